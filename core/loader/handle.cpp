@@ -1,0 +1,259 @@
+#include "core/loader/handle.hpp"
+
+#include <utility>
+
+namespace weir::core {
+namespace {
+
+// Calls `use` with the read as a WeirRead.
+template <class Use>
+void with_c_read(const Read& read, const Use& use) {
+  std::list<SelectionView> views;
+  std::vector<const WeirSelection*> selections;
+  selections.reserve(read.datasets.size());
+  for (const auto& dataset : read.datasets) selections.push_back(views.emplace_back(dataset).get());
+  const WeirRead c{sizeof(WeirRead),  static_cast<uint32_t>(selections.size()),
+                   selections.data(), read.part,
+                   read.part_count,   read.follow ? 1 : 0};
+  use(&c);
+}
+
+}  // namespace
+
+Handle::Handle(PluginUse plugin, Opening opening, Environment& environment)
+    : plugin_(std::move(plugin)),
+      opening_(std::move(opening)),
+      services_(environment, plugin_.component->abi.kind) {
+  services_.label = opening_.pipeline;
+}
+
+void Handle::open() {
+  // A call from inside another one must find the same object.
+  if (open_ && (!failed_ || calls_ > 0)) return;
+  const std::string options = plugin_.options.dump();
+  auto request = sized<WeirOpen>();
+  request.flags = opening_.flags;
+  request.host = services_.host();
+  request.options = options.c_str();
+  request.pipeline = opening_.pipeline.c_str();
+  request.folder = opening_.folder.c_str();
+  request.database = null_if_empty(opening_.database);
+  request.control_schema = null_if_empty(opening_.control_schema);
+  request.settings = null_if_empty(opening_.settings);
+  request.checkpoint = null_if_empty(opening_.checkpoint);
+  close();
+  void* opened = nullptr;
+  try {
+    call(component().abi.open, &request, &opened);
+  } catch (const Error& error) {
+    throw blamed(error);
+  }
+  const std::scoped_lock lock(cancel_mutex_);
+  object_ = opened;
+  open_ = true;
+  failed_ = false;
+}
+
+void Handle::close() {
+  const std::scoped_lock lock(cancel_mutex_);
+  if (std::exchange(open_, false)) component().abi.close(std::exchange(object_, nullptr));
+}
+
+Error Handle::blamed(const Error& error) const {
+  const bool unknown_status = error.status() < WEIR_RETRY || error.status() > WEIR_BUG;
+  if (error.status() != WEIR_BUG && !unknown_status) return error;
+  return bug_error("a fault in the " + component().title() + ": " + error.what());
+}
+
+void Handle::with_object(const std::function<void(void*)>& use) {
+  open();
+  ++calls_;
+  try {
+    use(object_);
+  } catch (const Error& error) {
+    --calls_;
+    failed_ = true;
+    throw blamed(error);
+  }
+  --calls_;
+}
+
+Handle::Assignment::Assignment(Handle& handle, const std::string& label, const Cancellation& cancellation) {
+  handle.services_.label = label;
+  handle.services_.cancelled = false;
+  on_cancel_.emplace(cancellation.token(), [&handle] {
+    handle.services_.cancelled = true;
+    const std::scoped_lock lock(handle.cancel_mutex_);
+    if (handle.open_ && handle.calls_ > 0 && handle.component().abi.cancel != nullptr) {
+      handle.component().abi.cancel(handle.object_);
+    }
+  });
+}
+
+std::vector<Dataset> SourceHandle::list() {
+  std::vector<Dataset> datasets;
+  with_object([&](void* object) { datasets = call_for_datasets(api_.list, object); });
+  return datasets;
+}
+
+Dataset SourceHandle::describe(const Selection& selection) {
+  std::vector<Dataset> found;
+  with_object([&](void* object) {
+    found = call_for_datasets(api_.describe, object, SelectionView(selection).get());
+    if (found.size() != 1) throw bug_error("describe must visit exactly one dataset");
+  });
+  return found.front();
+}
+
+uint32_t SourceHandle::split(const Read& read) {
+  uint32_t parts = 1;
+  if (api_.split != nullptr) with_c_read(read, [&](const WeirRead* c) { invoke(api_.split, c, &parts); });
+  return std::clamp(parts, 1U, read.part_count);
+}
+
+void SourceHandle::read(const Read& read, const EventHandler& receive) {
+  Receiver receiver(receive);
+  with_object([&](void* object) {
+    with_c_read(read, [&](const WeirRead* c) { call(api_.read, object, c, receiver.sink()); });
+    receiver.throw_if_refused();
+  });
+}
+
+void SourceHandle::committed(const std::string& checkpoint) {
+  if (api_.committed != nullptr) invoke(api_.committed, 0U, checkpoint.c_str());
+}
+
+void SourceHandle::cleanup() {
+  if (const auto api = component().extension<WeirCleanup>(WEIR_CLEANUP)) invoke(api->cleanup);
+}
+
+void StageHandle::push(const Event& event) {
+  with_object([&](void* object) {
+    with_c_event(event, [&](const WeirEvent* c) { call(api_.push, object, c, receiver_.sink()); });
+    receiver_.throw_if_refused();
+  });
+}
+
+std::optional<Selection> StageHandle::next_read() {
+  std::optional<Selection> next;
+  const auto keep = [&](const WeirSelection& selection) { next = import_selection(selection); };
+  const auto visitor = visitor_for<WeirSelectionVisitor>(keep);
+  invoke(extension<WeirReads>(WEIR_READS, "decide what to read").next, &visitor);
+  return next;
+}
+
+TargetInfo TargetHandle::info() {
+  auto c = sized<WeirTargetInfo>();
+  invoke(api_.info, &c);
+  return {string_or_empty(c.default_schema), c.names, c.max_name_bytes};
+}
+
+Schema TargetHandle::map_types(const Schema& columns) {
+  Schema mapped;
+  with_object([&](void* object) {
+    mapped = call_for_schema(api_.map_types, object, export_schema(columns).get()).value_or(Schema());
+    if (mapped.size() != columns.size()) throw bug_error("map_types must give one column for each");
+  });
+  return mapped;
+}
+
+std::optional<Schema> TargetHandle::describe(const Table& table) {
+  const WeirTable c = view_of(table);
+  std::optional<Schema> stored;
+  with_object([&](void* object) { stored = call_for_schema(api_.describe, object, &c); });
+  return stored;
+}
+
+std::vector<Scope> TargetHandle::load_scopes(const std::optional<std::string>& name) {
+  std::vector<Scope> scopes;
+  const auto collect = [&](const WeirScope& scope) { scopes.push_back(import_scope(scope)); };
+  const auto visitor = visitor_for<WeirScopeVisitor>(collect);
+  invoke(api_.load_scopes, name ? name->c_str() : nullptr, &visitor);
+  return scopes;
+}
+
+void TargetHandle::load_entries(const std::string& scope, const EntryVisitor& visit) {
+  const auto visitor = visitor_for<WeirEntryVisitor>(visit);
+  invoke(api_.load_entries, scope.c_str(), &visitor);
+}
+
+void TargetHandle::set_up(const std::vector<std::string>& schemas) {
+  std::vector<const char*> names;
+  names.reserve(schemas.size());
+  for (const auto& schema : schemas) names.push_back(schema.c_str());
+  invoke(api_.set_up, names.data(), static_cast<uint32_t>(names.size()));
+}
+
+void TargetHandle::prepare(const Table& table, const Schema& columns) {
+  const WeirTable c = view_of(table);
+  invoke(api_.prepare, &c, export_schema(columns).get());
+}
+
+void TargetHandle::write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch) {
+  const auto require = [&](int32_t when, uint64_t capability, const char* ability) {
+    if (operation == when && !component().can(capability))
+      throw config_error("the " + component().title() + " cannot " + ability);
+  };
+  require(WEIR_WRITE_UPSERT, WEIR_TARGET_UPSERT, "upsert rows");
+  require(WEIR_WRITE_DELETE, WEIR_TARGET_DELETE, "delete rows");
+  require(WEIR_WRITE_CLEAR, WEIR_TARGET_CLEAR, "replace a table's rows");
+  const WeirTable c = view_of(table);
+  if (operation == WEIR_WRITE_CLEAR) {
+    invoke(api_.write, &c, operation, nullptr, nullptr);
+  } else {
+    invoke(api_.write, &c, operation, export_schema(columns).get(), export_batch(batch).get());
+  }
+}
+
+TableCounts TargetHandle::commit(const std::vector<Scope>& scopes) {
+  std::list<ScopeView> views;
+  std::vector<const WeirScope*> pointers;
+  pointers.reserve(scopes.size());
+  for (const auto& scope : scopes) pointers.push_back(views.emplace_back(scope).get());
+  TableCounts counts;
+  const auto collect = [&](const WeirTable* table, const WeirCounts* of_table) {
+    counts[import_table(table)] = import_counts(of_table);
+  };
+  const auto visitor = visitor_for<WeirCountsVisitor>(collect);
+  invoke(api_.commit, pointers.data(), static_cast<uint32_t>(pointers.size()), &visitor);
+  return counts;
+}
+
+void TargetHandle::abort() {
+  if (object() != nullptr) api_.abort(object());
+}
+
+void TargetHandle::transact(const std::vector<Scope>& scopes, const std::function<void()>& work) {
+  try {
+    begin();
+    if (work) work();
+    commit(scopes);
+  } catch (...) {
+    abort();
+    throw;
+  }
+}
+
+void TargetHandle::scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
+                        const BatchVisitor& visit) {
+  const WeirTable c = view_of(table);
+  const auto api = extension<WeirScan>(WEIR_SCAN, "read its tables back");
+  with_object([&](void* object) { call_scan(api.scan, object, &c, columns, match, visit); });
+}
+
+void TargetHandle::make_latest_view(const Table& view, const Table& table, const std::string& column) {
+  const WeirTable c_view = view_of(view);
+  const WeirTable c_table = view_of(table);
+  invoke(extension<WeirViews>(WEIR_VIEWS, "make views").latest, &c_view, &c_table, column.c_str());
+}
+
+void TargetHandle::drop(const Table& table) {
+  const WeirTable c = view_of(table);
+  invoke(extension<WeirDrop>(WEIR_DROP, "drop tables").drop, &c);
+}
+
+void TargetHandle::execute(const std::string& statement) {
+  invoke(extension<WeirExecute>(WEIR_EXECUTE, "run statements").execute, statement.c_str());
+}
+
+}  // namespace weir::core

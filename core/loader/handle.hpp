@@ -1,0 +1,133 @@
+// Open plugin objects, as C++ classes.
+#pragma once
+
+#include <weir/dataset.hpp>
+
+#include "core/loader/services.hpp"
+#include "core/manifest/manifest.hpp"
+#include "core/support/cancellation.hpp"
+
+namespace weir::core {
+
+// The members of WeirOpen.
+struct Opening {
+  uint32_t flags = 0;
+  std::string pipeline;
+  std::string folder;
+  std::string database;
+  std::string control_schema;
+  std::string settings;
+  std::string checkpoint;
+};
+
+// Opens its object on first use, and again after a failure, since plugin.h allows no more calls to that one.
+class Handle {
+ public:
+  Handle(PluginUse plugin, Opening opening, Environment& environment);
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle() { close(); }
+
+  const Component& component() const { return *plugin_.component; }
+  Services& services() { return services_; }
+  void open();
+
+  // While it lives, the object works for `label`, and is interrupted if that is cancelled.
+  class Assignment {
+   public:
+    Assignment(Handle& handle, const std::string& label, const Cancellation& cancellation);
+
+   private:
+    std::optional<OnCancel> on_cancel_;
+  };
+
+ protected:
+  // Calls `use` with the object. Faults of the plugin's are given its name.
+  void with_object(const std::function<void(void*)>& use);
+  template <class Function, class... Arguments>
+  void invoke(Function function, Arguments... arguments) {
+    with_object([&](void* object) { call(function, object, arguments...); });
+  }
+  template <class Api>
+  Api extension(const char* id, const char* ability) const {
+    if (const auto api = component().extension<Api>(id)) return *api;
+    throw config_error("the " + component().title() + " cannot " + ability);
+  }
+  // NULL if it is not open.
+  void* object() const { return object_; }
+
+ private:
+  void close();
+  Error blamed(const Error& error) const;
+
+  PluginUse plugin_;
+  Opening opening_;
+  Services services_;
+  std::mutex cancel_mutex_;  // Keeps `cancel` away from an object that is being replaced.
+  void* object_ = nullptr;
+  bool open_ = false;
+  std::atomic<bool> failed_ = false;
+  std::atomic<int> calls_ = 0;
+};
+
+using EventHandler = std::function<void(Event)>;
+
+class SourceHandle : public Handle {
+ public:
+  using Handle::Handle;
+
+  std::vector<Dataset> list();
+  Dataset describe(const Selection& selection);
+  uint32_t split(const Read& read);
+  void read(const Read& read, const EventHandler& receive);
+  void committed(const std::string& checkpoint);
+  void cleanup();
+
+ private:
+  WeirSourceApi api_ = component().api<WeirSourceApi>();
+};
+
+class StageHandle : public Handle {
+ public:
+  // `receive` gets what the stage emits.
+  StageHandle(PluginUse plugin, Opening opening, Environment& environment, EventHandler receive)
+      : Handle(std::move(plugin), std::move(opening), environment), receiver_(std::move(receive)) {}
+
+  void push(const Event& event);
+  std::optional<Selection> next_read();
+
+ private:
+  WeirStageApi api_ = component().api<WeirStageApi>();
+  Receiver receiver_;
+};
+
+class TargetHandle : public Handle {
+ public:
+  using Handle::Handle;
+
+  TargetInfo info();
+  Schema map_types(const Schema& columns);
+  std::optional<Schema> describe(const Table& table);
+  std::vector<Scope> load_scopes(const std::optional<std::string>& name);
+  void load_entries(const std::string& scope, const EntryVisitor& visit);
+  void set_up(const std::vector<std::string>& schemas);
+
+  void begin() { invoke(api_.begin); }
+  void prepare(const Table& table, const Schema& columns);
+  void write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch);
+  TableCounts commit(const std::vector<Scope>& scopes);
+  void abort();
+  // Runs `work` between `begin` and `commit`.
+  void transact(const std::vector<Scope>& scopes, const std::function<void()>& work = {});
+
+  void scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
+            const BatchVisitor& visit);
+  void make_latest_view(const Table& view, const Table& table, const std::string& column);
+  void drop(const Table& table);
+  void execute(const std::string& statement);
+
+ private:
+  WeirTargetApi api_ = component().api<WeirTargetApi>();
+};
+
+}  // namespace weir::core

@@ -1,0 +1,91 @@
+#include "core/loader/library.hpp"
+
+#include <boost/dll/runtime_symbol_info.hpp>
+#include <boost/dll/shared_library.hpp>
+
+namespace weir::core {
+namespace {
+
+const boost::dll::shared_library& open_for_good(const std::filesystem::path& file) {
+  // Never destroyed: any batch may still point into a library's code.
+  static auto* const libraries = new std::list<boost::dll::shared_library>;
+  namespace mode = boost::dll::load_mode;
+  try {
+    return libraries->emplace_back(file.string(), mode::rtld_now | mode::rtld_local);
+  } catch (const std::exception& error) {
+    // Boost wraps the loader's own words, and adds an error code that is always wrong.
+    std::string cause = error.what();
+    constexpr std::string_view start = "(dlerror: ";
+    if (const size_t at = cause.find(start); at != std::string::npos) {
+      cause = cause.substr(at + start.size(), cause.rfind("): ") - at - start.size());
+    }
+    if (cause.starts_with(file.string() + ": ")) cause.erase(0, file.string().size() + 2);
+    throw config_error("it cannot be loaded: " + cause);
+  }
+}
+
+bool has_required_functions(const Component& component) {
+  if (component.abi.api == nullptr || component.abi.open == nullptr || component.abi.close == nullptr)
+    return false;
+  const auto all_set = [](auto... functions) { return ((functions != nullptr) && ...); };
+  if (component.abi.kind == WEIR_SOURCE) {
+    const auto api = component.api<WeirSourceApi>();
+    return all_set(api.list, api.describe, api.read);
+  }
+  if (component.abi.kind == WEIR_TARGET) {
+    const auto api = component.api<WeirTargetApi>();
+    return all_set(api.info, api.map_types, api.describe, api.load_scopes, api.load_entries, api.set_up,
+                   api.begin, api.prepare, api.write, api.commit, api.abort);
+  }
+  return all_set(component.api<WeirStageApi>().push);
+}
+
+Json parse_schema(const char* text, const Component& component) {
+  Json schema = Json::parse(text != nullptr ? text : R"({"additionalProperties":false})", nullptr, false);
+  if (!schema.is_object())
+    throw bug_error("an options schema of its " + component.title() + " is not a JSON object");
+  schema["type"] = "object";
+  return schema;
+}
+
+std::string version_text(uint32_t major, uint32_t minor) {
+  return std::to_string(major) + "." + std::to_string(minor);
+}
+
+}  // namespace
+
+std::list<Component> load_library(const std::filesystem::path& file) {
+  const auto& library = open_for_good(file);
+  if (!library.has("weir_plugin_entry"))
+    throw config_error("it is not a Weir plugin: it does not export weir_plugin_entry");
+  const WeirPlugin* given =
+      library.get<decltype(weir_plugin_entry)>("weir_plugin_entry")(WEIR_ABI_MAJOR, WEIR_ABI_MINOR);
+  if (given == nullptr) throw bug_error("its weir_plugin_entry gave no description");
+  const auto plugin = known_part(given);
+  if (plugin.abi_major != WEIR_ABI_MAJOR) {
+    throw config_error("it was built for ABI " + version_text(plugin.abi_major, plugin.abi_minor) +
+                       ", but this Weir has ABI " + version_text(WEIR_ABI_MAJOR, WEIR_ABI_MINOR) +
+                       "; rebuild it against this Weir's SDK");
+  }
+  std::list<Component> components;
+  for (uint32_t i = 0; i < plugin.component_count; ++i) {
+    Component component;
+    component.abi = known_part(plugin.components[i]);
+    // A later minor version may bring kinds that this host does not know.
+    if (component.abi.kind < WEIR_SOURCE || component.abi.kind > WEIR_TARGET) continue;
+    component.name = printable(string_or_empty(component.abi.name));
+    component.library = file.string();
+    component.version = string_or_empty(plugin.version);
+    if (component.name.empty() || !has_required_functions(component)) {
+      throw bug_error("its " + component.title() + " lacks a name or a function that plugin.h requires");
+    }
+    component.options_schema = parse_schema(component.abi.options_schema, component);
+    component.dataset_options_schema = parse_schema(component.abi.dataset_options_schema, component);
+    components.push_back(std::move(component));
+  }
+  return components;
+}
+
+std::filesystem::path program_folder() { return boost::dll::program_location().parent_path().string(); }
+
+}  // namespace weir::core

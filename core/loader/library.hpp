@@ -1,0 +1,11 @@
+// Opens one plugin library, for good, and checks what it declares.
+#pragma once
+
+#include "core/loader/registry.hpp"
+
+namespace weir::core {
+
+std::list<Component> load_library(const std::filesystem::path& file);
+std::filesystem::path program_folder();
+
+}  // namespace weir::core

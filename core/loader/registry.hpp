@@ -1,0 +1,64 @@
+// Finds plugin libraries, and what they declare.
+#pragma once
+
+#include <weir/json.hpp>
+
+#include <filesystem>
+#include <list>
+#include <map>
+
+namespace weir::core {
+
+std::string kind_name(int32_t kind);
+
+struct Component {
+  WeirComponent abi{};
+  std::string name;
+  std::string library;
+  std::string version;
+  Json options_schema;
+  Json dataset_options_schema;
+
+  bool can(uint64_t capability) const { return (abi.capabilities & capability) == capability; }
+  // "source 'odbc'"
+  std::string title() const { return kind_name(abi.kind) + " " + shown(name); }
+  void validate(const Json& options) const;
+
+  template <class Api>
+  Api api() const {
+    return known_part(static_cast<const Api*>(abi.api));
+  }
+  template <class Api>
+  std::optional<Api> extension(const char* id) const {
+    const void* table = abi.extension != nullptr ? abi.extension(id) : nullptr;
+    return table != nullptr ? std::optional(known_part(static_cast<const Api*>(table))) : std::nullopt;
+  }
+};
+
+class Registry {
+ public:
+  // Looks in `paths` (folders or libraries), then in WEIR_PLUGIN_PATH, then beside the program. Of two
+  // components with one name, the first wins.
+  explicit Registry(const std::vector<std::string>& paths);
+
+  const Component& find(int32_t kind, const std::string& name);
+  std::vector<const Component*> all();
+  // Why each library that was tried could not be used.
+  std::vector<std::string> failures() const;
+
+ private:
+  struct Library {
+    std::filesystem::path file;
+    bool bundled = false;
+    bool tried = false;
+    std::string failure;
+    std::list<Component> components;
+  };
+
+  void add_libraries(const std::filesystem::path& path, bool bundled);
+  static const Component* look_in(Library& library, int32_t kind, const std::string& name);
+
+  std::list<Library> libraries_;
+};
+
+}  // namespace weir::core

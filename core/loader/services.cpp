@@ -1,0 +1,128 @@
+#include "core/loader/services.hpp"
+
+#include <thread>
+#include <utility>
+
+#include "core/support/log.hpp"
+#include "core/support/secrets.hpp"
+
+namespace weir::core {
+namespace {
+
+Services& services(void* self) { return *static_cast<Services*>(self); }
+
+// For calls that have no way to report a failure.
+template <class Body>
+void quietly(const Body& body) {
+  auto ignored = sized<WeirError>();
+  guard(&ignored, body);
+}
+
+EntryStore& entries_of(void* self, uint32_t dataset) {
+  if (services(self).entries == nullptr || dataset != 0)
+    throw bug_error("state was used outside a read of that dataset");
+  return *services(self).entries;
+}
+
+const WeirResources resources{
+    sizeof(WeirResources),
+    [](void* self) { return services(self).environment.memory_for(services(self).kind); },
+    [](void* self) { return services(self).environment.parallel_datasets.load(); },
+    [](void*) { return std::max(1, static_cast<int32_t>(std::thread::hardware_concurrency())); },
+    [](void* self) { return services(self).environment.temporary_folder().c_str(); },
+};
+
+const WeirState state{
+    sizeof(WeirState),
+    [](void* self, uint32_t dataset, const WeirEntryVisitor* visitor, WeirError* error) {
+      return guard(error, [&] {
+        entries_of(self, dataset).visit([&](const char* key, const char* value) {
+          call(visitor->visit, visitor->self, key, value);
+        });
+      });
+    },
+    [](void* self, uint32_t dataset, const char* key, const char* value, WeirError* error) {
+      return guard(error, [&] { entries_of(self, dataset).put(key, value); });
+    },
+};
+
+const WeirTables tables{
+    sizeof(WeirTables),
+    [](void* self, const char* table, const ArrowSchema* expected, const WeirSink* sink, WeirError* error) {
+      return guard(error, [&] {
+        if (auto stored = services(self).tables->describe(table, import_schema(expected)))
+          output_to(sink).schema(*stored);
+      });
+    },
+    [](void* self, const ArrowSchema* columns, const WeirSink* sink, WeirError* error) {
+      return guard(error,
+                   [&] { output_to(sink).schema(services(self).tables->map_types(import_schema(columns))); });
+    },
+    [](void* self, const char* table, const ArrowSchema* columns, const ArrowSchema* match_columns,
+       ArrowArray* match, const WeirSink* sink, WeirError* error) {
+      return guard(error, [&] {
+        const Output out = output_to(sink);
+        services(self).tables->scan(table, import_schema(columns), import_match(match_columns, match),
+                                    [&](const Batch& batch) { out.rows(batch); });
+      });
+    },
+};
+
+const WeirStatements statements{
+    sizeof(WeirStatements),
+    [](void* self, const char* text, int64_t microseconds) {
+      quietly([&] {
+        services(self).environment.add_statement(
+            {services(self).label, masked(text), now_micros(), microseconds});
+      });
+    },
+};
+
+const void* find_extension(void* self, const char* wanted) {
+  const std::string_view id = wanted;
+  if (id == WEIR_RESOURCES) return &resources;
+  if (id == WEIR_STATE && services(self).kind != WEIR_TARGET) return &state;
+  if (id == WEIR_TABLES && services(self).tables != nullptr) return &tables;
+  if (id == WEIR_STATEMENTS && services(self).environment.logs_statements()) return &statements;
+  return nullptr;
+}
+
+}  // namespace
+
+void Environment::add_statement(Statement statement) {
+  const std::scoped_lock lock(mutex_);
+  statements_.push_back(std::move(statement));
+}
+
+std::vector<Statement> Environment::take_statements() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(statements_, {});
+}
+
+void EntryStore::visit(const EntryVisitor& visitor) const {
+  for (const auto& [key, value] : stored_) visitor(key.c_str(), value.c_str());
+}
+
+void EntryStore::put(const char* key, const char* value) {
+  if (key == nullptr || !is_utf8(key) || !is_utf8(string_or_empty(value)))
+    throw bug_error("a state entry is not UTF-8 text");
+  const std::scoped_lock lock(mutex_);
+  changes_[key] = value != nullptr ? std::optional<std::string>(value) : std::nullopt;
+}
+
+EntryChanges EntryStore::take_changes() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(changes_, {});
+}
+
+Services::Services(Environment& run_environment, int32_t component_kind)
+    : environment(run_environment), kind(component_kind) {
+  host_.self = this;
+  host_.log = [](void* self, int32_t level, const char* message) {
+    quietly([&] { log(level, services(self).label + ": " + string_or_empty(message)); });
+  };
+  host_.cancelled = [](void* self) { return services(self).cancelled ? 1 : 0; };
+  host_.extension = find_extension;
+}
+
+}  // namespace weir::core

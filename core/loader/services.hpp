@@ -1,0 +1,99 @@
+// The host as one plugin object sees it: WeirHost and its extensions.
+#pragma once
+
+#include <weir/table.hpp>
+
+#include <atomic>
+#include <mutex>
+
+#include "core/support/temporary_folder.hpp"
+
+namespace weir::core {
+
+struct Statement {
+  std::string label;
+  std::string text;
+  int64_t ended_at = 0;
+  int64_t microseconds = 0;
+};
+
+// What all objects of one run share.
+class Environment {
+ public:
+  Environment(int64_t memory_bytes, bool keep_temporary, bool log_statements)
+      : memory_bytes_(memory_bytes), folder_(keep_temporary), log_statements_(log_statements) {}
+
+  // The shares of the memory limit. What is left is for code, drivers and the batches being worked on.
+  int64_t memory_for(int32_t kind) const { return memory_bytes_ / 100 * (kind == WEIR_SOURCE ? 10 : 30); }
+  int64_t memory_for_queues() const { return memory_bytes_ / 100 * 5; }
+
+  // Each dataset needs room for its batches, and for the blocks that the target fills.
+  size_t most_datasets() const { return static_cast<size_t>(memory_bytes_ / 200'000'000); }
+
+  const std::string& temporary_folder() const { return folder_.path(); }
+  bool logs_statements() const { return log_statements_; }
+  void add_statement(Statement statement);
+  std::vector<Statement> take_statements();
+
+  std::atomic<int32_t> parallel_datasets = 1;
+
+ private:
+  int64_t memory_bytes_;
+  TemporaryFolder folder_;
+  bool log_statements_;
+  std::mutex mutex_;
+  std::vector<Statement> statements_;
+};
+
+// Behind WeirState, for one component of one dataset.
+class EntryStore {
+ public:
+  explicit EntryStore(std::vector<std::pair<std::string, std::string>> stored = {})
+      : stored_(std::move(stored)) {}
+
+  void visit(const EntryVisitor& visitor) const;
+  void put(const char* key, const char* value);
+  EntryChanges take_changes();
+
+ private:
+  std::vector<std::pair<std::string, std::string>> stored_;
+  std::mutex mutex_;
+  EntryChanges changes_;
+};
+
+// Behind WeirTables.
+class TableReader {
+ public:
+  TableReader() = default;
+  TableReader(const TableReader&) = delete;
+  TableReader& operator=(const TableReader&) = delete;
+  virtual ~TableReader() = default;
+
+  virtual std::optional<Schema> describe(const std::string& role, const Schema& expected) = 0;
+  virtual Schema map_types(const Schema& columns) = 0;
+  virtual void scan(const std::string& role, const Schema& columns, std::optional<Match> match,
+                    const BatchVisitor& visit) = 0;
+};
+
+// The pointers change only between calls to the object.
+class Services {
+ public:
+  Services(Environment& run_environment, int32_t component_kind);
+  Services(const Services&) = delete;
+  Services& operator=(const Services&) = delete;
+  ~Services() = default;
+
+  const WeirHost* host() const { return &host_; }
+
+  Environment& environment;
+  int32_t kind;
+  std::string label;  // Stands before what the object logs.
+  std::atomic<bool> cancelled = false;
+  EntryStore* entries = nullptr;
+  TableReader* tables = nullptr;
+
+ private:
+  WeirHost host_ = sized<WeirHost>();
+};
+
+}  // namespace weir::core

@@ -1,0 +1,211 @@
+#include "core/manifest/manifest.hpp"
+
+#include "core/manifest/manifest_schema.hpp"
+#include "core/manifest/schema_check.hpp"
+#include "core/support/names.hpp"
+
+namespace weir::core {
+namespace {
+
+constexpr int64_t least_memory_bytes = 128'000'000;
+
+std::optional<std::chrono::microseconds> optional_duration(const Json& object, const char* name) {
+  return object.contains(name) ? std::optional(duration_of(object.at(name))) : std::nullopt;
+}
+
+class ManifestReader {
+ public:
+  ManifestReader(const std::filesystem::path& file, Registry& registry)
+      : registry_(registry), root_(read_manifest_tree(file, problems_)) {
+    manifest_.folder = std::filesystem::absolute(file).parent_path();
+  }
+
+  Manifest read() {
+    const Json top = check_against(root_, manifest_schema(), "", problems_);
+    read_sources();
+    if (const Node* target = root_.find("target"))
+      manifest_.target = read_plugin(*target, WEIR_TARGET, "target");
+    read_rules();
+    check_top_values(top);
+    problems_.throw_if_any();
+
+    manifest_.name = top.at("name");
+    manifest_.timezone = top.at("timezone");
+    manifest_.select = top.value("select", Json());
+    manifest_.naming = top.at("naming");
+    manifest_.hooks = top.at("hooks");
+    manifest_.debug = top.at("debug");
+    manifest_.commit_every = optional_duration(top.at("schedule"), "commit_every");
+    const Json& limits = top.at("limits");
+    manifest_.limits = {
+        limits.at("connections"),          parse_size(limits.at("memory").get<std::string>()).value_or(0),
+        limits.at("sequential"),           optional_duration(limits, "timeout"),
+        limits.at("retry").at("attempts"), duration_of(limits.at("retry").at("backoff"))};
+    return std::move(manifest_);
+  }
+
+ private:
+  void check_top_values(const Json& top) {
+    if (top.value("name", Json()) == "") problems_.add(root_.find("name")->at, "name: it is empty");
+    if (const Node* zone = root_.find("timezone"); zone != nullptr && top.at("timezone").is_string()) {
+      try {
+        std::chrono::locate_zone(zone->text);
+      } catch (const std::runtime_error&) {
+        problems_.add(zone->at,
+                      "timezone: " + shown(zone->text) + " is not a zone's name, such as Europe/Oslo");
+      }
+    }
+    const Node* limits = root_.find("limits");
+    const Node* memory = limits != nullptr ? limits->find("memory") : nullptr;
+    if (memory != nullptr && parse_size(memory->text).value_or(least_memory_bytes) < least_memory_bytes) {
+      problems_.add(memory->at, "limits.memory: must be at least 128MB");
+    }
+    const Node* naming = root_.find("naming");
+    const Node* control = naming != nullptr ? naming->find("control_schema") : nullptr;
+    if (control != nullptr && control->text.find("${") != std::string::npos) {
+      problems_.add(control->at, "naming.control_schema: a pipeline has one, so it cannot hold ${...}");
+    }
+  }
+
+  // `node` is the plugin's name, or a map of `plugin` and its options.
+  PluginUse read_plugin(Node node, int32_t kind, const std::string& path,
+                        const std::string& default_name = "") {
+    PluginUse use;
+    std::optional<Node> name = node.extract("plugin");
+    if (node.shape == Node::Shape::scalar) name = std::exchange(node, Node{.at = node.at});
+    if (!name && default_name.empty()) {
+      problems_.add(node.at, path + ": 'plugin' is missing");
+      return use;
+    }
+    try {
+      use.component = &registry_.find(kind, name ? name->text : default_name);
+    } catch (const Error& error) {
+      problems_.add(name ? name->at : node.at, path + ": " + error.what());
+      return use;
+    }
+    const size_t before = problems_.count();
+    use.options = check_against(node, use.component->options_schema, path, problems_);
+    const bool resolved = std::ranges::none_of(node.children, &Node::unresolved);
+    try {
+      if (problems_.count() == before && resolved) use.component->validate(use.options);
+    } catch (const Error& error) {
+      problems_.add(node.at, path + ": " + error.what());
+    }
+    return use;
+  }
+
+  void read_sources() {
+    const Node* one = root_.find("source");
+    const Node* several = root_.find("sources");
+    if ((one != nullptr) == (several != nullptr && !several->children.empty())) {
+      problems_.add(root_.at,
+                    one != nullptr ? "give 'source' or 'sources', not both" : "'source' is missing");
+    }
+    if (one != nullptr) manifest_.sources.push_back({"", "", read_plugin(*one, WEIR_SOURCE, "source")});
+    if (several == nullptr) return;
+    for (Node entry : several->children) {
+      const std::string schema = entry.extract("schema").value_or(Node()).text;
+      if (entry.key.empty()) problems_.add(entry.at, "sources: each needs a name");
+      manifest_.sources.push_back(
+          {entry.key, schema, read_plugin(entry, WEIR_SOURCE, "sources." + entry.key)});
+    }
+  }
+
+  void read_rules() {
+    const Node* defaults = root_.find("defaults");
+    manifest_.defaults = defaults != nullptr ? read_settings(*defaults, "defaults", true) : Json::object();
+    const Node* datasets = root_.find("datasets");
+    if (datasets == nullptr || datasets->shape != Node::Shape::map) return;
+    for (const Node& entry : datasets->children) {
+      manifest_.datasets.push_back(
+          {entry.key, read_settings(entry, "datasets." + entry.key, is_pattern(entry.key))});
+    }
+  }
+
+  Json read_step(const Node& node, int32_t kind, const std::string& path,
+                 const std::string& default_name = "") {
+    const PluginUse use = read_plugin(node, kind, path, default_name);
+    return {{"plugin", use.component != nullptr ? use.component->name : ""}, {"options", use.options}};
+  }
+
+  Json read_settings(const Node& node, const std::string& path, bool for_many) {
+    const Json checked = check_against(node, dataset_schema(), path, problems_);
+    Json given = Json::object();
+    for (const Node& child : node.children) {
+      if (!checked.contains(child.key)) continue;
+      const std::string child_path = path + "." + child.key;
+      given[child.key] = child.key == "source" || child.key == "target"
+                             ? read_dataset_options(child, child_path)
+                             : read_setting(child, child_path, checked.at(child.key));
+      if (child.key == "query" && for_many)
+        problems_.add(child.at, child_path + ": a query needs a dataset name of its own");
+    }
+    return given;
+  }
+
+  Json read_setting(const Node& node, const std::string& path, const Json& checked) {
+    if (node.key == "detect") {
+      const Node* name =
+          node.shape == Node::Shape::map && node.children.size() == 1 ? node.find("plugin") : &node;
+      if (name != nullptr && name->text == "reload") return {{"plugin", "reload"}};
+      return read_step(node, WEIR_DETECTOR, path);
+    }
+    if (node.key == "transform") {
+      Json steps = Json::array();
+      for (const Node& step : node.shape == Node::Shape::map || node.shape == Node::Shape::scalar
+                                  ? std::vector{node}
+                                  : node.children) {
+        steps.push_back(read_step(step, WEIR_TRANSFORM, path, "sql"));
+      }
+      return steps;
+    }
+    if (node.key == "history" && checked == true) {
+      return defaults_of(dataset_schema().at("properties").at("history").at("anyOf").at(1));
+    }
+    if (node.key == "history" && checked.is_object() && checked.at("backdated") == "truncate" &&
+        !checked.contains("from")) {
+      problems_.add(node.at, path + ": 'backdated: truncate' needs 'from', the column that dates a row");
+    }
+    if (node.key == "max_deletes" && checked.is_string()) return read_max_deletes(node, path);
+    return checked;
+  }
+
+  Json read_max_deletes(const Node& node, const std::string& path) {
+    if (const auto count = parse_number<uint64_t>(node.text)) return {{"count", *count}};
+    const bool percent = node.text.ends_with('%');
+    const auto number =
+        parse_number<double>(trimmed(std::string_view(node.text).substr(0, node.text.find('%'))));
+    const double share = number.value_or(-1) / (percent ? 100 : 1);
+    if (share >= 0 && share <= 1) return {{"share", share}};
+    problems_.add(node.at, path + ": expected a count such as 1000, or a share such as 10%");
+    return nullptr;
+  }
+
+  // By plugin, since `sources` may differ in theirs.
+  Json read_dataset_options(const Node& node, const std::string& path) {
+    Json by_plugin = Json::object();
+    const auto add = [&](const Component* component) {
+      if (component == nullptr || by_plugin.contains(component->name)) return;
+      by_plugin[component->name] = check_against(node, component->dataset_options_schema, path, problems_);
+    };
+    if (node.key == "target") {
+      add(manifest_.target.component);
+    } else {
+      for (const auto& source : manifest_.sources) add(source.plugin.component);
+    }
+    return by_plugin;
+  }
+
+  Registry& registry_;
+  Problems problems_;
+  Node root_;
+  Manifest manifest_;
+};
+
+}  // namespace
+
+Manifest load_manifest(const std::filesystem::path& file, Registry& registry) {
+  return ManifestReader(file, registry).read();
+}
+
+}  // namespace weir::core

@@ -1,0 +1,31 @@
+// A manifest as it was written: untyped, with the place of every value.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "core/manifest/problems.hpp"
+
+namespace weir::core {
+
+struct Node {
+  enum class Shape : uint8_t { null, scalar, list, map };
+
+  Shape shape = Shape::null;
+  Location at;
+  std::string key;  // In a map.
+  std::string text;
+  bool unresolved = false;                  // A reference in it failed, which has been reported.
+  std::vector<std::string> brought_values;  // By ${env:} and ${file:}.
+  std::vector<Node> children;
+
+  const Node* find(std::string_view name) const;
+  Node* find(std::string_view name);
+  // Removes the member and returns it.
+  std::optional<Node> extract(std::string_view name);
+};
+
+// Reads a manifest over the files that it extends, and brings in the values that it refers to.
+Node read_manifest_tree(const std::filesystem::path& file, Problems& problems);
+
+}  // namespace weir::core

@@ -1,0 +1,257 @@
+#include "core/plan/dataset_plan.hpp"
+
+#include "core/manifest/schema_check.hpp"
+#include "core/plan/rules.hpp"
+#include "core/support/names.hpp"
+
+namespace weir::core {
+namespace {
+
+Schema kept_columns(const DatasetPlan& plan) {
+  return plan.dataset.columns.where(
+      [&](const Column& column) { return keeps_column(plan.settings, column); });
+}
+
+const Dataset* find_in_any_case(const std::vector<Dataset>& listing, const std::string& schema,
+                                const std::string& name) {
+  const Dataset* found = nullptr;
+  for (const Dataset& dataset : listing) {
+    if (dataset.schema_name != schema) continue;
+    if (dataset.name == name) return &dataset;
+    if (lower_case(dataset.name) == lower_case(name)) found = &dataset;
+  }
+  return found;
+}
+
+class Resolver {
+ public:
+  Resolver(DatasetPlan& plan, Session& session, SourceHandle& source, const std::vector<Dataset>& listing)
+      : plan_(plan), settings_(plan.settings), session_(session), source_(source), listing_(listing) {}
+
+  void resolve() {
+    plan_.transforms = transforms_of(settings_, session_.registry());
+    choose_key();
+    choose_detector();
+    if (!settings_.contains("write")) settings_["write"] = default_write();
+    check_settings();
+    check_target();
+    if (plan_.follows_source() ||
+        (plan_.detector && !plan_.detector->component->can(WEIR_STAGE_AFTER_TRANSFORMS))) {
+      take_fingerprint();
+    }
+  }
+
+ private:
+  bool has_key() const { return !settings_.at("key").empty(); }
+  bool writes(const char* mode) const { return settings_.value("write", "") == mode; }
+  const Component& target() const { return *session_.manifest().target.component; }
+
+  // The first setting that cannot work unless changes are told apart, or "".
+  std::string setting_that_needs_changes() const {
+    if (settings_.at("history") != false) return "history";
+    if (settings_.at("deletes") == "soft") return "deletes: soft";
+    return settings_.at("store_changes") == true ? "store_changes" : "";
+  }
+  std::string setting_that_needs_merge() const {
+    if (settings_.at("history") != false) return "history";
+    if (settings_.at("deletes") == "soft") return "deletes: soft";
+    return settings_.at("on_null") == "keep" ? "on_null: keep" : "";
+  }
+
+  void choose_key() {
+    const Schema kept = kept_columns(plan_);
+    const auto own = plan_.dataset.columns.key().names();
+    if (!settings_.contains("key")) {
+      const auto lost = std::ranges::find_if(own, [&](const std::string& name) { return !kept.has(name); });
+      settings_["key"] = lost == own.end() ? own : std::vector<std::string>();
+      if (lost != own.end()) excluded_key_ = *lost;
+    }
+    for (const auto& name : text_list(settings_, "key")) {
+      // A transform may still make it, and a feed may have no columns yet.
+      if (!kept.has(name) && plan_.transforms.empty() && !kept.empty())
+        throw config_error("key: there is no column " + shown(name) + suggestion(name, kept.names()));
+    }
+  }
+
+  void choose_detector() {
+    const bool feed = (plan_.dataset.flags & WEIR_DATASET_FEED) != 0;
+    if (writes("replace")) {
+      settings_["detect"] = {{"plugin", "reload"}};
+    } else if (!settings_.contains("detect") && feed) {
+      return;
+    }
+    if (feed) plan_.selection.flags |= WEIR_SELECTION_WHOLE;
+    const Json detect = settings_.value("detect", Json::object());
+    std::string name = detect.value("plugin", setting_that_needs_changes().empty() ? "reload" : "compare");
+    Json options = detect.value("options", Json());
+    for (std::set<std::string> tried; name != "reload" && (name != "compare" || has_key());
+         options = nullptr) {
+      if (!tried.insert(name).second)
+        throw config_error("the detectors " + join(tried) + " defer to each other");
+      const Component& component = session_.registry().find(WEIR_DETECTOR, name);
+      plan_.detector = {&component, options.is_null() ? defaults_of(component.options_schema) : options};
+      name = ask_detector(*plan_.detector);
+      if (name.empty()) return;
+      plan_.detector.reset();
+    }
+  }
+
+  // Returns what to use instead, or "".
+  std::string ask_detector(PluginUse& detector) {
+    const auto reads = detector.component->extension<WeirReads>(WEIR_READS);
+    if (!reads) return "";
+    const WeirCatalog catalog{sizeof(WeirCatalog), this, describe_other};
+    std::string instead;
+    const auto keep = [&](const WeirDetectorPlan& made) {
+      instead = string_or_empty(made.instead);
+      detector_fingerprint_ = string_or_empty(made.fingerprint);
+      plan_.companion = string_or_empty(made.companion);
+      if (made.options != nullptr) detector.options = Json::parse(made.options);
+    };
+    const auto visitor = visitor_for<WeirPlanVisitor>(keep);
+    Dataset kept = plan_.dataset;
+    kept.columns = kept_columns(plan_);
+    const std::string options = detector.options.dump();
+    with_c_dataset(kept,
+                   [&](const WeirDataset* c) { call(reads->plan, options.c_str(), c, &catalog, &visitor); });
+    return instead;
+  }
+
+  static WeirStatus describe_other(void* self, const char* schema, const char* name,
+                                   const WeirDatasetVisitor* visitor, WeirError* error) {
+    auto& resolver = *static_cast<Resolver*>(self);
+    return guard(error, [&] {
+      const Dataset* found = find_in_any_case(resolver.listing_, string_or_empty(schema), name);
+      if (found == nullptr) return;
+      visit_dataset(visitor, resolver.source_.describe({.schema_name = found->schema_name,
+                                                        .name = found->name,
+                                                        .options = resolver.plan_.selection.options}));
+    });
+  }
+
+  std::string default_write() const {
+    if (settings_.contains("loads")) return "append";
+    const bool mergeable = has_key() && target().can(WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE);
+    if (!setting_that_needs_merge().empty()) return "merge";
+    if (plan_.detect() != "reload") return mergeable ? "merge" : "append";
+    const bool keeps_rows =
+        plan_.shared || settings_.at("deletes") == "ignore" || settings_.at("store_changes") == true;
+    return keeps_rows ? "merge" : "replace";
+  }
+
+  void check_settings() const {
+    const std::string write = "'write: " + settings_.at("write").get<std::string>() + "'";
+    const std::string merging = setting_that_needs_merge();
+    if (!merging.empty() && !writes("merge"))
+      throw config_error("'" + merging + "' needs 'write: merge', not " + write);
+    if (!excluded_key_.empty() && plan_.detect() != "reload") {
+      throw config_error("'columns' leaves out the key column " + shown(excluded_key_) +
+                         "; keep it, or set 'key' ([] for none)");
+    }
+    if (writes("merge") && !has_key()) {
+      std::string cause = merging.empty() ? setting_that_needs_changes() : merging;
+      if (cause.empty()) cause = plan_.shared ? "a shared table without 'write: append'" : "merging";
+      throw config_error(cause + " needs a key, and the source gives none; name its columns in 'key'");
+    }
+    if (plan_.shared && writes("replace"))
+      throw config_error("datasets that share a table must merge or append, not replace");
+    if (settings_.contains("loads") && !writes("append"))
+      throw config_error("'loads' numbers appends, so it cannot go with " + write);
+    if (writes("none") && settings_.at("store_changes") == false)
+      throw config_error("'write: none' writes nothing without 'store_changes: true'");
+    if (writes("replace") && settings_.at("store_changes") == true)
+      throw config_error("'store_changes' cannot go with 'write: replace', which tells no changes apart");
+    if (plan_.detector && plan_.detector->component->can(WEIR_STAGE_SCANS) && !writes("merge")) {
+      throw config_error("the " + plan_.detector->component->title() +
+                         " compares with the current table, so it needs 'write: merge', not " + write);
+    }
+  }
+
+  void check_target() const {
+    const auto require = [&](bool needed, bool offered, const std::string& ability) {
+      if (needed && !offered) throw config_error("the " + target().title() + " cannot " + ability);
+    };
+    require(writes("merge"), target().can(WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE),
+            "upsert and delete, which merging needs");
+    require(writes("replace"),
+            target().can(plan_.source->name.empty() ? WEIR_TARGET_CLEAR : WEIR_TARGET_DELETE),
+            "replace a table's rows; set 'write' to merge or append");
+    require(settings_.contains("loads"), target().extension<WeirViews>(WEIR_VIEWS).has_value(),
+            "make the view that 'loads' needs");
+    require(plan_.detector && plan_.detector->component->can(WEIR_STAGE_SCANS),
+            target().extension<WeirScan>(WEIR_SCAN).has_value(),
+            "read its tables back, which the detector needs");
+  }
+
+  void take_fingerprint() {
+    // Sorted keys, so that the order in which options are written does not count.
+    const auto hash = [](const Json& part) { return stable_hash(nlohmann::json(part).dump()); };
+    Json key = settings_.at("key");
+    // A key column keeps the name that it first had.
+    for (const auto& [former, name] : settings_.at("renamed").items())
+      std::ranges::replace(key, name, Json(former));
+    plan_.fingerprint = {{"source plugin", hash(plan_.source->plugin.component->name)},
+                         {"key", hash(key)},
+                         {"query", hash(plan_.selection.query)},
+                         {"detector", hash(Json::array({plan_.detect(), detector_fingerprint_}))},
+                         {"transforms", hash(settings_.at("transform"))}};
+  }
+
+  DatasetPlan& plan_;
+  Json& settings_;
+  Session& session_;
+  SourceHandle& source_;
+  const std::vector<Dataset>& listing_;
+  std::string excluded_key_;
+  std::string detector_fingerprint_;
+};
+
+}  // namespace
+
+std::string DatasetPlan::detect() const {
+  if (detector) return detector->component->name;
+  return follows_source() ? "source" : "reload";
+}
+
+void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string& checkpoint) {
+  plan.selection = {.schema_name = plan.dataset.schema_name,
+                    .name = plan.dataset.name,
+                    .query = plan.settings.value("query", ""),
+                    .options = plugin_options(plan.settings, "source", source.component()),
+                    .checkpoint = checkpoint,
+                    .key = text_list(plan.settings, "key")};
+  if (plan.settings.contains("query") && !source.component().can(WEIR_SOURCE_QUERIES)) {
+    throw config_error("the " + source.component().title() + " cannot run a query");
+  }
+  plan.dataset = source.describe(plan.selection);
+  plan.dataset.schema_name = plan.selection.schema_name;
+  plan.dataset.name = plan.selection.name;
+  const Schema kept = kept_columns(plan);
+  for (const auto& name : text_list(plan.settings.at("columns"), "include")) {
+    if (!is_pattern(name) && !plan.dataset.columns.has(name)) {
+      throw config_error("columns.include: there is no column " + shown(name) +
+                         suggestion(name, plan.dataset.columns.names()));
+    }
+  }
+  if (kept.size() == plan.dataset.columns.size()) return;
+  if (kept.empty()) throw config_error("'columns' leaves no column");
+  plan.selection.columns = kept.names();
+}
+
+void resolve_dataset(DatasetPlan& plan, Session& session, SourceHandle& source,
+                     const std::vector<Dataset>& listing) {
+  // A retry starts from the manifest's settings again.
+  DatasetPlan resolved = plan;
+  Resolver(resolved, session, source, listing).resolve();
+  plan = std::move(resolved);
+}
+
+std::vector<PluginUse> transforms_of(const Json& settings, Registry& registry) {
+  std::vector<PluginUse> steps;
+  for (const Json& step : settings.at("transform")) {
+    steps.push_back({&registry.find(WEIR_TRANSFORM, step.at("plugin")), step.at("options")});
+  }
+  return steps;
+}
+
+}  // namespace weir::core

@@ -1,0 +1,50 @@
+// How one dataset of one source gets to the target.
+#pragma once
+
+#include "core/plan/session.hpp"
+
+namespace weir::core {
+
+struct DatasetPlan {
+  // Known from the source's listing.
+  std::string name;
+  const SourceEntry* source = nullptr;
+  Dataset dataset;
+  Dataset known_as;  // What rules are matched against: it differs for a source with a `schema`.
+  Json settings;
+  std::optional<Error> error;  // Why it cannot run. The other datasets go on.
+
+  // Known once it is described. `settings` then has `write` and `key`.
+  Selection selection;
+  std::optional<PluginUse> detector;
+  std::vector<PluginUse> transforms;
+  std::string companion;
+  Json fingerprint;  // Null unless it is incremental.
+
+  // Known once tables are named.
+  OwnedTable main;
+  bool shared = false;  // Other datasets name the same table.
+
+  std::string label() const { return source->name.empty() ? name : name + " (" + source->name + ")"; }
+  std::string scope() const { return scope_name(name, source->name); }
+  // Whether the source's own position says what is new.
+  bool follows_source() const {
+    return (dataset.flags & WEIR_DATASET_FEED) != 0 && (selection.flags & WEIR_SELECTION_WHOLE) == 0;
+  }
+  bool whole_feed() const { return (dataset.flags & WEIR_DATASET_FEED) != 0 && !follows_source(); }
+  // "reload", "source", or the detector's name.
+  std::string detect() const;
+  // The name under which the source keeps state.
+  std::string source_component() const { return "source " + source->plugin.component->name; }
+};
+
+// Fills in the columns and the selection. `checkpoint` is the source's, if it has one.
+void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string& checkpoint);
+
+// Chooses the detector and the way to write, and refuses what cannot work.
+void resolve_dataset(DatasetPlan& plan, Session& session, SourceHandle& source,
+                     const std::vector<Dataset>& listing);
+
+std::vector<PluginUse> transforms_of(const Json& settings, Registry& registry);
+
+}  // namespace weir::core

@@ -1,0 +1,201 @@
+#include "core/plan/discovery.hpp"
+
+#include "core/plan/rules.hpp"
+#include "core/support/names.hpp"
+
+namespace weir::core {
+namespace {
+
+constexpr const char* first_match_scope = "selection";
+
+// The inverse of Dataset::full_name, as far as rules can tell.
+Dataset from_full_name(const std::string& name) {
+  const size_t dot = name.find('.');
+  return dot == std::string::npos ? Dataset("", name) : Dataset(name.substr(0, dot), name.substr(dot + 1));
+}
+
+class Discoverer {
+ public:
+  Discoverer(Session& session, const Filter& filter, bool use_state)
+      : session_(session), manifest_(session.manifest()), filter_(filter), use_state_(use_state) {}
+
+  Discovery run() {
+    list_sources();
+    for (const auto& [source, listing] : result_.listings) add_selected(*source, listing);
+    add_named();
+    if (use_state_) {
+      add_loaded_before();
+      keep_to_first_match();
+    }
+    for (const auto& [name, known_as] : selected_) {
+      for (const SourceEntry& source : manifest_.sources) {
+        if (filter_.has(source)) result_.datasets.push_back(plan_for(name, known_as, source));
+      }
+    }
+    std::ranges::stable_sort(result_.datasets, {},
+                             [](const DatasetPlan& plan) { return priority_rank(plan.settings); });
+    return std::move(result_);
+  }
+
+ private:
+  void list_sources() {
+    for (const auto& name : filter_.sources) {
+      std::vector<std::string> known;
+      for (const SourceEntry& source : manifest_.sources) known.push_back(source.name);
+      std::erase(known, "");
+      if (std::ranges::find(known, name) == known.end())
+        throw Refusal("--source: 'sources' has no " + shown(name) + suggestion(name, known));
+    }
+    for (const SourceEntry& source : manifest_.sources) {
+      if (!filter_.has(source)) continue;
+      try {
+        session_.with_source(source,
+                             [&](SourceHandle& handle) { result_.listings[&source] = handle.list(); });
+      } catch (const Error& error) {
+        result_.listings.erase(&source);
+        outages_.emplace(&source, error);
+      }
+    }
+    if (!result_.listings.empty()) return;
+    const auto& [source, error] = *outages_.begin();
+    throw error.at(source->name.empty() ? "source" : "source " + source->name);
+  }
+
+  // Sources with a `schema` of their own are all matched as if they had the first one's.
+  std::string common_schema() const {
+    const auto first =
+        std::ranges::find_if(manifest_.sources, [](const SourceEntry& one) { return !one.schema.empty(); });
+    return first != manifest_.sources.end() ? first->schema : "";
+  }
+
+  void add_selected(const SourceEntry& source, const std::vector<Dataset>& listing) {
+    // A source that shows the state table is probably the target itself.
+    const bool holds_state =
+        use_state_ && std::ranges::find(listing, "_weir_state", &Dataset::name) != listing.end();
+    for (const Dataset& dataset : listing) {
+      if (!source.schema.empty() && dataset.schema_name != source.schema) continue;
+      const Dataset known_as(source.schema.empty() ? dataset.schema_name : common_schema(), dataset.name);
+      const std::string name = source.schema.empty() ? dataset.full_name() : dataset.name;
+      found_[{name, &source}] = &dataset;
+      const bool own_output = holds_state && session_.find_owned({dataset.schema_name, dataset.name}) &&
+                              !session_.states().contains(scope_name(name, source.name));
+      if (is_listed(manifest_, known_as) || (!own_output && is_selected(manifest_, known_as)))
+        selected_.emplace(name, known_as);
+    }
+  }
+
+  // Queries, and names that match nothing, which are errors.
+  void add_named() {
+    const auto add_unless_matched = [&](const std::string& rule, bool query) {
+      const auto matched = [&](const auto& entry) { return rule_matches(rule, entry.second); };
+      if (query) std::erase_if(selected_, matched);
+      if (!is_pattern(rule) && std::ranges::none_of(selected_, matched) &&
+          is_selected(manifest_, from_full_name(rule))) {
+        selected_.emplace(rule, from_full_name(rule));
+      }
+    };
+    for (const auto& rule : manifest_.datasets)
+      add_unless_matched(rule.pattern, rule.settings.contains("query"));
+    if (manifest_.select.is_null()) return;
+    for (const auto& rule : text_list(manifest_.select, "include")) add_unless_matched(rule, false);
+  }
+
+  // So that a table that has vanished is an error.
+  void add_loaded_before() {
+    for (const auto& [scope, state] : session_.states()) {
+      Dataset known_as = from_full_name(state.dataset);
+      if (known_as.schema_name.empty()) known_as.schema_name = common_schema();
+      const bool in_manifest =
+          std::ranges::find(manifest_.sources, state.source, &SourceEntry::name) != manifest_.sources.end();
+      if (!in_manifest || state.query || !is_selected(manifest_, known_as)) continue;
+      // A bare name in the manifest stands for this table, so it is not missing a second time.
+      if (!selected_.contains(state.dataset) && is_listed(manifest_, known_as)) continue;
+      selected_.emplace(state.dataset, known_as);
+    }
+  }
+
+  void keep_to_first_match() {
+    if (manifest_.select.is_null() || manifest_.select.at("future") == true) return;
+    const auto stored = std::ranges::find(session_.scopes(), first_match_scope, &Scope::name);
+    const Scope scope = stored != session_.scopes().end() ? *stored : Scope{.name = first_match_scope};
+    const Json document = parse_object(scope.document.value_or(""));
+    const std::string rules =
+        stable_hash(manifest_.select.at("include").dump() + manifest_.select.at("exclude").dump());
+    if (document.value("rules", "") == rules) {
+      const auto first = document.at("datasets").get<std::set<std::string>>();
+      std::erase_if(selected_, [&](const auto& entry) {
+        return !first.contains(entry.first) && !is_listed(manifest_, entry.second);
+      });
+      return;
+    }
+    Json names = Json::array();
+    for (const auto& entry : selected_) names.push_back(entry.first);
+    result_.first_match = scope;
+    result_.first_match->document =
+        Json{{"format", state_format}, {"rules", rules}, {"datasets", names}}.dump();
+  }
+
+  DatasetPlan plan_for(const std::string& name, const Dataset& known_as, const SourceEntry& source) const {
+    DatasetPlan plan{.name = name,
+                     .source = &source,
+                     .dataset = known_as,
+                     .known_as = known_as,
+                     .settings = settings_for(manifest_, known_as)};
+    const auto found = found_.find({name, &source});
+    if (outages_.contains(&source)) {
+      plan.error = outages_.at(&source);
+    } else if (plan.settings.contains("query")) {
+      return plan;
+    } else if (found != found_.end()) {
+      plan.dataset = *found->second;
+    } else {
+      plan.error = missing_error(name, source);
+    }
+    return plan;
+  }
+
+  Error missing_error(const std::string& name, const SourceEntry& source) const {
+    if (use_state_ && session_.states().contains(scope_name(name, source.name))) {
+      return config_error(
+          "it is gone from the source. Its table stays; take it out of the selection, or remove it with "
+          "'weir drop --dataset'");
+    }
+    std::vector<std::string> known;
+    for (const auto& [where, dataset] : found_) {
+      if (where.second == &source)
+        known.push_back(name.find('.') == std::string::npos ? dataset->name : where.first);
+    }
+    return config_error("the source has no such dataset" + suggestion(name, known));
+  }
+
+  Session& session_;
+  const Manifest& manifest_;
+  const Filter& filter_;
+  bool use_state_;
+  Discovery result_;
+  std::map<const SourceEntry*, Error> outages_;
+  std::map<std::pair<std::string, const SourceEntry*>, const Dataset*> found_;
+  std::map<std::string, Dataset> selected_;  // By name: what rules know it as.
+};
+
+}  // namespace
+
+bool Filter::has(const SourceEntry& source) const {
+  return sources.empty() || std::ranges::find(sources, source.name) != sources.end();
+}
+
+bool Filter::has(const Dataset& dataset) const {
+  return datasets.empty() ||
+         std::ranges::any_of(datasets, [&](const std::string& rule) { return rule_matches(rule, dataset); });
+}
+
+bool Filter::has(const DatasetState& state) const {
+  return has(from_full_name(state.dataset)) &&
+         (sources.empty() || std::ranges::find(sources, state.source) != sources.end());
+}
+
+Discovery discover(Session& session, const Filter& filter, bool use_state) {
+  return Discoverer(session, filter, use_state).run();
+}
+
+}  // namespace weir::core

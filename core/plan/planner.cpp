@@ -1,0 +1,175 @@
+#include "core/plan/planner.hpp"
+
+#include "core/plan/rules.hpp"
+#include "core/support/names.hpp"
+
+namespace weir::core {
+namespace {
+
+Table wanted_table(const DatasetPlan& plan, const Naming& naming) {
+  return {naming.schema_for(plan.known_as.schema_name),
+          naming.wanted_table(plan.known_as.name, plan.settings.value("table", ""))};
+}
+
+void mark_shared_tables(std::vector<DatasetPlan>& datasets, const Naming& naming) {
+  std::map<Table, std::vector<DatasetPlan*>> by_table;
+  for (DatasetPlan& plan : datasets) by_table[wanted_table(plan, naming)].push_back(&plan);
+  for (const auto& [table, plans] : by_table) {
+    const auto other = std::ranges::find_if(
+        plans, [&](const DatasetPlan* plan) { return plan->name != plans.front()->name; });
+    if (other == plans.end()) continue;
+    for (DatasetPlan* plan : plans) {
+      plan->shared = true;
+      if (plan->settings.contains("table")) continue;
+      throw Refusal(plans.front()->name + " and " + (*other)->name + " would both land in " +
+                    table.full_name() +
+                    "; give one another 'table', put ${SOURCE_SCHEMA} in naming.schema, or name the same "
+                    "'table' in both to share it");
+    }
+  }
+}
+
+// Names that were given before stay; the others keep clear of them.
+void name_tables(std::vector<DatasetPlan>& datasets, Session& session) {
+  const Naming& naming = session.naming();
+  std::map<Table, Table> given;  // By wanted name.
+  std::set<Table> taken;
+  for (const auto& [scope, state] : session.states()) {
+    const OwnedTable* stored = state.main_table();
+    if (stored != nullptr) given.emplace(Table(stored->table.schema_name, stored->wanted), stored->table);
+  }
+  for (const DatasetPlan& plan : datasets) {
+    const auto found = given.find(wanted_table(plan, naming));
+    if (found != given.end()) taken.insert(naming.identity(found->second));
+  }
+  for (DatasetPlan& plan : datasets) {
+    const Table wanted = wanted_table(plan, naming);
+    if (!given.contains(wanted)) {
+      const auto is_taken = [&](const std::string& name) {
+        return taken.contains(naming.identity(Table(wanted.schema_name, name)));
+      };
+      given[wanted] = {wanted.schema_name, naming.distinct(wanted.name, is_taken)};
+      taken.insert(naming.identity(given[wanted]));
+    }
+    plan.main = {main_role, given[wanted], wanted.name};
+    plan.main.table.options = plugin_options(plan.settings, "target", *session.manifest().target.component);
+  }
+}
+
+void refuse_clashing_side_tables(const std::vector<DatasetPlan>& datasets, const Naming& naming) {
+  std::map<Table, std::string> mains;
+  for (const DatasetPlan& plan : datasets) mains[naming.identity(plan.main.table)] = plan.name;
+  for (const DatasetPlan& plan : datasets) {
+    for (const auto& [setting, role] :
+         {std::pair{"history", "%__history"}, {"store_changes", "%__ct"}, {"loads", "%__latest"}}) {
+      const Table side = naming.table_for(role, plan.main.table);
+      const auto found = mains.find(naming.identity(side));
+      if (plan.settings.value(setting, Json(false)) == false || found == mains.end()) continue;
+      throw Refusal(found->second + " would land in " + side.full_name() + ", which '" + setting + "' of " +
+                    plan.name + " needs; give it another 'table'");
+    }
+  }
+}
+
+// Integers and decimals of any width go together, as do floats.
+Kind family(Type type) {
+  if (type.is_integer()) return Kind::decimal;
+  if (type.is_float()) return Kind::float64;
+  return type.is_text() ? Kind::text : type.kind;
+}
+
+std::string structure_difference(const DatasetPlan& model, const DatasetPlan& plan) {
+  const Schema& theirs = model.dataset.columns;
+  const Schema& ours = plan.dataset.columns;
+  for (const Column& column : theirs) {
+    if (!keeps_column(plan.settings, column)) continue;
+    if (!ours.has(column.name)) return "it lacks the column " + shown(column.name);
+    const Type type = ours.named(column.name).type;
+    if (family(type) != family(column.type))
+      return "column " + shown(column.name) + " is " + type_name(type) + ", not " + type_name(column.type);
+  }
+  for (const Column& column : ours) {
+    if (keeps_column(plan.settings, column) && !theirs.has(column.name))
+      return "it has the extra column " + shown(column.name);
+  }
+  if (model.settings.at("key") == plan.settings.at("key")) return "";
+  return "its key is " + plan.settings.at("key").dump() + ", not " + model.settings.at("key").dump();
+}
+
+void check_uniform_sources(std::vector<DatasetPlan>& datasets) {
+  std::map<std::string, const DatasetPlan*> models;
+  for (DatasetPlan& plan : datasets) {
+    if (plan.error) continue;
+    const auto [model, first] = models.emplace(plan.name, &plan);
+    const std::string difference = first ? "" : structure_difference(*model->second, plan);
+    if (!difference.empty()) {
+      plan.error =
+          config_error("its structure differs from that in the source " + shown(model->second->source->name) +
+                       ": " + difference + "; make them alike, or leave the column out with 'columns'");
+    }
+  }
+}
+
+void drop_companions(std::vector<DatasetPlan>& datasets, const Manifest& manifest) {
+  std::set<std::pair<std::string, std::string>> companions;
+  for (const DatasetPlan& plan : datasets) {
+    if (!plan.companion.empty()) companions.emplace(plan.known_as.schema_name, plan.companion);
+  }
+  std::erase_if(datasets, [&](const DatasetPlan& plan) {
+    return companions.contains({plan.known_as.schema_name, plan.known_as.name}) &&
+           !is_listed(manifest, plan.known_as);
+  });
+}
+
+}  // namespace
+
+void apply_filter(std::vector<DatasetPlan>& datasets, const Filter& filter, bool whole_tables) {
+  if (filter.datasets.empty()) return;
+  std::vector<std::string> known;
+  std::set<Table> tables;
+  for (const DatasetPlan& plan : datasets) {
+    known.push_back(plan.name);
+    if (whole_tables && filter.has(plan.known_as)) tables.insert(plan.main.table);
+  }
+  std::erase_if(datasets, [&](const DatasetPlan& plan) {
+    return !filter.has(plan.known_as) && !tables.contains(plan.main.table);
+  });
+  if (datasets.empty()) {
+    throw Refusal("no selected dataset matches " + shown(filter.datasets.front()) +
+                  suggestion(filter.datasets.front(), known));
+  }
+}
+
+Plan make_plan(Session& session, const Filter& filter, bool reload) {
+  try {
+    session.naming();
+  } catch (const Error& error) {
+    throw error.at("target");
+  }
+  Discovery found = discover(session, filter, true);
+  mark_shared_tables(found.datasets, session.naming());
+  name_tables(found.datasets, session);
+  refuse_clashing_side_tables(found.datasets, session.naming());
+  apply_filter(found.datasets, filter, reload);
+  for (const auto& [source, listing] : found.listings) {
+    for (DatasetPlan& plan : found.datasets) {
+      if (plan.source != source || plan.error) continue;
+      const std::string checkpoint =
+          reload ? "" : session.state_of(plan.name, source->name).checkpoint(plan.source_component());
+      try {
+        session.with_source(*source, [&](SourceHandle& handle) {
+          describe_dataset(plan, handle, checkpoint);
+          resolve_dataset(plan, session, handle, listing);
+        });
+      } catch (const Error& error) {
+        session.cancellation().throw_if_cancelled();
+        plan.error = error;
+      }
+    }
+  }
+  drop_companions(found.datasets, session.manifest());
+  check_uniform_sources(found.datasets);
+  return {std::move(found.datasets), std::move(found.first_match)};
+}
+
+}  // namespace weir::core

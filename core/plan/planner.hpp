@@ -1,0 +1,19 @@
+// Plans a whole pipeline. It connects to both ends, and changes neither.
+#pragma once
+
+#include "core/plan/discovery.hpp"
+
+namespace weir::core {
+
+struct Plan {
+  std::vector<DatasetPlan> datasets;  // By priority, then name.
+  std::optional<Scope> first_match;
+};
+
+// Under `reload`, a dataset that passes the filter brings in all that share its table.
+Plan make_plan(Session& session, const Filter& filter, bool reload = false);
+
+// Drops the datasets that the filter does not name; it is a usage error if that leaves none.
+void apply_filter(std::vector<DatasetPlan>& datasets, const Filter& filter, bool whole_tables = false);
+
+}  // namespace weir::core

@@ -1,0 +1,138 @@
+#include "core/plan/session.hpp"
+
+#include <format>
+
+#include "core/support/log.hpp"
+
+namespace weir::core {
+
+Connections::Connections(Session& session)
+    : session_(session),
+      target_(session.manifest().target, session.opening(WEIR_TARGET), session.environment()) {}
+
+SourceHandle& Connections::source(const SourceEntry& entry) {
+  if (entry_ != &entry) {
+    source_ =
+        std::make_unique<SourceHandle>(entry.plugin, session_.opening(WEIR_SOURCE), session_.environment());
+    entry_ = &entry;
+  }
+  return *source_;
+}
+
+Session::Session(Manifest manifest, Registry& registry, const Cancellation& stop, Access access)
+    : manifest_(std::move(manifest)),
+      registry_(registry),
+      access_(access),
+      cancellation_(&stop),
+      environment_(manifest_.limits.memory_bytes, manifest_.debugs("keep_temporary"),
+                   manifest_.debugs("log_statements")),
+      connections_(*this) {
+  if (const auto timeout = manifest_.limits.timeout) {
+    deadline_ = std::jthread([this, timeout](const std::stop_token& token) {
+      if (sleep_unless_stopped(token, *timeout))
+        cancellation_.cancel(Error(WEIR_CANCELLED, "cancelled: limits.timeout has passed"));
+    });
+  }
+}
+
+Opening Session::opening(int32_t kind) const {
+  Opening opening{.pipeline = manifest_.name, .folder = manifest_.folder.string()};
+  if (access_ == Access::read) opening.flags = WEIR_OPEN_READ_ONLY;
+  if (kind == WEIR_TARGET) {
+    opening.database = manifest_.naming.value("database", "");
+    opening.control_schema = manifest_.naming.value("control_schema", "");
+  }
+  return opening;
+}
+
+void Session::retrying(const std::string& label, const std::function<void()>& attempt) const {
+  constexpr std::chrono::microseconds longest_backoff = std::chrono::minutes(5);
+  auto backoff = manifest_.limits.backoff;
+  for (int number = 1;; ++number) {
+    try {
+      cancellation_.throw_if_cancelled();
+      attempt();
+      return;
+    } catch (const Error& error) {
+      cancellation_.throw_if_cancelled();
+      if (error.status() != WEIR_RETRY || number >= manifest_.limits.attempts) throw;
+      const auto delay = std::max<std::chrono::microseconds>(backoff, error.retry_after());
+      log(WEIR_LOG_WARNING,
+          std::format("{}: attempt {} of {} failed; trying again in {:g}s", label, number,
+                      manifest_.limits.attempts, std::chrono::duration<double>(delay).count()));
+      log(WEIR_LOG_VERBOSE, label + ": " + error.what());
+      cancellation_.sleep_for(delay);
+      backoff = std::max(backoff, std::min(backoff * 2, longest_backoff));
+    }
+  }
+}
+
+void Session::with_source(const SourceEntry& entry, const std::function<void(SourceHandle&)>& use) {
+  SourceHandle& source = connections_.source(entry);
+  const Handle::Assignment assignment(source, manifest_.name, cancellation_);
+  retrying(manifest_.name + ": source" + (entry.name.empty() ? "" : " " + entry.name), [&] { use(source); });
+}
+
+void Session::with_target(const std::function<void(TargetHandle&)>& use) {
+  const Handle::Assignment assignment(connections_.target(), manifest_.name, cancellation_);
+  retrying(manifest_.name + ": target", [&] { use(connections_.target()); });
+}
+
+void Session::read_target() {
+  if (naming_) return;
+  TargetInfo info;
+  with_target([&](TargetHandle& target) {
+    info = target.info();
+    scopes_ = target.load_scopes(std::nullopt);
+  });
+  for (const Scope& scope : scopes_) {
+    if (is_dataset_scope(scope)) states_[scope.name] = parse_state(scope);
+  }
+  naming_.emplace(manifest_.naming, info, manifest_.name);
+  for (const auto& [name, state] : states_) add_owned(state.tables);
+}
+
+const Naming& Session::naming() {
+  read_target();
+  return naming_.value();  // NOLINT(bugprone-unchecked-optional-access): set by the line above
+}
+
+const std::vector<Scope>& Session::scopes() {
+  read_target();
+  return scopes_;
+}
+
+const std::map<std::string, DatasetState>& Session::states() {
+  read_target();
+  return states_;
+}
+
+DatasetState Session::state_of(const std::string& dataset, const std::string& source) {
+  const auto found = states().find(scope_name(dataset, source));
+  return found != states_.end() ? found->second : DatasetState{.dataset = dataset, .source = source};
+}
+
+std::optional<OwnedTable> Session::find_owned(const Table& table) {
+  const Table identity = naming().identity(table);
+  const std::scoped_lock lock(owned_mutex_);
+  const auto found = owned_.find(identity);
+  return found != owned_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::optional<Schema> Session::planned_columns(const Table& table) {
+  const std::scoped_lock lock(owned_mutex_);
+  const auto found = planned_.find(naming().identity(table));
+  return found != planned_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+void Session::set_planned_columns(const Table& table, Schema columns) {
+  const std::scoped_lock lock(owned_mutex_);
+  planned_[naming().identity(table)] = std::move(columns);
+}
+
+void Session::add_owned(const std::vector<OwnedTable>& tables) {
+  const std::scoped_lock lock(owned_mutex_);
+  for (const auto& owned : tables) owned_.insert_or_assign(naming().identity(owned.table), owned);
+}
+
+}  // namespace weir::core

@@ -1,0 +1,82 @@
+// One command's use of one manifest: its connections, its limits and its view of the target.
+#pragma once
+
+#include "core/loader/handle.hpp"
+#include "core/plan/naming.hpp"
+#include "core/plan/state.hpp"
+
+namespace weir::core {
+
+enum class Access : uint8_t { read, write };
+
+class Session;
+
+// The two connections that a dataset takes. Each opens when it is first used.
+class Connections {
+ public:
+  explicit Connections(Session& session);
+
+  // Closes the connection to any other source.
+  SourceHandle& source(const SourceEntry& entry);
+  TargetHandle& target() { return target_; }
+
+ private:
+  Session& session_;
+  const SourceEntry* entry_ = nullptr;
+  std::unique_ptr<SourceHandle> source_;
+  TargetHandle target_;
+};
+
+class Session {
+ public:
+  Session(Manifest manifest, Registry& registry, const Cancellation& stop, Access access);
+
+  const Manifest& manifest() const { return manifest_; }
+  Registry& registry() { return registry_; }
+  Environment& environment() { return environment_; }
+  const Cancellation& cancellation() const { return cancellation_; }
+  Opening opening(int32_t kind) const;
+  Connections& connections() { return connections_; }
+
+  // Runs `attempt` again, by `limits.retry`, while it fails with WEIR_RETRY.
+  void retrying(const std::string& label, const std::function<void()>& attempt) const;
+  // The same, for a use of the session's own connection, which a cancel interrupts.
+  void with_source(const SourceEntry& entry, const std::function<void(SourceHandle&)>& use);
+  void with_target(const std::function<void(TargetHandle&)>& use);
+
+  bool knows_target() const { return naming_.has_value(); }
+  // These connect to the target on first use, and keep what they found.
+  const Naming& naming();
+  const std::vector<Scope>& scopes();
+  const std::map<std::string, DatasetState>& states();
+  // An empty one if none is stored.
+  DatasetState state_of(const std::string& dataset, const std::string& source);
+
+  // Of the tables that the pipeline made or adopted, those of this run included. Safe from any thread.
+  std::optional<OwnedTable> find_owned(const Table& table);
+  void add_owned(const std::vector<OwnedTable>& tables);
+
+  // While planning: the columns that a table will have, for the datasets that look into it.
+  std::optional<Schema> planned_columns(const Table& table);
+  void set_planned_columns(const Table& table, Schema columns);
+
+ private:
+  void read_target();
+
+  Manifest manifest_;
+  Registry& registry_;
+  Access access_;
+  Cancellation cancellation_;
+  std::jthread deadline_;
+  Environment environment_;
+  Connections connections_;
+
+  std::optional<Naming> naming_;
+  std::vector<Scope> scopes_;
+  std::map<std::string, DatasetState> states_;
+  std::mutex owned_mutex_;
+  std::map<Table, OwnedTable> owned_;
+  std::map<Table, Schema> planned_;
+};
+
+}  // namespace weir::core

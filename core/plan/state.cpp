@@ -1,0 +1,106 @@
+#include "core/plan/state.hpp"
+
+namespace weir::core {
+
+// NOLINTNEXTLINE(modernize-avoid-c-arrays,modernize-type-traits): inside the library's macro
+NLOHMANN_JSON_SERIALIZE_ENUM(Pending, {{Pending::nothing, nullptr},
+                                       {Pending::restart, "restart"},
+                                       {Pending::reload, "reload"}})
+
+std::string DatasetState::checkpoint(const std::string& component) const {
+  return checkpoints.contains(component) ? checkpoints.at(component).dump() : "";
+}
+
+std::string DatasetState::reading_component() const {
+  for (const auto& component : checkpoints.items()) {
+    if (component.key().starts_with("source ") || component.key().starts_with("detector "))
+      return component.key();
+  }
+  return "";
+}
+
+std::optional<std::string> DatasetState::position() const {
+  const Json value = checkpoints.value(reading_component(), Json::object()).value("position", Json());
+  if (value.is_null()) return std::nullopt;
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+const OwnedTable* DatasetState::main_table() const {
+  const auto found = std::ranges::find(tables, main_role, &OwnedTable::role);
+  return found != tables.end() ? &*found : nullptr;
+}
+
+Scope DatasetState::to_scope() const {
+  Json owned = Json::array();
+  for (const auto& one : tables) {
+    owned.push_back({{"role", one.role},
+                     {"schema", one.table.schema_name},
+                     {"name", one.table.name},
+                     {"wanted", one.wanted},
+                     {"adopted", one.adopted}});
+  }
+  Json document;
+  document["format"] = state_format;
+  document["dataset"] = dataset;
+  document["source"] = source;
+  document["query"] = query;
+  document["loaded"] = loaded;
+  document["pending"] = pending;
+  document["fingerprint"] = fingerprint;
+  document["checkpoints"] = checkpoints;
+  document["tables"] = owned;
+  document["column_names"] = column_names;
+  document["incomplete_columns"] = incomplete_columns;
+  document["run"] = run;
+  document["committed_at"] = committed_at;
+  document["as_of"] = as_of;
+  return {.name = scope_name(dataset, source), .generation = generation, .document = document.dump()};
+}
+
+std::string scope_name(const std::string& dataset, const std::string& source) {
+  return Json::array({dataset, source}).dump();
+}
+
+bool is_dataset_scope(const Scope& scope) { return scope.name.starts_with('['); }
+
+DatasetState parse_state(const Scope& scope) try {
+  const Json document = Json::parse(scope.document.value_or(""));
+  if (document.at("format").get<int>() > state_format) {
+    throw config_error("the stored state has format " + document.at("format").dump() +
+                       ", but this release reads only up to " + std::to_string(state_format) +
+                       "; upgrade Weir");
+  }
+  DatasetState state;
+  state.generation = scope.generation;
+  document.at("dataset").get_to(state.dataset);
+  document.at("source").get_to(state.source);
+  document.at("query").get_to(state.query);
+  document.at("loaded").get_to(state.loaded);
+  document.at("pending").get_to(state.pending);
+  state.fingerprint = document.at("fingerprint");
+  state.checkpoints = document.at("checkpoints");
+  for (const Json& one : document.at("tables")) {
+    state.tables.push_back(
+        {one.at("role"), Table(one.at("schema"), one.at("name")), one.at("wanted"), one.at("adopted")});
+  }
+  document.at("column_names").get_to(state.column_names);
+  document.at("incomplete_columns").get_to(state.incomplete_columns);
+  document.at("run").get_to(state.run);
+  document.at("committed_at").get_to(state.committed_at);
+  document.at("as_of").get_to(state.as_of);
+  return state;
+} catch (const Json::exception& error) {
+  throw data_error("the stored state of " + scope.name + " is damaged (" + error.what() +
+                   "); restore it, or delete its row and run with 'adopt: true' and --reload");
+}
+
+std::vector<std::string> fingerprint_differences(const Json& stored, const Json& current) {
+  std::vector<std::string> parts;
+  if (stored.is_null() || current.is_null()) return parts;
+  for (const auto& [part, hash] : current.items()) {
+    if (stored.value(part, hash) != hash) parts.push_back(part);
+  }
+  return parts;
+}
+
+}  // namespace weir::core

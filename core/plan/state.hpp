@@ -1,0 +1,59 @@
+// What the host keeps in the target for each dataset of each source.
+#pragma once
+
+#include <weir/json.hpp>
+#include <weir/table.hpp>
+
+namespace weir::core {
+
+inline constexpr int state_format = 1;
+inline constexpr const char* main_role = "%";
+
+struct OwnedTable {
+  std::string role;  // As in events: "%", "%__history".
+  Table table;
+  std::string wanted;  // The name before the target's rules were applied.
+  bool adopted = false;
+};
+
+// What a dataset's next run owes to a reload of the table that it shares.
+enum class Pending : uint8_t {
+  nothing,
+  restart,  // Read everything again.
+  reload,   // Also replace the rows.
+};
+
+struct DatasetState {
+  std::string dataset;
+  std::string source;
+  int64_t generation = 0;
+
+  bool query = false;  // It is a query of the manifest's, and so cannot vanish from the source.
+  bool loaded = false;
+  Pending pending = Pending::nothing;
+  Json fingerprint;  // A hash for each part of the definition; null unless it is incremental.
+  Json checkpoints = Json::object();  // By component.
+  std::vector<OwnedTable> tables;
+  std::map<std::string, std::string> column_names;  // Where the target's name differs.
+  std::vector<std::string> incomplete_columns;      // Added after rows were loaded, which lack their values.
+
+  std::string run;  // The last one that finished this dataset with a commit.
+  int64_t committed_at = 0;
+  int64_t as_of = 0;
+
+  std::string checkpoint(const std::string& component) const;
+  // The component whose checkpoint says where reading resumes, or "".
+  std::string reading_component() const;
+  std::optional<std::string> position() const;
+  const OwnedTable* main_table() const;
+  Scope to_scope() const;
+};
+
+std::string scope_name(const std::string& dataset, const std::string& source);
+bool is_dataset_scope(const Scope& scope);
+DatasetState parse_state(const Scope& scope);
+
+// The parts in which two fingerprints differ.
+std::vector<std::string> fingerprint_differences(const Json& stored, const Json& current);
+
+}  // namespace weir::core

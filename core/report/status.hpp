@@ -1,0 +1,12 @@
+// The output of `status`, from the target alone.
+#pragma once
+
+#include "core/plan/discovery.hpp"
+
+namespace weir::core {
+
+// A dataset is stale if no run has checked it within `max_age`.
+Json read_status(Session& session, const Filter& filter, std::optional<std::chrono::microseconds> max_age);
+std::string status_text(const Json& status);
+
+}  // namespace weir::core

@@ -1,0 +1,117 @@
+#include "core/run/dataset_tables.hpp"
+
+#include "core/support/names.hpp"
+
+namespace weir::core {
+
+DatasetTables::DatasetTables(Session& session, const DatasetPlan& plan, TargetHandle& target,
+                             const DatasetState& state)
+    : session_(session), plan_(plan), target_(target), names_(session.naming(), state.column_names) {}
+
+const std::optional<Schema>& DatasetTables::stored(const std::string& role) {
+  if (const auto found = stored_.find(role); found != stored_.end()) return found->second;
+  const Table table = table_for(role);
+  auto columns = target_.describe(table);
+  if (columns && !session_.find_owned(table) && plan_.settings.at("adopt") == false) {
+    throw config_error("the table " + table.full_name() +
+                       " exists, and this pipeline did not make it; set 'adopt: true' to take it over, or "
+                       "choose another 'table'");
+  }
+  return stored_[role] = std::move(columns);
+}
+
+std::optional<Schema> DatasetTables::describe(const std::string& role, const Schema& expected) {
+  const std::scoped_lock lock(mutex_);
+  if (!is_pattern(role)) {
+    const Table other = table_for(role);
+    const auto planned = session_.planned_columns(other);
+    return planned ? planned : target_.describe(other);
+  }
+  const auto& columns = stored(role);
+  return columns ? std::optional(names_.from_target(*columns, expected)) : std::nullopt;
+}
+
+Schema DatasetTables::map_types(const Schema& columns) {
+  const std::scoped_lock lock(mutex_);
+  return target_.map_types(columns);
+}
+
+void DatasetTables::scan(const std::string& role, const Schema& columns, std::optional<Match> match,
+                         const BatchVisitor& visit) {
+  const std::scoped_lock lock(mutex_);
+  if (!target_.component().extension<WeirScan>(WEIR_SCAN)) {
+    throw config_error("the " + target_.component().title() +
+                       " cannot read its tables back, which this dataset's settings need");
+  }
+  if (!is_pattern(role)) {
+    if (target_.describe(table_for(role))) target_.scan(table_for(role), columns, match, visit);
+    return;
+  }
+  if (!stored(role) || (match && match->rows.rows == 0)) return;
+  if (touched_.contains(role)) throw bug_error("it scanned a table after a write to it");
+  if (match) match->columns = names_.to_target(match->columns);
+  target_.scan(table_for(role), names_.to_target(columns), match, visit);
+}
+
+void DatasetTables::claim(const std::string& role) {
+  if (claimed_.contains(role)) return;
+  const Table table = table_for(role);
+  const auto owned = session_.find_owned(table);
+  const bool adopted = stored(role).has_value() && (!owned || owned->adopted);
+  claimed_[role] = {role, table, role == main_role ? plan_.main.wanted : table.name, adopted};
+}
+
+void DatasetTables::in_transaction(const std::function<void(TargetHandle&)>& write) {
+  const std::scoped_lock lock(mutex_);
+  if (!std::exchange(open_, true)) target_.begin();
+  write(target_);
+}
+
+void DatasetTables::perform(const Event& event) {
+  const std::scoped_lock lock(mutex_);
+  claim(event.table);
+  touched_.insert(event.table);
+  Table table = table_for(event.table);
+  in_transaction([&](TargetHandle& target) {
+    if (event.kind == WEIR_EVENT_TABLE) {
+      table.flags = event.flags;
+      target.prepare(table, names_.to_target(event.schema));
+    } else if (event.kind == WEIR_EVENT_VIEW) {
+      target.make_latest_view(table, plan_.main.table, names_.to_target(event.scope_column));
+    } else {
+      target.write(table, static_cast<int32_t>(event.flags), names_.to_target(event.schema), event.batch);
+    }
+  });
+}
+
+Counts DatasetTables::commit(const std::vector<Scope>& scopes) {
+  const std::scoped_lock lock(mutex_);
+  TableCounts counts;
+  in_transaction([&](TargetHandle& target) { counts = target.commit(scopes); });
+  open_ = false;
+  touched_.clear();
+  stored_.clear();
+  return counts[plan_.main.table];
+}
+
+void DatasetTables::record_in(DatasetState& state) {
+  const std::scoped_lock lock(mutex_);
+  // A table that was adopted as it is, with nothing to write, is the pipeline's too.
+  for (const auto& [role, columns] : stored_) {
+    if (columns) claim(role);
+  }
+  for (const auto& [role, owned] : claimed_) {
+    const auto same = std::ranges::find_if(state.tables, [&](const OwnedTable& one) {
+      return session_.naming().identity(one.table) == session_.naming().identity(owned.table);
+    });
+    (same != state.tables.end() ? *same : state.tables.emplace_back()) = owned;
+  }
+  state.column_names = names_.to_store();
+}
+
+std::string DatasetTables::column_name(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  return names_.to_target(name);
+}
+
+}  // namespace weir::core

@@ -1,0 +1,49 @@
+// One dataset's tables in the target: their names, whose they are, and one thread at a time on the
+// connection.
+#pragma once
+
+#include "core/plan/dataset_plan.hpp"
+
+namespace weir::core {
+
+class DatasetTables : public TableReader {
+ public:
+  DatasetTables(Session& session, const DatasetPlan& plan, TargetHandle& target, const DatasetState& state);
+
+  std::optional<Schema> describe(const std::string& role, const Schema& expected) override;
+  Schema map_types(const Schema& columns) override;
+  void scan(const std::string& role, const Schema& columns, std::optional<Match> match,
+            const BatchVisitor& visit) override;
+
+  // A table, write or view event. Opens a transaction if there is none.
+  void perform(const Event& event);
+  // The same, for writes to other tables.
+  void in_transaction(const std::function<void(TargetHandle&)>& write);
+  bool transaction_is_open() const { return open_; }
+  // Gives the main table's counts.
+  Counts commit(const std::vector<Scope>& scopes);
+
+  // Notes the tables that are now the pipeline's, and the names of their columns.
+  void record_in(DatasetState& state);
+  Table table_for(const std::string& role) const {
+    return session_.naming().table_for(role, plan_.main.table);
+  }
+  std::string column_name(const std::string& name);
+
+ private:
+  // Refuses a table that exists and is not the pipeline's to write.
+  const std::optional<Schema>& stored(const std::string& role);
+  void claim(const std::string& role);
+
+  Session& session_;
+  const DatasetPlan& plan_;
+  TargetHandle& target_;
+  std::recursive_mutex mutex_;
+  ColumnNames names_;
+  std::map<std::string, std::optional<Schema>> stored_;  // By role, as of the last commit.
+  std::map<std::string, OwnedTable> claimed_;
+  std::set<std::string> touched_;  // In the open transaction.
+  bool open_ = false;
+};
+
+}  // namespace weir::core

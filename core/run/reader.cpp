@@ -1,0 +1,185 @@
+#include "core/run/reader.hpp"
+
+#include "core/plan/rules.hpp"
+
+namespace weir::core {
+
+Reader::Reader(const DatasetPlan& plan, SourceHandle& source, Flow& flow, ReadSettings settings,
+               ReadTotals& totals)
+    : plan_(plan),
+      source_(source),
+      flow_(flow),
+      settings_(std::move(settings)),
+      totals_(totals),
+      selection_(plan.selection) {
+  selection_.checkpoint = plan.follows_source() ? settings_.checkpoint : "";
+  source_.services().entries =
+      plan.follows_source() && settings_.entries != nullptr ? settings_.entries : &no_entries_;
+}
+
+void Reader::read_all() {
+  const Selection own = selection_;
+  if (!flow_.detector_reads()) {
+    read(own);
+    if (!plan_.follows_source()) send_snapshot_edge(WEIR_EVENT_SNAPSHOT_END);
+    send_commit(true);
+    return;
+  }
+  while (const auto wanted = flow_.next_read()) {
+    Selection selection = own;
+    if (!wanted->name.empty()) {
+      selection.name = wanted->name;
+      selection.query.clear();
+    }
+    if (!wanted->name.empty() || !wanted->columns.empty()) selection.columns = wanted->columns;
+    selection.range = wanted->range;
+    selection.flags |= WEIR_SELECTION_WHOLE | (wanted->flags & WEIR_SELECTION_GREATEST);
+    if ((selection.flags & WEIR_SELECTION_GREATEST) == 0 || source_.component().can(WEIR_SOURCE_GREATEST))
+      read(selection);
+    flow_.send(Event(WEIR_EVENT_END));
+  }
+  send_commit(true);
+}
+
+void Reader::send_schema_only() {
+  Event event(WEIR_EVENT_SCHEMA);
+  event.schema = plan_.dataset.columns;
+  if (!event.schema.empty()) receive_schema(std::move(event));
+  if (snapshot_) send_snapshot_edge(WEIR_EVENT_SNAPSHOT_END);
+  send_commit(true);
+}
+
+void Reader::read(const Selection& selection) {
+  selection_ = selection;
+  schema_.reset();
+  Read request{.datasets = {selection}, .part_count = settings_.max_parts};
+  parts_ = request.part_count = source_.split(request);
+  const auto read_part = [&](uint32_t part) {
+    Read own = request;
+    own.part = part;
+    try {
+      source_.read(own, [&](Event event) {
+        const std::scoped_lock lock(parts_mutex_);
+        receive(std::move(event));
+      });
+    } catch (const Error& error) {
+      flow_.cancellation().cancel(error);
+    }
+  };
+  {
+    std::vector<std::jthread> others;
+    for (uint32_t part = 1; part < parts_; ++part) others.emplace_back(read_part, part);
+    read_part(0);
+  }
+  flow_.cancellation().throw_if_cancelled();
+  const std::string title = "a fault in the " + source_.component().title();
+  if (!schema_ && !plan_.follows_source()) throw bug_error(title + ": a read ended without a schema");
+  if (snapshot_ && plan_.follows_source()) throw bug_error(title + ": a read ended inside a snapshot");
+}
+
+void Reader::receive(Event event) {
+  const bool for_all = event.dataset == WEIR_ALL_DATASETS &&
+                       (event.kind == WEIR_EVENT_CHECKPOINT || event.kind == WEIR_EVENT_IDLE);
+  if (event.dataset != 0 && !for_all) throw bug_error("an event names a dataset that was not asked for");
+  const bool counted = (selection_.flags & WEIR_SELECTION_GREATEST) == 0;
+  switch (event.kind) {
+    case WEIR_EVENT_SCHEMA: receive_schema(std::move(event)); break;
+    case WEIR_EVENT_ROWS:
+      event.batch = event.batch.select(kept_);
+      totals_.rows += counted ? static_cast<int64_t>(event.batch.rows) : 0;
+      totals_.bytes += counted ? static_cast<int64_t>(event.batch.byte_size()) : 0;
+      if (event.batch.rows > 0) flow_.send(std::move(event));
+      break;
+    case WEIR_EVENT_REJECTED:
+      totals_.rows += counted ? 1 : 0;
+      flow_.send(std::move(event));
+      break;
+    case WEIR_EVENT_SNAPSHOT_BEGIN:
+    case WEIR_EVENT_SNAPSHOT_END: receive_snapshot_edge(std::move(event)); break;
+    case WEIR_EVENT_CHECKPOINT: receive_checkpoint(event); break;
+    case WEIR_EVENT_IDLE: tell_committed(); break;
+    default: throw bug_error("a source cannot emit an event of kind " + std::to_string(event.kind));
+  }
+}
+
+void Reader::receive_schema(Event event) {
+  if (schema_ == event.schema) return;
+  if (schema_ && parts_ > 1) throw bug_error("the parts of a read differ in their schemas");
+  schema_ = event.schema;
+  const bool own = selection_.name == plan_.selection.name;
+  kept_.clear();
+  event.schema.clear();
+  for (size_t i = 0; i < schema_->size(); ++i) {
+    const Column& column = (*schema_)[i];
+    // A feed may bring columns that were not there when it was described.
+    if (!(selection_.columns == plan_.selection.columns && own ? keeps_column(plan_.settings, column)
+                                                               : selection_.wants(column)))
+      continue;
+    if (column.describes_change() && !plan_.follows_source()) {
+      throw config_error("the column name " + shown(column.name) +
+                         " is reserved; leave it out with columns.exclude");
+    }
+    kept_.push_back(i);
+    event.schema.push_back(column);
+  }
+  if (!plan_.follows_source()) {
+    event.flags = own && (plan_.dataset.flags & WEIR_DATASET_UNIQUE_KEY) != 0 && !plan_.whole_feed()
+                      ? WEIR_FEED_UNIQUE_KEYS
+                      : 0U;
+    // A read of some columns, or of a query, need not repeat the key.
+    const auto key = plan_.dataset.columns.key().names();
+    if (own && event.schema.has_all(key)) event.schema.set_key(key);
+  }
+  event.flags |= settings_.feed_flags;
+  flow_.send(std::move(event));
+  if (!plan_.follows_source() && !flow_.detector_reads() && !snapshot_)
+    send_snapshot_edge(WEIR_EVENT_SNAPSHOT_BEGIN);
+}
+
+void Reader::receive_snapshot_edge(Event event) {
+  if (!plan_.follows_source()) throw bug_error("only a feed may emit snapshots");
+  if (!schema_) throw bug_error("a snapshot came before its schema");
+  const bool begins = event.kind == WEIR_EVENT_SNAPSHOT_BEGIN;
+  if (begins ? snapshot_.has_value() : snapshot_ != event.snapshot)
+    throw bug_error("snapshots overlap, or one ends that did not begin");
+  snapshot_ = begins ? std::optional(event.snapshot) : std::nullopt;
+  flow_.send(std::move(event));
+}
+
+void Reader::send_snapshot_edge(int32_t kind) {
+  Event event(kind);
+  event.snapshot = "read";
+  snapshot_ = kind == WEIR_EVENT_SNAPSHOT_BEGIN ? std::optional(event.snapshot) : std::nullopt;
+  flow_.send(std::move(event));
+}
+
+void Reader::receive_checkpoint(const Event& event) {
+  if (event.as_of != 0) commit_->as_of = event.as_of;
+  if (!plan_.follows_source()) return;
+  commit_->add(plan_.source_component(), event.checkpoint, source_.services().entries->take_changes());
+  if (parts_ > 1) return;
+  tell_committed();
+  const auto every = settings_.commit_every;
+  if (every && !snapshot_ && std::chrono::steady_clock::now() - last_commit_ >= *every) send_commit(false);
+}
+
+void Reader::send_commit(bool last) {
+  commit_->last = last;
+  flow_.send(std::exchange(commit_, std::make_shared<Commit>()));
+  last_commit_ = std::chrono::steady_clock::now();
+}
+
+void Reader::note_committed(const Commit& commit) {
+  const std::scoped_lock lock(committed_mutex_);
+  if (commit.checkpoints.contains(plan_.source_component()))
+    committed_ = commit.checkpoints.at(plan_.source_component()).dump();
+}
+
+void Reader::tell_committed() {
+  std::unique_lock lock(committed_mutex_);
+  const std::string checkpoint = std::exchange(committed_, "");
+  lock.unlock();
+  if (!checkpoint.empty()) source_.committed(checkpoint);
+}
+
+}  // namespace weir::core

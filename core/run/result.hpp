@@ -1,0 +1,59 @@
+// What a run, or a plan, found and did.
+#pragma once
+
+#include <deque>
+
+#include "core/run/reader.hpp"
+
+namespace weir::core {
+
+struct SchemaChange {
+  std::string column;
+  std::string change;
+  std::string detail;
+};
+
+struct ColumnMapping {
+  Column column;  // As it leaves the transforms.
+  std::string target_name;
+  std::string target_type;
+};
+
+struct DatasetResult {
+  enum class Phase : uint8_t { waiting, running, over };
+
+  const DatasetPlan* plan = nullptr;
+  std::atomic<Phase> phase = Phase::waiting;
+  ReadTotals read;
+  // Of what was committed.
+  Counts counts;
+  int64_t rejected = 0;
+  std::vector<SchemaChange> schema_changes;
+  double seconds = 0;
+  std::optional<Error> error;
+
+  // From planning.
+  std::vector<ColumnMapping> columns;
+  std::vector<std::string> new_tables;
+  std::string reload_reason;
+};
+
+struct RunResult {
+  std::string pipeline;
+  std::string id;
+  int64_t started_at = 0;
+  double seconds = 0;
+  std::optional<Error> error;  // Of the pipeline as a whole.
+  std::vector<DatasetPlan> plans;
+  std::deque<DatasetResult> datasets;
+
+  bool ok() const {
+    return !error &&
+           std::ranges::none_of(datasets, [](const DatasetResult& one) { return one.error.has_value(); });
+  }
+};
+
+// The output of `weir run --json`, in which a dataset's sources are summed.
+Json to_json(const RunResult& run);
+
+}  // namespace weir::core

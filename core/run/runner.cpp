@@ -1,0 +1,227 @@
+#include "core/run/runner.hpp"
+
+#include <format>
+#include <random>
+
+#include "core/report/progress.hpp"
+#include "core/run/chains.hpp"
+#include "core/support/log.hpp"
+#include "core/support/secrets.hpp"
+
+namespace weir::core {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+std::string new_run_id() {
+  std::random_device random;
+  return std::format("{:08x}{:08x}", random(), random());
+}
+
+class Runner {
+ public:
+  Runner(Session& session, const Filter& filter, RunOptions options, RunResult& run)
+      : session_(session),
+        manifest_(session.manifest()),
+        filter_(filter),
+        options_(std::move(options)),
+        run_(run) {
+    run_.pipeline = manifest_.name;
+    run_.id = options_.run_id = new_run_id();
+    run_.started_at = now_micros();
+    if (options_.now == 0) options_.now = run_.started_at;
+  }
+
+  void run() {
+    const auto start = Clock::now();
+    try {
+      run_datasets();
+    } catch (const Refusal&) {
+      throw;
+    } catch (...) {
+      run_.error = current_error();
+      log_error(manifest_.name + ": " + run_.error->what());
+    }
+    run_.seconds = seconds_since(start);
+    if (options_.mode == Mode::run && session_.knows_target()) record_run();
+    if (manifest_.debugs("keep_temporary"))
+      log(WEIR_LOG_INFO,
+          manifest_.name + ": temporary files are kept in " + session_.environment().temporary_folder());
+  }
+
+ private:
+  void run_datasets() {
+    const bool hooked = !manifest_.hooks.at("before").empty() || !manifest_.hooks.at("after").empty();
+    if (hooked && !manifest_.target.component->extension<WeirExecute>(WEIR_EXECUTE)) {
+      throw Refusal("hooks: the " + manifest_.target.component->title() + " cannot run statements");
+    }
+    Plan plan = make_plan(session_, filter_, options_.reload);
+    if (plan.datasets.empty()) log(WEIR_LOG_WARNING, manifest_.name + ": the rules match no dataset");
+    session_.registry().find(WEIR_TRANSFORM, "apply");
+    run_.plans = std::move(plan.datasets);
+    ChainQueue chains(run_, session_.naming());
+    try {
+      if (options_.mode != Mode::plan) set_up_target(plan.first_match);
+      run_hooks("before");
+    } catch (const Error&) {
+      run_.datasets.clear();
+      throw;
+    }
+    run_chains(chains);
+    if (run_.ok()) run_hooks("after");
+  }
+
+  void set_up_target(const std::optional<Scope>& first_match) {
+    std::set<std::string> schemas;
+    for (const DatasetPlan& dataset : run_.plans) {
+      if (!dataset.error) schemas.insert(dataset.main.table.schema_name);
+    }
+    session_.with_target([&](TargetHandle& target) {
+      target.set_up({schemas.begin(), schemas.end()});
+      create_control_tables(session_, target);
+      if (first_match) target.transact({*first_match});
+    });
+    set_up_ = true;
+  }
+
+  void run_hooks(const char* when) {
+    if (options_.mode != Mode::run || manifest_.debugs("stop_after_staging")) return;
+    for (const auto& statement : text_list(manifest_.hooks, when)) {
+      // Not retried: a statement of the user's may not be safe to repeat.
+      TargetHandle& target = session_.connections().target();
+      const Handle::Assignment assignment(target, manifest_.name, session_.cancellation());
+      try {
+        target.execute(statement);
+      } catch (const Error& error) {
+        throw error.at(std::string("hooks.") + when);
+      }
+    }
+  }
+
+  void run_chains(ChainQueue& chains) {
+    // A dataset takes a connection to each end; what is left over goes to the parts of split reads.
+    const auto connections = static_cast<size_t>(manifest_.limits.connections);
+    const size_t most =
+        manifest_.limits.sequential ? 1 : std::min(connections / 2, session_.environment().most_datasets());
+    const size_t workers = std::max<size_t>(1, std::min(most, chains.size()));
+    options_.max_parts = manifest_.limits.sequential
+                             ? 1
+                             : static_cast<uint32_t>(std::max<size_t>(2, connections / workers) - 1);
+    session_.environment().parallel_datasets = static_cast<int32_t>(workers);
+
+    std::optional<ProgressBar> progress;
+    if (options_.mode == Mode::run) progress.emplace(run_);
+    const auto work = [&](Connections& own) {
+      chains.drain([&](const Chain& chain) {
+        for (DatasetResult* result : chain.results) run_dataset(own, chain, *result);
+      });
+    };
+    std::vector<std::jthread> others;
+    for (size_t i = 1; i < workers; ++i) {
+      others.emplace_back([&] {
+        Connections own(session_);
+        work(own);
+      });
+    }
+    work(session_.connections());
+  }
+
+  void run_dataset(Connections& connections, const Chain& chain, DatasetResult& result) {
+    const DatasetPlan& plan = *result.plan;
+    const std::string label = manifest_.name + ": " + plan.label();
+    const auto start = Clock::now();
+    result.phase = DatasetResult::Phase::running;
+    try {
+      if (plan.error) throw Error(*plan.error);
+      for (const Chain* needed : chain.needs) {
+        const auto failed = std::ranges::find_if(
+            needed->results, [](const DatasetResult* other) { return other->error.has_value(); });
+        if (failed != needed->results.end())
+          throw config_error("it looks into the table of " + (*failed)->plan->name + ", which failed");
+      }
+      log(WEIR_LOG_VERBOSE, label + ": started");
+      session_.retrying(label, [&] {
+        result.read.rows = result.read.bytes = 0;
+        run_job(session_, connections, plan, chain.turn, options_, result);
+      });
+    } catch (...) {
+      result.error = current_error();
+      // One line says it for all the datasets that a cancel stops.
+      if (result.error->status() != WEIR_CANCELLED || !cancel_logged_.exchange(true))
+        log_error(label + ": " + result.error->what());
+    }
+    if (result.rejected > 0)
+      log(WEIR_LOG_WARNING,
+          std::format("{}: rows set aside in {}: {}", label, rejects_table().name, result.rejected));
+    result.seconds = seconds_since(start);
+    result.phase = DatasetResult::Phase::over;
+  }
+
+  ControlRows run_row() const {
+    const Json json = to_json(run_);
+    std::vector<std::string> row{manifest_.name, run_.id, format_timestamp(run_.started_at, true),
+                                 format_timestamp(now_micros(), true), json.at("status")};
+    for (const char* count : {"read", "bytes", "inserted", "updated", "deleted", "rejected"}) {
+      int64_t total = 0;
+      for (const Json& dataset : json.at("datasets")) total += dataset.at(count).get<int64_t>();
+      row.push_back(std::to_string(total));
+    }
+    std::string error = json.value("error", "");
+    for (const Json& dataset : json.at("datasets")) {
+      if (error.empty() && dataset.contains("error"))
+        error = dataset.at("name").get<std::string>() + ": " + dataset.at("error").get<std::string>();
+    }
+    row.push_back(error);
+    row.push_back(json.at("datasets").dump());
+    ControlRows rows(runs_table());
+    rows.add(row);
+    return rows;
+  }
+
+  // A cancelled run is recorded too, so no cancel reaches this.
+  void record_run() {
+    TargetHandle& target = session_.connections().target();
+    const Cancellation never;
+    const Handle::Assignment assignment(target, manifest_.name, never);
+    ControlRows statements(statements_table());
+    for (const Statement& one : session_.environment().take_statements()) {
+      const std::string dataset = one.label.substr(std::min(one.label.size(), manifest_.name.size() + 2));
+      statements.add({manifest_.name, run_.id, dataset, format_timestamp(one.ended_at, true),
+                      format_decimal(one.microseconds, 6), one.text});
+    }
+    try {
+      if (!set_up_) {
+        target.set_up({});
+        create_control_tables(session_, target);
+      }
+      target.transact({}, [&] {
+        run_row().write_to(target, session_.naming());
+        statements.write_to(target, session_.naming());
+      });
+    } catch (const Error& error) {
+      log(WEIR_LOG_WARNING, manifest_.name + ": the run could not be recorded: " + error.what());
+    }
+  }
+
+  Session& session_;
+  const Manifest& manifest_;
+  const Filter& filter_;
+  RunOptions options_;
+  RunResult& run_;
+  bool set_up_ = false;
+  std::atomic<bool> cancel_logged_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<RunResult> run_pipeline(Session& session, const Filter& filter, RunOptions options) {
+  auto result = std::make_unique<RunResult>();
+  Runner(session, filter, std::move(options), *result).run();
+  return result;
+}
+
+}  // namespace weir::core

@@ -1,0 +1,142 @@
+#include "core/run/writer.hpp"
+
+#include "core/support/log.hpp"
+#include "core/support/secrets.hpp"
+
+namespace weir::core {
+
+Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables, Start start, Mode mode,
+               std::string run_id, DatasetResult& result)
+    : session_(session),
+      plan_(plan),
+      tables_(tables),
+      start_(std::move(start)),
+      mode_(mode),
+      run_id_(std::move(run_id)),
+      result_(result),
+      advances_(mode == Mode::run && !session.manifest().debugs("stop_after_staging")) {
+  if (advances_) return;
+  // The run that does advance will find the same reason to reload, unless that was a missing table.
+  const bool owes_reload = start_.reload && !result.reload_reason.empty();
+  start_.state.checkpoints = start_.stored.checkpoints;
+  start_.state.loaded = start_.stored.loaded;
+  start_.state.incomplete_columns = start_.stored.incomplete_columns;
+  start_.state.pending = owes_reload ? Pending::reload : start_.stored.pending;
+  start_.clear_entries = false;
+  if (!owes_reload) start_.siblings.clear();
+}
+
+void Writer::consume(const Event& event, const Commit* commit_state) {
+  switch (event.kind) {
+    case WEIR_EVENT_TABLE:
+      if (mode_ != Mode::run && !tables_.describe(event.table, event.schema))
+        result_.new_tables.push_back(tables_.table_for(event.table).full_name());
+      [[fallthrough]];
+    case WEIR_EVENT_VIEW:
+      if (mode_ != Mode::plan) tables_.perform(event);
+      break;
+    case WEIR_EVENT_WRITE:
+      if (mode_ == Mode::run) tables_.perform(event);
+      break;
+    case WEIR_EVENT_REJECTED: reject(event.rejection); break;
+    case WEIR_EVENT_SCHEMA_CHANGE:
+      note_schema_change({event.rejection.place, event.rejection.reason, event.rejection.record});
+      break;
+    case WEIR_EVENT_CHECKPOINT: commit(event, *commit_state); break;
+    default: throw bug_error("an event of kind " + std::to_string(event.kind) + " reached the target");
+  }
+}
+
+void Writer::reject(const Rejection& rejection) {
+  if (plan_.settings.at("on_bad_row") == "fail" && !rejection.by_rule) {
+    throw data_error((rejection.place.empty() ? "" : rejection.place + ": ") + rejection.reason +
+                     " (with 'on_bad_row: reject' the other rows would load)");
+  }
+  if (!advances_) return;
+  rejects_.add({session_.manifest().name, plan_.name, plan_.source->name,
+                format_timestamp(now_micros(), true), masked(rejection.place), masked(rejection.reason),
+                rejection.record});
+  ++rejected_;
+  if (rejects_.full()) write_control_rows(rejects_);
+}
+
+void Writer::note_schema_change(const SchemaChange& change) {
+  if (plan_.settings.at("on_schema_change") == "fail" && !(start_.reload && result_.reload_reason.empty())) {
+    throw config_error("column " + shown(change.column) + " was " + change.change + " (" + change.detail +
+                       "), and 'on_schema_change' is 'fail'; accept it with --reload, or set 'evolve'");
+  }
+  schema_changes_.push_back(change);
+  auto& incomplete = start_.state.incomplete_columns;
+  if (change.change == "dropped") std::erase(incomplete, change.column);
+  if (change.change == "added" && start_.state.loaded && !plan_.fingerprint.is_null())
+    incomplete.push_back(change.column);
+}
+
+void Writer::write_control_rows(ControlRows& rows) {
+  if (!rows.empty())
+    tables_.in_transaction([&](TargetHandle& target) { rows.write_to(target, session_.naming()); });
+}
+
+bool Writer::advance(const Commit& commit, Scope& scope) {
+  DatasetState& state = start_.state;
+  if (advances_) {
+    state.checkpoints.update(commit.checkpoints);
+    state.fingerprint = plan_.fingerprint;
+    state.loaded = true;
+    for (const auto& [component, changes] : commit.entries) {
+      for (const auto& [key, value] : changes) scope.entries[component + "/" + key] = value;
+    }
+  } else if (mode_ == Mode::prepare && commit.checkpoints.contains("apply")) {
+    state.checkpoints["apply"] = commit.checkpoints.at("apply");
+  }
+  scope.clear_entries = std::exchange(start_.clear_entries, false);
+  return scope.clear_entries || !scope.entries.empty();
+}
+
+void Writer::commit(const Event& event, const Commit& commit) {
+  const std::string label = session_.manifest().name + ": " + plan_.label();
+  if (mode_ == Mode::plan) {
+    result_.schema_changes = schema_changes_;
+    return;
+  }
+  ControlRows changes(schema_changes_table());
+  for (const auto& [column, change, detail] : schema_changes_) {
+    changes.add({session_.manifest().name, plan_.name, plan_.source->name,
+                 format_timestamp(now_micros(), true), column, change, detail});
+  }
+  write_control_rows(changes);
+  write_control_rows(rejects_);
+
+  DatasetState& state = start_.state;
+  Scope scope;
+  const bool entries_changed = advance(commit, scope);
+  tables_.record_in(state);
+  if (!tables_.transaction_is_open() && !entries_changed &&
+      state.to_scope().document == start_.stored.to_scope().document)
+    return;
+  if (advances_) {
+    state.committed_at = now_micros();
+    if (commit.as_of != 0) state.as_of = commit.as_of;
+    if (commit.last) state.run = run_id_;
+  }
+  scope.name = plan_.scope();
+  scope.generation = state.generation;
+  scope.document = state.to_scope().document;
+  std::vector<Scope> scopes = std::exchange(start_.siblings, {});
+  scopes.push_back(std::move(scope));
+  const Counts counted = tables_.commit(scopes);
+
+  ++state.generation;
+  start_.stored = state;
+  session_.add_owned(state.tables);
+  result_.counts += event.counts.value_or(counted);
+  result_.rejected += std::exchange(rejected_, 0);
+  for (auto& change : std::exchange(schema_changes_, {})) {
+    log(WEIR_LOG_WARNING,
+        label + ": column " + shown(change.column) + " was " + change.change + " (" + change.detail + ")");
+    result_.schema_changes.push_back(std::move(change));
+  }
+  log(WEIR_LOG_VERBOSE, label + ": committed generation " + std::to_string(state.generation));
+}
+
+}  // namespace weir::core

@@ -1,0 +1,49 @@
+// Stopping work: by a signal, by a deadline, or because another thread of the same job failed.
+#pragma once
+
+#include <weir/error.hpp>
+
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <thread>
+
+namespace weir::core {
+
+using OnCancel = std::stop_callback<std::function<void()>>;
+
+class Cancellation {
+ public:
+  Cancellation() = default;
+  // Is also cancelled with its parent.
+  explicit Cancellation(const Cancellation* parent);
+
+  // The first reason is kept.
+  void cancel(const Error& reason);
+  bool cancelled() const { return source_.stop_requested(); }
+  void throw_if_cancelled() const;
+  std::stop_token token() const { return source_.get_token(); }
+  // Throws if it is cancelled meanwhile.
+  void sleep_for(std::chrono::microseconds duration) const;
+
+ private:
+  Error reason() const;
+
+  std::stop_source source_;
+  mutable std::mutex mutex_;
+  std::optional<Error> reason_;
+  std::optional<OnCancel> link_;
+};
+
+// False if `token` was stopped first.
+bool sleep_unless_stopped(const std::stop_token& token, std::chrono::microseconds duration);
+
+// Cancelled by the first SIGINT or SIGTERM; a second one ends the process. Call it before starting any
+// thread.
+Cancellation& cancel_on_signals();
+
+// The exception being handled, as an Error.
+Error current_error();
+
+}  // namespace weir::core

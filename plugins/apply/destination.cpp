@@ -1,0 +1,157 @@
+#include "plugins/apply/destination.hpp"
+
+#include <format>
+
+#include "plugins/common/conform.hpp"
+#include "plugins/common/own_rows.hpp"
+#include "plugins/common/widening.hpp"
+
+namespace weir::apply {
+
+Destination::Destination(Workshop& shop, std::string role, const Schema& expected)
+    : shop_(shop),
+      role_(std::move(role)),
+      stored_(shop.context.describe_table(role_, expected).value_or(Schema())),
+      columns_(stored_) {}
+
+void Destination::shape(const Schema& wanted, bool retypes) {
+  Schema own = wanted;
+  const Schema key = wanted.key();
+  if (!shop_.settings.source.empty())
+    own.emplace_back(source_column, Kind::text, key.empty() ? 0 : key.back().key + 1);
+  if (exists() && !shop_.settings.source.empty() && !stored_.has(source_column)) {
+    throw config_error(
+        "its table has no " + std::string(source_column) +
+        " to tell the rows of 'sources' apart; remove it with 'weir drop', or choose another 'table'");
+  }
+  const Schema before = columns_;
+  for (Column& column : columns_) column.key = 0;
+  for (Column column : shop_.context.stored_types(own)) {
+    const Column& given = own.named(column.name);
+    column.key = given.key;
+    column.metadata = given.metadata;
+    const auto former = columns_.find(given.meta(WEIR_META_RENAMED_FROM));
+    const auto place = columns_.has(column.name) ? columns_.find(column.name) : former;
+    column.metadata.erase(WEIR_META_RENAMED_FROM);
+    if (!place) {
+      columns_.push_back(column);
+      continue;
+    }
+    if (*place < stored_.size() && stored_[*place].name != column.name)
+      column.metadata[WEIR_META_RENAMED_FROM] = stored_[*place].name;
+    if (!retypes) column.type = common_type(columns_[*place].type, column.type).value_or(Kind::text);
+    columns_[*place] = column;
+  }
+  retypes_ = retypes;
+  prepared_ = prepared_ && before == columns_;
+}
+
+void Destination::prepare(const Output& out) {
+  if (std::exchange(prepared_, true)) return;
+  Event event(WEIR_EVENT_TABLE);
+  event.table = role_;
+  event.schema = columns_;
+  event.flags = shop_.settings.index_flags | (retypes_ ? WEIR_TABLE_CLEARED : 0U);
+  out.emit(std::move(event));
+}
+
+bool Destination::is_reshaped() const {
+  const auto same = [](const Column& a, const Column& b) { return a.name == b.name && a.type == b.type; };
+  return !std::ranges::equal(stored_, columns_, same);
+}
+
+void Destination::prepare_if_changed(const Output& out) {
+  if (is_reshaped()) prepare(out);
+}
+
+void Destination::after_commit() {
+  for (Column& column : columns_) column.metadata.erase(WEIR_META_RENAMED_FROM);
+  if (prepared_) stored_ = columns_;
+  prepared_ = cleared_ = retypes_ = false;
+}
+
+const Column* Destination::stored_column(const std::string& name) const {
+  const auto place = columns_.find(name);
+  return place && *place < stored_.size() ? &stored_[*place] : nullptr;
+}
+
+std::optional<Match> Destination::as_stored(std::optional<Match> match) const {
+  if (!match) return match;
+  for (Column& wanted : match->columns) {
+    const Column* column = stored_column(wanted.name);
+    if (column == nullptr) return no_rows();
+    // The values may not fit the type that is still stored, so every row has to be looked at.
+    if (column->type != wanted.type) return std::nullopt;
+    wanted.name = column->name;
+  }
+  return match;
+}
+
+void Destination::load(const std::string& into, const std::vector<std::pair<Column, std::string>>& wanted,
+                       const std::optional<Match>& match) const {
+  Schema there;
+  Schema scanned;
+  Schema found;
+  for (const auto& [column, alias] : wanted) {
+    there.emplace_back(alias, column.type);
+    if (const Column* stored = stored_column(column.name)) {
+      scanned.push_back(*stored);
+      found.emplace_back(alias, stored->type);
+    }
+  }
+  auto rows = duck::fill(*shop_.scratch, into, there);
+  const auto own = as_stored(match);
+  if (scanned.empty() || (own && own->rows.rows == 0)) return;
+  Conformer conform(shop_.scratch, found, there);
+  shop_.context.scan_table(role_, scanned, of_source(shop_.settings.source, own),
+                           [&](const Batch& batch) { rows.add(conform(batch)); });
+  rows.finish();
+}
+
+void Destination::remove(const Output& out, const Match& match) {
+  const Match own = of_source(shop_.settings.source, match).value_or(match);
+  write(out, WEIR_WRITE_DELETE, own.columns, own.rows);
+}
+
+void Destination::clear(const Output& out) {
+  cleared_ = true;
+  if (!exists()) return;
+  if (const auto own = of_source(shop_.settings.source)) {
+    write(out, WEIR_WRITE_DELETE, own->columns, own->rows);
+  } else {
+    write(out, WEIR_WRITE_CLEAR, {}, {});
+  }
+}
+
+void Destination::write(const Output& out, int32_t operation, const Schema& columns, const Batch& batch) {
+  if (batch.rows == 0 && operation != WEIR_WRITE_CLEAR) return;
+  prepare(out);
+  Event event(WEIR_EVENT_WRITE);
+  event.table = role_;
+  event.flags =
+      static_cast<uint32_t>(operation == WEIR_WRITE_UPSERT && is_fresh() ? WEIR_WRITE_APPEND : operation);
+  event.schema = columns;
+  event.batch = batch;
+  out.emit(std::move(event));
+}
+
+int64_t Destination::write_from(const Output& out, int32_t operation, const std::string& from,
+                                const ValueOf& value_of) {
+  if (operation == WEIR_WRITE_DELETE && is_fresh()) return 0;
+  const Schema columns = operation == WEIR_WRITE_DELETE ? columns_.key() : columns_;
+  const std::string values = join(columns, ", ", [&](const Column& column) {
+    const bool names_source = column.name == source_column && !shop_.settings.source.empty();
+    return std::format(
+        "CAST({} AS {})",
+        names_source ? duck::literal(shop_.settings.source) : value_of(column.name).value_or("NULL"),
+        duck::arrow_type(column.type));
+  });
+  int64_t written = 0;
+  shop_.scratch->query(std::format("SELECT {} FROM {}", values, from), columns, [&](const Batch& batch) {
+    write(out, operation, columns, batch);
+    written += static_cast<int64_t>(batch.rows);
+  });
+  return written;
+}
+
+}  // namespace weir::apply

@@ -1,0 +1,61 @@
+// One table that `apply` reads and writes.
+#pragma once
+
+#include "plugins/apply/workshop.hpp"
+
+namespace weir::apply {
+
+// A match for Destination::load that finds nothing.
+inline std::optional<Match> no_rows() { return Match{}; }
+
+// The SQL that gives a column's value, by the column's name; nullopt for NULL.
+using ValueOf = std::function<std::optional<std::string>(const std::string& name)>;
+
+class Destination {
+ public:
+  Destination(Workshop& shop, std::string role, const Schema& expected);
+
+  bool exists() const { return !stored_.empty(); }
+  const Schema& stored() const { return stored_; }
+  const Schema& columns() const { return columns_; }
+  // Whether it holds none of this source's rows, as far as this commit goes.
+  bool is_fresh() const { return !exists() || cleared_; }
+
+  // Gives it these columns, with their types and key, beside the others that it has. `retypes` says that
+  // stored values need not fit, since it is about to be cleared.
+  void shape(const Schema& wanted, bool retypes = false);
+  bool is_reshaped() const;
+  // Tells the target of a new shape, even if no row follows.
+  void prepare_if_changed(const Output& out);
+  void after_commit();
+
+  // Copies this source's rows into the scratch table `into`, before the commit's first write. Each of
+  // `wanted` is a column, by its present name, and its name there. It may copy more rows than `match` asks
+  // for.
+  void load(const std::string& into, const std::vector<std::pair<Column, std::string>>& wanted,
+            const std::optional<Match>& match) const;
+
+  bool matches_exactly(const std::optional<Match>& match) const { return as_stored(match).has_value(); }
+
+  // Removes this source's rows.
+  void clear(const Output& out);
+  void remove(const Output& out, const Match& match);
+  void write(const Output& out, int32_t operation, const Schema& columns, const Batch& batch);
+  // Writes the rows of a scratch query, and counts them. A delete takes only the key.
+  int64_t write_from(const Output& out, int32_t operation, const std::string& from, const ValueOf& value_of);
+
+ private:
+  void prepare(const Output& out);
+  const Column* stored_column(const std::string& name) const;
+  std::optional<Match> as_stored(std::optional<Match> match) const;
+
+  Workshop& shop_;
+  std::string role_;
+  Schema stored_;
+  Schema columns_;  // The stored ones first, in the same places.
+  bool retypes_ = false;
+  bool prepared_ = false;
+  bool cleared_ = false;
+};
+
+}  // namespace weir::apply

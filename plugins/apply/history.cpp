@@ -1,0 +1,102 @@
+// Type 2 history: the versions that a key's timeline gives, against those that are stored.
+#include <format>
+
+#include "plugins/apply/outcome.hpp"
+namespace weir::apply {
+namespace {
+
+bool makes_versions(const History& history, const Column& column) {
+  return column.name != history.from && column.meta(WEIR_META_INCIDENTAL).empty() &&
+         std::ranges::count(history.ignore, column.name) == 0;
+}
+
+// Makes `points`: for each key, its state from each instant on. `id` is a row of `states`.
+void make_points(Workshop& shop, const Layout& layout) {
+  const std::string key = duck::name_list(layout.key());
+  const std::string data = duck::name_list(layout.all());
+  const std::string same_key = duck::all_equal(layout.key(), "p", "starts");
+  shop.scratch->execute(
+      std::format("CREATE OR REPLACE TEMP VIEW states AS SELECT rowid AS id, {0} FROM entries UNION ALL "
+                  "SELECT -1 - rowid, {0} FROM spans",
+                  data));
+  const std::string start =
+      shop.settings.version_start_sql(std::format("max(due) OVER (PARTITION BY {} ORDER BY pos)", key));
+  const std::string of_key = duck::name_list(layout.key(), "p.");
+  const std::string all = std::format(
+      "SELECT {0}, id, {4} AS since, gone, pos, fresh, false AS final "
+      "FROM (SELECT {1}, rowid AS id, {2} AS since, gone, pos, fresh FROM entries) AS p LEFT JOIN starts ON "
+      "{3} "
+      "UNION ALL SELECT {0}, -1 - p.rowid, valid_from, false, -1, false, true FROM spans AS p JOIN starts ON "
+      "{3} WHERE valid_from < start "
+      "UNION ALL SELECT {0}, NULL, valid_to, true, -2, false, true FROM spans AS p JOIN starts ON {3} WHERE "
+      "valid_to < start AND valid_to IS DISTINCT FROM next_from",
+      of_key, key, start, same_key, shop.settings.history.from.empty() ? "greatest(p.since, start)" : "p.since");
+  // Of the points at one instant, the last survives.
+  shop.scratch->create_as(
+      "points",
+      std::format("SELECT *, lag(id) OVER key AS before_id, lag(gone, 1, true) OVER key AS before_gone "
+                  "FROM (FROM ({0}) QUALIFY lead(since) OVER (PARTITION BY {1} ORDER BY since, pos) IS "
+                  "DISTINCT FROM since) WINDOW key AS (PARTITION BY {1} ORDER BY since)",
+                  all, key));
+}
+
+// Makes `periods`: a run of points that are equal is one version, which has the values of its last point.
+void make_periods(Workshop& shop, const Layout& layout) {
+  const History& history = shop.settings.history;
+  const std::string key = duck::name_list(layout.key());
+  const Schema versioned = layout.aliased(
+      [&](const Column& column) { return layout.is_live(column) && makes_versions(history, column); });
+  const Schema dropped = layout.aliased([&](const Column& column) { return !layout.is_live(column); });
+  std::string differs = "p.final OR " + any_differs(versioned, "now", "before");
+  // A version that a column made stays after the column is dropped.
+  if (!dropped.empty()) {
+    differs += std::format(
+        " OR (NOT p.fresh AND {} AND EXISTS (FROM spans AS s WHERE {} AND s.valid_from = p.since))",
+        any_differs(dropped, "now", "before"), duck::all_equal(layout.key(), "s", "p"));
+  }
+  const std::string edges = std::format(
+      "SELECT {0}, since, id, before_id, gone, gone <> before_gone AS begins FROM points WHERE gone OR "
+      "before_gone UNION ALL "
+      "SELECT {1}, since, p.id, before_id, false, {2} FROM points AS p JOIN states AS now ON now.id = p.id "
+      "JOIN states AS before ON before.id = before_id WHERE NOT gone AND NOT before_gone",
+      key, duck::name_list(layout.key(), "p."), differs);
+  shop.scratch->create_as(
+      "periods",
+      std::format("SELECT {0}, since AS valid_from, lead(since) OVER key AS valid_to, "
+                  "coalesce(lead(before_id) OVER key, last_id) AS id, gone "
+                  "FROM (SELECT *, arg_max(id, since) OVER (PARTITION BY {0}) AS last_id FROM ({1})) WHERE "
+                  "begins WINDOW key AS (PARTITION BY {0} ORDER BY since) QUALIFY NOT gone",
+                  key, edges));
+}
+
+}  // namespace
+
+void write_history(Workshop& shop, Tables& tables, const Output& out) {
+  const Layout& layout = tables.layout();
+  make_points(shop, layout);
+  make_periods(shop, layout);
+  const std::string same_version =
+      duck::all_equal(layout.key(), "p", "s") + " AND p.valid_from = s.valid_from";
+  tables.history->write_from(out, WEIR_WRITE_DELETE, "spans AS s ANTI JOIN periods AS p ON " + same_version,
+                             layout.values_in("s", {{from_column, "s.valid_from"}}));
+
+  const std::string rewritten =
+      "(s.valid_from IS NULL OR " +
+      any_differs(layout.aliased([&](const Column& column) { return layout.is_live(column); }), "state",
+                  "s") +
+      ")";
+  std::map<std::string, std::string> values{{from_column, "p.valid_from"}, {to_column, "p.valid_to"}};
+  for (const Column& column : layout.columns()) {
+    if (!layout.is_live(column))
+      values[column.name] =
+          std::format("CASE WHEN {0} THEN state.{1} ELSE s.{1} END", rewritten, layout.alias(column.name));
+  }
+  tables.history->write_from(
+      out, WEIR_WRITE_UPSERT,
+      std::format("periods AS p JOIN states AS state ON state.id = p.id LEFT JOIN spans AS s ON {} WHERE "
+                  "p.valid_to IS DISTINCT FROM s.valid_to OR {}",
+                  same_version, rewritten),
+      layout.values_in("state", values));
+}
+
+}  // namespace weir::apply

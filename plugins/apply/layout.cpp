@@ -1,0 +1,149 @@
+#include "plugins/apply/layout.hpp"
+
+#include <format>
+
+#include "plugins/common/widening.hpp"
+
+namespace weir::apply {
+
+Layout::Layout(Workshop& shop, const std::vector<const Destination*>& tables,
+               const std::set<std::string>& own)
+    : shop_(shop) {
+  for (const Destination* table : tables) {
+    for (const Column& column : table->stored()) {
+      if (own.contains(column.name)) continue;
+      if (const auto place = columns_.find(column.name)) {
+        columns_[*place].type = common_type(columns_[*place].type, column.type).value_or(Kind::text);
+      } else {
+        columns_.push_back(column);
+      }
+    }
+  }
+}
+
+void Layout::report(const Output& out, const std::string& column, const char* change,
+                    const std::string& detail) {
+  Event event(WEIR_EVENT_SCHEMA_CHANGE);
+  event.rejection = {column, change, detail, ""};
+  out.emit(std::move(event));
+}
+
+void Layout::rename_columns(const Schema& feed, const Output& out) {
+  auto renames = shop_.settings.renamed;
+  for (const Column& column : feed) {
+    if (column.metadata.contains(WEIR_META_RENAMED_FROM))
+      renames[column.meta(WEIR_META_RENAMED_FROM)] = column.name;
+  }
+  for (const auto& [former, name] : renames) {
+    if (feed.has(former) || !feed.has(name)) continue;
+    auto& remembered = shop_.memory.columns;
+    if (auto entry = remembered.extract(former)) remembered.emplace(name, entry.mapped());
+    if (!columns_.has(former) || columns_.has(name)) continue;
+    Column& column = columns_.named(former);
+    column.name = name;
+    column.metadata[WEIR_META_RENAMED_FROM] = former;
+    report(out, name, "renamed", "from " + shown(former));
+  }
+}
+
+Type Layout::evolved_type(const Column& stored, const Column& fed, bool replaces) const {
+  const Settings& settings = shop_.settings;
+  const std::string guessed = fed.meta(WEIR_META_GUESSED);
+  if (guessed == "nothing") return stored.type;
+  const auto common = common_type(stored.type, fed.type);
+  if (!guessed.empty() || settings.reload) {
+    if (replaces) return fed.type;
+    if (common || (stored.type != Kind::binary && fed.type != Kind::binary))
+      return common.value_or(Kind::text);
+  }
+  const auto remembered = shop_.memory.columns.find(fed.name);
+  const Type last = remembered != shop_.memory.columns.end() ? parse_type(remembered->second) : fed.type;
+  if (common && !is_lossy(last, fed.type)) return *common;
+  throw config_error(
+      std::format("column {} changed from {} to {}, which is lossy; run with --reload to take the new type, "
+                  "or keep the old one with a 'cast' transform",
+                  shown(fed.name), type_name(common ? last : stored.type), type_name(fed.type)));
+}
+
+void Layout::evolve(const Schema& feed, bool replaces, const Output& out) {
+  const Schema given = feed.data();
+  const Schema mapped = shop_.context.stored_types(given);
+  const bool is_new = columns_.empty();
+  auto& remembered = shop_.memory.columns;
+  rename_columns(given, out);
+  for (Column& column : columns_) column.key = 0;
+  std::map<std::string, std::string> types;
+  feed_.clear();
+  for (size_t i = 0; i < given.size(); ++i) {
+    Column fed = given[i];
+    fed.type = mapped[i].type;
+    fed.metadata.erase(WEIR_META_RENAMED_FROM);
+    feed_.insert(fed.name);
+    const auto place = columns_.find(fed.name);
+    if (!is_new && (!place || (!remembered.empty() && !remembered.contains(fed.name))))
+      report(out, fed.name, "added", type_name(fed.type));
+    if (!place) {
+      types[fed.name] = type_name(fed.type);
+      columns_.push_back(fed);
+      continue;
+    }
+    Column& stored = columns_[*place];
+    const Type type = evolved_type(stored, fed, replaces);
+    types[fed.name] = type_name(fed.metadata.contains(WEIR_META_GUESSED) ? type : fed.type);
+    if (type != stored.type) {
+      report(out, fed.name, common_type(stored.type, type) == type ? "widened" : "retyped",
+             type_name(stored.type) + " to " + type_name(type));
+    }
+    if (stored.metadata.contains(WEIR_META_RENAMED_FROM))
+      fed.metadata[WEIR_META_RENAMED_FROM] = stored.meta(WEIR_META_RENAMED_FROM);
+    // A plan replaces no rows, so the stored ones must still fit.
+    fed.type = shop_.settings.planning && common_type(stored.type, type) != type ? stored.type : type;
+    stored = fed;
+  }
+  for (const auto& [name, type] : remembered) {
+    if (given.has(name) || !columns_.has(name)) continue;
+    dropped_.insert(name);
+    report(out, name, "dropped", "it stays in the table, and is NULL in rows written from now on");
+  }
+  remembered = std::move(types);
+}
+
+Schema Layout::without_key() const {
+  Schema columns = columns_;
+  columns.set_key({});
+  return columns;
+}
+
+ValueOf Layout::values_in(const std::string& table, std::map<std::string, std::string> others) const {
+  return [this, table, others = std::move(others)](const std::string& name) -> std::optional<std::string> {
+    if (others.contains(name)) return others.at(name);
+    return columns_.has(name) ? std::optional(table + "." + alias(name)) : std::nullopt;
+  };
+}
+
+std::vector<std::pair<Column, std::string>> Layout::with_aliases(const Schema& some) const {
+  std::vector<std::pair<Column, std::string>> pairs;
+  pairs.reserve(some.size());
+  for (const Column& column : some) pairs.emplace_back(column, alias(column.name));
+  return pairs;
+}
+
+Schema Layout::aliased(const std::function<bool(const Column&)>& keep) const {
+  const Schema numbered = all();
+  Schema kept;
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    if (keep(columns_[i])) kept.push_back(numbered[i]);
+  }
+  return kept;
+}
+
+std::string any_differs(const Schema& columns, const std::string& left, const std::string& right) {
+  std::string sql = "(false";
+  for (const Column& column : columns) {
+    if (column.key == 0)
+      sql += " OR " + duck::differs(left + "." + column.name, right + "." + column.name, column.type);
+  }
+  return sql + ")";
+}
+
+}  // namespace weir::apply

@@ -1,0 +1,91 @@
+#include "plugins/apply/settings.hpp"
+
+#include <format>
+
+#include "plugins/common/sql_text.hpp"
+
+namespace weir::apply {
+namespace {
+
+template <class Enum>
+Enum choice(const Json& word, std::initializer_list<const char*> words) {
+  return static_cast<Enum>(std::ranges::find(words, word.get<std::string>()) - words.begin());
+}
+
+}  // namespace
+
+Settings::Settings(const Json& given)
+    : write(choice<Write>(given.at("write"), {"replace", "merge", "append", "none"})),
+      deletes(choice<Deletes>(given.at("deletes"), {"hard", "soft", "ignore"})),
+      store_changes(given.at("store_changes")),
+      keeps_on_null(given.at("on_null") == "keep"),
+      max_deletes(given.value("max_deletes", Json())),
+      loads(given.value("loads", "")),
+      renamed(given.at("renamed")),
+      dataset(given.at("run").at("dataset")),
+      source(given.at("run").at("source")),
+      now(given.at("run").at("now")),
+      timezone(given.at("run").at("timezone")),
+      reload(given.at("run").at("reload")),
+      force(given.at("run").at("force")),
+      planning(given.at("run").at("planning")),
+      shared(given.at("run").at("shared")),
+      incremental(given.at("run").at("incremental")),
+      target_clears(given.at("run").at("target_clears")),
+      peers(given.at("run").value("peers", Json::array())),
+      keep_staging(given.at("run").at("debug").at("keep_staging")),
+      stop_after_staging(given.at("run").at("debug").at("stop_after_staging")),
+      keep_temporary(given.at("run").at("debug").at("keep_temporary")) {
+  if (const Json& kept = given.at("history"); kept.is_object()) {
+    history = {true, kept.value("from", ""), kept.at("resolution") == "day",
+               kept.at("backdated") == "truncate", text_list(kept, "ignore")};
+  }
+  if (given.at("indexes") != "auto")
+    index_flags = given.at("indexes") == true ? WEIR_TABLE_INDEX : WEIR_TABLE_NO_INDEX;
+}
+
+std::string Settings::now_sql() const {
+  return duck::value_literal(Kind::instant, format_timestamp(now, true));
+}
+
+std::string Settings::instant_sql(const std::string& value, Type type) const {
+  return type == Kind::instant
+             ? value
+             : std::format("timezone({}, CAST({} AS TIMESTAMP))", duck::literal(timezone), value);
+}
+
+std::string Settings::version_start_sql(const std::string& instant) const {
+  if (!history.by_day) return instant;
+  return instant_sql(std::format("CAST(timezone({}, {}) AS DATE)", duck::literal(timezone), instant),
+                     Kind::date);
+}
+
+void Settings::check_removals(int64_t removed, int64_t stored) const {
+  if (!limits_deletes()) return;
+  const double most = max_deletes.contains("count")
+                          ? max_deletes.at("count").get<double>()
+                          : max_deletes.at("share").get<double>() * static_cast<double>(stored);
+  // A share such as 0.29 of 100 comes out a hair short.
+  if (static_cast<double>(removed) <= most + 1e-6) return;
+  throw data_error(
+      std::format("the snapshot would remove {} of {} rows, which is more than 'max_deletes' allows; check "
+                  "the source, or run with --force",
+                  removed, stored));
+}
+
+Memory::Memory(const std::string& checkpoint) {
+  const Json stored = parse_checkpoint(checkpoint, 1);
+  columns = stored.value("columns", columns);
+  history_is_current = stored.value("history", false);
+  load = stored.value("load", load);
+  sequence = stored.value("sequence", "");
+  numbered_changes = stored.value("numbered_changes", numbered_changes);
+}
+
+std::string Memory::to_checkpoint() const {
+  return Json{{"version", 1}, {"columns", columns},   {"history", history_is_current},
+              {"load", load}, {"sequence", sequence}, {"numbered_changes", numbered_changes}}
+      .dump();
+}
+
+}  // namespace weir::apply

@@ -1,0 +1,83 @@
+// The dataset's settings, as `apply` needs them.
+#pragma once
+
+#include <weir/json.hpp>
+
+#include <map>
+
+namespace weir::apply {
+
+inline constexpr const char* history_table = "%__history";
+inline constexpr const char* change_table = "%__ct";
+inline constexpr const char* latest_view = "%__latest";
+inline constexpr const char* journal_table = "_weir_journal_%";
+inline constexpr const char* staging_table = "_weir_staging_%";
+
+inline constexpr const char* from_column = "_weir_from";
+inline constexpr const char* to_column = "_weir_to";
+inline constexpr const char* load_column = "_weir_load";
+
+enum class Write : uint8_t { replace, merge, append, none };
+enum class Deletes : uint8_t { hard, soft, ignore };
+
+struct History {
+  bool on = false;
+  std::string from;
+  bool by_day = false;
+  bool truncates = false;
+  std::vector<std::string> ignore;
+};
+
+struct Settings {
+  explicit Settings(const Json& given);
+
+  // SQL for the run's time, and for a zone-less value placed in the pipeline's time zone.
+  std::string now_sql() const;
+  std::string instant_sql(const std::string& value, Type type) const;
+  // The time from which a version that takes effect at `instant` is valid.
+  std::string version_start_sql(const std::string& instant) const;
+
+  bool limits_deletes() const { return !max_deletes.is_null() && !force; }
+  // Throws if a snapshot would remove too many of the `stored` rows.
+  void check_removals(int64_t removed, int64_t stored) const;
+
+  Write write;
+  History history;
+  Deletes deletes;
+  bool store_changes;
+  bool keeps_on_null;
+  Json max_deletes;
+  std::string loads;
+  uint32_t index_flags = 0;
+  std::map<std::string, std::string> renamed;
+
+  std::string dataset;
+  std::string source;
+  int64_t now;
+  std::string timezone;
+  bool reload;
+  bool force;
+  bool planning;
+  bool shared;
+  bool incremental;
+  bool target_clears;
+  Json peers;  // The checkpoints of all that write the table, as the run found them.
+  bool keep_staging;
+  bool stop_after_staging;
+  bool keep_temporary;
+};
+
+// What `apply` keeps in its checkpoint.
+struct Memory {
+  explicit Memory(const std::string& checkpoint);
+  std::string to_checkpoint() const;
+
+  std::map<std::string, std::string> columns;  // The types of the last feed.
+  bool history_is_current = false;
+  int64_t load = 0;
+  // What a stored change without a sequence gets one from: the greatest so far, and a count.
+  std::string sequence;
+  int64_t numbered_changes = 0;
+};
+
+}  // namespace weir::apply

@@ -1,0 +1,103 @@
+#include "plugins/apply/snapshots.hpp"
+
+#include <format>
+
+#include "plugins/common/own_rows.hpp"
+
+namespace weir::apply {
+namespace {
+
+constexpr const char* unknown_key_warning =
+    "a rejected row's key is unknown, so the snapshot removes nothing";
+
+// Deletes, at the arrival `at`, the keys of `candidates` that the feed did not show between the two arrivals.
+int64_t add_deletes(Workshop& shop, const Layout& layout, Spool& spool, const std::string& candidates,
+                    int64_t from, int64_t at) {
+  return shop.scratch->execute(
+      std::format("INSERT INTO changes BY NAME SELECT {}, true AS gone, 'D' AS op, {} AS n, false AS moved, "
+                  "true AS inferred{} FROM {} AS old "
+                  "ANTI JOIN (FROM {} WHERE n BETWEEN {} AND {}) AS seen ON {}",
+                  duck::name_list(layout.key(), "old."), (at * 2) + 1, spool.complete_row_flags(), candidates,
+                  spool.present(), from * 2, at * 2, duck::all_equal(layout.key(), "old", "seen")));
+}
+
+// The scratch relation of the keys of the live stored rows.
+std::string load_live_keys(Tables& tables, const std::optional<Match>& scope) {
+  const Layout& layout = tables.layout();
+  auto wanted = layout.with_aliases(layout.columns().key());
+  if (tables.marks_deletes()) wanted.push_back({{deleted_at_column, Kind::instant}, "deleted_at"});
+  tables.main->load("stored_keys", wanted, tables.replaces() ? no_rows() : scope);
+  return tables.marks_deletes() ? "(FROM stored_keys WHERE deleted_at IS NULL)" : "stored_keys";
+}
+
+// The keys that are live, and in the snapshot's scope, when it begins.
+std::string candidates_for(Tables& tables, const Spool& spool, const Snapshot& snapshot) {
+  const Layout& layout = tables.layout();
+  const bool scoped = !snapshot.scope_column.empty();
+  const std::string stored = load_live_keys(
+      tables, scoped ? std::optional(match_text(snapshot.scope_column, snapshot.scope_value)) : std::nullopt);
+  if (snapshot.begin == 0) return stored;
+  const std::string in_scope =
+      scoped ? std::format("{} IS NOT DISTINCT FROM {}", layout.alias(snapshot.scope_column),
+                           duck::literal(snapshot.scope_value))
+             : "true";
+  // With sequences, the last to arrive need not be the one that counts; a delete too many does no harm.
+  return std::format(
+      "(SELECT {0} FROM (SELECT {0}, -1 AS n, true AS inside FROM {1} UNION ALL SELECT {0}, n, NOT gone AND "
+      "{2} FROM changes WHERE n < {3}) "
+      "GROUP BY ALL HAVING {4})",
+      duck::name_list(layout.key()), stored, in_scope, snapshot.begin * 2,
+      spool.had(WEIR_COLUMN_SEQUENCE) || tables.journal ? "bool_or(inside)" : "arg_max(inside, n)");
+}
+
+// A row marked unchanged overrules the rows of its key that came before it in the snapshot.
+void drop_overruled(Workshop& shop, const Layout& layout, Spool& spool, const Snapshot& snapshot) {
+  if (shop.scratch->count(
+          std::format("changes WHERE n BETWEEN {} AND {}", snapshot.begin * 2, snapshot.end * 2)) == 0)
+    return;
+  shop.scratch->execute(std::format(
+      "DELETE FROM changes AS c USING {} AS seen WHERE seen.unchanged AND {} AND c.n >= {} AND c.n < seen.n "
+      "AND seen.n < {}",
+      spool.present(), duck::all_equal(layout.key(), "c", "seen"), snapshot.begin * 2, snapshot.end * 2));
+}
+
+}  // namespace
+
+void add_snapshot_deletes(Workshop& shop, Tables& tables, Spool& spool, bool unique_keys) {
+  const Settings& settings = shop.settings;
+  const Layout& layout = tables.layout();
+  int64_t removed = 0;
+  for (const Snapshot& snapshot : spool.snapshots()) {
+    if (spool.has_unchanged_rows() && !unique_keys && settings.history.from.empty())
+      drop_overruled(shop, layout, spool, snapshot);
+    const bool scoped = !snapshot.scope_column.empty();
+    if (settings.deletes == Deletes::ignore || (settings.shared && !scoped) ||
+        (scoped && !layout.columns().has(snapshot.scope_column)))
+      continue;
+    // A reload looks at the stored rows once, at its end.
+    if (settings.reload && snapshot.begin == 0) continue;
+    if (snapshot.has_unknown_reject) {
+      shop.context.warn(unknown_key_warning);
+      continue;
+    }
+    removed += add_deletes(shop, layout, spool, candidates_for(tables, spool, snapshot), snapshot.begin,
+                           snapshot.end);
+  }
+  if (removed > 0 && settings.limits_deletes())
+    settings.check_removals(removed, shop.scratch->count(load_live_keys(tables, std::nullopt)));
+}
+
+void add_reload_deletes(Workshop& shop, Tables& tables, Spool& spool, const std::string& stored) {
+  if (spool.has_unknown_reject()) {
+    shop.context.warn(unknown_key_warning);
+    return;
+  }
+  add_deletes(shop, tables.layout(), spool, stored, 0, spool.arrivals());
+  if (!shop.settings.limits_deletes()) return;
+  const std::string live = load_live_keys(tables, std::nullopt);
+  const std::string removed = std::format("{} AS live SEMI JOIN (FROM changes WHERE inferred) AS c ON {}",
+                                          live, duck::all_equal(tables.layout().key(), "live", "c"));
+  shop.settings.check_removals(shop.scratch->count(removed), shop.scratch->count(live));
+}
+
+}  // namespace weir::apply

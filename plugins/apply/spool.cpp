@@ -1,0 +1,211 @@
+#include "plugins/apply/spool.hpp"
+
+#include <format>
+
+#include "plugins/common/operations.hpp"
+
+namespace weir::apply {
+namespace {
+
+constexpr const char* arrival_column = "_weir_arrival";
+
+std::string cast_to(const std::string& value, Type type) {
+  return std::format("CAST({} AS {})", value, duck::arrow_type(type));
+}
+
+}  // namespace
+
+void Spool::set_schema(const Schema& feed) {
+  feed_ = feed;
+  feed_.emplace_back(arrival_column, Kind::int64);
+  ++schema_number_;
+  for (const Column& column : feed) {
+    if (column.describes_change()) had_.insert(role_of(column.name));
+  }
+}
+
+std::string Spool::role_of(const std::string& name) const {
+  for (const std::string prefix : {WEIR_COLUMN_OLD_PREFIX, WEIR_COLUMN_UNCHANGED_PREFIX}) {
+    if (name.starts_with(prefix) && layout_.columns().has(name.substr(prefix.size())))
+      return prefix + layout_.alias(name.substr(prefix.size()));
+  }
+  return layout_.columns().has(name) ? layout_.alias(name) : name;
+}
+
+bool Spool::had(std::string_view change_column) const {
+  return std::ranges::any_of(had_, [&](const std::string& name) { return name.starts_with(change_column); });
+}
+
+Schema Spool::inheriting() const {
+  if (shop_.settings.write != Write::merge) return {};
+  return layout_.aliased([&](const Column& column) {
+    return column.key == 0 &&
+           (had_.contains(WEIR_COLUMN_UNCHANGED_PREFIX + layout_.alias(column.name)) ||
+            layout_.is_foreign(column) || (shop_.settings.keeps_on_null && layout_.in_feed(column)));
+  });
+}
+
+std::string Spool::complete_row_flags() const {
+  return join(inheriting(), "", [](const Column& column) {
+    return std::format(", false AS u_{0}, false AS need_{0}", column.name);
+  });
+}
+
+duck::Appender& Spool::rows_for(std::list<Part>& parts, const Schema& columns) {
+  if (!parts.empty() && parts.back().schema_number == schema_number_) return parts.back().rows;
+  const std::string table = std::format("feed_{}", parts_.size() + present_.size() + rejected_.size());
+  const Schema numbered = duck::numbered(columns);
+  Part& part = parts.emplace_back(table, schema_number_, duck::fill(*shop_.scratch, table, numbered));
+  for (size_t i = 0; i < columns.size(); ++i) part.columns[role_of(columns[i].name)] = numbered[i];
+  return part.rows;
+}
+
+void Spool::add(const Batch& batch) {
+  Batch rows = batch;
+  rows.columns.push_back(counting_from(arrivals_, batch.rows));
+  arrivals_ += static_cast<int64_t>(batch.rows);
+  const Operations operations(feed_, batch);
+  if (operations.any('K')) {
+    Schema key = feed_.key();
+    key.push_back(feed_.back());
+    rows_for(present_, key).add(filter(rows.select(feed_.indexes_of(key.names())), [&](size_t row) {
+      return operations[row] == 'K';
+    }));
+    rows = filter(rows, [&](size_t row) { return operations[row] != 'K'; });
+  }
+  if (rows.rows > 0) rows_for(parts_, feed_).add(rows);
+}
+
+void Spool::begin_snapshot(const Event& event) {
+  snapshots_.push_back(
+      {.begin = arrivals_++, .scope_column = event.scope_column, .scope_value = event.scope_value});
+}
+
+void Spool::end_snapshot() { snapshots_.back().end = arrivals_++; }
+
+void Spool::note_rejected(const Rejection& rejection) {
+  const bool in_snapshot = !snapshots_.empty() && snapshots_.back().end == 0;
+  if (!in_snapshot && !shop_.settings.reload) return;
+  const Json key = Json::parse(rejection.key, nullptr, false);
+  const Schema key_columns = feed_.key();
+  const bool known = key.is_object() && std::ranges::all_of(key_columns, [&](const Column& column) {
+                       return key.value(column.name, Json()).is_string();
+                     });
+  if (!known || key_columns.empty()) {
+    has_unknown_reject_ = true;
+    if (in_snapshot) snapshots_.back().has_unknown_reject = true;
+    return;
+  }
+  // As text, which `present` converts.
+  Schema columns;
+  std::vector<std::optional<std::string>> row;
+  for (const Column& column : key_columns) {
+    columns.emplace_back(column.name, column.type == Kind::binary ? Kind::binary : Kind::text);
+    row.emplace_back(key.at(column.name));
+  }
+  columns.push_back(feed_.back());
+  row.emplace_back(std::to_string(arrivals_++));
+  BatchBuilder one(columns);
+  one.append_row(row);
+  rows_for(rejected_, columns).add(one.finish());
+}
+
+void Spool::reset() {
+  for (auto* parts : {&parts_, &present_, &rejected_}) parts->clear();
+  snapshots_.clear();
+  has_unknown_reject_ = false;
+  arrivals_ = 0;
+}
+
+std::string Spool::feed_select(const Part* part) const {
+  const auto find = [&](const std::string& role) -> const Column* {
+    return part != nullptr && part->columns.contains(role) ? &part->columns.at(role) : nullptr;
+  };
+  const auto value = [&](const std::string& role) {
+    return find(role) != nullptr ? "part." + find(role)->name : "NULL";
+  };
+  std::vector<std::string> values;
+  for (const Column& column : layout_.all())
+    values.push_back(cast_to(value(column.name), column.type) + " AS " + column.name);
+  for (const Column& column : layout_.key()) {
+    values.push_back(std::format("coalesce({}, {}) AS old_{}",
+                                 cast_to(value(WEIR_COLUMN_OLD_PREFIX + column.name), column.type),
+                                 cast_to(value(column.name), column.type), column.name));
+  }
+  for (const Column& column : inheriting()) {
+    const std::string need =
+        std::format("CAST({} AS BOOLEAN) IS TRUE", value(WEIR_COLUMN_UNCHANGED_PREFIX + column.name));
+    const bool null_inherits =
+        shop_.settings.keeps_on_null || (shop_.settings.shared && find(column.name) == nullptr);
+    values.push_back(std::format("{0} AS need_{1}, {0} OR {2} AS u_{1}", need, column.name,
+                                 null_inherits ? value(column.name) + " IS NULL" : "false"));
+  }
+  const Column* sequence = find(WEIR_COLUMN_SEQUENCE);
+  const Column* time = find(WEIR_COLUMN_TIME);
+  // As text, which is what the tables keep; hex digits sort as their bytes do.
+  const std::string sequence_text = sequence != nullptr && sequence->type == Kind::binary
+                                        ? "hex(" + value(WEIR_COLUMN_SEQUENCE) + ")"
+                                        : value(WEIR_COLUMN_SEQUENCE);
+  return std::format(
+      "SELECT {}{}{} AS op, {} AS seq, {} AS time, {} AS arrival {}", join(values),
+      values.empty() ? "" : ", ", cast_to(value(WEIR_COLUMN_OPERATION), Kind::text),
+      cast_to(sequence_text, Kind::text),
+      time != nullptr ? shop_.settings.instant_sql(value(WEIR_COLUMN_TIME), time->type) : "NULL::TIMESTAMPTZ",
+      cast_to(value(arrival_column), Kind::int64),
+      part != nullptr ? "FROM " + part->table + " AS part" : "WHERE false");
+}
+
+void Spool::make_changes() {
+  std::string feed = parts_.empty() ? feed_select(nullptr) : "";
+  for (Part& part : parts_) {
+    part.rows.finish();
+    feed += (feed.empty() ? "" : " UNION ALL ") + feed_select(&part);
+  }
+  std::string key_changed = "false";
+  for (const Column& column : layout_.key()) key_changed += std::format(" OR old_{0} <> {0}", column.name);
+  const auto select = [&](bool old_half) {
+    std::vector<std::string> values;
+    for (const Column& column : layout_.all()) {
+      const std::string of_old_half = column.key > 0 ? "old_" + column.name : "NULL";
+      const std::string own = column.key > 0
+                                  ? std::format("CASE WHEN op = 'D' THEN old_{0} ELSE {0} END", column.name)
+                                  : column.name;
+      values.push_back((old_half ? of_old_half : own) + " AS " + column.name);
+    }
+    for (const Column& column : inheriting()) {
+      values.push_back(std::format("{1} AND u_{0} AS u_{0}, {1} AND need_{0} AS need_{0}", column.name,
+                                   old_half ? "false" : "op IS DISTINCT FROM 'D'"));
+    }
+    return std::format("SELECT {}, {}, seq, time, moved, false AS inferred FROM moves {}", join(values),
+                       old_half ? "true, 'D', arrival * 2"
+                                : "op IS NOT DISTINCT FROM 'D' AS gone, CASE WHEN moved THEN 'I' ELSE op END "
+                                  "AS op, arrival * 2 + 1 AS n",
+                       old_half ? "WHERE moved" : "");
+  };
+  shop_.scratch->create_as("changes",
+                           std::format("WITH moves AS NOT MATERIALIZED (SELECT *, op IS DISTINCT FROM 'D' "
+                                       "AND ({}) AS moved FROM ({})) {}{}",
+                                       key_changed, feed, select(false),
+                                       had(WEIR_COLUMN_OLD_PREFIX) ? " UNION ALL " + select(true) : ""));
+  if (!shop_.settings.keep_temporary) {
+    for (const Part& part : parts_) shop_.scratch->execute("DROP TABLE " + part.table);
+  }
+}
+
+std::string Spool::present() {
+  std::string sql =
+      std::format("SELECT {}, n, false AS unchanged FROM changes", duck::name_list(layout_.key()));
+  for (auto* parts : {&present_, &rejected_}) {
+    for (Part& part : *parts) {
+      part.rows.finish();
+      const std::string key = join(layout_.key(), ", ", [&](const Column& column) {
+        return "TRY_" + cast_to(part.columns.at(column.name).name, column.type);
+      });
+      sql += std::format(" UNION ALL SELECT {}, {} * 2 + 1, {} FROM {}", key,
+                         part.columns.at(arrival_column).name, parts == &present_, part.table);
+    }
+  }
+  return "(" + sql + ")";
+}
+
+}  // namespace weir::apply

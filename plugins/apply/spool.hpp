@@ -1,0 +1,85 @@
+// One commit's feed, held in the scratch database until its checkpoint.
+#pragma once
+
+#include <list>
+
+#include "plugins/apply/layout.hpp"
+
+namespace weir::apply {
+
+// Rows and the edges of snapshots are numbered as they arrive.
+struct Snapshot {
+  int64_t begin = 0;
+  int64_t end = 0;
+  std::string scope_column;
+  std::string scope_value;
+  bool has_unknown_reject = false;
+};
+
+class Spool {
+ public:
+  Spool(Workshop& shop, const Layout& layout) : shop_(shop), layout_(layout) {}
+
+  // After the layout has taken it in.
+  void set_schema(const Schema& feed);
+  void add(const Batch& batch);
+  void begin_snapshot(const Event& event);
+  void end_snapshot();
+  void note_rejected(const Rejection& rejection);
+  void reset();
+
+  bool empty() const { return arrivals_ == 0; }
+  int64_t arrivals() const { return arrivals_; }
+  const std::vector<Snapshot>& snapshots() const { return snapshots_; }
+  // Whether no row came before a snapshot.
+  bool snapshots_come_first() const { return snapshots_.empty() || snapshots_.back().begin == 0; }
+  bool has_unknown_reject() const { return has_unknown_reject_; }
+  bool has_unchanged_rows() const { return !present_.empty(); }
+  // Whether a schema of this run had that change column, or one that starts so.
+  bool had(std::string_view change_column) const;
+  // The columns, by alias, that rows may leave as they were.
+  Schema inheriting() const;
+
+  // The part of a select list that says of a row, for `changes`, that it has all its values.
+  std::string complete_row_flags() const;
+
+  // Makes the table `changes`, which has the layout's columns, and:
+  //   n                     the order of arrival: twice the row's number, plus one
+  //   gone, op, seq, time   what the feed says
+  //   moved                 it is half of a change of key: a delete at n - 1, and an insert at n
+  //   inferred              Weir made it, and not the feed
+  //   u_c3, need_c3         the value is to be taken from the row before; and it must be found there
+  void make_changes();
+  // A relation of the keys that the feed showed, rejected rows included, with `n`; `unchanged` where marked
+  // "K".
+  std::string present();
+
+ private:
+  // The rows that came in one schema.
+  struct Part {
+    std::string table;
+    int schema_number;
+    duck::Appender rows;
+    std::map<std::string, Column> columns;  // The table's, by role.
+  };
+
+  duck::Appender& rows_for(std::list<Part>& parts, const Schema& columns);
+  // A column's name, with the name of a data column in it replaced by its alias.
+  std::string role_of(const std::string& name) const;
+  // Without a part, it gives no rows.
+  std::string feed_select(const Part* part) const;
+
+  Workshop& shop_;
+  const Layout& layout_;
+  Schema feed_;
+  int schema_number_ = 0;
+  std::set<std::string> had_;
+  std::list<Part> parts_;
+  std::list<Part> present_;
+  std::list<Part> rejected_;
+  std::vector<Snapshot> snapshots_;
+  bool has_unknown_reject_ = false;
+  int64_t arrivals_ = 0;
+};
+
+}  // namespace weir::apply

@@ -1,0 +1,41 @@
+// The `debug` settings' staging table: the feed as `apply` got it.
+#pragma once
+
+#include "plugins/apply/destination.hpp"
+#include "plugins/common/conform.hpp"
+#include "plugins/common/own_rows.hpp"
+
+namespace weir::apply {
+
+class Staging {
+ public:
+  explicit Staging(Workshop& shop) : shop_(shop) {}
+
+  void set_schema(Schema feed, const Output& out) {
+    feed.set_key({});
+    const bool first = !table_;
+    if (first) table_ = std::make_unique<Destination>(shop_, staging_table, feed);
+    table_->shape(feed, first && shop_.settings.source.empty());
+    table_->prepare_if_changed(out);
+    if (first) table_->clear(out);
+    if (!shop_.settings.source.empty()) feed.emplace_back(source_column, Kind::text);
+    conform_ = std::make_unique<Conformer>(shop_.scratch, feed, table_->columns());
+  }
+
+  void add(Batch batch, const Output& out) {
+    if (!shop_.settings.source.empty())
+      batch.columns.push_back(repeated(Kind::text, shop_.settings.source, batch.rows));
+    table_->write(out, WEIR_WRITE_APPEND, table_->columns(), (*conform_)(batch));
+  }
+
+  void after_commit() {
+    if (table_) table_->after_commit();
+  }
+
+ private:
+  Workshop& shop_;
+  std::unique_ptr<Destination> table_;
+  std::unique_ptr<Conformer> conform_;
+};
+
+}  // namespace weir::apply

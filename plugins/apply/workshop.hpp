@@ -1,0 +1,30 @@
+// What the parts of `apply` share.
+#pragma once
+
+#include <weir/component.hpp>
+
+#include "plugins/apply/settings.hpp"
+#include "plugins/common/duck.hpp"
+
+namespace weir::apply {
+
+class Workshop {
+ public:
+  explicit Workshop(const Setup& setup)
+      : context(setup.context), settings(setup.settings), memory(setup.checkpoint), scratch(context) {}
+
+  // The number that this run's rows get under `loads`.
+  int64_t take_load_number();
+  // The distinct rows of a scratch query, for a scan to match; every row if they are too many to hold.
+  std::optional<Match> match_for(const std::string& select, const Schema& columns);
+
+  Context context;
+  Settings settings;
+  Memory memory;
+  duck::Scratch scratch;
+
+ private:
+  bool took_load_ = false;
+};
+
+}  // namespace weir::apply

@@ -1,0 +1,78 @@
+#include "plugins/common/row_hash.hpp"
+
+#include <xxhash.h>
+
+#include <bit>
+#include <numeric>
+
+namespace weir {
+namespace {
+
+// Small enough that its rows, laid out one after the other, stay in the cache.
+constexpr size_t rows_at_once = 512;
+
+// Each value takes a byte that tells NULL apart, and text its length too.
+void add_sizes(const Array& column, std::vector<size_t>& sizes) {
+  const bool varies = column.type().is_bytes();
+  const size_t fixed = 1 + (varies ? sizeof(uint32_t) : byte_width(column.type()));
+  for (size_t row = 0; row < sizes.size(); ++row) {
+    sizes[row] += column.is_null(row) ? 1 : fixed + (varies ? column.bytes(row).size() : 0);
+  }
+}
+
+template <size_t width>
+void write_values(const Array& column, std::vector<char*>& ends) {
+  for (size_t row = 0; row < ends.size(); ++row) {
+    char*& end = ends[row];
+    const bool null = column.is_null(row);
+    *end++ = null ? 0 : 1;
+    if (null) continue;
+    if constexpr (width > 0) {
+      end = std::ranges::copy(column.value<std::array<char, width>>(row), end).out;
+    } else if (column.type().is_bytes()) {
+      const auto bytes = column.bytes(row);
+      const auto length = std::bit_cast<std::array<char, 4>>(static_cast<uint32_t>(bytes.size()));
+      end = std::ranges::copy(bytes, std::ranges::copy(length, end).out).out;
+    } else {
+      end[-1] = column.boolean(row) ? 2 : 1;
+    }
+  }
+}
+
+void write_column(const Array& column, std::vector<char*>& ends) {
+  switch (byte_width(column.type())) {
+    case 1: write_values<1>(column, ends); break;
+    case 2: write_values<2>(column, ends); break;
+    case 4: write_values<4>(column, ends); break;
+    case 8: write_values<8>(column, ends); break;
+    case 16: write_values<16>(column, ends); break;
+    default: write_values<0>(column, ends);
+  }
+}
+
+}  // namespace
+
+RowHash hash_text(std::string_view text) {
+  const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
+  return {hash.high64, hash.low64};
+}
+
+std::vector<RowHash> hash_rows(const Batch& batch) {
+  std::vector<RowHash> hashes;
+  hashes.reserve(batch.rows);
+  std::string buffer;
+  for (size_t first = 0; first < batch.rows; first += rows_at_once) {
+    const Batch part = batch.slice(first, std::min(rows_at_once, batch.rows - first));
+    std::vector<size_t> sizes(part.rows);
+    for (const Array& column : part.columns) add_sizes(column, sizes);
+    buffer.resize(std::reduce(sizes.begin(), sizes.end()));
+    std::vector<char*> ends(part.rows, buffer.data());
+    for (size_t row = 1; row < part.rows; ++row) ends[row] = ends[row - 1] + sizes[row - 1];
+    for (const Array& column : part.columns) write_column(column, ends);
+    for (size_t row = 0; row < part.rows; ++row)
+      hashes.push_back(hash_text({ends[row] - sizes[row], sizes[row]}));
+  }
+  return hashes;
+}
+
+}  // namespace weir

@@ -1,0 +1,188 @@
+// Marks the rows of a full read that the table already has. `apply` merges the others, and deletes what is
+// missing.
+#include <weir/stage.hpp>
+
+#include <format>
+
+#include "plugins/common/conform.hpp"
+#include "plugins/common/expression.hpp"
+#include "plugins/common/operations.hpp"
+#include "plugins/common/own_rows.hpp"
+#include "plugins/common/widening.hpp"
+#include "plugins/compare/hash_set.hpp"
+
+namespace weir::compare {
+namespace {
+
+Schema hash_columns() { return {{"high", Kind::int64}, {"low", Kind::int64}}; }
+
+template <class Hashes>
+Batch to_batch(const Hashes& hashes) {
+  BatchBuilder rows(hash_columns());
+  for (const RowHash& hash : hashes) {
+    rows[0].append_value(hash[0]);
+    rows[1].append_value(hash[1]);
+  }
+  return rows.finish();
+}
+
+class Compare : public Detector {
+ public:
+  static About about() {
+    return {.name = "compare",
+            .summary = "Finds inserts, updates and deletes by comparing a full read with the table",
+            .capabilities = WEIR_STAGE_AFTER_TRANSFORMS | WEIR_STAGE_SCANS | WEIR_STAGE_CHANGES,
+            .options = {Option::text_list("ignore", "Columns whose change alone is no change")}};
+  }
+
+  explicit Compare(const Setup& setup)
+      : context_(setup.context),
+        scratch_(context_),
+        ignored_(text_list(setup.options, "ignore")),
+        source_(setup.settings.at("run").at("source")) {
+    const Json& run = setup.settings.at("run");
+    const Json& history = setup.settings.at("history");
+    // Under `truncate`, history must be shown all that a run brings.
+    passes_all_ = run.at("reload") == true || run.at("planning") == true ||
+                  (history.is_object() && history.at("backdated") == "truncate");
+  }
+
+  void cancel() noexcept override { scratch_.cancel(); }
+
+ private:
+  void on_schema(const Schema& schema, uint32_t flags, const Output& out) override {
+    const bool first = schema_.empty();
+    release_spooled(out);
+    schema_ = schema;
+    in_order_ = (flags & WEIR_FEED_UNIQUE_KEYS) == 0;
+    const Schema compared = compared_columns();
+    // After a change of columns in mid-read, the hashes tell nothing.
+    conform_.reset();
+    if (first && !passes_all_) hash_stored_rows(compared);
+    out.schema(conform_ ? with_operation(schema) : schema, flags);
+  }
+
+  Schema compared_columns() const {
+    Schema compared = schema_.data();
+    for (const auto& name : ignored_) {
+      const Column column = column_for("ignore", schema_, name);
+      if (column.key > 0) throw config_error("ignore: " + shown(name) + " is part of the key");
+      std::erase(compared, column);
+    }
+    return compared;
+  }
+
+  // Leaves `conform_` empty if no row can be equal to a stored one.
+  void hash_stored_rows(const Schema& compared) {
+    const Schema stored = context_.describe_table(main_table, schema_).value_or(Schema());
+    const Schema mapped = context_.stored_types(compared);
+    for (size_t i = 0; i < compared.size(); ++i) {
+      if (!stored.has(compared[i].name)) return;
+      const Type type = stored.named(compared[i].name).type;
+      if (compared[i].meta(WEIR_META_GUESSED) != "nothing" && common_type(type, mapped[i].type) != type)
+        return;
+    }
+    const Schema as_stored = stored.select(compared.names());
+    Schema scanned = as_stored;
+    const bool marks_deletes = stored.has(deleted_at_column) && !schema_.has(deleted_at_column);
+    if (marks_deletes) scanned.push_back(stored.named(deleted_at_column));
+
+    const size_t most_in_memory =
+        static_cast<size_t>(context_.own_memory_bytes()) / 2 / HashSet::bytes_per_hash;
+    std::deque<RowHash> hashes;
+    std::optional<duck::Appender> spilled;
+    context_.scan_table(main_table, scanned, of_source(source_), [&](Batch batch) {
+      if (marks_deletes) {
+        batch = filter(batch, [&](size_t row) { return batch.columns.back().is_null(row); });
+        batch.columns.pop_back();
+      }
+      std::ranges::copy(hash_rows(batch), std::back_inserter(hashes));
+      if (!spilled && hashes.size() > most_in_memory)
+        spilled.emplace(duck::fill(*scratch_, "stored", hash_columns()));
+      if (spilled) spilled->add(to_batch(std::exchange(hashes, {})));
+    });
+    if (!spilled && hashes.empty()) return;
+    conform_ = std::make_unique<Conformer>(scratch_, schema_, as_stored);
+    if (!spilled) {
+      stored_ = std::make_unique<HashSet>(hashes);
+      return;
+    }
+    spilled->finish();
+    Schema spooled = duck::numbered(schema_);
+    std::ranges::copy(hash_columns(), std::back_inserter(spooled));
+    spooled.emplace_back("n", Kind::int64);
+    spool_ = std::make_unique<duck::Appender>(duck::fill(*scratch_, "arrived", spooled));
+  }
+
+  void on_rows(const Batch& batch, const Output& out) override {
+    if (!conform_) {
+      out.rows(batch);
+      return;
+    }
+    const auto hashes = hash_rows((*conform_)(batch));
+    if (spool_) {
+      Batch spooled = batch;
+      std::ranges::copy(to_batch(hashes).columns, std::back_inserter(spooled.columns));
+      spooled.columns.push_back(counting_from(spool_->rows(), batch.rows));
+      spool_->add(spooled);
+      return;
+    }
+    Operations operations(schema_, batch);
+    stored_->find(hashes, [&](size_t row) {
+      if (operations.has_values(row)) operations[row] = 'K';
+    });
+    out.rows(operations.written_to(schema_, batch));
+  }
+
+  void release_spooled(const Output& out) {
+    if (!spool_) return;
+    spool_->finish();
+    spool_.reset();
+    const Schema output = duck::numbered(with_operation(schema_));
+    const size_t operation = with_operation(schema_).index_of(WEIR_COLUMN_OPERATION);
+    const auto values = [&](bool unchanged) {
+      std::vector<std::string> list;
+      for (size_t i = 0; i < output.size(); ++i) {
+        const bool given = i < schema_.size() && (!unchanged || output[i].key > 0);
+        const std::string other = unchanged && i == operation ? "'K'" : "NULL";
+        list.push_back(std::format("CAST({} AS {}) AS {}", given ? output[i].name : other,
+                                   duck::arrow_type(output[i].type), output[i].name));
+      }
+      return join(list);
+    };
+    scratch_->create_as("changed", "SELECT n FROM arrived ANTI JOIN stored USING (high, low)");
+    scratch_->execute("DROP TABLE stored");
+    scratch_->query(
+        std::format("SELECT {} FROM (SELECT {}, n FROM arrived SEMI JOIN changed USING (n) UNION ALL SELECT "
+                    "{}, n FROM arrived ANTI JOIN changed USING (n)) {}",
+                    duck::name_list(output), values(false), values(true), in_order_ ? "ORDER BY n" : ""),
+        with_operation(schema_), [&](const Batch& batch) { out.rows(batch); });
+    scratch_->execute("DROP TABLE arrived; DROP TABLE changed");
+  }
+
+  void on_other(const Event& event, const Output& out) override {
+    if (event.kind == WEIR_EVENT_SNAPSHOT_END) {
+      release_spooled(out);
+      stored_.reset();
+    }
+    out.emit(event);
+  }
+
+  Context context_;
+  duck::Scratch scratch_;
+  std::vector<std::string> ignored_;
+  std::string source_;
+  bool passes_all_ = false;
+
+  Schema schema_;
+  bool in_order_ = false;  // Only the rows of one key have to stay in order.
+  std::unique_ptr<Conformer> conform_;
+  // The stored rows' hashes are in memory, or else the new rows wait on disk to be joined with them.
+  std::unique_ptr<HashSet> stored_;
+  std::unique_ptr<duck::Appender> spool_;
+};
+
+}  // namespace
+}  // namespace weir::compare
+
+WEIR_PLUGIN(WEIR_VERSION, weir::compare::Compare)

@@ -1,0 +1,112 @@
+#include "plugins/duckdb/file.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <format>
+#include <mutex>
+#include <thread>
+
+namespace weir::duckdb {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Under another name first, so that a kill never leaves half a header, which DuckDB would refuse for good.
+void create_file(const fs::path& path, const Context& context) {
+  std::error_code failure;
+  fs::create_directories(path.parent_path(), failure);
+  const fs::path draft = std::format("{}.{}.new", path.string(), getpid());
+  fs::remove(draft, failure);
+  try {
+    const duck::Database made(draft, context);
+  } catch (const Error& error) {
+    throw error.at("cannot create " + path.string());
+  }
+  // Unlike a rename, this leaves alone a file that another run has made meanwhile.
+  fs::create_hard_link(draft, path, failure);
+  if (failure && !fs::exists(path)) fs::rename(draft, path);
+  fs::remove(draft, failure);
+}
+
+std::shared_ptr<duck::Database> wait_for_file(const fs::path& path, const Setup& setup, bool read_only) {
+  const auto deadline = std::chrono::steady_clock::now() + duration_of(setup.options.at("wait"));
+  for (bool first = true;; first = false) {
+    try {
+      return std::make_shared<duck::Database>(
+          path, setup.context, duck::Options{{"access_mode", read_only ? "READ_ONLY" : "READ_WRITE"}});
+    } catch (const Error& error) {
+      const std::string message = error.what();
+      const size_t held = message.find("is held in ");
+      if (message.find("Could not set lock") == std::string::npos)
+        throw error.at("cannot open " + path.string());
+      const std::string holder = held == std::string::npos
+                                     ? "another process"
+                                     : message.substr(held + 11, message.find(')', held) - held - 10);
+      if (std::chrono::steady_clock::now() >= deadline) {
+        throw config_error(
+            std::format("{} is in use by {}; a DuckDB file has one writer, so end that, or raise 'wait'",
+                        path.string(), holder));
+      }
+      if (first)
+        setup.context.log(WEIR_LOG_INFO,
+                          std::format("waiting for {}, which is in use by {}", path.string(), holder));
+    }
+    setup.context.throw_if_cancelled();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+}
+
+// A process's file locks are shared by all its threads, so it must open each file only once.
+std::shared_ptr<duck::Database> open_shared(const Setup& setup, bool read_only) {
+  static std::mutex mutex;
+  static std::map<fs::path, std::weak_ptr<duck::Database>> open_files;
+  const fs::path path = path_of(setup);
+  const std::scoped_lock lock(mutex);
+  if (auto database = open_files[path].lock()) return database;
+  if (!fs::exists(path)) {
+    if (read_only) return std::make_shared<duck::Database>("", setup.context);
+    create_file(path, setup.context);
+  }
+  auto database = wait_for_file(path, setup, read_only);
+  open_files[path] = database;
+  return database;
+}
+
+}  // namespace
+
+std::vector<Option> file_options() {
+  return {
+      Option::text("path", "The database file").required(),
+      Option::duration("wait", "How long to wait while another process holds the file").by_default("10s")};
+}
+
+std::string path_of(const Setup& setup) {
+  return fs::weakly_canonical(setup.context.resolve(setup.options.at("path")));
+}
+
+File::File(const Setup& setup, bool read_only)
+    : Connection(open_shared(setup, read_only), setup.context),
+      catalog_(rows("SELECT current_database()").at(0).at(0)) {}
+
+std::optional<Schema> File::columns_of(const duck::TableName& table) {
+  std::vector<std::vector<std::string>> described;
+  // The catalog's own tables would take longer the more tables there are.
+  try {
+    described = rows("DESCRIBE " + table.sql());
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).starts_with("Catalog Error")) return std::nullopt;
+    throw;
+  }
+  Schema columns;
+  int key_position = 0;
+  for (const auto& row : described) {
+    Column& column =
+        columns.emplace_back(row[0], duck::type_of_native(row[1]), row[3] == "PRI" ? ++key_position : 0);
+    column.metadata[WEIR_META_NATIVE] = row[1];
+    if (row[2] == "NO" || !row[3].empty()) column.metadata[constrained_mark] = "true";
+  }
+  return columns;
+}
+
+}  // namespace weir::duckdb

@@ -1,0 +1,33 @@
+// A connection to a DuckDB file, and what the source and the target both ask of it.
+#pragma once
+
+#include <weir/component.hpp>
+
+#include "plugins/common/duck.hpp"
+
+namespace weir::duckdb {
+
+// Metadata of a column that is NOT NULL or unique.
+inline constexpr const char* constrained_mark = "duckdb.constrained";
+
+std::vector<Option> file_options();
+
+class File : public duck::Connection {
+ public:
+  // A file that is not there is made, or if `read_only` stands in as an empty database.
+  File(const Setup& setup, bool read_only);
+
+  const std::string& catalog() const { return catalog_; }
+  duck::TableName table(const std::string& schema, const std::string& name) const {
+    return {catalog_, schema, name};
+  }
+  // With the primary key marked.
+  std::optional<Schema> columns_of(const duck::TableName& table);
+
+ private:
+  std::string catalog_;
+};
+
+std::string path_of(const Setup& setup);
+
+}  // namespace weir::duckdb

@@ -1,0 +1,113 @@
+#include "plugins/duckdb/source.hpp"
+
+#include <filesystem>
+#include <format>
+
+#include "plugins/common/query_text.hpp"
+
+namespace weir::duckdb {
+namespace {
+
+const Setup& with_existing_file(const Setup& setup) {
+  if (!std::filesystem::exists(path_of(setup)))
+    throw config_error("there is no file " + path_of(setup) + "; check 'path'");
+  return setup;
+}
+
+bool has_nanoseconds(const Column& column) { return column.meta(WEIR_META_NATIVE).ends_with("_NS"); }
+
+std::string value_of(const Column& column) {
+  return duck::exported(duck::name(column.name), column.meta(WEIR_META_NATIVE),
+                        has_nanoseconds(column) ? Kind::text : column.type);
+}
+
+std::string within(const Range& range, const Column& column) {
+  const std::string name = duck::name(column.name);
+  const std::string value = range.type.is_text() ? std::format("CAST({} AS VARCHAR) COLLATE C", name) : name;
+  std::string inside = "true";
+  if (range.lower)
+    inside += std::format(" AND {} >= {}", value, duck::value_literal(range.type, *range.lower));
+  if (range.upper && !has_nanoseconds(column))
+    inside += std::format(" AND {} <= {}", value, duck::value_literal(range.type, *range.upper));
+  return std::format("({}) OR {} IS NULL", inside, name);
+}
+
+// Nanoseconds come as text, which the rule for finer digits is applied to.
+void copy_through(RowWriter& writer, const Schema& columns, const Batch& batch) {
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const bool parse = has_nanoseconds(columns[i]);
+    for (size_t row = 0; row < batch.rows; ++row) {
+      if (parse && !batch[i].is_null(row)) {
+        writer.append(i, batch[i].bytes(row));
+      } else {
+        writer[i].append_from(batch[i], row);
+      }
+    }
+  }
+  writer.flush();
+}
+
+}  // namespace
+
+About DuckdbSource::about() {
+  return {.name = "duckdb",
+          .summary = "The tables, views and queries of a DuckDB file",
+          .capabilities = WEIR_SOURCE_QUERIES | WEIR_SOURCE_GREATEST,
+          .options = file_options()};
+}
+
+DuckdbSource::DuckdbSource(const Setup& setup)
+    : context_(setup.context), file_(with_existing_file(setup), true) {}
+
+std::vector<Dataset> DuckdbSource::list() {
+  std::vector<Dataset> datasets;
+  const auto found =
+      file_.rows(std::format("SELECT schema_name, table_name, false, estimated_size FROM duckdb_tables() "
+                             "WHERE database_name = {0} UNION ALL "
+                             "SELECT schema_name, view_name, true, 0 FROM duckdb_views() WHERE database_name "
+                             "= {0} AND NOT internal ORDER BY ALL",
+                             duck::literal(file_.catalog())));
+  for (const auto& row : found) {
+    Dataset& dataset = datasets.emplace_back(row[0], row[1], row[2] == "true" ? WEIR_DATASET_VIEW : 0);
+    dataset.estimated_rows = parse_number<int64_t>(row[3]).value_or(0);
+    listed_[{row[0], row[1]}] = dataset;
+  }
+  return datasets;
+}
+
+std::string DuckdbSource::relation(const Selection& wanted) const {
+  return wanted.query.empty() ? file_.table(wanted.schema_name, wanted.name).sql()
+                              : as_subquery(wanted.query);
+}
+
+Dataset DuckdbSource::describe(const Selection& wanted) {
+  if (!wanted.query.empty()) return {wanted.schema_name, wanted.name, 0, file_.describe(relation(wanted))};
+  auto columns = file_.columns_of(file_.table(wanted.schema_name, wanted.name));
+  Dataset dataset =
+      listed_.try_emplace({wanted.schema_name, wanted.name}, wanted.schema_name, wanted.name).first->second;
+  // A view may be there and yet not work; describing it as a query gives the cause.
+  dataset.columns = columns ? *columns : file_.describe(relation(wanted));
+  if (!dataset.columns.key().empty()) dataset.flags |= WEIR_DATASET_UNIQUE_KEY;
+  return dataset;
+}
+
+void DuckdbSource::read(const Read& read, const Output& out) {
+  const Selection& wanted = read.dataset();
+  const Schema all = describe(wanted).columns;
+  const Schema columns = wanted.of(all);
+  std::string from = relation(wanted) + " AS _weir_rows";
+  if (wanted.range) from += " WHERE " + within(*wanted.range, all.named(wanted.range->column));
+  if ((wanted.flags & WEIR_SELECTION_GREATEST) != 0) {
+    from = std::format("(SELECT max({0}) AS {0} FROM {1})", duck::name(columns.at(0).name), from);
+  }
+  Schema fetched = columns;
+  for (Column& column : fetched) column.type = has_nanoseconds(column) ? Kind::text : column.type;
+  RowWriter writer(columns, context_, out);
+  out.schema(columns);
+  file_.query(std::format("SELECT {} FROM {}", join(columns, ", ", value_of), from), fetched,
+              [&, plain = fetched == columns](const Batch& batch) {
+                plain ? out.rows(batch) : copy_through(writer, columns, batch);
+              });
+}
+
+}  // namespace weir::duckdb

@@ -1,0 +1,109 @@
+#include "plugins/duckdb/target.hpp"
+
+#include <filesystem>
+#include <format>
+
+namespace weir::duckdb {
+
+About DuckdbTarget::about() {
+  return {
+      .name = "duckdb",
+      .summary = "Tables in a DuckDB file",
+      .capabilities = WEIR_TARGET_CLEAR | WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE | WEIR_TARGET_ONE_WRITER,
+      .options = file_options()};
+}
+
+DuckdbTarget::DuckdbTarget(const Setup& setup)
+    : context_(setup.context),
+      file_(setup, setup.read_only),
+      control_schema_(setup.control_schema.empty() ? info_.default_schema : setup.control_schema),
+      state_(file_, control_schema_, setup.context.pipeline()) {
+  const std::string database = std::filesystem::path(path_of(setup)).stem();
+  if (!setup.database.empty() && setup.database != database) {
+    throw config_error("naming.database: a DuckDB file is one database, here " + shown(database) +
+                       "; choose another with 'path'");
+  }
+}
+
+Schema DuckdbTarget::map_types(const Schema& columns) {
+  Schema mapped = columns;
+  for (Column& column : mapped) column.metadata[WEIR_META_NATIVE] = duck::stored_type(column.type);
+  return mapped;
+}
+
+void DuckdbTarget::set_up(const std::vector<std::string>& schemas) {
+  std::vector<std::string> all = schemas;
+  all.push_back(control_schema_);
+  for (const auto& schema : all) {
+    if (schema != info_.default_schema)
+      file_.execute(
+          std::format("CREATE SCHEMA IF NOT EXISTS {}.{}", duck::name(file_.catalog()), duck::name(schema)));
+  }
+  state_.create();
+}
+
+TableWriter& DuckdbTarget::writer(const Table& table) {
+  return writers_.try_emplace(table, file_, table, writers_.size()).first->second;
+}
+
+TableCounts DuckdbTarget::commit(const std::vector<Scope>& scopes) {
+  TableCounts counts;
+  for (auto& [table, writer] : writers_) counts[table] = writer.finish();
+  for (const Scope& scope : scopes) state_.store(scope);
+  // After a failed statement COMMIT rolls back and reports success, whereas this fails.
+  file_.execute("SELECT 1");
+  file_.execute("COMMIT");
+  // DuckDB cannot index rows that a transaction has changed. The rows are safe, so a failure is only a
+  // warning.
+  for (auto& [table, writer] : std::exchange(writers_, {})) {
+    try {
+      writer.settle_index();
+    } catch (const Error& error) {
+      context_.warn("the index of " + table.full_name() + " could not be changed: " + error.what());
+    }
+  }
+  return counts;
+}
+
+void DuckdbTarget::abort() {
+  writers_.clear();
+  file_.roll_back();
+}
+
+void DuckdbTarget::scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
+                        const BatchVisitor& visit) {
+  const Schema stored = describe(table).value_or(Schema());
+  const std::string values = join(columns, ", ", [&](const Column& column) {
+    return duck::exported("stored." + duck::name(column.name),
+                          stored.named(column.name).meta(WEIR_META_NATIVE), column.type);
+  });
+  std::string from = name_of(table).sql() + " AS stored";
+  if (match) {
+    file_.execute(std::format("CREATE OR REPLACE TEMP TABLE _weir_match ({})",
+                              duck::column_definitions(match->columns, duck::stored_type)));
+    duck::Appender wanted(file_, {.table = "_weir_match"}, match->columns);
+    wanted.add(match->rows);
+    wanted.finish();
+    from += " SEMI JOIN temp._weir_match AS wanted ON " + duck::all_equal(match->columns, "stored", "wanted");
+  }
+  file_.query(std::format("SELECT {} FROM {}", values, from), columns, visit);
+  if (match) file_.execute("DROP TABLE temp._weir_match");
+}
+
+void DuckdbTarget::make_latest_view(const Table& view, const Table& table, const std::string& column) {
+  // A view finds its tables in its own schema first. Naming the catalog would tie it to the file's name.
+  file_.execute(
+      std::format("CREATE OR REPLACE VIEW {0} AS SELECT * FROM {1} WHERE {2} = (SELECT max({2}) FROM {1})",
+                  name_of(view).sql(), duck::name(table.name), duck::name(column)));
+}
+
+void DuckdbTarget::drop(const Table& table) {
+  const bool view =
+      file_.count(std::format(
+          "duckdb_views() WHERE database_name = {} AND schema_name = {} AND view_name = {}",
+          duck::literal(file_.catalog()), duck::literal(table.schema_name), duck::literal(table.name))) > 0;
+  if (view || describe(table))
+    file_.execute(std::format("DROP {} {}", view ? "VIEW" : "TABLE", name_of(table).sql()));
+}
+
+}  // namespace weir::duckdb

@@ -1,0 +1,56 @@
+// Writes tables of a DuckDB file, with the pipeline's state in the same transaction.
+#pragma once
+
+#include <weir/target.hpp>
+
+#include "plugins/duckdb/state_store.hpp"
+#include "plugins/duckdb/table_writer.hpp"
+
+namespace weir::duckdb {
+
+class DuckdbTarget : public Target {
+ public:
+  static About about();
+  explicit DuckdbTarget(const Setup& setup);
+
+  const TargetInfo& info() override { return info_; }
+  Schema map_types(const Schema& columns) override;
+  std::optional<Schema> describe(const Table& table) override { return file_.columns_of(name_of(table)); }
+  std::vector<Scope> load_scopes(const std::optional<std::string>& name) override {
+    return state_.scopes(name);
+  }
+  void load_entries(const std::string& scope, const EntryVisitor& visit) override {
+    state_.entries(scope, visit);
+  }
+
+  void set_up(const std::vector<std::string>& schemas) override;
+  void begin() override { file_.execute("BEGIN"); }
+  void prepare(const Table& table, const Schema& columns) override {
+    writer(table).prepare(columns, table.flags);
+  }
+  void write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch) override {
+    writer(table).write(operation, columns, batch);
+  }
+  TableCounts commit(const std::vector<Scope>& scopes) override;
+  void abort() override;
+  void cancel() noexcept override { file_.cancel(); }
+
+  void scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
+            const BatchVisitor& visit);
+  void make_latest_view(const Table& view, const Table& table, const std::string& column);
+  void drop(const Table& table);
+  void execute(const std::string& statement) { file_.execute(statement); }
+
+ private:
+  duck::TableName name_of(const Table& table) const { return file_.table(table.schema_name, table.name); }
+  TableWriter& writer(const Table& table);
+
+  Context context_;
+  TargetInfo info_{"main", WEIR_NAMES_CASELESS, 0};
+  File file_;
+  std::string control_schema_;
+  StateStore state_;
+  std::map<Table, TableWriter> writers_;
+};
+
+}  // namespace weir::duckdb

@@ -1,0 +1,193 @@
+// CSV and JSON Lines: types are guessed from every value, so that none can turn out not to fit.
+#include <format>
+
+#include "plugins/files/date_format.hpp"
+#include "plugins/files/format.hpp"
+#include "plugins/files/guess.hpp"
+
+namespace weir::files {
+namespace {
+
+constexpr size_t sampled_rows = 1000;
+
+// Puts a column's cells into a writer.
+class CellWriter {
+ public:
+  CellWriter(RowWriter& writer, size_t column, Reading reading)
+      : writer_(writer),
+        column_(column),
+        reading_(std::move(reading)),
+        is_text_(reading_.type.is_text()),
+        is_respelt_(reading_.decimal_comma || !reading_.date_format.empty() || reading_.type == Kind::json) {}
+
+  void write(const Cell& cell) const {
+    if (cell.form == Cell::Form::null ||
+        (cell.text.empty() && cell.form == Cell::Form::quoted && !is_text_)) {
+      writer_[column_].append_null();
+    } else if (is_text_ && !is_utf8(cell.text)) {
+      writer_.append_bad(column_, shown(cell.text) + " is not UTF-8; set 'encoding', such as windows-1252");
+    } else if (is_respelt_) {
+      respell(cell);
+    } else if (reading_.type == Kind::text) {
+      writer_[column_].append_bytes(cell.text);
+    } else {
+      writer_.append(column_, trimmed(cell.text));
+    }
+  }
+
+ private:
+  void respell(const Cell& cell) const {
+    std::string text(cell.text);
+    if (reading_.type == Kind::json) {
+      if (cell.form == Cell::Form::string) text = Json(text).dump();
+      if (cell.form >= Cell::Form::string || Json::accept(text)) {
+        writer_[column_].append_bytes(text);
+      } else {
+        writer_.append_bad(column_, shown(text) + " is not JSON");
+      }
+    } else if (!reading_.decimal_comma) {
+      writer_.append(column_, to_iso(trimmed(text), reading_.date_format).value_or(text));
+    } else if (text.find('.') != std::string::npos) {
+      writer_.append_bad(column_, shown(text) + " has a point, but 'decimal' is a comma");
+    } else {
+      std::ranges::replace(text, ',', '.');
+      writer_.append(column_, trimmed(text));
+    }
+  }
+
+  RowWriter& writer_;
+  size_t column_;
+  Reading reading_;
+  bool is_text_;
+  bool is_respelt_;
+};
+
+class TextFormat : public Format {
+ public:
+  TextFormat(Json options, const Json& knowledge, Context context)
+      : options_(std::move(options)),
+        types_(options_.value("types", Json::object())),
+        context_(std::move(context)),
+        names_(text_list(knowledge, "columns")) {
+    spelling_ = {options_.value("decimal", std::string())[0], options_.value("date_format", "")};
+    const Json guesses = knowledge.value("guesses", Json::object());
+    for (const auto& [name, stored] : guesses.items()) guesses_.emplace(name, Guess(stored));
+  }
+
+  void survey(const File& file, bool sample) override {
+    const auto records = open(file);
+    const bool names_are_known = file.format == "csv";
+    Spelling spelling = spelling_;
+    spelling.commas_possible = records->may_have_decimal_commas();
+    // A member that new lines lack is still a column, but a header says which there are.
+    if (names_are_known && !records->names().empty() && !std::exchange(has_header_, true)) names_.clear();
+    std::vector<Guess*> guesses;
+    const auto learn_names = [&] {
+      for (size_t i = guesses.size(); i < records->names().size(); ++i) {
+        const std::string& name = records->names()[i];
+        if (std::ranges::count(names_, name) == 0) names_.push_back(name);
+        guesses.push_back(given_type(name) ? nullptr : &guesses_[name]);
+      }
+    };
+    learn_names();
+    if (names_are_known && std::ranges::all_of(guesses, [](const Guess* guess) { return guess == nullptr; }))
+      return;
+    Record record;
+    for (size_t row = 0; (!sample || row < sampled_rows) && records->next(record); ++row) {
+      if (row % batch_rows == 0) context_.throw_if_cancelled();
+      if (!record.fault.empty()) {
+        if (names_.empty())
+          first_fault_ = std::format("{}, line {}: {}", file.name, record.line, record.fault);
+        continue;
+      }
+      learn_names();
+      for (size_t i = 0; i < record.cells.size(); ++i) {
+        if (guesses[i] != nullptr) guesses[i]->add(record.cells[i], spelling);
+      }
+    }
+  }
+
+  Schema columns() override {
+    if (names_.empty() && !first_fault_.empty()) throw data_error(first_fault_);
+    Schema columns;
+    for (const auto& name : names_) {
+      Column& column = columns.emplace_back(name, reading_of(name).type);
+      if (!given_type(name))
+        column.metadata[WEIR_META_GUESSED] = guesses_[name].has_values() ? "values" : "nothing";
+    }
+    return columns;
+  }
+
+  Json knowledge() const override {
+    Json guesses = Json::object();
+    for (const auto& [name, guess] : guesses_) guesses[name] = guess.to_json();
+    return {{"columns", names_}, {"guesses", guesses}};
+  }
+
+  void read(const File& file, const Schema& columns, const Output& out) override {
+    const auto records = open(file);
+    RowWriter writer(columns, context_, out, "; check 'types', 'decimal' and 'date_format'");
+    std::vector<CellWriter> writers;
+    for (const Column& column : columns) {
+      const Reading reading = reading_of(column.name);
+      if (!reading.ambiguity.empty() && warned_.insert(column.name).second)
+        context_.warn("column " + shown(column.name) + " stays text, since " + reading.ambiguity);
+      writers.emplace_back(writer, writers.size(), reading);
+    }
+    std::vector<size_t> places(columns.size(), SIZE_MAX);
+    size_t placed = 0;
+    for (Record record; records->next(record);) {
+      const auto place = [&] { return std::format("{}, line {}", file.name, record.line); };
+      if (!record.fault.empty()) {
+        out.reject({place(), record.fault, printable(record.raw), ""});
+        continue;
+      }
+      for (; placed < records->names().size(); ++placed) {
+        if (const auto column = columns.find(records->names()[placed])) places[*column] = placed;
+      }
+      for (size_t i = 0; i < writers.size(); ++i)
+        writers[i].write(places[i] < record.cells.size() ? record.cells[places[i]] : Cell());
+      if (writer.last_row_is_bad()) writer.locate_last_row(place(), record.raw);
+      if (writer.full()) writer.flush();
+    }
+    writer.flush();
+    for (const auto& warning : records->warnings()) context_.warn(warning);
+  }
+
+ private:
+  std::unique_ptr<Records> open(const File& file) const {
+    return file.format == "csv" ? open_csv(file, options_) : open_json_lines(file);
+  }
+
+  std::optional<Type> given_type(const std::string& name) const {
+    if (types_.is_string()) return Kind::text;
+    return types_.contains(name) ? std::optional(parse_type(types_.at(name).get<std::string>()))
+                                 : std::nullopt;
+  }
+
+  Reading reading_of(const std::string& name) {
+    const auto type = given_type(name);
+    if (!type) return guesses_[name].reading(spelling_);
+    return {.type = *type,
+            .decimal_comma = spelling_.decimal == ',' && (type->kind == Kind::decimal || type->is_float()),
+            .date_format = type->is_moment() ? spelling_.date_format : ""};
+  }
+
+  Json options_;
+  Json types_;
+  Context context_;
+  Spelling spelling_;
+  std::vector<std::string> names_;
+  bool has_header_ = false;
+  std::map<std::string, Guess> guesses_;
+  std::string first_fault_;
+  std::set<std::string> warned_;
+};
+
+}  // namespace
+
+std::unique_ptr<Format> text_format(const Json& options, const Json& knowledge, const Context& context) {
+  return std::make_unique<TextFormat>(options, knowledge, context);
+}
+
+}  // namespace weir::files

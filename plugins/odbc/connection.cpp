@@ -1,0 +1,200 @@
+#include "plugins/odbc/connection.hpp"
+
+namespace weir::odbc {
+namespace {
+
+// Arrow's offsets allow a little under 2 GiB for all of a column's values in a batch.
+constexpr size_t max_value_bytes = size_t{1} << 30U;
+
+struct Diagnostic {
+  std::string state;
+  SQLINTEGER code = 0;
+  std::string message;
+};
+
+Diagnostic diagnose(SQLSMALLINT type, SQLHANDLE handle) {
+  Diagnostic first;
+  for (SQLSMALLINT record = 1; record <= 4; ++record) {
+    std::array<SQLCHAR, 6> state{};
+    std::array<SQLCHAR, 2048> text{};
+    SQLINTEGER code = 0;
+    SQLSMALLINT length = 0;
+    if (!SQL_SUCCEEDED(
+            SQLGetDiagRec(type, handle, record, state.data(), &code, text.data(), text.size(), &length)))
+      break;
+    std::string_view message = reinterpret_cast<const char*>(text.data());
+    // The names of the layers that it came through.
+    while (message.starts_with('[') && message.find(']') != std::string_view::npos)
+      message.remove_prefix(message.find(']') + 1);
+    message = message.substr(0, message.find(";\nError while"));
+    if (record == 1) first = {reinterpret_cast<const char*>(state.data()), code, ""};
+    if (first.message.find(trimmed(message)) == std::string::npos)
+      first.message += (record > 1 ? "; " : "") + std::string(trimmed(message));
+  }
+  std::ranges::replace(first.message, '\n', ' ');
+  std::erase(first.message, '\t');
+  return first;
+}
+
+Error to_error(const Diagnostic& found) {
+  const auto says = [&](std::string_view words) {
+    return lower_case(found.message).find(words) != std::string::npos;
+  };
+  const std::string message =
+      printable(found.message.empty() ? "the driver failed without a message" : found.message) +
+      " (SQLSTATE " + found.state + ")";
+  if (says("can't open lib") || found.state == "IM002")
+    return config_error("the ODBC driver was not found: " + message + "; " + drivers_present());
+  // psqlodbc files every failure to connect under the one state.
+  if (says("authentication failed") || says("does not exist") || says("no password") || says("pg_hba"))
+    return config_error(message);
+  const bool lost = found.state.starts_with("08") || found.state.starts_with("57P") ||
+                    says("lost connection") || says("gone away") || says("no connection") ||
+                    says("can't connect") || says("server closed") || says("connection was killed");
+  if (lost)
+    return retry_error("the connection failed: " + message +
+                       "; check that the server is up and can be reached");
+  if (found.state.starts_with("40") || found.state.starts_with("HYT") || found.state == "53300" ||
+      says("is locked") || says("lock wait timeout"))
+    return retry_error(message);
+  return found.state.starts_with("22") ? data_error(message) : config_error(message);
+}
+
+}  // namespace
+
+Handle::Handle(SQLSMALLINT type, SQLHANDLE parent) : type_(type) {
+  if (!SQL_SUCCEEDED(SQLAllocHandle(type, parent, &handle_)))
+    throw to_error(diagnose(static_cast<SQLSMALLINT>(type - 1), parent));
+}
+
+SQLRETURN Handle::check(SQLRETURN result) const {
+  if (SQL_SUCCEEDED(result) || result == SQL_NO_DATA) return result;
+  throw to_error(diagnose(type_, handle_));
+}
+
+Connection::Connection(const ConnectionString& settings, Context context) : context_(std::move(context)) {
+  environment_.check(SQLSetEnvAttr(environment_.get(), SQL_ATTR_ODBC_VERSION, as_attribute(SQL_OV_ODBC3), 0));
+  handle_ = std::make_unique<Handle>(SQL_HANDLE_DBC, environment_.get());
+  SQLSetConnectAttr(handle_->get(), SQL_ATTR_LOGIN_TIMEOUT, as_attribute(30), 0);
+  // Drivers set up process-wide state, such as the locale, while they connect.
+  static std::mutex connecting;
+  const std::scoped_lock lock(connecting);
+  handle_->check(SQLDriverConnect(handle_->get(), nullptr, as_sql_text(settings.text()), SQL_NTS, nullptr, 0,
+                                  nullptr, SQL_DRIVER_NOPROMPT));
+}
+
+Connection::~Connection() {
+  if (SQL_SUCCEEDED(SQLDisconnect(handle_->get()))) return;
+  SQLEndTran(SQL_HANDLE_DBC, handle_->get(), SQL_ROLLBACK);
+  SQLDisconnect(handle_->get());
+}
+
+Rows Connection::rows(const Sql& statement) {
+  Statement result(*this);
+  result.execute(statement);
+  return result.remaining_rows();
+}
+
+std::string Connection::info(SQLUSMALLINT type) const {
+  std::array<char, 256> text{};
+  handle_->check(SQLGetInfo(handle_->get(), type, text.data(), text.size(), nullptr));
+  return text.data();
+}
+
+void Connection::set_executing(SQLHANDLE statement) {
+  const std::scoped_lock lock(executing_mutex_);
+  executing_ = statement;
+}
+
+// Only while it executes: at other times a cancel closes the cursor under the thread that reads it.
+void Connection::cancel() noexcept {
+  const std::scoped_lock lock(executing_mutex_);
+  if (executing_ != SQL_NULL_HANDLE) SQLCancel(executing_);
+}
+
+Statement::Statement(Connection& connection)
+    : Handle(SQL_HANDLE_STMT, connection.handle_->get()), connection_(connection) {}
+
+void Statement::execute(const Sql& statement) {
+  statement_ = statement;
+  lengths_.resize(statement.parameters.size());
+  for (size_t i = 0; i < lengths_.size(); ++i) {
+    Parameter& parameter = statement_.parameters[i];
+    const SQLSMALLINT c_type = parameter.sql_type == SQL_VARBINARY ? SQL_C_BINARY : SQL_C_CHAR;
+    lengths_[i] = static_cast<SQLLEN>(parameter.value.size());
+    const SQLULEN size =
+        parameter.sql_type == SQL_DECIMAL ? max_decimal_digits : std::max<size_t>(1, parameter.value.size());
+    check(SQLBindParameter(get(), static_cast<SQLUSMALLINT>(i + 1), SQL_PARAM_INPUT, c_type,
+                           parameter.sql_type, size, parameter.digits, parameter.value.data(), lengths_[i],
+                           &lengths_[i]));
+  }
+  SQLRETURN result = SQL_SUCCESS;
+  connection_.context_.throw_if_cancelled();
+  connection_.context_.timed(statement.text, [&] {
+    connection_.set_executing(get());
+    result = SQLExecDirect(get(), as_sql_text(statement_.text), SQL_NTS);
+    connection_.set_executing(SQL_NULL_HANDLE);
+  });
+  connection_.context_.throw_if_cancelled();
+  check(result);
+}
+
+std::vector<Described> Statement::describe() const {
+  SQLSMALLINT count = 0;
+  check(SQLNumResultCols(get(), &count));
+  std::vector<Described> columns(static_cast<size_t>(count));
+  for (size_t i = 0; i < columns.size(); ++i) {
+    Described& column = columns[i];
+    const auto number = static_cast<SQLUSMALLINT>(i + 1);
+    std::array<char, 1024> name{};
+    std::array<char, 256> native{};
+    SQLSMALLINT length = 0;
+    SQLSMALLINT nullable = 0;
+    SQLLEN is_unsigned = 0;
+    check(SQLDescribeCol(get(), number, reinterpret_cast<SQLCHAR*>(name.data()), name.size(), &length,
+                         &column.sql_type, &column.size, &column.digits, &nullable));
+    check(SQLColAttribute(get(), number, SQL_DESC_TYPE_NAME, native.data(), native.size(), &length, nullptr));
+    check(SQLColAttribute(get(), number, SQL_DESC_UNSIGNED, nullptr, 0, nullptr, &is_unsigned));
+    column.name = name.data();
+    column.native = native.data();
+    column.is_unsigned = is_unsigned == SQL_TRUE;
+  }
+  return columns;
+}
+
+std::optional<std::string_view> Statement::read_whole(size_t column, SQLSMALLINT c_type,
+                                                      std::string& buffer) const {
+  const size_t terminator = c_type == SQL_C_CHAR ? 1 : 0;
+  if (buffer.size() < 4096) buffer.resize(4096);
+  for (size_t filled = 0;;) {
+    const size_t room = buffer.size() - filled - terminator;
+    SQLLEN left = 0;
+    const SQLRETURN result =
+        check(SQLGetData(get(), static_cast<SQLUSMALLINT>(column + 1), c_type, &buffer[filled],
+                         static_cast<SQLLEN>(room + terminator), &left));
+    if (result == SQL_NO_DATA) return std::string_view(buffer).substr(0, filled);
+    if (left == SQL_NULL_DATA) return std::nullopt;
+    if (left != SQL_NO_TOTAL && std::cmp_less_equal(left, room))
+      return std::string_view(buffer).substr(0, filled + static_cast<size_t>(left));
+    const size_t needed =
+        left == SQL_NO_TOTAL ? buffer.size() * 2 : filled + static_cast<size_t>(left) + terminator;
+    if (needed > max_value_bytes) throw data_error("a value is larger than the limit of 1 GiB");
+    filled += room;
+    buffer.resize(needed);
+  }
+}
+
+Rows Statement::remaining_rows() const {
+  SQLSMALLINT count = 0;
+  check(SQLNumResultCols(get(), &count));
+  Rows rows;
+  std::string buffer;
+  while (count > 0 && fetch()) {
+    auto& row = rows.emplace_back();
+    for (size_t i = 0; std::cmp_less(i, count); ++i)
+      row.emplace_back(read_whole(i, SQL_C_CHAR, buffer).value_or(""));
+  }
+  return rows;
+}
+
+}  // namespace weir::odbc

@@ -1,0 +1,104 @@
+// ODBC's handles, with their diagnostics turned into errors. All text is UTF-8, through the narrow calls.
+#pragma once
+
+#include <sql.h>
+#include <sqlext.h>
+#include <weir/context.hpp>
+
+#include <mutex>
+
+#include "plugins/odbc/connection_string.hpp"
+
+namespace weir::odbc {
+
+class Handle {
+ public:
+  Handle(SQLSMALLINT type, SQLHANDLE parent);
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle() { SQLFreeHandle(type_, handle_); }
+
+  SQLHANDLE get() const { return handle_; }
+  // Throws the handle's diagnostics unless the call succeeded or found no data.
+  SQLRETURN check(SQLRETURN result) const;
+
+ private:
+  SQLSMALLINT type_;
+  SQLHANDLE handle_ = SQL_NULL_HANDLE;
+};
+
+// ODBC passes integers as pointers.
+inline SQLPOINTER as_attribute(SQLULEN value) {
+  return reinterpret_cast<SQLPOINTER>(value);
+}  // NOLINT(performance-no-int-to-ptr)
+inline SQLCHAR* as_sql_text(const std::string& text) {
+  return reinterpret_cast<SQLCHAR*>(const_cast<char*>(text.c_str()));
+}
+
+struct Parameter {
+  std::string value;
+  SQLSMALLINT sql_type = SQL_VARCHAR;
+  SQLSMALLINT digits = 0;
+};
+
+struct Sql {
+  std::string text;
+  std::vector<Parameter> parameters;
+};
+
+// "" for NULL.
+using Rows = std::vector<std::vector<std::string>>;
+
+class Connection {
+ public:
+  Connection(const ConnectionString& settings, Context context);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  // For small results, and for statements without one.
+  Rows rows(const Sql& statement);
+  void execute(const std::string& statement) { rows({statement, {}}); }
+  std::string info(SQLUSMALLINT type) const;
+  const Context& context() const { return context_; }
+  void cancel() noexcept;
+
+ private:
+  friend class Statement;
+  void set_executing(SQLHANDLE statement);
+
+  Context context_;
+  Handle environment_{SQL_HANDLE_ENV, SQL_NULL_HANDLE};
+  std::unique_ptr<Handle> handle_;
+  std::mutex executing_mutex_;
+  SQLHANDLE executing_ = SQL_NULL_HANDLE;
+};
+
+// What the driver says of a result's column.
+struct Described {
+  std::string name;
+  std::string native;
+  SQLSMALLINT sql_type = 0;
+  SQLULEN size = 0;
+  SQLSMALLINT digits = 0;
+  bool is_unsigned = false;
+};
+
+class Statement : public Handle {
+ public:
+  explicit Statement(Connection& connection);
+
+  void execute(const Sql& statement);
+  std::vector<Described> describe() const;
+  bool fetch() const { return check(SQLFetch(get())) != SQL_NO_DATA; }
+  // The whole of a value of the current row, however long, into `buffer`. Columns count from 0.
+  std::optional<std::string_view> read_whole(size_t column, SQLSMALLINT c_type, std::string& buffer) const;
+  Rows remaining_rows() const;
+
+ private:
+  Connection& connection_;
+  std::vector<SQLLEN> lengths_;
+  Sql statement_;
+};
+
+}  // namespace weir::odbc

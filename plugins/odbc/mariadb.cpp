@@ -1,0 +1,188 @@
+// MariaDB and MySQL.
+#include <format>
+
+#include "plugins/common/widening.hpp"
+#include "plugins/odbc/dialect.hpp"
+
+namespace weir::odbc {
+namespace {
+
+std::string native_of(const Field& field) { return field.column.meta(WEIR_META_NATIVE); }
+
+// Whether the server orders it the same way in ORDER BY and in a comparison with its text.
+bool can_page_by(const Field& field) {
+  static const std::set<std::string> types{"tinyint", "smallint", "mediumint", "int",    "bigint",
+                                           "decimal", "char",     "varchar",   "binary", "varbinary",
+                                           "date",    "datetime", "timestamp", "uuid"};
+  return types.contains(native_of(field)) && !field.overridden;
+}
+
+void correct_type(Field& field, const Described& described) {
+  constexpr size_t widest_number = 80;
+  const std::string native = native_of(field);
+  Type& type = field.column.type;
+  if (native == "bit") type = described.size == 1 ? Kind::boolean : Type::decimal(20, 0);
+  if (native == "year") type = Kind::int16;
+  // It is a span of up to 838 hours, either way.
+  if (native == "time") type = Kind::text;
+  if (native == "timestamp") type = Kind::instant;
+  if (native == "uuid") type = Kind::uuid;
+  if (native == "json") type = Kind::json;
+  if (native == "bit" || native == "time" || native == "decimal") field.width = widest_number;
+}
+
+class Mariadb : public Dialect {
+ public:
+  Mariadb(const ConnectionString& settings, const Context& context) : Dialect(settings, context) {
+    connection().execute("SET NAMES utf8mb4");
+    connection().execute("SET time_zone = '+00:00', sql_select_limit = 18446744073709551615");
+    connection().execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+  }
+
+  std::vector<Dataset> list() override {
+    std::vector<Dataset> datasets;
+    for (const auto& row :
+         connection().rows({"SELECT table_schema, table_name, table_type, table_rows FROM "
+                            "information_schema.tables WHERE table_type <> 'SEQUENCE' AND "
+                            "IF(DATABASE() IS NULL, table_schema NOT IN ('mysql', 'sys', "
+                            "'information_schema', 'performance_schema'), BINARY table_schema = DATABASE()) "
+                            "ORDER BY 1, 2",
+                            {}})) {
+      datasets.emplace_back(row[0], row[1], row[2] == "VIEW" ? WEIR_DATASET_VIEW : 0U).estimated_rows =
+          parse_number<int64_t>(row[3]).value_or(0);
+    }
+    return datasets;
+  }
+
+  Description describe(const Relation& relation) override {
+    // A table's own definition has the true types, and the columns that * leaves out.
+    std::vector<std::string> names;
+    std::vector<std::string> natives;
+    for (const auto& row :
+         relation.is_query ? Rows() : connection().rows({"SHOW COLUMNS FROM " + relation.from, {}})) {
+      names.push_back(quoted(row[0]));
+      natives.push_back(row[1].substr(0, row[1].find_first_of("( ")));
+    }
+    const auto described = describe_result(
+        std::format("SELECT {} FROM {} LIMIT 0", names.empty() ? "*" : join(names), relation.from));
+    Description description;
+    for (size_t i = 0; i < described.size(); ++i) {
+      Field& field = description.fields.emplace_back(declared_field(described[i]));
+      if (!natives.empty()) field.column.metadata[WEIR_META_NATIVE] = natives[i];
+      correct_type(field, described[i]);
+    }
+    if (relation.is_query) return description;
+    std::vector<std::string> key;
+    for (const auto& row :
+         connection().rows({"SHOW KEYS FROM " + relation.from + " WHERE Key_name = 'PRIMARY'", {}}))
+      key.push_back(row[4]);
+    // A system-versioned table's key has a hidden part.
+    std::erase_if(key, [&](const std::string& name) { return std::ranges::count(names, quoted(name)) == 0; });
+    mark_key(description.fields, key);
+    return description;
+  }
+
+  void set_transport(Field& field) const override {
+    field.transport = field.column.type == Kind::binary ? Transport::bytes : Transport::text_as_bytes;
+  }
+
+  std::string comparable(const Field& field) const override {
+    const std::string name = quoted(field.column.name);
+    if (field.column.type.is_text()) return std::format("CAST(CONVERT({} USING utf8mb4) AS BINARY)", name);
+    return field.overridden ? std::format("CAST({} AS {})", name, cast_name(field.column.type)) : name;
+  }
+
+  Sql within(const Field& field, const Range& range) override {
+    Sql condition = Dialect::within(field, range);
+    // Zero dates are loaded as NULL or rejected, so they are read as NULLs are.
+    if (!condition.text.empty() && field.column.type.is_moment())
+      condition.text += std::format(" OR {} < '0001-01-01'", comparable(field));
+    return condition;
+  }
+
+  // Older drivers hold a whole result in memory, so a table is read in pages, by its key, from one snapshot.
+  void read(const Query& query, RowWriter& writer, FetchOptions options) override {
+    if (query.key.empty() || !std::ranges::all_of(query.key, can_page_by)) {
+      Dialect::read(query, writer, options);
+      return;
+    }
+    Query paged = query;
+    paged.fields.insert(paged.fields.end(), query.key.begin(), query.key.end());
+    Fetcher fetcher(paged.fields, query.fields.size(), writer, options, connection().context());
+    const std::string order = join(
+        query.key, ", ", [&](const Field& field) { return query.from + "." + quoted(field.column.name); });
+    connection().execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+    for (PageSize size;;) {
+      Sql statement = select(paged);
+      statement.text += std::format(" ORDER BY {} LIMIT {}", order, size.rows());
+      Statement result(connection());
+      result.execute(statement);
+      const Page page = fetcher.drain(result);
+      if (page.rows < size.rows()) break;
+      size.learn(page);
+      paged.condition = after(query, fetcher.trailing_values());
+    }
+    connection().execute("COMMIT");
+    fetcher.finish();
+  }
+
+ private:
+  static std::string cast_name(Type type) {
+    if (is_exact_number(type)) return std::format("DECIMAL(65, {})", std::min(type.scale, 30));
+    return type == Kind::date ? "DATE" : "DATETIME(6)";
+  }
+
+  bool compares_exactly(const Field& field) const override { return field.column.type.scale <= 30; }
+
+  // The driver would round floats, and choke on zero dates.
+  std::string value_of(const Field& field) const override {
+    const std::string name = quoted(field.column.name);
+    const std::string native = native_of(field);
+    if (native == "float" || native == "double") return std::format("CAST({} + 0e0 AS CHAR)", name);
+    if (native == "bit") return std::format("CAST({} + 0 AS CHAR)", name);
+    return field.column.type == Kind::binary ? name : std::format("CAST({} AS CHAR)", name);
+  }
+
+  // A number that is compared with text goes through a double.
+  std::string bound_mark(const Field& field) const override {
+    return is_exact_number(field.column.type) ? std::format("CAST(? AS {})", cast_name(field.column.type))
+                                              : "?";
+  }
+  Parameter bound_value(Type type, const std::string& text) const override {
+    return {type == Kind::instant ? text.substr(0, text.rfind('+')) : text};
+  }
+
+  // The query's condition, for the keys after `last`. It is spelt out, since a comparison of rows uses no
+  // index.
+  Sql after(const Query& query, const std::vector<std::string>& last) const {
+    Sql condition = query.condition;
+    std::vector<std::string> ways;
+    for (size_t greater = 0; greater < query.key.size(); ++greater) {
+      std::vector<std::string> parts;
+      for (size_t i = 0; i <= greater; ++i) {
+        const Field& field = query.key[i];
+        parts.push_back(
+            std::format("{} {} {}", quoted(field.column.name), i < greater ? "=" : ">", bound_mark(field)));
+        condition.parameters.push_back(
+            {last[i],
+             static_cast<SQLSMALLINT>(field.column.type == Kind::binary ? SQL_VARBINARY : SQL_VARCHAR)});
+      }
+      ways.push_back(join(parts, " AND "));
+    }
+    condition.text =
+        (condition.text.empty() ? "" : "(" + condition.text + ") AND ") + "(" + join(ways, " OR ") + ")";
+    return condition;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Dialect> connect_mariadb(ConnectionString settings, const Context& context) {
+  settings.set("CHARSET", "utf8mb4");
+  // Streaming, for the drivers that have it. A silent reconnect would carry on from another snapshot.
+  for (const char* keyword : {"NO_CACHE", "STREAMRS", "FORWARDONLY"}) settings.set_if_absent(keyword, "1");
+  settings.set("AUTO_RECONNECT", "0");
+  return std::make_unique<Mariadb>(settings, context);
+}
+
+}  // namespace weir::odbc

@@ -1,0 +1,36 @@
+// Turns the rows of a read into a feed: the dataset's columns, then what the options say of each change.
+#pragma once
+
+#include "plugins/common/expression.hpp"
+#include "plugins/watermark/config.hpp"
+
+namespace weir::watermark {
+
+class Shaper {
+ public:
+  // `sequence` is the column that orders changes, if any. A change table's columns say what the feed has,
+  // even when `input` is the table itself, whose rows come before all changes.
+  Shaper(const Config& config, duck::Scratch& scratch, const Schema& input, bool is_change_table,
+         const std::string& sequence);
+
+  const Schema& schema() const { return output_; }
+  Batch shape(const Batch& batch, const Output& out);
+  // For a read of keys alone: rows marked "K".
+  Batch present(const Schema& keys, const Batch& batch) const;
+
+ private:
+  void add_data_columns(const Config& config, bool is_change_table);
+  // Rows that the expression fails on are rejected, and go into `skipped`.
+  std::vector<bool> holds(Expression& expression, const Batch& batch, std::vector<bool>& skipped,
+                          const Output& out) const;
+
+  Schema input_;
+  Schema output_;
+  std::vector<size_t> data_;
+  std::optional<size_t> sequence_;
+  std::optional<size_t> time_;
+  std::optional<Expression> soft_delete_;
+  std::optional<Expression> before_image_;
+};
+
+}  // namespace weir::watermark

@@ -1,0 +1,69 @@
+#include "plugins/watermark/target_rows.hpp"
+
+#include <format>
+
+#include "plugins/common/operations.hpp"
+#include "plugins/common/own_rows.hpp"
+
+namespace weir::watermark {
+
+std::optional<std::string> greatest_stored(const Context& context, const std::string& source,
+                                           const Column& stored) {
+  const Scale scale(stored, "");
+  std::optional<Mark> greatest;
+  context.scan_table(main_table, {stored}, of_source(source), [&](const Batch& batch) {
+    for (size_t row = 0; row < batch.rows; ++row) {
+      if (batch[0].is_null(row)) continue;
+      Mark mark = scale.at(batch[0], row);
+      if (scale.is_finite(mark) && mark > greatest) greatest = std::move(mark);
+    }
+  });
+  return greatest ? std::optional(scale.text(*greatest)) : std::nullopt;
+}
+
+UnstoredRows::UnstoredRows(const Context& context, duck::Scratch& scratch, const std::string& source,
+                           const Schema& schema, const Schema& compared_as_stored, const std::string& column,
+                           const std::optional<std::string>& lower)
+    : scratch_(scratch), schema_(schema), compared_(compared_as_stored) {
+  Schema spooled = duck::numbered(schema);
+  for (Column& one : compared_) one.name = spooled[schema.index_of(one.name)].name;
+  const size_t index = compared_as_stored.index_of(column);
+  // If the types differ, their orders may too.
+  const bool narrows = lower && compared_[index].type == schema.named(column).type;
+  const Scale scale(schema.named(column), "");
+  const Mark least = narrows ? scale.parse(*lower, "the position") : Mark();
+  auto stored = duck::fill(*scratch_, "stored", compared_);
+  context.scan_table(main_table, compared_as_stored, of_source(source), [&](const Batch& batch) {
+    stored.add(narrows ? filter(batch,
+                                [&](size_t row) {
+                                  return batch[index].is_null(row) || scale.at(batch[index], row) >= least;
+                                })
+                       : batch);
+  });
+  stored.finish();
+  spooled.emplace_back("n", Kind::int64);
+  rows_.emplace(duck::fill(*scratch_, "arrived", spooled));
+}
+
+void UnstoredRows::add(const Batch& batch) {
+  Batch numbered = batch;
+  numbered.columns.push_back(counting_from(rows_->rows(), batch.rows));
+  rows_->add(numbered);
+}
+
+void UnstoredRows::finish(const BatchVisitor& visit) {
+  rows_->finish();
+  const std::string same = join(compared_, " AND ", [](const Column& column) {
+    return std::format("TRY_CAST(a.{0} AS {1}) IS NOT DISTINCT FROM s.{0}", column.name,
+                       duck::arrow_type(column.type));
+  });
+  scratch_->query(
+      std::format("SELECT {0} FROM (SELECT *, row_number() OVER (PARTITION BY {1} ORDER BY n) AS nth FROM "
+                  "arrived) AS a "
+                  "LEFT JOIN (SELECT {1}, count(*) AS held FROM stored GROUP BY ALL) AS s ON {2} WHERE nth > "
+                  "coalesce(held, 0) ORDER BY n",
+                  duck::name_list(duck::numbered(schema_), "a."), duck::name_list(compared_), same),
+      schema_, visit);
+}
+
+}  // namespace weir::watermark

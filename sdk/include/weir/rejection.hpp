@@ -1,0 +1,112 @@
+// Describes bad rows, and keeps them out of the batches that a source emits.
+#pragma once
+
+#include <weir/builder.hpp>
+#include <weir/context.hpp>
+#include <weir/json.hpp>
+
+#include <set>
+
+namespace weir {
+
+// A row of a batch, with its place, record and key filled in. `column` is the one at fault, if any.
+inline Rejection reject_row(const Schema& schema, const Batch& batch, size_t row, const std::string& column,
+                            std::string reason) {
+  Json record = Json::object();
+  for (size_t i = 0; i < schema.size(); ++i) {
+    if (schema[i].describes_change()) continue;
+    record[schema[i].name] = batch[i].is_null(row) ? Json() : Json(batch[i].text(row));
+  }
+  Json key = Json::object();
+  std::vector<std::string> parts;
+  bool known = true;
+  for (const auto& part : schema.key()) {
+    const Json& value = key[part.name] = record[part.name];
+    known = known && !value.is_null();
+    parts.push_back(part.name + "=" + (value.is_null() ? "NULL" : shown(value.get<std::string>())));
+  }
+  std::vector<std::string> place;
+  if (!parts.empty()) place.push_back("key " + join(parts, " "));
+  if (!column.empty()) place.push_back("column " + shown(column));
+  return {join(place), std::move(reason), record.dump(), known && !parts.empty() ? key.dump() : ""};
+}
+
+// Builds a source's batches from text, by the rule that a value is exact or its row is bad.
+class RowWriter {
+ public:
+  // `advice` ends the reason given for a value that does not fit.
+  RowWriter(Schema schema, Context context, Output out, std::string advice = {})
+      : schema_(std::move(schema)),
+        builder_(schema_),
+        context_(std::move(context)),
+        out_(std::move(out)),
+        advice_(std::move(advice)) {}
+
+  ColumnBuilder& operator[](size_t column) { return builder_[column]; }
+  bool full() const { return builder_.full(); }
+  // Whether a value of the row being written was bad.
+  bool last_row_is_bad() const { return !faults_.empty() && faults_.rbegin()->first + 1 == builder_.rows(); }
+
+  void append(size_t column, std::string_view text) {
+    const Parsed parsed = builder_[column].append_parsed(text);
+    if (parsed == Parsed::cut) {
+      note_cut(column, builder_[column].size() - 1);
+    } else if (parsed == Parsed::bad) {
+      fault(column, builder_[column].size() - 1, builder_[column].misfit(text) + advice_);
+    }
+  }
+  void append_bad(size_t column, const std::string& reason) {
+    builder_[column].append_null();
+    fault(column, builder_[column].size() - 1, reason);
+  }
+  // Gives the last row, which is bad, a place and a record that say more than its key and values do.
+  void locate_last_row(std::string place, std::string_view record) {
+    faults_.rbegin()->second.place = std::move(place);
+    faults_.rbegin()->second.record = printable(record);
+  }
+  // For a value that lost digits finer than a microsecond.
+  void note_cut(size_t column, size_t row) {
+    if (schema_[column].key > 0) {
+      fault(column, row, "a key has digits finer than a microsecond; read the column as text");
+    } else if (warned_.insert(column).second) {
+      context_.warn("column " + shown(schema_[column].name) + ": digits finer than a microsecond are cut");
+    }
+  }
+
+  void flush() {
+    const Batch batch = builder_.finish();
+    for (const auto& [row, found] : faults_) {
+      const std::string& column = schema_[found.column].name;
+      Rejection rejection = reject_row(schema_, batch, row, column, found.reason);
+      if (!found.place.empty()) {
+        rejection.place = found.place + ", column " + shown(column);
+        rejection.record = found.record;
+      }
+      out_.reject(std::move(rejection));
+    }
+    out_.rows(faults_.empty() ? batch : filter(batch, [&](size_t row) { return !faults_.contains(row); }));
+    faults_.clear();
+  }
+
+ private:
+  struct Fault {
+    size_t column;
+    std::string reason;
+    std::string place;
+    std::string record;
+  };
+
+  void fault(size_t column, size_t row, std::string reason) {
+    faults_.try_emplace(row, Fault{column, std::move(reason), {}, {}});
+  }
+
+  Schema schema_;
+  BatchBuilder builder_;
+  Context context_;
+  Output out_;
+  std::string advice_;
+  std::map<size_t, Fault> faults_;  // The first of each bad row.
+  std::set<size_t> warned_;
+};
+
+}  // namespace weir

@@ -1,0 +1,175 @@
+// The base class of targets. plugin.h's WeirTargetApi has the rules.
+#pragma once
+
+#include <weir/builder.hpp>
+#include <weir/component.hpp>
+#include <weir/table.hpp>
+
+namespace weir {
+
+// The constructor connects. A class offers an extension by having its public function:
+//   void scan(const Table&, const Schema& columns, const std::optional<Match>&, const BatchVisitor&)
+//   void make_latest_view(const Table& view, const Table& table, const std::string& column)
+//   void drop(const Table&)
+//   void execute(const std::string& statement)
+class Target : public Component {
+ public:
+  virtual const TargetInfo& info() {
+    static const TargetInfo no_rules;
+    return no_rules;
+  }
+  virtual Schema map_types(const Schema& columns) { return columns; }
+  virtual std::optional<Schema> describe(const Table& table) = 0;
+  // With nullopt, all of the pipeline's.
+  virtual std::vector<Scope> load_scopes(const std::optional<std::string>& name) = 0;
+  virtual void load_entries(const std::string& scope, const EntryVisitor& visit) = 0;
+
+  virtual void set_up(const std::vector<std::string>& /*schemas*/) {}
+  virtual void begin() = 0;
+  virtual void prepare(const Table& table, const Schema& columns) = 0;
+  virtual void write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch) = 0;
+  virtual TableCounts commit(const std::vector<Scope>& scopes) = 0;
+  // What this throws is ignored: closing the connection undoes the transaction too.
+  virtual void abort() = 0;
+};
+
+namespace detail {
+
+template <std::derived_from<Target> Class>
+struct Binding<Class> {
+  static constexpr int32_t kind = WEIR_TARGET;
+
+  static Target& target(void* object) { return object_of<Class>(object); }
+
+  static WeirStatus info(void* self, WeirTargetInfo* result, WeirError* error) {
+    return guard(error, [&] {
+      const TargetInfo& facts = target(self).info();
+      result->names = facts.names;
+      result->max_name_bytes = facts.max_name_bytes;
+      result->default_schema = null_if_empty(facts.default_schema);
+    });
+  }
+  static WeirStatus map_types(void* self, const ArrowSchema* columns, const WeirSink* sink,
+                              WeirError* error) {
+    return guard(error, [&] { output_to(sink).schema(target(self).map_types(import_schema(columns))); });
+  }
+  static WeirStatus describe(void* self, const WeirTable* table, const WeirSink* sink, WeirError* error) {
+    return guard(error, [&] {
+      if (auto columns = target(self).describe(import_table(table)))
+        output_to(sink).schema(std::move(*columns));
+    });
+  }
+  static WeirStatus load_scopes(void* self, const char* name, const WeirScopeVisitor* visitor,
+                                WeirError* error) {
+    return guard(error, [&] {
+      const auto wanted = name != nullptr ? std::optional<std::string>(name) : std::nullopt;
+      for (const auto& scope : target(self).load_scopes(wanted)) {
+        call(visitor->visit, visitor->self, ScopeView(scope).get());
+      }
+    });
+  }
+  static WeirStatus load_entries(void* self, const char* scope, const WeirEntryVisitor* visitor,
+                                 WeirError* error) {
+    return guard(error, [&] {
+      target(self).load_entries(scope, [&](const char* key, const char* value) {
+        call(visitor->visit, visitor->self, key, value);
+      });
+    });
+  }
+  static WeirStatus set_up(void* self, const char* const* schemas, uint32_t count, WeirError* error) {
+    return guard(error, [&] { target(self).set_up(std::vector<std::string>(schemas, schemas + count)); });
+  }
+  static WeirStatus begin(void* self, WeirError* error) {
+    return guard(error, [&] { target(self).begin(); });
+  }
+  static WeirStatus prepare(void* self, const WeirTable* table, const ArrowSchema* columns,
+                            WeirError* error) {
+    return guard(error, [&] { target(self).prepare(import_table(table), import_schema(columns)); });
+  }
+  static WeirStatus write(void* self, const WeirTable* table, int32_t operation, const ArrowSchema* columns,
+                          ArrowArray* batch, WeirError* error) {
+    return guard(error, [&] {
+      const Match rows = import_match(columns, batch).value_or(Match{});
+      target(self).write(import_table(table), operation, rows.columns, rows.rows);
+    });
+  }
+  static WeirStatus commit(void* self, const WeirScope* const* from, uint32_t count,
+                           const WeirCountsVisitor* visitor, WeirError* error) {
+    return guard(error, [&] {
+      std::vector<Scope> scopes;
+      scopes.reserve(count);
+      for (uint32_t i = 0; i < count; ++i) scopes.push_back(import_scope(known_part(from[i])));
+      for (const auto& [table, counts] : target(self).commit(scopes)) {
+        const WeirTable c_table = view_of(table);
+        const WeirCounts c_counts = export_counts(counts);
+        call(visitor->visit, visitor->self, &c_table, &c_counts);
+      }
+    });
+  }
+  static void abort(void* self) {
+    auto ignored = sized<WeirError>();
+    guard(&ignored, [&] { target(self).abort(); });
+  }
+
+  static WeirStatus scan(void* self, const WeirTable* table, const ArrowSchema* columns,
+                         const ArrowSchema* match_columns, ArrowArray* match, const WeirSink* sink,
+                         WeirError* error) {
+    return guard(error, [&] {
+      const Output out = output_to(sink);
+      object_of<Class>(self).scan(import_table(table), import_schema(columns),
+                                  import_match(match_columns, match),
+                                  [&](const Batch& batch) { out.rows(batch); });
+    });
+  }
+  static WeirStatus latest(void* self, const WeirTable* view, const WeirTable* table, const char* column,
+                           WeirError* error) {
+    return guard(error, [&] {
+      object_of<Class>(self).make_latest_view(import_table(view), import_table(table), column);
+    });
+  }
+  static WeirStatus drop(void* self, const WeirTable* table, WeirError* error) {
+    return guard(error, [&] { object_of<Class>(self).drop(import_table(table)); });
+  }
+  static WeirStatus execute(void* self, const char* statement, WeirError* error) {
+    return guard(error, [&] { object_of<Class>(self).execute(statement); });
+  }
+
+  static const WeirTargetApi* api() {
+    static const WeirTargetApi table{sizeof(WeirTargetApi),
+                                     info,
+                                     map_types,
+                                     describe,
+                                     load_scopes,
+                                     load_entries,
+                                     set_up,
+                                     begin,
+                                     prepare,
+                                     write,
+                                     commit,
+                                     abort};
+    return &table;
+  }
+
+  static const void* extension([[maybe_unused]] std::string_view id) {
+    if constexpr (requires { &Class::scan; }) {
+      static const WeirScan table{sizeof(WeirScan), scan};
+      if (id == WEIR_SCAN) return &table;
+    }
+    if constexpr (requires { &Class::make_latest_view; }) {
+      static const WeirViews table{sizeof(WeirViews), latest};
+      if (id == WEIR_VIEWS) return &table;
+    }
+    if constexpr (requires { &Class::drop; }) {
+      static const WeirDrop table{sizeof(WeirDrop), drop};
+      if (id == WEIR_DROP) return &table;
+    }
+    if constexpr (requires { &Class::execute; }) {
+      static const WeirExecute table{sizeof(WeirExecute), execute};
+      if (id == WEIR_EXECUTE) return &table;
+    }
+    return nullptr;
+  }
+};
+
+}  // namespace detail
+}  // namespace weir

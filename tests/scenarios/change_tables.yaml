@@ -1,0 +1,58 @@
+a table and then its change table, as Replicate writes them:
+  steps:
+    - manifest: {defaults: {detect: {plugin: watermark, preset: replicate}, history: true, store_changes: true}}
+      source: |
+        CREATE TABLE t (id INT PRIMARY KEY, v TEXT); INSERT INTO t VALUES (1, 'a'), (2, 'b');
+        CREATE TABLE T__CT (HEADER__CHANGE_SEQ TEXT, HEADER__CHANGE_OPER TEXT, HEADER__TIMESTAMP TIMESTAMP, header__stream_position TEXT, id INT, v TEXT);
+        INSERT INTO T__CT VALUES ('01', 'U', '2030-01-01', '', 1, 'a2'), ('01', 'B', '2030-01-01', '', 1, 'a')
+      columns: {t: [id, v]}
+    - source: INSERT INTO T__CT VALUES ('03', 'I', '2030-01-03', '', 3, 'c'), ('02', 'D', '2030-01-02', '', 2, 'b')
+      counts: {read: 4, inserted: 1, deleted: 1}
+      tables: &replicated
+        t: "id | v\n1 | a2\n3 | c"
+        t__history: |
+          id | v  | _weir_from | _weir_to
+          1  | a  | 1970-01-01 | 2030-01-01
+          1  | a2 | 2030-01-01 | NULL
+          2  | b  | 1970-01-01 | 2030-01-02
+          3  | c  | 2030-01-03 | NULL
+        t__ct: "header__change_seq | header__change_oper | id\n01 | U | 1\n02 | D | 2\n03 | I | 3"
+    - {unchanged: true, counts: {read: 1}}
+    - {command: run --range 01..02, counts: {read: 3}, tables: *replicated}
+    - {command: run --reload --now 2030-02-01, tables: *replicated}
+
+a change table of another name is not a dataset of its own:
+  steps:
+    - manifest: {defaults: {detect: {plugin: watermark, column: n, change_table: "log_${SOURCE_TABLE_NAME}", soft_delete: "${op} = 0"}}}
+      source: |
+        CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1);
+        CREATE TABLE log_t (n INT PRIMARY KEY, op INT, id INT); INSERT INTO log_t VALUES (10, 0, 2), (9, 1, 2), (11, 1, 3)
+      counts: {read: 4, inserted: 2}
+      tables: {t: "id\n1\n3"}
+
+Stitch's rows, extracted again, out of order and deleted:
+  steps:
+    - manifest: {defaults: {key: id, detect: {plugin: watermark, preset: stitch}, history: true}}
+      source: |
+        CREATE TABLE t (id INT, v TEXT, _SDC_BATCHED_AT TIMESTAMPTZ, _SDC_SEQUENCE BIGINT, _SDC_DELETED_AT TIMESTAMPTZ);
+        INSERT INTO t VALUES (1, 'a', '2030-01-01', 9, NULL), (2, 'b', '2030-01-01', 9, NULL)
+    - source: INSERT INTO t VALUES (1, 'a', '2030-01-02', 10, NULL), (2, 'b', '2030-01-02', 12, '2030-01-02')
+    - source: INSERT INTO t VALUES (2, 'late', '2030-01-03', 11, NULL), (1, 'c', '2030-01-03', 13, NULL)
+      tables:
+        t: "id | v\n1 | c"
+        t__history: |
+          id | v | _weir_from | _weir_to
+          1  | a | 2030-01-01 | 2030-01-03
+          1  | c | 2030-01-03 | NULL
+          2  | b | 2030-01-01 | 2030-01-03
+
+hard deletes are found by comparing keys, as often as asked:
+  steps:
+    - manifest: {defaults: {detect: {plugin: watermark, column: id, find_deletes: 2d}, history: true, transform: {add: {id: id * 10}}}}
+      source: CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (2), (3)
+      command: run --now 2030-01-01
+    - {source: DELETE FROM t WHERE id = 1, command: run --now 2030-01-02, unchanged: true}
+    - source: INSERT INTO t VALUES (4)
+      command: run --now 2030-01-03
+      counts: {read: 5, inserted: 1, deleted: 1}
+      tables: {t__history: "id | _weir_to\n10 | 2030-01-03\n20 | NULL\n30 | NULL\n40 | NULL"}

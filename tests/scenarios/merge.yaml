@@ -1,0 +1,189 @@
+the highest sequence wins within a commit, wherever batches are cut:
+  steps:
+    - manifest: {defaults: {history: true}}
+      feed:
+        one: [&changes {schema: {id: integer, v: text, _weir_op: text, _weir_seq: text, _weir_time: date}, key: [id]},
+              {rows: [&new [5, new, U, "2", 2030-01-02], &old [5, old, U, "1", 2030-01-01]]}]
+        two: [*changes, {rows: [*new]}, {rows: [*old]}]
+      tables:
+        one: &current |
+          id | v
+          5  | new
+        two: *current
+        one__history: &both |
+          v   | _weir_from | _weir_to
+          old | 2030-01-01 | 2030-01-02
+          new | 2030-01-02 | NULL
+        two__history: *both
+
+an old update after a delete does not bring the row back:
+  steps:
+    - feed: {t: [*changes, {rows: [*old, [5, null, D, "3", 2030-01-03]]}]}
+    - {feed: {t: [{rows: [*new]}]}, counts: {read: 1}, tables: {t: id}}
+
+a NULL in a key is a bad row:
+  steps:
+    - manifest: {defaults: {key: [a, b], detect: compare}}
+      source: CREATE TABLE t (a INT, b INT); INSERT INTO t VALUES (1, NULL), (1, 2)
+      error: "test: main.t: key a='1' b=NULL, column 'b': a key cannot be NULL"
+    - manifest: {defaults: {key: [a, b], detect: compare, on_bad_row: reject}}
+      counts: {read: 2, inserted: 1, rejected: 1}
+      tables:
+        _weir_rejects: |
+          pipeline | dataset | reason               | record
+          test     | main.t  | a key cannot be NULL | {"a":"1","b":null}
+    - counts: {read: 2, rejected: 1}
+    - tables:
+        t: |
+          a | b
+          1 | 2
+
+an unchanged value survives, through two changes of key too, and NULL still overwrites:
+  steps:
+    - manifest: {defaults: {history: true}}
+      feed:
+        t:
+          - {schema: {id: integer, n: integer, doc: text, _weir_old_id: integer, _weir_unchanged_doc: boolean}, key: [id], ordered: true}
+          - rows: [[1, 1, long, null, false]]
+      command: run --now 2030-01-01
+    - feed: {t: [{rows: [[1, 2, null, null, true], [2, 3, null, 1, true], [3, 4, null, 2, true]]}]}
+      command: run --now 2030-01-02
+      counts: {read: 3, inserted: 1, deleted: 1}
+    - feed: {t: [{rows: [[3, 4, null, null, false]]}]}
+      command: run --now 2030-01-03
+      tables:
+        t__history: |
+          id | n | doc  | _weir_from | _weir_to
+          1  | 1 | long | 2030-01-01 | 2030-01-02
+          3  | 4 | long | 2030-01-02 | 2030-01-03
+          3  | 4 | NULL | 2030-01-03 | NULL
+    - feed: {t: [{rows: [[9, 1, null, null, true]]}]}
+      error: "key id='9', column 'doc': its value is marked unchanged, but there is no earlier row"
+      unchanged: true
+
+a truncate closes every version, and the rows after it stay:
+  steps:
+    - manifest: {defaults: {history: true}}
+      feed: {t: [{schema: {id: integer}, key: [id]}, {rows: [[1], [2]]}]}
+      command: run --now 2030-01-01
+    - feed: {t: [{rows: [[4]]}, begin, end, {rows: [[3]]}]}
+      command: run --now 2030-01-02
+      tables:
+        t__history: |
+          id | _weir_to
+          1  | 2030-01-02
+          2  | 2030-01-02
+          3  | NULL
+
+compare finds inserts, updates and deletes, and then nothing:
+  steps:
+    - manifest: {defaults: {detect: {plugin: compare, ignore: seen}}}
+      source: |
+        CREATE TABLE t (id INT PRIMARY KEY, v TEXT, x DOUBLE, seen INT);
+        INSERT INTO t VALUES (1, NULL, 'nan', 0), (2, '', 0, 0), (3, 'c', 0, 0), (4, 'd', 0, 0)
+    - source: |
+        UPDATE t SET v = NULL WHERE id = 2; UPDATE t SET seen = 1; DELETE FROM t WHERE id = 4;
+        UPDATE t SET x = '-0' WHERE id = 3; INSERT INTO t VALUES (5, 'e', 0, 1)
+      counts: {read: 4, inserted: 1, updated: 2, deleted: 1}
+      tables:
+        t: |
+          id | v    | seen
+          1  | NULL | 0
+          2  | NULL | 1
+          3  | c    | 1
+          5  | e    | 1
+    - {unchanged: true, counts: {read: 4}}
+
+of rows with one key in a full read the last counts, run after run:
+  steps:
+    - manifest: {defaults: {key: id, detect: compare}}
+      source: CREATE TABLE t (id INT, v TEXT); INSERT INTO t VALUES (5, 'old'), (5, 'new')
+    - {unchanged: true, tables: {t: *current}}
+
+without a key, compare is a reload:
+  targets: [duckdb]
+  steps:
+    - {manifest: {defaults: {detect: compare}}, source: "CREATE TABLE t AS VALUES (1), (1)"}
+    - counts: {read: 2, inserted: 2}
+
+a snapshot does not remove a row that it rejected, and none if that row's key is unknown:
+  steps:
+    - manifest:
+        source: {plugin: files, url: t.csv, types: {id: integer, n: integer}}
+        defaults: {key: id, detect: compare, on_bad_row: reject}
+      files: {t.csv: "id,n\n1,1\n2,2\n3,3\n4,4\n"}
+    - {files: {t.csv: "id,n\n1,one\n2,2\n3,3\n"}, counts: {read: 3, deleted: 1, rejected: 1}}
+    - files: {t.csv: "id,n\n1,1,1\n2,2\n"}
+      warning: key is unknown, so the snapshot removes nothing
+      tables: {t: "id\n1\n2\n3"}
+
+max_deletes stops a merge until it is forced:
+  steps:
+    - manifest: {defaults: {detect: compare, max_deletes: 25%}}
+      source: &four CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t FROM range(4)
+    - {source: DELETE FROM t WHERE id = 0, counts: {read: 3, deleted: 1}}
+    - {source: DELETE FROM t WHERE id = 1, error: would remove 1 of 3 rows, unchanged: true}
+    - {command: run --force, counts: {read: 2, deleted: 1}}
+
+max_deletes stops a replace, by keys or else by the number of rows:
+  targets: [duckdb]
+  steps:
+    - {manifest: {defaults: {max_deletes: 1}}, source: *four}
+    - {source: UPDATE t SET id = id + 10 WHERE id < 2, error: would remove 2 of 4 rows, unchanged: true}
+    - {manifest: {defaults: {max_deletes: 1, key: []}}, counts: {read: 4, inserted: 4}}
+    - {source: DELETE FROM t, error: would remove 4 of 4 rows, unchanged: true}
+
+ignored deletes leave the rows:
+  steps:
+    - {manifest: {defaults: {deletes: ignore}}, source: *four}
+    - {source: DELETE FROM t WHERE id > 0, counts: {read: 1}, tables: {t: "id\n0\n1\n2\n3"}}
+
+two datasets fill one table, and a NULL leaves the other's value:
+  steps:
+    - manifest:
+        defaults: {table: people, key: id, on_null: keep}
+        datasets: {b: {priority: high}, a: {}}
+      source: |
+        CREATE TABLE a AS FROM (VALUES (1, 'Ann', NULL), (2, 'Bob', '10115')) v(id, name, zip);
+        CREATE TABLE b AS FROM (VALUES (1, 'A.', '0150', 'gold'), (3, 'Cy', NULL, NULL)) v(id, name, zip, tier)
+      tables: &people
+        people: |
+          id | name | zip   | tier
+          1  | Ann  | 0150  | gold
+          2  | Bob  | 10115 | NULL
+          3  | Cy   | NULL  | NULL
+    - {source: DELETE FROM b WHERE id = 3, tables: *people}
+    - command: run --reload --dataset a
+      tables: {people: "id | zip\n1 | 0150\n2 | 10115"}
+
+a reload of a shared table makes its other datasets read again, though they fail that time:
+  steps:
+    - manifest: {defaults: {table: both, detect: {plugin: watermark, column: id}}}
+      source: |
+        CREATE TABLE a (id INT PRIMARY KEY); INSERT INTO a VALUES (1), (2);
+        CREATE TABLE b (id INT PRIMARY KEY); INSERT INTO b VALUES (3), (4)
+    - {source: ALTER TABLE b RENAME TO _weir_away, command: run --reload, error: gone from the source}
+    - {source: ALTER TABLE _weir_away RENAME TO b, tables: {both: "id\n1\n2\n3\n4"}}
+
+an appended feed has its headers, and write none keeps only the changes:
+  steps:
+    - manifest: {datasets: {log: {write: append}, only: {write: none, store_changes: true}}}
+      feed: {log: &events [*changes, {rows: [*old, [5, null, D, "3", 2030-01-03]]}], only: *events}
+      tables: &logs
+        log: &log |
+          header__change_seq | header__change_oper | header__timestamp | id | v
+          1                  | U                   | 2030-01-01        | 5  | old
+          3                  | D                   | 2030-01-03        | 5  | NULL
+        only__ct: *log
+    - {command: run --reload --dataset only, tables: *logs}
+
+each run that brings rows is a load, or joins the newest:
+  targets: [duckdb]
+  steps:
+    - manifest: {defaults: {loads: new, detect: &by_id {plugin: watermark, column: id}}}
+      source: CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (2)
+    - {unchanged: true}
+    - {source: INSERT INTO t VALUES (3), tables: {t: "id | _weir_load\n1 | 1\n2 | 1\n3 | 2", t__latest: "id\n3"}}
+    - manifest: {defaults: {loads: append, detect: *by_id}}
+      source: ALTER TABLE t ADD v INT; INSERT INTO t VALUES (4, 4)
+      tables: {t__latest: "id | v\n3 | NULL\n4 | 4"}

@@ -1,0 +1,77 @@
+// What a subcommand is given, and what it gives back.
+#pragma once
+
+#include <map>
+
+#include "core/plan/discovery.hpp"
+
+namespace weir::cli {
+
+inline constexpr int exit_done = 0;
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_refused = 2;
+
+struct Flag {
+  std::string name;
+  std::string value_name;  // Empty for a switch.
+  std::string help;
+};
+
+class Invocation {
+ public:
+  Invocation(std::vector<std::string> operands, std::map<std::string, std::vector<std::string>> flags,
+             const core::Cancellation& stop);
+
+  const std::vector<std::string>& operands() const { return operands_; }
+  bool has(const std::string& flag) const { return flags_.contains(flag); }
+  // The last value given, if any.
+  std::optional<std::string> value(const std::string& flag) const;
+  // From --dataset and --source, and `dataset` if it is given.
+  core::Filter filter(const std::string& dataset = "") const;
+
+  core::Registry& registry() { return registry_; }
+  core::Manifest manifest(size_t operand = 0);
+  std::unique_ptr<core::Session> open(core::Manifest manifest, core::Access access);
+  // The name of the pipeline last opened, for errors.
+  const std::string& pipeline() const { return pipeline_; }
+
+  // To stdout: the JSON under --json, else the text.
+  void print(const Json& json, const std::string& text) const;
+
+ private:
+  std::vector<std::string> values(const std::string& flag) const;
+
+  std::vector<std::string> operands_;
+  std::map<std::string, std::vector<std::string>> flags_;
+  const core::Cancellation& stop_;
+  core::Registry registry_;
+  std::string pipeline_;
+};
+
+struct Command {
+  std::string name;
+  std::string operands;  // As the usage line shows them.
+  size_t least_operands;
+  size_t most_operands;
+  std::string summary;
+  std::vector<Flag> flags;
+  int (*run)(Invocation&);
+};
+
+Flag dataset_flag();
+Flag source_flag();
+
+Command run_command();
+Command plan_command();
+Command prepare_command();
+Command validate_command();
+Command check_command();
+Command discover_command();
+Command preview_command();
+Command profile_command();
+Command status_command();
+Command state_command();
+Command drop_command();
+Command plugins_command();
+
+}  // namespace weir::cli

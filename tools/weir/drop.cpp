@@ -1,0 +1,123 @@
+// drop: removes what the pipeline made.
+#include <unistd.h>
+
+#include <iostream>
+#include <ranges>
+
+#include "core/report/text_table.hpp"
+#include "core/run/control_tables.hpp"
+#include "tools/weir/command.hpp"
+
+namespace weir::cli {
+namespace {
+
+struct Doomed {
+  std::vector<Scope> scopes;
+  std::set<Table> tables;
+  std::set<Table> adopted;  // These stay.
+};
+
+Doomed find_doomed(core::Session& session, const core::Filter& filter) {
+  Doomed doomed;
+  std::map<Table, std::string> still_used;
+  for (const Scope& scope : session.scopes()) {
+    const auto found = session.states().find(scope.name);
+    if (found == session.states().end()) {
+      if (filter.datasets.empty())
+        doomed.scopes.push_back({.name = scope.name, .generation = scope.generation});
+      continue;
+    }
+    const core::DatasetState& state = found->second;
+    if (filter.has(state)) doomed.scopes.push_back({.name = scope.name, .generation = scope.generation});
+    for (const auto& owned : state.tables) {
+      if (filter.has(state)) {
+        (owned.adopted ? doomed.adopted : doomed.tables).insert(owned.table);
+      } else {
+        still_used[owned.table] = state.dataset;
+      }
+    }
+  }
+  for (const auto& [table, dataset] : still_used) {
+    if (doomed.tables.contains(table))
+      throw core::Refusal(table.full_name() + " is also written by " + dataset + "; drop them together");
+  }
+  return doomed;
+}
+
+std::vector<std::string> names_of(const std::set<Table>& tables) {
+  std::vector<std::string> names;
+  std::ranges::transform(tables, std::back_inserter(names), &Table::full_name);
+  return names;
+}
+
+std::string lines(const std::string& verb, const std::set<Table>& tables) {
+  return join(names_of(tables), "",
+              [&](const std::string& name) { return verb + " " + core::one_line(name) + "\n"; });
+}
+
+void confirm(const Doomed& doomed, const std::string& pipeline) {
+  std::cerr << lines("would drop", doomed.tables);
+  if (isatty(STDIN_FILENO) == 0)
+    throw core::Refusal("nothing was dropped; pass --yes to confirm without a terminal");
+  std::cerr << "Drop these, and the state that " << core::one_line(pipeline) << " keeps for them? [y/N] ";
+  std::string answer;
+  std::getline(std::cin, answer);
+  answer = lower_case(trimmed(answer));
+  if (answer != "y" && answer != "yes") throw Error(WEIR_CANCELLED, "nothing was dropped");
+}
+
+void remove(core::Session& session, const Doomed& doomed, bool whole_pipeline) {
+  session.with_target([&](core::TargetHandle& target) {
+    std::vector<Table> records;
+    for (const auto* control : {&core::runs_table(), &core::rejects_table(), &core::schema_changes_table(),
+                                &core::statements_table()}) {
+      const Table table = control->in(session.naming());
+      if (whole_pipeline && target.component().can(WEIR_TARGET_DELETE) && target.describe(table))
+        records.push_back(table);
+    }
+    if (doomed.scopes.empty() && records.empty()) return;
+    const Match own = core::rows_of_pipeline(session.manifest().name);
+    target.transact(doomed.scopes, [&] {
+      // From the last name back, so that a view goes before the table that it is named after.
+      for (const Table& table : std::views::reverse(doomed.tables)) target.drop(table);
+      for (const Table& table : records) target.write(table, WEIR_WRITE_DELETE, own.columns, own.rows);
+    });
+  });
+  for (const auto& source : session.manifest().sources) {
+    if (whole_pipeline && source.plugin.component->extension<WeirCleanup>(WEIR_CLEANUP)) {
+      session.with_source(source, [](core::SourceHandle& handle) { handle.cleanup(); });
+    }
+  }
+}
+
+int drop(Invocation& invocation) {
+  const core::Filter filter = invocation.filter();
+  // Read-only while it asks, so that the target is not held meanwhile. The generations guard the gap.
+  const Doomed doomed = find_doomed(*invocation.open(invocation.manifest(), core::Access::read), filter);
+  if (!filter.datasets.empty() && doomed.scopes.empty())
+    throw core::Refusal("no loaded dataset matches " + shown(filter.datasets.front()));
+  if (!invocation.has("yes")) confirm(doomed, invocation.pipeline());
+  remove(*invocation.open(invocation.manifest(), core::Access::write), doomed, filter.datasets.empty());
+  invocation.print({{"pipeline", invocation.pipeline()},
+                    {"status", "ok"},
+                    {"dropped", names_of(doomed.tables)},
+                    {"kept", names_of(doomed.adopted)}},
+                   doomed.scopes.empty()
+                       ? "there was nothing to drop\n"
+                       : lines("dropped", doomed.tables) + lines("kept the adopted", doomed.adopted));
+  return exit_done;
+}
+
+}  // namespace
+
+Command drop_command() {
+  return {"drop",
+          "MANIFEST",
+          1,
+          1,
+          "Remove the tables and the state that the pipeline made",
+          {dataset_flag(), {"yes,y", "", "do not ask"}},
+          drop};
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,139 @@
+// validate, check, discover and status.
+#include "core/plan/planner.hpp"
+#include "core/report/status.hpp"
+#include "core/report/text_table.hpp"
+#include "core/support/secrets.hpp"
+#include "tools/weir/command.hpp"
+
+namespace weir::cli {
+namespace {
+
+int validate(Invocation& invocation) {
+  for (size_t i = 0; i < invocation.operands().size(); ++i) {
+    const auto manifest = invocation.manifest(i);
+    invocation.print({{"pipeline", manifest.name}, {"status", "ok"}}, invocation.operands()[i] + ": valid\n");
+  }
+  return exit_done;
+}
+
+int check(Invocation& invocation) {
+  auto manifest = invocation.manifest();
+  manifest.limits.attempts = 1;
+  const auto session = invocation.open(std::move(manifest), core::Access::read);
+  Json connections = Json::array();
+  core::TextTable table({"connection", "plugin", "status", "detail"});
+  bool ok = true;
+  const auto test = [&](const std::string& name, const core::PluginUse& plugin,
+                        const std::function<std::string()>& connect) {
+    Json entry{{"name", name}, {"plugin", plugin.component->name}, {"status", "ok"}};
+    try {
+      entry["detail"] = connect();
+    } catch (const Error& error) {
+      ok = false;
+      entry["status"] = "failed";
+      entry["error"] = core::masked(error.what());
+    }
+    table.add(
+        {name, plugin.component->name, entry.at("status"), entry.value("error", entry.value("detail", ""))});
+    connections.push_back(std::move(entry));
+  };
+  test("target", session->manifest().target,
+       [&] { return "datasets with state: " + std::to_string(session->states().size()); });
+  for (const auto& source : session->manifest().sources) {
+    test(source.name.empty() ? "source" : "source " + source.name, source.plugin, [&] {
+      size_t count = 0;
+      session->with_source(source, [&](core::SourceHandle& handle) { count = handle.list().size(); });
+      return "datasets: " + std::to_string(count);
+    });
+  }
+  invocation.print({{"pipeline", session->manifest().name},
+                    {"status", ok ? "ok" : "failed"},
+                    {"connections", connections}},
+                   table.render());
+  return ok ? exit_done : exit_failed;
+}
+
+Json describe(core::Session& session, core::DatasetPlan& plan) {
+  Json entry{{"name", plan.name}};
+  if (!plan.source->name.empty()) entry["source"] = plan.source->name;
+  try {
+    if (plan.error) throw Error(*plan.error);
+    session.with_source(*plan.source,
+                        [&](core::SourceHandle& source) { core::describe_dataset(plan, source, ""); });
+  } catch (const Error& error) {
+    session.cancellation().throw_if_cancelled();
+    entry["error"] = core::masked(error.what());
+    return entry;
+  }
+  const Dataset& dataset = plan.dataset;
+  entry["kind"] = (dataset.flags & WEIR_DATASET_VIEW) != 0 ? "view" : "table";
+  if (!plan.selection.query.empty()) entry["kind"] = "query";
+  entry["incremental"] = (dataset.flags & WEIR_DATASET_FEED) != 0;
+  entry["key"] = plan.settings.value("key", dataset.columns.key().names());
+  entry["columns"] = Json::array();
+  for (const Column& column : dataset.columns.data()) {
+    entry["columns"].push_back({{"name", column.name},
+                                {"type", type_name(column.type)},
+                                {"source_type", column.meta(WEIR_META_NATIVE)}});
+  }
+  return entry;
+}
+
+int discover(Invocation& invocation) {
+  const auto session = invocation.open(invocation.manifest(), core::Access::read);
+  auto found = core::discover(*session, invocation.filter(), false);
+  core::apply_filter(found.datasets, invocation.filter());
+  Json datasets = Json::array();
+  core::TextTable table({"dataset", "kind", "key", "columns"});
+  bool ok = true;
+  for (auto& plan : found.datasets) {
+    const Json& entry = datasets.emplace_back(describe(*session, plan));
+    ok = ok && !entry.contains("error");
+    const auto name_of = [](const Json& column) { return column.at("name").get<std::string>(); };
+    table.add({plan.label(), entry.value("kind", "failed"), join(text_list(entry, "key")),
+               entry.value("error", join(entry.value("columns", Json::array()), ", ", name_of))});
+  }
+  invocation.print(
+      {{"pipeline", session->manifest().name}, {"status", ok ? "ok" : "failed"}, {"datasets", datasets}},
+      table.render());
+  return ok ? exit_done : exit_failed;
+}
+
+int status(Invocation& invocation) {
+  const auto given = invocation.value("max-age");
+  const auto max_age = given ? parse_duration(*given) : std::nullopt;
+  if (given && !max_age)
+    throw core::Refusal("--max-age: " + shown(*given) + " is not a duration such as 90s, 10m, 6h or 7d");
+  const auto session = invocation.open(invocation.manifest(), core::Access::read);
+  const Json json = core::read_status(*session, invocation.filter(), max_age);
+  invocation.print(json, core::status_text(json));
+  return json.at("status") == "ok" ? exit_done : exit_failed;
+}
+
+}  // namespace
+
+Command validate_command() {
+  return {"validate", "MANIFEST...", 1, SIZE_MAX, "Check a manifest, without connecting", {}, validate};
+}
+
+Command check_command() { return {"check", "MANIFEST", 1, 1, "Test the connections", {}, check}; }
+
+Command discover_command() {
+  return {
+      "discover", "MANIFEST", 1, 1, "List the datasets that the rules match", {dataset_flag(), source_flag()},
+      discover};
+}
+
+Command status_command() {
+  return {"status",
+          "MANIFEST",
+          1,
+          1,
+          "Show positions, counts and freshness",
+          {dataset_flag(),
+           source_flag(),
+           {"max-age", "DURATION", "fail if a dataset was last checked longer ago"}},
+          status};
+}
+
+}  // namespace weir::cli

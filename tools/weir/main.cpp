@@ -1,0 +1,143 @@
+// The command line: finds the subcommand, parses its flags, and turns failures into exit statuses.
+#include <boost/program_options.hpp>
+
+#include <csignal>
+#include <format>
+#include <iostream>
+
+#include "core/support/log.hpp"
+#include "core/support/names.hpp"
+#include "core/support/secrets.hpp"
+#include "tools/weir/command.hpp"
+
+namespace weir::cli {
+namespace {
+
+namespace po = boost::program_options;
+
+std::vector<Command> commands() {
+  return {run_command(),     validate_command(), check_command(),   discover_command(),
+          preview_command(), plan_command(),     prepare_command(), status_command(),
+          profile_command(), state_command(),    drop_command(),    plugins_command()};
+}
+
+std::string overview() {
+  std::string text =
+      "Weir keeps tables in one system equal to another's.\n\nUsage: weir COMMAND [OPTIONS]\n\n";
+  for (const Command& command : commands())
+    text += std::format("  {:<10}{}\n", command.name, command.summary.substr(0, command.summary.find('\n')));
+  return text +
+         "\n'weir COMMAND --help' says more. Exit status: 0 done, 1 failed, 2 bad usage or manifest.\n";
+}
+
+po::options_description describe_flags(const Command& command) {
+  std::vector<Flag> flags = command.flags;
+  flags.insert(flags.end(), {{"json", "", "print the result as JSON"},
+                             {"log-level", "LEVEL", "info (the default), verbose or trace"},
+                             {"plugin-path", "PATH", "a folder of plugins, or one library (repeatable)"},
+                             {"help,h", "", "show this"}});
+  po::options_description description("Options", 100);
+  for (const Flag& flag : flags) {
+    if (flag.value_name.empty()) {
+      description.add_options()(flag.name.c_str(), flag.help.c_str());
+    } else {
+      description.add_options()(flag.name.c_str(),
+                                po::value<std::vector<std::string>>()->value_name(flag.value_name),
+                                flag.help.c_str());
+    }
+  }
+  return description;
+}
+
+void set_log_level(const std::string& name) {
+  const std::vector<std::string> levels{"trace", "verbose", "info"};
+  const auto found = std::ranges::find(levels, name);
+  if (found == levels.end())
+    throw core::Refusal("--log-level: " + shown(name) + " is not a level" + core::suggestion(name, levels));
+  core::set_log_level(static_cast<int32_t>(found - levels.begin()));
+}
+
+int run(const Command& command, const std::vector<std::string>& arguments, const core::Cancellation& stop) {
+  const auto description = describe_flags(command);
+  std::vector<std::string> operands;
+  std::map<std::string, std::vector<std::string>> flags;
+  const std::string usage = "Usage: weir " + command.name + " " + command.operands + " [OPTIONS]";
+  try {
+    // No abbreviations: a later flag would make one ambiguous, and break the script that used it.
+    const auto style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
+    for (const auto& option :
+         po::command_line_parser(arguments).options(description).style(style).run().options) {
+      auto& values = option.position_key >= 0 ? operands : flags[option.string_key];
+      values.insert(values.end(), option.value.begin(), option.value.end());
+    }
+  } catch (const po::error& error) {
+    throw core::Refusal(std::string(error.what()) + "; see 'weir " + command.name + " --help'");
+  }
+  if (flags.contains("help")) {
+    std::cout << usage << "\n\n" << command.summary << "\n\n" << description;
+    return exit_done;
+  }
+  if (operands.size() < command.least_operands || operands.size() > command.most_operands)
+    throw core::Refusal(usage);
+  Invocation invocation(std::move(operands), std::move(flags), stop);
+  set_log_level(invocation.value("log-level").value_or("info"));
+  try {
+    return command.run(invocation);
+  } catch (const core::Refusal&) {
+    throw;
+  } catch (const Error& error) {
+    throw invocation.pipeline().empty() ? error : error.at(invocation.pipeline());
+  }
+}
+
+int dispatch(std::vector<std::string> arguments, const core::Cancellation& stop) {
+  const auto all = commands();
+  const auto is_command = [&](const std::string& word) {
+    return std::ranges::find(all, word, &Command::name) != all.end();
+  };
+  const std::string first = arguments.empty() ? "" : arguments.front();
+  if (first == "--version") {
+    std::cout << std::format("weir {} (ABI {}.{})\n", WEIR_VERSION, WEIR_ABI_MAJOR, WEIR_ABI_MINOR);
+    return exit_done;
+  }
+  if (first == "help" && arguments.size() == 2) return dispatch({arguments[1], "--help"}, stop);
+  if (first.empty() || first == "--help" || first == "-h" || first == "help") {
+    (first.empty() ? std::cerr : std::cout) << overview();
+    return first.empty() ? exit_refused : exit_done;
+  }
+  // Options may stand before the command too.
+  const auto word = first.starts_with('-') ? std::ranges::find_if(arguments, is_command) : arguments.begin();
+  if (word == arguments.end() || !is_command(*word)) {
+    std::vector<std::string> names;
+    std::ranges::transform(all, std::back_inserter(names), &Command::name);
+    throw core::Refusal(shown(first) + " is not a command" + core::suggestion(first, names));
+  }
+  const Command& command = *std::ranges::find(all, *word, &Command::name);
+  arguments.erase(word);
+  return run(command, arguments, stop);
+}
+
+int report(const std::exception& error, bool json, int exit_status) {
+  const std::string message = core::masked(error.what());
+  std::cerr << "weir: " << core::replace_all(message, "\n", "\nweir: ") << "\n";
+  if (json) std::cout << Json{{"status", "failed"}, {"error", message}}.dump() << "\n";
+  return exit_status;
+}
+
+}  // namespace
+}  // namespace weir::cli
+
+int main(int count,
+         char** values) {  // NOLINT(bugprone-exception-escape): only if memory runs out while reporting
+  const std::vector<std::string> arguments(values + 1, values + count);
+  const bool json = std::ranges::find(arguments, "--json") != arguments.end();
+  // A lost connection must be an error, not the end of the process.
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  try {
+    return weir::cli::dispatch(arguments, weir::core::cancel_on_signals());
+  } catch (const weir::core::Refusal& refusal) {
+    return weir::cli::report(refusal, json, weir::cli::exit_refused);
+  } catch (const std::exception& error) {
+    return weir::cli::report(error, json, weir::cli::exit_failed);
+  }
+}

@@ -1,0 +1,196 @@
+// preview and profile: flows that end on the screen.
+
+#include "core/plan/planner.hpp"
+#include "core/report/text_table.hpp"
+#include "core/run/job.hpp"
+#include "core/support/log.hpp"
+#include "core/support/names.hpp"
+#include "tools/weir/command.hpp"
+
+namespace weir::cli {
+namespace {
+
+// Decimals stay text, since JSON readers would round them.
+Json cell_to_json(const Array& column, size_t row) {
+  if (column.is_null(row)) return nullptr;
+  if (column.type() == Kind::boolean) return column.boolean(row);
+  if (column.type().is_integer()) return static_cast<int64_t>(column.integer(row));
+  const auto number = column.type().is_float() ? parse_number<double>(column.text(row)) : std::nullopt;
+  return number && std::isfinite(*number) ? Json(*number) : Json(column.text(row));
+}
+
+class Screen {
+ public:
+  explicit Screen(size_t limit = SIZE_MAX) : limit_(limit) {}
+
+  bool full() const { return rows_.size() >= limit_; }
+  const Json& rows() const { return rows_; }
+
+  void consume(const Event& event) {
+    if (event.kind == WEIR_EVENT_SCHEMA) schema_ = event.schema;
+    if (event.kind == WEIR_EVENT_REJECTED && ++rejected_ <= limit_) {
+      core::log(WEIR_LOG_WARNING, "a bad row: " + event.rejection.place + ": " + event.rejection.reason);
+    }
+    for (size_t row = 0; row < event.batch.rows && !full(); ++row) {
+      Json& cells = rows_.emplace_back(Json::object());
+      for (size_t i = 0; i < schema_.size(); ++i) cells[schema_[i].name] = cell_to_json(event.batch[i], row);
+    }
+  }
+
+  Json columns() const {
+    Json columns = Json::array();
+    for (const Column& column : schema_)
+      columns.push_back({{"name", column.name}, {"type", type_name(column.type)}});
+    return columns;
+  }
+
+  std::string text() const {
+    constexpr size_t widest_cell = 60;
+    std::vector<std::string> headings;
+    for (const Column& column : schema_) {
+      const bool number =
+          column.type.is_integer() || column.type.is_float() || column.type.kind == Kind::decimal;
+      headings.push_back((number ? ">" : "") + column.name);
+    }
+    core::TextTable table(headings);
+    for (const Json& row : rows_) {
+      std::vector<std::string> cells;
+      for (const Column& column : schema_) {
+        const Json value = row.value(column.name, Json());
+        std::string whole = value.is_string() ? value.get<std::string>() : value.dump();
+        if (value.is_null()) whole = "NULL";
+        cells.push_back(whole.size() > widest_cell ? std::string(cut_to(whole, widest_cell)) + "..." : whole);
+      }
+      table.add(std::move(cells));
+    }
+    return table.render();
+  }
+
+ private:
+  size_t limit_;
+  size_t rejected_ = 0;
+  Schema schema_;
+  Json rows_ = Json::array();
+};
+
+void show_source(core::Session& session, core::DatasetPlan& plan, Screen& screen) {
+  if (plan.error) throw Error(*plan.error);
+  session.with_source(*plan.source,
+                      [&](core::SourceHandle& source) { core::describe_dataset(plan, source, ""); });
+  plan.selection.flags |= WEIR_SELECTION_WHOLE;
+  plan.transforms = core::transforms_of(plan.settings, session.registry());
+  const std::string label = session.manifest().name + ": " + plan.label();
+  core::Flow flow(session, {label, core::stage_settings(session, plan, {.now = now_micros()}).dump(),
+                            core::stages_of(plan)});
+  core::SourceHandle& source = session.connections().source(*plan.source);
+  const core::Handle::Assignment assignment(source, label, flow.cancellation());
+  core::ReadTotals totals;
+  core::Reader reader(plan, source, flow, {}, totals);
+  try {
+    flow.run([&] { reader.read_all(); },
+             [&](const Event& event, const core::Commit*) {
+               screen.consume(event);
+               if (screen.full()) throw cancelled_error();
+             });
+  } catch (const Error&) {
+    if (!screen.full()) throw;
+  }
+}
+
+int preview(Invocation& invocation) {
+  const auto limit = parse_number<size_t>(invocation.value("limit").value_or("10"));
+  if (!limit || *limit == 0) throw core::Refusal("--limit: expected a number of rows");
+  const auto session = invocation.open(invocation.manifest(), core::Access::read);
+  const core::Filter filter = invocation.filter(invocation.operands()[1]);
+  auto found = core::discover(*session, filter, false);
+  core::apply_filter(found.datasets, filter);
+  core::DatasetPlan& plan = found.datasets.front();
+  if (found.datasets.back().name != plan.name)
+    throw core::Refusal("both " + plan.name + " and " + found.datasets.back().name + " match; name one");
+  Screen screen(*limit);
+  try {
+    show_source(*session, plan, screen);
+  } catch (const Error& error) {
+    throw error.at(plan.label());
+  }
+  invocation.print({{"pipeline", session->manifest().name},
+                    {"dataset", plan.name},
+                    {"columns", screen.columns()},
+                    {"rows", screen.rows()}},
+                   screen.text());
+  return exit_done;
+}
+
+core::DatasetState loaded_dataset(core::Session& session, const std::string& name) {
+  const core::Filter filter{.datasets = {name}};
+  std::vector<std::string> known;
+  const core::DatasetState* found = nullptr;
+  for (const auto& [scope, state] : session.states()) {
+    known.push_back(state.dataset);
+    if (!filter.has(state)) continue;
+    if (found != nullptr && found->dataset != state.dataset)
+      throw core::Refusal("both " + found->dataset + " and " + state.dataset + " match; name one");
+    found = &state;
+  }
+  if (found == nullptr)
+    throw core::Refusal("no loaded dataset matches " + shown(name) + core::suggestion(name, known));
+  return *found;
+}
+
+// The newest load has a view of its own.
+Table table_to_profile(const core::DatasetState& state, bool all) {
+  const auto latest = std::ranges::find(state.tables, "%__latest", &core::OwnedTable::role);
+  return latest != state.tables.end() && !all ? latest->table : state.main_table()->table;
+}
+
+int profile(Invocation& invocation) {
+  const auto session = invocation.open(invocation.manifest(), core::Access::read);
+  const core::DatasetState state = loaded_dataset(*session, invocation.operands()[1]);
+  if (state.main_table() == nullptr) throw config_error(state.dataset + " has no table");
+  const Table table = table_to_profile(state, invocation.has("all"));
+  const std::string label = session->manifest().name + ": " + state.dataset;
+  const core::PluginUse profiler{&session->registry().find(WEIR_TRANSFORM, "profile")};
+  core::Flow flow(*session, {label, "{}", {{"profile", profiler}}});
+  core::TargetHandle& target = session->connections().target();
+  const core::Handle::Assignment assignment(target, label, flow.cancellation());
+  const auto scan_table = [&] {
+    const auto columns = target.describe(table);
+    if (!columns) throw config_error("the table " + table.full_name() + " is missing; run the pipeline");
+    const Output out([&](Event event) { flow.send(std::move(event)); });
+    out.schema(*columns);
+    target.scan(table, *columns, std::nullopt, [&](const Batch& batch) { out.rows(batch); });
+    flow.send(std::make_shared<core::Commit>(core::Commit{.last = true}));
+  };
+  Screen screen;
+  flow.run(scan_table, [&](const Event& event, const core::Commit*) { screen.consume(event); });
+  invocation.print({{"pipeline", session->manifest().name},
+                    {"dataset", state.dataset},
+                    {"table", table.full_name()},
+                    {"columns", screen.rows()}},
+                   screen.text());
+  return exit_done;
+}
+
+}  // namespace
+
+Command preview_command() {
+  return {"preview",
+          "MANIFEST DATASET",
+          2,
+          2,
+          "Show some of a dataset's rows, through its transforms",
+          {source_flag(), {"limit", "N", "how many rows (default 10)"}},
+          preview};
+}
+
+Command profile_command() {
+  return {"profile",
+          "MANIFEST DATASET",
+          2,
+          2,
+          "Show statistics of each column of a loaded table",
+          {{"all", "", "with 'loads': every load, and not only the newest"}},
+          profile};
+}
+
+}  // namespace weir::cli
