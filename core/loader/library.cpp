@@ -15,10 +15,9 @@ const boost::dll::shared_library& open_for_good(const std::filesystem::path& fil
   } catch (const std::exception& error) {
     // Boost wraps the loader's own words, and adds an error code that is always wrong.
     std::string cause = error.what();
-    constexpr std::string_view start = "(dlerror: ";
-    if (const size_t at = cause.find(start); at != std::string::npos) {
-      cause = cause.substr(at + start.size(), cause.rfind("): ") - at - start.size());
-    }
+    cause.erase(std::min(cause.rfind("): "), cause.size()));
+    if (const size_t start = cause.find(" ("); start != std::string::npos)
+      cause.erase(0, cause.find(": ", start) + 2);
     if (cause.starts_with(file.string() + ": ")) cause.erase(0, file.string().size() + 2);
     throw config_error("it cannot be loaded: " + cause);
   }

@@ -4,6 +4,7 @@
 #include <format>
 
 #include "plugins/apply/direct.hpp"
+#include "plugins/apply/held_rows.hpp"
 #include "plugins/apply/merger.hpp"
 #include "plugins/apply/staging.hpp"
 #include "plugins/common/operations.hpp"
@@ -19,7 +20,10 @@ class Apply : public Transform {
             .capabilities = WEIR_STAGE_CHANGES | WEIR_STAGE_PARTIAL_ROWS};
   }
 
-  explicit Apply(const Setup& setup) : shop_(setup), settings_(shop_.settings) {
+  explicit Apply(const Setup& setup)
+      : shop_(setup),
+        settings_(shop_.settings),
+        held_(static_cast<size_t>(shop_.context.own_memory_bytes() / 4)) {
     if ((settings_.keep_staging || settings_.stop_after_staging) && !settings_.planning)
       staging_ = std::make_unique<Staging>(shop_);
   }
@@ -34,6 +38,7 @@ class Apply : public Transform {
     check_change_columns(schema);
     if (staging_) staging_->set_schema(schema, out);
     if (only_stages()) return;
+    spool_held();
     feed_ = schema;
     // A promise holds only if every schema makes it; a warning, if any gives it.
     flags_ = tables_ ? (flags_ & flags) | ((flags_ | flags) & WEIR_FEED_REPEATS) : flags;
@@ -86,7 +91,21 @@ class Apply : public Transform {
     if (rows.rows == 0) return;
     if (merges() && !std::exchange(has_rows_, true)) went_direct_ = can_merge_directly();
     if (went_direct_ || appends_directly()) direct_->add(rows, out);
-    if (spools()) spool_->add(rows);
+    if (!spools() || (may_hold() && held_.add(rows))) return;
+    spool_held();
+    spool_->add(rows);
+  }
+
+  // Whether the last row of each key is all that counts.
+  bool may_hold() const {
+    const bool has_order = spool_->had(WEIR_COLUMN_SEQUENCE) || spool_->had(WEIR_COLUMN_OLD_PREFIX) ||
+                           settings_.deletes == Deletes::ignore;
+    return merges() && spool_->empty() && !has_order && !settings_.reload &&
+           !reads_stored_rows(settings_, *tables_, *spool_);
+  }
+
+  void spool_held() {
+    for (const Batch& batch : held_.take_all()) spool_->add(batch);
   }
 
   Batch without_bad_rows(const Batch& batch, const Output& out) {
@@ -129,6 +148,7 @@ class Apply : public Transform {
     if (event.kind == WEIR_EVENT_SNAPSHOT_BEGIN) {
       if (went_direct_) throw bug_error("a snapshot began after rows of a feed that promised distinct keys");
       if (appends_directly()) direct_->begin_snapshot(event, out);
+      spool_held();
       if (merges()) spool_->begin_snapshot(event);
     } else if (event.kind == WEIR_EVENT_SNAPSHOT_END && merges()) {
       spool_->end_snapshot();
@@ -151,6 +171,8 @@ class Apply : public Transform {
 
   std::optional<Counts> write(const Output& out) {
     std::optional<Counts> counts;
+    for (const Batch& batch : held_.take_last(feed_.indexes_of(feed_.key().names())))
+      direct_->add(batch, out);
     if (went_direct_ || appends_directly()) direct_->finish(out);
     const bool seeds_history = tables_->history && !shop_.memory.history_is_current;
     if (merges() && !went_direct_ && (!spool_->empty() || settings_.reload || seeds_history))
@@ -183,6 +205,7 @@ class Apply : public Transform {
 
   Workshop shop_;
   const Settings& settings_;
+  HeldRows held_;
   std::unique_ptr<Staging> staging_;
   // From the first schema on.
   std::unique_ptr<Tables> tables_;

@@ -30,7 +30,8 @@ void make_points(Workshop& shop, const Layout& layout) {
       "{3} WHERE valid_from < start "
       "UNION ALL SELECT {0}, NULL, valid_to, true, -2, false, true FROM spans AS p JOIN starts ON {3} WHERE "
       "valid_to < start AND valid_to IS DISTINCT FROM next_from",
-      of_key, key, start, same_key, shop.settings.history.from.empty() ? "greatest(p.since, start)" : "p.since");
+      of_key, key, start, same_key,
+      shop.settings.history.from.empty() ? "greatest(p.since, start)" : "p.since");
   // Of the points at one instant, the last survives.
   shop.scratch->create_as(
       "points",
@@ -81,7 +82,7 @@ void write_history(Workshop& shop, Tables& tables, const Output& out) {
                              layout.values_in("s", {{from_column, "s.valid_from"}}));
 
   const std::string rewritten =
-      "(s.valid_from IS NULL OR " +
+      "(" +
       any_differs(layout.aliased([&](const Column& column) { return layout.is_live(column); }), "state",
                   "s") +
       ")";
@@ -92,8 +93,12 @@ void write_history(Workshop& shop, Tables& tables, const Output& out) {
           std::format("CASE WHEN {0} THEN state.{1} ELSE s.{1} END", rewritten, layout.alias(column.name));
   }
   tables.history->write_from(
+      out, WEIR_WRITE_APPEND,
+      "periods AS p JOIN states AS state ON state.id = p.id ANTI JOIN spans AS s ON " + same_version,
+      layout.values_in("state", {{from_column, "p.valid_from"}, {to_column, "p.valid_to"}}));
+  tables.history->write_from(
       out, WEIR_WRITE_UPSERT,
-      std::format("periods AS p JOIN states AS state ON state.id = p.id LEFT JOIN spans AS s ON {} WHERE "
+      std::format("periods AS p JOIN states AS state ON state.id = p.id JOIN spans AS s ON {} WHERE "
                   "p.valid_to IS DISTINCT FROM s.valid_to OR {}",
                   same_version, rewritten),
       layout.values_in("state", values));

@@ -35,16 +35,102 @@ class Merger {
       return std::nullopt;
     }
     if (!reloads_ && !seeds_ && scratch_.count("changes") == 0) return std::nullopt;
-    if (reloads_) keep_net_changes();
+    if (seeds_ && open_first_versions()) return std::nullopt;
     load_stored();
-    if (reloads_) add_reload_deletes(shop_, tables_, spool_, all_stored_keys());
-    if (seeds_ && !reloads_) seed_history();
-    timeline_.build(out_, tables_.journal && !reloads_ && !seeds_, seeds_ && scratch_.count("spans") == 0);
-    if (reloads_ && tables_.history) date_reload();
-    return write();
+    if (tables_.replaces()) tables_.main->clear(out_);
+    const int64_t passes = count_passes();
+    if (passes > 1)
+      scratch_.execute("DROP TABLE IF EXISTS all_changes; ALTER TABLE changes RENAME TO all_changes");
+    Counts counts;
+    for (int64_t pass = 0; pass < passes; ++pass) {
+      select_keys(pass, passes);
+      counts += merge_selected();
+    }
+    if (reloads_ && settings_.limits_deletes())
+      settings_.check_removals(counts.deleted, scratch_.count("all_stored WHERE deleted_at IS NULL"));
+    if (tables_.changes) {
+      log_.append(*tables_.changes,
+                  repeats() || tables_.journal ? ChangeLog::Skip::same_sequence : ChangeLog::Skip::nothing,
+                  out_);
+      log_.finish();
+    }
+    return counts;
   }
 
  private:
+  bool repeats() const { return (flags_ & WEIR_FEED_REPEATS) != 0; }
+
+  // A first load of distinct keys needs no timeline, however large it is.
+  bool open_first_versions() {
+    if (tables_.main->exists() || tables_.history->exists() || tables_.changes || tables_.journal ||
+        !timeline_.inheriting().empty() || spool_.had(WEIR_COLUMN_TIME) ||
+        scratch_.count(std::format(
+            "(SELECT 1 FROM changes GROUP BY {} HAVING count(*) > 1 OR bool_or(gone) LIMIT 1)", key_)) > 0) {
+      return false;
+    }
+    tables_.main->write_from(out_, WEIR_WRITE_APPEND, "changes", layout_.values_in("changes"));
+    tables_.history->write_from(
+        out_, WEIR_WRITE_APPEND, "changes",
+        layout_.values_in("changes", {{from_column, settings_.version_start_sql(settings_.now_sql())}}));
+    return true;
+  }
+
+  // Keys do not depend on each other, so a large commit goes in parts that DuckDB can sort and join in
+  // memory.
+  int64_t count_passes() {
+    // Except where a row takes values along from its old key.
+    if (spool_.had(WEIR_COLUMN_OLD_PREFIX) && !timeline_.inheriting().empty()) return 1;
+    const int64_t bytes_per_row = 400 + (40 * static_cast<int64_t>(layout_.columns().size()));
+    const int64_t rows =
+        std::max(scratch_.count("changes"), scratch_.count(tables_.history ? "all_versions" : "all_stored"));
+    return 1 + (rows * bytes_per_row / shop_.context.own_memory_bytes());
+  }
+
+  // Makes the relations that a timeline works from.
+  void select_keys(int64_t pass, int64_t passes) {
+    const std::string in_pass = passes > 1 ? std::format("WHERE hash({}) % {} = {}", key_, passes, pass) : "";
+    if (passes > 1) scratch_.create_as("changes", "FROM all_changes " + in_pass);
+    const auto selected = [&](const std::string& all) {
+      const std::string rows = std::format("(FROM {} {})", all, in_pass);
+      return loaded_others_ ? std::format("(SELECT t.* FROM {} AS t SEMI JOIN changes ON {})", rows,
+                                          duck::all_equal(layout_.key(), "t", "changes"))
+                            : rows;
+    };
+    if (tables_.history) {
+      scratch_.create_as(
+          "spans",
+          std::format(
+              "SELECT *, lead(valid_from) OVER key AS next_from, row_number() OVER key AS place FROM {} "
+              "WINDOW key AS (PARTITION BY {} ORDER BY valid_from)",
+              selected("all_versions"), key_));
+    }
+    if (reads_main()) {
+      scratch_.create_as("stored_rows", "FROM " + selected("all_stored"));
+    }
+    scratch_.execute(std::string("CREATE OR REPLACE TEMP VIEW stored AS ") +
+                     (reads_main()
+                          ? "FROM stored_rows"
+                          : "SELECT *, NULL::TIMESTAMPTZ AS deleted_at FROM spans WHERE valid_to IS NULL"));
+    if (tables_.journal) scratch_.create_as("journal", "FROM " + selected("all_journal"));
+  }
+
+  Counts merge_selected() {
+    if (reloads_) {
+      keep_net_changes();
+      add_reload_deletes(shop_, layout_, spool_, all_stored_keys());
+    } else if (seeds_) {
+      seed_history();
+    }
+    timeline_.build(out_, tables_.journal && !reloads_ && !seeds_,
+                    seeds_ && scratch_.count("all_versions") == 0);
+    if (reloads_ && tables_.history) date_reload();
+    if (tables_.changes) log_changes();
+    const Counts counts = write_main(shop_, tables_, out_);
+    if (tables_.history) write_history(shop_, tables_, out_);
+    if (tables_.journal) write_journal(shop_, tables_, timeline_, spool_.had(WEIR_COLUMN_TIME), out_);
+    return counts;
+  }
+
   // The last change of each key is all that the target needs.
   void merge_blind() {
     const std::string sequence =
@@ -82,43 +168,33 @@ class Merger {
                                               deciding_entries(settings_, layout_, "false")));
   }
 
+  // Otherwise the open versions are exactly its rows.
+  bool reads_main() const { return !tables_.history || reloads_ || seeds_ || tables_.marks_deletes(); }
+
   void load_stored() {
-    std::optional<Match> touched;
-    if (!reloads_ && !seeds_)
-      touched =
-          shop_.match_for(std::format("SELECT DISTINCT {} FROM changes", key_), layout_.columns().key());
+    const bool needs_all = reloads_ || seeds_;
+    const auto touched = needs_all ? std::nullopt
+                                   : shop_.match_for(std::format("SELECT DISTINCT {} FROM changes", key_),
+                                                     layout_.columns().key());
     const auto load = [&](const Destination& table, const std::string& into, const Schema& columns,
                           const std::vector<std::pair<Column, std::string>>& own) {
       auto wanted = layout_.with_aliases(columns);
       wanted.insert(wanted.end(), own.begin(), own.end());
       table.load(into, wanted, tables_.replaces() ? no_rows() : touched);
-      if (reloads_ || seeds_ || table.matches_exactly(touched)) return;
-      scratch_.create_as(into, std::format("SELECT t.* FROM {} AS t SEMI JOIN changes ON {}", into,
-                                           duck::all_equal(layout_.key(), "t", "changes")));
+      loaded_others_ = loaded_others_ || (!needs_all && !table.matches_exactly(touched));
     };
     if (tables_.history) {
-      load(*tables_.history, "versions", layout_.columns(),
+      load(*tables_.history, "all_versions", layout_.columns(),
            {{{from_column, Kind::instant}, "valid_from"}, {{to_column, Kind::instant}, "valid_to"}});
-      scratch_.create_as(
-          "spans", std::format("SELECT *, lead(valid_from) OVER key AS next_from, row_number() OVER key AS "
-                               "place FROM versions WINDOW key AS (PARTITION BY {} ORDER BY valid_from)",
-                               key_));
-      scratch_.execute("DROP TABLE versions");
     }
-    if (tables_.history && !reloads_ && !seeds_ && !tables_.marks_deletes()) {
-      // The main table's rows are exactly the open versions, so it need not be read.
-      scratch_.execute(
-          "CREATE OR REPLACE TEMP VIEW stored AS SELECT *, NULL::TIMESTAMPTZ AS deleted_at FROM spans WHERE "
-          "valid_to IS NULL");
-    } else {
+    if (reads_main()) {
       // Unless deletes are marked, a column of that name is plain data.
-      load(*tables_.main, "stored_rows", layout_.columns(),
+      load(*tables_.main, "all_stored", layout_.columns(),
            {{{tables_.marks_deletes() ? deleted_at_column : "", Kind::instant}, "deleted_at"}});
-      scratch_.execute("CREATE OR REPLACE TEMP VIEW stored AS FROM stored_rows");
     }
-    if (!tables_.journal) return;
-    load(*tables_.journal, "journal", tables_.history ? layout_.columns() : layout_.columns().key(),
-         journal_columns());
+    if (tables_.journal)
+      load(*tables_.journal, "all_journal", tables_.history ? layout_.columns() : layout_.columns().key(),
+           journal_columns());
   }
 
   std::string all_stored_keys() const {
@@ -163,27 +239,14 @@ class Merger {
         settings_.now_sql(), key_, duck::all_equal(layout_.key(), "e", "last")));
   }
 
-  Counts write() {
-    if (tables_.changes) log_changes();
-    if (tables_.replaces()) tables_.main->clear(out_);
-    const Counts counts = write_main(shop_, tables_, out_);
-    if (tables_.history) write_history(shop_, tables_, out_);
-    if (tables_.journal) write_journal(shop_, tables_, timeline_, spool_.had(WEIR_COLUMN_TIME), out_);
-    return counts;
-  }
-
   void log_changes() {
-    const bool repeats = (flags_ & WEIR_FEED_REPEATS) != 0;
     // The rows of a first load, before a feed with sequences begins, are not among its changes.
     const bool precedes_feed = spool_.had(WEIR_COLUMN_SEQUENCE) && !tables_.main->exists();
     std::string condition = precedes_feed ? "e.own_seq IS NOT NULL OR e.op IS NOT NULL" : "true";
     if (reloads_) condition = "e.own_seq IS NULL";
-    log_.add(changes_to_log(layout_, repeats, condition));
+    log_.add(changes_to_log(layout_, repeats(), condition));
     if (settings_.deletes == Deletes::ignore && !reloads_)
       log_.add("FROM changes WHERE gone AND NOT moved AND NOT inferred");
-    log_.append(*tables_.changes,
-                repeats || tables_.journal ? ChangeLog::Skip::same_sequence : ChangeLog::Skip::nothing, out_);
-    log_.finish();
   }
 
   Workshop& shop_;
@@ -199,6 +262,7 @@ class Merger {
   std::string key_;
   bool reloads_;  // Against stored rows, rather than by clearing them.
   bool seeds_;
+  bool loaded_others_ = false;  // Rows of keys that the commit does not touch.
 };
 
 }  // namespace

@@ -66,6 +66,8 @@ void drop_overruled(Workshop& shop, const Layout& layout, Spool& spool, const Sn
 void add_snapshot_deletes(Workshop& shop, Tables& tables, Spool& spool, bool unique_keys) {
   const Settings& settings = shop.settings;
   const Layout& layout = tables.layout();
+  if (settings.reload && spool.has_unknown_reject() && !tables.replaces())
+    shop.context.warn(unknown_key_warning);
   int64_t removed = 0;
   for (const Snapshot& snapshot : spool.snapshots()) {
     if (spool.has_unchanged_rows() && !unique_keys && settings.history.from.empty())
@@ -87,17 +89,8 @@ void add_snapshot_deletes(Workshop& shop, Tables& tables, Spool& spool, bool uni
     settings.check_removals(removed, shop.scratch->count(load_live_keys(tables, std::nullopt)));
 }
 
-void add_reload_deletes(Workshop& shop, Tables& tables, Spool& spool, const std::string& stored) {
-  if (spool.has_unknown_reject()) {
-    shop.context.warn(unknown_key_warning);
-    return;
-  }
-  add_deletes(shop, tables.layout(), spool, stored, 0, spool.arrivals());
-  if (!shop.settings.limits_deletes()) return;
-  const std::string live = load_live_keys(tables, std::nullopt);
-  const std::string removed = std::format("{} AS live SEMI JOIN (FROM changes WHERE inferred) AS c ON {}",
-                                          live, duck::all_equal(tables.layout().key(), "live", "c"));
-  shop.settings.check_removals(shop.scratch->count(removed), shop.scratch->count(live));
+void add_reload_deletes(Workshop& shop, const Layout& layout, Spool& spool, const std::string& stored) {
+  if (!spool.has_unknown_reject()) add_deletes(shop, layout, spool, stored, 0, spool.arrivals());
 }
 
 }  // namespace weir::apply

@@ -10,6 +10,6 @@ namespace weir::apply {
 void add_snapshot_deletes(Workshop& shop, Tables& tables, Spool& spool, bool unique_keys);
 
 // The same for a reload, which is one snapshot of everything. `stored` is a relation of the stored keys.
-void add_reload_deletes(Workshop& shop, Tables& tables, Spool& spool, const std::string& stored);
+void add_reload_deletes(Workshop& shop, const Layout& layout, Spool& spool, const std::string& stored);
 
 }  // namespace weir::apply

@@ -123,10 +123,11 @@ void Timeline::order(const std::string& all, const Output& out) {
 
 void Timeline::find_starts() {
   const Settings& settings = shop_.settings;
-  // In the order of sequences the anchors come first; in that of dates, a backdated entry may come before them.
-  const std::string first = settings.history.from.empty()
-      ? "min(time) AS start FROM entries WHERE anchor"
-      : settings.version_start_sql("min(time)") + " AS start FROM entries WHERE NOT fresh";
+  // In the order of sequences the anchors come first; in that of dates, a backdated entry may come before
+  // them.
+  const std::string first = settings.history.from.empty() ? "min(time) AS start FROM entries WHERE anchor"
+                                                          : settings.version_start_sql("min(time)") +
+                                                                " AS start FROM entries WHERE NOT fresh";
   shop_.scratch->create_as("starts", std::format("SELECT {}, {} GROUP BY ALL", key_, first));
 }
 

@@ -41,7 +41,7 @@ class Timeline {
   std::string flags(const std::string& inherits) const;
   void order(const std::string& all, const Output& out);
   void find_starts();
- void truncate_backdated();
+  void truncate_backdated();
   void drop_repeats();
 
   Workshop& shop_;

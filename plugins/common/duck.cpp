@@ -175,8 +175,8 @@ int64_t Connection::execute(const std::string& statement) {
   context_.throw_if_cancelled();
   int64_t changed = 0;
   context_.timed(statement, [&] { changed = run(statement, {}, {}); });
- // The driver says -1 for none.
- return std::max<int64_t>(changed, 0);
+  // The driver says -1 for none.
+  return std::max<int64_t>(changed, 0);
 }
 
 void Connection::query(const std::string& statement, const Schema& columns, const BatchVisitor& visit) {

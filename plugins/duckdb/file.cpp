@@ -89,18 +89,28 @@ File::File(const Setup& setup, bool read_only)
     : Connection(open_shared(setup, read_only), setup.context),
       catalog_(rows("SELECT current_database()").at(0).at(0)) {}
 
-std::optional<Schema> File::columns_of(const duck::TableName& table) {
-  std::vector<std::vector<std::string>> described;
-  // The catalog's own tables would take longer the more tables there are.
+// DESCRIBE would take a missing table with a name such as "json" for a file.
+bool File::has(const duck::TableName& table) {
+  // The list of all columns grows with the database, but the quick way cannot spell a quote.
+  if ((table.catalog + table.schema + table.table).find('"') != std::string::npos) {
+    return count(std::format("duckdb_columns() WHERE database_name = {} AND lower(schema_name) = lower({}) "
+                             "AND lower(table_name) = lower({})",
+                             duck::literal(table.catalog), duck::literal(table.schema),
+                             duck::literal(table.table))) > 0;
+  }
   try {
-    described = rows("DESCRIBE " + table.sql());
+    return count("pragma_table_info(" + duck::literal(table.sql()) + ")") > 0;
   } catch (const Error& error) {
-    if (std::string_view(error.what()).starts_with("Catalog Error")) return std::nullopt;
+    if (std::string_view(error.what()).starts_with("Catalog Error")) return false;
     throw;
   }
+}
+
+std::optional<Schema> File::columns_of(const duck::TableName& table) {
+  if (!has(table)) return std::nullopt;
   Schema columns;
   int key_position = 0;
-  for (const auto& row : described) {
+  for (const auto& row : rows("DESCRIBE " + table.sql())) {
     Column& column =
         columns.emplace_back(row[0], duck::type_of_native(row[1]), row[3] == "PRI" ? ++key_position : 0);
     column.metadata[WEIR_META_NATIVE] = row[1];

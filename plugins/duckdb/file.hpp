@@ -21,6 +21,7 @@ class File : public duck::Connection {
   duck::TableName table(const std::string& schema, const std::string& name) const {
     return {catalog_, schema, name};
   }
+  bool has(const duck::TableName& table);
   // With the primary key marked.
   std::optional<Schema> columns_of(const duck::TableName& table);
 

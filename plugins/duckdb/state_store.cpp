@@ -15,7 +15,7 @@ StateStore::StateStore(File& file, const std::string& schema, const std::string&
       pipeline_(literal(pipeline)) {}
 
 void StateStore::create() {
-  if (file_.columns_of(state_) && file_.columns_of(entries_)) return;
+  if (file_.has(state_) && file_.has(entries_)) return;
   file_.execute(std::format(
       "BEGIN; CREATE TABLE IF NOT EXISTS {} (pipeline VARCHAR, scope VARCHAR, generation BIGINT, document "
       "VARCHAR); "
@@ -29,7 +29,7 @@ std::string StateStore::rows_of(const std::string& scope) const {
 
 std::vector<Scope> StateStore::scopes(const std::optional<std::string>& name) {
   std::vector<Scope> found;
-  if (!file_.columns_of(state_)) return found;
+  if (!file_.has(state_)) return found;
   const std::string where = name ? rows_of(*name) : "pipeline = " + pipeline_;
   for (const auto& row :
        file_.rows(std::format("SELECT scope, generation, document FROM {} WHERE {}", state_.sql(), where))) {

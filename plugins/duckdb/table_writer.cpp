@@ -6,8 +6,11 @@ namespace weir::duckdb {
 
 using duck::name;
 
-TableWriter::TableWriter(File& file, const Table& table, size_t number)
-    : file_(file), table_(file.table(table.schema_name, table.name)), number_(number) {}
+TableWriter::TableWriter(File& file, const Table& table, size_t number, size_t most_updated_bytes)
+    : file_(file),
+      table_(file.table(table.schema_name, table.name)),
+      number_(number),
+      most_updated_bytes_(most_updated_bytes) {}
 
 void TableWriter::prepare(const Schema& columns, uint32_t flags) {
   finish();
@@ -86,6 +89,7 @@ void TableWriter::write(int32_t operation, const Schema& columns, const Batch& b
     staging(deletes_, "deletes", columns).add(batch);
   } else if (operation == WEIR_WRITE_UPSERT) {
     staging(upserts_, "upserts", columns).add(batch);
+    upsert_bytes_ += batch.byte_size();
   } else {
     apply_deletes();
     if (!appends_) direct_ = takes_plain_appends(columns);
@@ -106,28 +110,36 @@ void TableWriter::apply_deletes() {
   deletes_.reset();
 }
 
-// A delete and an insert are faster than DuckDB's update in place, and take less memory.
 void TableWriter::apply_upserts() {
   if (!upserts_) return;
   upserts_->finish();
-  const Schema& columns = upserts_->columns();
+  const Schema values = upserts_->columns().where([](const Column& column) { return column.key == 0; });
+  const std::string stored = table_.sql() + " AS stored";
+  const std::string fresh = "temp." + staged("upserts") + " AS fresh";
   const std::string same_key = duck::all_equal(key_, "stored", "fresh");
   std::string differs = "false";
-  for (const Column& column : columns) {
+  for (const Column& column : values) {
     // JSON is compared as the text that it is.
-    const std::string cast = column.type == Kind::json ? "::VARCHAR" : "";
-    if (column.key == 0)
-      differs += " OR " + duck::differs("stored." + name(column.name) + cast,
-                                        "fresh." + name(column.name) + cast, column.type);
+    const std::string value = name(column.name) + (column.type == Kind::json ? "::VARCHAR" : "");
+    differs += " OR " + duck::differs("stored." + value, "fresh." + value, column.type);
   }
-  const int64_t replaced =
-      file_.execute(std::format("DELETE FROM {} AS stored USING temp.{} AS fresh WHERE {} AND ({})",
-                                table_.sql(), staged("upserts"), same_key, differs));
-  const int64_t written = file_.execute(std::format(
-      "INSERT INTO {0} BY NAME SELECT fresh.* FROM temp.{1} AS fresh ANTI JOIN {0} AS stored ON {2}",
-      table_.sql(), staged("upserts"), same_key));
-  counts_.updated += std::min(replaced, written);
-  counts_.inserted += written - std::min(replaced, written);
+  const int64_t before = file_.count(table_.sql());
+  int64_t written = 0;
+  // An update in place is quicker, but DuckDB holds it in memory until it checkpoints.
+  if (!values.empty() && std::exchange(upsert_bytes_, 0) <= most_updated_bytes_) {
+    const std::string assignments = join(
+        values, ", ", [](const Column& column) { return std::format("{0} = fresh.{0}", name(column.name)); });
+    written =
+        file_.execute(std::format("MERGE INTO {} USING {} ON {} WHEN MATCHED AND ({}) THEN UPDATE SET {} "
+                                  "WHEN NOT MATCHED THEN INSERT BY NAME",
+                                  stored, fresh, same_key, differs, assignments));
+  } else {
+    file_.execute(std::format("DELETE FROM {} USING {} WHERE {} AND ({})", stored, fresh, same_key, differs));
+    written = file_.execute(std::format("INSERT INTO {} BY NAME SELECT fresh.* FROM {} ANTI JOIN {} ON {}",
+                                        table_.sql(), fresh, stored, same_key));
+  }
+  const int64_t inserted = std::max<int64_t>(0, file_.count(table_.sql()) - before);
+  counts_ += {.inserted = inserted, .updated = written - inserted};
   file_.execute("DROP TABLE temp." + staged("upserts"));
   upserts_.reset();
 }

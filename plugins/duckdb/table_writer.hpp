@@ -10,7 +10,7 @@ namespace weir::duckdb {
 class TableWriter {
  public:
   // `number` keeps its temporary tables apart from those of the transaction's other tables.
-  TableWriter(File& file, const Table& table, size_t number);
+  TableWriter(File& file, const Table& table, size_t number, size_t most_updated_bytes);
 
   void prepare(const Schema& columns, uint32_t flags);
   void write(int32_t operation, const Schema& columns, const Batch& batch);
@@ -34,6 +34,8 @@ class TableWriter {
   File& file_;
   duck::TableName table_;
   size_t number_;
+  size_t most_updated_bytes_;
+  size_t upsert_bytes_ = 0;
   Schema key_;
   std::optional<bool> indexed_;
   bool direct_ = false;

@@ -43,7 +43,8 @@ void DuckdbTarget::set_up(const std::vector<std::string>& schemas) {
 }
 
 TableWriter& DuckdbTarget::writer(const Table& table) {
-  return writers_.try_emplace(table, file_, table, writers_.size()).first->second;
+  const auto most_updated_bytes = static_cast<size_t>(context_.own_memory_bytes() / 8);
+  return writers_.try_emplace(table, file_, table, writers_.size(), most_updated_bytes).first->second;
 }
 
 TableCounts DuckdbTarget::commit(const std::vector<Scope>& scopes) {

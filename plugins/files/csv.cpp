@@ -55,17 +55,16 @@ class Reading {
     if (!options.contains("skip") && options.value("header", true)) look_past_title();
   }
 
-  // Better if the header splits at all, more of the rows agree with it, and it has more columns.
-  std::tuple<bool, double, size_t> merit() const {
-    if (header >= lines.size()) return {};
+  // None unless the header splits. Better if more of the rows agree with it, and then if it has more columns.
+  std::pair<double, size_t> merit() const {
+    if (header >= lines.size() || lines[header].cells == 1) return {};
     size_t rows = 0;
     size_t agreeing = 0;
     for (size_t i = header; i < lines.size(); ++i) {
       rows += lines[i].filled > 0 ? 1U : 0U;
       agreeing += lines[i].filled > 0 && lines[i].cells == lines[header].cells && !lines[i].faulty ? 1U : 0U;
     }
-    return {lines[header].cells > 1, static_cast<double>(agreeing) / static_cast<double>(rows),
-            lines[header].cells};
+    return {static_cast<double>(agreeing) / static_cast<double>(rows), lines[header].cells};
   }
 
   CsvDialect dialect;

@@ -39,8 +39,8 @@ Fetcher::Fetcher(std::vector<Field> fields, size_t written, RowWriter& writer, F
     const size_t width = options_.refetches && (unbounded(field) || field.width > first_guess_of_width)
                              ? first_guess_of_width
                              : field.width;
-    // With room for the NUL, and aligned for doubles.
-    bound_.push_back({.width = (width + sizeof(double)) / sizeof(double) * sizeof(double)});
+    // Doubles lie side by side whatever width is given. Text needs room for its NUL.
+    bound_.push_back({.width = field.transport == Transport::float64 ? sizeof(double) : width + 1});
   }
 }
 

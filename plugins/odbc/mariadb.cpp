@@ -34,7 +34,6 @@ void correct_type(Field& field, const Described& described) {
 class Mariadb : public Dialect {
  public:
   Mariadb(const ConnectionString& settings, const Context& context) : Dialect(settings, context) {
-    connection().execute("SET NAMES utf8mb4");
     connection().execute("SET time_zone = '+00:00', sql_select_limit = 18446744073709551615");
     connection().execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
   }

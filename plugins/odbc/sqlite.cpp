@@ -97,7 +97,7 @@ class Sqlite : public Dialect {
     // What is no date at all sorts before the digits or after them. It is read, to be rejected.
     const std::string odd =
         field.column.type.is_moment()
-            ? std::format(" OR {0} < '0' COLLATE BINARY OR {0} >= ':' COLLATE BINARY", name)
+            ? std::format(" OR {0} <= '/' COLLATE BINARY OR {0} >= ':' COLLATE BINARY", name)
             : "";
     return {std::format("({}) OR {} IS NULL{}", join(parts, " AND "), name, odd), {}};
   }

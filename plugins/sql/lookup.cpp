@@ -30,7 +30,8 @@ class Lookup {
 
   void add_steps(Binding& binding, bool rejects_missing, Steps& steps) const {
     if (rejects_missing) {
-      const std::string found = std::format("EXISTS (SELECT 1 FROM {} WHERE {})", table_, condition(binding.schema));
+      const std::string found =
+          std::format("EXISTS (SELECT 1 FROM {} WHERE {})", table_, condition(binding.schema));
       steps.push_back(check_step(binding, found, "reject", "it has no match in " + shown(name_)));
     }
     // A column that is matched on is replaced last.

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 
@@ -119,7 +120,7 @@ def test_a_missing_driver_lists_those_present(project, sqlite):
 
 def test_a_data_source_name_finds_its_driver_and_dialect(project, postgres):
     postgres.sql("CREATE TABLE t AS SELECT 'infinity'::date AS d")
-    settings = f"[shop]\nDriver=psqlodbcw.so\nServername=127.0.0.1\nPort={postgres.server.port}\nUsername=postgres\nDatabase={postgres.name}\n"
+    settings = f"[shop]\nDriver={sys.prefix}/lib/psqlodbcw.so\nServername=127.0.0.1\nPort={postgres.server.port}\nUsername=postgres\nDatabase={postgres.name}\n"
     project.manifest(source={"plugin": "odbc", "connection": "DSN=shop"})
     project.run(env={"ODBCINI": str(project.write("odbc.ini", settings))})
     assert project.query("SELECT d::VARCHAR FROM t") == [("infinity",)]

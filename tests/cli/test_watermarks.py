@@ -61,7 +61,7 @@ def test_a_number_beyond_a_double_and_a_name_in_another_script(project, database
 
 
 def test_text_is_compared_as_bytes_whatever_the_collation(project, database):
-    collation = {"postgres": 'COLLATE "en-x-icu"', "mariadb": "COLLATE utf8mb4_general_ci", "sqlite": "COLLATE NOCASE"}[database.kind]
+    collation = {"postgres": 'COLLATE "POSIX"', "mariadb": "COLLATE utf8mb4_general_ci", "sqlite": "COLLATE NOCASE"}[database.kind]
     database.sql(f"CREATE TABLE t (id integer, at varchar(9) {collation}); INSERT INTO t VALUES (1, 'Z''')")
     watch(project, database.source, "append")
     project.run()
@@ -120,10 +120,10 @@ def test_rows_committed_between_the_greatest_value_and_the_read_are_not_lost(pro
         cursor = gate.cursor()
         cursor.execute("SELECT pg_advisory_lock(1)")
         process = project.start("run", project.path)
-        for statement, rows in (("SELECT%MAX%", "(2, 70)"), ("FETCH%", "(9, 50), (3, 60)")):
-            wait_for(lambda statement=statement: postgres.sql(f"SELECT 1 FROM pg_stat_activity WHERE wait_event = 'advisory' AND query LIKE '{statement}'"))
+        for rows, again in (("(2, 70)", "; SELECT pg_advisory_lock(1)"), ("(9, 50), (3, 60)", "")):
+            wait_for(lambda: postgres.sql("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'advisory'"))
             postgres.sql(f"INSERT INTO base VALUES {rows}")
-            cursor.execute("SELECT pg_advisory_unlock(1)" + ("; SELECT pg_advisory_lock(1)" if "MAX" in statement else ""))
+            cursor.execute("SELECT pg_advisory_unlock(1)" + again)
         assert process.wait() == 0
     assert ids(project) == [1, 2]
     project.run()

@@ -39,7 +39,6 @@ class Tiny : public weir::Target {
         info_{"main", WEIR_NAMES_EXACT, setup.options.at("name_bytes")} {}
 
   const weir::TargetInfo& info() override { return info_; }
-
   std::optional<weir::Schema> describe(const weir::Table& table) override {
     Json store = load();
     weir::Schema columns;
@@ -82,7 +81,6 @@ class Tiny : public weir::Target {
 
   void begin() override { abort(); }
   void abort() override { steps_.clear(); }
-
   void prepare(const weir::Table& table, const weir::Schema& columns) override {
     steps_.emplace_back(table, [columns](Json& stored, weir::Counts&) {
       stored["columns"] = Json::array();

@@ -83,7 +83,7 @@ compare finds inserts, updates and deletes, and then nothing:
         INSERT INTO t VALUES (1, NULL, 'nan', 0), (2, '', 0, 0), (3, 'c', 0, 0), (4, 'd', 0, 0)
     - source: |
         UPDATE t SET v = NULL WHERE id = 2; UPDATE t SET seen = 1; DELETE FROM t WHERE id = 4;
-        UPDATE t SET x = '-0' WHERE id = 3; INSERT INTO t VALUES (5, 'e', 0, 1)
+        UPDATE t SET x = 5e-324 WHERE id = 3; INSERT INTO t VALUES (5, 'e', 0, 1)
       counts: {read: 4, inserted: 1, updated: 2, deleted: 1}
       tables:
         t: |

@@ -234,7 +234,7 @@ class Model:
             self.rejected += 1
             return []
         row = change.row | {column: (old or {}).get(column) for column in self.inherited(change)}
-        leaving = self.add(change.old_key, replace(change, row=None))
+        leaving = self.add(change.old_key, replace(change, row=None, explicit=False))
         arriving = self.add(change.key, replace(change, row=row, explicit=True), complete=True)
         return [(change.old_key, leaving), (change.key, arriving)]
 

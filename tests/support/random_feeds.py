@@ -51,6 +51,9 @@ class Feed:
         self.commits = []
         self.committed = 0
 
+    def __str__(self):
+        return "\n".join(map(str, [self.name, self.settings, *(event for commit in self.commits for event in [*commit, "commit"])]))
+
     def manifest_entry(self):
         s = self.settings
         entry = {"write": s.write, "deletes": s.deletes, "on_null": "keep" if s.keep_on_null else "overwrite", "store_changes": s.store_changes, "on_bad_row": "reject"}
@@ -153,7 +156,7 @@ class Feed:
 
         def same(table, found, expected):
             found, expected = (sorted((sorted(row.items()) for row in rows), key=str) for rows in (found, expected))
-            assert found == expected, f"{table} differs for {self.name}: {self.settings}\n{self.commits}"
+            assert found == expected, f"{[row for row in found if row not in expected]} for {[row for row in expected if row not in found]}\n{table} differs for {self}"
 
         same("the table", tables.get(self.name, []), map(spelt, self.model.main()))
         if self.settings.history:
@@ -165,7 +168,7 @@ class Feed:
                 for row in tables.get(self.name + "__ct", [])
             ]
             same("the change table", found, (spelt({"id": key, "gone": row is None, "sequence": sequence} | (row or dict.fromkeys(VALUES))) for key, row, sequence in self.model.log))
-        assert rejects[self.name] == self.model.rejected, f"rejects differ for {self.name}: {self.settings}\n{self.commits}"
+        assert rejects[self.name] == self.model.rejected, f"rejects differ for {self}"
 
 
 def play_feeds(project, seeds, run_weir, reloads=True):
@@ -189,7 +192,7 @@ def play_feeds(project, seeds, run_weir, reloads=True):
             outcome = run_weir(["--now", instant(now), *["--force"] * force, *["--reload"] * reload, *(f"--dataset={feed.name}" for feed in group)])
             for feed in group:
                 error = outcome.dataset(feed.name).get("error")
-                assert error is None if feed.play(now, force, reload) else "max_deletes" in error, f"{feed.name}: {error}"
+                assert error is None if feed.play(now, force, reload) else "max_deletes" in error, f"{error} in {feed}"
         tables = project.tables()
         rejects = Counter(row["dataset"] for row in tables["_weir_rejects"])
         for feed in feeds:

@@ -1,0 +1,5 @@
+if(TARGET odbc_plugin)
+  pkg_check_modules(odbc_manager REQUIRED IMPORTED_TARGET odbc)
+  add_executable(odbc_floor odbc_floor.c)
+  target_link_libraries(odbc_floor PRIVATE PkgConfig::odbc_manager)
+endif()

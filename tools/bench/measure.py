@@ -1,0 +1,55 @@
+"""Times whole processes, in turns, and lays out the result."""
+
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass
+class Contender:
+    name: str
+    command: list[str]
+    # Neither is timed. `check` gets what the command printed, and raises if the work was not done right.
+    reset: Callable[[], object]
+    check: Callable[[str], object]
+
+
+@dataclass
+class Workload:
+    name: str
+    rows: int
+    contenders: list[Contender]  # The first is what the others are compared with.
+
+
+def run_once(contender: Contender, folder: Path) -> tuple[float, float, float]:
+    """Wall seconds, CPU seconds and peak megabytes."""
+    contender.reset()
+    os.sync()
+    with open(folder / "output.txt", "w+") as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(contender.command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode != 0:
+            raise RuntimeError(f"{contender.name} failed with status {process.returncode}")
+        output.seek(0)
+        contender.check(output.read())
+    return wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+
+
+HEADING = "| Workload | Program | Wall s | Ratio | Rows/s | CPU s | Peak MB |\n|---|---|--:|--:|--:|--:|--:|"
+
+
+def measure(workload: Workload, folder: Path, repeats: int) -> str:
+    """Lines of a table of medians. The contenders take turns, so that a busy moment hits them alike."""
+    turns = [[run_once(contender, folder) for contender in workload.contenders] for _ in range(repeats)]
+    medians = [[statistics.median(figure) for figure in zip(*runs, strict=True)] for runs in zip(*turns, strict=True)]
+    return "\n".join(
+        f"| {workload.name} | {contender.name} | {wall:.2f} | {wall / medians[0][0]:.2f} | {workload.rows / wall:,.0f} | {cpu:.1f} | {peak:.0f} |"
+        for contender, (wall, cpu, peak) in zip(workload.contenders, medians, strict=True)
+    )
