@@ -39,7 +39,9 @@ class Database:
 def new_database(kind, server, schema=None):
     name = f"db{next(numbers)}"
     server.sql(f"CREATE DATABASE {name}")
-    database = Database(kind, server.connection(name), lambda text: server.sql(text, name), schema or name, server)
+    database = Database(
+        kind, server.connection(name), lambda text: server.sql(text, name), schema or name, server
+    )
     database.name = name
     return database
 
@@ -67,7 +69,10 @@ def postgres_server():
 
 @pytest.fixture(scope="session")
 def mariadb_server():
-    require(servers.find_program("mariadbd") and servers.find_program("mariadb"), "MariaDB (Debian's mariadb-server-core and mariadb-client-core)")
+    require(
+        servers.find_program("mariadbd") and servers.find_program("mariadb"),
+        "MariaDB (Debian's mariadb-server-core and mariadb-client-core)",
+    )
     require_driver("MariaDB Unicode", "odbc-mariadb")
     with closing(servers.Mariadb()) as server:
         yield server

@@ -38,8 +38,16 @@ class Server:
 
     def _become_nobody(self) -> None:
         nobody = pwd.getpwnam("nobody")
-        self.unprivileged = ["setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
-        if subprocess.run([*self.unprivileged, "test", "-x", str(find_program(self.program))]).returncode == 0:
+        self.unprivileged = [
+            "setpriv",
+            f"--reuid={nobody.pw_uid}",
+            f"--regid={nobody.pw_gid}",
+            "--clear-groups",
+        ]
+        if (
+            subprocess.run([*self.unprivileged, "test", "-x", str(find_program(self.program))]).returncode
+            == 0
+        ):
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
         else:
             # The programs are where only root can go, such as under /root.
@@ -88,7 +96,12 @@ class Postgres(Server):
 
     def initialize(self) -> None:
         options = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
-        subprocess.run([*self.unprivileged, "initdb", "-D", "data", *options], cwd=self.folder, check=True, capture_output=True)
+        subprocess.run(
+            [*self.unprivileged, "initdb", "-D", "data", *options],
+            cwd=self.folder,
+            check=True,
+            capture_output=True,
+        )
 
     def arguments(self) -> list[str]:
         # A zone that is not UTC, so that a value that depends on it shows.
@@ -123,7 +136,14 @@ class Mariadb(Server):
         ]
 
     def client(self, database: str) -> list[str]:
-        options = ["--no-defaults", "-h127.0.0.1", f"-P{self.port}", "-uroot", "-NBr", "--default-character-set=utf8mb4"]
+        options = [
+            "--no-defaults",
+            "-h127.0.0.1",
+            f"-P{self.port}",
+            "-uroot",
+            "-NBr",
+            "--default-character-set=utf8mb4",
+        ]
         return ["mariadb", *options, *([database] if database else [])]
 
     def connection(self, database: str) -> str:

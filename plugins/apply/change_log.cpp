@@ -50,9 +50,10 @@ int64_t ChangeLog::append(Destination& table, Skip skip, const Output& out) {
   if (!has_rows_) return 0;
   Memory& memory = shop_.memory;
   // A change without a sequence gets one that sorts after all that are stored, and before the feed's next.
-  const std::string made =
-      std::format("{} || lpad(({} + sum((seq IS NULL)::INT) OVER (ORDER BY n))::VARCHAR, 20, '0')",
-                  duck::literal(memory.sequence), memory.numbered_changes);
+  const std::string made = std::format(
+      "{} || lpad(({} + sum((seq IS NULL)::INT) OVER (ORDER BY n ROWS UNBOUNDED PRECEDING))::VARCHAR, 20, "
+      "'0')",
+      duck::literal(memory.sequence), memory.numbered_changes);
   std::map<std::string, std::string> others{
       {change_sequence_column, std::format("coalesce(seq, {})", made)},
       {change_operation_column, "op"},

@@ -96,21 +96,23 @@ class Folder {
            "a partial row came after a later change of its key was committed");
   }
 
-  // Makes `earlier`: for each entry and column, the value that the entries before it leave, and its state:
-  // 0 or NULL if there is none, 1 if it is known, 2 if it waits for a change of key to be carried.
+  // Makes `earlier`: for each entry whether the row was live before it, and for each column the value that
+  // the entries before it leave, and its state: 0 or NULL if there is none, 1 if it is known, 2 if it waits
+  // for a change of key to be carried.
   void look_back() {
     const std::string leaves =
         "CASE WHEN NOT u_{0} THEN {{'value': {0}, 'state': (NOT gone AND NOT blank)::INT}} WHEN fresh AND "
         "moved THEN {{'value': NULL, 'state': 2}} END";
     scratch_.create_as(
         "earlier",
-        std::format("SELECT rowid AS id, {} FROM entries WINDOW before AS (PARTITION BY {} ORDER BY pos ROWS "
+        std::format("SELECT rowid AS id, last_value(NOT gone AND NOT blank) OVER before AS live, {} FROM "
+                    "entries WINDOW before AS (PARTITION BY {} ORDER BY pos ROWS "
                     "BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)",
                     each("last_value(" + leaves + " IGNORE NULLS) OVER before AS {0}", ", "), key_));
   }
 
   bool reject_incomplete() {
-    const std::string lacks = "(e.need_{0} AND coalesce(b.{0}.state, 0) = 0)";
+    const std::string lacks = "(e.need_{0} AND b.live IS NOT TRUE)";
     // For a change of key, it is the old key's values that count.
     return reject(std::format("(SELECT e.n, {} AS fault FROM entries AS e JOIN entries AS place ON "
                               "place.fresh AND place.n = e.n - e.moved::INT "

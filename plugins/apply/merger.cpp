@@ -143,12 +143,14 @@ class Merger {
     scratch_.create_as(
         "overruled",
         distinct
-            ? "SELECT 0::BIGINT AS n WHERE false"
-            : std::format("SELECT n FROM (SELECT {0}, n, {1} AS rank FROM changes WHERE {2}) QUALIFY "
-                          "row_number() OVER (PARTITION BY {0} ORDER BY rank DESC NULLS LAST, n DESC) > 1",
-                          key_, sequence, counted));
+            ? "SELECT 0::BIGINT AS id WHERE false"
+            : std::format(
+                  "SELECT id FROM (SELECT {0}, rowid AS id, n, {1} AS rank FROM changes WHERE {2}) QUALIFY "
+                  "row_number() OVER (PARTITION BY {0} ORDER BY rank DESC NULLS LAST, n DESC) > 1",
+                  key_, sequence, counted));
     if (tables_.replaces()) tables_.main->clear(out_);
-    const std::string last = std::format("changes ANTI JOIN overruled USING (n) WHERE ({}) AND ", counted);
+    const std::string last =
+        std::format("changes ANTI JOIN overruled ON changes.rowid = overruled.id WHERE ({}) AND ", counted);
     tables_.main->write_from(out_, WEIR_WRITE_DELETE, last + "gone", layout_.values_in("changes"));
     tables_.main->write_from(out_, WEIR_WRITE_UPSERT, last + "NOT gone", layout_.values_in("changes"));
   }

@@ -100,8 +100,8 @@ void write_journal(Workshop& shop, Tables& tables, const Timeline& timeline, boo
   std::string worth_keeping = "count(seq) OVER key > 0";
   if (tables.history && !settings.reload && (has_times || !settings.history.from.empty())) {
     worth_keeping +=
-        std::format(" OR (bool_or(NOT anchor) OVER key AND (count(*) OVER key > 1 OR gone OR {}))",
-                    settings.history.by_day);
+        std::format(" OR (bool_or(NOT anchor) OVER key AND (count(*) OVER key > 1 OR gone OR {} OR {}))",
+                    settings.history.by_day, timeline.is_partial());
   }
   shop.scratch->create_as(
       "kept",

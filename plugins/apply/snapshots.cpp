@@ -85,7 +85,8 @@ void add_snapshot_deletes(Workshop& shop, Tables& tables, Spool& spool, bool uni
     removed += add_deletes(shop, layout, spool, candidates_for(tables, spool, snapshot), snapshot.begin,
                            snapshot.end);
   }
-  if (removed > 0 && settings.limits_deletes())
+  // In a reload only the net difference counts.
+  if (removed > 0 && settings.limits_deletes() && !settings.reload)
     settings.check_removals(removed, shop.scratch->count(load_live_keys(tables, std::nullopt)));
 }
 

@@ -44,11 +44,10 @@ class Spool {
   std::string complete_row_flags() const;
 
   // Makes the table `changes`, which has the layout's columns, and:
-  //   n                     the order of arrival: twice the row's number, plus one
-  //   gone, op, seq, time   what the feed says
-  //   moved                 it is half of a change of key: a delete at n - 1, and an insert at n
-  //   inferred              Weir made it, and not the feed
-  //   u_c3, need_c3         the value is to be taken from the row before; and it must be found there
+  //   n                     the order of arrival: twice the row's number, plus one. A snapshot's deletes
+  //   share one gone, op, seq, time   what the feed says moved                 it is half of a change of key:
+  //   a delete at n - 1, and an insert at n inferred              Weir made it, and not the feed u_c3,
+  //   need_c3         the value is to be taken from the row before; and it must be found there
   void make_changes();
   // A relation of the keys that the feed showed, rejected rows included, with `n`; `unchanged` where marked
   // "K".

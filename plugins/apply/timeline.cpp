@@ -115,10 +115,17 @@ void Timeline::order(const std::string& all, const Output& out) {
                                            "BY {}seq NULLS FIRST, fresh, n) AS pos FROM ({})",
                                            key_, history.from.empty() ? "" : "time, ", settled));
   if (tables_.history) find_starts();
-  if (history.truncates) truncate_backdated();
+  const auto fold = [&] {
+    if (!inheriting_.empty())
+      fold_partial_rows(shop_, layout_, inheriting_, spool_.had(WEIR_COLUMN_OLD_PREFIX), out);
+  };
+  if (history.truncates) {
+    // A row that turns out bad must drop no versions.
+    fold();
+    truncate_backdated();
+  }
   if (tables_.journal) drop_repeats();
-  if (!inheriting_.empty())
-    fold_partial_rows(shop_, layout_, inheriting_, spool_.had(WEIR_COLUMN_OLD_PREFIX), out);
+  if (!history.truncates) fold();
 }
 
 void Timeline::find_starts() {
@@ -132,6 +139,9 @@ void Timeline::find_starts() {
 }
 
 void Timeline::truncate_backdated() {
+  // The entries that values were taken from may go, so the values must stay.
+  for (const Column& column : inheriting_)
+    shop_.scratch->execute("UPDATE entries SET u_" + column.name + " = false");
   shop_.scratch->execute(
       std::format("DELETE FROM entries AS e USING (SELECT {}, min(time) AS earliest FROM entries WHERE fresh "
                   "GROUP BY ALL) AS brought WHERE {} AND NOT e.fresh AND e.time >= earliest",

@@ -2,8 +2,6 @@
 // missing.
 #include <weir/stage.hpp>
 
-#include <format>
-
 #include "plugins/common/conform.hpp"
 #include "plugins/common/expression.hpp"
 #include "plugins/common/operations.hpp"
@@ -54,7 +52,6 @@ class Compare : public Detector {
     const bool first = schema_.empty();
     release_spooled(out);
     schema_ = schema;
-    in_order_ = (flags & WEIR_FEED_UNIQUE_KEYS) == 0;
     const Schema compared = compared_columns();
     // After a change of columns in mid-read, the hashes tell nothing.
     conform_.reset();
@@ -137,27 +134,24 @@ class Compare : public Detector {
   void release_spooled(const Output& out) {
     if (!spool_) return;
     spool_->finish();
+    std::vector<bool> changed(static_cast<size_t>(spool_->rows()));
     spool_.reset();
-    const Schema output = duck::numbered(with_operation(schema_));
-    const size_t operation = with_operation(schema_).index_of(WEIR_COLUMN_OPERATION);
-    const auto values = [&](bool unchanged) {
-      std::vector<std::string> list;
-      for (size_t i = 0; i < output.size(); ++i) {
-        const bool given = i < schema_.size() && (!unchanged || output[i].key > 0);
-        const std::string other = unchanged && i == operation ? "'K'" : "NULL";
-        list.push_back(std::format("CAST({} AS {}) AS {}", given ? output[i].name : other,
-                                   duck::arrow_type(output[i].type), output[i].name));
-      }
-      return join(list);
-    };
-    scratch_->create_as("changed", "SELECT n FROM arrived ANTI JOIN stored USING (high, low)");
-    scratch_->execute("DROP TABLE stored");
-    scratch_->query(
-        std::format("SELECT {} FROM (SELECT {}, n FROM arrived SEMI JOIN changed USING (n) UNION ALL SELECT "
-                    "{}, n FROM arrived ANTI JOIN changed USING (n)) {}",
-                    duck::name_list(output), values(false), values(true), in_order_ ? "ORDER BY n" : ""),
-        with_operation(schema_), [&](const Batch& batch) { out.rows(batch); });
-    scratch_->execute("DROP TABLE arrived; DROP TABLE changed");
+    scratch_->query("SELECT n FROM arrived ANTI JOIN stored USING (high, low)", {{"n", Kind::int64}},
+                    [&](const Batch& batch) {
+                      for (size_t row = 0; row < batch.rows; ++row)
+                        changed[batch[0].value<size_t>(row)] = true;
+                    });
+    // A plain scan keeps the order of arrival.
+    size_t arrival = 0;
+    scratch_->query("SELECT " + duck::name_list(duck::numbered(schema_)) + " FROM arrived", schema_,
+                    [&](const Batch& batch) {
+                      Operations operations(schema_, batch);
+                      for (size_t row = 0; row < batch.rows; ++row) {
+                        if (!changed[arrival++] && operations.has_values(row)) operations[row] = 'K';
+                      }
+                      out.rows(operations.written_to(schema_, batch));
+                    });
+    scratch_->execute("DROP TABLE arrived; DROP TABLE stored");
   }
 
   void on_other(const Event& event, const Output& out) override {
@@ -175,7 +169,6 @@ class Compare : public Detector {
   bool passes_all_ = false;
 
   Schema schema_;
-  bool in_order_ = false;  // Only the rows of one key have to stay in order.
   std::unique_ptr<Conformer> conform_;
   // The stored rows' hashes are in memory, or else the new rows wait on disk to be joined with them.
   std::unique_ptr<HashSet> stored_;

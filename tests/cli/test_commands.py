@@ -9,13 +9,28 @@ import pytest
 
 from tests.support.project import ROOT, WEIR
 
-COMMANDS = ["run", "validate", "check", "discover", "preview", "plan", "prepare", "status", "profile", "state", "drop", "plugins"]
+COMMANDS = [
+    "run",
+    "validate",
+    "check",
+    "discover",
+    "preview",
+    "plan",
+    "prepare",
+    "status",
+    "profile",
+    "state",
+    "drop",
+    "plugins",
+]
 BY_ID = {"plugin": "watermark", "column": "id"}
 
 
 @pytest.fixture
 def shop(project):
-    project.source_sql("CREATE TABLE t (id INT PRIMARY KEY, city TEXT, price DECIMAL(4,2)); INSERT INTO t VALUES (1, 'Oslo', 1.5), (2, 'Oslo', NULL), (3, 'Rome', 2)")
+    project.source_sql(
+        "CREATE TABLE t (id INT PRIMARY KEY, city TEXT, price DECIMAL(4,2)); INSERT INTO t VALUES (1, 'Oslo', 1.5), (2, 'Oslo', NULL), (3, 'Rome', 2)"
+    )
     project.manifest(defaults={"detect": BY_ID})
     return project
 
@@ -46,7 +61,9 @@ def test_bad_usage(shop, arguments, message):
 def test_run_prints_a_summary_and_records_itself(shop):
     outcome = shop.weir("run", shop.path)
     assert re.search(r"^main\.t +ok +3 +3 +0 +0 +0 ", outcome.out, re.M) and outcome.err == ""
-    assert shop.query("SELECT pipeline, status, rows, inserted, bytes > 0 FROM _weir_runs") == [("test", "ok", 3, 3, True)]
+    assert shop.query("SELECT pipeline, status, rows, inserted, bytes > 0 FROM _weir_runs") == [
+        ("test", "ok", 3, 3, True)
+    ]
 
 
 def test_commands_that_only_look_create_nothing(shop):
@@ -58,7 +75,10 @@ def test_commands_that_only_look_create_nothing(shop):
 
 def test_preview_shows_rows_through_the_transforms(shop):
     shop.manifest(defaults={"transform": {"add": {"city": "upper(city) || chr(27)"}}})
-    assert shop.command("preview", "t", "--limit", "2").json["rows"] == [{"id": 1, "city": "OSLO\x1b", "price": "1.50"}, {"id": 2, "city": "OSLO\x1b", "price": None}]
+    assert shop.command("preview", "t", "--limit", "2").json["rows"] == [
+        {"id": 1, "city": "OSLO\x1b", "price": "1.50"},
+        {"id": 2, "city": "OSLO\x1b", "price": None},
+    ]
     assert re.search(r"2  OSLO\\x1b +NULL", shop.weir("preview", shop.path, "t").out)
 
 
@@ -68,11 +88,20 @@ def test_preview_stops_early_on_an_endless_dataset(project):
 
 
 def test_plan_shows_lineage_types_and_pending_changes_which_prepare_applies(shop):
-    shop.manifest(defaults={"detect": BY_ID, "history": True, "transform": [{"add": {"label": "city || price"}}, {"rename": {"label": "tag"}}]})
+    shop.manifest(
+        defaults={
+            "detect": BY_ID,
+            "history": True,
+            "transform": [{"add": {"label": "city || price"}}, {"rename": {"label": "tag"}}],
+        }
+    )
     planned = shop.command("plan").dataset()
     assert planned["stages"] == ["duckdb", "watermark", "sql", "sql", "apply", "duckdb"]
     assert planned["new_tables"] == ["main.t", "main.t__history"]
-    assert [(c["name"], c["from"], c["target_type"]) for c in planned["columns"][2:]] == [("price", ["price"], "DECIMAL(4,2)"), ("tag", ["city", "price"], "VARCHAR")]
+    assert [(c["name"], c["from"], c["target_type"]) for c in planned["columns"][2:]] == [
+        ("price", ["price"], "DECIMAL(4,2)"),
+        ("tag", ["city", "price"], "VARCHAR"),
+    ]
     shop.command("prepare")
     assert shop.rows("t") == shop.rows("t__history") == []
     assert shop.run().counts() == {"read": 3, "inserted": 3}
@@ -108,7 +137,10 @@ def test_profile_covers_the_newest_load_or_all(shop):
     names = ("rows", "nulls", "distinct", "least", "greatest", "most_common", "most_common_rows")
 
     def profile(*arguments):
-        return {one["column"]: [one[name] for name in names] for one in shop.command("profile", "t", *arguments).json["columns"]}
+        return {
+            one["column"]: [one[name] for name in names]
+            for one in shop.command("profile", "t", *arguments).json["columns"]
+        }
 
     assert profile()["price"] == [1, 1, 0, None, None, None, 0]
     assert profile("--all")["city"] == [4, 0, 3, "Lima", "Rome", "Oslo", 2]
@@ -120,7 +152,10 @@ def test_drop_asks_and_removes_only_what_the_pipeline_made(shop):
     shop.manifest(name="other", naming={"prefix": "o_"}, defaults={"loads": "new"})
     shop.run()
     assert "--yes" in shop.command("drop", status=2).err
-    for answer, tables in ((b"n\n", ["o_t", "o_t__latest", "t", "t__history"]), (b"y\n", ["t", "t__history"])):
+    for answer, tables in (
+        (b"n\n", ["o_t", "o_t__latest", "t", "t__history"]),
+        (b"y\n", ["t", "t__history"]),
+    ):
         keyboard, terminal = pty.openpty()
         os.write(keyboard, answer)
         shop.start("drop", shop.path, stdin=terminal).wait()
@@ -130,7 +165,9 @@ def test_drop_asks_and_removes_only_what_the_pipeline_made(shop):
 
 
 def test_plugins_lists_and_describes(project):
-    assert {("source", "odbc"), ("target", "duckdb"), ("detector", "watermark"), ("transform", "sql")} <= {(one["kind"], one["name"]) for one in project.weir("plugins", "--json").json["plugins"]}
+    assert {("source", "odbc"), ("target", "duckdb"), ("detector", "watermark"), ("transform", "sql")} <= {
+        (one["kind"], one["name"]) for one in project.weir("plugins", "--json").json["plugins"]
+    }
     assert re.search(r"connection +text, secret +\(required\)", project.weir("plugins", "odbc").out)
 
 
@@ -143,7 +180,9 @@ def test_a_terminal_gets_a_progress_bar(project, postgres):
 
 def test_hooks_run_once_round_the_datasets_and_a_failing_one_stops_the_run(shop):
     shop.source_sql("CREATE TABLE u AS SELECT 1 AS id")
-    shop.manifest(hooks={"before": "CREATE TABLE audit (n INT)", "after": ["INSERT INTO audit SELECT count(*) FROM t"]})
+    shop.manifest(
+        hooks={"before": "CREATE TABLE audit (n INT)", "after": ["INSERT INTO audit SELECT count(*) FROM t"]}
+    )
     shop.run()
     shop.source_sql("INSERT INTO u VALUES (2)")
     assert "hooks.before" in shop.run(status=1).json["error"]
@@ -160,7 +199,9 @@ def test_debug_settings(shop):
     assert len(shop.rows("t")) == len(shop.rows("_weir_staging_t")) == 3
     kept = re.search(r"kept in (.*)", outcome.err)[1]
     assert shop.query(f"SELECT count(*) FROM '{kept}/*-changes.parquet'") == [(3,)]
-    assert shop.query("SELECT count(*) FROM _weir_statements WHERE dataset = 'main.t' AND statement = 'COMMIT' AND seconds > 0") == [(1,)]
+    assert shop.query(
+        "SELECT count(*) FROM _weir_statements WHERE dataset = 'main.t' AND statement = 'COMMIT' AND seconds > 0"
+    ) == [(1,)]
 
 
 def test_an_index_is_built_when_asked_for_and_outlasts_merges_and_new_columns(shop):
@@ -172,7 +213,9 @@ def test_an_index_is_built_when_asked_for_and_outlasts_merges_and_new_columns(sh
 
 
 def test_the_demo_loads_and_then_picks_up_only_the_changes(tmp_path):
-    shown = subprocess.run([ROOT / "examples/demo/run.sh", WEIR, tmp_path / "demo"], check=True, capture_output=True, text=True).stdout
+    shown = subprocess.run(
+        [ROOT / "examples/demo/run.sh", WEIR, tmp_path / "demo"], check=True, capture_output=True, text=True
+    ).stdout
     runs = re.findall(r"^main.orders +ok +(\S+) +(\S+) +(\S+)", shown, re.M)
     assert runs == [("10,000", "10,000", "0"), ("3", "1", "1")]
     assert re.search(r"Lima.*2030-01-05.*2030-01-09", shown)

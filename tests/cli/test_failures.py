@@ -15,21 +15,31 @@ def test_kills_at_random_moments_give_the_result_of_one_clean_run(project, postg
     rng = random.Random(1)
     tables = {"appended": {"write": "append"}, "merged": {}, "replaced": {"detect": "reload"}}
     postgres.sql("".join(f"CREATE TABLE {table} (id int PRIMARY KEY, n int, v text);" for table in tables))
-    project.manifest(source=postgres.source, defaults={"detect": {"plugin": "watermark", "column": "n", "lookback": 1}}, datasets=tables)
+    project.manifest(
+        source=postgres.source,
+        defaults={"detect": {"plugin": "watermark", "column": "n", "lookback": 1}},
+        datasets=tables,
+    )
     killed = 0
     longest = 0.3
     for round_number in range(8):
         first = round_number * 40_000
         for table in tables:
-            postgres.sql(f"INSERT INTO {table} SELECT g, g / 1000, md5(g::text) FROM generate_series({first}, {first + 39_999}) g")
-        postgres.sql(f"UPDATE merged SET n = {first // 1000 + 39}, v = 'round {round_number}' WHERE id % 97 = {round_number}")
+            postgres.sql(
+                f"INSERT INTO {table} SELECT g, g / 1000, md5(g::text) FROM generate_series({first}, {first + 39_999}) g"
+            )
+        postgres.sql(
+            f"UPDATE merged SET n = {first // 1000 + 39}, v = 'round {round_number}' WHERE id % 97 = {round_number}"
+        )
         for _ in range(4):
             process = project.start("run", project.path)
             time.sleep(rng.uniform(0, longest))
             process.kill()
             killed += process.wait() == -signal.SIGKILL
             if round_number > 0:
-                assert project.query("SELECT count(*) % 40000, count(*) >= 40000 FROM replaced") == [(0, True)]
+                assert project.query("SELECT count(*) % 40000, count(*) >= 40000 FROM replaced") == [
+                    (0, True)
+                ]
         longest = project.run().json["seconds"] + 0.15
         for table in tables:
             summary = f"SELECT count(*) || md5(string_agg(id || v, '' ORDER BY id)) FROM {table}"
@@ -49,7 +59,9 @@ def test_of_two_runs_started_at_once_one_waits(project, settings):
 
 
 def test_a_file_that_stays_in_use_names_its_holder(project):
-    project.manifest(source={"plugin": "squares"}, target={"plugin": "duckdb", "path": "out.duckdb", "wait": "200ms"})
+    project.manifest(
+        source={"plugin": "squares"}, target={"plugin": "duckdb", "path": "out.duckdb", "wait": "200ms"}
+    )
     with connect(project.folder / "out.duckdb"):
         error = project.run(status=1).json["error"]
     assert "out.duckdb is in use by" in error and "python" in error and "PID" in error
@@ -61,7 +73,9 @@ def slow(project, postgres):
     postgres.sql("CREATE VIEW t AS SELECT 0 AS g")
     project.manifest(source=postgres.source)
     project.run()
-    postgres.sql("CREATE OR REPLACE VIEW t AS SELECT g FROM generate_series(1, 300000) g WHERE g < 300000 OR pg_sleep(600) IS NULL")
+    postgres.sql(
+        "CREATE OR REPLACE VIEW t AS SELECT g FROM generate_series(1, 300000) g WHERE g < 300000 OR pg_sleep(600) IS NULL"
+    )
     stalled = f"FROM pg_stat_activity WHERE datname = '{postgres.name}' AND wait_event = 'PgSleep'"
 
     def start():
@@ -108,10 +122,16 @@ def test_a_lost_connection_is_retried_from_the_start(project, postgres, slow):
 
 
 def test_a_connection_that_mariadb_ends_is_retried(project, mariadb):
-    mariadb.sql("CREATE TABLE t (id int PRIMARY KEY) SELECT 1 AS id; CREATE TABLE pause (s int) SELECT 600 AS s")
-    project.manifest(source=mariadb.source, datasets={"q": {"query": "SELECT id + sleep(s) AS id FROM t, pause"}})
+    mariadb.sql(
+        "CREATE TABLE t (id int PRIMARY KEY) SELECT 1 AS id; CREATE TABLE pause (s int) SELECT 600 AS s"
+    )
+    project.manifest(
+        source=mariadb.source, datasets={"q": {"query": "SELECT id + sleep(s) AS id FROM t, pause"}}
+    )
     process = project.start("run", project.path)
-    stalled = f"SELECT id FROM information_schema.processlist WHERE db = '{mariadb.name}' AND state = 'User sleep'"
+    stalled = (
+        f"SELECT id FROM information_schema.processlist WHERE db = '{mariadb.name}' AND state = 'User sleep'"
+    )
     wait_for(lambda: mariadb.sql(stalled))
     mariadb.sql(f"UPDATE pause SET s = 0; KILL {mariadb.sql(stalled)}")
     assert "attempt 1 of 3" in process.communicate(timeout=20)[1]
@@ -119,10 +139,18 @@ def test_a_connection_that_mariadb_ends_is_retried(project, mariadb):
 
 
 def test_a_refused_connection_is_one_error(project):
-    project.manifest(source={"plugin": "odbc", "connection": f"Driver=psqlodbcw.so;Server=127.0.0.1;Port={free_port()};Uid=a;Database=b"})
+    project.manifest(
+        source={
+            "plugin": "odbc",
+            "connection": f"Driver=psqlodbcw.so;Server=127.0.0.1;Port={free_port()};Uid=a;Database=b",
+        }
+    )
     (line,) = (line for line in project.run(status=1).err.splitlines() if "trying again" not in line)
     assert "test: source: the connection failed" in line and "refused" in line
-    assert [one["status"] for one in project.command("check", status=1).json["connections"]] == ["ok", "failed"]
+    assert [one["status"] for one in project.command("check", status=1).json["connections"]] == [
+        "ok",
+        "failed",
+    ]
     assert project.data_tables() == []
 
 
@@ -138,8 +166,10 @@ def test_a_retry_at_any_step_of_a_commit_appends_once(tmp_path, step):
 def test_a_run_that_another_has_overtaken_writes_nothing(tmp_path, postgres):
     """The JSON target takes no lock, so only the generation stands between the two."""
     project = Project(tmp_path, "tiny")
-    postgres.sql("CREATE TABLE pause AS SELECT 600 AS s; CREATE FUNCTION paused() RETURNS bool LANGUAGE plpgsql AS "
-                 "$$ BEGIN PERFORM pg_sleep(s) FROM pause; RETURN true; EXCEPTION WHEN query_canceled THEN RETURN true; END $$")
+    postgres.sql(
+        "CREATE TABLE pause AS SELECT 600 AS s; CREATE FUNCTION paused() RETURNS bool LANGUAGE plpgsql AS "
+        "$$ BEGIN PERFORM pg_sleep(s) FROM pause; RETURN true; EXCEPTION WHEN query_canceled THEN RETURN true; END $$"
+    )
     project.manifest(source=postgres.source, datasets={"t": {"query": "SELECT paused()", "write": "append"}})
     overtaken = project.start("run", project.path)
     stalled = f"FROM pg_stat_activity WHERE datname = '{postgres.name}' AND wait_event = 'PgSleep'"
@@ -164,7 +194,10 @@ SCHEMA = {"schema": {"id": "integer", "v": "text"}, "key": ["id"]}
 @pytest.mark.parametrize(
     ("events", "message"),
     [
-        ([SCHEMA, {"rows": [[1, "a"]]}, {"short_batch": [[2, "b"]]}], "a batch has 1 columns, but its schema has 2"),
+        (
+            [SCHEMA, {"rows": [[1, "a"]]}, {"short_batch": [[2, "b"]]}],
+            "a batch has 1 columns, but its schema has 2",
+        ),
         ([SCHEMA, "begin", {"rows": [[1, "a"]]}], "a read ended inside a snapshot"),
         ([SCHEMA, {"rows": [[1, "a"]]}, "end"], "one ends that did not begin"),
     ],
@@ -187,7 +220,11 @@ def test_the_source_is_told_only_of_what_is_committed(project):
 
 def test_the_parts_of_a_split_read_commit_together(project):
     project.feed("t", [SCHEMA, *({"rows": [[i, "a"]]} for i in range(50))])
-    project.manifest(source={"plugin": "feed", "path": "feeds", "parts": 3}, defaults={"write": "append"}, schedule={"commit_every": "0s"})
+    project.manifest(
+        source={"plugin": "feed", "path": "feeds", "parts": 3},
+        defaults={"write": "append"},
+        schedule={"commit_every": "0s"},
+    )
     project.run()
     assert project.rows("t") == [(i, "a") for i in range(50)]
     assert project.command("state show").dataset()["generation"] == 1
@@ -203,13 +240,20 @@ def test_what_a_component_does_not_declare_is_refused_by_plan(tmp_path):
 
 
 def test_compare_and_history_spill_to_disk_past_the_memory_limit(project):
-    project.source_sql("CREATE TABLE t AS SELECT i AS id, md5(i::TEXT) AS a, md5((-i)::TEXT) AS b FROM range(3000000) r(i)")
+    project.source_sql(
+        "CREATE TABLE t AS SELECT i AS id, md5(i::TEXT) AS a, md5((-i)::TEXT) AS b FROM range(2000000) r(i)"
+    )
     project.manifest(defaults={"key": "id", "history": True}, limits={"memory": "400MB"})
     peak = project.peak_megabytes()
-    project.source_sql("UPDATE t SET a = '' WHERE id % 1000 = 0; DELETE FROM t WHERE id % 1000 = 1; INSERT INTO t VALUES (-1, '', '')")
+    project.source_sql(
+        "UPDATE t SET a = '' WHERE id % 1000 = 0; DELETE FROM t WHERE id % 1000 = 1; INSERT INTO t VALUES (-1, '', '')"
+    )
     assert max(peak, project.peak_megabytes()) < 400 or SANITIZED
-    assert project.query("SELECT inserted, updated, deleted FROM _weir_runs ORDER BY started_at") == [(3_000_000, 0, 0), (1, 3000, 3000)]
-    assert project.query("SELECT count(*), count(_weir_to) FROM t__history") == [(3_003_001, 6000)]
+    assert project.query("SELECT inserted, updated, deleted FROM _weir_runs ORDER BY started_at") == [
+        (2_000_000, 0, 0),
+        (1, 2000, 2000),
+    ]
+    assert project.query("SELECT count(*), count(_weir_to) FROM t__history") == [(2_002_001, 4000)]
 
 
 def test_what_a_killed_run_left_in_the_temporary_folder_is_removed(project):

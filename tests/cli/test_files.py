@@ -12,7 +12,10 @@ import pyarrow.parquet as pq
 import pytest
 
 CLEAN = "id,name,price,day\n1,Åse,1.50,2030-01-31\n2,Bo,2.00,2030-02-01\n"
-ROWS = [(1, "Åse", Decimal("1.50"), datetime.date(2030, 1, 31)), (2, "Bo", Decimal("2.00"), datetime.date(2030, 2, 1))]
+ROWS = [
+    (1, "Åse", Decimal("1.50"), datetime.date(2030, 1, 31)),
+    (2, "Bo", Decimal("2.00"), datetime.date(2030, 2, 1)),
+]
 
 
 def load(project, content, name="t.csv", status=0, settings=None, **options):
@@ -39,7 +42,10 @@ def load(project, content, name="t.csv", status=0, settings=None, **options):
         (CLEAN.replace("\n", "\n\n") + ",,,\n", {}),
         (CLEAN.replace("id,name", " id , name "), {}),
         (CLEAN.replace("2030-01-31", "31/01/2030").replace("2030-02-01", "1/2/2030"), {}),
-        (CLEAN.replace("2030-01-31", "01/31/30").replace("2030-02-01", "02/01/30"), {"date_format": "%m/%d/%y"}),
+        (
+            CLEAN.replace("2030-01-31", "01/31/30").replace("2030-02-01", "02/01/30"),
+            {"date_format": "%m/%d/%y"},
+        ),
         ("\n".join(",".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN.splitlines()), {}),
         (CLEAN.encode("cp1252"), {"encoding": "windows-1252"}),
         (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
@@ -75,12 +81,22 @@ def test_types_are_guessed_only_without_loss(project):
 
 def test_a_type_that_changes_late_in_the_file_loses_nothing(project):
     load(project, "n,m\n" + "1.5,1\n" * 100_000 + "1.25,007\n")
-    assert project.query("SELECT n::VARCHAR, m, count(*) FROM t GROUP BY ALL ORDER BY ALL") == [("1.25", "007", 1), ("1.50", "1", 100_000)]
+    assert project.query("SELECT n::VARCHAR, m, count(*) FROM t GROUP BY ALL ORDER BY ALL") == [
+        ("1.25", "007", 1),
+        ("1.50", "1", 100_000),
+    ]
 
 
 def test_quoted_line_breaks_spaces_and_empty_text_are_kept(project):
     load(project, 'id,note\n1,"up\r\ndown"\n2," p "\n3,""\n4,\n5,"x,y,z"\n6,5" nail\n')
-    assert project.rows("t") == [(1, "up\r\ndown"), (2, " p "), (3, ""), (4, None), (5, "x,y,z"), (6, '5" nail')]
+    assert project.rows("t") == [
+        (1, "up\r\ndown"),
+        (2, " p "),
+        (3, ""),
+        (4, None),
+        (5, "x,y,z"),
+        (6, '5" nail'),
+    ]
 
 
 def test_a_ragged_row_fails_or_is_rejected_with_its_file_and_line(project):
@@ -90,7 +106,11 @@ def test_a_ragged_row_fails_or_is_rejected_with_its_file_and_line(project):
     assert "test: t: t.csv, line 3: it has 3 fields, but the header has 2" in failed.err
     assert len(failed.err.splitlines()) == 1
     assert project.rows("t") == [("old", 0)]
-    assert load(project, ragged, settings={"on_bad_row": "reject"}).counts() == {"read": 2, "inserted": 1, "rejected": 1}
+    assert load(project, ragged, settings={"on_bad_row": "reject"}).counts() == {
+        "read": 2,
+        "inserted": 1,
+        "rejected": 1,
+    }
     assert project.rows("t") == [(" p ", 1)]
     assert project.query("SELECT place, record FROM _weir_rejects") == [("t.csv, line 3", "q,2,3")]
 
@@ -102,7 +122,11 @@ def test_a_ragged_row_fails_or_is_rejected_with_its_file_and_line(project):
         ("name\nSmith, Jo\nDoe, Al\n", {}, "t.csv, line 2: it has 2 fields"),
         ('a,b\n1,"a 5\\" nail"\n', {}, "t.csv, line 2: text follows the closing quote"),
         ('a,b\n1,"cut', {}, "t.csv, line 2: a quote is never closed"),
-        ("a,b\n1,300\n", {"types": {"b": "tinyint"}}, "t.csv, line 2, column 'b': '300' does not fit the type tinyint"),
+        (
+            "a,b\n1,300\n",
+            {"types": {"b": "tinyint"}},
+            "t.csv, line 2, column 'b': '300' does not fit the type tinyint",
+        ),
         (CLEAN.encode("cp1252"), {}, "line 2, column 'name': '\\xc5se' is not UTF-8; set 'encoding'"),
         (CLEAN.encode("utf-16"), {}, "encoding: utf-16"),
         ("", {}, "t.csv is empty"),
@@ -116,7 +140,9 @@ def test_bad_csv_is_named(project, content, options, message):
 
 def test_options_for_escapes_headers_nulls_and_text(project):
     load(project, '1,"a 5\\" nail",NA,"NA"\n', escape="\\", header=False, null_text="NA", types="text")
-    assert project.tables()["t"] == [{"column_1": "1", "column_2": 'a 5" nail', "column_3": None, "column_4": "NA"}]
+    assert project.tables()["t"] == [
+        {"column_1": "1", "column_2": 'a 5" nail', "column_3": None, "column_4": "NA"}
+    ]
 
 
 def test_repeated_empty_and_alike_names_are_made_distinct(project):
@@ -126,7 +152,10 @@ def test_repeated_empty_and_alike_names_are_made_distinct(project):
 
 
 def test_the_csv_spectrum(project, samples):
-    project.manifest(source={"plugin": "files", "url": str(samples / "csv-spectrum/csvs"), "types": "text"}, select={"exclude": "location_coordinates"})
+    project.manifest(
+        source={"plugin": "files", "url": str(samples / "csv-spectrum/csvs"), "types": "text"},
+        select={"exclude": "location_coordinates"},
+    )
     project.run()
     tables = project.tables()
     assert len(project.data_tables()) == 11
@@ -142,12 +171,24 @@ def test_json_lines_keep_every_digit_and_every_kind(project):
     ]
     load(project, "\ufeff" + "\r\n".join(lines), "t.jsonl")
     assert project.query("SELECT COLUMNS(*)::VARCHAR FROM t ORDER BY id") == [
-        ("1", "18446744073709551616", "0.10", '[1, {"a": null}]', "1", "00417", "2030-01-01 10:00:00+00", None),
+        (
+            "1",
+            "18446744073709551616",
+            "0.10",
+            '[1, {"a": null}]',
+            "1",
+            "00417",
+            "2030-01-01 10:00:00+00",
+            None,
+        ),
         ("2", None, None, None, '"xก"', "", None, "true"),
     ]
 
 
-@pytest.mark.parametrize("line", ['{"id": 2', "[2]", '{"id": 2} x', '{"id": 2, "id": 3}', '{"id": 2x}', '{"id": [1,]}', '{"id": tru}'])
+@pytest.mark.parametrize(
+    "line",
+    ['{"id": 2', "[2]", '{"id": 2} x', '{"id": 2, "id": 3}', '{"id": 2x}', '{"id": [1,]}', '{"id": tru}'],
+)
 def test_a_bad_json_line_is_named(project, line):
     assert "t.jsonl, line 2: " in load(project, f'{{"id": 1}}\n{line}\n', "t.jsonl", status=1).err
 
@@ -170,13 +211,24 @@ def test_parquet_types_arrive_exact(project):
         "g": (pa.timestamp("ns"), -1, "1969-12-31 23:59:59.999999"),
         "h": (pa.time32("s"), 1, "00:00:01"),
         "i": (pa.binary(2), b"\x00\xff", "\\x00\\xFF"),
-        "j": (pa.list_(pa.struct([("n", pa.decimal128(3, 2)), ("s", pa.string())])), [{"n": Decimal("0.10"), "s": '"'}, None], '[{"n":0.10,"s":"\\""},null]'),
+        "j": (
+            pa.list_(pa.struct([("n", pa.decimal128(3, 2)), ("s", pa.string())])),
+            [{"n": Decimal("0.10"), "s": '"'}, None],
+            '[{"n":0.10,"s":"\\""},null]',
+        ),
         "k": (pa.map_(pa.int32(), pa.float64()), [(1, float("inf"))], '{"1":"inf"}'),
         "l": (pa.uuid(), key.bytes, str(key)),
         "m": (pa.null(), None, None),
     }
-    outcome = load(project, parquet_bytes(**{name: pa.array([value, None], kind) for name, (kind, value, _) in columns.items()}), "t.parquet")
-    assert project.query("SELECT COLUMNS(*)::VARCHAR FROM t") == [tuple(shown for _, _, shown in columns.values()), (None,) * len(columns)]
+    outcome = load(
+        project,
+        parquet_bytes(**{name: pa.array([value, None], kind) for name, (kind, value, _) in columns.items()}),
+        "t.parquet",
+    )
+    assert project.query("SELECT COLUMNS(*)::VARCHAR FROM t") == [
+        tuple(shown for _, _, shown in columns.values()),
+        (None,) * len(columns),
+    ]
     assert "'g': digits finer" in outcome.err
 
 
@@ -206,7 +258,10 @@ def test_in_a_folder_files_are_reloaded_and_subfolders_load_each_file_once(folde
     os.utime(folder.write("in/sales/2029/c.csv", "id,note\n2,late\n"), (0, 0))
     os.utime(folder.folder / "in/sales/m.csv")
     outcome = folder.run()
-    assert (outcome.counts("rates"), outcome.counts("sales")) == ({"read": 1, "inserted": 1}, {"read": 1, "inserted": 1})
+    assert (outcome.counts("rates"), outcome.counts("sales")) == (
+        {"read": 1, "inserted": 1},
+        {"read": 1, "inserted": 1},
+    )
     (folder.folder / "in/sales/m.csv").unlink()
     assert folder.run().counts("sales") == {}
     assert folder.rows("sales") == [(1, "sales/m.csv", None), (2, "sales/2029/c.csv", "late")]
@@ -246,7 +301,10 @@ def test_what_earlier_files_showed_of_a_column_holds_for_later_ones(folder):
     folder.run()
     folder.write("in/t/2.csv", "zip,day,n\n1.50,01/02/2030,2.5\n")
     folder.run()
-    assert folder.query("SELECT zip, day::VARCHAR, n::VARCHAR FROM t ORDER BY ALL") == [("007", "2030-01-31", "1.0"), ("1.50", "2030-02-01", "2.5")]
+    assert folder.query("SELECT zip, day::VARCHAR, n::VARCHAR FROM t ORDER BY ALL") == [
+        ("007", "2030-01-31", "1.0"),
+        ("1.50", "2030-02-01", "2.5"),
+    ]
 
 
 def test_parquet_files_that_differ_share_the_wider_type(folder):

@@ -12,7 +12,9 @@ HEAD = "weir: 1\nname: test\nsource: {plugin: squares}\ntarget: {plugin: duckdb,
 
 
 def test_every_problem_is_given_at_once_with_its_line_and_the_nearest_name(project):
-    project.write(project.path, """weir: 1
+    project.write(
+        project.path,
+        """weir: 1
 name: test
 source: {plugin: odcb}
 target: {plugin: duckdb, pth: out.duckdb}
@@ -24,7 +26,8 @@ datasets:
     detect: {plugin: watermark, column: a, lookback: "${env:UNSET}"}
     transform: [{filter: a, drop: b}]
 timezone: Mars/Olympus
-""")
+""",
+    )
     lines = project.weir("run", project.path, status=2).err.splitlines()
     expected = [
         (3, "no source plugin 'odcb'; did you mean 'odbc'?"),
@@ -53,7 +56,10 @@ timezone: Mars/Olympus
         (HEAD + "defaults: {query: SELECT 1}\n", "a query needs a dataset name"),
         (HEAD + "defaults: {max_deletes: many}\n", "a count such as 1000"),
         (HEAD + "tags: &a [*a]\n", "past the limit"),
-        (HEAD + "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(12)), "past the limit"),
+        (
+            HEAD + "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(12)),
+            "past the limit",
+        ),
     ],
 )
 def test_a_bad_manifest_is_refused(project, text, message):
@@ -64,21 +70,35 @@ def test_a_bad_manifest_is_refused(project, text, message):
 @pytest.mark.parametrize("form", ["json", "windows"])
 def test_other_forms_of_a_manifest_work(project, form):
     project.manifest(source={"plugin": "squares"})
-    project.write(project.path, json.dumps(project.settings, indent="\t") if form == "json" else "\ufeff---\r\n" + HEAD.replace("\n", "\r\n"))
+    project.write(
+        project.path,
+        json.dumps(project.settings, indent="\t")
+        if form == "json"
+        else "\ufeff---\r\n" + HEAD.replace("\n", "\r\n"),
+    )
     assert project.run().counts() == {"read": 10, "inserted": 10}
 
 
 def test_extends_and_values_from_the_environment_and_files(project):
-    project.write("common/base.yaml", "weir: 1\nsource: {plugin: squares, up_to: 9}\ntarget: {plugin: duckdb, path: '${file:where.txt}'}\n")
+    project.write(
+        "common/base.yaml",
+        "weir: 1\nsource: {plugin: squares, up_to: 9}\ntarget: {plugin: duckdb, path: '${file:where.txt}'}\n",
+    )
     project.write("where.txt", "out.duckdb\r\n")
-    project.write(project.path, "extends: common/base.yaml\nname: a$${env:b}\nsource:\n  up_to: ${env:COUNT}\n")
+    project.write(
+        project.path, "extends: common/base.yaml\nname: a$${env:b}\nsource:\n  up_to: ${env:COUNT}\n"
+    )
     assert project.run(env={"COUNT": "2"}).json["pipeline"] == "a${env:b}"
     assert project.rows("squares") == [(1, 1), (2, 4)]
 
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("future", "built for ABI 2.3, but this Weir has ABI 1.0"), ("stranger", "not a Weir plugin"), ("junk", "cannot be loaded: file too short")],
+    [
+        ("future", "built for ABI 2.3, but this Weir has ABI 1.0"),
+        ("stranger", "not a Weir plugin"),
+        ("junk", "cannot be loaded: file too short"),
+    ],
 )
 def test_a_library_that_cannot_be_used_hinders_only_the_pipelines_that_need_it(project, name, message):
     project.write("lib/junk.so", "no library")
@@ -129,9 +149,19 @@ def test_a_data_source_name_finds_its_driver_and_dialect(project, postgres):
 def test_the_host_links_no_arrow_or_database_client_and_each_plugin_exports_one_symbol():
     linked = subprocess.check_output(["ldd", WEIR], text=True)
     assert "yaml-cpp" in linked
-    assert [name for name in ("arrow", "parquet", "duckdb", "adbc", "odbc", "libpq", "sqlite") if name in linked] == []
+    assert [
+        name for name in ("arrow", "parquet", "duckdb", "adbc", "odbc", "libpq", "sqlite") if name in linked
+    ] == []
     plugins = sorted((BUILD / "lib/weir/plugins").glob("*.so"))
-    assert [plugin.stem for plugin in plugins] == ["apply", "compare", "duckdb", "files", "odbc", "sql", "watermark"]
+    assert [plugin.stem for plugin in plugins] == [
+        "apply",
+        "compare",
+        "duckdb",
+        "files",
+        "odbc",
+        "sql",
+        "watermark",
+    ]
     for plugin in plugins:
         symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", plugin], text=True).split()
         assert [symbol for symbol in symbols if not (SANITIZED and "asan" in symbol)] == ["weir_plugin_entry"]

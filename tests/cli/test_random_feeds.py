@@ -18,7 +18,11 @@ FAULTY_FEEDS = int(os.environ.get("WEIR_FAULTY_FEEDS", 40))
 
 
 def groups(count, size):
-    return pytest.mark.parametrize("seeds", [range(first, first + size) for first in range(0, count, size)], ids=lambda seeds: f"seeds{seeds[0]}")
+    return pytest.mark.parametrize(
+        "seeds",
+        [range(first, first + size) for first in range(0, count, size)],
+        ids=lambda seeds: f"seeds{seeds[0]}",
+    )
 
 
 @groups(FEEDS, 20)
@@ -62,7 +66,9 @@ def test_kills_change_nothing(tmp_path, seeds):
         for step in range(1, 9):
             kills.append(project.run(*arguments, status=None, env={"WEIR_FAULT": f"kill {step}"}).status)
         for _ in range(4):
-            process = project.start("run", project.path, *arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            process = project.start(
+                "run", project.path, *arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
             try:
                 process.wait(rng.uniform(0.1, 0.8))
             except subprocess.TimeoutExpired:

@@ -51,11 +51,25 @@ def play_step(project, step):
         assert list(project.tables()[name][0]) == columns
 
 
-@pytest.mark.parametrize(("scenario", "target"), scenarios())
+@pytest.mark.parametrize(("scenario", "target"), list(scenarios()))
 def test_scenario(tmp_path, scenario, target):
     project = Project(tmp_path, target)
     for number, step in enumerate(scenario["steps"], 1):
         print("step", number)
-        unknown = step.keys() - {"manifest", "source", "feed", "files", "command", "status", "error", "warning", "counts", "counts_of", "unchanged", "tables", "columns"}
+        unknown = step.keys() - {
+            "manifest",
+            "source",
+            "feed",
+            "files",
+            "command",
+            "status",
+            "error",
+            "warning",
+            "counts",
+            "counts_of",
+            "unchanged",
+            "tables",
+            "columns",
+        }
         assert not unknown
         play_step(project, step)

@@ -10,15 +10,24 @@ def names(outcome):
 
 
 def make_tables(project, *tables):
-    project.source_sql("CREATE SCHEMA IF NOT EXISTS s;" + "".join(f"CREATE TABLE {table} AS SELECT 1 AS id;" for table in tables))
+    project.source_sql(
+        "CREATE SCHEMA IF NOT EXISTS s;"
+        + "".join(f"CREATE TABLE {table} AS SELECT 1 AS id;" for table in tables)
+    )
 
 
 @pytest.mark.parametrize(
     ("rules", "expected"),
     [
         ({}, ["main.Big", "main.a_b", "main.axb", "main.tmp1", "s.c"]),
-        ({"select": {"include": ["main.%"], "exclude": ["%.tmp%", "%.b%"]}}, ["main.Big", "main.a_b", "main.axb"]),
-        ({"select": {"include": "%.a_b"}, "datasets": {"main.tmp1": {}, "s.%": {}}}, ["main.a_b", "main.tmp1"]),
+        (
+            {"select": {"include": ["main.%"], "exclude": ["%.tmp%", "%.b%"]}},
+            ["main.Big", "main.a_b", "main.axb"],
+        ),
+        (
+            {"select": {"include": "%.a_b"}, "datasets": {"main.tmp1": {}, "s.%": {}}},
+            ["main.a_b", "main.tmp1"],
+        ),
         ({"datasets": {"s.%": {}, "main.axb__ct": {}, "Big": {}}}, ["main.Big", "main.axb__ct", "s.c"]),
     ],
 )
@@ -29,19 +38,35 @@ def test_rules_select(project, rules, expected):
 
 
 def test_discovery_gives_tables_views_keys_and_queries(project, database):
-    database.sql("CREATE TABLE t (a integer, b integer, PRIMARY KEY (b, a)); INSERT INTO t VALUES (1, 2); CREATE VIEW v AS SELECT a FROM t")
-    project.manifest(source=database.source, select={}, datasets={"zq": {"query": "SELECT a + b AS total FROM t; ", "key": "total"}})
+    database.sql(
+        "CREATE TABLE t (a integer, b integer, PRIMARY KEY (b, a)); INSERT INTO t VALUES (1, 2); CREATE VIEW v AS SELECT a FROM t"
+    )
+    project.manifest(
+        source=database.source,
+        select={},
+        datasets={"zq": {"query": "SELECT a + b AS total FROM t; ", "key": "total"}},
+    )
     found = project.command("discover").json["datasets"]
-    assert [(one["name"], one["kind"], one["key"]) for one in found] == [(database.prefix + "t", "table", ["b", "a"]), (database.prefix + "v", "view", []), ("zq", "query", ["total"])]
+    assert [(one["name"], one["kind"], one["key"]) for one in found] == [
+        (database.prefix + "t", "table", ["b", "a"]),
+        (database.prefix + "v", "view", []),
+        ("zq", "query", ["total"]),
+    ]
     project.run()
     assert (project.rows("t"), project.rows("v"), project.rows("zq")) == ([(1, 2)], [(1,)], [(3,)])
 
 
 def test_names_stay_text(project, database):
     name = "a\"b'c`; DROP --ก ?{x}"
-    quoted = "`{}`".format(name.replace("`", "``")) if database.kind == "mariadb" else '"{}"'.format(name.replace('"', '""'))
+    quoted = (
+        "`{}`".format(name.replace("`", "``"))
+        if database.kind == "mariadb"
+        else '"{}"'.format(name.replace('"', '""'))
+    )
     database.sql(f"CREATE TABLE {quoted} ({quoted} integer PRIMARY KEY); INSERT INTO {quoted} VALUES (1)")
-    project.manifest(source=database.source, defaults={"detect": {"plugin": "watermark", "column": name}, "history": True})
+    project.manifest(
+        source=database.source, defaults={"detect": {"plugin": "watermark", "column": name}, "history": True}
+    )
     project.run()
     database.sql(f"INSERT INTO {quoted} VALUES (2)")
     project.run()
@@ -88,7 +113,11 @@ def test_a_table_that_is_misspelt_or_vanishes_is_an_error_and_its_target_stays(p
 
 def test_a_pipeline_does_not_read_its_own_output(project):
     project.query("CREATE TABLE t AS SELECT 1 AS id")
-    project.manifest(source={"plugin": "duckdb", "path": "out.duckdb"}, naming={"prefix": "copy_"}, defaults={"key": "id", "history": True})
+    project.manifest(
+        source={"plugin": "duckdb", "path": "out.duckdb"},
+        naming={"prefix": "copy_"},
+        defaults={"key": "id", "history": True},
+    )
     project.run()
     assert names(project.run()) == ["main.t"]
 
@@ -124,12 +153,24 @@ def test_names_that_the_target_folds_are_made_distinct_for_good(project):
 def test_names_that_the_target_shortens_stay_distinct(tmp_path):
     project = Project(tmp_path, "tiny")
     stem = "ก" * 30
-    project.source_sql(f"CREATE TABLE {stem}_in (id INT PRIMARY KEY); CREATE TABLE {stem}_out AS SELECT 1 AS id, 2 AS {stem}_in, 3 AS {stem}_out")
-    project.manifest(target={"plugin": "tiny", "path": "out.json", "name_bytes": 63}, defaults={"key": "id", "history": True})
+    project.source_sql(
+        f"CREATE TABLE {stem}_in (id INT PRIMARY KEY); CREATE TABLE {stem}_out AS SELECT 1 AS id, 2 AS {stem}_in, 3 AS {stem}_out"
+    )
+    project.manifest(
+        target={"plugin": "tiny", "path": "out.json", "name_bytes": 63},
+        defaults={"key": "id", "history": True},
+    )
     project.run()
     assert project.run().counts(f"main.{stem}_out") == {"read": 1}
     assert len(project.data_tables()) == 4
-    assert max(len(name.encode()) for table, rows in project.tables().items() for name in [table, *(rows[0] if rows else [])]) <= 63
+    assert (
+        max(
+            len(name.encode())
+            for table, rows in project.tables().items()
+            for name in [table, *(rows[0] if rows else [])]
+        )
+        <= 63
+    )
 
 
 def test_a_table_of_someone_else_is_written_only_if_adopted_and_is_never_dropped(project):
@@ -146,15 +187,29 @@ def test_a_table_of_someone_else_is_written_only_if_adopted_and_is_never_dropped
 
 def test_priority_decides_the_order(project):
     make_tables(project, "a", "b", "c")
-    project.manifest(select={}, datasets={"c": {"priority": "highest"}, "a": {"priority": "low"}}, limits={"sequential": True})
+    project.manifest(
+        select={},
+        datasets={"c": {"priority": "highest"}, "a": {"priority": "low"}},
+        limits={"sequential": True},
+    )
     log = project.run("--log-level", "verbose").err
-    assert [line.split(": ")[-2] for line in log.splitlines() if line.endswith("started")] == ["main.c", "main.b", "main.a"]
+    assert [line.split(": ")[-2] for line in log.splitlines() if line.endswith("started")] == [
+        "main.c",
+        "main.b",
+        "main.a",
+    ]
 
 
 @pytest.mark.parametrize(("connections", "expected"), [(2, 1), (6, 3)])
 def test_datasets_run_in_parallel_within_the_limit_on_connections(project, postgres, connections, expected):
     own = "(SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend')"
-    postgres.sql(f"CREATE FUNCTION busy() RETURNS bigint LANGUAGE sql AS $$ SELECT pg_sleep(0.4); SELECT {own} $$")
-    project.manifest(source=postgres.source, limits={"connections": connections}, datasets={f"q{i}": {"query": "SELECT busy()"} for i in range(6)})
+    postgres.sql(
+        f"CREATE FUNCTION busy() RETURNS bigint LANGUAGE sql AS $$ SELECT pg_sleep(0.4); SELECT {own} $$"
+    )
+    project.manifest(
+        source=postgres.source,
+        limits={"connections": connections},
+        datasets={f"q{i}": {"query": "SELECT busy()"} for i in range(6)},
+    )
     project.run()
     assert max(project.rows(f"q{i}")[0][0] for i in range(6)) == expected

@@ -11,7 +11,10 @@ def regions(project):
     return project
 
 
-SETTINGS = pytest.mark.parametrize("settings", [{}, {"key": "id", "detect": "compare"}, {"key": "id", "history": True, "store_changes": True}])
+SETTINGS = pytest.mark.parametrize(
+    "settings",
+    [{}, {"key": "id", "detect": "compare"}, {"key": "id", "history": True, "store_changes": True}],
+)
 
 
 @SETTINGS
@@ -34,12 +37,17 @@ def test_an_outage_of_one_does_not_stop_the_others(regions):
     regions.write("us/t.csv", "id,v\n1,c2\n")
     assert [one["status"] for one in regions.run(status=1).dataset()["sources"]] == ["failed", "ok"]
     assert regions.rows("t") == [(1, "a", "eu"), (1, "c2", "us"), (2, "b", "eu")]
-    assert [(one["source"], one["last_run"]["status"]) for one in regions.command("status").json["datasets"]] == [("eu", "failed"), ("us", "ok")]
+    assert [
+        (one["source"], one["last_run"]["status"]) for one in regions.command("status").json["datasets"]
+    ] == [("eu", "failed"), ("us", "ok")]
 
 
 def test_structures_are_checked_across_the_sources(regions):
     regions.write("us/t.csv", "id,w\n1,c\n")
-    assert "t (us): its structure differs from that in the source 'eu': it lacks the column 'v'" in regions.command("plan", status=2).err
+    assert (
+        "t (us): its structure differs from that in the source 'eu': it lacks the column 'v'"
+        in regions.command("plan", status=2).err
+    )
 
 
 def test_rejects_are_counted_by_source(regions):
@@ -50,9 +58,15 @@ def test_rejects_are_counted_by_source(regions):
 
 
 def test_sources_in_schemas_of_their_own_keep_their_own_positions(project):
-    sources = {name: {"plugin": "duckdb", "path": "source.duckdb", "schema": f"shop_{name}"} for name in ("eu", "us")}
-    project.manifest(sources=sources, defaults={"detect": {"plugin": "watermark", "column": "id"}, "loads": "new"})
-    project.source_sql("CREATE SCHEMA shop_eu; CREATE SCHEMA shop_us; CREATE TABLE shop_eu.t AS SELECT 100 AS id; CREATE TABLE shop_us.t AS SELECT 1 AS id")
+    sources = {
+        name: {"plugin": "duckdb", "path": "source.duckdb", "schema": f"shop_{name}"} for name in ("eu", "us")
+    }
+    project.manifest(
+        sources=sources, defaults={"detect": {"plugin": "watermark", "column": "id"}, "loads": "new"}
+    )
+    project.source_sql(
+        "CREATE SCHEMA shop_eu; CREATE SCHEMA shop_us; CREATE TABLE shop_eu.t AS SELECT 100 AS id; CREATE TABLE shop_us.t AS SELECT 1 AS id"
+    )
     project.run()
     project.source_sql("INSERT INTO shop_us.t VALUES (2)")
     project.run()

@@ -52,7 +52,9 @@ def test_the_position_keeps_every_digit(project, database, write):
 
 def test_a_number_beyond_a_double_and_a_name_in_another_script(project, database):
     name = "`myก:กid`" if database.kind == "mariadb" else '"myก:กid"'
-    database.sql(f"CREATE TABLE t ({name} bigint); INSERT INTO t VALUES (9007199254740992), (9007199254740993)")
+    database.sql(
+        f"CREATE TABLE t ({name} bigint); INSERT INTO t VALUES (9007199254740992), (9007199254740993)"
+    )
     watch(project, database.source, "append", column=["missing", "myก:กid"])
     project.run()
     database.sql("INSERT INTO t VALUES (9007199254740994)")
@@ -61,7 +63,11 @@ def test_a_number_beyond_a_double_and_a_name_in_another_script(project, database
 
 
 def test_text_is_compared_as_bytes_whatever_the_collation(project, database):
-    collation = {"postgres": 'COLLATE "POSIX"', "mariadb": "COLLATE utf8mb4_general_ci", "sqlite": "COLLATE NOCASE"}[database.kind]
+    collation = {
+        "postgres": 'COLLATE "POSIX"',
+        "mariadb": "COLLATE utf8mb4_general_ci",
+        "sqlite": "COLLATE NOCASE",
+    }[database.kind]
     database.sql(f"CREATE TABLE t (id integer, at varchar(9) {collation}); INSERT INTO t VALUES (1, 'Z''')")
     watch(project, database.source, "append")
     project.run()
@@ -73,7 +79,9 @@ def test_text_is_compared_as_bytes_whatever_the_collation(project, database):
 @pytest.mark.parametrize("kind", ["postgres", "mariadb"])
 def test_the_position_does_not_depend_on_a_time_zone(project, request, kind):
     database = request.getfixturevalue(kind)
-    database.sql(f"CREATE TABLE t (id integer PRIMARY KEY, at {'timestamptz' if kind == 'postgres' else 'timestamp(6)'})")
+    database.sql(
+        f"CREATE TABLE t (id integer PRIMARY KEY, at {'timestamptz' if kind == 'postgres' else 'timestamp(6)'})"
+    )
     database.sql("INSERT INTO t VALUES (0, '2030-01-01 09:00:00'), (1, '2030-01-01 10:00:00')")
     watch(project, database.source)
     project.run(env={"TZ": "Pacific/Kiritimati"})
@@ -83,7 +91,9 @@ def test_the_position_does_not_depend_on_a_time_zone(project, request, kind):
 
 
 def test_sqlite_times_in_other_spellings_and_zones_are_found(project, sqlite):
-    sqlite.sql("CREATE TABLE t (id integer PRIMARY KEY, at timestamptz); INSERT INTO t VALUES (1, '2030-01-02T00:30:00Z')")
+    sqlite.sql(
+        "CREATE TABLE t (id integer PRIMARY KEY, at timestamptz); INSERT INTO t VALUES (1, '2030-01-02T00:30:00Z')"
+    )
     watch(project, sqlite.source)
     project.run()
     sqlite.sql("INSERT INTO t VALUES (2, '2030-01-01 20:00:00-05:00'), (3, '2030-01-02 00:31:00')")
@@ -94,7 +104,10 @@ def test_sqlite_times_in_other_spellings_and_zones_are_found(project, sqlite):
 
 
 @MODES
-@pytest.mark.parametrize(("kind", "early", "late", "lookback"), [("timestamp", "'2030-01-01 10:00'", "'2030-01-01 10:05'", "10m"), ("bigint", 41, 42, 5)])
+@pytest.mark.parametrize(
+    ("kind", "early", "late", "lookback"),
+    [("timestamp", "'2030-01-01 10:00'", "'2030-01-01 10:05'", "10m"), ("bigint", 41, 42, 5)],
+)
 def test_lookback_finds_a_late_commit(project, postgres, write, kind, early, late, lookback):
     postgres.sql(f"CREATE TABLE t (id integer PRIMARY KEY, at {kind})")
     watch(project, postgres.source, write, lookback=lookback)
@@ -114,7 +127,9 @@ def test_rows_committed_between_the_greatest_value_and_the_read_are_not_lost(pro
     postgres.sql("CREATE TABLE base (id integer, at integer); INSERT INTO base VALUES (1, 50)")
     project.manifest(datasets={"t": {"key": "id"}})
     watch(project, postgres.source, write)
-    postgres.sql("CREATE VIEW t AS SELECT * FROM base WHERE (SELECT pg_advisory_xact_lock_shared(1)::text) IS NOT NULL")
+    postgres.sql(
+        "CREATE VIEW t AS SELECT * FROM base WHERE (SELECT pg_advisory_xact_lock_shared(1)::text) IS NOT NULL"
+    )
     with closing(psycopg2.connect(postgres.server.url(postgres.name))) as gate:
         gate.autocommit = True
         cursor = gate.cursor()
@@ -132,7 +147,9 @@ def test_rows_committed_between_the_greatest_value_and_the_read_are_not_lost(pro
 
 @MODES
 def test_rows_without_a_value_or_at_infinity_arrive_once_and_hide_nothing(project, postgres, write):
-    postgres.sql("CREATE TABLE t (id integer PRIMARY KEY, at date); INSERT INTO t VALUES (1, NULL), (2, 'infinity'), (3, '2030-01-01')")
+    postgres.sql(
+        "CREATE TABLE t (id integer PRIMARY KEY, at date); INSERT INTO t VALUES (1, NULL), (2, 'infinity'), (3, '2030-01-01')"
+    )
     watch(project, postgres.source, write)
     project.run()
     postgres.sql("INSERT INTO t VALUES (4, NULL), (5, '2030-01-02')")
@@ -151,7 +168,9 @@ def test_equal_rows_are_counted(project):
 
 @pytest.fixture
 def numbered(project):
-    project.source_sql('CREATE TABLE t (id INT PRIMARY KEY, "at" INT); INSERT INTO t SELECT i, i * 10 FROM range(1, 4) r(i)')
+    project.source_sql(
+        'CREATE TABLE t (id INT PRIMARY KEY, "at" INT); INSERT INTO t SELECT i, i * 10 FROM range(1, 4) r(i)'
+    )
     return project
 
 
@@ -235,7 +254,9 @@ def test_a_table_that_is_dropped_from_the_target_is_loaded_anew(numbered):
 
 
 def test_a_failing_sibling_does_not_hold_back_a_position(project, sqlite):
-    sqlite.sql("CREATE TABLE a (id int, at int); CREATE TABLE b (id int, at int); INSERT INTO a VALUES (1, 1)")
+    sqlite.sql(
+        "CREATE TABLE a (id int, at int); CREATE TABLE b (id int, at int); INSERT INTO a VALUES (1, 1)"
+    )
     watch(project, sqlite.source, "append")
     project.run()
     sqlite.sql("INSERT INTO a VALUES (2, 2); INSERT INTO b VALUES ('broken', 1)")

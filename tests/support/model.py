@@ -56,6 +56,7 @@ class Entry:
     committed: bool = False
     own_sequence: str | None = None
     explicit: bool = False
+    moved: bool = False
     arrival: int = 0
     due: int | None = None  # When history takes it, if not at `time`.
     known: dict = field(default_factory=dict)  # The row as it was first completed.
@@ -81,7 +82,9 @@ class Model:
 
     def ordered(self, key):
         by_time = self.settings.dated
-        return sorted(self.entries.get(key, []), key=lambda e: (e.time if by_time else 0, e.sequence or "", e.arrival))
+        return sorted(
+            self.entries.get(key, []), key=lambda e: (e.time if by_time else 0, e.sequence or "", e.arrival)
+        )
 
     def rows(self, key):
         """Each entry, with the row as it stands after it."""
@@ -91,7 +94,9 @@ class Model:
                 row = None
             else:
                 orphan = {} if self.settings.keep_on_null else entry.known
-                row = entry.row | {column: (orphan if row is None else row).get(column) for column in entry.inherits}
+                row = entry.row | {
+                    column: (orphan if row is None else row).get(column) for column in entry.inherits
+                }
             yield entry, row
 
     def current(self, key):
@@ -110,7 +115,11 @@ class Model:
                     deleted_at = entry.time
             if last is None or (deleted_at is not None and self.settings.deletes != "soft"):
                 continue
-            table.append({"id": key} | last | ({"_weir_deleted_at": deleted_at} if self.settings.deletes == "soft" else {}))
+            table.append(
+                {"id": key}
+                | last
+                | ({"_weir_deleted_at": deleted_at} if self.settings.deletes == "soft" else {})
+            )
         return table
 
     def points(self, key):
@@ -133,7 +142,9 @@ class Model:
         return merged
 
     def same_version(self, a, b):
-        counted = [c for c in VALUES if c not in self.settings.ignore and not (c == "at" and self.settings.dated)]
+        counted = [
+            c for c in VALUES if c not in self.settings.ignore and not (c == "at" and self.settings.dated)
+        ]
         return a is b if a is None or b is None else all(a[c] == b[c] for c in counted)
 
     def history(self):
@@ -141,7 +152,11 @@ class Model:
         for key in self.entries.keys() | self.past.keys():
             points = self.points(key)
             ends = [time for time, _ in points[1:]] + [None]
-            table += [{"id": key} | row | {"_weir_from": time, "_weir_to": end} for (time, row), end in zip(points, ends, strict=False) if row]
+            table += [
+                {"id": key} | row | {"_weir_from": time, "_weir_to": end}
+                for (time, row), end in zip(points, ends, strict=False)
+                if row
+            ]
         return table
 
     # A commit.
@@ -165,7 +180,9 @@ class Model:
             raise
 
     def is_bad(self, change):
-        return change.key is None or (self.settings.dated and change.row is not None and change.row["at"] is None)
+        return change.key is None or (
+            self.settings.dated and change.row is not None and change.row["at"] is None
+        )
 
     def append(self, events, reload):
         if reload:
@@ -189,7 +206,11 @@ class Model:
             if event == "begin":
                 seen, unknown = set(), False
             elif event == "end":
-                missing = [] if unknown or s.deletes == "ignore" else [key for key in self.entries if key not in seen and self.current(key)]
+                missing = (
+                    []
+                    if unknown or s.deletes == "ignore"
+                    else [key for key in self.entries if key not in seen and self.current(key)]
+                )
                 removed += len(missing)
                 taken += [(key, self.add(key, Change(key, None))) for key in missing]
             elif isinstance(event, tuple):
@@ -201,6 +222,11 @@ class Model:
                 taken += self.take(event)
         self.check_deletes(removed)
         if s.truncate:
+            self.reject_partial_rows()
+            for key in self.entries:
+                for entry, row in list(self.rows(key)):
+                    entry.row, entry.inherits, entry.needs = row, frozenset(), frozenset()
+            taken = [(key, entry) for key, entry in taken if entry in self.entries[key]]
             for key in {key for key, _ in taken}:
                 earliest = min(entry.time for own, entry in taken if own == key)
                 self.entries[key] = [e for e in self.entries[key] if not e.committed or e.time < earliest]
@@ -236,10 +262,13 @@ class Model:
         row = change.row | {column: (old or {}).get(column) for column in self.inherited(change)}
         leaving = self.add(change.old_key, replace(change, row=None, explicit=False))
         arriving = self.add(change.key, replace(change, row=row, explicit=True), complete=True)
+        leaving.moved = arriving.moved = True
         return [(change.old_key, leaving), (change.key, arriving)]
 
     def inherited(self, change):
-        nulls = {column for column, value in change.row.items() if value is None and self.settings.keep_on_null}
+        nulls = {
+            column for column, value in change.row.items() if value is None and self.settings.keep_on_null
+        }
         return frozenset(change.unchanged | nulls)
 
     def add(self, key, change, complete=False):
@@ -251,10 +280,24 @@ class Model:
         elif s.dated and not timed:
             time = max([self.now, *(entry.time for entry in entries if entry.timed or entry.committed)])
         elif not timed:
-            time = EPOCH if self.before_feed and s.history and change.sequence is None and change.row is not None else self.now
-        sequence = change.sequence or max((entry.sequence for entry in entries if entry.sequence), default=None)
+            time = (
+                EPOCH
+                if self.before_feed and s.history and change.sequence is None and change.row is not None
+                else self.now
+            )
+        sequence = change.sequence or max(
+            (entry.sequence for entry in entries if entry.sequence), default=None
+        )
         self.arrivals += 1
-        entry = Entry(change.row, sequence, time, timed, own_sequence=change.sequence, explicit=change.explicit, arrival=self.arrivals)
+        entry = Entry(
+            change.row,
+            sequence,
+            time,
+            timed,
+            own_sequence=change.sequence,
+            explicit=change.explicit,
+            arrival=self.arrivals,
+        )
         if change.row is not None and not complete:
             entry.inherits, entry.needs = self.inherited(change), change.unchanged
         entries.append(entry)
@@ -271,8 +314,12 @@ class Model:
             for before, entry in zip(ordered, ordered[1:], strict=False):
                 comparable = self.settings.history or entry.row is None or not before.committed
                 same_time = entry.time == before.time or (not entry.timed and entry.own_sequence)
-                same = (entry.row, entry.inherits, entry.sequence) == (before.row, before.inherits, before.sequence)
-                if not entry.committed and same and same_time and comparable:
+                same = (entry.row, entry.inherits, entry.sequence) == (
+                    before.row,
+                    before.inherits,
+                    before.sequence,
+                )
+                if not entry.committed and not entry.moved and same and same_time and comparable:
                     self.entries[key].remove(entry)
 
     def reject_partial_rows(self):
@@ -290,7 +337,13 @@ class Model:
         for key in self.entries:
             before = None
             for entry, row in self.rows(key):
-                precedes_feed = self.settings.has_sequences and self.commits == 0 and not entry.own_sequence and not entry.explicit and row is not None
+                precedes_feed = (
+                    self.settings.has_sequences
+                    and self.commits == 0
+                    and not entry.own_sequence
+                    and not entry.explicit
+                    and row is not None
+                )
                 is_change = entry.own_sequence or row != before or (entry.explicit and not repeats)
                 if not entry.committed and is_change and not precedes_feed and only(entry):
                     self.fresh_log.append((key, row, entry.own_sequence))
@@ -304,7 +357,13 @@ class Model:
         """The main table becomes what the feed alone gives. History records the difference, now."""
         s = self.settings
         alone = Model(replace(s, max_deletes=None))
-        alone.now, alone.force, alone.fresh_log, alone.commits, alone.arrivals = self.now, True, [], 1, self.arrivals
+        alone.now, alone.force, alone.fresh_log, alone.commits, alone.arrivals = (
+            self.now,
+            True,
+            [],
+            1,
+            self.arrivals,
+        )
         alone.merge(events, logs=False)
         for entries in alone.entries.values():
             for entry in entries:
@@ -313,15 +372,22 @@ class Model:
         alone.log_changes(lambda entry: entry.own_sequence, repeats=True)
         self.rejected += alone.rejected
         self.arrivals = alone.arrivals
-        self.check_deletes(sum(1 for key in self.entries if self.current(key) and not alone.entries.get(key)))
+        self.check_deletes(sum(1 for key in self.entries if self.current(key) and not alone.current(key)))
 
         stored = {key: self.current(key) for key in self.entries}
-        self.past = {key: self.points(key) for key in self.entries.keys() | self.past.keys()} if s.history else {}
+        self.past = (
+            {key: self.points(key) for key in self.entries.keys() | self.past.keys()} if s.history else {}
+        )
         self.entries = {}
         for key in stored.keys() | alone.entries.keys():
             rows = list(alone.rows(key)) or [(Entry(None, None, self.now), None)]
-            start = max((i for i, (_, row) in enumerate(rows) if row is not None or s.deletes != "soft"), default=0)
-            net = [replace(entry, row=row, inherits=frozenset(), needs=frozenset(), due=self.now, committed=True) for entry, row in rows[start:]]
+            start = max(
+                (i for i, (_, row) in enumerate(rows) if row is not None or s.deletes != "soft"), default=0
+            )
+            net = [
+                replace(entry, row=row, inherits=frozenset(), needs=frozenset(), due=self.now, committed=True)
+                for entry, row in rows[start:]
+            ]
             before = stored.get(key)
             for entry in net:
                 if entry.sequence is None and entry.row != before:

@@ -61,7 +61,11 @@ class Outcome:
     def counts(self, name=None):
         """Those that are not zero."""
         found = self.dataset(name)
-        return {count: found[count] for count in ("read", "inserted", "updated", "deleted", "rejected") if found[count]}
+        return {
+            count: found[count]
+            for count in ("read", "inserted", "updated", "deleted", "rejected")
+            if found[count]
+        }
 
 
 class Project:
@@ -77,8 +81,15 @@ class Project:
 
     def manifest(self, **settings):
         """Replaces these top-level keys. None removes one."""
-        defaults = {"weir": 1, "name": "test", "target": TARGETS[self.target], "limits": {"retry": {"backoff": "10ms"}}}
-        self.settings = {key: value for key, value in (defaults | self.settings | settings).items() if value is not None}
+        defaults = {
+            "weir": 1,
+            "name": "test",
+            "target": TARGETS[self.target],
+            "limits": {"retry": {"backoff": "10ms"}},
+        }
+        self.settings = {
+            key: value for key, value in (defaults | self.settings | settings).items() if value is not None
+        }
         self.path.write_text(yaml.safe_dump(self.settings, allow_unicode=True, sort_keys=False))
 
     def write(self, name, content):
@@ -97,14 +108,22 @@ class Project:
     def feed(self, name, events):
         """Adds to a dataset of the `feed` source."""
         path = self.folder / f"feeds/{name}.json"
-        self.write(path, json.dumps((json.loads(path.read_text()) if path.exists() else []) + events, default=str))
+        self.write(
+            path, json.dumps((json.loads(path.read_text()) if path.exists() else []) + events, default=str)
+        )
         if "source" not in self.settings:
             self.manifest(source={"plugin": "feed", "path": "feeds"})
 
     def start(self, *arguments, env=None, **options):
         """From another folder and with a bare environment, as a scheduler would."""
-        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-        return subprocess.Popen([WEIR, *map(str, arguments)], env=self.env | (env or {}), cwd="/", encoding="utf-8", **options)
+        options = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        } | options
+        return subprocess.Popen(
+            [WEIR, *map(str, arguments)], env=self.env | (env or {}), cwd="/", encoding="utf-8", **options
+        )
 
     def weir(self, *arguments, status=0, env=None):
         process = self.start(*arguments, env=env)
@@ -112,7 +131,9 @@ class Project:
             out, err = process.communicate(timeout=900)
         finally:
             process.kill()
-        assert status is None or process.returncode == status, f"exit status {process.returncode}\n{out}\n{err}"
+        assert status is None or process.returncode == status, (
+            f"exit status {process.returncode}\n{out}\n{err}"
+        )
         return Outcome(process.returncode, out, err)
 
     def command(self, name, *arguments, **options):
@@ -150,13 +171,21 @@ class Project:
         """Every table of either target, as lists of dictionaries of text forms."""
         if self.target == "tiny":
             stored = json.loads((self.folder / "out.json").read_text())["tables"]
-            return {name: [{column: row.get(column) for column, _ in table["columns"]} for row in table.get("rows") or []] for name, table in stored.items()}
+            return {
+                name: [
+                    {column: row.get(column) for column, _ in table["columns"]}
+                    for row in table.get("rows") or []
+                ]
+                for name, table in stored.items()
+            }
         with connect(self.folder / "out.duckdb") as connection:
             found = {}
             for (name,) in connection.execute("SHOW TABLES").fetchall():
                 result = connection.execute('FROM "{}"'.format(name.replace('"', '""')))
                 columns = [column[0] for column in result.description]
-                found[name] = [dict(zip(columns, map(text_form, row), strict=True)) for row in result.fetchall()]
+                found[name] = [
+                    dict(zip(columns, map(text_form, row), strict=True)) for row in result.fetchall()
+                ]
             return found
 
     def data_tables(self):

@@ -13,14 +13,18 @@ KEYS = range(1, 5)
 
 
 def instant(hours, zone="+00:00"):
-    return None if hours is None else f"{datetime.datetime(2030, 1, 1) + datetime.timedelta(hours=hours)}{zone}"
+    return (
+        None if hours is None else f"{datetime.datetime(2030, 1, 1) + datetime.timedelta(hours=hours)}{zone}"
+    )
 
 
 def random_settings(rng, zone_hours):
     def chance(share):
         return rng.random() < share
 
-    s = Settings(zone_hours=zone_hours, ordered=chance(0.4), has_sequences=chance(0.65), has_times=chance(0.5))
+    s = Settings(
+        zone_hours=zone_hours, ordered=chance(0.4), has_sequences=chance(0.65), has_times=chance(0.5)
+    )
     if chance(0.06):
         return replace(s, write="append", loads=rng.choice([None, "new", "append"]))
     s.has_operations = chance(0.85)
@@ -44,7 +48,12 @@ class Feed:
         merges = s.write == "merge"
         self.has_partial_rows = merges and rng.random() < 0.3
         # Where rows come out of order, a row that moves has no one row to take values from.
-        self.has_moves = merges and s.has_operations and rng.random() < 0.3 and (self.in_order or not (self.has_partial_rows or s.keep_on_null))
+        self.has_moves = (
+            merges
+            and s.has_operations
+            and rng.random() < 0.3
+            and (self.in_order or not (self.has_partial_rows or s.keep_on_null))
+        )
         self.has_snapshots = merges and rng.random() < 0.4
         self.sequence, self.clock = 100, 0
         self.delivered = []
@@ -52,15 +61,36 @@ class Feed:
         self.committed = 0
 
     def __str__(self):
-        return "\n".join(map(str, [self.name, self.settings, *(event for commit in self.commits for event in [*commit, "commit"])]))
+        return "\n".join(
+            map(
+                str,
+                [
+                    self.name,
+                    self.settings,
+                    *(event for commit in self.commits for event in [*commit, "commit"]),
+                ],
+            )
+        )
 
     def manifest_entry(self):
         s = self.settings
-        entry = {"write": s.write, "deletes": s.deletes, "on_null": "keep" if s.keep_on_null else "overwrite", "store_changes": s.store_changes, "on_bad_row": "reject"}
+        entry = {
+            "write": s.write,
+            "deletes": s.deletes,
+            "on_null": "keep" if s.keep_on_null else "overwrite",
+            "store_changes": s.store_changes,
+            "on_bad_row": "reject",
+        }
         if s.history:
             entry["history"] = {"resolution": "day" if s.by_day else "exact", "ignore": list(s.ignore)}
-            entry["history"] |= {"from": "at", "backdated": "truncate" if s.truncate else "splice"} if s.dated else {}
-        return entry | {key: value for key, value in {"max_deletes": s.max_deletes, "loads": s.loads}.items() if value is not None}
+            entry["history"] |= (
+                {"from": "at", "backdated": "truncate" if s.truncate else "splice"} if s.dated else {}
+            )
+        return entry | {
+            key: value
+            for key, value in {"max_deletes": s.max_deletes, "loads": s.loads}.items()
+            if value is not None
+        }
 
     def columns(self):
         s = self.settings
@@ -72,18 +102,28 @@ class Feed:
             "_weir_unchanged_a": ("boolean", self.has_partial_rows),
             "_weir_unchanged_b": ("boolean", self.has_partial_rows),
         }
-        return {"id": "integer", "a": "text", "b": "integer", "at": "timestamp"} | {name: kind for name, (kind, present) in optional.items() if present}
+        return {"id": "integer", "a": "text", "b": "integer", "at": "timestamp"} | {
+            name: kind for name, (kind, present) in optional.items() if present
+        }
 
     def random_row(self, run):
         rng, s = self.rng, self.settings
         at = rng.randrange(0, (run + 2) * HOURS_PER_RUN, 10) if s.dated else rng.choice([0, 0, 0, 10])
-        return {"a": rng.choice(["x", "x", "y", "", None]), "b": rng.choice([1, 1, 2, None]), "at": None if rng.random() < 0.03 else at}
+        return {
+            "a": rng.choice(["x", "x", "y", "", None]),
+            "b": rng.choice([1, 1, 2, None]),
+            "at": None if rng.random() < 0.03 else at,
+        }
 
     def random_change(self, run):
         rng, s = self.rng, self.settings
         if self.delivered and not self.in_order and rng.random() < 0.15:
             return rng.choice(self.delivered)
-        change = Change(None if rng.random() < 0.02 else rng.choice(KEYS), self.random_row(run), explicit=s.has_operations and rng.random() < 0.5)
+        change = Change(
+            None if rng.random() < 0.02 else rng.choice(KEYS),
+            self.random_row(run),
+            explicit=s.has_operations and rng.random() < 0.5,
+        )
         if s.has_operations and rng.random() < 0.25:
             change.row, change.explicit = None, False
         elif self.has_moves and change.key and rng.random() < 0.25:
@@ -96,7 +136,11 @@ class Feed:
         if s.has_sequences:
             change.sequence = str(self.sequence if s.ordered else rng.randint(100, self.sequence + 3))
         if s.has_times:
-            change.time = min(self.clock, (run + 1) * HOURS_PER_RUN) if s.ordered else rng.choice([None, *range(0, (run + 1) * HOURS_PER_RUN, 15)])
+            change.time = (
+                min(self.clock, (run + 1) * HOURS_PER_RUN)
+                if s.ordered
+                else rng.choice([None, *range(0, (run + 1) * HOURS_PER_RUN, 15)])
+            )
         self.delivered.append(change)
         return change
 
@@ -112,16 +156,30 @@ class Feed:
     def grow(self, run, reloaded):
         """The events of one more run, cut into batches and commits."""
         rng = self.rng
-        events = [] if self.commits else [{"schema": self.columns(), "key": ["id"], "ordered": self.settings.ordered}]
+        events = (
+            []
+            if self.commits
+            else [{"schema": self.columns(), "key": ["id"], "ordered": self.settings.ordered}]
+        )
         for _ in range(rng.choice([1, 1, 2])):
             # A reload plays all commits as one, in which snapshots would come among unordered changes.
-            snapshots = self.has_snapshots and rng.random() < 0.4 and (self.in_order or not reloaded or not self.commits)
-            commit = self.random_snapshot(run, reloaded) if snapshots and (not self.settings.truncate or not events) else []
+            snapshots = (
+                self.has_snapshots
+                and rng.random() < 0.4
+                and (self.in_order or not reloaded or not self.commits)
+            )
+            commit = (
+                self.random_snapshot(run, reloaded)
+                if snapshots and (not self.settings.truncate or not events)
+                else []
+            )
             commit += [self.random_change(run) for _ in range(rng.randint(0, 6))]
             self.commits.append(commit)
             for event in commit:
                 if not isinstance(event, Change):
-                    events.append(event if isinstance(event, str) else {"reject": event[1] and {"id": str(event[1])}})
+                    events.append(
+                        event if isinstance(event, str) else {"reject": event[1] and {"id": str(event[1])}}
+                    )
                 elif events and "rows" in events[-1] and rng.random() < 0.6:
                     events[-1]["rows"].append(self.cells(event))
                 else:
@@ -131,7 +189,13 @@ class Feed:
 
     def cells(self, change):
         row = change.row or dict.fromkeys(VALUES)
-        cells = row | {"id": change.key, "at": instant(row["at"], ""), "_weir_seq": change.sequence, "_weir_time": instant(change.time), "_weir_old_id": change.old_key}
+        cells = row | {
+            "id": change.key,
+            "at": instant(row["at"], ""),
+            "_weir_seq": change.sequence,
+            "_weir_time": instant(change.time),
+            "_weir_old_id": change.old_key,
+        }
         cells["_weir_op"] = "D" if change.row is None else "U" if change.explicit else None
         cells |= {f"_weir_unchanged_{column}": column in change.unchanged for column in "ab"}
         return [cells[name] for name in self.columns()]
@@ -151,12 +215,20 @@ class Feed:
 
     def check(self, tables, rejects):
         def spelt(row):
-            times = {name: instant(value, "" if name == "at" else "+00:00") for name, value in row.items() if name == "at" or name.endswith(("_at", "_from", "_to"))}
+            times = {
+                name: instant(value, "" if name == "at" else "+00:00")
+                for name, value in row.items()
+                if name == "at" or name.endswith(("_at", "_from", "_to"))
+            }
             return {name: None if value is None else str(value) for name, value in row.items()} | times
 
         def same(table, found, expected):
-            found, expected = (sorted((sorted(row.items()) for row in rows), key=str) for rows in (found, expected))
-            assert found == expected, f"{[row for row in found if row not in expected]} for {[row for row in expected if row not in found]}\n{table} differs for {self}"
+            found, expected = (
+                sorted((sorted(row.items()) for row in rows), key=str) for rows in (found, expected)
+            )
+            assert found == expected, (
+                f"{Counter(map(str, found)) - Counter(map(str, expected))} for {Counter(map(str, expected)) - Counter(map(str, found))}\n{table} differs for {self}"
+            )
 
         same("the table", tables.get(self.name, []), map(spelt, self.model.main()))
         if self.settings.history:
@@ -164,10 +236,24 @@ class Feed:
         if self.settings.store_changes:
             given = {sequence for _, _, sequence in self.model.log}
             found = [
-                {name: row[name] for name in ("id", *VALUES)} | {"gone": str(row["header__change_oper"] == "D"), "sequence": row["header__change_seq"] if row["header__change_seq"] in given else None}
+                {name: row[name] for name in ("id", *VALUES)}
+                | {
+                    "gone": str(row["header__change_oper"] == "D"),
+                    "sequence": row["header__change_seq"] if row["header__change_seq"] in given else None,
+                }
                 for row in tables.get(self.name + "__ct", [])
             ]
-            same("the change table", found, (spelt({"id": key, "gone": row is None, "sequence": sequence} | (row or dict.fromkeys(VALUES))) for key, row, sequence in self.model.log))
+            same(
+                "the change table",
+                found,
+                (
+                    spelt(
+                        {"id": key, "gone": row is None, "sequence": sequence}
+                        | (row or dict.fromkeys(VALUES))
+                    )
+                    for key, row, sequence in self.model.log
+                ),
+            )
         assert rejects[self.name] == self.model.rejected, f"rejects differ for {self}"
 
 
@@ -183,16 +269,30 @@ def play_feeds(project, seeds, run_weir, reloads=True):
         now, force = (run + 1) * HOURS_PER_RUN, run == RUNS - 1
         for feed in feeds:
             project.feed(feed.name, feed.grow(run, reload_at is not None))
-        project.manifest(timezone=zone, schedule={"commit_every": "0s"}, datasets={feed.name: feed.manifest_entry() for feed in feeds})
+        project.manifest(
+            timezone=zone,
+            schedule={"commit_every": "0s"},
+            datasets={feed.name: feed.manifest_entry() for feed in feeds},
+        )
         # Where a column dates history, a reload has a scenario of its own.
         reloaded = [feed for feed in feeds if run == reload_at and not feed.settings.dated]
         for group, reload in (([feed for feed in feeds if feed not in reloaded], False), (reloaded, True)):
             if not group:
                 continue
-            outcome = run_weir(["--now", instant(now), *["--force"] * force, *["--reload"] * reload, *(f"--dataset={feed.name}" for feed in group)])
+            outcome = run_weir(
+                [
+                    "--now",
+                    instant(now),
+                    *["--force"] * force,
+                    *["--reload"] * reload,
+                    *(f"--dataset={feed.name}" for feed in group),
+                ]
+            )
             for feed in group:
                 error = outcome.dataset(feed.name).get("error")
-                assert error is None if feed.play(now, force, reload) else "max_deletes" in error, f"{error} in {feed}"
+                assert error is None if feed.play(now, force, reload) else "max_deletes" in error, (
+                    f"{error} in {feed}"
+                )
         tables = project.tables()
         rejects = Counter(row["dataset"] for row in tables["_weir_rejects"])
         for feed in feeds:

@@ -48,7 +48,9 @@ HEADING = "| Workload | Program | Wall s | Ratio | Rows/s | CPU s | Peak MB |\n|
 def measure(workload: Workload, folder: Path, repeats: int) -> str:
     """Lines of a table of medians. The contenders take turns, so that a busy moment hits them alike."""
     turns = [[run_once(contender, folder) for contender in workload.contenders] for _ in range(repeats)]
-    medians = [[statistics.median(figure) for figure in zip(*runs, strict=True)] for runs in zip(*turns, strict=True)]
+    medians = [
+        [statistics.median(figure) for figure in zip(*runs, strict=True)] for runs in zip(*turns, strict=True)
+    ]
     return "\n".join(
         f"| {workload.name} | {contender.name} | {wall:.2f} | {wall / medians[0][0]:.2f} | {workload.rows / wall:,.0f} | {cpu:.1f} | {peak:.0f} |"
         for contender, (wall, cpu, peak) in zip(workload.contenders, medians, strict=True)

@@ -24,7 +24,17 @@ LATER = "2027-01-01 00:00:00+00"
 
 
 def shell(database: str, statements: str) -> list[str]:
-    return ["duckdb", "-init", "/dev/null", "-bail", "-csv", "-noheader", database, "-c", SETTINGS + statements]
+    return [
+        "duckdb",
+        "-init",
+        "/dev/null",
+        "-bail",
+        "-csv",
+        "-noheader",
+        database,
+        "-c",
+        SETTINGS + statements,
+    ]
 
 
 def each_column(pattern: str, separator: str = ", ") -> str:
@@ -39,7 +49,9 @@ class Bench:
         self.rows = rows
 
     def sql(self, statements: str, database: str = ":memory:") -> str:
-        return subprocess.check_output(shell(database, MACROS + statements), cwd=self.folder, text=True).splitlines()[-1]
+        return subprocess.check_output(
+            shell(database, MACROS + statements), cwd=self.folder, text=True
+        ).splitlines()[-1]
 
     def summary(self, relation: str, database: str = ":memory:") -> str:
         return self.sql(f"SELECT count(*), sum(hash({each_column('{}')})) FROM {relation}", database)
@@ -79,7 +91,9 @@ def odbc_load(bench: Bench) -> Iterator[Workload]:
         server.sql(POSTGRES_TABLE)
         export = shell(":memory:", f"{MACROS} COPY (FROM lineitem({bench.rows})) TO 'lineitem.csv'")
         subprocess.run(export, cwd=bench.folder, check=True, stdout=subprocess.DEVNULL)
-        server.sql(f"BEGIN; TRUNCATE lineitem;\n\\copy lineitem FROM '{bench.folder}/lineitem.csv' (FORMAT csv, HEADER, FREEZE)\nCOMMIT; CHECKPOINT")
+        server.sql(
+            f"BEGIN; TRUNCATE lineitem;\n\\copy lineitem FROM '{bench.folder}/lineitem.csv' (FORMAT csv, HEADER, FREEZE)\nCOMMIT; CHECKPOINT"
+        )
         (bench.folder / "lineitem.csv").unlink()
         connection = server.connection("postgres")
 
@@ -87,13 +101,20 @@ def odbc_load(bench: Bench) -> Iterator[Workload]:
             if int(output) != bench.rows:
                 raise RuntimeError("the loop did not fetch every row")
 
-        loop = [str(BUILD / "tools/bench/odbc_floor"), connection + ";UseDeclareFetch=1;Fetch=10000", "SELECT * FROM lineitem"]
+        loop = [
+            str(BUILD / "tools/bench/odbc_floor"),
+            connection + ";UseDeclareFetch=1;Fetch=10000",
+            "SELECT * FROM lineitem",
+        ]
         weir = bench.weir({"plugin": "odbc", "connection": connection}, {})
         check = bench.expect({"lineitem": bench.summary(f"lineitem({bench.rows})")})
         yield Workload(
             "ODBC to DuckDB",
             bench.rows,
-            [Contender("bare block cursor", loop, lambda: None, check_count), Contender("Weir", weir, bench.start_from(None), check)],
+            [
+                Contender("bare block cursor", loop, lambda: None, check_count),
+                Contender("Weir", weir, bench.start_from(None), check),
+            ],
         )
 
 
@@ -120,7 +141,9 @@ def merge(bench: Bench, history: bool) -> Iterator[Workload]:
     changes = f"'{folder}/2.parquet'"
     count = int(bench.sql(f"COPY ({changed_rows(bench, 10)}) TO {changes}; SELECT count(*) FROM {changes}"))
 
-    current = bench.summary(f"(FROM {changes} UNION ALL FROM lineitem({bench.rows}) ANTI JOIN {changes} USING (id))")
+    current = bench.summary(
+        f"(FROM {changes} UNION ALL FROM lineitem({bench.rows}) ANTI JOIN {changes} USING (id))"
+    )
     expected = {"lineitem": current}
     by_hand = merge_sql(changes)
     if history:
@@ -137,7 +160,10 @@ def merge(bench: Bench, history: bool) -> Iterator[Workload]:
     yield Workload(
         "10% changes merged" + (", with history" if history else ""),
         count,
-        [Contender("DuckDB SQL", shell("out.duckdb", by_hand), reset, check), Contender("Weir", [*weir, "--now", LATER], reset, check)],
+        [
+            Contender("DuckDB SQL", shell("out.duckdb", by_hand), reset, check),
+            Contender("Weir", [*weir, "--now", LATER], reset, check),
+        ],
     )
 
 
@@ -154,9 +180,15 @@ def compare(bench: Bench) -> Iterator[Workload]:
         CREATE TEMP TABLE changed AS SELECT s.* FROM 'lineitem.parquet' s LEFT JOIN lineitem t USING (id) WHERE {differs};
         DELETE FROM lineitem WHERE id NOT IN (SELECT id FROM 'lineitem.parquet');
         {merge_sql("changed")} COMMIT"""
-    reset, check = bench.start_from("first.duckdb"), bench.expect({"lineitem": bench.summary("'lineitem.parquet'")})
+    reset, check = (
+        bench.start_from("first.duckdb"),
+        bench.expect({"lineitem": bench.summary("'lineitem.parquet'")}),
+    )
     yield Workload(
         "Compare, 1% changed",
         bench.rows,
-        [Contender("DuckDB SQL", shell("out.duckdb", by_hand), reset, check), Contender("Weir", weir, reset, check)],
+        [
+            Contender("DuckDB SQL", shell("out.duckdb", by_hand), reset, check),
+            Contender("Weir", weir, reset, check),
+        ],
     )
