@@ -24,7 +24,7 @@ void find_ends(Workshop& shop, const Layout& layout) {
   }
   shop.scratch->create_as(
       "ends",
-      std::format("SELECT ends.*, arg_min(d.time, d.pos) AS deleted_at, arg_min(d.anchor, d.pos) AS "
+      std::format("SELECT ends.*, arg_min(d.time, d.pos) AS deleted_at, arg_min(NOT d.fresh, d.pos) AS "
                   "was_deleted FROM ({}) AS ends "
                   "LEFT JOIN entries AS d ON {} AND d.gone AND d.pos > coalesce(row_pos, 0) GROUP BY ALL",
                   ends, duck::all_equal(layout.key(), "ends", "d")));
@@ -42,9 +42,10 @@ Counts write_main(Workshop& shop, Tables& tables, const Output& out) {
   const std::string stays =
       soft ? std::format("(NOT ends.gone OR {} OR ({} AND {}))", has_row, is_stored, !shop.settings.reload)
            : "NOT ends.gone";
-  const std::string deleted_at = soft ? "CASE WHEN was_deleted THEN coalesce(s.deleted_at, ends.deleted_at) "
-                                        "WHEN ends.gone THEN ends.deleted_at END"
-                                      : "NULL::TIMESTAMPTZ";
+  const std::string deleted_at =
+      soft ? "CASE WHEN was_deleted AND e.fresh IS NOT TRUE THEN coalesce(s.deleted_at, ends.deleted_at) "
+             "WHEN ends.gone THEN ends.deleted_at END"
+           : "NULL::TIMESTAMPTZ";
   const std::string changed =
       std::format("({} AND (NOT {} OR {}))", has_row, is_stored, any_differs(live_columns(layout), "e", "s"));
   const std::string values = join(layout.all(), ", ", [&](const Column& column) {

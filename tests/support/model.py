@@ -71,6 +71,7 @@ class Model:
         self.settings = settings
         self.entries = {}
         self.past = {}  # By key: the points of history that no later change can move.
+        self.truncated = {}  # By key: the row that the table held when its versions were dropped.
         self.appended = []
         self.log = []
         self.rejected = 0
@@ -107,7 +108,7 @@ class Model:
             return self.appended
         table = []
         for key in self.entries:
-            last, deleted_at = None, None
+            last, deleted_at = self.truncated.get(key), None
             for entry, row in self.rows(key):
                 if row is not None:
                     last, deleted_at = row, None
@@ -228,6 +229,7 @@ class Model:
                     entry.row, entry.inherits, entry.needs = row, frozenset(), frozenset()
             taken = [(key, entry) for key, entry in taken if entry in self.entries[key]]
             for key in {key for key, _ in taken}:
+                self.truncated[key] = next((row for e, row in reversed(list(self.rows(key))) if row and e.committed), self.truncated.get(key))
                 earliest = min(entry.time for own, entry in taken if own == key)
                 self.entries[key] = [e for e in self.entries[key] if not e.committed or e.time < earliest]
         self.drop_repeats()
@@ -255,6 +257,7 @@ class Model:
         if change.old_key is None:
             return [(change.key, self.add(change.key, change))]
         # A change of key is a delete and an insert, and the row takes its values along.
+        self.reject_partial_rows()
         old = self.current(change.old_key)
         if old is None and change.unchanged:
             self.rejected += 1
@@ -313,7 +316,8 @@ class Model:
             ordered = self.ordered(key)
             for before, entry in zip(ordered, ordered[1:], strict=False):
                 comparable = self.settings.history or entry.row is None or not before.committed
-                same_time = entry.time == before.time or (not entry.timed and entry.own_sequence)
+                before_time = before.time if before.due is None else before.due
+                same_time = entry.time == before_time or (not entry.timed and entry.own_sequence)
                 same = (entry.row, entry.inherits, entry.sequence) == (
                     before.row,
                     before.inherits,
