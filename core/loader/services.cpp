@@ -24,7 +24,7 @@ EntryStore& entries_of(void* self, uint32_t dataset) {
   return *services(self).entries;
 }
 
-const WeirResources resources{
+constexpr WeirResources resources{
     sizeof(WeirResources),
     [](void* self) { return services(self).environment.memory_for(services(self).kind); },
     [](void* self) { return services(self).environment.parallel_datasets.load(); },
@@ -32,7 +32,7 @@ const WeirResources resources{
     [](void* self) { return services(self).environment.temporary_folder().c_str(); },
 };
 
-const WeirState state{
+constexpr WeirState state{
     sizeof(WeirState),
     [](void* self, uint32_t dataset, const WeirEntryVisitor* visitor, WeirError* error) {
       return guard(error, [&] {
@@ -46,7 +46,7 @@ const WeirState state{
     },
 };
 
-const WeirTables tables{
+constexpr WeirTables tables{
     sizeof(WeirTables),
     [](void* self, const char* table, const ArrowSchema* expected, const WeirSink* sink, WeirError* error) {
       return guard(error, [&] {
@@ -68,7 +68,7 @@ const WeirTables tables{
     },
 };
 
-const WeirStatements statements{
+constexpr WeirStatements statements{
     sizeof(WeirStatements),
     [](void* self, const char* text, int64_t microseconds) {
       quietly([&] {

@@ -46,7 +46,10 @@ class ManifestReader {
 
  private:
   void check_top_values(const Json& top) {
-    if (top.value("name", Json()) == "") problems_.add(root_.find("name")->at, "name: it is empty");
+    if (const Node* name = root_.find("name");
+        name != nullptr && top.at("name").is_string() && name->text.empty()) {
+      problems_.add(name->at, "name: it is empty");
+    }
     if (const Node* zone = root_.find("timezone"); zone != nullptr && top.at("timezone").is_string()) {
       try {
         std::chrono::locate_zone(zone->text);

@@ -92,7 +92,7 @@ class Checker {
   }
 
   Json scalar() {
-    const Json value = scalar_value(node_.text, member(schema_, "type")).value_or(Json());
+    Json value = scalar_value(node_.text, member(schema_, "type")).value_or(Json());
     const std::string given = shown(masked(node_.text));
     const Json& choices = member(schema_, "enum");
     if (!choices.is_null() && std::ranges::find(choices, value) == choices.end()) {

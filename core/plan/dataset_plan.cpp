@@ -34,7 +34,9 @@ class Resolver {
     choose_detector();
     // Read on its own, one member could free a log that the others still need.
     if (plan_.follows_source() && !plan_.dataset.group.empty()) {
-      throw config_error("it shares its position with other datasets, and this release reads each dataset on its own; give it a detector");
+      throw config_error(
+          "it shares its position with other datasets, and this release reads each dataset on its own; give "
+          "it a detector");
     }
     if (!settings_.contains("write")) settings_["write"] = default_write();
     check_settings();

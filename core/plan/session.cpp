@@ -94,7 +94,7 @@ void Session::read_target() {
 
 const Naming& Session::naming() {
   read_target();
-  return naming_.value();  // NOLINT(bugprone-unchecked-optional-access): set by the line above
+  return naming_.value();
 }
 
 const std::vector<Scope>& Session::scopes() {

@@ -2,7 +2,6 @@
 
 namespace weir::core {
 
-// NOLINTNEXTLINE(modernize-avoid-c-arrays,modernize-type-traits): inside the library's macro
 NLOHMANN_JSON_SERIALIZE_ENUM(Pending, {{Pending::nothing, nullptr},
                                        {Pending::restart, "restart"},
                                        {Pending::reload, "reload"}})

@@ -34,7 +34,7 @@ std::string load_live_keys(Tables& tables, const std::optional<Match>& scope) {
 std::string candidates_for(Tables& tables, const Spool& spool, const Snapshot& snapshot) {
   const Layout& layout = tables.layout();
   const bool scoped = !snapshot.scope_column.empty();
-  const std::string stored = load_live_keys(
+  std::string stored = load_live_keys(
       tables, scoped ? std::optional(match_text(snapshot.scope_column, snapshot.scope_value)) : std::nullopt);
   if (snapshot.begin == 0) return stored;
   const std::string in_scope =

@@ -8,7 +8,7 @@
 namespace weir::duckdb {
 namespace {
 
-const Setup& with_existing_file(const Setup& setup) {
+Setup with_existing_file(const Setup& setup) {
   if (!std::filesystem::exists(path_of(setup)))
     throw config_error("there is no file " + path_of(setup) + "; check 'path'");
   return setup;

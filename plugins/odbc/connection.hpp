@@ -29,8 +29,8 @@ class Handle {
 
 // ODBC passes integers as pointers.
 inline SQLPOINTER as_attribute(SQLULEN value) {
-  return reinterpret_cast<SQLPOINTER>(value);
-}  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<SQLPOINTER>(value);  // NOLINT(performance-no-int-to-ptr)
+}
 inline SQLCHAR* as_sql_text(const std::string& text) {
   return reinterpret_cast<SQLCHAR*>(const_cast<char*>(text.c_str()));
 }

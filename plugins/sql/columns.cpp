@@ -53,7 +53,7 @@ std::unique_ptr<Step> rename_step(Binding& binding, const Json& names) {
   const Schema data = binding.schema.data();
   std::map<std::string, std::string> exact;
   for (const auto& [former, name] : names.items()) {
-    if (name == "") throw config_error("the new name of " + shown(former) + " is empty");
+    if (name.get<std::string>().empty()) throw config_error("the new name of " + shown(former) + " is empty");
     exact[column_for("", data, former).name] = name;
   }
   return std::make_unique<Reshape>(binding, std::move(exact));

@@ -127,8 +127,7 @@ int report(const std::exception& error, bool json, int exit_status) {
 }  // namespace
 }  // namespace weir::cli
 
-int main(int count,
-         char** values) {  // NOLINT(bugprone-exception-escape): only if memory runs out while reporting
+int main(int count, char** values) {
   const std::vector<std::string> arguments(values + 1, values + count);
   const bool json = std::ranges::find(arguments, "--json") != arguments.end();
   // A lost connection must be an error, not the end of the process.
