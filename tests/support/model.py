@@ -229,7 +229,10 @@ class Model:
                     entry.row, entry.inherits, entry.needs = row, frozenset(), frozenset()
             taken = [(key, entry) for key, entry in taken if entry in self.entries[key]]
             for key in {key for key, _ in taken}:
-                self.truncated[key] = next((row for e, row in reversed(list(self.rows(key))) if row and e.committed), self.truncated.get(key))
+                self.truncated[key] = next(
+                    (row for e, row in reversed(list(self.rows(key))) if row and e.committed),
+                    self.truncated.get(key),
+                )
                 earliest = min(entry.time for own, entry in taken if own == key)
                 self.entries[key] = [e for e in self.entries[key] if not e.committed or e.time < earliest]
         self.drop_repeats()

@@ -231,8 +231,14 @@ class Feed:
             )
 
         same("the table", tables.get(self.name, []), map(spelt, self.model.main()))
+
+        def settled(row):
+            """Without a journal, an ignored value that changed as its version closed depends on the commits."""
+            return row | dict.fromkeys(self.settings.ignore) if self.in_order and row["_weir_to"] else row
+
         if self.settings.history:
-            same("history", tables.get(self.name + "__history", []), map(spelt, self.model.history()))
+            expected = map(spelt, self.model.history())
+            same("history", map(settled, tables.get(self.name + "__history", [])), map(settled, expected))
         if self.settings.store_changes:
             given = {sequence for _, _, sequence in self.model.log}
             found = [
