@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(Weir VERSION 0.1.0 LANGUAGES C CXX)
+project(Weir VERSION 1.0.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -7,6 +7,11 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# Installed programs find the libraries that they were built with, wherever those are. They are built with that
+# path too: else CMake pads theirs with empty entries, which the loader takes for the current folder.
+set(CMAKE_INSTALL_RPATH "$ORIGIN" "$ORIGIN/..")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 option(WEIR_BUILD_TESTS "Build the tests and the benchmark's programs" ON)
 set(WEIR_SANITIZERS "" CACHE STRING "For -fsanitize=, such as address,undefined")
@@ -20,6 +25,18 @@ if(WEIR_SANITIZERS)
   add_link_options(-fsanitize=${WEIR_SANITIZERS})
 endif()
 
+# For code that reads no cell, where more would only make the build slower.
+function(weir_optimize_less target level)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O${level}>)
+endfunction()
+
+function(weir_install_program target)
+  set_target_properties(${target} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin"
+    BUILD_WITH_INSTALL_RPATH ON)
+  install(TARGETS ${target} RUNTIME DESTINATION bin)
+endfunction()
+
 find_package(Threads REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -27,6 +44,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 add_subdirectory(sdk)
 add_subdirectory(core)
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
 add_subdirectory(tools/weir)
 add_subdirectory(plugins)
 if(WEIR_BUILD_TESTS)

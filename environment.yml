@@ -3,6 +3,7 @@ channels: [conda-forge, nodefaults]
 dependencies:
   # Building and linting
   - gxx=14.4
+  - binutils
   - sysroot_linux-64=2.28
   - cmake=4.4
   - ninja=1.13
@@ -18,6 +19,7 @@ dependencies:
   - spdlog=1.17
   - yaml-cpp=0.8
   - xxhash=0.8
+  - cpp-httplib=0.43
   # Plugins
   - libarrow=25.0
   - libparquet=25.0
@@ -28,6 +30,8 @@ dependencies:
   - psqlodbc=17_00_0002
   - libpq=16
   - libsqlite=3
+  - aws-sdk-cpp=1.11.833
+  - libcurl=8
   # Tests, the demo and benchmarks
   - doctest=2.5
   - rapidcheck=2023.4.13
@@ -39,5 +43,13 @@ dependencies:
   - python-duckdb=1.5.1
   - pyarrow=25.0
   - psycopg2=2.9
+  - pyiceberg=0.11.1
+  - sqlalchemy=2.1
+  - fastavro=1.12
+  - minio-server=2025.01.20
+  - seaweedfs=4.18
+  - curl=8
+  - selenium=4
+  - jsonschema=4
   - pytz
   - pyyaml=6

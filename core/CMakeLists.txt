@@ -8,3 +8,4 @@ target_include_directories(weir_core PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(weir_core
   PUBLIC Weir::sdk Threads::Threads
   PRIVATE Boost::filesystem spdlog::spdlog yaml-cpp::yaml-cpp PkgConfig::xxhash ${CMAKE_DL_LIBS})
+weir_optimize_less(weir_core 1)

@@ -12,9 +12,8 @@ void with_c_read(const Read& read, const Use& use) {
   std::vector<const WeirSelection*> selections;
   selections.reserve(read.datasets.size());
   for (const auto& dataset : read.datasets) selections.push_back(views.emplace_back(dataset).get());
-  const WeirRead c{sizeof(WeirRead),  static_cast<uint32_t>(selections.size()),
-                   selections.data(), read.part,
-                   read.part_count,   read.follow ? 1 : 0};
+  const WeirRead c{sizeof(WeirRead), static_cast<uint32_t>(selections.size()), selections.data(), read.part,
+                   read.part_count};
   use(&c);
 }
 
@@ -24,7 +23,7 @@ Handle::Handle(PluginUse plugin, Opening opening, Environment& environment)
     : plugin_(std::move(plugin)),
       opening_(std::move(opening)),
       services_(environment, plugin_.component->abi.kind) {
-  services_.label = opening_.pipeline;
+  services_.set_label(opening_.pipeline);
 }
 
 void Handle::open() {
@@ -37,6 +36,7 @@ void Handle::open() {
   request.options = options.c_str();
   request.pipeline = opening_.pipeline.c_str();
   request.folder = opening_.folder.c_str();
+  request.source_name = null_if_empty(opening_.source_name);
   request.database = null_if_empty(opening_.database);
   request.control_schema = null_if_empty(opening_.control_schema);
   request.settings = null_if_empty(opening_.settings);
@@ -66,20 +66,23 @@ Error Handle::blamed(const Error& error) const {
 }
 
 void Handle::with_object(const std::function<void(void*)>& use) {
+  if (failed_ && in_transaction_) throw Error(*failure_);
   open();
   ++calls_;
   try {
     use(object_);
   } catch (const Error& error) {
-    --calls_;
+    const std::scoped_lock lock(cancel_mutex_);
+    if (!failed_) failure_ = blamed(error);
     failed_ = true;
+    --calls_;
     throw blamed(error);
   }
   --calls_;
 }
 
 Handle::Assignment::Assignment(Handle& handle, const std::string& label, const Cancellation& cancellation) {
-  handle.services_.label = label;
+  handle.services_.set_label(label);
   handle.services_.cancelled = false;
   on_cancel_.emplace(cancellation.token(), [&handle] {
     handle.services_.cancelled = true;
@@ -119,12 +122,29 @@ void SourceHandle::read(const Read& read, const EventHandler& receive) {
   });
 }
 
-void SourceHandle::committed(const std::string& checkpoint) {
-  if (api_.committed != nullptr) invoke(api_.committed, 0U, checkpoint.c_str());
+void SourceHandle::committed(uint32_t dataset, const std::string& checkpoint) {
+  if (api_.committed != nullptr) invoke(api_.committed, dataset, checkpoint.c_str());
 }
 
 void SourceHandle::cleanup() {
   if (const auto api = component().extension<WeirCleanup>(WEIR_CLEANUP)) invoke(api->cleanup);
+}
+
+std::vector<std::pair<std::string, std::string>> SourceHandle::check(const Read& read) {
+  std::vector<std::pair<std::string, std::string>> missing;
+  const auto note = [&](const char* what, const char* remedy) {
+    missing.emplace_back(string_or_empty(what), string_or_empty(remedy));
+  };
+  const auto visitor = visitor_for<WeirEntryVisitor>(note);
+  if (const auto api = component().extension<WeirCheck>(WEIR_CHECK))
+    with_c_read(read, [&](const WeirRead* c) { invoke(api->check, c, &visitor); });
+  return missing;
+}
+
+std::optional<int64_t> SourceHandle::lag() {
+  int64_t bytes = -1;
+  if (const auto api = component().extension<WeirLag>(WEIR_LAG)) invoke(api->lag, &bytes);
+  return bytes >= 0 ? std::optional(bytes) : std::nullopt;
 }
 
 void StageHandle::push(const Event& event) {
@@ -145,7 +165,9 @@ std::optional<Selection> StageHandle::next_read() {
 TargetInfo TargetHandle::info() {
   auto c = sized<WeirTargetInfo>();
   invoke(api_.info, &c);
-  return {string_or_empty(c.default_schema), c.names, c.max_name_bytes};
+  TargetInfo facts{{}, c.names, c.max_name_bytes, string_or_empty(c.caveat)};
+  if (c.default_schema != nullptr) facts.default_schema = c.default_schema;
+  return facts;
 }
 
 Schema TargetHandle::map_types(const Schema& columns) {
@@ -184,6 +206,11 @@ void TargetHandle::set_up(const std::vector<std::string>& schemas) {
   invoke(api_.set_up, names.data(), static_cast<uint32_t>(names.size()));
 }
 
+void TargetHandle::begin() {
+  if (!in_transaction()) invoke(api_.begin);
+  set_in_transaction(true);
+}
+
 void TargetHandle::prepare(const Table& table, const Schema& columns) {
   const WeirTable c = view_of(table);
   invoke(api_.prepare, &c, export_schema(columns).get());
@@ -216,10 +243,12 @@ TableCounts TargetHandle::commit(const std::vector<Scope>& scopes) {
   };
   const auto visitor = visitor_for<WeirCountsVisitor>(collect);
   invoke(api_.commit, pointers.data(), static_cast<uint32_t>(pointers.size()), &visitor);
+  set_in_transaction(false);
   return counts;
 }
 
 void TargetHandle::abort() {
+  set_in_transaction(false);
   if (object() != nullptr) api_.abort(object());
 }
 
@@ -250,6 +279,18 @@ void TargetHandle::make_latest_view(const Table& view, const Table& table, const
 void TargetHandle::drop(const Table& table) {
   const WeirTable c = view_of(table);
   invoke(extension<WeirDrop>(WEIR_DROP, "drop tables").drop, &c);
+}
+
+Chores TargetHandle::maintain(const Table& table) {
+  Chores chores;
+  const auto note = [&](const char* chore, const char* count) {
+    chores[string_or_empty(chore)] += parse_number<int64_t>(string_or_empty(count)).value_or(0);
+  };
+  const auto visitor = visitor_for<WeirEntryVisitor>(note);
+  const WeirTable c = view_of(table);
+  if (const auto api = component().extension<WeirMaintain>(WEIR_MAINTAIN))
+    invoke(api->maintain, &c, &visitor);
+  return chores;
 }
 
 void TargetHandle::execute(const std::string& statement) {

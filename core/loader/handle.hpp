@@ -14,6 +14,7 @@ struct Opening {
   uint32_t flags = 0;
   std::string pipeline;
   std::string folder;
+  std::string source_name;
   std::string database;
   std::string control_schema;
   std::string settings;
@@ -53,6 +54,9 @@ class Handle {
     if (const auto api = component().extension<Api>(id)) return *api;
     throw config_error("the " + component().title() + " cannot " + ability);
   }
+  // Another object would not be in the transaction, so until it ends a failure is repeated.
+  void set_in_transaction(bool is) { in_transaction_ = is; }
+  bool in_transaction() const { return in_transaction_; }
   // NULL if it is not open.
   void* object() const { return object_; }
 
@@ -67,6 +71,8 @@ class Handle {
   void* object_ = nullptr;
   bool open_ = false;
   std::atomic<bool> failed_ = false;
+  std::optional<Error> failure_;
+  std::atomic<bool> in_transaction_ = false;
   std::atomic<int> calls_ = 0;
 };
 
@@ -80,8 +86,15 @@ class SourceHandle : public Handle {
   Dataset describe(const Selection& selection);
   uint32_t split(const Read& read);
   void read(const Read& read, const EventHandler& receive);
-  void committed(const std::string& checkpoint);
+  // For the parts of a read, which must all find the same object, though one of them fails.
+  void keeping_object(const std::function<void()>& work) {
+    with_object([&](void* /*object*/) { work(); });
+  }
+  void committed(uint32_t dataset, const std::string& checkpoint);
   void cleanup();
+  // What is missing, and how to mend it.
+  std::vector<std::pair<std::string, std::string>> check(const Read& read);
+  std::optional<int64_t> lag();
 
  private:
   WeirSourceApi api_ = component().api<WeirSourceApi>();
@@ -112,7 +125,8 @@ class TargetHandle : public Handle {
   void load_entries(const std::string& scope, const EntryVisitor& visit);
   void set_up(const std::vector<std::string>& schemas);
 
-  void begin() { invoke(api_.begin); }
+  // Unless a transaction is open.
+  void begin();
   void prepare(const Table& table, const Schema& columns);
   void write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch);
   TableCounts commit(const std::vector<Scope>& scopes);
@@ -124,10 +138,15 @@ class TargetHandle : public Handle {
             const BatchVisitor& visit);
   void make_latest_view(const Table& view, const Table& table, const std::string& column);
   void drop(const Table& table);
+  Chores maintain(const Table& table);
   void execute(const std::string& statement);
+
+  // For the threads that share it.
+  std::recursive_mutex& mutex() { return mutex_; }
 
  private:
   WeirTargetApi api_ = component().api<WeirTargetApi>();
+  std::recursive_mutex mutex_;
 };
 
 }  // namespace weir::core

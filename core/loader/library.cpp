@@ -57,8 +57,11 @@ std::list<Component> load_library(const std::filesystem::path& file) {
   const auto& library = open_for_good(file);
   if (!library.has("weir_plugin_entry"))
     throw config_error("it is not a Weir plugin: it does not export weir_plugin_entry");
-  const WeirPlugin* given =
-      library.get<decltype(weir_plugin_entry)>("weir_plugin_entry")(WEIR_ABI_MAJOR, WEIR_ABI_MINOR);
+  return components_of(
+      library.get<decltype(weir_plugin_entry)>("weir_plugin_entry")(WEIR_ABI_MAJOR, WEIR_ABI_MINOR), file);
+}
+
+std::list<Component> components_of(const WeirPlugin* given, const std::filesystem::path& file) {
   if (given == nullptr) throw bug_error("its weir_plugin_entry gave no description");
   const auto plugin = known_part(given);
   if (plugin.abi_major != WEIR_ABI_MAJOR) {
@@ -78,6 +81,9 @@ std::list<Component> load_library(const std::filesystem::path& file) {
     if (component.name.empty() || !has_required_functions(component)) {
       throw bug_error("its " + component.title() + " lacks a name or a function that plugin.h requires");
     }
+    // State entries are stored under the name and a slash.
+    if (component.name.find('/') != std::string::npos)
+      throw bug_error("the name of its " + component.title() + " has a slash");
     component.options_schema = parse_schema(component.abi.options_schema, component);
     component.dataset_options_schema = parse_schema(component.abi.dataset_options_schema, component);
     components.push_back(std::move(component));

@@ -6,6 +6,8 @@
 namespace weir::core {
 
 std::list<Component> load_library(const std::filesystem::path& file);
+// `file` is where they come from, for messages.
+std::list<Component> components_of(const WeirPlugin* given, const std::filesystem::path& file);
 std::filesystem::path program_folder();
 
 }  // namespace weir::core

@@ -45,8 +45,13 @@ void Registry::add_libraries(const fs::path& path, bool bundled) {
   for (const auto& file : files) libraries_.push_back({.file = fs::absolute(file), .bundled = bundled});
 }
 
+void Registry::add(const WeirPlugin* plugin) {
+  libraries_.push_front({.tried = true, .components = components_of(plugin, "")});
+}
+
 const Component* Registry::look_in(Library& library, int32_t kind, const std::string& name) {
-  if (!std::exchange(library.tried, true)) {
+  if (!library.tried) {
+    library.tried = true;
     try {
       library.components = load_library(library.file);
     } catch (const std::exception& error) {

@@ -41,6 +41,8 @@ class Registry {
   // components with one name, the first wins.
   explicit Registry(const std::vector<std::string>& paths);
 
+  // A plugin that is part of the program.
+  void add(const WeirPlugin* plugin);
   const Component& find(int32_t kind, const std::string& name);
   std::vector<const Component*> all();
   // Why each library that was tried could not be used.

@@ -1,5 +1,7 @@
 #include "core/loader/services.hpp"
 
+#include <malloc.h>
+
 #include <thread>
 #include <utility>
 
@@ -19,12 +21,12 @@ void quietly(const Body& body) {
 }
 
 EntryStore& entries_of(void* self, uint32_t dataset) {
-  if (services(self).entries == nullptr || dataset != 0)
+  if (dataset >= services(self).entries.size())
     throw bug_error("state was used outside a read of that dataset");
-  return *services(self).entries;
+  return *services(self).entries[dataset];
 }
 
-constexpr WeirResources resources{
+constexpr WeirResources resources_api{
     sizeof(WeirResources),
     [](void* self) { return services(self).environment.memory_for(services(self).kind); },
     [](void* self) { return services(self).environment.parallel_datasets.load(); },
@@ -32,7 +34,7 @@ constexpr WeirResources resources{
     [](void* self) { return services(self).environment.temporary_folder().c_str(); },
 };
 
-constexpr WeirState state{
+constexpr WeirState state_api{
     sizeof(WeirState),
     [](void* self, uint32_t dataset, const WeirEntryVisitor* visitor, WeirError* error) {
       return guard(error, [&] {
@@ -46,7 +48,7 @@ constexpr WeirState state{
     },
 };
 
-constexpr WeirTables tables{
+constexpr WeirTables tables_api{
     sizeof(WeirTables),
     [](void* self, const char* table, const ArrowSchema* expected, const WeirSink* sink, WeirError* error) {
       return guard(error, [&] {
@@ -68,26 +70,33 @@ constexpr WeirTables tables{
     },
 };
 
-constexpr WeirStatements statements{
+constexpr WeirStatements statements_api{
     sizeof(WeirStatements),
     [](void* self, const char* text, int64_t microseconds) {
       quietly([&] {
         services(self).environment.add_statement(
-            {services(self).label, masked(text), now_micros(), microseconds});
+            {services(self).label(), masked(text), now_micros(), microseconds});
       });
     },
 };
 
 const void* find_extension(void* self, const char* wanted) {
   const std::string_view id = wanted;
-  if (id == WEIR_RESOURCES) return &resources;
-  if (id == WEIR_STATE && services(self).kind != WEIR_TARGET) return &state;
-  if (id == WEIR_TABLES && services(self).tables != nullptr) return &tables;
-  if (id == WEIR_STATEMENTS && services(self).environment.logs_statements()) return &statements;
+  if (id == WEIR_RESOURCES) return &resources_api;
+  if (id == WEIR_STATE && services(self).kind != WEIR_TARGET) return &state_api;
+  if (id == WEIR_TABLES && services(self).tables != nullptr) return &tables_api;
+  if (id == WEIR_STATEMENTS && services(self).environment.logs_statements()) return &statements_api;
   return nullptr;
 }
 
 }  // namespace
+
+Environment::Environment(int64_t memory_bytes, bool keep_temporary, bool log_statements)
+    : memory_bytes_(memory_bytes), folder_(keep_temporary), log_statements_(log_statements) {
+  // By default each thread gets a heap of its own, and what one frees is of no use to the others.
+  constexpr int64_t bytes_per_heap = 500'000'000;
+  mallopt(M_ARENA_MAX, static_cast<int>(std::max<int64_t>(1, memory_bytes / bytes_per_heap)));
+}
 
 void Environment::add_statement(Statement statement) {
   const std::scoped_lock lock(mutex_);
@@ -115,11 +124,21 @@ EntryChanges EntryStore::take_changes() {
   return std::exchange(changes_, {});
 }
 
+std::string Services::label() const {
+  const std::scoped_lock lock(label_mutex_);
+  return label_;
+}
+
+void Services::set_label(std::string label) {
+  const std::scoped_lock lock(label_mutex_);
+  label_ = std::move(label);
+}
+
 Services::Services(Environment& run_environment, int32_t component_kind)
     : environment(run_environment), kind(component_kind) {
   host_.self = this;
   host_.log = [](void* self, int32_t level, const char* message) {
-    quietly([&] { log(level, services(self).label + ": " + string_or_empty(message)); });
+    quietly([&] { log(level, services(self).label() + ": " + string_or_empty(message)); });
   };
   host_.cancelled = [](void* self) { return services(self).cancelled ? 1 : 0; };
   host_.extension = find_extension;

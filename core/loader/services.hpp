@@ -20,12 +20,11 @@ struct Statement {
 // What all objects of one run share.
 class Environment {
  public:
-  Environment(int64_t memory_bytes, bool keep_temporary, bool log_statements)
-      : memory_bytes_(memory_bytes), folder_(keep_temporary), log_statements_(log_statements) {}
+  Environment(int64_t memory_bytes, bool keep_temporary, bool log_statements);
 
-  // The shares of the memory limit. What is left is for code, drivers and the batches being worked on.
-  int64_t memory_for(int32_t kind) const { return memory_bytes_ / 100 * (kind == WEIR_SOURCE ? 10 : 30); }
-  int64_t memory_for_queues() const { return memory_bytes_ / 100 * 5; }
+  // The shares of the memory limit. What is left is for drivers and the batches being worked on.
+  int64_t memory_for(int32_t kind) const { return percent() * (kind == WEIR_SOURCE ? 10 : 30); }
+  int64_t memory_for_queues() const { return percent() * 5; }
 
   // Each dataset needs room for its batches, and for the blocks that the target fills.
   size_t most_datasets() const { return static_cast<size_t>(memory_bytes_ / 200'000'000); }
@@ -38,6 +37,9 @@ class Environment {
   std::atomic<int32_t> parallel_datasets = 1;
 
  private:
+  // Code takes as much under a small limit as under a large one.
+  int64_t percent() const { return (memory_bytes_ - std::min<int64_t>(memory_bytes_ / 8, 64'000'000)) / 100; }
+
   int64_t memory_bytes_;
   TemporaryFolder folder_;
   bool log_statements_;
@@ -84,16 +86,21 @@ class Services {
   ~Services() = default;
 
   const WeirHost* host() const { return &host_; }
+  // Stands before what the object logs, which it may do from any thread.
+  std::string label() const;
+  void set_label(std::string label);
 
   Environment& environment;
   int32_t kind;
-  std::string label;  // Stands before what the object logs.
+
   std::atomic<bool> cancelled = false;
-  EntryStore* entries = nullptr;
+  std::vector<EntryStore*> entries;  // By dataset.
   TableReader* tables = nullptr;
 
  private:
   WeirHost host_ = sized<WeirHost>();
+  mutable std::mutex label_mutex_;
+  std::string label_;
 };
 
 }  // namespace weir::core

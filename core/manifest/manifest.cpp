@@ -1,6 +1,7 @@
 #include "core/manifest/manifest.hpp"
 
 #include "core/manifest/manifest_schema.hpp"
+#include "core/manifest/schedule_reader.hpp"
 #include "core/manifest/schema_check.hpp"
 #include "core/support/names.hpp"
 
@@ -13,29 +14,46 @@ std::optional<std::chrono::microseconds> optional_duration(const Json& object, c
   return object.contains(name) ? std::optional(duration_of(object.at(name))) : std::nullopt;
 }
 
+std::string hash_of(const Node& node) {
+  return stable_hash(Json::array({node.key, node.text}).dump() + join(node.children, "", hash_of));
+}
+
 class ManifestReader {
  public:
-  ManifestReader(const std::filesystem::path& file, Registry& registry)
-      : registry_(registry), root_(read_manifest_tree(file, problems_)) {
+  // Without a registry, only the outline is read.
+  ManifestReader(const std::filesystem::path& file, const std::optional<std::string>& text,
+                 Registry* registry)
+      : registry_(registry), root_(read_manifest_tree(file, problems_, text)) {
     manifest_.folder = std::filesystem::absolute(file).parent_path();
   }
 
   Manifest read() {
     const Json top = check_against(root_, manifest_schema(), "", problems_);
-    read_sources();
-    if (const Node* target = root_.find("target"))
-      manifest_.target = read_plugin(*target, WEIR_TARGET, "target");
-    read_rules();
+    const Node* target = root_.find("target");
+    if (registry_ != nullptr) {
+      read_sources();
+      if (target != nullptr) manifest_.target = read_plugin(*target, WEIR_TARGET, "target");
+      read_rules();
+    }
+    manifest_.timezone = "UTC";
     check_top_values(top);
+    manifest_.timetable = read_timetable(root_.find("schedule"), manifest_.timezone, problems_);
     problems_.throw_if_any();
 
     manifest_.name = top.at("name");
-    manifest_.timezone = top.at("timezone");
+    manifest_.description = top.value("description", "");
+    manifest_.tags = text_list(top, "tags");
+    manifest_.version = hash_of(root_);
+    const Node* file = target->find("path");
+    const auto place =
+        std::filesystem::weakly_canonical(manifest_.folder / (file != nullptr ? file->text : ""));
+    manifest_.target_version = stable_hash(place.string() + (file != nullptr ? "" : hash_of(*target)));
     manifest_.select = top.value("select", Json());
     manifest_.naming = top.at("naming");
     manifest_.hooks = top.at("hooks");
     manifest_.debug = top.at("debug");
     manifest_.commit_every = optional_duration(top.at("schedule"), "commit_every");
+
     const Json& limits = top.at("limits");
     manifest_.limits = {
         limits.at("connections"),          parse_size(limits.at("memory").get<std::string>()).value_or(0),
@@ -53,6 +71,7 @@ class ManifestReader {
     if (const Node* zone = root_.find("timezone"); zone != nullptr && top.at("timezone").is_string()) {
       try {
         std::chrono::locate_zone(zone->text);
+        manifest_.timezone = zone->text;
       } catch (const std::runtime_error&) {
         problems_.add(zone->at,
                       "timezone: " + shown(zone->text) + " is not a zone's name, such as Europe/Oslo");
@@ -81,7 +100,7 @@ class ManifestReader {
       return use;
     }
     try {
-      use.component = &registry_.find(kind, name ? name->text : default_name);
+      use.component = &registry_->find(kind, name ? name->text : default_name);
     } catch (const Error& error) {
       problems_.add(name ? name->at : node.at, path + ": " + error.what());
       return use;
@@ -199,7 +218,7 @@ class ManifestReader {
     return by_plugin;
   }
 
-  Registry& registry_;
+  Registry* registry_;
   Problems problems_;
   Node root_;
   Manifest manifest_;
@@ -208,7 +227,15 @@ class ManifestReader {
 }  // namespace
 
 Manifest load_manifest(const std::filesystem::path& file, Registry& registry) {
-  return ManifestReader(file, registry).read();
+  return ManifestReader(file, std::nullopt, &registry).read();
+}
+
+Manifest parse_manifest(const std::filesystem::path& file, const std::string& text, Registry& registry) {
+  return ManifestReader(file, text, &registry).read();
+}
+
+Outline load_outline(const std::filesystem::path& file) {
+  return ManifestReader(file, std::nullopt, nullptr).read();
 }
 
 }  // namespace weir::core

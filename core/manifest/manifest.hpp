@@ -4,7 +4,8 @@
 #include <filesystem>
 
 #include "core/loader/registry.hpp"
-#include "core/manifest/problems.hpp"
+#include "core/manifest/node.hpp"
+#include "core/schedule/timetable.hpp"
 
 namespace weir::core {
 
@@ -35,10 +36,21 @@ struct Limits {
   std::chrono::microseconds backoff{};
 };
 
-struct Manifest {
+// What can be known of a manifest without loading a plugin.
+struct Outline {
   std::string name;
+  std::string description;
+  std::vector<std::string> tags;
   std::filesystem::path folder;
   std::string timezone;
+  Timetable timetable;
+  Json hooks;
+  // Hashes of all that it says, and of its target.
+  std::string version;
+  std::string target_version;
+};
+
+struct Manifest : Outline {
   std::vector<SourceEntry> sources;
   PluginUse target;
   Json select;  // Null if it is not given.
@@ -47,13 +59,18 @@ struct Manifest {
   std::vector<DatasetRule> datasets;
   Limits limits;
   std::optional<std::chrono::microseconds> commit_every;
-  Json hooks;
+
   Json debug;
 
+  std::chrono::microseconds poll_every() const { return commit_every.value_or(std::chrono::seconds(5)); }
+  bool has_sql_hooks() const { return !hooks.at("before").empty() || !hooks.at("after").empty(); }
   bool debugs(const char* setting) const { return debug.at(setting) == true; }
 };
 
 // Throws a Refusal that lists every problem.
 Manifest load_manifest(const std::filesystem::path& file, Registry& registry);
+// The same, as if the file held `text`.
+Manifest parse_manifest(const std::filesystem::path& file, const std::string& text, Registry& registry);
+Outline load_outline(const std::filesystem::path& file);
 
 }  // namespace weir::core

@@ -1,4 +1,4 @@
-// The keys of a manifest. Those whose schema is {} belong to plugins, or hold dataset settings.
+// The keys of a manifest. Those with nothing but a description belong to plugins, or hold dataset settings.
 #pragma once
 
 #include <weir/json.hpp>

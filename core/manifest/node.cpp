@@ -42,6 +42,7 @@ class YamlConverter {
     if (from.IsScalar()) {
       node.shape = Node::Shape::scalar;
       node.text = checked_text(from);
+      node.bare = from.Tag() == "?";
     } else if (from.IsSequence()) {
       node.shape = Node::Shape::list;
       for (const auto& item : from) node.children.push_back(convert(item, depth + 1));
@@ -83,10 +84,10 @@ class YamlConverter {
   int values_ = 0;
 };
 
-Node parse_file(const fs::path& file, Problems& problems) {
+Node parse_file(const fs::path& file, const std::string& text, Problems& problems) {
   std::vector<YAML::Node> documents;
   try {
-    documents = YAML::LoadAll(read_file(file));
+    documents = YAML::LoadAll(text);
   } catch (const YAML::DeepRecursion&) {
     throw Refusal(file.string() + ": it is nested past the limit of " + std::to_string(max_depth) +
                   " levels");
@@ -94,7 +95,8 @@ Node parse_file(const fs::path& file, Problems& problems) {
     // What follows a colon in yaml-cpp's messages is the text at fault, which may be a secret.
     throw Refusal(file.string() + ":" + std::to_string(error.mark.line + 1) + ": not valid YAML (" +
                   error.msg.substr(0, error.msg.find(':')) +
-                  "); indent with spaces, and quote a value that holds ${...}, a colon or a leading %");
+                  "); use plain spaces, not tabs or no-break ones, and quote a value that holds ${...}, a "
+                  "colon or a leading %");
   }
   std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
   if (documents.size() != 1 || !documents.front().IsMap()) {
@@ -165,8 +167,9 @@ void bring_in_values(Node& node, const fs::path& folder, Problems& problems) {
   node.text = std::move(result);
 }
 
-Node read_extended(const fs::path& file, std::set<fs::path> chain, Problems& problems) {
-  Node top = parse_file(file, problems);
+Node read_extended(const fs::path& file, const std::string& text, std::set<fs::path> chain,
+                   Problems& problems) {
+  Node top = parse_file(file, text, problems);
   auto extends = top.extract("extends");
   if (!extends) return top;
   chain.insert(fs::weakly_canonical(file));
@@ -178,7 +181,7 @@ Node read_extended(const fs::path& file, std::set<fs::path> chain, Problems& pro
     problems.add(extends->at, "extends: " + shown(extends->text) + " leads back to this file");
   }
   problems.throw_if_any();
-  Node base = read_extended(base_file, chain, problems);
+  Node base = read_extended(base_file, read_file(base_file), chain, problems);
   overlay(base, std::move(top));
   return base;
 }
@@ -200,8 +203,8 @@ std::optional<Node> Node::extract(std::string_view name) {
   return member;
 }
 
-Node read_manifest_tree(const fs::path& file, Problems& problems) {
-  Node root = read_extended(file, {}, problems);
+Node read_manifest_tree(const fs::path& file, Problems& problems, const std::optional<std::string>& text) {
+  Node root = read_extended(file, text ? *text : read_file(file), {}, problems);
   bring_in_values(root, file.parent_path(), problems);
   return root;
 }

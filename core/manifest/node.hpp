@@ -15,6 +15,7 @@ struct Node {
   Location at;
   std::string key;  // In a map.
   std::string text;
+  bool bare = false;                        // Written without quotes.
   bool unresolved = false;                  // A reference in it failed, which has been reported.
   std::vector<std::string> brought_values;  // By ${env:} and ${file:}.
   std::vector<Node> children;
@@ -25,7 +26,9 @@ struct Node {
   std::optional<Node> extract(std::string_view name);
 };
 
-// Reads a manifest over the files that it extends, and brings in the values that it refers to.
-Node read_manifest_tree(const std::filesystem::path& file, Problems& problems);
+// Reads a manifest over the files that it extends, and brings in the values that it refers to. `text` stands
+// for the file's own.
+Node read_manifest_tree(const std::filesystem::path& file, Problems& problems,
+                        const std::optional<std::string>& text = {});
 
 }  // namespace weir::core

@@ -46,16 +46,26 @@ std::string expectation(const Json& schema) {
   return type == "number" ? "a number" : "a text";
 }
 
+// A number or a boolean, if it is written as JSON writes one. What is brought in stays text.
+std::optional<Json> literal_in(const Node& node) {
+  const Json value =
+      node.bare && node.brought_values.empty() ? Json::parse(node.text, nullptr, false) : Json();
+  return value.is_number() || value.is_boolean() ? std::optional(value) : std::nullopt;
+}
+
 void note_secrets(const Node& node) {
   add_secret(node.text);
   for (const auto& value : node.brought_values) add_secret(value);
-  for (const Node& child : node.children) note_secrets(child);
+  // To mask a switch or a small number among a map's secrets would only garble messages.
+  for (const Node& child : node.children) {
+    if (child.text.size() > std::strlen("false") || !literal_in(child)) note_secrets(child);
+  }
 }
 
 // For options that take anything, such as settings that a plugin passes on.
 Json untyped(const Node& node) {
   if (node.shape == Node::Shape::null) return nullptr;
-  if (node.shape == Node::Shape::scalar) return node.text;
+  if (node.shape == Node::Shape::scalar) return literal_in(node).value_or(node.text);
   Json result = node.shape == Node::Shape::map ? Json::object() : Json::array();
   for (const Node& child : node.children) {
     (node.shape == Node::Shape::map ? result[child.key] : result.emplace_back()) = untyped(child);
@@ -164,6 +174,17 @@ Json defaults_of(const Json& schema) {
     if (!value.is_null()) result[name] = value == Json::object() ? defaults_of(property) : value;
   }
   return result;
+}
+
+Json without_defaults_and_secrets(const Json& value, const Json& schema) {
+  if (!value.is_object()) return value;
+  Json kept = Json::object();
+  for (const auto& [name, given] : value.items()) {
+    const Json& own = member(member(schema, "properties"), name.c_str());
+    if (member(own, "secret") != true && !(own.contains("default") && own.at("default") == given))
+      kept[name] = without_defaults_and_secrets(given, own);
+  }
+  return kept;
 }
 
 }  // namespace weir::core

@@ -14,4 +14,7 @@ Json check_against(const Node& node, const Json& schema, const std::string& path
 // What an empty map gives.
 Json defaults_of(const Json& schema);
 
+// Of a value that fits the schema.
+Json without_defaults_and_secrets(const Json& value, const Json& schema);
+
 }  // namespace weir::core

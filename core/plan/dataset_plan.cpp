@@ -23,6 +23,15 @@ const Dataset* find_in_any_case(const std::vector<Dataset>& listing, const std::
   return found;
 }
 
+// The values of the options whose format is "table".
+void collect_tables(const Json& options, const Json& schema, std::vector<std::string>& names) {
+  if (options.is_string() && schema.value("format", "") == "table") names.push_back(options);
+  if (!options.is_object() || !schema.contains("properties")) return;
+  for (const auto& [name, property] : schema.at("properties").items()) {
+    if (options.contains(name)) collect_tables(options.at(name), property, names);
+  }
+}
+
 class Resolver {
  public:
   Resolver(DatasetPlan& plan, Session& session, SourceHandle& source, const std::vector<Dataset>& listing)
@@ -32,13 +41,8 @@ class Resolver {
     plan_.transforms = transforms_of(settings_, session_.registry());
     choose_key();
     choose_detector();
-    // Read on its own, one member could free a log that the others still need.
-    if (plan_.follows_source() && !plan_.dataset.group.empty()) {
-      throw config_error(
-          "it shares its position with other datasets, and this release reads each dataset on its own; give "
-          "it a detector");
-    }
     if (!settings_.contains("write")) settings_["write"] = default_write();
+    if (plan_.waits()) return;
     check_settings();
     check_target();
     if (plan_.follows_source() ||
@@ -200,7 +204,14 @@ class Resolver {
                          {"key", hash(key)},
                          {"query", hash(plan_.selection.query)},
                          {"detector", hash(Json::array({plan_.detect(), detector_fingerprint_}))},
-                         {"transforms", hash(settings_.at("transform"))}};
+                         {"transforms", hash(plan_.transform_definitions())}};
+    for (Json& name : key) {
+      const auto place = plan_.dataset.columns.find(name.get<std::string>());
+      const std::string former = place ? plan_.dataset.columns[*place].meta(WEIR_META_RENAMED_FROM) : "";
+      if (!former.empty()) name = former;
+    }
+    plan_.former_fingerprint = plan_.fingerprint;
+    plan_.former_fingerprint["key"] = hash(key);
   }
 
   DatasetPlan& plan_;
@@ -219,13 +230,17 @@ std::string DatasetPlan::detect() const {
   return follows_source() ? "source" : "reload";
 }
 
+Selection selection_of(const DatasetPlan& plan) {
+  return {.schema_name = plan.dataset.schema_name,
+          .name = plan.dataset.name,
+          .query = plan.settings.value("query", ""),
+          .options = plugin_options(plan.settings, "source", *plan.source->plugin.component),
+          .key = text_list(plan.settings, "key")};
+}
+
 void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string& checkpoint) {
-  plan.selection = {.schema_name = plan.dataset.schema_name,
-                    .name = plan.dataset.name,
-                    .query = plan.settings.value("query", ""),
-                    .options = plugin_options(plan.settings, "source", source.component()),
-                    .checkpoint = checkpoint,
-                    .key = text_list(plan.settings, "key")};
+  plan.selection = selection_of(plan);
+  plan.selection.checkpoint = checkpoint;
   if (plan.settings.contains("query") && !source.component().can(WEIR_SOURCE_QUERIES)) {
     throw config_error("the " + source.component().title() + " cannot run a query");
   }
@@ -252,12 +267,35 @@ void resolve_dataset(DatasetPlan& plan, Session& session, SourceHandle& source,
   plan = std::move(resolved);
 }
 
+Json DatasetPlan::transform_definitions() const {
+  Json definitions = Json::array();
+  for (const PluginUse& step : transforms)
+    definitions.push_back(Json::array(
+        {step.component->name, without_defaults_and_secrets(step.options, step.component->options_schema)}));
+  return definitions;
+}
+
 std::vector<PluginUse> transforms_of(const Json& settings, Registry& registry) {
   std::vector<PluginUse> steps;
   for (const Json& step : settings.at("transform")) {
     steps.push_back({&registry.find(WEIR_TRANSFORM, step.at("plugin")), step.at("options")});
   }
   return steps;
+}
+
+std::optional<PluginUse> named_detector(const Json& settings, Registry& registry) {
+  const Json detect = settings.value("detect", Json::object());
+  const std::string name = detect.value("plugin", "reload");
+  if (name == "reload") return std::nullopt;
+  return PluginUse{&registry.find(WEIR_DETECTOR, name), detect.value("options", Json::object())};
+}
+
+std::vector<std::string> tables_looked_into(const DatasetPlan& plan, Registry& registry) {
+  std::vector<PluginUse> stages = transforms_of(plan.settings, registry);
+  if (const auto detector = named_detector(plan.settings, registry)) stages.push_back(*detector);
+  std::vector<std::string> names;
+  for (const PluginUse& stage : stages) collect_tables(stage.options, stage.component->options_schema, names);
+  return names;
 }
 
 }  // namespace weir::core

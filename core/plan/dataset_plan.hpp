@@ -19,7 +19,8 @@ struct DatasetPlan {
   std::optional<PluginUse> detector;
   std::vector<PluginUse> transforms;
   std::string companion;
-  Json fingerprint;  // Null unless it is incremental.
+  Json fingerprint;         // Null unless it is incremental.
+  Json former_fingerprint;  // The same, before the source renamed key columns.
 
   // Known once tables are named.
   OwnedTable main;
@@ -31,13 +32,26 @@ struct DatasetPlan {
   bool follows_source() const {
     return (dataset.flags & WEIR_DATASET_FEED) != 0 && (selection.flags & WEIR_SELECTION_WHOLE) == 0;
   }
+  // Of the feeds that it is read with, or "".
+  std::string group() const { return follows_source() ? dataset.group : ""; }
+  bool loads_alone() const { return !group().empty() && (dataset.flags & WEIR_DATASET_LOADS_ALONE) != 0; }
+  // A feed that has brought nothing yet, not even its columns.
+  bool waits() const { return follows_source() && dataset.columns.empty(); }
   bool whole_feed() const { return (dataset.flags & WEIR_DATASET_FEED) != 0 && !follows_source(); }
+  // Under `backdated: truncate`, which goes by whole runs.
+  bool truncates_history() const {
+    return settings.at("history").is_object() && settings.at("history").at("backdated") == "truncate";
+  }
+  // What stored rows depend on: no secret, and no default, since a later release may add an option.
+  Json transform_definitions() const;
   // "reload", "source", or the detector's name.
   std::string detect() const;
   // The name under which the source keeps state.
   std::string source_component() const { return "source " + source->plugin.component->name; }
 };
 
+// Without its columns or a checkpoint.
+Selection selection_of(const DatasetPlan& plan);
 // Fills in the columns and the selection. `checkpoint` is the source's, if it has one.
 void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string& checkpoint);
 
@@ -46,5 +60,9 @@ void resolve_dataset(DatasetPlan& plan, Session& session, SourceHandle& source,
                      const std::vector<Dataset>& listing);
 
 std::vector<PluginUse> transforms_of(const Json& settings, Registry& registry);
+// The one that the settings name, if any; another may be chosen in its place.
+std::optional<PluginUse> named_detector(const Json& settings, Registry& registry);
+// The target's tables that its stages' options name.
+std::vector<std::string> tables_looked_into(const DatasetPlan& plan, Registry& registry);
 
 }  // namespace weir::core

@@ -14,6 +14,13 @@ Dataset from_full_name(const std::string& name) {
   return dot == std::string::npos ? Dataset("", name) : Dataset(name.substr(0, dot), name.substr(dot + 1));
 }
 
+// Sources with a `schema` of their own are all matched as if they had the first one's.
+std::string common_schema(const Manifest& manifest) {
+  const auto first =
+      std::ranges::find_if(manifest.sources, [](const SourceEntry& one) { return !one.schema.empty(); });
+  return first != manifest.sources.end() ? first->schema : "";
+}
+
 class Discoverer {
  public:
   Discoverer(Session& session, const Filter& filter, bool use_state)
@@ -61,20 +68,14 @@ class Discoverer {
     throw error.at(source->name.empty() ? "source" : "source " + source->name);
   }
 
-  // Sources with a `schema` of their own are all matched as if they had the first one's.
-  std::string common_schema() const {
-    const auto first =
-        std::ranges::find_if(manifest_.sources, [](const SourceEntry& one) { return !one.schema.empty(); });
-    return first != manifest_.sources.end() ? first->schema : "";
-  }
-
   void add_selected(const SourceEntry& source, const std::vector<Dataset>& listing) {
     // A source that shows the state table is probably the target itself.
     const bool holds_state =
         use_state_ && std::ranges::find(listing, "_weir_state", &Dataset::name) != listing.end();
     for (const Dataset& dataset : listing) {
       if (!source.schema.empty() && dataset.schema_name != source.schema) continue;
-      const Dataset known_as(source.schema.empty() ? dataset.schema_name : common_schema(), dataset.name);
+      const Dataset known_as(source.schema.empty() ? dataset.schema_name : common_schema(manifest_),
+                             dataset.name);
       const std::string name = source.schema.empty() ? dataset.full_name() : dataset.name;
       found_[{name, &source}] = &dataset;
       const bool own_output = holds_state && session_.find_owned({dataset.schema_name, dataset.name}) &&
@@ -103,8 +104,7 @@ class Discoverer {
   // So that a table that has vanished is an error.
   void add_loaded_before() {
     for (const auto& [scope, state] : session_.states()) {
-      Dataset known_as = from_full_name(state.dataset);
-      if (known_as.schema_name.empty()) known_as.schema_name = common_schema();
+      const Dataset known_as = core::known_as(manifest_, state);
       const bool in_manifest =
           std::ranges::find(manifest_.sources, state.source, &SourceEntry::name) != manifest_.sources.end();
       if (!in_manifest || state.query || !is_selected(manifest_, known_as)) continue;
@@ -119,6 +119,7 @@ class Discoverer {
     const auto stored = std::ranges::find(session_.scopes(), first_match_scope, &Scope::name);
     const Scope scope = stored != session_.scopes().end() ? *stored : Scope{.name = first_match_scope};
     const Json document = parse_object(scope.document.value_or(""));
+    if (scope.document) refuse_newer_format(document);
     const std::string rules =
         stable_hash(manifest_.select.at("include").dump() + manifest_.select.at("exclude").dump());
     if (document.value("rules", "") == rules) {
@@ -148,6 +149,9 @@ class Discoverer {
       return plan;
     } else if (found != found_.end()) {
       plan.dataset = *found->second;
+    } else if (use_state_ && session_.state_of(name, source.name).consumed()) {
+      if (!source.schema.empty()) plan.dataset.schema_name = source.schema;
+      plan.dataset.flags = WEIR_DATASET_FEED;
     } else {
       plan.error = missing_error(name, source);
     }
@@ -189,9 +193,18 @@ bool Filter::has(const Dataset& dataset) const {
          std::ranges::any_of(datasets, [&](const std::string& rule) { return rule_matches(rule, dataset); });
 }
 
-bool Filter::has(const DatasetState& state) const {
-  return has(from_full_name(state.dataset)) &&
+bool Filter::has(const Manifest& manifest, const DatasetState& state) const {
+  return has(known_as(manifest, state)) &&
          (sources.empty() || std::ranges::find(sources, state.source) != sources.end());
+}
+
+Dataset known_as(const Manifest& manifest, const DatasetState& state) {
+  Dataset dataset = from_full_name(state.dataset);
+  if (state.dataset == state.name) dataset = Dataset("", state.name);
+  if (state.dataset.ends_with("." + state.name))
+    dataset = Dataset(state.dataset.substr(0, state.dataset.size() - state.name.size() - 1), state.name);
+  if (dataset.schema_name.empty()) dataset.schema_name = common_schema(manifest);
+  return dataset;
 }
 
 Discovery discover(Session& session, const Filter& filter, bool use_state) {

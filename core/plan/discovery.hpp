@@ -5,15 +5,26 @@
 
 namespace weir::core {
 
-// The command line's --dataset and --source. Empty lists match everything.
+struct Shard {
+  uint32_t index = 0;
+  uint32_t count = 1;
+};
+
+// The command line's --dataset, --source and --shard. Empty lists match everything.
 struct Filter {
   std::vector<std::string> datasets;
   std::vector<std::string> sources;
+  std::set<std::string> exactly;  // If given, these names in place of `datasets`.
+
+  Shard shard;
 
   bool has(const SourceEntry& source) const;
   bool has(const Dataset& dataset) const;
-  bool has(const DatasetState& state) const;
+  bool has(const Manifest& manifest, const DatasetState& state) const;
 };
+
+// What rules know a dataset as that was loaded before.
+Dataset known_as(const Manifest& manifest, const DatasetState& state);
 
 struct Discovery {
   // One for each selected dataset and source, by priority and then name. Not yet described, nor filtered by

@@ -5,6 +5,8 @@
 namespace weir::core {
 namespace {
 
+constexpr std::string_view source_schema_mark = "${SOURCE_SCHEMA}";
+
 bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
 
@@ -30,13 +32,16 @@ std::string snake_case(const std::string& name) {
 Naming::Naming(Json settings, TargetInfo target, const std::string& pipeline)
     : settings_(std::move(settings)),
       target_(std::move(target)),
-      default_schema_(target_.default_schema.empty() ? pipeline : target_.default_schema) {}
+      default_schema_(target_.default_schema.value_or(pipeline)) {
+  if (default_schema_.find(source_schema_mark) == std::string::npos) return;
+  settings_.emplace("schema", std::exchange(default_schema_, pipeline));
+}
 
 std::string Naming::control_schema() const { return settings_.value("control_schema", default_schema_); }
 
 std::string Naming::schema_for(const std::string& source_schema) const {
   if (!settings_.contains("schema")) return default_schema_;
-  const std::string name = replace_all(settings_.at("schema"), "${SOURCE_SCHEMA}", cased(source_schema));
+  const std::string name = replace_all(settings_.at("schema"), source_schema_mark, cased(source_schema));
   return name.empty() ? default_schema_ : fitted(name);
 }
 

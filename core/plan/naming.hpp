@@ -12,6 +12,7 @@ class Naming {
  public:
   Naming(Json settings, TargetInfo target, const std::string& pipeline);
 
+  const TargetInfo& target() const { return target_; }
   std::string control_schema() const;
   std::string schema_for(const std::string& source_schema) const;
   // With the prefix and the letter case, but not yet fitted to the target. `chosen` is the manifest's

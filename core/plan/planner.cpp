@@ -1,6 +1,7 @@
 #include "core/plan/planner.hpp"
 
 #include "core/plan/rules.hpp"
+#include "core/plan/shards.hpp"
 #include "core/support/names.hpp"
 
 namespace weir::core {
@@ -99,7 +100,7 @@ std::string structure_difference(const DatasetPlan& model, const DatasetPlan& pl
 void check_uniform_sources(std::vector<DatasetPlan>& datasets) {
   std::map<std::string, const DatasetPlan*> models;
   for (DatasetPlan& plan : datasets) {
-    if (plan.error) continue;
+    if (plan.error || plan.waits()) continue;
     const auto [model, first] = models.emplace(plan.name, &plan);
     const std::string difference = first ? "" : structure_difference(*model->second, plan);
     if (!difference.empty()) {
@@ -108,6 +109,11 @@ void check_uniform_sources(std::vector<DatasetPlan>& datasets) {
                        ": " + difference + "; make them alike, or leave the column out with 'columns'");
     }
   }
+}
+
+bool may_have_companion(const DatasetPlan& plan, Registry& registry) {
+  const auto detector = named_detector(plan.settings, registry);
+  return detector && detector->component->extension<WeirReads>(WEIR_READS);
 }
 
 void drop_companions(std::vector<DatasetPlan>& datasets, const Manifest& manifest) {
@@ -121,9 +127,20 @@ void drop_companions(std::vector<DatasetPlan>& datasets, const Manifest& manifes
   });
 }
 
+std::vector<Membership> find_members(const std::vector<DatasetPlan>& datasets) {
+  std::vector<Membership> members;
+  for (const DatasetPlan& plan : datasets) {
+    members.push_back({plan.source, plan.scope(), selection_of(plan)});
+    members.back().selection.flags = WEIR_SELECTION_INACTIVE;
+  }
+  return members;
+}
+
 }  // namespace
 
 void apply_filter(std::vector<DatasetPlan>& datasets, const Filter& filter, bool whole_tables) {
+  if (!filter.exactly.empty())
+    std::erase_if(datasets, [&](const DatasetPlan& plan) { return !filter.exactly.contains(plan.name); });
   if (filter.datasets.empty()) return;
   std::vector<std::string> known;
   std::set<Table> tables;
@@ -150,7 +167,17 @@ Plan make_plan(Session& session, const Filter& filter, bool reload) {
   mark_shared_tables(found.datasets, session.naming());
   name_tables(found.datasets, session);
   refuse_clashing_side_tables(found.datasets, session.naming());
+  auto members = find_members(found.datasets);
+  const bool sharded = filter.shard.count > 1;
+  const auto own_tables =
+      sharded ? tables_of_shard(found.datasets, filter.shard, session) : std::set<Table>();
+  const auto is_another_shards = [&](const DatasetPlan& plan) {
+    return sharded && !own_tables.contains(plan.main.table);
+  };
   apply_filter(found.datasets, filter, reload);
+  std::erase_if(found.datasets, [&](const DatasetPlan& plan) {
+    return is_another_shards(plan) && !may_have_companion(plan, session.registry());
+  });
   for (const auto& [source, listing] : found.listings) {
     for (DatasetPlan& plan : found.datasets) {
       if (plan.source != source || plan.error) continue;
@@ -168,8 +195,9 @@ Plan make_plan(Session& session, const Filter& filter, bool reload) {
     }
   }
   drop_companions(found.datasets, session.manifest());
+  std::erase_if(found.datasets, is_another_shards);
   check_uniform_sources(found.datasets);
-  return {std::move(found.datasets), std::move(found.first_match)};
+  return {std::move(found.datasets), std::move(found.first_match), std::move(members)};
 }
 
 }  // namespace weir::core

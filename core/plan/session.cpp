@@ -12,8 +12,9 @@ Connections::Connections(Session& session)
 
 SourceHandle& Connections::source(const SourceEntry& entry) {
   if (entry_ != &entry) {
-    source_ =
-        std::make_unique<SourceHandle>(entry.plugin, session_.opening(WEIR_SOURCE), session_.environment());
+    Opening opening = session_.opening(WEIR_SOURCE);
+    opening.source_name = entry.name;
+    source_ = std::make_unique<SourceHandle>(entry.plugin, std::move(opening), session_.environment());
     entry_ = &entry;
   }
   return *source_;
@@ -23,6 +24,7 @@ Session::Session(Manifest manifest, Registry& registry, const Cancellation& stop
     : manifest_(std::move(manifest)),
       registry_(registry),
       access_(access),
+      stop_(stop),
       cancellation_(&stop),
       environment_(manifest_.limits.memory_bytes, manifest_.debugs("keep_temporary"),
                    manifest_.debugs("log_statements")),

@@ -34,6 +34,8 @@ class Session {
   const Manifest& manifest() const { return manifest_; }
   Registry& registry() { return registry_; }
   Environment& environment() { return environment_; }
+  // By the user, and that or the deadline.
+  const Cancellation& stop() const { return stop_; }
   const Cancellation& cancellation() const { return cancellation_; }
   Opening opening(int32_t kind) const;
   Connections& connections() { return connections_; }
@@ -66,6 +68,7 @@ class Session {
   Manifest manifest_;
   Registry& registry_;
   Access access_;
+  const Cancellation& stop_;
   Cancellation cancellation_;
   std::jthread deadline_;
   Environment environment_;

@@ -6,6 +6,15 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Pending, {{Pending::nothing, nullptr},
                                        {Pending::restart, "restart"},
                                        {Pending::reload, "reload"}})
 
+namespace {
+
+Error damaged(const Scope& scope, const std::string& how) {
+  return data_error("the stored state of " + scope.name + " is damaged (" + how +
+                    "); restore it, or delete its row and run with 'adopt: true' and --reload");
+}
+
+}  // namespace
+
 std::string DatasetState::checkpoint(const std::string& component) const {
   return checkpoints.contains(component) ? checkpoints.at(component).dump() : "";
 }
@@ -24,6 +33,10 @@ std::optional<std::string> DatasetState::position() const {
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
+bool DatasetState::consumed() const {
+  return checkpoints.value(reading_component(), Json::object()).value("consumed", Json()) == true;
+}
+
 const OwnedTable* DatasetState::main_table() const {
   const auto found = std::ranges::find(tables, main_role, &OwnedTable::role);
   return found != tables.end() ? &*found : nullptr;
@@ -36,14 +49,19 @@ Scope DatasetState::to_scope() const {
                      {"schema", one.table.schema_name},
                      {"name", one.table.name},
                      {"wanted", one.wanted},
-                     {"adopted", one.adopted}});
+                     {"adopted", one.adopted},
+                     {"key", one.key}});
   }
   Json document;
   document["format"] = state_format;
   document["dataset"] = dataset;
   document["source"] = source;
+  document["name"] = name;
   document["query"] = query;
+  document["group"] = group;
   document["loaded"] = loaded;
+  if (partial)
+    document["partial"] = {{"definition", partial->definition}, {"checkpoint", partial->checkpoint}};
   document["pending"] = pending;
   document["fingerprint"] = fingerprint;
   document["checkpoints"] = checkpoints;
@@ -62,25 +80,39 @@ std::string scope_name(const std::string& dataset, const std::string& source) {
 
 bool is_dataset_scope(const Scope& scope) { return scope.name.starts_with('['); }
 
-DatasetState parse_state(const Scope& scope) try {
-  const Json document = Json::parse(scope.document.value_or(""));
+void refuse_newer_format(const Json& document) {
   if (document.at("format").get<int>() > state_format) {
     throw config_error("the stored state has format " + document.at("format").dump() +
                        ", but this release reads only up to " + std::to_string(state_format) +
                        "; upgrade Weir");
   }
+}
+
+DatasetState parse_state(const Scope& scope) try {
+  const Json document = Json::parse(scope.document.value_or(""));
+  refuse_newer_format(document);
   DatasetState state;
   state.generation = scope.generation;
   document.at("dataset").get_to(state.dataset);
   document.at("source").get_to(state.source);
+  document.at("name").get_to(state.name);
   document.at("query").get_to(state.query);
+  document.at("group").get_to(state.group);
   document.at("loaded").get_to(state.loaded);
+  if (document.contains("partial"))
+    state.partial =
+        PartialLoad{document.at("partial").at("definition"), document.at("partial").at("checkpoint")};
   document.at("pending").get_to(state.pending);
+  if (Json(state.pending) != document.at("pending")) throw damaged(scope, "'pending' has an unknown value");
   state.fingerprint = document.at("fingerprint");
+  if (!state.fingerprint.is_null() && !state.fingerprint.is_object())
+    throw damaged(scope, "the fingerprint is not an object");
   state.checkpoints = document.at("checkpoints");
+  if (!state.checkpoints.is_object() || !std::ranges::all_of(state.checkpoints, &Json::is_object))
+    throw damaged(scope, "a checkpoint is not an object");
   for (const Json& one : document.at("tables")) {
-    state.tables.push_back(
-        {one.at("role"), Table(one.at("schema"), one.at("name")), one.at("wanted"), one.at("adopted")});
+    state.tables.push_back({one.at("role"), Table(one.at("schema"), one.at("name")), one.at("wanted"),
+                            one.at("adopted"), one.at("key")});
   }
   document.at("column_names").get_to(state.column_names);
   document.at("incomplete_columns").get_to(state.incomplete_columns);
@@ -89,8 +121,7 @@ DatasetState parse_state(const Scope& scope) try {
   document.at("as_of").get_to(state.as_of);
   return state;
 } catch (const Json::exception& error) {
-  throw data_error("the stored state of " + scope.name + " is damaged (" + error.what() +
-                   "); restore it, or delete its row and run with 'adopt: true' and --reload");
+  throw damaged(scope, error.what());
 }
 
 std::vector<std::string> fingerprint_differences(const Json& stored, const Json& current) {

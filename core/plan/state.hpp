@@ -14,6 +14,7 @@ struct OwnedTable {
   Table table;
   std::string wanted;  // The name before the target's rules were applied.
   bool adopted = false;
+  std::vector<std::string> key;  // In the target's names.
 };
 
 // What a dataset's next run owes to a reload of the table that it shares.
@@ -23,13 +24,22 @@ enum class Pending : uint8_t {
   reload,   // Also replace the rows.
 };
 
+// A first load of which only some ranges are committed.
+struct PartialLoad {
+  std::string definition;  // A hash of all that must stay the same until it is complete.
+  std::string checkpoint;  // The source's.
+};
+
 struct DatasetState {
   std::string dataset;
   std::string source;
   int64_t generation = 0;
 
+  std::string name;    // Without its schema. Either may hold a dot.
   bool query = false;  // It is a query of the manifest's, and so cannot vanish from the source.
+  std::string group;   // Of those that share its position.
   bool loaded = false;
+  std::optional<PartialLoad> partial;
   Pending pending = Pending::nothing;
   Json fingerprint;  // A hash for each part of the definition; null unless it is incremental.
   Json checkpoints = Json::object();  // By component.
@@ -45,6 +55,8 @@ struct DatasetState {
   // The component whose checkpoint says where reading resumes, or "".
   std::string reading_component() const;
   std::optional<std::string> position() const;
+  // Whether the source has removed what it delivered.
+  bool consumed() const;
   const OwnedTable* main_table() const;
   Scope to_scope() const;
 };
@@ -52,6 +64,8 @@ struct DatasetState {
 std::string scope_name(const std::string& dataset, const std::string& source);
 bool is_dataset_scope(const Scope& scope);
 DatasetState parse_state(const Scope& scope);
+// Of any scope of the host's.
+void refuse_newer_format(const Json& document);
 
 // The parts in which two fingerprints differ.
 std::vector<std::string> fingerprint_differences(const Json& stored, const Json& current);

@@ -35,9 +35,38 @@ std::string progress_line(const RunResult& run) {
                      over, run.datasets.size(), with_separators(rows), with_separators(rate), join(running));
 }
 
+Json progress_json(const RunResult& run) {
+  Json datasets = Json::array();
+  for (const DatasetResult& dataset : run.datasets) {
+    const auto phase = dataset.phase.load();
+    Json entry{{"name", dataset.plan->name}};
+    if (!dataset.plan->source->name.empty()) entry["source"] = dataset.plan->source->name;
+    entry["status"] = phase == DatasetResult::Phase::waiting ? "waiting" : "running";
+    entry["read"] = dataset.read.rows.load();
+    entry["estimated_rows"] =
+        dataset.plan->fingerprint.is_null() || !dataset.was_loaded ? dataset.plan->dataset.estimated_rows : 0;
+    if (phase == DatasetResult::Phase::over) {
+      entry.update({{"status", dataset.error ? "failed" : "ok"},
+                    {"inserted", dataset.counts.inserted},
+                    {"updated", dataset.counts.updated},
+                    {"deleted", dataset.counts.deleted}});
+    }
+    datasets.push_back(std::move(entry));
+  }
+  return {{"pipeline", run.pipeline}, {"status", "running"}, {"datasets", datasets}};
+}
+
 }  // namespace
 
-ProgressBar::ProgressBar(const RunResult& run) {
+ProgressBar::ProgressBar(const RunResult& run, const std::function<void(const Json&)>& report) {
+  if (report) {
+    painter_ = std::jthread([&run, report](const std::stop_token& token) {
+      do {
+        report(progress_json(run));
+      } while (sleep_unless_stopped(token, std::chrono::milliseconds(500)));
+    });
+    return;
+  }
   if (isatty(STDERR_FILENO) == 0 || run.datasets.empty()) return;
   painter_ = std::jthread([&run](const std::stop_token& token) {
     while (sleep_unless_stopped(token, std::chrono::milliseconds(100))) {

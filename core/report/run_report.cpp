@@ -48,6 +48,8 @@ Json dataset_to_json(const Manifest& manifest, const DatasetResult& result) {
     entry["detector_options"] = Json::parse(masked(plan.detector->options.dump()), nullptr, false);
   for (const char* setting : {"write", "key", "history", "store_changes", "deletes", "priority"})
     entry[setting] = plan.settings.at(setting);
+  if (!plan.dataset.note.empty() && (plan.dataset.flags & WEIR_DATASET_STALE) == 0)
+    entry["note"] = plan.dataset.note;
   if (!result.reload_reason.empty()) entry["reload"] = result.reload_reason;
   entry["columns"] = Json::array();
   for (const auto& mapping : result.columns) entry["columns"].push_back(column_to_json(mapping));
@@ -61,8 +63,7 @@ Json dataset_to_json(const Manifest& manifest, const DatasetResult& result) {
 
 std::string dataset_text(const Json& dataset, bool done) {
   const auto text_of = [&](const char* name) { return one_line(dataset.value(name, "")); };
-  std::string text = text_of("name") + (dataset.contains("source") ? " (" + text_of("source") + ")" : "") +
-                     " -> " + text_of("table") + "\n";
+  std::string text = one_line(dataset_label(dataset)) + " -> " + text_of("table") + "\n";
   if (dataset.contains("error")) return text + "  refused: " + text_of("error") + "\n";
   text += "  stages: " + join(text_list(dataset, "stages"), " > ") + "\n  detect: " + text_of("detect");
   const Json options = dataset.value("detector_options", Json::object());
@@ -70,7 +71,8 @@ std::string dataset_text(const Json& dataset, bool done) {
     if (!value.is_structured())
       text += ", " + name + " " + one_line(value.is_string() ? value.get<std::string>() : value.dump());
   }
-  text += "\n  write:  " + text_of("write");
+  if (dataset.contains("note")) text += "\n  note: " + text_of("note");
+  text += "\n  write: " + text_of("write");
   if (dataset.at("history") != false) text += ", with history";
   if (dataset.at("store_changes") == true) text += ", storing changes";
   if (dataset.at("deletes") != "hard") text += ", deletes " + text_of("deletes");
@@ -116,6 +118,7 @@ std::string run_summary(const Json& run) {
 Json plan_to_json(const Manifest& manifest, const RunResult& planned) {
   Json plan{{"pipeline", planned.pipeline}, {"status", planned.ok() ? "ok" : "failed"}};
   if (planned.error) plan["error"] = masked(planned.error->what());
+  if (!planned.caveat.empty()) plan["caveat"] = planned.caveat;
   plan["datasets"] = Json::array();
   for (const DatasetResult& result : planned.datasets)
     plan["datasets"].push_back(dataset_to_json(manifest, result));
@@ -123,7 +126,8 @@ Json plan_to_json(const Manifest& manifest, const RunResult& planned) {
 }
 
 std::string plan_text(const Json& plan, bool done) {
-  return join(plan.at("datasets"), "\n", [&](const Json& dataset) { return dataset_text(dataset, done); });
+  return join(plan.at("datasets"), "\n", [&](const Json& dataset) { return dataset_text(dataset, done); }) +
+         (plan.contains("caveat") ? "\n" + one_line(plan.value("caveat", "")) + "\n" : "");
 }
 
 }  // namespace weir::core

@@ -1,104 +1,94 @@
 #include "core/report/status.hpp"
 
+#include <ranges>
+
+#include "core/report/records.hpp"
 #include "core/report/text_table.hpp"
-#include "core/run/control_tables.hpp"
+#include "core/support/secrets.hpp"
 
 namespace weir::core {
 namespace {
 
-Json instant_or_null(int64_t micros) { return micros != 0 ? Json(format_timestamp(micros, true)) : Json(); }
-
-// What the recorded runs say of one dataset of one source.
-struct Record {
-  std::string dataset;
-  std::string source;
-  int64_t last_run = 0;
-  Json last;
-  int64_t last_checked = 0;
-  int64_t last_changed = 0;
-  int64_t rejected = 0;
-};
-
-class RunLog {
- public:
-  explicit RunLog(Session& session) {
-    const Table table = runs_table().in(session.naming());
-    session.with_target([&](TargetHandle& target) {
-      const auto stored =
-          target.component().extension<WeirScan>(WEIR_SCAN) ? target.describe(table) : std::nullopt;
-      if (!stored) return;
-      records.clear();
-      target.scan(table, stored->select({"started_at", "status", "error", "datasets"}),
-                  rows_of_pipeline(session.manifest().name), [&](const Batch& runs) {
-                    for (size_t row = 0; row < runs.rows; ++row) add_run(runs, row);
-                  });
-    });
-  }
-
-  std::map<std::string, Record> records;  // By scope.
-  Json last_run;
-
- private:
-  void add_run(const Batch& runs, size_t row) {
-    const int64_t started = parse_timestamp(runs[0].text(row), true).value_or(Micros()).value;
-    if (started >= last_started_) {
-      last_started_ = started;
-      last_run = {{"started_at", instant_or_null(started)}, {"status", runs[1].text(row)}};
-      if (!runs[2].is_null(row)) last_run["error"] = runs[2].text(row);
+// Of each source that holds a log for the pipeline. `current_at` is when its datasets last had all of it.
+Json lags_of(Session& session, const std::map<std::string, int64_t>& current_at) {
+  Json lags = Json::array();
+  for (const SourceEntry& source : session.manifest().sources) {
+    if (!current_at.contains(source.name) || !source.plugin.component->extension<WeirLag>(WEIR_LAG)) continue;
+    Json entry = source.name.empty() ? Json::object() : Json{{"source", source.name}};
+    try {
+      SourceHandle& handle = session.connections().source(source);
+      const Handle::Assignment assignment(handle, session.manifest().name, session.cancellation());
+      const auto bytes = handle.lag();
+      if (!bytes) continue;
+      entry["bytes"] = *bytes;
+      entry["seconds"] =
+          *bytes == 0 ? 0
+                      : std::max<int64_t>(0, now_micros() - current_at.at(source.name)) / micros_per_second;
+    } catch (const Error& error) {
+      entry["error"] = masked(error.what());
     }
-    for (const Json& dataset : Json::parse(runs[3].bytes(row))) {
-      if (!dataset.contains("sources")) add_result(dataset.at("name"), "", started, dataset);
-      for (const Json& source : dataset.value("sources", Json::array()))
-        add_result(dataset.at("name"), source.at("name"), started, source);
-    }
+    lags.push_back(std::move(entry));
   }
+  return lags;
+}
 
-  void add_result(const std::string& dataset, const std::string& source, int64_t started,
-                  const Json& result) {
-    Record& record =
-        records.try_emplace(scope_name(dataset, source), Record{.dataset = dataset, .source = source})
-            .first->second;
-    if (started >= record.last_run) {
-      record.last_run = started;
-      record.last = result;
-      record.last.erase("name");
-    }
-    if (result.at("status") == "ok") record.last_checked = std::max(record.last_checked, started);
-    if (result.at("inserted") != 0 || result.at("updated") != 0 || result.at("deleted") != 0)
-      record.last_changed = std::max(record.last_changed, started);
-    record.rejected += result.at("rejected").get<int64_t>();
-  }
-
-  int64_t last_started_ = 0;
-};
+std::string lag_text(const Json& lag) {
+  const std::string title = "the log" + (lag.contains("source") ? " of " + lag.value("source", "") : "");
+  if (lag.contains("error"))
+    return one_line(title + ": its lag is unknown: " + lag.value("error", "")) + "\n";
+  return one_line(title) + ": " + with_separators(lag.at("bytes")) + " bytes and " +
+         rough_duration(lag.at("seconds").get<int64_t>() * micros_per_second) + " behind\n";
+}
 
 std::string age_text(const Json& instant) {
-  const auto parsed = instant.is_string() ? parse_timestamp(instant.get<std::string>(), true) : std::nullopt;
-  return parsed ? rough_duration(now_micros() - parsed->value) + " ago" : "never";
+  return instant.is_string() ? rough_duration(now_micros() - instant_in(instant)) + " ago" : "never";
+}
+
+std::string past_text(const Json& status) {
+  constexpr size_t most_runs = 5;
+  constexpr size_t most_months = 12;
+  const auto table_of = [](const Json& entries, size_t most, const std::vector<std::string>& labels,
+                           const std::vector<std::string>& counts) {
+    std::vector<std::string> headings = labels;
+    for (const auto& count : counts) headings.push_back(">" + count);
+    TextTable table(headings);
+    for (const Json& entry : entries | std::views::take(most)) {
+      std::vector<std::string> cells;
+      for (const auto& label : labels)
+        cells.push_back(label == "run" ? age_text(entry.at("started_at")) : entry.value(label, ""));
+      for (const auto& count : counts)
+        cells.push_back(count == "seconds" ? std::format("{:.1f}", entry.value(count, 0.0))
+                                           : with_separators(entry.at(count)));
+      table.add(std::move(cells));
+    }
+    return "\n" + table.render();
+  };
+  return table_of(status.at("recent_runs"), most_runs, {"run", "status"},
+                  {"rows", "inserted", "updated", "deleted", "rejected", "seconds"}) +
+         table_of(status.at("months"), most_months, {"month"}, {"runs", "failed", "rows", "bytes"}) + "\n";
 }
 
 }  // namespace
 
 Json read_status(Session& session, const Filter& filter, std::optional<std::chrono::microseconds> max_age) {
-  RunLog runs(session);
+  Records past = read_records(session);
   // One that has no state counts only while it keeps failing: it may have been dropped, or misspelt once.
-  const int64_t newest =
-      runs.last_run.is_null()
-          ? 0
-          : parse_timestamp(runs.last_run.value("started_at", ""), true).value_or(Micros()).value;
-  std::erase_if(runs.records, [&](const auto& entry) {
+  std::erase_if(past.datasets, [&](const auto& entry) {
     return !session.states().contains(entry.first) &&
-           (entry.second.last_run < newest || entry.second.last.at("status") == "ok");
+           (entry.second.last_run < past.last_started || !entry.second.last.contains("error"));
   });
-  for (const auto& [scope, state] : session.states())
-    runs.records.try_emplace(scope, Record{.dataset = state.dataset, .source = state.source});
-
   Json datasets = Json::array();
   bool stale = false;
-  for (const auto& [scope, record] : runs.records) {
+  std::map<std::string, int64_t> current_at;
+  for (const auto& [scope, record] : past.datasets) {
     const DatasetState state = session.state_of(record.dataset, record.source);
-    if (!filter.has(state)) continue;
-    const int64_t checked = std::max(record.last_checked, record.last_run == 0 ? state.committed_at : 0);
+    if (!filter.has(session.manifest(), state)) continue;
+    const int64_t checked =
+        std::max(record.last_checked, record.last_run == 0 && !state.partial ? state.committed_at : 0);
+    if (!state.group.empty()) {
+      int64_t& least = current_at.try_emplace(record.source, INT64_MAX).first->second;
+      least = std::min(least, std::max(state.as_of, checked));
+    }
     Json entry{{"name", record.dataset}};
     if (!record.source.empty()) entry["source"] = record.source;
     entry["table"] = state.main_table() != nullptr ? Json(state.main_table()->table.full_name()) : Json();
@@ -109,6 +99,7 @@ Json read_status(Session& session, const Filter& filter, std::optional<std::chro
     entry["as_of"] = instant_or_null(state.as_of);
     entry["last_run"] = record.last;
     entry["rejected"] = record.rejected;
+    entry["first_load_incomplete"] = state.partial.has_value();
     entry["incomplete_columns"] = state.incomplete_columns;
     entry["stale"] = max_age && now_micros() - checked > max_age->count();
     stale = stale || entry.at("stale") == true;
@@ -117,8 +108,13 @@ Json read_status(Session& session, const Filter& filter, std::optional<std::chro
   stale = stale || (max_age && datasets.empty());
   return {{"pipeline", session.manifest().name},
           {"status", stale ? "stale" : "ok"},
-          {"last_run", runs.last_run},
-          {"datasets", datasets}};
+          {"last_run", past.recent_runs.empty() ? Json() : past.recent_runs.front()},
+          {"last_success", instant_or_null(past.last_succeeded)},
+          {"lag", lags_of(session, current_at)},
+          {"datasets", datasets},
+          {"recent_runs", past.recent_runs},
+          {"recent_rejects", past.recent_rejects},
+          {"months", past.months}};
 }
 
 std::string status_text(const Json& status) {
@@ -129,8 +125,7 @@ std::string status_text(const Json& status) {
                    ">deleted", ">rejected in all"});
   std::string notes;
   for (const Json& dataset : status.at("datasets")) {
-    const std::string name = dataset.value("name", "") +
-                             (dataset.contains("source") ? " (" + dataset.value("source", "") + ")" : "");
+    const std::string name = dataset_label(dataset);
     const Json last = dataset.at("last_run").is_null() ? Json::object() : dataset.at("last_run");
     std::vector<std::string> cells{
         name, last.value("status", ""), dataset.at("position").is_null() ? "" : dataset.value("position", ""),
@@ -141,17 +136,23 @@ std::string status_text(const Json& status) {
     cells.push_back(with_separators(dataset.at("rejected")));
     table.add(std::move(cells));
     if (last.contains("error")) notes += one_line(name + ": " + last.value("error", "")) + "\n";
+    if (dataset.at("first_load_incomplete") == true)
+      notes += one_line(name) +
+               ": its first load is incomplete, so the table has only some of the rows; a run carries on "
+               "with it\n";
     for (const auto& column : text_list(dataset, "incomplete_columns")) {
       notes += one_line(name + ": column " + shown(column)) +
-               " lacks its values in rows loaded before it was added; --reload fills them in\n";
+               " lacks its values in rows loaded before it was added; 'verify --repair' or --reload fills "
+               "them in\n";
     }
   }
+  notes += join(status.at("lag"), "", lag_text);
   if (last_run.is_null()) return table.render() + notes;
   const bool own_error =
       last_run.contains("error") && notes.find(one_line(last_run.value("error", ""))) == std::string::npos;
-  return table.render() + notes + pipeline + ": last run " + age_text(last_run.at("started_at")) + ", " +
-         last_run.value("status", "") + (own_error ? ": " + one_line(last_run.value("error", "")) : "") +
-         "\n";
+  return table.render() + notes + past_text(status) + pipeline + ": last run " +
+         age_text(last_run.at("started_at")) + ", " + last_run.value("status", "") +
+         (own_error ? ": " + one_line(last_run.value("error", "")) : "") + "\n";
 }
 
 }  // namespace weir::core

@@ -1,4 +1,4 @@
-// The output of `status`, from the target alone.
+// The output of `status`, from the target, and from a source only how much of its log is held.
 #pragma once
 
 #include "core/plan/discovery.hpp"

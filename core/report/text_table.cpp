@@ -46,6 +46,10 @@ std::string TextTable::render() const {
   return text;
 }
 
+std::string dataset_label(const Json& entry) {
+  return entry.value("name", "") + (entry.contains("source") ? " (" + entry.value("source", "") + ")" : "");
+}
+
 std::string with_separators(int64_t number) {
   std::string text = std::to_string(number);
   for (size_t at = text.size(); at > (number < 0 ? 4U : 3U);) text.insert(at -= 3, ",");
@@ -58,19 +62,6 @@ std::string rough_duration(int64_t microseconds) {
   if (seconds < 3600) return std::format("{}m", seconds / 60);
   if (seconds < 86'400) return std::format("{}h {}m", seconds / 3600, seconds / 60 % 60);
   return std::format("{}d {}h", seconds / 86'400, seconds / 3600 % 24);
-}
-
-std::string one_line(std::string_view text) {
-  std::string result;
-  for (const char c : printable(text)) {
-    const bool control = static_cast<unsigned char>(c) < 0x20 || c == 0x7F;
-    if (c == '\n') {
-      result += "\\n";
-    } else {
-      result += control ? "\\x" + to_hex({&c, 1}) : std::string(1, c);
-    }
-  }
-  return result;
 }
 
 }  // namespace weir::core

@@ -1,9 +1,12 @@
 // Aligned columns for a terminal.
 #pragma once
 
+#include <weir/json.hpp>
+
 #include <cstdint>
 #include <string>
 #include <vector>
+#include "core/support/log.hpp"
 
 namespace weir::core {
 
@@ -21,11 +24,11 @@ class TextTable {
   std::string indent_;
 };
 
+// Of a report's entry that has a "name", and perhaps a "source".
+std::string dataset_label(const Json& entry);
 // "1,234,567"
 std::string with_separators(int64_t number);
 // "3h 20m", "45s"
 std::string rough_duration(int64_t microseconds);
-// With control characters spelt out, so that users' text cannot steer the terminal.
-std::string one_line(std::string_view text);
 
 }  // namespace weir::core

@@ -1,20 +1,9 @@
 #include "core/run/chains.hpp"
 
 namespace weir::core {
-namespace {
 
-// The values of the options whose format is "table".
-void collect_tables(const Json& options, const Json& schema, std::vector<std::string>& names) {
-  if (options.is_string() && schema.value("format", "") == "table") names.push_back(options);
-  if (!options.is_object() || !schema.contains("properties")) return;
-  for (const auto& [name, property] : schema.at("properties").items()) {
-    if (options.contains(name)) collect_tables(options.at(name), property, names);
-  }
-}
-
-}  // namespace
-
-ChainQueue::ChainQueue(RunResult& run, const Naming& naming) {
+ChainQueue::ChainQueue(RunResult& run, Session& session) {
+  const Naming& naming = session.naming();
   std::map<Table, Chain*> by_table;
   for (const DatasetPlan& plan : run.plans) {
     Chain*& chain = by_table[naming.identity(plan.main.table)];
@@ -24,17 +13,22 @@ ChainQueue::ChainQueue(RunResult& run, const Naming& naming) {
     chain->results.back()->plan = &plan;
   }
   for (const DatasetPlan& plan : run.plans) {
-    std::vector<std::string> names;
-    for (const StageSpec& stage : stages_of(plan))
-      collect_tables(stage.plugin.options, stage.plugin.component->options_schema, names);
+    if (plan.error) continue;
     Chain* own = by_table.at(naming.identity(plan.main.table));
-    for (const auto& name : names) {
+    for (const auto& name : tables_looked_into(plan, session.registry())) {
       const auto other = by_table.find(naming.identity(naming.table_for(name, plan.main.table)));
       if (other != by_table.end() && other->second != own) own->needs.push_back(other->second);
     }
   }
   std::set<const Chain*> reached;
-  while (const Chain* chain = first_ready(reached, reached)) reached.insert(chain);
+  while (Chain* chain = first_ready(0, reached, reached)) {
+    reached.insert(chain);
+    for (const Chain* needed : chain->needs) {
+      const bool grouped = std::ranges::any_of(
+          needed->turn.all, [](const DatasetPlan* plan) { return !plan->group().empty(); });
+      chain->wave = std::max(chain->wave, needed->wave + (grouped ? 1 : 0));
+    }
+  }
   for (const Chain& chain : chains_) {
     if (!reached.contains(&chain))
       throw Refusal(chain.turn.all.front()->name +
@@ -42,20 +36,21 @@ ChainQueue::ChainQueue(RunResult& run, const Naming& naming) {
   }
 }
 
-const Chain* ChainQueue::first_ready(const std::set<const Chain*>& started,
-                                     const std::set<const Chain*>& done) const {
-  for (const Chain& chain : chains_) {
-    if (!started.contains(&chain) &&
+Chain* ChainQueue::first_ready(size_t wave, const std::set<const Chain*>& started,
+                               const std::set<const Chain*>& done) {
+  for (Chain& chain : chains_) {
+    if (chain.wave == wave && !started.contains(&chain) &&
         std::ranges::all_of(chain.needs, [&](const Chain* other) { return done.contains(other); }))
       return &chain;
   }
   return nullptr;
 }
 
-void ChainQueue::drain(const std::function<void(const Chain&)>& work) {
+void ChainQueue::drain(size_t wave, const std::function<void(const Chain&)>& work) {
   std::unique_lock lock(mutex_);
-  while (started_.size() < chains_.size()) {
-    const Chain* chain = first_ready(started_, done_);
+  const auto is_left = [&](const Chain& chain) { return chain.wave == wave && !started_.contains(&chain); };
+  while (std::ranges::any_of(chains_, is_left)) {
+    const Chain* chain = first_ready(wave, started_, done_);
     if (chain == nullptr) {
       finished_.wait(lock);
       continue;

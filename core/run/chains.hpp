@@ -12,21 +12,24 @@ struct Chain {
   Turn turn;
   std::vector<DatasetResult*> results;
   std::vector<const Chain*> needs;  // Those whose tables its transforms read.
+  // Groups are read at the end of a wave, so a chain that needs a member's table is in a later one.
+  size_t wave = 0;
 };
 
 // Hands chains to workers by priority, each after those that it needs.
 class ChainQueue {
  public:
   // Adds a result to `run` for each of its plans.
-  ChainQueue(RunResult& run, const Naming& naming);
+  ChainQueue(RunResult& run, Session& session);
 
   size_t size() const { return chains_.size(); }
-  // Runs chains through `work` until none is left. Several threads may call it.
-  void drain(const std::function<void(const Chain&)>& work);
+  const std::deque<Chain>& all() const { return chains_; }
+  // Runs a wave's chains through `work` until none is left. Several threads may call it.
+  void drain(size_t wave, const std::function<void(const Chain&)>& work);
 
  private:
   // Null if none can start now.
-  const Chain* first_ready(const std::set<const Chain*>& started, const std::set<const Chain*>& done) const;
+  Chain* first_ready(size_t wave, const std::set<const Chain*>& started, const std::set<const Chain*>& done);
 
   std::deque<Chain> chains_;
   std::mutex mutex_;

@@ -60,9 +60,13 @@ const ControlTable& statements_table() {
   return table;
 }
 
+std::vector<const ControlTable*> all_control_tables() {
+  return {&runs_table(), &rejects_table(), &schema_changes_table(), &statements_table()};
+}
+
 void create_control_tables(Session& session, TargetHandle& target) {
-  std::vector missing{&runs_table(), &rejects_table(), &schema_changes_table()};
-  if (session.environment().logs_statements()) missing.push_back(&statements_table());
+  auto missing = all_control_tables();
+  if (!session.environment().logs_statements()) std::erase(missing, &statements_table());
   std::erase_if(missing, [&](const ControlTable* table) {
     return target.describe(table->in(session.naming())).has_value();
   });

@@ -19,6 +19,7 @@ const ControlTable& runs_table();
 const ControlTable& rejects_table();
 const ControlTable& schema_changes_table();
 const ControlTable& statements_table();
+std::vector<const ControlTable*> all_control_tables();
 
 void create_control_tables(Session& session, TargetHandle& target);
 

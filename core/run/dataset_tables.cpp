@@ -13,6 +13,10 @@ const std::optional<Schema>& DatasetTables::stored(const std::string& role) {
   const Table table = table_for(role);
   auto columns = target_.describe(table);
   if (columns && !session_.find_owned(table) && plan_.settings.at("adopt") == false) {
+    const auto scopes = target_.load_scopes(plan_.scope());
+    if (!scopes.empty() &&
+        std::ranges::count(parse_state(scopes.front()).tables, table, &OwnedTable::table) > 0)
+      throw stale_state_error();
     throw config_error("the table " + table.full_name() +
                        " exists, and this pipeline did not make it; set 'adopt: true' to take it over, or "
                        "choose another 'table'");
@@ -59,11 +63,13 @@ void DatasetTables::claim(const std::string& role) {
   const auto owned = session_.find_owned(table);
   const bool adopted = stored(role).has_value() && (!owned || owned->adopted);
   claimed_[role] = {role, table, role == main_role ? plan_.main.wanted : table.name, adopted};
+  if (owned) claimed_[role].key = owned->key;
 }
 
 void DatasetTables::in_transaction(const std::function<void(TargetHandle&)>& write) {
   const std::scoped_lock lock(mutex_);
-  if (!std::exchange(open_, true)) target_.begin();
+  written_ = true;
+  target_.begin();
   write(target_);
 }
 
@@ -75,7 +81,9 @@ void DatasetTables::perform(const Event& event) {
   in_transaction([&](TargetHandle& target) {
     if (event.kind == WEIR_EVENT_TABLE) {
       table.flags = event.flags;
-      target.prepare(table, names_.to_target(event.schema));
+      const Schema columns = names_.to_target(event.schema);
+      claimed_.at(event.table).key = columns.key().names();
+      target.prepare(table, columns);
     } else if (event.kind == WEIR_EVENT_VIEW) {
       target.make_latest_view(table, plan_.main.table, names_.to_target(event.scope_column));
     } else {
@@ -84,14 +92,11 @@ void DatasetTables::perform(const Event& event) {
   });
 }
 
-Counts DatasetTables::commit(const std::vector<Scope>& scopes) {
+void DatasetTables::after_commit() {
   const std::scoped_lock lock(mutex_);
-  TableCounts counts;
-  in_transaction([&](TargetHandle& target) { counts = target.commit(scopes); });
-  open_ = false;
+  written_ = false;
   touched_.clear();
   stored_.clear();
-  return counts[plan_.main.table];
 }
 
 void DatasetTables::record_in(DatasetState& state) {

@@ -19,9 +19,8 @@ class DatasetTables : public TableReader {
   void perform(const Event& event);
   // The same, for writes to other tables.
   void in_transaction(const std::function<void(TargetHandle&)>& write);
-  bool transaction_is_open() const { return open_; }
-  // Gives the main table's counts.
-  Counts commit(const std::vector<Scope>& scopes);
+  bool has_written() const { return written_; }
+  void after_commit();
 
   // Notes the tables that are now the pipeline's, and the names of their columns.
   void record_in(DatasetState& state);
@@ -38,12 +37,12 @@ class DatasetTables : public TableReader {
   Session& session_;
   const DatasetPlan& plan_;
   TargetHandle& target_;
-  std::recursive_mutex mutex_;
+  std::recursive_mutex& mutex_ = target_.mutex();
   ColumnNames names_;
   std::map<std::string, std::optional<Schema>> stored_;  // By role, as of the last commit.
   std::map<std::string, OwnedTable> claimed_;
   std::set<std::string> touched_;  // In the open transaction.
-  bool open_ = false;
+  bool written_ = false;
 };
 
 }  // namespace weir::core

@@ -6,6 +6,11 @@ namespace weir::core {
 namespace {
 
 void check_column_names(const Schema& schema) {
+  // Work on a schema grows with the square of its width.
+  constexpr size_t most_columns = 10'000;
+  if (schema.size() > most_columns)
+    throw data_error(
+        std::format("it has {} columns, which is past the limit of {}", schema.size(), most_columns));
   std::set<std::string> seen;
   for (const Column& column : schema) {
     if (column.name.empty() || !is_utf8(column.name))
@@ -47,7 +52,7 @@ class Flow::Link : public TableReader {
         stage_(spec_.plugin, std::move(opening), session.environment(),
                [this](Event event) { forward(std::move(event)); }),
         assignment_(stage_, flow.spec_.label, flow.cancellation_) {
-    stage_.services().entries = spec_.entries != nullptr ? spec_.entries : &no_entries_;
+    stage_.services().entries = {spec_.entries != nullptr ? spec_.entries : &no_entries_};
     stage_.services().tables = flow.spec_.tables != nullptr ? this : nullptr;
   }
 
@@ -71,7 +76,7 @@ class Flow::Link : public TableReader {
  private:
   TableReader& tables() {
     flow_.wait_for_commits(commits_passed_);
-    return *flow_.spec_.tables;
+    return spec_.tables != nullptr ? *spec_.tables : *flow_.spec_.tables;
   }
 
   void forward(Event event) {
@@ -81,7 +86,7 @@ class Flow::Link : public TableReader {
       if (!commit_) throw bug_error("it emitted a checkpoint that it was not given");
       item.commit = std::move(commit_);
       item.commit->add(spec_.id, std::exchange(item.event.checkpoint, ""),
-                       stage_.services().entries->take_changes());
+                       stage_.services().entries.front()->take_changes());
       ++commits_passed_;
     }
     flow_.pass_to(index_ + 1, std::move(item));
@@ -97,9 +102,11 @@ class Flow::Link : public TableReader {
   int commits_passed_ = 0;
 };
 
-Flow::Flow(Session& session, FlowSpec spec) : spec_(std::move(spec)), cancellation_(&session.cancellation()) {
+Flow::Flow(Session& session, FlowSpec spec)
+    : spec_(std::move(spec)),
+      cancellation_(spec_.relay != nullptr ? &spec_.relay->cancellation : &session.cancellation()) {
   // More than a few batches in a queue gains no speed.
-  constexpr size_t most_useful_bytes = size_t{16} << 20U;
+  constexpr size_t most_useful_bytes = size_t{9} << 20U;
   const Environment& environment = session.environment();
   const size_t queue_count = spec_.stages.size() + 1;
   const auto share = static_cast<size_t>(environment.memory_for_queues() / environment.parallel_datasets);
@@ -107,7 +114,7 @@ Flow::Flow(Session& session, FlowSpec spec) : spec_(std::move(spec)), cancellati
     queues_.emplace_back(std::min(share / queue_count, most_useful_bytes), cancellation_);
   for (size_t i = 0; i < spec_.stages.size(); ++i) {
     Opening opening = session.opening(WEIR_TRANSFORM);
-    opening.settings = spec_.settings;
+    opening.settings = spec_.stages[i].settings.empty() ? spec_.settings : spec_.stages[i].settings;
     opening.checkpoint = spec_.stages[i].checkpoint;
     links_.push_back(std::make_unique<Link>(*this, i, session, std::move(opening)));
   }
@@ -125,7 +132,9 @@ std::optional<Selection> Flow::next_read() { return links_.front()->stage().next
 void Flow::send(Event event) { pass_to(0, {std::move(event), nullptr}); }
 
 void Flow::send(std::shared_ptr<Commit> commit) {
-  pass_to(0, {Event(WEIR_EVENT_CHECKPOINT), std::move(commit)});
+  Event event(WEIR_EVENT_CHECKPOINT);
+  event.flags = commit->range_end.empty() ? 0U : WEIR_CHECKPOINT_PARTIAL;
+  pass_to(0, {std::move(event), std::move(commit)});
 }
 
 void Flow::noting_failure(const std::function<void()>& work) {
@@ -146,8 +155,19 @@ void Flow::pass_to(size_t index, Item item) {
       return;
     }
     const size_t bytes = sizeof item + item.event.batch.byte_size() + item.event.rejection.record.size();
-    queues_[index].push(std::move(item), bytes);
+    if (spec_.relay == nullptr) {
+      queues_[index].push(std::move(item), bytes);
+    } else if (index == 0) {
+      spec_.relay->post(
+          *this, [this, item = std::move(item)] { noting_failure([&] { hand_to(0, item); }); }, bytes);
+    } else {
+      hand_to(index, item);
+    }
   });
+}
+
+void Flow::hand_to(size_t index, const Item& item) {
+  index < links_.size() ? links_[index]->push(item) : relayed_consumer_(item.event, item.commit.get());
 }
 
 void Flow::admit_schema(size_t index, Event& event) {
@@ -169,6 +189,7 @@ void Flow::admit_schema(size_t index, Event& event) {
 }
 
 void Flow::wait_for_commits(int count) {
+  if (spec_.relay != nullptr) return;
   std::unique_lock lock(commits_mutex_);
   commit_done_.wait(lock, cancellation_.token(), [&] { return commits_done_ >= count; });
   cancellation_.throw_if_cancelled();

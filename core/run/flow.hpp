@@ -12,6 +12,7 @@ struct Commit {
   std::map<std::string, EntryChanges> entries;
   int64_t as_of = 0;
   bool last = false;
+  std::string range_end;  // The source's checkpoint, if this commits only a part of a first load.
 
   void add(const std::string& component, const std::string& checkpoint, EntryChanges changes);
 };
@@ -21,6 +22,18 @@ struct StageSpec {
   PluginUse plugin;
   std::string checkpoint;
   EntryStore* entries = nullptr;
+  // If given, in place of the flow's.
+  std::string settings;
+  TableReader* tables = nullptr;
+};
+
+class Flow;
+
+// A thread that many flows share, in place of one for each of their stages.
+struct Relay {
+  const Cancellation& cancellation;
+  // `bytes` is how much memory the work holds.
+  std::function<void(Flow& flow, std::function<void()> work, size_t bytes)> post;
 };
 
 struct FlowSpec {
@@ -30,6 +43,7 @@ struct FlowSpec {
   // Marked on the first schema that has all of its columns.
   std::optional<std::vector<std::string>> key;
   TableReader* tables = nullptr;
+  const Relay* relay = nullptr;
 };
 
 class Flow {
@@ -44,6 +58,9 @@ class Flow {
 
   // Returns once the last commit is consumed; else throws the first failure of any thread.
   void run(const std::function<void()>& produce, const Consumer& consume);
+  // In place of `run`, for a flow that has a relay.
+  void connect(Consumer consume) { relayed_consumer_ = std::move(consume); }
+
   Cancellation& cancellation() { return cancellation_; }
   // What the last stage was last given.
   const Schema& final_input() const { return final_input_; }
@@ -62,6 +79,8 @@ class Flow {
   class Link;
 
   void pass_to(size_t index, Item item);
+  // On the relay's thread.
+  void hand_to(size_t index, const Item& item);
   void admit_schema(size_t index, Event& event);
   void wait_for_commits(int count);
   // Makes a failure the flow's reason, before a plugin up the stack can reword it.
@@ -73,6 +92,7 @@ class Flow {
   std::deque<Queue<Item>> queues_;  // One before each stage, and one before the consumer.
   std::atomic<size_t> key_marked_at_ = SIZE_MAX;
   Schema final_input_;
+  Consumer relayed_consumer_;
 
   std::mutex commits_mutex_;
   std::condition_variable_any commit_done_;

@@ -3,241 +3,148 @@
 #include "core/support/log.hpp"
 
 namespace weir::core {
-namespace {
 
-class Job {
- public:
-  Job(Session& session, Connections& connections, const DatasetPlan& plan, const Turn& turn,
-      const RunOptions& options, DatasetResult& result)
-      : session_(session),
-        source_(connections.source(*plan.source)),
-        target_(connections.target()),
-        plan_(plan),
-        turn_(turn),
-        options_(options),
-        result_(result),
-        label_(session.manifest().name + ": " + plan.label()) {}
+Job::Job(Session& session, TargetHandle& target, const DatasetPlan& plan, Start start, RunOptions options,
+         DatasetResult& result)
+    : session_(session),
+      target_(target),
+      plan_(plan),
+      start_(std::move(start)),
+      options_(std::move(options)),
+      result_(result),
+      label_(session.manifest().name + ": " + plan.label()) {
+  if (!options_.continues) result_.reload_reason = start_.reload_reason;
+  result_.was_loaded = start_.state.loaded;
+  choose_stages();
+  if (options_.mode == Mode::run && !start_.clear_entries && start_.state.generation > 0) load_entries();
+}
 
-  void run() {
-    {
-      const Handle::Assignment assignment(target_, label_, session_.cancellation());
-      start_.state = start_.stored = load_state(plan_.name, plan_.source->name);
-      // The last attempt committed, though it could not tell.
-      if (start_.state.run == options_.run_id) return;
-      choose_start();
-      choose_stages();
-      if (options_.mode == Mode::run && !start_.clear_entries && start_.state.generation > 0) load_entries();
-    }
-    try {
-      run_flow();
-    } catch (...) {
-      target_.abort();
-      throw;
-    }
+void Job::choose_stages() {
+  stages_ = stages_of(plan_);
+  stages_.push_back({"apply", {&session_.registry().find(WEIR_TRANSFORM, "apply"), Json::object()}});
+  // What a component that is gone had stored would be stale if it came back.
+  Json kept = Json::object();
+  const auto keep = [&](const std::string& component) {
+    if (start_.state.checkpoints.contains(component))
+      kept[component] = start_.state.checkpoints.at(component);
+  };
+  if (plan_.follows_source()) keep(plan_.source_component());
+  for (const StageSpec& stage : stages_) keep(stage.id);
+  const std::string reading = start_.state.reading_component();
+  start_.clear_entries = start_.clear_entries || (!reading.empty() && !kept.contains(reading));
+  if (kept.size() != start_.state.checkpoints.size()) start_.state.checkpoints = kept;
+}
+
+void Job::load_entries() {
+  std::map<std::string, std::vector<std::pair<std::string, std::string>>> by_component;
+  target_.load_entries(plan_.scope(), [&](std::string_view key, const char* value) {
+    const size_t slash = key.find('/');
+    by_component[std::string(key.substr(0, slash))].emplace_back(key.substr(slash + 1), value);
+  });
+  for (auto& [component, stored] : by_component) entries_.try_emplace(component, std::move(stored));
+}
+
+std::optional<std::chrono::microseconds> Job::commit_every() const {
+  const Manifest& manifest = session_.manifest();
+
+  if (start_.reload || plan_.truncates_history() || manifest.debugs("stop_after_staging"))
+    return std::nullopt;
+  if (options_.poll) return manifest.poll_every();
+  // A log or a tap may take hours, or never end.
+  return plan_.group().empty() ? manifest.commit_every
+                               : manifest.commit_every.value_or(std::chrono::minutes(1));
+}
+
+std::string Job::settings_for_stages() {
+  Json settings = stage_settings(session_, plan_, options_);
+  settings["run"]["reload"] = start_.reload;
+  settings["run"]["loaded"] = start_.state.loaded || (start_.adopts && !start_.restarts);
+  settings["run"]["first_load"] = start_.in_ranges;
+  settings["run"]["resumed"] = start_.in_ranges && start_.state.partial;
+  settings["run"]["peers"] = Json::array();
+  for (const DatasetState* peer : peers_of(session_, plan_))
+    settings["run"]["peers"].push_back(peer->checkpoints.value("apply", Json::object()));
+  return settings.dump();
+}
+
+void Job::open(SourceHandle& source, const Relay* relay) {
+  for (StageSpec& stage : stages_) {
+    stage.checkpoint = start_.state.checkpoint(stage.id);
+    stage.entries = &entries_[stage.id];
   }
+  tables_.emplace(session_, plan_, target_, start_.state);
+  flow_.emplace(session_, FlowSpec{label_, settings_for_stages(), stages_, text_list(plan_.settings, "key"),
+                                   &*tables_, relay});
+  reader_.emplace(
+      plan_, source, *flow_,
+      ReadSettings{.checkpoint = start_.state.checkpoint(plan_.source_component()),
+                   .entries = &entries_[plan_.source_component()],
+                   .max_parts = options_.max_parts,
+                   .feed_flags = start_.restarts ? WEIR_FEED_REPEATS : 0U,
+                   .first_load = relay == nullptr && options_.mode == Mode::run && plan_.loads_alone(),
+                   .in_ranges = start_.in_ranges
+                                    ? std::optional(start_.state.partial.value_or(PartialLoad()).checkpoint)
+                                    : std::nullopt,
+                   .commit_every = commit_every()},
+      result_.read);
+  writer_.emplace(session_, plan_, *tables_, start_, options_.mode, options_.run_id, result_);
+}
 
- private:
-  DatasetState load_state(const std::string& dataset, const std::string& source) {
-    if (options_.mode == Mode::plan)
-      return options_.assumed_state.value_or(session_.state_of(dataset, source));
-    const auto scopes = target_.load_scopes(scope_name(dataset, source));
-    return scopes.empty() ? DatasetState{.dataset = dataset, .source = source} : parse_state(scopes.front());
+void Job::run_alone(SourceHandle& source) {
+  open(source);
+  const Handle::Assignment source_assignment(source, label_, flow_->cancellation());
+  const Handle::Assignment target_assignment(target_, label_, flow_->cancellation());
+  try {
+    flow_->run([&] { options_.mode == Mode::run ? reader_->read_all() : reader_->send_schema_only(); },
+               [&](const Event& event, const Commit* commit) {
+                 writer_->consume(event, commit);
+                 if (commit == nullptr) return;
+                 commit_together(target_, {&*writer_});
+                 if (writer_->advances()) reader_->note_committed(*commit);
+               });
+  } catch (...) {
+    target_.abort();
+    throw;
   }
+  reader_->tell_committed();
+  if (options_.mode != Mode::run) report_columns();
+}
 
-  // Why the dataset has to be loaded anew though nobody asked, or "".
-  std::string reason_to_reload(bool& table_is_missing) {
-    DatasetState& state = start_.state;
-    const auto stored = std::ranges::find(state.tables, main_role, &OwnedTable::role);
-    const bool moved = stored != state.tables.end() && session_.naming().identity(stored->table) !=
-                                                           session_.naming().identity(plan_.main.table);
-    if (moved) {
-      // The old tables stay the pipeline's, for `weir drop`.
-      for (OwnedTable& owned : state.tables) owned.role.clear();
-      state.column_names.clear();
-      state.checkpoints.erase("apply");
-      return "its table is now " + plan_.main.table.full_name();
-    }
-    if (plan_.settings.at("write") == "none") return "";
-    table_is_missing =
-        (state.loaded || session_.find_owned(plan_.main.table)) && !target_.describe(plan_.main.table);
-    if (table_is_missing) return "the table " + plan_.main.table.full_name() + " is missing";
-    if (state.pending == Pending::reload) return "its table was made anew";
-    return state.loaded && state.fingerprint.is_null() && plan_.follows_source()
-               ? "it has no position in the source"
-               : "";
+void Job::report_columns() {
+  const Schema columns = flow_->final_input().data();
+  Schema stored = tables_->map_types(columns);
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const std::string native = stored[i].meta(WEIR_META_NATIVE);
+    result_.columns.push_back({columns[i], tables_->column_name(columns[i].name),
+                               native.empty() ? type_name(stored[i].type) : native});
+    stored[i].name = result_.columns.back().target_name;
   }
-
-  void choose_start() {
-    DatasetState& state = start_.state;
-    state.query = !plan_.selection.query.empty();
-    bool table_is_missing = false;
-    const std::string reason = reason_to_reload(table_is_missing);
-    const bool leads = turn_.leads(plan_);
-    start_.reload = leads && (options_.reload || !reason.empty());
-    if (!options_.reload) result_.reload_reason = reason;
-    if (!reason.empty() && !options_.reload && options_.mode == Mode::run)
-      log(WEIR_LOG_WARNING, label_ + ": loading it anew, since " + reason);
-    restarts_ = start_.reload || !reason.empty() || state.pending != Pending::nothing;
-    if (options_.range && (restarts_ || !plan_.detector || plan_.fingerprint.is_null())) {
-      throw config_error(
-          "--range reads a watermark range again, so it needs a dataset with a watermark and a table; choose "
-          "one with --dataset");
-    }
-    if (!restarts_) {
-      check_position();
-      return;
-    }
-    if (start_.reload || table_is_missing) mark_siblings(table_is_missing);
-    const Json applied = state.checkpoints.value("apply", Json());
-    state.checkpoints = applied.is_null() ? Json::object() : Json{{"apply", applied}};
-    state.loaded = false;
-    state.pending = Pending::nothing;
-    state.incomplete_columns.clear();
-    start_.clear_entries = true;
-  }
-
-  void check_position() {
-    const auto changed = fingerprint_differences(start_.state.fingerprint, plan_.fingerprint);
-    if (!changed.empty()) {
-      throw config_error("its definition changed (" + join(changed) +
-                         "), so its position may no longer hold; run with --reload, or keep the position "
-                         "with 'weir state accept'");
-    }
-    const bool appends_all = plan_.follows_source() && plan_.settings.at("write") == "append" &&
-                             start_.state.checkpoint(plan_.source_component()).empty();
-    const auto owned = session_.find_owned(plan_.main.table);
-    adopts_ = !start_.state.loaded && plan_.settings.at("adopt") == true &&
-              (owned ? owned->adopted : target_.describe(plan_.main.table).has_value());
-    if (appends_all && adopts_) {
-      throw config_error(
-          "there is no telling which of the source's rows the adopted table has, so appending could double "
-          "them; run with --reload");
-    }
-  }
-
-  // All that had written the table when the run began.
-  std::vector<const DatasetState*> peers() {
-    std::vector<const DatasetState*> found;
-    for (const auto& [scope, state] : session_.states()) {
-      if (state.main_table() != nullptr && state.main_table()->table == plan_.main.table)
-        found.push_back(&state);
-    }
-    return found;
-  }
-
-  // Their rows go with this commit, so it must also say that they have to read again.
-  void mark_siblings(bool all_sources) {
-    std::set<std::string> scopes;
-    for (const DatasetPlan* other : turn_.all) scopes.insert(other->scope());
-    for (const DatasetState* peer : peers()) scopes.insert(scope_name(peer->dataset, peer->source));
-    scopes.erase(plan_.scope());
-    for (const auto& name : scopes) {
-      for (const Scope& scope : target_.load_scopes(name)) {
-        DatasetState sibling = parse_state(scope);
-        const bool same_source = sibling.source == plan_.source->name;
-        if (!same_source && !all_sources) continue;
-        sibling.pending = same_source || plan_.shared ? Pending::restart : Pending::reload;
-        start_.siblings.push_back(sibling.to_scope());
-      }
-    }
-  }
-
-  void choose_stages() {
-    stages_ = stages_of(plan_);
-    stages_.push_back({"apply", {&session_.registry().find(WEIR_TRANSFORM, "apply"), Json::object()}});
-    // What a component that is gone had stored would be stale if it came back.
-    Json kept = Json::object();
-    const auto keep = [&](const std::string& component) {
-      if (start_.state.checkpoints.contains(component))
-        kept[component] = start_.state.checkpoints.at(component);
-    };
-    if (plan_.follows_source()) keep(plan_.source_component());
-    for (const StageSpec& stage : stages_) keep(stage.id);
-    const std::string reading = start_.state.reading_component();
-    start_.clear_entries = start_.clear_entries || (!reading.empty() && !kept.contains(reading));
-    if (kept.size() != start_.state.checkpoints.size()) start_.state.checkpoints = kept;
-  }
-
-  void load_entries() {
-    std::map<std::string, std::vector<std::pair<std::string, std::string>>> by_component;
-    target_.load_entries(plan_.scope(), [&](std::string_view key, const char* value) {
-      const size_t slash = key.find('/');
-      by_component[std::string(key.substr(0, slash))].emplace_back(key.substr(slash + 1), value);
-    });
-    for (auto& [component, stored] : by_component) entries_.try_emplace(component, std::move(stored));
-  }
-
-  ReadSettings read_settings() {
-    const Json& history = plan_.settings.at("history");
-    const bool once_a_run = start_.reload || (history.is_object() && history.at("backdated") == "truncate") ||
-                            session_.manifest().debugs("stop_after_staging");
-    return {.checkpoint = start_.state.checkpoint(plan_.source_component()),
-            .entries = &entries_[plan_.source_component()],
-            .max_parts = options_.max_parts,
-            .feed_flags = restarts_ ? WEIR_FEED_REPEATS : 0U,
-            .commit_every = once_a_run ? std::nullopt : session_.manifest().commit_every};
-  }
-
-  void run_flow() {
-    for (StageSpec& stage : stages_) {
-      stage.checkpoint = start_.state.checkpoint(stage.id);
-      stage.entries = &entries_[stage.id];
-    }
-    Json settings = stage_settings(session_, plan_, options_);
-    settings["run"]["reload"] = start_.reload;
-    settings["run"]["loaded"] = start_.state.loaded || (adopts_ && !restarts_);
-    settings["run"]["peers"] = Json::array();
-    for (const DatasetState* peer : peers())
-      settings["run"]["peers"].push_back(peer->checkpoints.value("apply", Json::object()));
-    DatasetTables tables(session_, plan_, target_, start_.state);
-    Flow flow(session_, {label_, settings.dump(), stages_, text_list(plan_.settings, "key"), &tables});
-    const Handle::Assignment source_assignment(source_, label_, flow.cancellation());
-    const Handle::Assignment target_assignment(target_, label_, flow.cancellation());
-    Reader reader(plan_, source_, flow, read_settings(), result_.read);
-    Writer writer(session_, plan_, tables, start_, options_.mode, options_.run_id, result_);
-    flow.run([&] { options_.mode == Mode::run ? reader.read_all() : reader.send_schema_only(); },
-             [&](const Event& event, const Commit* commit) {
-               writer.consume(event, commit);
-               if (commit != nullptr && writer.advances()) reader.note_committed(*commit);
-             });
-    reader.tell_committed();
-    if (options_.mode == Mode::run) return;
-    const Schema columns = flow.final_input().data();
-    Schema stored = tables.map_types(columns);
-    for (size_t i = 0; i < columns.size(); ++i) {
-      const std::string native = stored[i].meta(WEIR_META_NATIVE);
-      result_.columns.push_back({columns[i], tables.column_name(columns[i].name),
-                                 native.empty() ? type_name(stored[i].type) : native});
-      stored[i].name = result_.columns.back().target_name;
-    }
-    if (options_.mode == Mode::plan) session_.set_planned_columns(plan_.main.table, stored);
-  }
-
-  Session& session_;
-  SourceHandle& source_;
-  TargetHandle& target_;
-  const DatasetPlan& plan_;
-  const Turn& turn_;
-  const RunOptions& options_;
-  DatasetResult& result_;
-  std::string label_;
-
-  Start start_;
-  bool restarts_ = false;
-  bool adopts_ = false;
-  std::vector<StageSpec> stages_;
-  std::map<std::string, EntryStore> entries_;
-};
-
-}  // namespace
-
-bool Turn::leads(const DatasetPlan& plan) const {
-  return *std::ranges::find(all, plan.source, &DatasetPlan::source) == &plan;
+  if (options_.mode == Mode::plan) session_.set_planned_columns(plan_.main.table, stored);
 }
 
 void run_job(Session& session, Connections& connections, const DatasetPlan& plan, const Turn& turn,
-             const RunOptions& options, DatasetResult& result) {
-  Job(session, connections, plan, turn, options, result).run();
+             RunOptions options, DatasetResult& result) {
+  const std::string label = session.manifest().name + ": " + plan.label();
+  const bool member = options.mode == Mode::run && !plan.group().empty();
+  if (member && !plan.loads_alone()) return;
+  // A reload forgets the columns too, but that must not hide its refusal.
+  if (plan.waits() && !(options.reload && session.state_of(plan.name, plan.source->name).consumed())) {
+    log(WEIR_LOG_INFO, label + ": waiting: the source has nothing whole to read yet");
+    return;
+  }
+  // The run is not done with the dataset until its group has been read.
+  if (member) options.run_id += " first load";
+  TargetHandle& target = connections.target();
+  std::optional<Job> job;
+  {
+    const Handle::Assignment assignment(target, label, session.cancellation());
+    auto start = find_start(session, target, plan, turn, options);
+    if (!start ||
+        (member && !start->state.partial && !start->state.checkpoint(plan.source_component()).empty()))
+      return;
+    job.emplace(session, target, plan, std::move(*start), options, result);
+  }
+  job->run_alone(connections.source(*plan.source));
 }
 
 Json stage_settings(const Session& session, const DatasetPlan& plan, const RunOptions& options) {
@@ -250,7 +157,10 @@ Json stage_settings(const Session& session, const DatasetPlan& plan, const RunOp
       {"now", options.now},
       {"timezone", session.manifest().timezone},
       {"reload", false},
+      {"repair", options.repair},
       {"loaded", false},
+      {"first_load", false},
+      {"resumed", false},
       {"range", options.range ? Json::array({options.range->first, options.range->second}) : Json()},
       {"force", options.force},
       {"planning", options.mode != Mode::run},

@@ -1,34 +1,55 @@
-// One attempt at one dataset of one source, from its stored state to its last commit.
+// One attempt at one dataset of one source, from its start to its last commit.
 #pragma once
 
 #include "core/run/writer.hpp"
 
 namespace weir::core {
 
-struct RunOptions {
-  Mode mode = Mode::run;
-  bool reload = false;
-  bool force = false;
-  std::optional<std::pair<std::string, std::string>> range;  // An empty end is open.
-  int64_t now = 0;
-  std::string run_id;
-  uint32_t max_parts = 1;
-  std::optional<DatasetState> assumed_state;  // To plan with, in place of the stored one.
+class Job {
+ public:
+  Job(Session& session, TargetHandle& target, const DatasetPlan& plan, Start start, RunOptions options,
+      DatasetResult& result);
+
+  const Start& start() const { return start_; }
+  // Makes the flow between the reader and the writer. A member of a group runs on the group's `relay`.
+  void open(SourceHandle& source, const Relay* relay = nullptr);
+  // On threads of its own, with a read of its own.
+  void run_alone(SourceHandle& source);
+
+  Flow& flow() { return *flow_; }
+  Reader& reader() { return *reader_; }
+  Writer& writer() { return *writer_; }
+  // How often it should commit, if at all before its end.
+  std::optional<std::chrono::microseconds> commit_every() const;
+
+ private:
+  void choose_stages();
+  void load_entries();
+  std::string settings_for_stages();
+  void report_columns();
+
+  Session& session_;
+  TargetHandle& target_;
+  const DatasetPlan& plan_;
+  Start start_;
+  RunOptions options_;
+  DatasetResult& result_;
+  std::string label_;
+  std::vector<StageSpec> stages_;
+  std::map<std::string, EntryStore> entries_;
+  std::optional<DatasetTables> tables_;
+  std::optional<Flow> flow_;
+  std::optional<Reader> reader_;
+  std::optional<Writer> writer_;
 };
 
-// The other datasets, and the other sources, that write a dataset's table.
-struct Turn {
-  std::vector<const DatasetPlan*> all;  // In the order in which they commit, the dataset included.
-
-  // Of the datasets of one source, the first replaces that source's rows in a reload.
-  bool leads(const DatasetPlan& plan) const;
-};
-
+// Of a member of a group it runs only the first load, if that is due.
 void run_job(Session& session, Connections& connections, const DatasetPlan& plan, const Turn& turn,
-             const RunOptions& options, DatasetResult& result);
+             RunOptions options, DatasetResult& result);
 
 // The JSON that a dataset's stages are opened with.
 Json stage_settings(const Session& session, const DatasetPlan& plan, const RunOptions& options);
+
 // The detector and the transforms, in their places.
 std::vector<StageSpec> stages_of(const DatasetPlan& plan);
 

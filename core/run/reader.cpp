@@ -13,15 +13,16 @@ Reader::Reader(const DatasetPlan& plan, SourceHandle& source, Flow& flow, ReadSe
       totals_(totals),
       selection_(plan.selection) {
   selection_.checkpoint = plan.follows_source() ? settings_.checkpoint : "";
-  source_.services().entries =
-      plan.follows_source() && settings_.entries != nullptr ? settings_.entries : &no_entries_;
+  if (settings_.first_load) selection_.flags |= WEIR_SELECTION_FIRST;
+  if (!plan.follows_source()) settings_.entries = nullptr;
 }
 
 void Reader::read_all() {
   const Selection own = selection_;
+  source_.services().entries = {&entries()};
   if (!flow_.detector_reads()) {
     read(own);
-    if (!plan_.follows_source()) send_snapshot_edge(WEIR_EVENT_SNAPSHOT_END);
+    if (snapshot_) send_snapshot_edge(WEIR_EVENT_SNAPSHOT_END);
     send_commit(true);
     return;
   }
@@ -49,7 +50,12 @@ void Reader::send_schema_only() {
   send_commit(true);
 }
 
-void Reader::read(const Selection& selection) {
+void Reader::read(Selection selection) {
+  if (settings_.in_ranges && selection.name == plan_.selection.name &&
+      !selection.is(WEIR_SELECTION_GREATEST)) {
+    selection.flags |= WEIR_SELECTION_IN_RANGES;
+    selection.checkpoint = *std::exchange(settings_.in_ranges, std::nullopt);
+  }
   selection_ = selection;
   schema_.reset();
   Read request{.datasets = {selection}, .part_count = settings_.max_parts};
@@ -60,27 +66,52 @@ void Reader::read(const Selection& selection) {
     try {
       source_.read(own, [&](Event event) {
         const std::scoped_lock lock(parts_mutex_);
-        receive(std::move(event));
+        receive_alone(std::move(event));
       });
     } catch (const Error& error) {
       flow_.cancellation().cancel(error);
     }
   };
-  {
+  source_.keeping_object([&] {
     std::vector<std::jthread> others;
     for (uint32_t part = 1; part < parts_; ++part) others.emplace_back(read_part, part);
     read_part(0);
-  }
+  });
   flow_.cancellation().throw_if_cancelled();
   const std::string title = "a fault in the " + source_.component().title();
-  if (!schema_ && !plan_.follows_source()) throw bug_error(title + ": a read ended without a schema");
-  if (snapshot_ && plan_.follows_source()) throw bug_error(title + ": a read ended inside a snapshot");
+  if (!schema_ && wraps()) throw bug_error(title + ": a read ended without a schema");
+  if (snapshot_ && !wraps()) throw bug_error(title + ": a read ended inside a snapshot");
 }
 
-void Reader::receive(Event event) {
+void Reader::receive_alone(Event event) {
   const bool for_all = event.dataset == WEIR_ALL_DATASETS &&
                        (event.kind == WEIR_EVENT_CHECKPOINT || event.kind == WEIR_EVENT_IDLE);
   if (event.dataset != 0 && !for_all) throw bug_error("an event names a dataset that was not asked for");
+  if (event.kind == WEIR_EVENT_CHECKPOINT && (event.flags & WEIR_CHECKPOINT_PARTIAL) != 0) {
+    commit_range(event);
+    return;
+  }
+  const bool may_commit = !wraps() && parts_ == 1;
+  const bool commits = pace_.commits_at(event, may_commit && !snapshot_);
+  const bool pauses = event.kind == WEIR_EVENT_CHECKPOINT || event.kind == WEIR_EVENT_IDLE;
+  receive(std::move(event));
+  if (may_commit && pauses) tell_committed();
+  if (commits) send_commit(false);
+}
+
+void Reader::commit_range(const Event& event) {
+  if (!selection_.is(WEIR_SELECTION_IN_RANGES) || event.checkpoint.empty() || !schema_)
+    throw bug_error("a range of a load ended unasked, or without its checkpoint or schema");
+  receive_checkpoint(event);
+  // The table was empty, so the snapshot has nothing to remove, and need not see the other rows.
+  if (snapshot_) send_snapshot_edge(WEIR_EVENT_SNAPSHOT_END);
+  loaded_in_part_ = true;
+  commit_->range_end = event.checkpoint;
+  send_commit(false);
+}
+
+void Reader::receive(Event event) {
+  event.dataset = 0;
   const bool counted = (selection_.flags & WEIR_SELECTION_GREATEST) == 0;
   switch (event.kind) {
     case WEIR_EVENT_SCHEMA: receive_schema(std::move(event)); break;
@@ -97,7 +128,7 @@ void Reader::receive(Event event) {
     case WEIR_EVENT_SNAPSHOT_BEGIN:
     case WEIR_EVENT_SNAPSHOT_END: receive_snapshot_edge(std::move(event)); break;
     case WEIR_EVENT_CHECKPOINT: receive_checkpoint(event); break;
-    case WEIR_EVENT_IDLE: tell_committed(); break;
+    case WEIR_EVENT_IDLE: break;
     default: throw bug_error("a source cannot emit an event of kind " + std::to_string(event.kind));
   }
 }
@@ -132,12 +163,12 @@ void Reader::receive_schema(Event event) {
   }
   event.flags |= settings_.feed_flags;
   flow_.send(std::move(event));
-  if (!plan_.follows_source() && !flow_.detector_reads() && !snapshot_)
+  if (wraps() && !flow_.detector_reads() && !snapshot_ && !loaded_in_part_)
     send_snapshot_edge(WEIR_EVENT_SNAPSHOT_BEGIN);
 }
 
 void Reader::receive_snapshot_edge(Event event) {
-  if (!plan_.follows_source()) throw bug_error("only a feed may emit snapshots");
+  if (wraps()) throw bug_error("only a feed may emit snapshots");
   if (!schema_) throw bug_error("a snapshot came before its schema");
   const bool begins = event.kind == WEIR_EVENT_SNAPSHOT_BEGIN;
   if (begins ? snapshot_.has_value() : snapshot_ != event.snapshot)
@@ -156,17 +187,12 @@ void Reader::send_snapshot_edge(int32_t kind) {
 void Reader::receive_checkpoint(const Event& event) {
   if (event.as_of != 0) commit_->as_of = event.as_of;
   if (!plan_.follows_source()) return;
-  commit_->add(plan_.source_component(), event.checkpoint, source_.services().entries->take_changes());
-  if (parts_ > 1) return;
-  tell_committed();
-  const auto every = settings_.commit_every;
-  if (every && !snapshot_ && std::chrono::steady_clock::now() - last_commit_ >= *every) send_commit(false);
+  commit_->add(plan_.source_component(), event.checkpoint, entries().take_changes());
 }
 
 void Reader::send_commit(bool last) {
   commit_->last = last;
   flow_.send(std::exchange(commit_, std::make_shared<Commit>()));
-  last_commit_ = std::chrono::steady_clock::now();
 }
 
 void Reader::note_committed(const Commit& commit) {
@@ -175,11 +201,11 @@ void Reader::note_committed(const Commit& commit) {
     committed_ = commit.checkpoints.at(plan_.source_component()).dump();
 }
 
-void Reader::tell_committed() {
+void Reader::tell_committed(uint32_t dataset) {
   std::unique_lock lock(committed_mutex_);
   const std::string checkpoint = std::exchange(committed_, "");
   lock.unlock();
-  if (!checkpoint.empty()) source_.committed(checkpoint);
+  if (!checkpoint.empty()) source_.committed(dataset, checkpoint);
 }
 
 }  // namespace weir::core

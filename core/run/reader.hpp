@@ -3,6 +3,7 @@
 
 #include "core/plan/dataset_plan.hpp"
 #include "core/run/flow.hpp"
+#include "core/run/pace.hpp"
 
 namespace weir::core {
 
@@ -17,6 +18,9 @@ struct ReadSettings {
   EntryStore* entries = nullptr;
   uint32_t max_parts = 1;
   uint32_t feed_flags = 0;  // Added to those of each schema.
+  bool first_load = false;  // See WEIR_SELECTION_FIRST.
+  // For WEIR_SELECTION_IN_RANGES: the checkpoint to go on from, or "".
+  std::optional<std::string> in_ranges;
   std::optional<std::chrono::microseconds> commit_every;
 };
 
@@ -26,7 +30,7 @@ class Reader {
          ReadTotals& totals);
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
-  ~Reader() { source_.services().entries = nullptr; }
+  ~Reader() { source_.services().entries.clear(); }
 
   void read_all();
   // To plan: the described columns, and no rows.
@@ -34,16 +38,25 @@ class Reader {
 
   // From the writer's thread. The source is told by `tell_committed`, on a thread where that is allowed.
   void note_committed(const Commit& commit);
-  void tell_committed();
+  void tell_committed(uint32_t dataset = 0);
+
+  // For a group, which does the reading, and decides where commits happen.
+  const Selection& selection() const { return selection_; }
+  EntryStore& entries() { return settings_.entries != nullptr ? *settings_.entries : no_entries_; }
+  void receive(Event event);
+  bool in_snapshot() const { return snapshot_.has_value(); }
+  void send_commit(bool last);
 
  private:
-  void read(const Selection& selection);
-  void receive(Event event);
+  // Whether the host, and not the source, says where its snapshot begins and ends.
+  bool wraps() const { return !plan_.follows_source() || settings_.first_load; }
+  void read(Selection selection);
+  void commit_range(const Event& event);
+  void receive_alone(Event event);
   void receive_schema(Event event);
   void receive_snapshot_edge(Event event);
   void receive_checkpoint(const Event& event);
   void send_snapshot_edge(int32_t kind);
-  void send_commit(bool last);
 
   const DatasetPlan& plan_;
   SourceHandle& source_;
@@ -59,9 +72,10 @@ class Reader {
   std::optional<Schema> schema_;
   std::vector<size_t> kept_;
   std::optional<std::string> snapshot_;
+  bool loaded_in_part_ = !settings_.in_ranges.value_or("").empty();
 
   std::shared_ptr<Commit> commit_ = std::make_shared<Commit>();
-  std::chrono::steady_clock::time_point last_commit_ = std::chrono::steady_clock::now();
+  Pace pace_{settings_.commit_every};
   std::mutex committed_mutex_;
   std::string committed_;
 };

@@ -35,6 +35,12 @@ void add_source(Json& total, const Json& source) {
 
 }  // namespace
 
+bool moved_rows(const RunResult& run) {
+  return std::ranges::any_of(run.datasets, [](const DatasetResult& one) {
+    return one.counts.inserted + one.counts.updated + one.counts.deleted + one.rejected > 0;
+  });
+}
+
 Json to_json(const RunResult& run) {
   Json datasets = Json::array();
   for (const DatasetResult& result : run.datasets) {

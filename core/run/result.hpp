@@ -24,6 +24,7 @@ struct DatasetResult {
 
   const DatasetPlan* plan = nullptr;
   std::atomic<Phase> phase = Phase::waiting;
+  std::atomic<bool> was_loaded = false;  // So that it reads less than all, if it is incremental.
   ReadTotals read;
   // Of what was committed.
   Counts counts;
@@ -44,6 +45,7 @@ struct RunResult {
   int64_t started_at = 0;
   double seconds = 0;
   std::optional<Error> error;  // Of the pipeline as a whole.
+  std::string caveat;
   std::vector<DatasetPlan> plans;
   std::deque<DatasetResult> datasets;
 
@@ -52,6 +54,9 @@ struct RunResult {
            std::ranges::none_of(datasets, [](const DatasetResult& one) { return one.error.has_value(); });
   }
 };
+
+// Whether any dataset's commits changed a table.
+bool moved_rows(const RunResult& run);
 
 // The output of `weir run --json`, in which a dataset's sources are summed.
 Json to_json(const RunResult& run);

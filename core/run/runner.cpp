@@ -5,6 +5,7 @@
 
 #include "core/report/progress.hpp"
 #include "core/run/chains.hpp"
+#include "core/run/groups.hpp"
 #include "core/support/log.hpp"
 #include "core/support/secrets.hpp"
 
@@ -41,38 +42,58 @@ class Runner {
     try {
       run_datasets();
     } catch (const Refusal&) {
-      throw;
+      // A table that has come since following began must not end it.
+      if (!options_.poll || options_.poll->first) throw;
+      run_.error = current_error();
     } catch (...) {
       run_.error = current_error();
-      log_error(manifest_.name + ": " + run_.error->what());
     }
+    if (run_.error && !stops_following()) log_error(manifest_.name + ": " + run_.error->what());
     run_.seconds = seconds_since(start);
-    if (options_.mode == Mode::run && session_.knows_target()) record_run();
+    const bool worth_recording =
+        !options_.poll || moved_rows(run_) || (options_.poll->must_record && !stops_following());
+    if (options_.mode == Mode::run && session_.knows_target() && worth_recording) record_run();
     if (manifest_.debugs("keep_temporary"))
       log(WEIR_LOG_INFO,
           manifest_.name + ": temporary files are kept in " + session_.environment().temporary_folder());
   }
 
  private:
+  bool stops_following() const { return options_.poll && session_.stop().cancelled(); }
+
+  void keep_what_is_due(std::vector<DatasetPlan>& datasets) {
+    for (const DatasetPlan& plan : datasets) {
+      if (plan.truncates_history())
+        throw Refusal(plan.name +
+                      ": 'backdated: truncate' goes by whole runs, so it cannot go with --follow");
+    }
+    if (options_.poll->reads_whole) return;
+    std::erase_if(datasets, [&](const DatasetPlan& plan) {
+      return !plan.error && plan.fingerprint.is_null() &&
+             session_.state_of(plan.name, plan.source->name).loaded;
+    });
+  }
+
   void run_datasets() {
-    const bool hooked = !manifest_.hooks.at("before").empty() || !manifest_.hooks.at("after").empty();
-    if (hooked && !manifest_.target.component->extension<WeirExecute>(WEIR_EXECUTE)) {
+    if (manifest_.has_sql_hooks() && !manifest_.target.component->extension<WeirExecute>(WEIR_EXECUTE)) {
       throw Refusal("hooks: the " + manifest_.target.component->title() + " cannot run statements");
     }
     Plan plan = make_plan(session_, filter_, options_.reload);
-    if (plan.datasets.empty()) log(WEIR_LOG_WARNING, manifest_.name + ": the rules match no dataset");
+    if (plan.members.empty()) log(WEIR_LOG_WARNING, manifest_.name + ": the rules match no dataset");
+    if (options_.poll) keep_what_is_due(plan.datasets);
     session_.registry().find(WEIR_TRANSFORM, "apply");
+    run_.caveat = session_.naming().target().caveat;
     run_.plans = std::move(plan.datasets);
-    ChainQueue chains(run_, session_.naming());
+    ChainQueue chains(run_, session_);
     try {
       if (options_.mode != Mode::plan) set_up_target(plan.first_match);
-      run_hooks("before");
+      if (!options_.poll || options_.poll->first) run_hooks("before");
     } catch (const Error&) {
       run_.datasets.clear();
       throw;
     }
-    run_chains(chains);
-    if (run_.ok()) run_hooks("after");
+    run_chains(chains, plan.members);
+    if (run_.ok() && (!options_.poll || moved_rows(run_))) run_hooks("after");
   }
 
   void set_up_target(const std::optional<Scope>& first_match) {
@@ -81,11 +102,36 @@ class Runner {
       if (!dataset.error) schemas.insert(dataset.main.table.schema_name);
     }
     session_.with_target([&](TargetHandle& target) {
-      target.set_up({schemas.begin(), schemas.end()});
-      create_control_tables(session_, target);
-      if (first_match) target.transact({*first_match});
+      despite_other_shards([&] {
+        target.set_up({schemas.begin(), schemas.end()});
+        create_control_tables(session_, target);
+      });
+      if (first_match) store_first_match(target, *first_match);
     });
     set_up_ = true;
+  }
+
+  // Shards that start together may collide over each thing that they make. The loser finds it made.
+  void despite_other_shards(const std::function<void()>& make) const {
+    for (int tries_left = filter_.shard.count > 1 ? 8 : 0;; --tries_left) {
+      try {
+        make();
+        return;
+      } catch (const Error& error) {
+        if (error.status() != WEIR_RETRY || tries_left == 0) throw;
+        session_.cancellation().sleep_for(std::chrono::milliseconds(100));
+      }
+    }
+  }
+
+  static void store_first_match(TargetHandle& target, const Scope& match) {
+    try {
+      target.transact({match});
+    } catch (const Error&) {
+      // Another shard may have been quicker.
+      const auto stored = target.load_scopes(match.name);
+      if (stored.empty() || stored.front().generation == match.generation) throw;
+    }
   }
 
   void run_hooks(const char* when) {
@@ -102,7 +148,7 @@ class Runner {
     }
   }
 
-  void run_chains(ChainQueue& chains) {
+  void run_chains(ChainQueue& chains, const std::vector<Membership>& everyone) {
     // A dataset takes a connection to each end; what is left over goes to the parts of split reads.
     const auto connections = static_cast<size_t>(manifest_.limits.connections);
     const size_t most =
@@ -111,12 +157,36 @@ class Runner {
     options_.max_parts = manifest_.limits.sequential
                              ? 1
                              : static_cast<uint32_t>(std::max<size_t>(2, connections / workers) - 1);
-    session_.environment().parallel_datasets = static_cast<int32_t>(workers);
 
     std::optional<ProgressBar> progress;
-    if (options_.mode == Mode::run) progress.emplace(run_);
+    if (options_.mode == Mode::run) progress.emplace(run_, options_.on_progress);
+    for (size_t wave = 0; std::ranges::count(chains.all(), wave, &Chain::wave) > 0; ++wave) {
+      run_wave(chains, wave, workers);
+      if (options_.mode == Mode::run) run_groups(chains, wave, everyone);
+    }
+  }
+
+  void run_groups(const ChainQueue& chains, size_t wave, const std::vector<Membership>& everyone) {
+    std::vector<Member> members;
+    for (const Chain& chain : chains.all()) {
+      for (DatasetResult* result : chain.results) {
+        if (chain.wave == wave && !result->plan->group().empty()) members.push_back({result, &chain.turn});
+      }
+    }
+    const auto start = Clock::now();
+    Groups(session_, everyone, options_, [&](DatasetResult& result, const Error& error) {
+      fail(result, error);
+    }).run(members);
+    for (const Member& member : members) {
+      member.result->seconds += seconds_since(start);
+      finish(*member.result);
+    }
+  }
+
+  void run_wave(ChainQueue& chains, size_t wave, size_t workers) {
+    session_.environment().parallel_datasets = static_cast<int32_t>(workers);
     const auto work = [&](Connections& own) {
-      chains.drain([&](const Chain& chain) {
+      chains.drain(wave, [&](const Chain& chain) {
         for (DatasetResult* result : chain.results) run_dataset(own, chain, *result);
       });
     };
@@ -149,15 +219,24 @@ class Runner {
         run_job(session_, connections, plan, chain.turn, options_, result);
       });
     } catch (...) {
-      result.error = current_error();
-      // One line says it for all the datasets that a cancel stops.
-      if (result.error->status() != WEIR_CANCELLED || !cancel_logged_.exchange(true))
-        log_error(label + ": " + result.error->what());
+      fail(result, current_error());
     }
+    result.seconds = seconds_since(start);
+    if (options_.mode != Mode::run || plan.group().empty()) finish(result);
+  }
+
+  void fail(DatasetResult& result, const Error& error) {
+    result.error = error;
+    // One line says it for all the datasets that a cancel stops.
+    if (error.status() != WEIR_CANCELLED || (!cancel_logged_.exchange(true) && !stops_following()))
+      log_error(manifest_.name + ": " + result.plan->label() + ": " + error.what());
+  }
+
+  void finish(DatasetResult& result) const {
+    const std::string label = manifest_.name + ": " + result.plan->label();
     if (result.rejected > 0)
       log(WEIR_LOG_WARNING,
           std::format("{}: rows set aside in {}: {}", label, rejects_table().name, result.rejected));
-    result.seconds = seconds_since(start);
     result.phase = DatasetResult::Phase::over;
   }
 

@@ -17,9 +17,10 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
       advances_(mode == Mode::run && !session.manifest().debugs("stop_after_staging")) {
   if (advances_) return;
   // The run that does advance will find the same reason to reload, unless that was a missing table.
-  const bool owes_reload = start_.reload && !result.reload_reason.empty();
+  const bool owes_reload = start_.reload && !start_.reload_reason.empty();
   start_.state.checkpoints = start_.stored.checkpoints;
   start_.state.loaded = start_.stored.loaded;
+  start_.state.partial = start_.stored.partial;
   start_.state.incomplete_columns = start_.stored.incomplete_columns;
   start_.state.pending = owes_reload ? Pending::reload : start_.stored.pending;
   start_.clear_entries = false;
@@ -42,16 +43,20 @@ void Writer::consume(const Event& event, const Commit* commit_state) {
     case WEIR_EVENT_SCHEMA_CHANGE:
       note_schema_change({event.rejection.place, event.rejection.reason, event.rejection.record});
       break;
-    case WEIR_EVENT_CHECKPOINT: commit(event, *commit_state); break;
+    case WEIR_EVENT_CHECKPOINT: get_ready(event, *commit_state); break;
     default: throw bug_error("an event of kind " + std::to_string(event.kind) + " reached the target");
   }
 }
 
-void Writer::reject(const Rejection& rejection) {
-  if (plan_.settings.at("on_bad_row") == "fail" && !rejection.by_rule) {
+void require_tolerated(const DatasetPlan& plan, const Rejection& rejection) {
+  if (plan.settings.at("on_bad_row") == "fail" && !rejection.by_rule) {
     throw data_error((rejection.place.empty() ? "" : rejection.place + ": ") + rejection.reason +
                      " (with 'on_bad_row: reject' the other rows would load)");
   }
+}
+
+void Writer::reject(const Rejection& rejection) {
+  require_tolerated(plan_, rejection);
   if (!advances_) return;
   rejects_.add({session_.manifest().name, plan_.name, plan_.source->name,
                 format_timestamp(now_micros(), true), masked(rejection.place), masked(rejection.reason),
@@ -61,7 +66,7 @@ void Writer::reject(const Rejection& rejection) {
 }
 
 void Writer::note_schema_change(const SchemaChange& change) {
-  if (plan_.settings.at("on_schema_change") == "fail" && !(start_.reload && result_.reload_reason.empty())) {
+  if (plan_.settings.at("on_schema_change") == "fail" && !(start_.reload && start_.reload_reason.empty())) {
     throw config_error("column " + shown(change.column) + " was " + change.change + " (" + change.detail +
                        "), and 'on_schema_change' is 'fail'; accept it with --reload, or set 'evolve'");
   }
@@ -82,7 +87,9 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
   if (advances_) {
     state.checkpoints.update(commit.checkpoints);
     state.fingerprint = plan_.fingerprint;
-    state.loaded = true;
+    state.loaded = commit.range_end.empty();
+    state.partial.reset();
+    if (!state.loaded) state.partial = PartialLoad{load_definition(plan_), commit.range_end};
     for (const auto& [component, changes] : commit.entries) {
       for (const auto& [key, value] : changes) scope.entries[component + "/" + key] = value;
     }
@@ -93,8 +100,7 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
   return scope.clear_entries || !scope.entries.empty();
 }
 
-void Writer::commit(const Event& event, const Commit& commit) {
-  const std::string label = session_.manifest().name + ": " + plan_.label();
+void Writer::get_ready(const Event& event, const Commit& commit) {
   if (mode_ == Mode::plan) {
     result_.schema_changes = schema_changes_;
     return;
@@ -111,7 +117,7 @@ void Writer::commit(const Event& event, const Commit& commit) {
   Scope scope;
   const bool entries_changed = advance(commit, scope);
   tables_.record_in(state);
-  if (!tables_.transaction_is_open() && !entries_changed &&
+  if (!tables_.has_written() && !entries_changed &&
       state.to_scope().document == start_.stored.to_scope().document)
     return;
   if (advances_) {
@@ -122,14 +128,33 @@ void Writer::commit(const Event& event, const Commit& commit) {
   scope.name = plan_.scope();
   scope.generation = state.generation;
   scope.document = state.to_scope().document;
-  std::vector<Scope> scopes = std::exchange(start_.siblings, {});
-  scopes.push_back(std::move(scope));
-  const Counts counted = tables_.commit(scopes);
+  ready_ = std::exchange(start_.siblings, {});
+  ready_.push_back(std::move(scope));
+  counts_ = event.counts;
+}
+
+void commit_together(TargetHandle& target, const std::vector<Writer*>& writers) {
+  std::vector<Scope> scopes;
+  for (const Writer* writer : writers)
+    scopes.insert(scopes.end(), writer->ready_.begin(), writer->ready_.end());
+  if (scopes.empty()) return;
+  const std::scoped_lock lock(target.mutex());
+  target.begin();
+  TableCounts counts = target.commit(scopes);
+  for (Writer* writer : writers) {
+    if (!std::exchange(writer->ready_, {}).empty()) writer->after_commit(counts);
+  }
+}
+
+void Writer::after_commit(TableCounts& counts) {
+  const std::string label = session_.manifest().name + ": " + plan_.label();
+  DatasetState& state = start_.state;
+  tables_.after_commit();
 
   ++state.generation;
   start_.stored = state;
   session_.add_owned(state.tables);
-  result_.counts += event.counts.value_or(counted);
+  result_.counts += counts_.value_or(counts[plan_.main.table]);
   result_.rejected += std::exchange(rejected_, 0);
   for (auto& change : std::exchange(schema_changes_, {})) {
     log(WEIR_LOG_WARNING,

@@ -6,30 +6,42 @@
 #include <algorithm>
 #include <array>
 #include <iostream>
+#include <map>
 #include <mutex>
 
+#include <weir/text.hpp>
 #include "core/support/secrets.hpp"
 
 namespace weir::core {
 namespace {
 
 struct Console {
-  Console() { logger.set_pattern("%H:%M:%S %^%l%$: %v"); }
+  Console() { logger.set_pattern("%Y-%m-%dT%H:%M:%SZ %^%n%$: %v", spdlog::pattern_time_type::utc); }
 
   void erase_progress() const {
     if (!progress.empty()) std::cerr << "\r\x1b[K";
   }
+  bool is_repeat(const std::string& message) {
+    const auto now = std::chrono::steady_clock::now();
+    std::erase_if(recent, [&](const auto& entry) { return now - entry.second > std::chrono::minutes(10); });
+    return !recent.emplace(message, now).second;
+  }
   void write(spdlog::level::level_enum level, const std::string& message) {
     if (!logger.should_log(level)) return;
     const std::scoped_lock lock(mutex);
+    if (drops_repeats && level >= spdlog::level::info && is_repeat(message)) return;
     erase_progress();
-    logger.log(level, masked(message));
+    // It has no names for levels but its own, so the logger's name stands in.
+    logger.clone(level == spdlog::level::debug ? "verbose" : spdlog::level::to_string_view(level).data())
+        ->log(level, one_line(masked(message)));
     std::cerr << progress;
   }
 
   spdlog::logger logger{"weir", std::make_shared<spdlog::sinks::stderr_color_sink_mt>()};
   std::mutex mutex;
   std::string progress;
+  bool drops_repeats = false;
+  std::map<std::string, std::chrono::steady_clock::time_point> recent;
 };
 
 Console& console() {
@@ -45,9 +57,27 @@ spdlog::level::level_enum to_spdlog(int32_t level) {
 
 }  // namespace
 
+std::string one_line(std::string_view text) {
+  std::string result;
+  for (const char c : printable(text)) {
+    const bool control = static_cast<unsigned char>(c) < 0x20 || c == 0x7F;
+    if (c == '\n') {
+      result += "\\n";
+    } else {
+      result += control ? "\\x" + to_hex({&c, 1}) : std::string(1, c);
+    }
+  }
+  return result;
+}
+
 void set_log_level(int32_t level) { console().logger.set_level(to_spdlog(level)); }
 void log(int32_t level, const std::string& message) { console().write(to_spdlog(level), message); }
 void log_error(const std::string& message) { console().write(spdlog::level::err, message); }
+
+void log_repeats_rarely() {
+  const std::scoped_lock lock(console().mutex);
+  console().drops_repeats = true;
+}
 
 void show_progress_line(const std::string& line) {
   const std::scoped_lock lock(console().mutex);

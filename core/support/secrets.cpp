@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 
+#include <weir/json.hpp>
 #include "core/support/names.hpp"
 
 namespace weir::core {
@@ -38,32 +39,48 @@ std::string percent_decoded(std::string_view text) {
   return result;
 }
 
-void add_url_passwords(std::string_view text) {
+using Passwords = std::vector<std::string_view>;
+
+Passwords url_passwords(std::string_view text) {
+  Passwords found;
   for (size_t at = text.find("://"); at != std::string_view::npos; at = text.find("://", at + 1)) {
     std::string_view rest = text.substr(at + 3);
     rest = rest.substr(0, rest.find_first_of(" \n"));
-    const size_t colon = rest.find(':');
+    const size_t colon = rest.find(':', rest.starts_with("${") ? rest.find('}') : 0);
     const size_t end = rest.rfind('@');
     if (end == std::string_view::npos || colon > end) continue;
-    add_secret(rest.substr(colon + 1, end - colon - 1));
-    add_secret(percent_decoded(rest.substr(colon + 1, end - colon - 1)));
+    found.push_back(rest.substr(colon + 1, end - colon - 1));
   }
+  return found;
 }
 
-void add_keyword_passwords(std::string_view text) {
+Passwords keyword_passwords(std::string_view text) {
+  Passwords found;
   const std::string lower = lower_case(text);
   for (const std::string_view keyword : {"pwd", "password"}) {
     for (size_t at = lower.find(keyword); at != std::string::npos; at = lower.find(keyword, at + 1)) {
       std::string_view value = trimmed(text.substr(at + keyword.size()));
       if (!value.starts_with('=')) continue;
       value = trimmed(value.substr(1));
-      if (value.starts_with('{')) {
-        value = value.substr(1, std::min(value.find("};"), value.rfind('}')) - 1);
-        add_secret(replace_all(std::string(value), "}}", "}"));
-      } else {
-        value = value.substr(0, value.find(';'));
-      }
-      add_secret(value);
+      const bool in_url = at > 0 && (text[at - 1] == '?' || text[at - 1] == '&');
+      found.push_back(value.starts_with('{')
+                          ? value.substr(1, std::min(value.find("};"), value.rfind('}')) - 1)
+                          : value.substr(0, value.find(in_url ? '&' : ';')));
+    }
+  }
+  return found;
+}
+
+// A long value in a message is cut, and then ends so.
+void mask_cut_secret(std::string& text, const std::string& secret) {
+  constexpr size_t least_bytes = 4;
+  constexpr std::string_view cut = "...'";
+  for (size_t end = text.find(cut); end != std::string::npos; end = text.find(cut, end + 1)) {
+    for (size_t size = std::min(end, secret.size()); size >= least_bytes; --size) {
+      if (text.compare(end - size, size, secret, 0, size) != 0) continue;
+      text.replace(end - size, size, "***");
+      end = end - size + 3;
+      break;
     }
   }
 }
@@ -75,12 +92,31 @@ bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(
 void add_secret(std::string_view value) {
   if (trimmed(value).empty()) return;
   const std::scoped_lock lock(secrets().mutex);
-  secrets().values.emplace(trimmed(value));
+  const std::string text = printable(trimmed(value));
+  const std::string in_json = Json(text).dump();
+  secrets().values.insert({std::string(trimmed(value)), in_json.substr(1, in_json.size() - 2)});
 }
 
 void add_passwords_in(std::string_view text) {
-  add_url_passwords(text);
-  add_keyword_passwords(text);
+  for (const auto password : url_passwords(text)) {
+    add_secret(password);
+    add_secret(percent_decoded(password));
+  }
+  for (const auto password : keyword_passwords(text)) {
+    add_secret(password);
+    add_secret(replace_all(std::string(password), "}}", "}"));
+  }
+}
+
+std::string replace_passwords(const std::string& text, const std::string& with) {
+  for (const Passwords& found : {url_passwords(text), keyword_passwords(text)}) {
+    for (const auto password : found) {
+      if (password.empty() || password.starts_with("${")) continue;
+      const auto at = static_cast<size_t>(password.data() - text.data());
+      return replace_passwords(std::string(text).replace(at, password.size(), with), with);
+    }
+  }
+  return text;
 }
 
 std::string masked(std::string text) {
@@ -98,6 +134,7 @@ std::string masked(std::string text) {
       text.replace(at, secret.size(), "***");
       at += 3;
     }
+    mask_cut_secret(text, secret);
   }
   return printable(text);
 }

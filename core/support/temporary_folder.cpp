@@ -51,7 +51,7 @@ TemporaryFolder::TemporaryFolder(bool keep) : keep_(keep) {
 
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
-  if (!keep_) fs::remove_all(path_, ignored);
+  if (!keep_ || fs::is_empty(path_, ignored)) fs::remove_all(path_, ignored);
   if (lock_ >= 0) close(lock_);
 }
 

@@ -23,7 +23,7 @@ class Apply : public Transform {
   explicit Apply(const Setup& setup)
       : shop_(setup),
         settings_(shop_.settings),
-        held_(static_cast<size_t>(shop_.context.own_memory_bytes() / 4)) {
+        held_(static_cast<size_t>(shop_.context.shared_memory_bytes() / 2)) {
     if ((settings_.keep_staging || settings_.stop_after_staging) && !settings_.planning)
       staging_ = std::make_unique<Staging>(shop_);
   }
@@ -47,10 +47,15 @@ class Apply : public Transform {
       spool_ = std::make_unique<Spool>(shop_, tables_->layout());
       direct_ = std::make_unique<Direct>(shop_, *tables_);
       if (!tables_->history || !tables_->history->exists()) shop_.memory.history_is_current = false;
+      if (!settings_.resumed && !settings_.planning)
+        shop_.memory.made_by_first_load = settings_.first_load && tables_->main && !tables_->main->exists() &&
+                                          !(tables_->history && tables_->history->exists());
     }
+    shop_.has_only_new_keys =
+        settings_.first_load && shop_.memory.made_by_first_load && (flags_ & WEIR_FEED_UNIQUE_KEYS) != 0;
     tables_->evolve(schema, flags, out);
-    spool_->set_schema(schema);
-    direct_->set_schema(schema);
+    spool_->set_schema(schema, flags);
+    direct_->set_schema(schema, flags);
     if (went_direct_ && merges() && !can_merge_directly())
       throw bug_error("a feed of distinct keys turned into another kind within a commit");
     // Refuses a target that cannot scan before any row moves.
@@ -72,11 +77,15 @@ class Apply : public Transform {
 
   // Whether each row can be written as it comes, with no look at another row or at the stored ones.
   bool can_merge_directly() const {
-    if ((flags_ & WEIR_FEED_UNIQUE_KEYS) == 0 || tables_->changes || tables_->journal ||
+    const bool precedes_feed = (flags_ & WEIR_FEED_PRECEDES) != 0;
+    const bool logs = tables_->changes && (!precedes_feed || shop_.memory.fed);
+    if ((flags_ & WEIR_FEED_UNIQUE_KEYS) == 0 || logs || tables_->journal ||
         spool_->had(WEIR_COLUMN_OLD_PREFIX) || spool_->had(WEIR_COLUMN_UNCHANGED_PREFIX))
       return false;
-    const bool fresh = !tables_->main->exists() || tables_->replaces();
-    if (fresh) return !tables_->history || (!tables_->history->exists() && !spool_->had(WEIR_COLUMN_TIME));
+    const bool fresh = tables_->main->is_fresh() || tables_->replaces();
+    if (fresh)
+      return !tables_->history ||
+             (tables_->history->is_fresh() && (precedes_feed || !spool_->had(WEIR_COLUMN_TIME)));
     return !reads_stored_rows(settings_, *tables_, *spool_) && spool_->snapshots().empty() &&
            !settings_.reload;
   }
@@ -91,16 +100,16 @@ class Apply : public Transform {
     if (rows.rows == 0) return;
     if (merges() && !std::exchange(has_rows_, true)) went_direct_ = can_merge_directly();
     if (went_direct_ || appends_directly()) direct_->add(rows, out);
-    if (!spools() || (may_hold() && held_.add(rows))) return;
+    if (!spools() || (may_hold() && held_.add(rows, feed_.find(WEIR_COLUMN_SEQUENCE)))) return;
     spool_held();
     spool_->add(rows);
   }
 
   // Whether the last row of each key is all that counts.
   bool may_hold() const {
-    const bool has_order = spool_->had(WEIR_COLUMN_SEQUENCE) || spool_->had(WEIR_COLUMN_OLD_PREFIX) ||
-                           settings_.deletes == Deletes::ignore;
-    return merges() && spool_->empty() && !has_order && !settings_.reload &&
+    const bool earlier_rows_count =
+        spool_->had(WEIR_COLUMN_OLD_PREFIX) || settings_.deletes == Deletes::ignore;
+    return merges() && spool_->empty() && !earlier_rows_count && !settings_.reload &&
            !reads_stored_rows(settings_, *tables_, *spool_);
   }
 
@@ -159,6 +168,10 @@ class Apply : public Transform {
     if (staging_) staging_->after_commit();
     if (!tables_) return;
     if (!settings_.planning) event.counts = write(out);
+    if (!settings_.planning && (event.flags & WEIR_CHECKPOINT_PARTIAL) == 0) {
+      shop_.memory.fed = true;
+      shop_.memory.made_by_first_load = false;
+    }
     tables_->prepare_changed(out);
     event.checkpoint = shop_.memory.to_checkpoint();
     if (settings_.keep_temporary)

@@ -51,7 +51,9 @@ void Destination::prepare(const Output& out) {
   Event event(WEIR_EVENT_TABLE);
   event.table = role_;
   event.schema = columns_;
-  event.flags = shop_.settings.index_flags | (retypes_ ? WEIR_TABLE_CLEARED : 0U);
+  event.flags = retypes_ ? WEIR_TABLE_CLEARED : 0U;
+  // An index that was deferred stays once it is built.
+  if (!shop_.settings.defers_index || !exists()) event.flags |= shop_.settings.index_flags;
   out.emit(std::move(event));
 }
 

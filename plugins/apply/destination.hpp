@@ -18,8 +18,8 @@ class Destination {
   bool exists() const { return !stored_.empty(); }
   const Schema& stored() const { return stored_; }
   const Schema& columns() const { return columns_; }
-  // Whether it holds none of this source's rows, as far as this commit goes.
-  bool is_fresh() const { return !exists() || cleared_; }
+  // Whether it holds no row that this commit could replace or remove.
+  bool is_fresh() const { return !exists() || cleared_ || shop_.has_only_new_keys; }
 
   // Gives it these columns, with their types and key, beside the others that it has. `retypes` says that
   // stored values need not fit, since it is about to be cleared.

@@ -28,7 +28,8 @@ void Direct::Outlet::write(const Output& out, int32_t operation, Batch batch) {
   table_.write(out, operation, table_.columns(), conform_(batch));
 }
 
-void Direct::set_schema(const Schema& feed) {
+void Direct::set_schema(const Schema& feed, uint32_t flags) {
+  precedes_feed_ = (flags & WEIR_FEED_PRECEDES) != 0;
   feed_ = feed;
   outlets_.clear();
 }
@@ -60,7 +61,11 @@ void Direct::open_outlets() {
   outlets_.emplace_back(shop_, *tables_.main, feed_, of_main);
   if (!tables_.history) return;
   constants[from_column] =
-      shop_.scratch->rows("SELECT " + settings.version_start_sql(settings.now_sql())).at(0).at(0);
+      shop_.scratch
+          ->rows("SELECT " +
+                 settings.version_start_sql(precedes_feed_ ? "to_timestamp(0)" : settings.now_sql()))
+          .at(0)
+          .at(0);
   outlets_.emplace_back(shop_, *tables_.history, feed_, constants);
 }
 

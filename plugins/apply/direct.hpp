@@ -11,7 +11,7 @@ class Direct {
  public:
   Direct(Workshop& shop, Tables& tables) : shop_(shop), tables_(tables) {}
 
-  void set_schema(const Schema& feed);
+  void set_schema(const Schema& feed, uint32_t flags);
   void add(const Batch& batch, const Output& out);
   void begin_snapshot(const Event& event, const Output& out);
   void finish(const Output& out);
@@ -39,6 +39,7 @@ class Direct {
   Workshop& shop_;
   Tables& tables_;
   Schema feed_;
+  bool precedes_feed_ = false;
   bool started_ = false;
   std::vector<Outlet> outlets_;
   // For `max_deletes` on a replace.

@@ -101,14 +101,18 @@ class Folder {
   // for a change of key to be carried.
   void look_back() {
     const std::string leaves =
-        "CASE WHEN NOT u_{0} THEN {{'value': {0}, 'state': (NOT gone AND NOT blank)::INT}} WHEN fresh AND "
+        "CASE WHEN NOT u_{0} OR orphan THEN {{'value': {0}, 'state': (NOT gone AND NOT blank)::INT}} WHEN "
+        "fresh AND "
         "moved THEN {{'value': NULL, 'state': 2}} END";
     scratch_.create_as(
-        "earlier",
-        std::format("SELECT rowid AS id, last_value(NOT gone AND NOT blank) OVER before AS live, {} FROM "
-                    "entries WINDOW before AS (PARTITION BY {} ORDER BY pos ROWS "
-                    "BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)",
-                    each("last_value(" + leaves + " IGNORE NULLS) OVER before AS {0}", ", "), key_));
+        "earlier", std::format("SELECT id, last_value(NOT gone AND NOT blank) OVER before AS live, {0} FROM "
+                               "(SELECT *, rowid AS id, "
+                               "{2} AND NOT fresh AND lag(gone, 1, true) OVER (PARTITION BY {1} ORDER BY "
+                               "pos) AS orphan FROM entries) "
+                               "WINDOW before AS (PARTITION BY {1} ORDER BY pos ROWS "
+                               "BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)",
+                               each("last_value(" + leaves + " IGNORE NULLS) OVER before AS {0}", ", "), key_,
+                               !shop_.settings.keeps_on_null));
   }
 
   bool reject_incomplete() {

@@ -32,21 +32,40 @@ void make_points(Workshop& shop, const Layout& layout) {
       "valid_to < start AND valid_to IS DISTINCT FROM next_from",
       of_key, key, start, same_key,
       shop.settings.history.from.empty() ? "greatest(p.since, start)" : "p.since");
+  shop.scratch->execute("CREATE OR REPLACE TEMP VIEW all_points AS " + all);
   // Of the points at one instant, the last survives.
   shop.scratch->create_as(
       "points",
-      std::format("SELECT *, lag(id) OVER key AS before_id, lag(gone, 1, true) OVER key AS before_gone "
-                  "FROM (FROM ({0}) QUALIFY lead(since) OVER (PARTITION BY {1} ORDER BY since, pos) IS "
-                  "DISTINCT FROM since) WINDOW key AS (PARTITION BY {1} ORDER BY since)",
-                  all, key));
+      std::format(
+          "SELECT *, lag(id) OVER key AS before_id, lag(gone, 1, true) OVER key AS before_gone "
+          "FROM (SELECT *, lag(since) OVER place = since AS overrules FROM all_points WINDOW place AS "
+          "(PARTITION BY {0} ORDER BY since, pos) QUALIFY lead(since) OVER place IS DISTINCT FROM since) "
+          "WINDOW key AS (PARTITION BY {0} ORDER BY since)",
+          key));
+}
+
+// A point that a later one at the same instant overrules still gives its values to the version that it
+// equals, as it would have done had a commit come between the two.
+void take_overruled_values(Workshop& shop, const Layout& layout) {
+  if (shop.scratch->count("points WHERE overrules") == 0) return;
+  const auto same_key = [&](const char* left, const char* right) {
+    return duck::all_equal(layout.key(), left, right);
+  };
+  shop.scratch->execute(std::format(
+      "UPDATE periods SET id = latest.id FROM (SELECT p.rowid AS period, arg_max(o.id, o.pos) AS id "
+      "FROM periods AS p JOIN points AS last ON {} AND last.since = p.valid_to AND last.overrules "
+      "JOIN all_points AS o ON {} AND o.since = p.valid_to AND o.pos < last.pos AND NOT o.gone "
+      "JOIN states AS now ON now.id = o.id JOIN states AS before ON before.id = p.id WHERE NOT {} GROUP BY "
+      "ALL) "
+      "AS latest WHERE periods.rowid = latest.period",
+      same_key("p", "last"), same_key("p", "o"),
+      any_differs(versioned_columns(shop.settings.history, layout), "now", "before")));
 }
 
 // Makes `periods`: a run of points that are equal is one version, which has the values of its last point.
 void make_periods(Workshop& shop, const Layout& layout) {
-  const History& history = shop.settings.history;
   const std::string key = duck::name_list(layout.key());
-  const Schema versioned = layout.aliased(
-      [&](const Column& column) { return layout.is_live(column) && makes_versions(history, column); });
+  const Schema versioned = versioned_columns(shop.settings.history, layout);
   const Schema dropped = layout.aliased([&](const Column& column) { return !layout.is_live(column); });
   std::string differs = "p.final OR " + any_differs(versioned, "now", "before");
   // A version that a column made stays after the column is dropped.
@@ -72,10 +91,16 @@ void make_periods(Workshop& shop, const Layout& layout) {
 
 }  // namespace
 
+Schema versioned_columns(const History& history, const Layout& layout) {
+  return layout.aliased(
+      [&](const Column& column) { return layout.is_live(column) && makes_versions(history, column); });
+}
+
 void write_history(Workshop& shop, Tables& tables, const Output& out) {
   const Layout& layout = tables.layout();
   make_points(shop, layout);
   make_periods(shop, layout);
+  take_overruled_values(shop, layout);
   const std::string same_version =
       duck::all_equal(layout.key(), "p", "s") + " AND p.valid_from = s.valid_from";
   tables.history->write_from(out, WEIR_WRITE_DELETE, "spans AS s ANTI JOIN periods AS p ON " + same_version,

@@ -4,6 +4,7 @@
 
 #include "plugins/apply/outcome.hpp"
 #include "plugins/apply/snapshots.hpp"
+#include "plugins/apply/steps.hpp"
 #include "plugins/common/own_rows.hpp"
 
 namespace weir::apply {
@@ -38,16 +39,22 @@ class Merger {
     if (seeds_ && open_first_versions()) return std::nullopt;
     load_stored();
     if (tables_.replaces()) tables_.main->clear(out_);
+    const int64_t live_rows = reloads_ ? scratch_.count("all_stored WHERE deleted_at IS NULL") : 0;
+    const bool history_is_empty = settings_.first_load || (seeds_ && scratch_.count("all_versions") == 0);
     const int64_t passes = count_passes();
-    if (passes > 1)
-      scratch_.execute("DROP TABLE IF EXISTS all_changes; ALTER TABLE changes RENAME TO all_changes");
+    if (passes > 1) sort_by_pass(passes);
     Counts counts;
     for (int64_t pass = 0; pass < passes; ++pass) {
-      select_keys(pass, passes);
-      counts += merge_selected();
+      if (passes > 1) select_pass(pass);
+      if (!reloads_ && !seeds_ && can_take_steps(settings_, tables_, spool_)) {
+        counts += take_steps(shop_, tables_, out_);
+        loaded_others_ = true;
+        if (scratch_.count("changes") == 0) continue;
+      }
+      select_stored();
+      counts += merge_selected(history_is_empty);
     }
-    if (reloads_ && settings_.limits_deletes())
-      settings_.check_removals(counts.deleted, scratch_.count("all_stored WHERE deleted_at IS NULL"));
+    if (reloads_ && settings_.limits_deletes()) settings_.check_removals(counts.deleted, live_rows);
     if (tables_.changes) {
       log_.append(*tables_.changes,
                   repeats() || tables_.journal ? ChangeLog::Skip::same_sequence : ChangeLog::Skip::nothing,
@@ -64,9 +71,15 @@ class Merger {
   bool open_first_versions() {
     if (tables_.main->exists() || tables_.history->exists() || tables_.changes || tables_.journal ||
         !timeline_.inheriting().empty() || spool_.had(WEIR_COLUMN_TIME) ||
-        scratch_.count(std::format(
-            "(SELECT 1 FROM changes GROUP BY {} HAVING count(*) > 1 OR bool_or(gone) LIMIT 1)", key_)) > 0) {
+        scratch_.count("changes WHERE gone") > 0) {
       return false;
+    }
+    // Grouping takes a fraction of the room that sorting does.
+    const int64_t passes = passes_for(scratch_.count("changes") / 4, layout_.key().size());
+    for (int64_t pass = 0; pass < passes; ++pass) {
+      if (scratch_.count(std::format("(SELECT 1 FROM changes WHERE {} GROUP BY {} HAVING count(*) > 1)",
+                                     is_in_pass(pass, passes), key_)) > 0)
+        return false;
     }
     tables_.main->write_from(out_, WEIR_WRITE_APPEND, "changes", layout_.values_in("changes"));
     tables_.history->write_from(
@@ -80,18 +93,39 @@ class Merger {
   int64_t count_passes() {
     // Except where a row takes values along from its old key.
     if (spool_.had(WEIR_COLUMN_OLD_PREFIX) && !timeline_.inheriting().empty()) return 1;
-    const int64_t bytes_per_row = 400 + (40 * static_cast<int64_t>(layout_.columns().size()));
     const int64_t rows =
         std::max(scratch_.count("changes"), scratch_.count(tables_.history ? "all_versions" : "all_stored"));
+    return passes_for(rows, layout_.columns().size());
+  }
+
+  int64_t passes_for(int64_t rows, size_t columns) const {
+    const int64_t bytes_per_row = 400 + (40 * static_cast<int64_t>(columns));
     return 1 + (rows * bytes_per_row / shop_.context.own_memory_bytes());
   }
 
+  std::string is_in_pass(int64_t pass, int64_t passes) const {
+    return passes > 1 ? std::format("hash({}) % {} = {}", key_, passes, pass) : "true";
+  }
+
+  // So that each pass reads only its own stretch of what has spilled.
+  void sort_by_pass(int64_t passes) {
+    for (const std::string& table : keyed_tables_) {
+      scratch_.create_as(
+          "sorted_" + table,
+          std::format("SELECT *, hash({}) % {} AS pass FROM {} ORDER BY pass", key_, passes, table));
+      scratch_.execute("DROP TABLE " + table);
+    }
+  }
+
+  void select_pass(int64_t pass) {
+    for (const std::string& table : keyed_tables_)
+      scratch_.create_as(table,
+                         std::format("SELECT * EXCLUDE (pass) FROM sorted_{} WHERE pass = {}", table, pass));
+  }
+
   // Makes the relations that a timeline works from.
-  void select_keys(int64_t pass, int64_t passes) {
-    const std::string in_pass = passes > 1 ? std::format("WHERE hash({}) % {} = {}", key_, passes, pass) : "";
-    if (passes > 1) scratch_.create_as("changes", "FROM all_changes " + in_pass);
-    const auto selected = [&](const std::string& all) {
-      const std::string rows = std::format("(FROM {} {})", all, in_pass);
+  void select_stored() {
+    const auto selected = [&](const std::string& rows) {
       return loaded_others_ ? std::format("(SELECT t.* FROM {} AS t SEMI JOIN changes ON {})", rows,
                                           duck::all_equal(layout_.key(), "t", "changes"))
                             : rows;
@@ -114,15 +148,15 @@ class Merger {
     if (tables_.journal) scratch_.create_as("journal", "FROM " + selected("all_journal"));
   }
 
-  Counts merge_selected() {
+  Counts merge_selected(bool history_is_empty) {
     if (reloads_) {
       keep_net_changes();
-      add_reload_deletes(shop_, layout_, spool_, all_stored_keys());
+      if (!settings_.repair || settings_.deletes != Deletes::ignore)
+        add_reload_deletes(shop_, layout_, spool_, all_stored_keys());
     } else if (seeds_) {
       seed_history();
     }
-    timeline_.build(out_, tables_.journal && !reloads_ && !seeds_,
-                    seeds_ && scratch_.count("all_versions") == 0);
+    timeline_.build(out_, tables_.journal && !reloads_ && !seeds_, history_is_empty);
     if (reloads_ && tables_.history) date_reload();
     if (tables_.changes) log_changes();
     const Counts counts = write_main(shop_, tables_, out_);
@@ -140,14 +174,15 @@ class Merger {
     const std::string counted = settings_.deletes == Deletes::ignore ? "NOT gone OR moved" : "true";
     const bool distinct = (flags_ & WEIR_FEED_UNIQUE_KEYS) != 0 && !spool_.had(WEIR_COLUMN_OLD_PREFIX) &&
                           spool_.snapshots_come_first();
-    scratch_.create_as(
-        "overruled",
-        distinct
-            ? "SELECT 0::BIGINT AS id WHERE false"
-            : std::format(
-                  "SELECT id FROM (SELECT {0}, rowid AS id, n, {1} AS rank FROM changes WHERE {2}) QUALIFY "
-                  "row_number() OVER (PARTITION BY {0} ORDER BY rank DESC NULLS LAST, n DESC) > 1",
-                  key_, sequence, counted));
+    scratch_.create("overruled", {{"id", Kind::int64}});
+    const int64_t passes = distinct ? 0 : passes_for(scratch_.count("changes"), layout_.key().size());
+    for (int64_t pass = 0; pass < passes; ++pass) {
+      scratch_.execute(std::format(
+          "INSERT INTO overruled SELECT id FROM (SELECT {0}, rowid AS id, n, {1} AS rank FROM changes WHERE "
+          "({2}) AND {3}) "
+          "QUALIFY row_number() OVER (PARTITION BY {0} ORDER BY rank DESC NULLS LAST, n DESC) > 1",
+          key_, sequence, counted, is_in_pass(pass, passes)));
+    }
     if (tables_.replaces()) tables_.main->clear(out_);
     const std::string last =
         std::format("changes ANTI JOIN overruled ON changes.rowid = overruled.id WHERE ({}) AND ", counted);
@@ -159,7 +194,7 @@ class Merger {
   void keep_net_changes() {
     timeline_.build_from_changes(out_);
     if (tables_.changes) log_.add(changes_to_log(layout_, true, "e.own_seq IS NOT NULL"));
-    const std::string flags = spool_.complete_row_flags();
+    const std::string flags = spool_.complete_row_flags(settings_.repair && settings_.keeps_on_null);
     // The stored rows of keys that were rejected while folding must stay.
     scratch_.create_as(
         "unfolded",
@@ -183,6 +218,7 @@ class Merger {
       auto wanted = layout_.with_aliases(columns);
       wanted.insert(wanted.end(), own.begin(), own.end());
       table.load(into, wanted, tables_.replaces() ? no_rows() : touched);
+      keyed_tables_.push_back(into);
       loaded_others_ = loaded_others_ || (!needs_all && !table.matches_exactly(touched));
     };
     if (tables_.history) {
@@ -234,16 +270,21 @@ class Merger {
       scratch_.execute(std::format("UPDATE entries SET due = {} WHERE fresh", settings_.now_sql()));
       return;
     }
-    scratch_.execute(std::format(
-        "UPDATE entries AS e SET pos = e.pos + last.pos, due = greatest({}, last.time) FROM (SELECT {}, "
-        "max(pos) AS pos, max(time) AS time FROM entries WHERE anchor GROUP BY ALL) AS last "
-        "WHERE {} AND e.fresh AND e.pos < last.pos",
-        settings_.now_sql(), key_, duck::all_equal(layout_.key(), "e", "last")));
+    // A delete that follows such a row moves with it, and must still follow it at the same instant.
+    scratch_.execute(
+        std::format("UPDATE entries AS e SET pos = e.pos + last.pos, time = {0}, due = {0}, seq = CASE WHEN "
+                    "e.gone THEN last.seq "
+                    "ELSE e.seq END FROM (SELECT {1}, max(pos) FILTER (anchor) AS pos, max(time) FILTER "
+                    "(anchor) AS time, "
+                    "max(seq) AS seq, min(pos) FILTER (fresh) AS first FROM entries GROUP BY ALL) AS last "
+                    "WHERE {2} AND e.fresh AND first < last.pos",
+                    std::format("greatest({}, last.time, e.time)", settings_.now_sql()), key_,
+                    duck::all_equal(layout_.key(), "e", "last")));
   }
 
   void log_changes() {
     // The rows of a first load, before a feed with sequences begins, are not among its changes.
-    const bool precedes_feed = spool_.had(WEIR_COLUMN_SEQUENCE) && !tables_.main->exists();
+    const bool precedes_feed = spool_.had(WEIR_COLUMN_SEQUENCE) && !shop_.memory.fed;
     std::string condition = precedes_feed ? "e.own_seq IS NOT NULL OR e.op IS NOT NULL" : "true";
     if (reloads_) condition = "e.own_seq IS NULL";
     log_.add(changes_to_log(layout_, repeats(), condition));
@@ -262,7 +303,8 @@ class Merger {
   Timeline timeline_;
   ChangeLog log_;
   std::string key_;
-  bool reloads_;  // Against stored rows, rather than by clearing them.
+  std::vector<std::string> keyed_tables_{"changes"};  // In the scratch database: what a pass has a part of.
+  bool reloads_;                                      // Against stored rows, rather than by clearing them.
   bool seeds_;
   bool loaded_others_ = false;  // Rows of keys that the commit does not touch.
 };

@@ -15,19 +15,23 @@ Schema live_columns(const Layout& layout) {
 void find_ends(Workshop& shop, const Layout& layout) {
   const std::string key = duck::name_list(layout.key());
   const std::string ends = std::format(
-      "SELECT {}, arg_max(gone, pos) AS gone, arg_max(rowid, pos) FILTER (NOT gone) AS row_id, max(pos) "
-      "FILTER (NOT gone) AS row_pos FROM entries GROUP BY ALL",
+      "SELECT {}, arg_max(gone, pos) AS gone, arg_max(rowid, pos) FILTER (NOT gone) AS row_id, "
+      "coalesce(max(pos) FILTER (NOT gone), 0) AS row_pos, coalesce(max(pos) FILTER (NOT gone AND NOT "
+      "fresh), 0) AS "
+      "stored_pos, bool_and(fresh AND gone) AS only_new_deletes FROM entries GROUP BY ALL",
       key);
   if (shop.settings.deletes != Deletes::soft) {
     shop.scratch->create_as("ends", ends);
     return;
   }
+  // `was_deleted`: it is the same delete that ended the stored row.
   shop.scratch->create_as(
       "ends",
-      std::format("SELECT ends.*, arg_min(d.time, d.pos) AS deleted_at, arg_min(NOT d.fresh, d.pos) AS "
-                  "was_deleted FROM ({}) AS ends "
-                  "LEFT JOIN entries AS d ON {} AND d.gone AND d.pos > coalesce(row_pos, 0) GROUP BY ALL",
-                  ends, duck::all_equal(layout.key(), "ends", "d")));
+      std::format(
+          "SELECT ends.*, arg_min(d.time, d.pos) FILTER (d.pos > row_pos) AS deleted_at, min(d.pos) FILTER "
+          "(d.pos > row_pos) = min(d.pos) FILTER (NOT d.fresh) AS was_deleted FROM ({}) AS ends "
+          "LEFT JOIN entries AS d ON {} AND d.gone AND d.pos > stored_pos GROUP BY ALL",
+          ends, duck::all_equal(layout.key(), "ends", "d")));
 }
 
 }  // namespace
@@ -37,15 +41,16 @@ Counts write_main(Workshop& shop, Tables& tables, const Output& out) {
   const bool soft = shop.settings.deletes == Deletes::soft;
   find_ends(shop, layout);
   const std::string is_stored = "s." + layout.key().front().name + " IS NOT NULL";
-  // A row that is only being marked as deleted keeps what the table has.
+  // A row that is only being marked as deleted keeps what the table has. History may know nothing of a row
+  // that
+  // is marked already, if it came and went in one instant.
   const std::string has_row = "(e.rowid IS NOT NULL AND NOT e.blank AND NOT (ends.gone AND e.anchor))";
-  const std::string stays =
-      soft ? std::format("(NOT ends.gone OR {} OR ({} AND {}))", has_row, is_stored, !shop.settings.reload)
-           : "NOT ends.gone";
-  const std::string deleted_at =
-      soft ? "CASE WHEN was_deleted AND e.fresh IS NOT TRUE THEN coalesce(s.deleted_at, ends.deleted_at) "
-             "WHEN ends.gone THEN ends.deleted_at END"
-           : "NULL::TIMESTAMPTZ";
+  const std::string stays = soft ? std::format("(NOT ends.gone OR {} OR ({} AND {}))", has_row, is_stored,
+                                               !shop.settings.reload || shop.settings.repair)
+                                 : "NOT ends.gone";
+  const std::string deleted_at = soft ? "CASE WHEN was_deleted OR only_new_deletes THEN "
+                                        "coalesce(s.deleted_at, ends.deleted_at) ELSE ends.deleted_at END"
+                                      : "NULL::TIMESTAMPTZ";
   const std::string changed =
       std::format("({} AND (NOT {} OR {}))", has_row, is_stored, any_differs(live_columns(layout), "e", "s"));
   const std::string values = join(layout.all(), ", ", [&](const Column& column) {

@@ -7,6 +7,8 @@ namespace weir::apply {
 
 Counts write_main(Workshop& shop, Tables& tables, const Output& out);
 void write_history(Workshop& shop, Tables& tables, const Output& out);
+// By alias: those whose change makes a version.
+Schema versioned_columns(const History& history, const Layout& layout);
 // `has_times` is whether the feed has effective times.
 void write_journal(Workshop& shop, Tables& tables, const Timeline& timeline, bool has_times,
                    const Output& out);

@@ -27,6 +27,9 @@ Settings::Settings(const Json& given)
       now(given.at("run").at("now")),
       timezone(given.at("run").at("timezone")),
       reload(given.at("run").at("reload")),
+      repair(given.at("run").at("repair")),
+      first_load(given.at("run").at("first_load")),
+      resumed(given.at("run").at("resumed")),
       force(given.at("run").at("force")),
       planning(given.at("run").at("planning")),
       shared(given.at("run").at("shared")),
@@ -42,6 +45,7 @@ Settings::Settings(const Json& given)
   }
   if (given.at("indexes") != "auto")
     index_flags = given.at("indexes") == true ? WEIR_TABLE_INDEX : WEIR_TABLE_NO_INDEX;
+  defers_index = given.at("indexes") == "deferred";
 }
 
 std::string Settings::now_sql() const {
@@ -77,14 +81,22 @@ Memory::Memory(const std::string& checkpoint) {
   const Json stored = parse_checkpoint(checkpoint, 1);
   columns = stored.value("columns", columns);
   history_is_current = stored.value("history", false);
+  fed = stored.value("fed", false);
+  made_by_first_load = stored.value("made_by_first_load", false);
   load = stored.value("load", load);
   sequence = stored.value("sequence", "");
   numbered_changes = stored.value("numbered_changes", numbered_changes);
 }
 
 std::string Memory::to_checkpoint() const {
-  return Json{{"version", 1}, {"columns", columns},   {"history", history_is_current},
-              {"load", load}, {"sequence", sequence}, {"numbered_changes", numbered_changes}}
+  return Json{{"version", 1},
+              {"columns", columns},
+              {"history", history_is_current},
+              {"fed", fed},
+              {"made_by_first_load", made_by_first_load},
+              {"load", load},
+              {"sequence", sequence},
+              {"numbered_changes", numbered_changes}}
       .dump();
 }
 

@@ -3,18 +3,17 @@
 
 #include <weir/json.hpp>
 
+#include "plugins/common/own_rows.hpp"
+
 #include <map>
 
 namespace weir::apply {
 
-inline constexpr const char* history_table = "%__history";
 inline constexpr const char* change_table = "%__ct";
 inline constexpr const char* latest_view = "%__latest";
 inline constexpr const char* journal_table = "_weir_journal_%";
 inline constexpr const char* staging_table = "_weir_staging_%";
 
-inline constexpr const char* from_column = "_weir_from";
-inline constexpr const char* to_column = "_weir_to";
 inline constexpr const char* load_column = "_weir_load";
 
 enum class Write : uint8_t { replace, merge, append, none };
@@ -49,6 +48,7 @@ struct Settings {
   Json max_deletes;
   std::string loads;
   uint32_t index_flags = 0;
+  bool defers_index = false;
   std::map<std::string, std::string> renamed;
 
   std::string dataset;
@@ -56,6 +56,9 @@ struct Settings {
   int64_t now;
   std::string timezone;
   bool reload;
+  bool repair;      // The reload keeps what the settings keep: deleted rows, and values for NULLs.
+  bool first_load;  // It may take several commits, and runs.
+  bool resumed;
   bool force;
   bool planning;
   bool shared;
@@ -74,6 +77,8 @@ struct Memory {
 
   std::map<std::string, std::string> columns;  // The types of the last feed.
   bool history_is_current = false;
+  bool fed = false;                 // A run has committed, and not just made the tables.
+  bool made_by_first_load = false;  // So the tables hold only what that has brought.
   int64_t load = 0;
   // What a stored change without a sequence gets one from: the greatest so far, and a count.
   std::string sequence;

@@ -10,37 +10,49 @@ namespace {
 constexpr const char* unknown_key_warning =
     "a rejected row's key is unknown, so the snapshot removes nothing";
 
-// Deletes, at the arrival `at`, the keys of `candidates` that the feed did not show between the two arrivals.
+// Deletes, at the snapshot's end, the keys of `candidates` that it did not show.
 int64_t add_deletes(Workshop& shop, const Layout& layout, Spool& spool, const std::string& candidates,
-                    int64_t from, int64_t at) {
-  return shop.scratch->execute(
-      std::format("INSERT INTO changes BY NAME SELECT {}, true AS gone, 'D' AS op, {} AS n, false AS moved, "
-                  "true AS inferred{} FROM {} AS old "
-                  "ANTI JOIN (FROM {} WHERE n BETWEEN {} AND {}) AS seen ON {}",
-                  duck::name_list(layout.key(), "old."), (at * 2) + 1, spool.complete_row_flags(), candidates,
-                  spool.present(), from * 2, at * 2, duck::all_equal(layout.key(), "old", "seen")));
+                    const Snapshot& snapshot) {
+  const std::string time = snapshot.as_of == 0
+                               ? "NULL"
+                               : duck::value_literal(Kind::instant, format_timestamp(snapshot.as_of, true));
+  return shop.scratch->execute(std::format(
+      "INSERT INTO changes BY NAME SELECT {}, true AS gone, 'D' AS op, {} AS n, {} AS time, false AS moved, "
+      "true AS inferred{} FROM {} AS old "
+      "ANTI JOIN (FROM {} WHERE n BETWEEN {} AND {}) AS seen ON {}",
+      duck::name_list(layout.key(), "old."), (snapshot.end * 2) + 1, time, spool.complete_row_flags(),
+      candidates, spool.present(), snapshot.begin * 2, snapshot.end * 2,
+      duck::all_equal(layout.key(), "old", "seen")));
 }
 
 // The scratch relation of the keys of the live stored rows.
-std::string load_live_keys(Tables& tables, const std::optional<Match>& scope) {
+std::string load_live_keys(Tables& tables, const Snapshot& scope = {}) {
   const Layout& layout = tables.layout();
   auto wanted = layout.with_aliases(layout.columns().key());
   if (tables.marks_deletes()) wanted.push_back({{deleted_at_column, Kind::instant}, "deleted_at"});
-  tables.main->load("stored_keys", wanted, tables.replaces() ? no_rows() : scope);
-  return tables.marks_deletes() ? "(FROM stored_keys WHERE deleted_at IS NULL)" : "stored_keys";
+  std::string condition = tables.marks_deletes() ? "deleted_at IS NULL" : "true";
+  std::optional<Match> match;
+  if (!scope.scope_value.empty()) {
+    match = match_text(scope.scope_column, scope.scope_value);
+  } else if (!scope.scope_column.empty()) {
+    // No scan can match NULL.
+    wanted.push_back({{scope.scope_column, Kind::text}, "scope"});
+    condition += " AND coalesce(scope, '') = ''";
+  }
+  tables.main->load("stored_keys", wanted, tables.replaces() ? no_rows() : match);
+  return "(FROM stored_keys WHERE " + condition + ")";
 }
 
 // The keys that are live, and in the snapshot's scope, when it begins.
 std::string candidates_for(Tables& tables, const Spool& spool, const Snapshot& snapshot) {
   const Layout& layout = tables.layout();
   const bool scoped = !snapshot.scope_column.empty();
-  std::string stored = load_live_keys(
-      tables, scoped ? std::optional(match_text(snapshot.scope_column, snapshot.scope_value)) : std::nullopt);
+  std::string stored = load_live_keys(tables, snapshot);
   if (snapshot.begin == 0) return stored;
-  const std::string in_scope =
-      scoped ? std::format("{} IS NOT DISTINCT FROM {}", layout.alias(snapshot.scope_column),
-                           duck::literal(snapshot.scope_value))
-             : "true";
+  const std::string in_scope = scoped
+                                   ? std::format("coalesce({}, '') = {}", layout.alias(snapshot.scope_column),
+                                                 duck::literal(snapshot.scope_value))
+                                   : "true";
   // With sequences, the last to arrive need not be the one that counts; a delete too many does no harm.
   return std::format(
       "(SELECT {0} FROM (SELECT {0}, -1 AS n, true AS inside FROM {1} UNION ALL SELECT {0}, n, NOT gone AND "
@@ -82,16 +94,15 @@ void add_snapshot_deletes(Workshop& shop, Tables& tables, Spool& spool, bool uni
       shop.context.warn(unknown_key_warning);
       continue;
     }
-    removed += add_deletes(shop, layout, spool, candidates_for(tables, spool, snapshot), snapshot.begin,
-                           snapshot.end);
+    removed += add_deletes(shop, layout, spool, candidates_for(tables, spool, snapshot), snapshot);
   }
   // In a reload only the net difference counts.
   if (removed > 0 && settings.limits_deletes() && !settings.reload)
-    settings.check_removals(removed, shop.scratch->count(load_live_keys(tables, std::nullopt)));
+    settings.check_removals(removed, shop.scratch->count(load_live_keys(tables)));
 }
 
 void add_reload_deletes(Workshop& shop, const Layout& layout, Spool& spool, const std::string& stored) {
-  if (!spool.has_unknown_reject()) add_deletes(shop, layout, spool, stored, 0, spool.arrivals());
+  if (!spool.has_unknown_reject()) add_deletes(shop, layout, spool, stored, {.end = spool.arrivals()});
 }
 
 }  // namespace weir::apply

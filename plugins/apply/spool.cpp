@@ -15,7 +15,8 @@ std::string cast_to(const std::string& value, Type type) {
 
 }  // namespace
 
-void Spool::set_schema(const Schema& feed) {
+void Spool::set_schema(const Schema& feed, uint32_t flags) {
+  if ((flags & WEIR_FEED_PRECEDES) != 0) had_.insert({WEIR_COLUMN_SEQUENCE, WEIR_COLUMN_TIME});
   feed_ = feed;
   feed_.emplace_back(arrival_column, Kind::int64);
   ++schema_number_;
@@ -45,9 +46,10 @@ Schema Spool::inheriting() const {
   });
 }
 
-std::string Spool::complete_row_flags() const {
-  return join(inheriting(), "", [](const Column& column) {
-    return std::format(", false AS u_{0}, false AS need_{0}", column.name);
+std::string Spool::complete_row_flags(bool nulls_inherit) const {
+  return join(inheriting(), "", [&](const Column& column) {
+    return std::format(", {1} AS u_{0}, false AS need_{0}", column.name,
+                       nulls_inherit ? column.name + " IS NULL" : "false");
   });
 }
 
@@ -77,8 +79,10 @@ void Spool::add(const Batch& batch) {
 }
 
 void Spool::begin_snapshot(const Event& event) {
-  snapshots_.push_back(
-      {.begin = arrivals_++, .scope_column = event.scope_column, .scope_value = event.scope_value});
+  snapshots_.push_back({.begin = arrivals_++,
+                        .as_of = event.as_of,
+                        .scope_column = event.scope_column,
+                        .scope_value = event.scope_value});
 }
 
 void Spool::end_snapshot() { snapshots_.back().end = arrivals_++; }
@@ -86,6 +90,8 @@ void Spool::end_snapshot() { snapshots_.back().end = arrivals_++; }
 void Spool::note_rejected(const Rejection& rejection) {
   const bool in_snapshot = !snapshots_.empty() && snapshots_.back().end == 0;
   if (!in_snapshot && !shop_.settings.reload) return;
+  // What a rule sets aside without a key is a record from elsewhere, and none of the rows.
+  if (rejection.by_rule && rejection.key.empty()) return;
   const Json key = Json::parse(rejection.key, nullptr, false);
   const Schema key_columns = feed_.key();
   const bool known = key.is_object() && std::ranges::all_of(key_columns, [&](const Column& column) {

@@ -11,6 +11,7 @@ namespace weir::apply {
 struct Snapshot {
   int64_t begin = 0;
   int64_t end = 0;
+  int64_t as_of = 0;
   std::string scope_column;
   std::string scope_value;
   bool has_unknown_reject = false;
@@ -21,7 +22,7 @@ class Spool {
   Spool(Workshop& shop, const Layout& layout) : shop_(shop), layout_(layout) {}
 
   // After the layout has taken it in.
-  void set_schema(const Schema& feed);
+  void set_schema(const Schema& feed, uint32_t flags);
   void add(const Batch& batch);
   void begin_snapshot(const Event& event);
   void end_snapshot();
@@ -41,7 +42,7 @@ class Spool {
   Schema inheriting() const;
 
   // The part of a select list that says of a row, for `changes`, that it has all its values.
-  std::string complete_row_flags() const;
+  std::string complete_row_flags(bool nulls_inherit = false) const;
 
   // Makes the table `changes`, which has the layout's columns, and:
   //   n                     the order of arrival: twice the row's number, plus one. A snapshot's deletes

@@ -36,24 +36,28 @@ Tables::Tables(Workshop& shop, const Schema& feed, uint32_t flags) : shop_(shop)
   for (const auto& [former, name] : settings.renamed) {
     if (!expected.has(former)) expected.emplace_back(former, Kind::text);
   }
-  logs_in_main_ = settings.write == Write::append && feed.has(WEIR_COLUMN_OPERATION);
+  logs_in_main_ = settings.write == Write::append &&
+                  (feed.has(WEIR_COLUMN_OPERATION) || (flags & WEIR_FEED_PRECEDES) != 0);
   if (settings.store_changes || logs_in_main_) expected = expected + header_columns();
   const auto open = [&](const char* role) { return std::make_unique<Destination>(shop, role, expected); };
   if (settings.write != Write::none) main = open(main_table);
   if (settings.history.on) history = open(history_table);
   if (settings.store_changes) changes = open(change_table);
   if (settings.write == Write::merge) journal = open(journal_table);
-  // Once there is one it is kept up, or it would mislead a later feed.
-  if (journal && !journal->exists() && !may_be_out_of_order(settings, feed, flags)) journal.reset();
+  // Once there is one it is kept up, or it would mislead a later feed. Only a read says whether it is in
+  // order.
+  if (journal && !journal->exists() && (settings.planning || !may_be_out_of_order(settings, feed, flags)))
+    journal.reset();
 
   marks_deletes_ = settings.deletes == Deletes::soft ||
                    (settings.write == Write::merge && main->stored().has(deleted_at_column) &&
                     !feed.has(deleted_at_column));
   const bool needs_stored_rows =
-      settings.write == Write::merge && (history || changes || journal || settings.limits_deletes());
+      settings.write == Write::merge &&
+      (history || changes || journal || settings.limits_deletes() || settings.repair);
   const bool can_clear = settings.target_clears || !settings.source.empty() || settings.write != Write::merge;
-  replaces_ =
-      main && (settings.write == Write::replace || (settings.reload && !needs_stored_rows && can_clear));
+  replaces_ = main && !settings.resumed &&
+              (settings.write == Write::replace || (settings.reload && !needs_stored_rows && can_clear));
 
   if (!settings.source.empty()) own_.insert(source_column);
   if (marks_deletes_) own_.insert(deleted_at_column);

@@ -159,8 +159,8 @@ void Timeline::drop_repeats() {
             ? std::format(" AND e.u_{0} = before.u_{0} AND (e.u_{0} OR NOT ({1}))", column.name, differs)
             : std::format(" AND NOT ({})", differs);
   }
-  // Without history only the last entry's values are known.
-  const std::string comparable = tables_.history ? "true" : "before.fresh";
+  // Without history only the last entry's values are known, and a reload forgets what was delivered.
+  const std::string comparable = tables_.history && !shop_.settings.reload ? "true" : "before.fresh";
   shop_.scratch->execute(
       std::format("DELETE FROM entries AS e USING entries AS before WHERE {} AND before.pos = e.pos - 1 AND "
                   "e.fresh AND NOT e.moved AND e.gone = before.gone "

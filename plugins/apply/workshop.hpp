@@ -23,8 +23,10 @@ class Workshop {
   Memory memory;
   duck::Scratch scratch;
 
+  bool has_only_new_keys = false;  // No row that comes has a stored one.
+
  private:
-  bool took_load_ = false;
+  bool took_load_ = settings.resumed && memory.load > 0;
 };
 
 }  // namespace weir::apply

@@ -121,6 +121,9 @@ Database::Database(const std::string& path, const Context& context, const Option
               {"threads", std::to_string(std::clamp<int64_t>(context.shared_memory_bytes() / 100'000'000, 1,
                                                              context.threads()))},
               {"temp_directory", std::format("{}/duckdb-{}", context.temporary_folder(), ++opened)},
+              // Else the blocks that make way for a large hash table stay in the process's heap.
+              {"allocator_bulk_deallocation_flush_threshold",
+               std::format("{}B", context.shared_memory_bytes() / 16)},
               {"write_buffer_row_group_count", "1"}});
   if (!path.empty()) all["path"] = path;
   for (const auto& [option, value] : all)
@@ -262,9 +265,9 @@ void Appender::add(const Batch& batch) {
   constexpr size_t least_column_bytes = 4096;
   if (batch.rows == 0) return;
   held_.push_back(batch);
-  held_bytes_ += std::max(batch.byte_size(), batch.columns.size() * least_column_bytes);
+  held_bytes_.add(std::max(batch.byte_size(), batch.columns.size() * least_column_bytes));
   rows_ += static_cast<int64_t>(batch.rows);
-  if (held_bytes_ >= flush_bytes) flush();
+  if (held_bytes_.own() >= flush_bytes || held_bytes_.of_all() >= flush_bytes * 8) flush();
 }
 
 void Appender::flush() {
@@ -272,7 +275,7 @@ void Appender::flush() {
   int64_t expected = expected_count_ ? *expected_count_ : connection_.count(table_.sql());
   for (const Batch& batch : held_) expected += static_cast<int64_t>(batch.rows);
   expected_count_ = expected;
-  held_bytes_ = 0;
+  held_bytes_.reset();
   connection_.ingest(table_, columns_, std::exchange(held_, {}));
 }
 

@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "plugins/common/sql_text.hpp"
+#include "plugins/common/tally.hpp"
 
 namespace weir::duck {
 
@@ -93,7 +94,7 @@ class Appender {
   TableName table_;
   Schema columns_;
   std::vector<Batch> held_;
-  size_t held_bytes_ = 0;
+  Tally<Appender> held_bytes_;
   int64_t rows_ = 0;
   std::optional<int64_t> expected_count_;
 };

@@ -7,6 +7,9 @@
 namespace weir {
 
 inline constexpr const char* main_table = "%";
+inline constexpr const char* history_table = "%__history";
+inline constexpr const char* from_column = "_weir_from";
+inline constexpr const char* to_column = "_weir_to";
 inline constexpr const char* source_column = "_weir_source";
 inline constexpr const char* deleted_at_column = "_weir_deleted_at";
 

@@ -9,37 +9,48 @@ namespace weir {
 namespace {
 
 // Small enough that its rows, laid out one after the other, stay in the cache.
-constexpr size_t rows_at_once = 512;
+constexpr size_t rows_at_once = 128;
+
+uint32_t length_at(const Array& column, size_t row) {
+  return column.value<uint32_t>(row + 1) - column.value<uint32_t>(row);
+}
 
 // Each value takes a byte that tells NULL apart, and text its length too.
-void add_sizes(const Array& column, std::vector<size_t>& sizes) {
+void add_sizes(const Array& column, std::span<size_t> sizes) {
   const bool varies = column.type().is_bytes();
   const size_t fixed = 1 + (varies ? sizeof(uint32_t) : byte_width(column.type()));
   for (size_t row = 0; row < sizes.size(); ++row) {
-    sizes[row] += column.is_null(row) ? 1 : fixed + (varies ? column.bytes(row).size() : 0);
+    sizes[row] += column.is_null(row) ? 1 : fixed + (varies ? length_at(column, row) : 0);
   }
 }
 
 template <size_t width>
-void write_values(const Array& column, std::vector<char*>& ends) {
+void write_values(const Array& values, std::span<char*> ends) {
+  // A copy, which the compiler knows that the bytes written cannot change.
+  const Array column(values.type(), values.offset(), values.size(), values.buffers(), nullptr);
+  const auto* const bytes = static_cast<const char*>(column.buffers()[2]);
   for (size_t row = 0; row < ends.size(); ++row) {
-    char*& end = ends[row];
-    const bool null = column.is_null(row);
-    *end++ = null ? 0 : 1;
-    if (null) continue;
-    if constexpr (width > 0) {
-      end = std::ranges::copy(column.value<std::array<char, width>>(row), end).out;
+    char* end = ends[row];
+    if (column.is_null(row)) {
+      *end++ = 0;
+    } else if constexpr (width > 0) {
+      *end++ = 1;
+      const auto value = column.value<std::array<char, width>>(row);
+      std::memcpy(end, &value, width);
+      end += width;
     } else if (column.type().is_bytes()) {
-      const auto bytes = column.bytes(row);
-      const auto length = std::bit_cast<std::array<char, 4>>(static_cast<uint32_t>(bytes.size()));
-      end = std::ranges::copy(bytes, std::ranges::copy(length, end).out).out;
+      *end++ = 1;
+      const uint32_t length = length_at(column, row);
+      std::memcpy(end, &length, sizeof length);
+      end = std::copy_n(bytes + column.value<uint32_t>(row), length, end + sizeof length);
     } else {
-      end[-1] = column.boolean(row) ? 2 : 1;
+      *end++ = column.boolean(row) ? 2 : 1;
     }
+    ends[row] = end;
   }
 }
 
-void write_column(const Array& column, std::vector<char*>& ends) {
+void write_column(const Array& column, std::span<char*> ends) {
   switch (byte_width(column.type())) {
     case 1: write_values<1>(column, ends); break;
     case 2: write_values<2>(column, ends); break;

@@ -1,35 +1,27 @@
 // Marks the rows of a full read that the table already has. `apply` merges the others, and deletes what is
 // missing.
+#include <future>
 #include <weir/stage.hpp>
 
 #include "plugins/common/conform.hpp"
 #include "plugins/common/expression.hpp"
 #include "plugins/common/operations.hpp"
-#include "plugins/common/own_rows.hpp"
+
 #include "plugins/common/widening.hpp"
-#include "plugins/compare/hash_set.hpp"
+#include "plugins/compare/hash_columns.hpp"
+#include "plugins/compare/live_rows.hpp"
+#include "plugins/compare/verify.hpp"
 
 namespace weir::compare {
 namespace {
-
-Schema hash_columns() { return {{"high", Kind::int64}, {"low", Kind::int64}}; }
-
-template <class Hashes>
-Batch to_batch(const Hashes& hashes) {
-  BatchBuilder rows(hash_columns());
-  for (const RowHash& hash : hashes) {
-    rows[0].append_value(hash[0]);
-    rows[1].append_value(hash[1]);
-  }
-  return rows.finish();
-}
 
 class Compare : public Detector {
  public:
   static About about() {
     return {.name = "compare",
             .summary = "Finds inserts, updates and deletes by comparing a full read with the table",
-            .capabilities = WEIR_STAGE_AFTER_TRANSFORMS | WEIR_STAGE_SCANS | WEIR_STAGE_CHANGES,
+            .capabilities =
+                WEIR_STAGE_AFTER_TRANSFORMS | WEIR_STAGE_SCANS | WEIR_STAGE_CHANGES | WEIR_STAGE_RANGES,
             .options = {Option::text_list("ignore", "Columns whose change alone is no change")}};
   }
 
@@ -41,7 +33,7 @@ class Compare : public Detector {
     const Json& run = setup.settings.at("run");
     const Json& history = setup.settings.at("history");
     // Under `truncate`, history must be shown all that a run brings.
-    passes_all_ = run.at("reload") == true || run.at("planning") == true ||
+    passes_all_ = run.at("reload") == true || run.at("first_load") == true || run.at("planning") == true ||
                   (history.is_object() && history.at("backdated") == "truncate");
   }
 
@@ -69,6 +61,29 @@ class Compare : public Detector {
     return compared;
   }
 
+  // Some rows are hashed on another thread while the target reads the next.
+  void scan_hashes(const Schema& stored, const Schema& columns,
+                   const std::function<void(const std::vector<RowHash>&)>& visit) {
+    std::vector<Batch> held;
+    size_t held_bytes = 0;
+    std::future<std::vector<RowHash>> hashing;
+    const auto hand_over = [&] {
+      if (hashing.valid()) visit(hashing.get());
+      held_bytes = 0;
+      hashing = std::async(std::launch::async, [batches = std::exchange(held, {})] {
+        std::vector<RowHash> all;
+        for (const Batch& batch : batches) std::ranges::copy(hash_rows(batch), std::back_inserter(all));
+        return all;
+      });
+    };
+    scan_live_rows(context_, source_, stored, columns, [&](const Batch& batch) {
+      held_bytes += held.emplace_back(batch).byte_size();
+      if (held_bytes >= batch_bytes) hand_over();
+    });
+    hand_over();
+    visit(hashing.get());
+  }
+
   // Leaves `conform_` empty if no row can be equal to a stored one.
   void hash_stored_rows(const Schema& compared) {
     const Schema stored = context_.describe_table(main_table, schema_).value_or(Schema());
@@ -80,23 +95,15 @@ class Compare : public Detector {
         return;
     }
     const Schema as_stored = stored.select(compared.names());
-    Schema scanned = as_stored;
-    const bool marks_deletes = stored.has(deleted_at_column) && !schema_.has(deleted_at_column);
-    if (marks_deletes) scanned.push_back(stored.named(deleted_at_column));
-
     const size_t most_in_memory =
         static_cast<size_t>(context_.own_memory_bytes()) / 2 / HashSet::bytes_per_hash;
     std::deque<RowHash> hashes;
     std::optional<duck::Appender> spilled;
-    context_.scan_table(main_table, scanned, of_source(source_), [&](Batch batch) {
-      if (marks_deletes) {
-        batch = filter(batch, [&](size_t row) { return batch.columns.back().is_null(row); });
-        batch.columns.pop_back();
-      }
-      std::ranges::copy(hash_rows(batch), std::back_inserter(hashes));
+    scan_hashes(stored, as_stored, [&](const std::vector<RowHash>& more) {
+      hashes.insert(hashes.end(), more.begin(), more.end());
       if (!spilled && hashes.size() > most_in_memory)
         spilled.emplace(duck::fill(*scratch_, "stored", hash_columns()));
-      if (spilled) spilled->add(to_batch(std::exchange(hashes, {})));
+      if (spilled) spilled->add(with_hashes({}, std::exchange(hashes, {})));
     });
     if (!spilled && hashes.empty()) return;
     conform_ = std::make_unique<Conformer>(scratch_, schema_, as_stored);
@@ -105,8 +112,7 @@ class Compare : public Detector {
       return;
     }
     spilled->finish();
-    Schema spooled = duck::numbered(schema_);
-    std::ranges::copy(hash_columns(), std::back_inserter(spooled));
+    Schema spooled = with_hash(duck::numbered(schema_));
     spooled.emplace_back("n", Kind::int64);
     spool_ = std::make_unique<duck::Appender>(duck::fill(*scratch_, "arrived", spooled));
   }
@@ -118,14 +124,13 @@ class Compare : public Detector {
     }
     const auto hashes = hash_rows((*conform_)(batch));
     if (spool_) {
-      Batch spooled = batch;
-      std::ranges::copy(to_batch(hashes).columns, std::back_inserter(spooled.columns));
+      Batch spooled = with_hashes(batch, hashes);
       spooled.columns.push_back(counting_from(spool_->rows(), batch.rows));
       spool_->add(spooled);
       return;
     }
     Operations operations(schema_, batch);
-    stored_->find(hashes, [&](size_t row) {
+    stored_->find(hashes, [&](size_t row, size_t /*slot*/) {
       if (operations.has_values(row)) operations[row] = 'K';
     });
     out.rows(operations.written_to(schema_, batch));
@@ -178,4 +183,4 @@ class Compare : public Detector {
 }  // namespace
 }  // namespace weir::compare
 
-WEIR_PLUGIN(WEIR_VERSION, weir::compare::Compare)
+WEIR_PLUGIN(WEIR_VERSION, weir::compare::Compare, weir::compare::Verify)

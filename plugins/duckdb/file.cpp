@@ -60,17 +60,24 @@ std::shared_ptr<duck::Database> wait_for_file(const fs::path& path, const Setup&
 // A process's file locks are shared by all its threads, so it must open each file only once.
 std::shared_ptr<duck::Database> open_shared(const Setup& setup, bool read_only) {
   static std::mutex mutex;
-  static std::map<fs::path, std::weak_ptr<duck::Database>> open_files;
+  static std::map<fs::path, std::shared_ptr<duck::Database>> open_files;
   const fs::path path = path_of(setup);
+  // It would take the rest for a URL's query, and put its log in the wrong place.
+  if (!read_only && path.string().find('?') != std::string::npos)
+    throw config_error("DuckDB cannot write a file whose path has a question mark: " + path.string());
   const std::scoped_lock lock(mutex);
-  if (auto database = open_files[path].lock()) return database;
-  if (!fs::exists(path)) {
+  std::shared_ptr<duck::Database>& database = open_files[path];
+  if (!database && !fs::exists(path)) {
     if (read_only) return std::make_shared<duck::Database>("", setup.context);
     create_file(path, setup.context);
   }
-  auto database = wait_for_file(path, setup, read_only);
-  open_files[path] = database;
-  return database;
+  if (!database) database = wait_for_file(path, setup, read_only);
+  // The last user closes it under the lock, so that it is not opened again meanwhile.
+  return {database.get(), [&database, own = database](duck::Database* /*same*/) mutable {
+            const std::scoped_lock closing(mutex);
+            own.reset();
+            if (database.use_count() == 1) database.reset();
+          }};
 }
 
 }  // namespace
@@ -89,14 +96,17 @@ File::File(const Setup& setup, bool read_only)
     : Connection(open_shared(setup, read_only), setup.context),
       catalog_(rows("SELECT current_database()").at(0).at(0)) {}
 
+std::string is_named(const duck::TableName& table) {
+  return std::format(
+      "database_name = {} AND lower(schema_name) = lower({}) AND lower(table_name) = lower({})",
+      duck::literal(table.catalog), duck::literal(table.schema), duck::literal(table.table));
+}
+
 // DESCRIBE would take a missing table with a name such as "json" for a file.
 bool File::has(const duck::TableName& table) {
   // The list of all columns grows with the database, but the quick way cannot spell a quote.
   if ((table.catalog + table.schema + table.table).find('"') != std::string::npos) {
-    return count(std::format("duckdb_columns() WHERE database_name = {} AND lower(schema_name) = lower({}) "
-                             "AND lower(table_name) = lower({})",
-                             duck::literal(table.catalog), duck::literal(table.schema),
-                             duck::literal(table.table))) > 0;
+    return count("duckdb_columns() WHERE " + is_named(table)) > 0;
   }
   try {
     return count("pragma_table_info(" + duck::literal(table.sql()) + ")") > 0;

@@ -30,5 +30,7 @@ class File : public duck::Connection {
 };
 
 std::string path_of(const Setup& setup);
+// A condition on the rows of duckdb_tables() and its like.
+std::string is_named(const duck::TableName& table);
 
 }  // namespace weir::duckdb

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <format>
 
+#include "plugins/common/load_ranges.hpp"
 #include "plugins/common/query_text.hpp"
 
 namespace weir::duckdb {
@@ -53,7 +54,8 @@ About DuckdbSource::about() {
   return {.name = "duckdb",
           .summary = "The tables, views and queries of a DuckDB file",
           .capabilities = WEIR_SOURCE_QUERIES | WEIR_SOURCE_GREATEST,
-          .options = file_options()};
+          .options = file_options(),
+          .dataset_options = {LoadRanges::option()}};
 }
 
 DuckdbSource::DuckdbSource(const Setup& setup)
@@ -91,12 +93,20 @@ Dataset DuckdbSource::describe(const Selection& wanted) {
   return dataset;
 }
 
-void DuckdbSource::read(const Read& read, const Output& out) {
+void DuckdbSource::read(const Read& read, const Output& to) {
   const Selection& wanted = read.dataset();
   const Schema all = describe(wanted).columns;
   const Schema columns = wanted.of(all);
-  std::string from = relation(wanted) + " AS _weir_rows";
-  if (wanted.range) from += " WHERE " + within(*wanted.range, all.named(wanted.range->column));
+  std::string from =
+      std::format("{} AS _weir_rows WHERE ({})", relation(wanted),
+                  wanted.range ? within(*wanted.range, all.named(wanted.range->column)) : "true");
+  LoadRanges ranges(wanted);
+  const auto sorted_by = ranges.sort_column(all, columns);
+  const Output out = sorted_by ? ranges.cutting(to, *sorted_by) : to;
+  if (sorted_by) {
+    const std::string key = "_weir_rows." + duck::name(columns[*sorted_by].name);
+    from += (ranges.after() ? " AND " + key + " > " + *ranges.after() : "") + " ORDER BY " + key;
+  }
   if ((wanted.flags & WEIR_SELECTION_GREATEST) != 0) {
     from = std::format("(SELECT max({0}) AS {0} FROM {1})", duck::name(columns.at(0).name), from);
   }

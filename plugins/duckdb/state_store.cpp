@@ -46,24 +46,36 @@ void StateStore::entries(const std::string& scope, const EntryVisitor& visit) {
   }
 }
 
-void StateStore::store(const Scope& scope) {
-  const std::string own = rows_of(scope.name);
-  if (file_.number(std::format("SELECT max(generation) FROM {} WHERE {}", state_.sql(), own)) !=
-      scope.generation)
-    throw stale_state_error();
-  if (!scope.document) {
-    file_.execute(std::format("DELETE FROM {} WHERE {}", state_.sql(), own));
-  } else if (scope.generation == 0) {
-    file_.execute(std::format("INSERT INTO {} VALUES ({}, {}, 1, {})", state_.sql(), pipeline_,
-                              literal(scope.name), literal(*scope.document)));
-  } else {
-    file_.execute(std::format("UPDATE {} SET generation = generation + 1, document = {} WHERE {}",
-                              state_.sql(), literal(*scope.document), own));
+// All at once, since a group commits a scope for each of its members.
+void StateStore::store(const std::vector<Scope>& scopes) {
+  if (scopes.empty()) return;
+  const auto rows_of_all = [&](const std::vector<std::string>& names) {
+    return std::format("pipeline = {} AND scope IN ({})", pipeline_, join(names));
+  };
+  std::vector<std::string> names;
+  std::vector<std::string> without_entries;
+  std::vector<std::string> rows;
+  for (const Scope& scope : scopes) {
+    names.push_back(literal(scope.name));
+    // A new scope may find entries whose state was deleted by hand.
+    if (!scope.document || scope.clear_entries || scope.generation == 0)
+      without_entries.push_back(names.back());
+    if (scope.document)
+      rows.push_back(std::format("({}, {}, {}, {})", pipeline_, names.back(), scope.generation + 1,
+                                 literal(*scope.document)));
   }
-  // A new scope may find entries whose state was deleted by hand.
-  if (!scope.document || scope.clear_entries || scope.generation == 0)
-    file_.execute(std::format("DELETE FROM {} WHERE {}", entries_.sql(), own));
-  if (scope.document && !scope.entries.empty()) store_entries(scope);
+  std::map<std::string, int64_t> stored;
+  for (const auto& row : file_.rows(std::format("DELETE FROM {} WHERE {} RETURNING scope, generation",
+                                                state_.sql(), rows_of_all(names))))
+    stored[row[0]] = parse_number<int64_t>(row[1]).value_or(0);
+  if (std::ranges::any_of(scopes, [&](const Scope& scope) { return stored[scope.name] != scope.generation; }))
+    throw stale_state_error();
+  if (!rows.empty()) file_.execute(std::format("INSERT INTO {} VALUES {}", state_.sql(), join(rows)));
+  if (!without_entries.empty())
+    file_.execute(std::format("DELETE FROM {} WHERE {}", entries_.sql(), rows_of_all(without_entries)));
+  for (const Scope& scope : scopes) {
+    if (scope.document && !scope.entries.empty()) store_entries(scope);
+  }
 }
 
 void StateStore::store_entries(const Scope& scope) {

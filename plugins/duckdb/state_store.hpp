@@ -15,7 +15,7 @@ class StateStore {
   std::vector<Scope> scopes(const std::optional<std::string>& name);
   void entries(const std::string& scope, const EntryVisitor& visit);
   // In the caller's transaction.
-  void store(const Scope& scope);
+  void store(const std::vector<Scope>& scopes);
 
  private:
   std::string rows_of(const std::string& scope) const;

@@ -1,19 +1,36 @@
 #include "plugins/duckdb/table_writer.hpp"
 
 #include <format>
+#include <utility>
 
 namespace weir::duckdb {
 
 using duck::name;
 
-TableWriter::TableWriter(File& file, const Table& table, size_t number, size_t most_updated_bytes)
+namespace {
+
+// JSON is compared as the text that it is.
+std::string differs(const Column& column) {
+  const std::string value = name(column.name) + (column.type == Kind::json ? "::VARCHAR" : "");
+  return duck::differs("stored." + value, "fresh." + value, column.type);
+}
+
+// Equal for equal values, whatever type an adopted table holds them in, and not for 0 and -0.
+std::string hashed_form(const Column& column) {
+  const std::string value = std::format("CAST({} AS {})", name(column.name), duck::arrow_type(column.type));
+  return column.type.is_float() ? std::format("{0}, {0} = 0 AND signbit({0})", value) : value;
+}
+
+}  // namespace
+
+TableWriter::TableWriter(File& file, const Table& table, size_t number, size_t memory_bytes)
     : file_(file),
       table_(file.table(table.schema_name, table.name)),
       number_(number),
-      most_updated_bytes_(most_updated_bytes) {}
+      memory_bytes_(memory_bytes) {}
 
 void TableWriter::prepare(const Schema& columns, uint32_t flags) {
-  finish();
+  finish(tables_in_commit_);
   key_ = columns.key();
   if (const auto stored = file_.columns_of(table_)) {
     alter(*stored, columns, flags);
@@ -36,7 +53,9 @@ void TableWriter::alter(const Schema& stored, const Schema& columns, uint32_t fl
     }
     if (stored[i].name != column.name)
       changes.push_back(std::format("RENAME COLUMN {} TO {}", name(stored[i].name), name(column.name)));
-    if (stored[i].type != column.type) {
+    // These two are described as timestamps, but would round one.
+    const std::string native = stored[i].meta(WEIR_META_NATIVE);
+    if (stored[i].type != column.type || native == "TIMESTAMP_S" || native == "TIMESTAMP_MS") {
       changes.push_back(std::format("ALTER COLUMN {} TYPE {}{}", name(column.name), type,
                                     (flags & WEIR_TABLE_CLEARED) != 0 ? " USING NULL" : ""));
     }
@@ -83,13 +102,13 @@ duck::Appender& TableWriter::staging(std::optional<duck::Appender>& appender, co
 
 void TableWriter::write(int32_t operation, const Schema& columns, const Batch& batch) {
   if (operation == WEIR_WRITE_CLEAR) {
-    file_.execute("DELETE FROM " + table_.sql());
+    remover().remove_all();
   } else if (operation == WEIR_WRITE_DELETE) {
     if (deletes_ && deletes_->columns() != columns) apply_deletes();
     staging(deletes_, "deletes", columns).add(batch);
   } else if (operation == WEIR_WRITE_UPSERT) {
     staging(upserts_, "upserts", columns).add(batch);
-    upsert_bytes_ += batch.byte_size();
+    for (size_t i = 0; i < columns.size(); ++i) upserted_bytes_[columns[i].name] += batch[i].byte_size();
   } else {
     apply_deletes();
     if (!appends_) direct_ = takes_plain_appends(columns);
@@ -103,45 +122,127 @@ void TableWriter::apply_deletes() {
   deletes_->finish();
   // The appender checks its work by the table's row count.
   if (appends_) appends_->finish();
-  counts_.deleted +=
-      file_.execute(std::format("DELETE FROM {} AS stored USING temp.{} AS gone WHERE {}", table_.sql(),
-                                staged("deletes"), duck::all_equal(deletes_->columns(), "stored", "gone")));
+  // The marks are still there when the upserts are compared.
+  const size_t compared = upserts_ ? std::min(upserted_bytes(upserts_->columns()), most_compared_bytes()) : 0;
+  const int64_t joined = deletes_->rows() + (upserts_ ? upserts_->rows() : 0);
+  counts_.deleted += remover(compared).remove("temp." + staged("deletes"), joined, deletes_->columns());
   file_.execute("DROP TABLE temp." + staged("deletes"));
   deletes_.reset();
+}
+
+size_t TableWriter::upserted_bytes(const Schema& columns) const {
+  size_t bytes = 0;
+  for (const Column& column : columns) bytes += upserted_bytes_.at(column.name);
+  return bytes;
 }
 
 void TableWriter::apply_upserts() {
   if (!upserts_) return;
   upserts_->finish();
   const Schema values = upserts_->columns().where([](const Column& column) { return column.key == 0; });
+  counts_ += is_worth_comparing(values) ? update_what_changed(values) : rewrite_rows(values);
+  file_.execute("DROP TABLE temp." + staged("upserts"));
+  upserts_.reset();
+  upserted_bytes_.clear();
+}
+
+bool TableWriter::can_compare(const Schema& values) const {
+  return upserted_bytes(values) <= most_compared_bytes();
+}
+
+Remover TableWriter::remover(size_t reserved_bytes) {
+  return {file_, table_, (memory_bytes_ - reserved_bytes) / tables_in_commit_};
+}
+
+bool TableWriter::has_room_to_delete() { return remover().has_room_for(upserts_->rows()); }
+
+// Comparing in many steps takes longer than making the table anew.
+bool TableWriter::is_worth_comparing(const Schema& values) {
+  if (can_compare(values)) return true;
+  const bool takes_many_steps = upserted_bytes(values) > 6 * most_compared_bytes();
+  return !has_room_to_delete() && !(takes_many_steps && remover().can_remake());
+}
+
+// Large updates are slow, and DuckDB holds their text in memory until it checkpoints. Making the table anew
+// is slower yet, and so is kept for those that would not fit.
+bool TableWriter::is_better_rewritten(const Schema& changed) {
+  const size_t bytes = upserted_bytes(changed);
+  const size_t text_bytes =
+      upserted_bytes(changed.where([](const Column& column) { return column.type.is_bytes(); }));
+  return text_bytes > memory_bytes_ / 8 || (bytes > memory_bytes_ / 8 && has_room_to_delete()) ||
+         (bytes > memory_bytes_ / 4 && remover().can_remake());
+}
+
+TableWriter::Difference TableWriter::compare(const Schema& values) {
+  std::vector<Schema> groups(1);
+  for (const Column& column : values) {
+    groups.back().push_back(column);
+    if (groups.back().size() == 1 || can_compare(groups.back())) continue;
+    groups.back().pop_back();
+    groups.push_back({column});
+  }
+  Difference difference;
+  for (const Schema& group : groups) {
+    // An adopted table may hold a key twice, so it is the fresh rows that are counted.
+    const std::string matched =
+        &group == &groups.back()
+            ? std::format("count(DISTINCT ({})) < {}", duck::name_list(key_, "fresh."), upserts_->rows())
+            : "false";
+    const std::string any_differs =
+        join(group, "", [](const Column& column) { return "bool_or(" + differs(column) + "), "; });
+    const auto found = file_
+                           .rows(std::format("SELECT {}{} FROM {} AS stored JOIN temp.{} AS fresh ON {}",
+                                             any_differs, matched, table_.sql(), staged("upserts"),
+                                             duck::all_equal(key_, "stored", "fresh")))
+                           .at(0);
+    for (size_t i = 0; i < group.size(); ++i) {
+      if (found[i] == "true") difference.changed.push_back(group[i]);
+    }
+    difference.has_new_keys = found.back() == "true";
+  }
+  return difference;
+}
+
+// Each column that an update names is logged and written anew, so it names only those that changed somewhere.
+Counts TableWriter::update_what_changed(const Schema& values) {
   const std::string stored = table_.sql() + " AS stored";
   const std::string fresh = "temp." + staged("upserts") + " AS fresh";
   const std::string same_key = duck::all_equal(key_, "stored", "fresh");
-  std::string differs = "false";
-  for (const Column& column : values) {
-    // JSON is compared as the text that it is.
-    const std::string value = name(column.name) + (column.type == Kind::json ? "::VARCHAR" : "");
-    differs += " OR " + duck::differs("stored." + value, "fresh." + value, column.type);
+  const auto [changed, has_new_keys] = compare(values);
+  if (is_better_rewritten(changed)) return rewrite_rows(changed);
+
+  Counts counts;
+  if (!changed.empty()) {
+    const std::string assignments = join(changed, ", ", [](const Column& column) {
+      return std::format("{0} = fresh.{0}", name(column.name));
+    });
+    counts.updated = file_.execute(std::format("UPDATE {} SET {} FROM {} WHERE {} AND ({})", stored,
+                                               assignments, fresh, same_key, join(changed, " OR ", differs)));
   }
-  const int64_t before = file_.count(table_.sql());
-  int64_t written = 0;
-  // An update in place is quicker, but DuckDB holds it in memory until it checkpoints.
-  if (!values.empty() && std::exchange(upsert_bytes_, 0) <= most_updated_bytes_) {
-    const std::string assignments = join(
-        values, ", ", [](const Column& column) { return std::format("{0} = fresh.{0}", name(column.name)); });
-    written =
-        file_.execute(std::format("MERGE INTO {} USING {} ON {} WHEN MATCHED AND ({}) THEN UPDATE SET {} "
-                                  "WHEN NOT MATCHED THEN INSERT BY NAME",
-                                  stored, fresh, same_key, differs, assignments));
-  } else {
-    file_.execute(std::format("DELETE FROM {} USING {} WHERE {} AND ({})", stored, fresh, same_key, differs));
-    written = file_.execute(std::format("INSERT INTO {} BY NAME SELECT fresh.* FROM {} ANTI JOIN {} ON {}",
-                                        table_.sql(), fresh, stored, same_key));
+  if (has_new_keys) {
+    counts.inserted =
+        file_.execute(std::format("INSERT INTO {} BY NAME SELECT fresh.* FROM {} ANTI JOIN {} ON {}",
+                                  table_.sql(), fresh, stored, same_key));
   }
-  const int64_t inserted = std::max<int64_t>(0, file_.count(table_.sql()) - before);
-  counts_ += {.inserted = inserted, .updated = written - inserted};
-  file_.execute("DROP TABLE temp." + staged("upserts"));
-  upserts_.reset();
+  return counts;
+}
+
+// Its joins hold only keys and hashes. Every row is written, so no value depends on a hash, only the count.
+Counts TableWriter::rewrite_rows(const Schema& values) {
+  const std::string fresh = "temp." + staged("upserts");
+  const std::string same_key = duck::all_equal(key_, "stored", "fresh");
+  const auto hashed = [&](const std::string& table) {
+    return std::format("(SELECT {}, hash({}) AS _weir_hash FROM {})", duck::name_list(key_),
+                       join(values, ", ", hashed_form), table);
+  };
+  Counts counts;
+  counts.updated = file_.count(
+      std::format("{} AS stored JOIN {} AS fresh ON {} WHERE stored._weir_hash <> fresh._weir_hash",
+                  hashed(table_.sql()), hashed(fresh), same_key));
+  const int64_t replaced = remover().remove(fresh, upserts_->rows(), key_);
+  const int64_t written = file_.execute(std::format("INSERT INTO {} BY NAME FROM {}", table_.sql(), fresh));
+  counts.inserted = std::max<int64_t>(0, written - replaced);
+  return counts;
 }
 
 void TableWriter::apply_appends() {
@@ -154,7 +255,8 @@ void TableWriter::apply_appends() {
   file_.execute("DROP TABLE temp." + staged("appends"));
 }
 
-Counts TableWriter::finish() {
+Counts TableWriter::finish(size_t tables_in_commit) {
+  tables_in_commit_ = tables_in_commit;
   apply_deletes();
   apply_appends();
   apply_upserts();

@@ -3,22 +3,28 @@
 
 #include <weir/table.hpp>
 
-#include "plugins/duckdb/file.hpp"
+#include "plugins/duckdb/remover.hpp"
 
 namespace weir::duckdb {
 
 class TableWriter {
  public:
   // `number` keeps its temporary tables apart from those of the transaction's other tables.
-  TableWriter(File& file, const Table& table, size_t number, size_t most_updated_bytes);
+  TableWriter(File& file, const Table& table, size_t number, size_t memory_bytes);
 
   void prepare(const Schema& columns, uint32_t flags);
   void write(int32_t operation, const Schema& columns, const Batch& batch);
-  Counts finish();
+  Counts finish(size_t tables_in_commit);
   // After the commit.
   void settle_index();
 
  private:
+  // Between the upserted rows and the stored ones.
+  struct Difference {
+    Schema changed;
+    bool has_new_keys = false;
+  };
+
   void alter(const Schema& stored, const Schema& columns, uint32_t flags);
   // Returns whether there was one.
   bool set_index(bool wanted);
@@ -29,13 +35,26 @@ class TableWriter {
   std::string staged(const char* purpose) const;
   void apply_deletes();
   void apply_upserts();
+  // A comparison takes a join that holds the fresh values.
+  size_t most_compared_bytes() const { return memory_bytes_ / 3; }
+  // `values` are the columns outside the key.
+  bool can_compare(const Schema& values) const;
+  Difference compare(const Schema& values);
+  Counts update_what_changed(const Schema& values);
+  Counts rewrite_rows(const Schema& values);
+  Remover remover(size_t reserved_bytes = 0);
+  bool has_room_to_delete();
+  bool is_worth_comparing(const Schema& values);
+  bool is_better_rewritten(const Schema& changed);
+  size_t upserted_bytes(const Schema& columns) const;
   void apply_appends();
 
   File& file_;
   duck::TableName table_;
   size_t number_;
-  size_t most_updated_bytes_;
-  size_t upsert_bytes_ = 0;
+  size_t memory_bytes_;
+  size_t tables_in_commit_ = 1;
+  std::map<std::string, size_t> upserted_bytes_;  // By column.
   Schema key_;
   std::optional<bool> indexed_;
   bool direct_ = false;

@@ -5,18 +5,25 @@
 
 namespace weir::duckdb {
 
+namespace {
+
+// By all of the process's targets, since the last checkpoint.
+std::atomic<int64_t> columns_written = 0;
+
+}  // namespace
+
 About DuckdbTarget::about() {
-  return {
-      .name = "duckdb",
-      .summary = "Tables in a DuckDB file",
-      .capabilities = WEIR_TARGET_CLEAR | WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE | WEIR_TARGET_ONE_WRITER,
-      .options = file_options()};
+  return {.name = "duckdb",
+          .summary = "Tables in a DuckDB file",
+          .capabilities = WEIR_TARGET_CLEAR | WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE |
+                          WEIR_TARGET_ONE_WRITER | WEIR_TARGET_INDEXES,
+          .options = file_options()};
 }
 
 DuckdbTarget::DuckdbTarget(const Setup& setup)
     : context_(setup.context),
       file_(setup, setup.read_only),
-      control_schema_(setup.control_schema.empty() ? info_.default_schema : setup.control_schema),
+      control_schema_(setup.control_schema.empty() ? default_schema : setup.control_schema),
       state_(file_, control_schema_, setup.context.pipeline()) {
   const std::string database = std::filesystem::path(path_of(setup)).stem();
   if (!setup.database.empty() && setup.database != database) {
@@ -35,7 +42,7 @@ void DuckdbTarget::set_up(const std::vector<std::string>& schemas) {
   std::vector<std::string> all = schemas;
   all.push_back(control_schema_);
   for (const auto& schema : all) {
-    if (schema != info_.default_schema)
+    if (schema != default_schema)
       file_.execute(
           std::format("CREATE SCHEMA IF NOT EXISTS {}.{}", duck::name(file_.catalog()), duck::name(schema)));
   }
@@ -43,14 +50,14 @@ void DuckdbTarget::set_up(const std::vector<std::string>& schemas) {
 }
 
 TableWriter& DuckdbTarget::writer(const Table& table) {
-  const auto most_updated_bytes = static_cast<size_t>(context_.own_memory_bytes() / 8);
-  return writers_.try_emplace(table, file_, table, writers_.size(), most_updated_bytes).first->second;
+  const auto memory_bytes = static_cast<size_t>(context_.own_memory_bytes());
+  return writers_.try_emplace(table, file_, table, writers_.size(), memory_bytes).first->second;
 }
 
 TableCounts DuckdbTarget::commit(const std::vector<Scope>& scopes) {
   TableCounts counts;
-  for (auto& [table, writer] : writers_) counts[table] = writer.finish();
-  for (const Scope& scope : scopes) state_.store(scope);
+  for (auto& [table, writer] : writers_) counts[table] = writer.finish(writers_.size());
+  state_.store(scopes);
   // After a failed statement COMMIT rolls back and reports success, whereas this fails.
   file_.execute("SELECT 1");
   file_.execute("COMMIT");
@@ -63,7 +70,24 @@ TableCounts DuckdbTarget::commit(const std::vector<Scope>& scopes) {
       context_.warn("the index of " + table.full_name() + " could not be changed: " + error.what());
     }
   }
+  checkpoint_if_due();
   return counts;
+}
+
+// Until it checkpoints, DuckDB keeps some memory for each column that has had rows, and cannot spill that. By
+// itself it goes only by the size of its log.
+void DuckdbTarget::checkpoint_if_due() {
+  constexpr int64_t bytes_per_column = 24'000;
+  if (columns_written * bytes_per_column < context_.shared_memory_bytes() / 4) return;
+  auto refusal = sized<WeirError>();
+  // It refuses while another dataset is in a transaction, and then a later commit tries again.
+  if (guard(&refusal, [&] { file_.execute("CHECKPOINT " + duck::name(file_.catalog())); }) == WEIR_OK)
+    columns_written = 0;
+}
+
+void DuckdbTarget::prepare(const Table& table, const Schema& columns) {
+  columns_written += std::ssize(columns);
+  writer(table).prepare(columns, table.flags);
 }
 
 void DuckdbTarget::abort() {

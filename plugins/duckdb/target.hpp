@@ -25,9 +25,7 @@ class DuckdbTarget : public Target {
 
   void set_up(const std::vector<std::string>& schemas) override;
   void begin() override { file_.execute("BEGIN"); }
-  void prepare(const Table& table, const Schema& columns) override {
-    writer(table).prepare(columns, table.flags);
-  }
+  void prepare(const Table& table, const Schema& columns) override;
   void write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch) override {
     writer(table).write(operation, columns, batch);
   }
@@ -44,9 +42,11 @@ class DuckdbTarget : public Target {
  private:
   duck::TableName name_of(const Table& table) const { return file_.table(table.schema_name, table.name); }
   TableWriter& writer(const Table& table);
+  void checkpoint_if_due();
 
   Context context_;
-  TargetInfo info_{"main", WEIR_NAMES_CASELESS, 0};
+  static constexpr const char* default_schema = "main";
+  TargetInfo info_{default_schema, WEIR_NAMES_CASELESS, 0};
   File file_;
   std::string control_schema_;
   StateStore state_;

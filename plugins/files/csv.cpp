@@ -2,12 +2,14 @@
 #include <format>
 #include <set>
 
-#include "plugins/files/csv_tokenizer.hpp"
+#include "plugins/common/files/csv_tokenizer.hpp"
+#include "plugins/files/format.hpp"
 
 namespace weir::files {
 namespace {
 
 constexpr size_t sampled_records = 200;
+constexpr size_t sampled_bytes = size_t{4} << 20U;  // After the first record.
 constexpr size_t most_title_lines = 10;
 
 ByteReader open_text(const File& file, const Json& options) {
@@ -22,6 +24,13 @@ size_t filled_cells(const Record& record) {
 
 bool is_blank(const Record& record) { return record.cells.size() == 1 && trimmed(record.raw).empty(); }
 
+bool is_spaced(const Record& record) {
+  return record.cells.size() > 1 &&
+         std::all_of(record.cells.begin() + 1, record.cells.end(), [](const Cell& cell) {
+           return cell.form == Cell::Form::plain && cell.text.starts_with(' ');
+         });
+}
+
 // What the sniffing needs to know of a line.
 struct Line {
   size_t cells = 0;
@@ -32,10 +41,18 @@ struct Line {
 };
 
 // How the start of a file reads with one delimiter.
-class Reading {
+class Attempt {
  public:
-  Reading(const File& file, const Json& options, CsvDialect of_dialect, size_t skip) : dialect(of_dialect) {
-    CsvTokenizer tokenizer(open_text(file, options), dialect, file.name);
+  Attempt(const File& file, const Json& options, CsvDialect of_dialect, size_t skip)
+      : dialect(std::move(of_dialect)) {
+    // With the wrong delimiter, the whole file may seem to be inside quotes.
+    size_t bytes_left = sampled_bytes;
+    const auto sample = [&, read = open_text(file, options)](char* buffer, size_t size) {
+      const size_t count = bytes_left > 0 ? read(buffer, size) : 0;
+      if (!lines.empty()) bytes_left -= std::min(count, bytes_left);
+      return count;
+    };
+    CsvTokenizer tokenizer(sample, dialect, file.name);
     for (size_t i = 0; i < skip; ++i) tokenizer.skip_line();
     try {
       for (Record record; lines.size() < sampled_records && tokenizer.next(record);) {
@@ -47,7 +64,8 @@ class Reading {
                          std::ranges::any_of(record.cells, starts_number), !record.fault.empty(),
                          std::string(cut_to(record.raw, 200))});
       }
-    } catch (const Error&) {
+    } catch (const Error& error) {
+      if (error.status() != WEIR_DATA) throw;
       // The delimiter is wrong, or else the real read will say what is.
       lines.push_back({.cells = 1, .filled = 1, .faulty = true});
     }
@@ -112,13 +130,16 @@ class CsvRecords : public Records {
       skip = 1;
       if (!options.contains("delimiter")) delimiters = first_line.substr(4);
     }
-    std::vector<Reading> readings;
+    std::vector<Attempt> readings;
     for (const char delimiter : delimiters)
-      readings.emplace_back(
-          file, options,
-          CsvDialect{delimiter, character(options, "quote", '"'), character(options, "escape", 0)}, skip);
-    const Reading& best = *std::ranges::max_element(readings, {}, &Reading::merit);
-    delimiter_ = best.dialect.delimiter;
+      readings.emplace_back(file, options,
+                            CsvDialect{.delimiter = {delimiter},
+                                       .quote = character(options, "quote", '"'),
+                                       .escape = character(options, "escape", 0),
+                                       .trims = options.value("trim", false)},
+                            skip);
+    const Attempt& best = *std::ranges::max_element(readings, {}, &Attempt::merit);
+    delimiter_ = best.dialect.delimiter[0];
     tokenizer_ = std::make_unique<CsvTokenizer>(open_text(file, options), best.dialect, file.name);
     for (size_t i = 0; i < skip; ++i) tokenizer_->skip_line();
     Record record;
@@ -130,6 +151,9 @@ class CsvRecords : public Records {
     if (best.header >= best.lines.size()) return;
     if (options.value("header", true) && tokenizer_->next(record)) {
       read_header(record);
+      if (!options.contains("trim") && is_spaced(record))
+        warnings_.push_back(file.name +
+                            ": a space follows each delimiter, and is kept in the values; set 'trim'");
     } else {
       while (names_.size() < best.lines[best.header].cells)
         names_.push_back(std::format("column_{}", names_.size() + 1));
@@ -156,7 +180,7 @@ class CsvRecords : public Records {
       }
       if (record.cells.size() != names_.size() && record.fault.empty()) {
         record.fault = std::format(
-            "it has {} fields, but the header has {}; check its quotes, or set 'delimiter' or 'skip'",
+            "it has {} fields, but the header has {}; check its quotes, or set 'delimiter', 'skip' or 'trim'",
             record.cells.size(), names_.size());
       }
       if (!null_text_) return true;

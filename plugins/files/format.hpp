@@ -3,6 +3,7 @@
 
 #include <weir/rejection.hpp>
 
+#include "plugins/common/files/records.hpp"
 #include "plugins/files/listing.hpp"
 
 namespace weir::files {
@@ -26,6 +27,10 @@ class Format {
   virtual void read(const File& file, const Schema& columns, const Output& out) = 0;
 };
 
+std::unique_ptr<Records> open_csv(const File& file, const Json& options);
+
+// `entry` has a manifest, and outlives the result.
+std::unique_ptr<Format> listed_format(const Entry& entry, const Json& knowledge, const Context& context);
 std::unique_ptr<Format> text_format(const Json& options, const Json& knowledge, const Context& context);
 std::unique_ptr<Format> parquet_format(const Json& knowledge, const Context& context);
 

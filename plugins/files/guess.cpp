@@ -3,7 +3,9 @@
 #include <bit>
 #include <format>
 
+#include "plugins/common/number_text.hpp"
 #include "plugins/files/date_format.hpp"
+#include "plugins/files/thousands.hpp"
 
 namespace weir::files {
 namespace {
@@ -20,8 +22,10 @@ constexpr uint32_t as_iso = 1U << 7U;
 constexpr uint32_t as_instant = 1U << 8U;
 constexpr uint32_t as_given_format = 1U << 9U;
 constexpr uint32_t first_format = 1U << 10U;
+constexpr uint32_t once_ungrouped = 1U << 31U;  // A number, if `thousands` were set.
 constexpr uint32_t number_bits = with_point | with_comma;
 
+// Each has the next bit, so a new one goes at the end.
 constexpr std::array<std::string_view, 11> known_formats{"%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%m.%d.%Y",
                                                          "%d-%m-%Y", "%m-%d-%Y", "%Y/%m/%d", "%Y.%m.%d",
                                                          "%d-%b-%Y", "%d %b %Y", "%b %d, %Y"};
@@ -64,19 +68,11 @@ std::optional<Number> split_number(std::string_view text, bool from_json) {
   return number.exponent ? std::optional(number) : std::nullopt;
 }
 
-std::string significant_digits(std::string_view text) {
-  std::string digits;
-  std::ranges::copy_if(text.substr(0, text.find_first_of("eE")), std::back_inserter(digits), is_digit);
-  digits.erase(0, digits.find_first_not_of('0'));
-  return digits.erase(digits.find_last_not_of('0') + 1);
-}
-
-bool survives_as_double(std::string_view text, const Number& number) {
-  if (!number.exponent &&
-      number.whole.size() + number.fraction.size() <= std::numeric_limits<double>::digits10)
-    return true;
-  const auto value = parse_number<double>(text);
-  return value && significant_digits(std::format("{}", *value)) == significant_digits(text);
+bool is_number_once_ungrouped(std::string_view text) {
+  return split_number(text, false) || std::ranges::any_of(std::string_view(",. '"), [&](char mark) {
+           const auto plain = ungrouped(text, mark);
+           return plain && split_number(*plain, false);
+         });
 }
 
 bool is_timestamp(std::string_view text, bool instant) {
@@ -111,7 +107,7 @@ uint32_t Guess::number_ways(std::string_view text, const Spelling& spelling, boo
   if ((number->mark == 0 || grouped) && !number->exponent) ways |= as_thousands;
   if (number->mark == 0 && !number->exponent && (number->whole.size() < 19 || parse_number<int64_t>(text)))
     ways |= as_bigint;
-  if ((ways_ & as_double) != 0 && number->mark != ',' && survives_as_double(text, *number)) ways |= as_double;
+  if ((ways_ & as_double) != 0 && number->mark != ',' && survives_as<double>(text)) ways |= as_double;
   const int shift = number->exponent.value_or(0);
   whole_digits_ = std::max(whole_digits_, static_cast<int>(number->whole.size()) + shift);
   scale_ = std::max(scale_, static_cast<int>(number->fraction.size()) - shift);
@@ -151,8 +147,14 @@ void Guess::add(const Cell& cell, const Spelling& spelling) {
   if (ways_ == 0) return;
   const bool is_string = cell.form == Cell::Form::string;
   uint32_t ways = 0;
-  if ((ways_ & number_bits) != 0 && !is_string)
-    ways |= number_ways(cell.text, spelling, cell.form == Cell::Form::number);
+  if ((ways_ & number_bits) != 0 && !is_string) {
+    const bool from_json = cell.form == Cell::Form::number;
+    const auto plain =
+        spelling.thousands != 0 && !from_json ? ungrouped(cell.text, spelling.thousands) : std::nullopt;
+    ways |= number_ways(plain ? *plain : cell.text, spelling, from_json);
+  }
+  if ((ways_ & once_ungrouped) != 0 && !is_string && (ways != 0 || is_number_once_ungrouped(cell.text)))
+    ways |= once_ungrouped;
   if ((ways_ & time_bits) != 0) ways |= time_ways(cell.text, spelling);
   if ((ways_ & as_boolean) != 0 && !is_string && cell.text.size() > 1 && parse_boolean(cell.text))
     ways |= as_boolean;
@@ -162,7 +164,7 @@ void Guess::add(const Cell& cell, const Spelling& spelling) {
 Reading Guess::number_reading(const Spelling& spelling) const {
   constexpr int usual_digits = 18;
   const bool comma = (ways_ & with_point) == 0;
-  if ((ways_ & as_bigint) != 0) return {.type = Kind::int64};
+  if ((ways_ & as_bigint) != 0) return {.type = Kind::int64, .thousands = spelling.thousands};
   if (scale_ > 0 && (ways_ & as_thousands) != 0 && spelling.decimal == 0) {
     return {.type = Kind::text,
             .ambiguity = std::format("its {} may mark decimals or thousands; set 'decimal'",
@@ -170,8 +172,11 @@ Reading Guess::number_reading(const Spelling& spelling) const {
   }
   const int digits = std::max(whole_digits_, 1) + scale_;
   if (digits <= max_decimal_digits)
-    return {.type = Type::decimal(std::max(usual_digits, digits), scale_), .decimal_comma = comma};
-  return {.type = (ways_ & as_double) != 0 ? Kind::float64 : Kind::text};
+    return {.type = Type::decimal(std::max(usual_digits, digits), scale_),
+            .decimal_comma = comma,
+            .thousands = spelling.thousands};
+  if ((ways_ & as_double) == 0) return {.type = Kind::text};
+  return {.type = Kind::float64, .thousands = spelling.thousands};
 }
 
 Reading Guess::time_reading(const Spelling& spelling) const {
@@ -194,7 +199,11 @@ Reading Guess::reading(const Spelling& spelling) const {
   if (only_empty_) return {.type = Kind::text};
   if ((ways_ & as_boolean) != 0) return {.type = Kind::boolean};
   if ((ways_ & time_bits) != 0) return time_reading(spelling);
-  return (ways_ & number_bits) != 0 ? number_reading(spelling) : Reading{.type = Kind::text};
+  if ((ways_ & number_bits) != 0) return number_reading(spelling);
+  return {.type = Kind::text,
+          .ambiguity = (ways_ & once_ungrouped) != 0
+                           ? "its numbers have marks that can be read two ways; set 'thousands' or 'decimal'"
+                           : ""};
 }
 
 }  // namespace weir::files

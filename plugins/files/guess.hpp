@@ -1,13 +1,14 @@
 // A column's type, from all of its values: the narrowest that loses nothing, else text.
 #pragma once
 
-#include "plugins/files/records.hpp"
+#include "plugins/common/files/records.hpp"
 
 namespace weir::files {
 
 // How a file spells its values, as far as the manifest says.
 struct Spelling {
   char decimal = 0;
+  char thousands = 0;
   std::string date_format;
   bool commas_possible = false;
 };
@@ -16,6 +17,7 @@ struct Spelling {
 struct Reading {
   Type type;
   bool decimal_comma = false;
+  char thousands = 0;
   std::string date_format;
   std::string ambiguity;  // Why it stays text, if an option would settle it.
 };

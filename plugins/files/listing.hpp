@@ -1,33 +1,43 @@
-// The datasets at a path: a file, or a folder's files and subfolders.
+// The datasets at a url: a file, or a folder's files and subfolders.
 #pragma once
 
-#include <filesystem>
-#include <map>
-#include <string>
-#include <vector>
+#include "plugins/common/files/input.hpp"
+#include "plugins/files/table_manifest.hpp"
 
 namespace weir::files {
 
-struct File {
-  std::filesystem::path path;
-  std::string name;  // From the source's folder on, as `_weir_file` and messages give it.
-  std::string format;
-  bool gzipped = false;
-
-  int64_t modified() const;
-  // Changes when the file does.
-  std::string stamp() const;
-};
-
 struct Entry {
   bool is_folder = false;
-  std::vector<File> files;  // In name order.
+  std::vector<File> files;  // In name order, or in that of the manifest.
   std::vector<std::string> skipped;
-  std::string clash;  // Another file or folder has the same stem.
+  std::optional<TableManifest> manifest;
 };
 
-// `format` and `pattern` may be empty.
-std::map<std::string, Entry> list_datasets(const std::filesystem::path& root, const std::string& format,
-                                           const std::string& pattern);
+class Listing {
+ public:
+  // `format` and `pattern` may be empty.
+  Listing(Store& store, const std::string& url, std::string format, std::string pattern);
+
+  // By name: whether it is a folder.
+  std::map<std::string, bool> datasets() const;
+  // As it is now.
+  Entry entry(const std::string& dataset) const;
+
+ private:
+  struct Place {
+    Object object;
+    std::string clash;  // Another file or folder has the same stem.
+  };
+
+  std::optional<File> file_for(const Object& object, const std::string& name) const;
+  bool matches(const std::string& name) const;
+  Entry folder_entry(const Object& folder) const;
+
+  Store& store_;
+  std::string format_;
+  std::string pattern_;
+  bool names_one_file_ = false;
+  std::map<std::string, Place> places_;
+};
 
 }  // namespace weir::files

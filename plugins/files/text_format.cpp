@@ -4,6 +4,7 @@
 #include "plugins/files/date_format.hpp"
 #include "plugins/files/format.hpp"
 #include "plugins/files/guess.hpp"
+#include "plugins/files/thousands.hpp"
 
 namespace weir::files {
 namespace {
@@ -18,9 +19,23 @@ class CellWriter {
         column_(column),
         reading_(std::move(reading)),
         is_text_(reading_.type.is_text()),
-        is_respelt_(reading_.decimal_comma || !reading_.date_format.empty() || reading_.type == Kind::json) {}
+        is_respelt_(reading_.decimal_comma || reading_.thousands != 0 || !reading_.date_format.empty() ||
+                    reading_.type == Kind::json) {}
 
-  void write(const Cell& cell) const {
+  // `is_ascii` spares a look at the bytes of each text.
+  [[gnu::always_inline]] void write(const Cell& cell, bool is_ascii) const {
+    if (is_respelt_ || cell.text.empty() || (is_text_ && !is_ascii)) {
+      write_unusual(cell);
+    } else if (reading_.type == Kind::text) {
+      writer_[column_].append_bytes(cell.text);
+    } else {
+      writer_.append(column_,
+                     cell.text.front() > ' ' && cell.text.back() > ' ' ? cell.text : trimmed(cell.text));
+    }
+  }
+
+ private:
+  [[gnu::noinline]] void write_unusual(const Cell& cell) const {
     if (cell.form == Cell::Form::null ||
         (cell.text.empty() && cell.form == Cell::Form::quoted && !is_text_)) {
       writer_[column_].append_null();
@@ -35,9 +50,10 @@ class CellWriter {
     }
   }
 
- private:
   void respell(const Cell& cell) const {
     std::string text(cell.text);
+    if (reading_.thousands != 0 && cell.form != Cell::Form::number)
+      text = ungrouped(trimmed(text), reading_.thousands).value_or(text);
     if (reading_.type == Kind::json) {
       if (cell.form == Cell::Form::string) text = Json(text).dump();
       if (cell.form >= Cell::Form::string || Json::accept(text)) {
@@ -45,8 +61,10 @@ class CellWriter {
       } else {
         writer_.append_bad(column_, shown(text) + " is not JSON");
       }
-    } else if (!reading_.decimal_comma) {
+    } else if (!reading_.date_format.empty()) {
       writer_.append(column_, to_iso(trimmed(text), reading_.date_format).value_or(text));
+    } else if (!reading_.decimal_comma || cell.form == Cell::Form::number) {
+      writer_.append(column_, trimmed(text));
     } else if (text.find('.') != std::string::npos) {
       writer_.append_bad(column_, shown(text) + " has a point, but 'decimal' is a comma");
     } else {
@@ -62,15 +80,24 @@ class CellWriter {
   bool is_respelt_;
 };
 
+Spelling spelling_of(const Json& options) {
+  const std::string thousands = options.value("thousands", "");
+  const std::string decimal = options.value("decimal", thousands == "." ? "," : thousands == "," ? "." : "");
+  if (!decimal.empty() && decimal == thousands) throw config_error("'decimal' and 'thousands' must differ");
+  return {.decimal = decimal[0], .thousands = thousands[0], .date_format = options.value("date_format", "")};
+}
+
 class TextFormat : public Format {
  public:
   TextFormat(Json options, const Json& knowledge, Context context)
       : options_(std::move(options)),
         types_(options_.value("types", Json::object())),
         context_(std::move(context)),
+        spelling_(spelling_of(options_)),
         names_(text_list(knowledge, "columns")) {
-    spelling_ = {options_.value("decimal", std::string())[0], options_.value("date_format", "")};
-    const Json guesses = knowledge.value("guesses", Json::object());
+    // What earlier values ruled out holds only for the options that they were read with.
+    const Json guesses =
+        knowledge.value("spelling", Json()) == given_spelling() ? knowledge.at("guesses") : Json::object();
     for (const auto& [name, stored] : guesses.items()) guesses_.emplace(name, Guess(stored));
   }
 
@@ -121,12 +148,12 @@ class TextFormat : public Format {
   Json knowledge() const override {
     Json guesses = Json::object();
     for (const auto& [name, guess] : guesses_) guesses[name] = guess.to_json();
-    return {{"columns", names_}, {"guesses", guesses}};
+    return {{"columns", names_}, {"spelling", given_spelling()}, {"guesses", guesses}};
   }
 
   void read(const File& file, const Schema& columns, const Output& out) override {
     const auto records = open(file);
-    RowWriter writer(columns, context_, out, "; check 'types', 'decimal' and 'date_format'");
+    RowWriter writer(columns, context_, out, "; check 'types', 'decimal', 'thousands' and 'date_format'");
     std::vector<CellWriter> writers;
     for (const Column& column : columns) {
       const Reading reading = reading_of(column.name);
@@ -136,6 +163,7 @@ class TextFormat : public Format {
     }
     std::vector<size_t> places(columns.size(), SIZE_MAX);
     size_t placed = 0;
+    const Cell absent;
     for (Record record; records->next(record);) {
       const auto place = [&] { return std::format("{}, line {}", file.name, record.line); };
       if (!record.fault.empty()) {
@@ -145,8 +173,9 @@ class TextFormat : public Format {
       for (; placed < records->names().size(); ++placed) {
         if (const auto column = columns.find(records->names()[placed])) places[*column] = placed;
       }
+      const bool ascii = is_ascii(record.raw);
       for (size_t i = 0; i < writers.size(); ++i)
-        writers[i].write(places[i] < record.cells.size() ? record.cells[places[i]] : Cell());
+        writers[i].write(places[i] < record.cells.size() ? record.cells[places[i]] : absent, ascii);
       if (writer.last_row_is_bad()) writer.locate_last_row(place(), record.raw);
       if (writer.full()) writer.flush();
     }
@@ -155,6 +184,14 @@ class TextFormat : public Format {
   }
 
  private:
+  Json given_spelling() const {
+    Json given = Json::array({options_.value("decimal", ""), spelling_.date_format});
+    for (const char* option : {"thousands", "trim"}) {
+      if (options_.contains(option)) given.push_back(options_.at(option));
+    }
+    return given;
+  }
+
   std::unique_ptr<Records> open(const File& file) const {
     return file.format == "csv" ? open_csv(file, options_) : open_json_lines(file);
   }
@@ -168,8 +205,10 @@ class TextFormat : public Format {
   Reading reading_of(const std::string& name) {
     const auto type = given_type(name);
     if (!type) return guesses_[name].reading(spelling_);
+    const bool is_fraction = type->kind == Kind::decimal || type->is_float();
     return {.type = *type,
-            .decimal_comma = spelling_.decimal == ',' && (type->kind == Kind::decimal || type->is_float()),
+            .decimal_comma = spelling_.decimal == ',' && is_fraction,
+            .thousands = type->is_integer() || is_fraction ? spelling_.thousands : '\0',
             .date_format = type->is_moment() ? spelling_.date_format : ""};
   }
 

@@ -45,6 +45,12 @@ Error to_error(const Diagnostic& found) {
       " (SQLSTATE " + found.state + ")";
   if (says("can't open lib") || found.state == "IM002")
     return config_error("the ODBC driver was not found: " + message + "; " + drivers_present());
+  // Its message quotes a value, which may hold any of the words below.
+  if (found.state.starts_with("22")) return data_error(message);
+  // Rivals that create the same thing.
+  if (says("already exists") && !says("key (")) return retry_error(message);
+  if (says("pg_type_typname") || says("pg_namespace_nspname") || says("multiple primary key"))
+    return retry_error(message);
   // psqlodbc files every failure to connect under the one state.
   if (says("authentication failed") || says("does not exist") || says("no password") || says("pg_hba"))
     return config_error(message);
@@ -57,7 +63,8 @@ Error to_error(const Diagnostic& found) {
   if (found.state.starts_with("40") || found.state.starts_with("HYT") || found.state == "53300" ||
       says("is locked") || says("lock wait timeout"))
     return retry_error(message);
-  return found.state.starts_with("22") ? data_error(message) : config_error(message);
+  return found.state.starts_with("23") || says("constraint failed") ? data_error(message)
+                                                                    : config_error(message);
 }
 
 }  // namespace
@@ -81,6 +88,8 @@ Connection::Connection(const ConnectionString& settings, Context context) : cont
   const std::scoped_lock lock(connecting);
   handle_->check(SQLDriverConnect(handle_->get(), nullptr, as_sql_text(settings.text()), SQL_NTS, nullptr, 0,
                                   nullptr, SQL_DRIVER_NOPROMPT));
+  // SQLite's driver answers a cancel by freeing the statement that another thread is running.
+  can_cancel_ = info(SQL_DBMS_NAME) != "SQLite";
 }
 
 Connection::~Connection() {
@@ -101,6 +110,11 @@ std::string Connection::info(SQLUSMALLINT type) const {
   return text.data();
 }
 
+void Connection::roll_back() {
+  const Statement statement(*this);
+  statement.check(SQLExecDirect(statement.get(), as_sql_text("ROLLBACK"), SQL_NTS));
+}
+
 void Connection::set_executing(SQLHANDLE statement) {
   const std::scoped_lock lock(executing_mutex_);
   executing_ = statement;
@@ -109,7 +123,7 @@ void Connection::set_executing(SQLHANDLE statement) {
 // Only while it executes: at other times a cancel closes the cursor under the thread that reads it.
 void Connection::cancel() noexcept {
   const std::scoped_lock lock(executing_mutex_);
-  if (executing_ != SQL_NULL_HANDLE) SQLCancel(executing_);
+  if (can_cancel_ && executing_ != SQL_NULL_HANDLE) SQLCancel(executing_);
 }
 
 Statement::Statement(Connection& connection)
@@ -128,15 +142,36 @@ void Statement::execute(const Sql& statement) {
                            parameter.sql_type, size, parameter.digits, parameter.value.data(), lengths_[i],
                            &lengths_[i]));
   }
+  check(run([&] { return SQLExecDirect(get(), as_sql_text(statement_.text), SQL_NTS); }));
+}
+
+void Statement::prepare(const std::string& text) {
+  statement_ = {text, {}};
+  check(SQLPrepare(get(), as_sql_text(statement_.text), SQL_NTS));
+}
+
+SQLRETURN Statement::execute_prepared() {
+  return run([&] { return SQLExecute(get()); });
+}
+
+Error Statement::diagnosis() const { return to_error(diagnose(SQL_HANDLE_STMT, get())); }
+
+int64_t Statement::rows_changed() const {
+  SQLLEN count = 0;
+  check(SQLRowCount(get(), &count));
+  return std::max<int64_t>(count, 0);
+}
+
+SQLRETURN Statement::run(const std::function<SQLRETURN()>& call) {
   SQLRETURN result = SQL_SUCCESS;
   connection_.context_.throw_if_cancelled();
-  connection_.context_.timed(statement.text, [&] {
+  connection_.context_.timed(statement_.text, [&] {
     connection_.set_executing(get());
-    result = SQLExecDirect(get(), as_sql_text(statement_.text), SQL_NTS);
+    result = call();
     connection_.set_executing(SQL_NULL_HANDLE);
   });
   connection_.context_.throw_if_cancelled();
-  check(result);
+  return result;
 }
 
 std::vector<Described> Statement::describe() const {

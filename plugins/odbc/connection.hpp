@@ -61,6 +61,8 @@ class Connection {
   void execute(const std::string& statement) { rows({statement, {}}); }
   std::string info(SQLUSMALLINT type) const;
   const Context& context() const { return context_; }
+  // Works after a cancel too.
+  void roll_back();
   void cancel() noexcept;
 
  private:
@@ -70,6 +72,7 @@ class Connection {
   Context context_;
   Handle environment_{SQL_HANDLE_ENV, SQL_NULL_HANDLE};
   std::unique_ptr<Handle> handle_;
+  bool can_cancel_ = false;
   std::mutex executing_mutex_;
   SQLHANDLE executing_ = SQL_NULL_HANDLE;
 };
@@ -89,6 +92,12 @@ class Statement : public Handle {
   explicit Statement(Connection& connection);
 
   void execute(const Sql& statement);
+  void prepare(const std::string& text);
+  // With the parameters that are bound. Gives the result unchecked.
+  SQLRETURN execute_prepared();
+  // The driver's words for the last call, whether it failed or warned.
+  Error diagnosis() const;
+  int64_t rows_changed() const;
   std::vector<Described> describe() const;
   bool fetch() const { return check(SQLFetch(get())) != SQL_NO_DATA; }
   // The whole of a value of the current row, however long, into `buffer`. Columns count from 0.
@@ -96,6 +105,8 @@ class Statement : public Handle {
   Rows remaining_rows() const;
 
  private:
+  SQLRETURN run(const std::function<SQLRETURN()>& call);
+
   Connection& connection_;
   std::vector<SQLLEN> lengths_;
   Sql statement_;

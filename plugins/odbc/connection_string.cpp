@@ -89,6 +89,12 @@ std::string ConnectionString::text() const {
   return join(settings_, ";", [](const auto& setting) { return setting.first + "=" + setting.second; });
 }
 
+void check_connection(const std::string& text) {
+  const ConnectionString settings(text);
+  if (!settings.get("Driver") && !settings.get("DSN") && !settings.get("FileDSN"))
+    throw config_error("connection: it names no Driver= and no DSN=");
+}
+
 std::string driver_library(const ConnectionString& connection) {
   std::string driver = connection.get("Driver").value_or("");
   if (const auto source = connection.get("DSN"); driver.empty() && source)

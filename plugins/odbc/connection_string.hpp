@@ -21,6 +21,8 @@ class ConnectionString {
   std::vector<std::pair<std::string, std::string>> settings_;  // Values as they were written.
 };
 
+void check_connection(const std::string& text);
+
 // The file name of the driver's library, as far as the registry tells; "" if it does not.
 std::string driver_library(const ConnectionString& connection);
 // For a message: what `Driver=` and `DSN=` can name here.

@@ -12,8 +12,29 @@ constexpr size_t widest_bound_value = 16'384;
 constexpr size_t first_guess_of_width = 128;
 
 SQLSMALLINT c_type_of(Transport transport) {
+  if (transport == Transport::int64) return SQL_C_SBIGINT;
   if (transport == Transport::float64) return SQL_C_DOUBLE;
   return transport == Transport::bytes || transport == Transport::text_as_bytes ? SQL_C_BINARY : SQL_C_CHAR;
+}
+
+template <class Number>
+Number number_in(std::string_view bytes) {
+  Number number{};
+  std::memcpy(&number, std::to_address(bytes.begin()), sizeof number);
+  return number;
+}
+
+// The database holds it in a type of the column's width.
+void append_integer(ColumnBuilder& column, int64_t value) {
+  switch (column.type().kind) {
+    case Kind::int16: column.append_value(static_cast<int16_t>(value)); break;
+    case Kind::int32: column.append_value(static_cast<int32_t>(value)); break;
+    default: column.append_value(value);
+  }
+}
+
+SQLSMALLINT bound_type_of(Transport transport) {
+  return transport == Transport::bound_as_bytes ? SQLSMALLINT{SQL_C_BINARY} : c_type_of(transport);
 }
 
 // MySQL's "no date", or a date without its month or day.
@@ -39,8 +60,9 @@ Fetcher::Fetcher(std::vector<Field> fields, size_t written, RowWriter& writer, F
     const size_t width = options_.refetches && (unbounded(field) || field.width > first_guess_of_width)
                              ? first_guess_of_width
                              : field.width;
-    // Doubles lie side by side whatever width is given. Text needs room for its NUL.
-    bound_.push_back({.width = field.transport == Transport::float64 ? sizeof(double) : width + 1});
+    // Numbers lie side by side whatever width is given. Text needs room for its NUL.
+    const bool is_number = field.transport == Transport::int64 || field.transport == Transport::float64;
+    bound_.push_back({.width = is_number ? 8 : width + 1});
   }
 }
 
@@ -59,8 +81,9 @@ void Fetcher::bind(Statement& result) {
     bound.width = std::max(bound.width, std::exchange(bound.wanted_width, 0));
     bound.values.resize(bound.width * rows);
     bound.lengths.resize(rows);
-    result.check(SQLBindCol(result.get(), static_cast<SQLUSMALLINT>(i + 1), c_type_of(fields_[i].transport),
-                            bound.values.data(), static_cast<SQLLEN>(bound.width), bound.lengths.data()));
+    result.check(SQLBindCol(result.get(), static_cast<SQLUSMALLINT>(i + 1),
+                            bound_type_of(fields_[i].transport), bound.values.data(),
+                            static_cast<SQLLEN>(bound.width), bound.lengths.data()));
   }
 }
 
@@ -85,7 +108,8 @@ Page Fetcher::drain(Statement& result) {
 void Fetcher::take_column(Statement& result, size_t field, size_t rows, Page& page) {
   Bound& bound = bound_[field];
   const SQLSMALLINT c_type = c_type_of(fields_[field].transport);
-  const auto room = static_cast<SQLLEN>(bound.width - (c_type == SQL_C_CHAR ? 1 : 0));
+  const auto room =
+      static_cast<SQLLEN>(bound.width - (bound_type_of(fields_[field].transport) == SQL_C_CHAR ? 1 : 0));
   for (size_t row = 0; row < rows; ++row) {
     const SQLLEN length = bound.lengths[row];
     std::optional<std::string_view> value;
@@ -121,7 +145,7 @@ Page Fetcher::drain_rows(Statement& result) {
   return page;
 }
 
-void Fetcher::take(size_t field, std::optional<std::string_view> value) {
+[[gnu::always_inline]] inline void Fetcher::take(size_t field, std::optional<std::string_view> value) {
   if (field >= written_) {
     trailing_[field - written_] = value.value_or("");
     return;
@@ -132,9 +156,9 @@ void Fetcher::take(size_t field, std::optional<std::string_view> value) {
   }
   switch (fields_[field].transport) {
     case Transport::bytes: writer_[field].append_bytes(*value); break;
+    case Transport::int64: append_integer(writer_[field], number_in<int64_t>(*value)); break;
     case Transport::float64: {
-      double number = 0;
-      std::memcpy(&number, value->data(), sizeof number);
+      const auto number = number_in<double>(*value);
       fields_[field].column.type == Kind::float32 ? writer_[field].append_value(static_cast<float>(number))
                                                   : writer_[field].append_value(number);
       break;
@@ -153,7 +177,7 @@ void Fetcher::take(size_t field, std::optional<std::string_view> value) {
   }
 }
 
-void Fetcher::take_text(size_t field, std::string_view text) {
+[[gnu::always_inline]] inline void Fetcher::take_text(size_t field, std::string_view text) {
   if (!fields_[field].column.type.is_moment() || !is_zero_date(text)) {
     writer_.append(field, text);
   } else if (options_.zero_dates_are_null) {

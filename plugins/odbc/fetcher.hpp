@@ -9,11 +9,14 @@ namespace weir::odbc {
 
 // How a value comes from the driver.
 enum class Transport : uint8_t {
-  text,           // Its text form.
-  text_as_bytes,  // The same, but asked for as binary, which drivers leave alone.
-  tagged,         // 't' and its text form, or 'x' and that in hex.
-  local_number,   // Text that may have a decimal comma.
+  text,            // Its text form.
+  text_as_bytes,   // The same, but asked for as binary, which drivers leave alone.
+  bound_as_bytes,  // As binary in a block, but as text where it is read in pieces, which psqlodbc garbles in
+                   // binary.
+  tagged,          // 't' and its text form, or 'x' and that in hex.
+  local_number,    // Text that may have a decimal comma.
   bytes,
+  int64,
   float64,
 };
 

@@ -2,7 +2,7 @@
 #include <format>
 
 #include "plugins/common/widening.hpp"
-#include "plugins/odbc/dialect.hpp"
+#include "plugins/odbc/driver.hpp"
 
 namespace weir::odbc {
 namespace {
@@ -31,9 +31,9 @@ void correct_type(Field& field, const Described& described) {
   if (native == "bit" || native == "time" || native == "decimal") field.width = widest_number;
 }
 
-class Mariadb : public Dialect {
+class Mariadb : public Driver {
  public:
-  Mariadb(const ConnectionString& settings, const Context& context) : Dialect(settings, context) {
+  Mariadb(const ConnectionString& settings, const Context& context) : Driver(settings, context) {
     connection().execute("SET time_zone = '+00:00', sql_select_limit = 18446744073709551615");
     connection().execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
   }
@@ -92,7 +92,7 @@ class Mariadb : public Dialect {
   }
 
   Sql within(const Field& field, const Range& range) override {
-    Sql condition = Dialect::within(field, range);
+    Sql condition = Driver::within(field, range);
     // Zero dates are loaded as NULL or rejected, so they are read as NULLs are.
     if (!condition.text.empty() && field.column.type.is_moment())
       condition.text += std::format(" OR {} < '0001-01-01'", comparable(field));
@@ -102,10 +102,11 @@ class Mariadb : public Dialect {
   // Older drivers hold a whole result in memory, so a table is read in pages, by its key, from one snapshot.
   void read(const Query& query, RowWriter& writer, FetchOptions options) override {
     if (query.key.empty() || !std::ranges::all_of(query.key, can_page_by)) {
-      Dialect::read(query, writer, options);
+      Driver::read(query, writer, options);
       return;
     }
     Query paged = query;
+    paged.order.clear();
     paged.fields.insert(paged.fields.end(), query.key.begin(), query.key.end());
     Fetcher fetcher(paged.fields, query.fields.size(), writer, options, connection().context());
     const std::string order = join(
@@ -176,7 +177,7 @@ class Mariadb : public Dialect {
 
 }  // namespace
 
-std::unique_ptr<Dialect> connect_mariadb(ConnectionString settings, const Context& context) {
+std::unique_ptr<Driver> connect_mariadb(ConnectionString settings, const Context& context) {
   settings.set("CHARSET", "utf8mb4");
   // Streaming, for the drivers that have it. A silent reconnect would carry on from another snapshot.
   for (const char* keyword : {"NO_CACHE", "STREAMRS", "FORWARDONLY"}) settings.set_if_absent(keyword, "1");

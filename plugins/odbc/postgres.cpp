@@ -2,10 +2,14 @@
 // both.
 #include <format>
 
-#include "plugins/odbc/dialect.hpp"
+#include "plugins/common/postgres_sql.hpp"
+#include "plugins/odbc/driver.hpp"
 
 namespace weir::odbc {
 namespace {
+
+using postgres_sql::as_printed;
+using postgres_sql::PageSplit;
 
 // psqlodbc passes on the type's modifier, in which a negative scale wraps round.
 Type numeric_type(const Described& column) {
@@ -39,24 +43,18 @@ const std::map<std::string, Type, std::less<>>& known_types() {
   return types;
 }
 
-class Postgres : public Dialect {
+class Postgres : public Driver {
  public:
-  Postgres(const ConnectionString& settings, const Context& context) : Dialect(settings, context) {
+  Postgres(const ConnectionString& settings, const Context& context) : Driver(settings, context) {
     connection().execute(
-        "SET client_encoding = 'UTF8'; SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET extra_float_digits = "
+        "SET client_encoding = 'UTF8'; SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET IntervalStyle = "
+        "'postgres'; SET extra_float_digits = "
         "3; SET cursor_tuple_fraction = 1");
   }
 
   std::vector<Dataset> list() override {
     std::vector<Dataset> datasets;
-    // A partition's rows come with its parent's.
-    for (const auto& row : connection().rows(
-             {"SELECT n.nspname, c.relname, c.relkind IN ('v', 'm'), greatest(c.reltuples, 0)::bigint "
-              "FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind IN ('r', 'p', "
-              "'v', 'm', 'f') "
-              "AND NOT c.relispartition AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' ORDER "
-              "BY 1, 2",
-              {}})) {
+    for (const auto& row : connection().rows({postgres_sql::list_tables, {}})) {
       datasets.emplace_back(row[0], row[1], row[2] == "1" ? WEIR_DATASET_VIEW : 0U).estimated_rows =
           parse_number<int64_t>(row[3]).value_or(0);
     }
@@ -90,8 +88,13 @@ class Postgres : public Dialect {
     return description;
   }
 
+  // Text that is asked for as text costs the driver twice as much, since it looks up the encoding for each
+  // value.
   void set_transport(Field& field) const override {
-    if (field.column.type == Kind::binary && !field.overridden) field.transport = Transport::bytes;
+    field.transport = Transport::bound_as_bytes;
+    if (field.overridden) return;
+    if (field.column.type == Kind::binary) field.transport = Transport::bytes;
+    if (field.column.type.is_integer()) field.transport = Transport::int64;
   }
 
   std::string comparable(const Field& field) const override {
@@ -104,12 +107,36 @@ class Postgres : public Dialect {
                : name;
   }
 
+  std::vector<Part> split(const Relation& relation, uint32_t most_parts) override {
+    const auto found = connection().rows(
+        {std::format(
+             "SELECT pg_relation_size(oid) / current_setting('block_size')::int FROM pg_class "
+             "WHERE oid = CAST(CAST(? AS text) AS regclass) AND relkind = 'r' AND NOT relhassubclass "
+             "AND has_table_privilege(oid, 'SELECT') AND current_setting('server_version_num')::int >= {}",
+             PageSplit::least_server_version),
+         {{relation.from}}});
+    const PageSplit pages(found.empty() ? 0 : parse_number<int64_t>(found[0][0]).value_or(0), most_parts);
+    if (pages.parts() < 2) return {};
+    // In one call, since the driver puts each later statement in a subtransaction, which cannot export a
+    // snapshot.
+    connection().execute(postgres_sql::begin_locked(relation.from) +
+                         "; SELECT set_config('weir.snapshot', pg_export_snapshot(), true)");
+    const std::string snapshot =
+        connection().rows({"SELECT quote_literal(current_setting('weir.snapshot'))", {}}).at(0).at(0);
+    std::vector<Part> parts;
+    for (uint32_t part = 0; part < pages.parts(); ++part)
+      parts.push_back(
+          {part > 0 ? postgres_sql::join_snapshot(snapshot, relation.from) : "", pages.condition_of(part)});
+    return parts;
+  }
+
   // The driver's own cursor takes a fixed number of rows at a time, which for long rows is too many.
   void read(const Query& query, RowWriter& writer, FetchOptions options) override {
     options.refetches = true;
     Fetcher fetcher(query.fields, query.fields.size(), writer, options, connection().context());
     Sql declare = select(query);
     declare.text = "DECLARE weir_rows NO SCROLL CURSOR FOR " + declare.text;
+    // A part is in its transaction already, and then this only warns.
     connection().execute("BEGIN READ ONLY");
     connection().rows(declare);
     for (PageSize size;;) {
@@ -132,22 +159,18 @@ class Postgres : public Dialect {
     return type.is_text() ? "text" : type_name(type);
   }
 
-  // As psql shows it, which a cast to text is not for every type.
-  static std::string as_printed(const std::string& name) {
-    return std::format("CASE WHEN num_nulls({0}) = 0 THEN format('%s', {0}) END", name);
-  }
-
   bool compares_exactly(const Field& /*field*/) const override { return true; }
 
   std::string value_of(const Field& field) const override {
     const std::string name = quoted(field.column.name);
     const auto known = known_types().find(native(field));
     if (known == known_types().end()) return as_printed(name);
-    if (known->first == "money") return name + "::numeric";
-    const Type type = known->second;
-    if (type == Kind::binary) return field.overridden ? "encode(" + name + ", 'hex')" : name;
-    // The driver would drop offsets and eras, and turn infinity into a date.
-    return type.is_integer() || type == Kind::text ? name : name + "::text";
+    if (known->first == "money") return name + "::numeric::text";
+    if (known->second == Kind::binary) return field.overridden ? "encode(" + name + ", 'hex')" : name;
+    // A cast would drop the padding of a char(n). Without one, the driver would drop offsets and eras, and
+    // turn infinity into a date.
+    const bool is_padded = known->first == "character" && field.column.type.is_text();
+    return field.transport == Transport::int64 || is_padded ? name : name + "::text";
   }
 
   std::string bound_mark(const Field& field) const override {
@@ -186,7 +209,7 @@ class Postgres : public Dialect {
 
 }  // namespace
 
-std::unique_ptr<Dialect> connect_postgres(ConnectionString settings, const Context& context) {
+std::unique_ptr<Driver> connect_postgres(ConnectionString settings, const Context& context) {
   // UseDeclareFetch would put a cursor of the driver's round every statement.
   for (const char* keyword : {"UseDeclareFetch", "LFConversion", "BoolsAsChar", "UpdatableCursors", "Parse"})
     settings.set(keyword, "0");

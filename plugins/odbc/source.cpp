@@ -3,7 +3,11 @@
 
 #include <format>
 
-#include "plugins/odbc/dialect.hpp"
+#include <mutex>
+#include "plugins/common/load_ranges.hpp"
+#include "plugins/common/stitch_keys.hpp"
+#include "plugins/odbc/driver.hpp"
+#include "plugins/odbc/target.hpp"
 
 namespace weir::odbc {
 namespace {
@@ -17,34 +21,38 @@ class OdbcSource : public Source {
         .capabilities = WEIR_SOURCE_QUERIES | WEIR_SOURCE_GREATEST,
         .options = {Option::text("connection", "An ODBC connection string").required().secret(),
                     Option::choice("dialect", "Which database it is, if the driver's name does not tell",
-                                   dialect_names()),
+                                   source_dialects()),
                     Option::integer(
                         "block_rows",
                         "The most rows to fetch in one call; 1 suits a driver that understates widths", 1)
                         .by_default(4096),
                     Option::choice("zero_dates", "What a date such as 0000-00-00 is", {"bad_row", "as_null"})
                         .by_default("bad_row")},
-        .dataset_options = {Option::text_map("types", "Columns, each with the type to read it as")}};
+        .dataset_options = {Option::text_map("types", "Columns, each with the type to read it as"),
+                            LoadRanges::option()}};
   }
 
-  static void validate(const Json& options) {
-    const ConnectionString settings(options.at("connection").get<std::string>());
-    if (!settings.get("Driver") && !settings.get("DSN") && !settings.get("FileDSN"))
-      throw config_error("connection: it names no Driver= and no DSN=");
-  }
+  static void validate(const Json& options) { check_connection(options.at("connection")); }
 
   explicit OdbcSource(const Setup& setup)
       : context_(setup.context),
-        dialect_(connect(setup.options.value("dialect", ""),
-                         ConnectionString(setup.options.at("connection").get<std::string>()), context_)),
+        dialect_(setup.options.value("dialect", "")),
+        settings_(setup.options.at("connection").get<std::string>()),
+        driver_(connect(dialect_, settings_, context_)),
         // Some drivers count a block's rows in 16 bits.
         options_{.block_rows = std::min<size_t>(setup.options.at("block_rows").get<size_t>(), 32767),
                  .zero_dates_are_null = setup.options.at("zero_dates") == "as_null"} {}
 
-  void cancel() noexcept override { dialect_->connection().cancel(); }
+  void cancel() noexcept override {
+    driver_->connection().cancel();
+    const std::scoped_lock lock(others_mutex_);
+    for (const auto& other : others_) {
+      if (other) other->connection().cancel();
+    }
+  }
 
   std::vector<Dataset> list() override {
-    auto datasets = dialect_->list();
+    auto datasets = driver_->list();
     for (const Dataset& dataset : datasets) listed_[dataset.full_name()] = dataset;
     return datasets;
   }
@@ -53,35 +61,71 @@ class OdbcSource : public Source {
     Dataset dataset(wanted.schema_name, wanted.name);
     if (wanted.query.empty() && listed_.contains(dataset.full_name()))
       dataset = listed_.at(dataset.full_name());
-    const Description description = describe_fields(wanted);
+    const Description description = describe_fields(*driver_, wanted);
     dataset.columns = columns_of(description.fields);
     if (description.key_is_unique && !dataset.columns.key().empty()) dataset.flags |= WEIR_DATASET_UNIQUE_KEY;
+    take_stitch_key(dataset, listed_, [&](const Dataset& keys) {
+      return driver_->connection().rows(
+          {"SELECT * FROM " + driver_->relation_of({keys.schema_name, keys.name}).from, {}});
+    });
     return dataset;
+  }
+
+  uint32_t split(const Read& read) override {
+    const Selection& wanted = read.dataset();
+    const uint32_t most_parts = std::min(read.part_count, static_cast<uint32_t>(context_.threads()));
+    if (most_parts < 2 || !wanted.query.empty() || wanted.range || wanted.is(WEIR_SELECTION_GREATEST))
+      return 1;
+    // A load in ranges is one sorted read.
+    if (const LoadRanges ranges(wanted); ranges.is_wanted()) {
+      const Schema all = columns_of(describe_fields(*driver_, wanted).fields);
+      if (ranges.sort_column(all, wanted.of(all))) return 1;
+    }
+    parts_ = driver_->split(driver_->relation_of(wanted), most_parts);
+    std::vector<std::unique_ptr<Driver>> others;
+    for (size_t part = 1; part < parts_.size(); ++part)
+      others.emplace_back(connect(dialect_, settings_, context_))->connection().execute(parts_[part].joining);
+    const std::scoped_lock lock(others_mutex_);
+    others_ = std::move(others);
+    return static_cast<uint32_t>(others_.size()) + 1;
   }
 
   void read(const Read& read, const Output& out) override {
     const Selection& wanted = read.dataset();
-    const std::vector<Field> all = describe_fields(wanted).fields;
+    Driver& driver = read.part == 0 ? *driver_ : *others_.at(read.part - 1);
+    const std::vector<Field> all = describe_fields(driver, wanted).fields;
     const Schema all_columns = columns_of(all);
-    Query query{.from = dialect_->relation_of(wanted).from};
+    Query query{.from = driver.relation_of(wanted).from};
     std::ranges::copy_if(all, std::back_inserter(query.fields),
                          [&](const Field& field) { return wanted.wants(field.column); });
     if (query.fields.empty()) throw config_error("its columns " + join(wanted.columns) + " are gone");
+    if (read.part_count > 1) query.condition.text = parts_.at(read.part).condition;
     if (wanted.range)
-      query.condition = dialect_->within(all[all_columns.index_of(wanted.range->column)], *wanted.range);
+      query.condition = driver.within(all[all_columns.index_of(wanted.range->column)], *wanted.range);
     if ((wanted.flags & WEIR_SELECTION_GREATEST) != 0) {
       const Field& field = query.fields.front();
-      query.from = std::format("(SELECT MAX({}) AS {} FROM {}) weir_greatest", dialect_->comparable(field),
-                               dialect_->quoted(field.column.name), query.from);
+      query.from = std::format("(SELECT MAX({}) AS {} FROM {}) weir_greatest", driver.comparable(field),
+                               driver.quoted(field.column.name), query.from);
     } else {
       for (const Column& column : all_columns.key())
         query.key.push_back(all[all_columns.index_of(column.name)]);
     }
     const Schema columns = wanted.of(all_columns);
-    RowWriter writer(columns, context_, out,
+    LoadRanges ranges(wanted);
+    const auto sorted_by = ranges.sort_column(all_columns, columns);
+    if (sorted_by) {
+      query.order = query.from + "." + driver.quoted(columns[*sorted_by].name);
+      std::string& condition = query.condition.text;
+      if (ranges.after())
+        condition = std::format("{} > {}{}", query.order, *ranges.after(),
+                                condition.empty() ? "" : " AND (" + condition + ")");
+    }
+    RowWriter writer(columns, context_, sorted_by ? ranges.cutting(out, *sorted_by) : out,
                      "; 'source: {types: ...}' on the dataset can read the column as another type");
     out.schema(columns);
-    dialect_->read(query, writer, options_);
+    driver.read(query, writer, options_);
+    const std::scoped_lock lock(others_mutex_);
+    if (read.part > 0) others_[read.part - 1].reset();
   }
 
  private:
@@ -91,25 +135,28 @@ class OdbcSource : public Source {
     return columns;
   }
 
-  Description describe_fields(const Selection& wanted) {
-    Description description = dialect_->describe(dialect_->relation_of(wanted));
+  static Description describe_fields(Driver& driver, const Selection& wanted) {
+    Description description = driver.describe(driver.relation_of(wanted));
     const Json types = parse_object(wanted.options).value("types", Json::object());
     for (Field& field : description.fields) {
       // Under `defaults`, a name need not be in every table.
       if (types.contains(field.column.name)) {
-        const Type type = parse_type(types.at(field.column.name).get<std::string>());
-        field.overridden = std::exchange(field.column.type, type) != type;
-        field.column.metadata.erase(WEIR_META_GUESSED);
-        if (field.overridden) field.width = 0;
+        field = read_as(field, parse_type(types.at(field.column.name).get<std::string>()));
         if (field.overridden && field.column.key > 0) description.key_is_unique = false;
       }
-      dialect_->set_transport(field);
+      driver.set_transport(field);
     }
     return description;
   }
 
   Context context_;
-  std::unique_ptr<Dialect> dialect_;
+  std::string dialect_;
+  ConnectionString settings_;
+  std::unique_ptr<Driver> driver_;
+  // Of a read that is split.
+  std::vector<Part> parts_;
+  std::vector<std::unique_ptr<Driver>> others_;
+  std::mutex others_mutex_;
   FetchOptions options_;
   std::map<std::string, Dataset> listed_;
 };
@@ -117,4 +164,4 @@ class OdbcSource : public Source {
 }  // namespace
 }  // namespace weir::odbc
 
-WEIR_PLUGIN(WEIR_VERSION, weir::odbc::OdbcSource)
+WEIR_PLUGIN(WEIR_VERSION, weir::odbc::OdbcSource, weir::odbc::OdbcTarget)

@@ -4,7 +4,7 @@
 #include <format>
 
 #include "plugins/common/widening.hpp"
-#include "plugins/odbc/dialect.hpp"
+#include "plugins/odbc/driver.hpp"
 
 namespace weir::odbc {
 namespace {
@@ -29,9 +29,9 @@ std::optional<Type> declared_type(const std::string& declaration) {
   return decimal && decimal->kind == Kind::decimal ? *decimal : Type(Kind::text);
 }
 
-class Sqlite : public Dialect {
+class Sqlite : public Driver {
  public:
-  using Dialect::Dialect;
+  using Driver::Driver;
 
   std::vector<Dataset> list() override {
     std::vector<Dataset> datasets;
@@ -143,7 +143,7 @@ class Sqlite : public Dialect {
 
 }  // namespace
 
-std::unique_ptr<Dialect> connect_sqlite(ConnectionString settings, const Context& context) {
+std::unique_ptr<Driver> connect_sqlite(ConnectionString settings, const Context& context) {
   if (const auto file = settings.get("Database");
       file && !file->starts_with(':') && !file->starts_with("file:")) {
     const std::string path = context.resolve(*file);

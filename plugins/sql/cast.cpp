@@ -1,5 +1,6 @@
 // The step `cast`. SQL's casts round and cut; this one goes through the text forms, so a value is exact or
 // bad.
+#include "plugins/common/number_text.hpp"
 #include "plugins/sql/step.hpp"
 
 namespace weir::sql {
@@ -53,15 +54,8 @@ bool can_cast(Type from, Type to) {
          (is_number(from) && (is_number(to) || to == Kind::json)) || (from.is_moment() && to.is_moment());
 }
 
-// A float holds every number of up to 15 digits well enough to give it back, and only some longer ones.
 bool loses_digits(const std::string& text, Type to) {
-  const auto as_decimal = [](const std::string& digits) {
-    return std::pair(parse_decimal(digits, Type::decimal(max_decimal_digits, 0)),
-                     parse_decimal(digits, Type::decimal(max_decimal_digits, 19)));
-  };
-  const std::string back = to == Kind::float32 ? format_float(parse_number<float>(text).value_or(0))
-                                               : format_float(parse_number<double>(text).value_or(0));
-  return parse_number<double>(text) && as_decimal(back) != as_decimal(text);
+  return to == Kind::float32 ? !survives_as<float>(text) : !survives_as<double>(text);
 }
 
 Expression::Result convert(const Array& values, Type to) {

@@ -25,6 +25,9 @@ class Lookup {
     if (own_.empty()) throw config_error("'on' names no column");
     for (const auto& [name, theirs] : options.at("add").items())
       added_.emplace_back(name, use(column_for(place, *stored, theirs.get<std::string>())));
+    // Each is found by a join of its own, and the second would be on the first's new value.
+    if (std::ranges::count_if(added_, [&](const auto& one) { return own_.has(one.first); }) > 1)
+      throw config_error("'add' can replace only one of the columns in 'on'; give the others new names");
     load(binding, stored->has(deleted_at_column));
   }
 

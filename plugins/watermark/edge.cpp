@@ -20,7 +20,9 @@ Json text_or_null(const std::optional<std::string>& text) { return text ? Json(*
 
 Position::Position(const std::string& checkpoint) {
   const Json stored = parse_checkpoint(checkpoint, 1);
-  started = !checkpoint.empty();
+  loading = stored.value("loading", false);
+  cap = optional_text(stored, "cap");
+  started = !checkpoint.empty() && !loading;
   value = optional_text(stored, "position");
   type = stored.value("type", "");
   first_columns = text_list(stored, "first_columns");
@@ -36,6 +38,7 @@ std::string Position::to_checkpoint() const {
               {"type", type},
               {"first_columns", first_columns},
               {"keys_compared_at", keys_compared_at}};
+  if (loading) stored.update({{"loading", true}, {"cap", text_or_null(cap)}});
   if (window) {
     Json columns = Json::array();
     for (const auto& [name, of_type] : window->columns) columns.push_back(Json::array({name, of_type}));
@@ -73,6 +76,7 @@ Edge::Edge(const Context& context, const Config& config, const Position& positio
       column_(schema.index_of(config.column.name)),
       scale_(schema[column_], config.lookback),
       again_(again.has_value()),
+      resumes_(position.loading && config.change_table.empty()),
       is_empty_(schema[column_].meta(WEIR_META_GUESSED) == "nothing"),
       stored_(context),
       next_(static_cast<size_t>(context.own_memory_bytes() / bytes_per_window_row)) {
@@ -81,7 +85,20 @@ Edge::Edge(const Context& context, const Config& config, const Position& positio
   start_at_ = mark_of(config.start_at, "start_at");
   cap_ = mark_of(cap, "the greatest value");
   if (cap_ && !scale_.is_finite(*cap_)) cap_.reset();
-  if (!again_) find_stored_columns(position);
+  if (resumes_) {
+    take_over_window(position);
+  } else if (!again_) {
+    find_stored_columns(position);
+  }
+}
+
+void Edge::take_over_window(const Position& position) {
+  if (!position.window || mark_of(position.window->from, "the position") > next_edge()) {
+    next_.lose();
+    return;
+  }
+  greatest_ = mark_of(position.window->greatest, "the position");
+  for (const RowHash& hash : stored_.hashes()) next_.add(hash, std::nullopt, next_edge());
 }
 
 std::optional<Mark> Edge::mark_of(const std::optional<std::string>& text, const char* what) const {

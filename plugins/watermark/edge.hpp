@@ -14,6 +14,9 @@ struct Position {
   bool started = false;
   std::optional<std::string> value;
   std::string type;
+  // Only a part of the first load is committed. `cap` is the greatest value from before it began.
+  bool loading = false;
+  std::optional<std::string> cap;
   // The columns that every row of the table has had from the start.
   std::vector<std::string> first_columns;
   int64_t keys_compared_at = 0;
@@ -59,13 +62,18 @@ class Edge {
   }
   std::optional<Mark> mark_of(const std::optional<std::string>& text, const char* what) const;
   void find_stored_columns(const Position& position);
-  std::optional<Mark> next_position() const { return std::max(position_, cap_ ? cap_ : greatest_finite_); }
+  void take_over_window(const Position& position);
+  // Rows that an earlier run loaded may have changed since, so what a resumed load sees is no bound.
+  std::optional<Mark> next_position() const {
+    return std::max(position_, cap_ || resumes_ ? cap_ : greatest_finite_);
+  }
   std::optional<Mark> next_edge() const;
 
   Schema schema_;
   size_t column_;
   Scale scale_;
   bool again_;
+  bool resumes_;
   bool is_empty_;  // The column has no values, and so no type to go by.
   Bounds bounds_;
   std::optional<Mark> position_;

@@ -13,7 +13,9 @@ namespace {
 void refuse_numbers_as_text(const Column& column) {
   const std::string native = lower_case(column.meta(WEIR_META_NATIVE));
   const auto is = [&](const char* word) { return native.find(word) != std::string::npos; };
-  if (column.type.is_text() && (is("numeric") || is("decimal") || is("number") || is("hugeint"))) {
+  constexpr std::array words{"numeric", "decimal", "number", "hugeint",
+                             "bignum",  "xid",     "pg_lsn", "interval"};
+  if (column.type.is_text() && std::ranges::any_of(words, is)) {
     throw config_error(
         std::format("column {} is a {} that is read as text, which has another order; give it a type such as "
                     "decimal(38,0)",

@@ -15,6 +15,7 @@ class Watermark : public ReadingDetector {
   static About about() {
     return {.name = "watermark",
             .summary = "Reads only what is new, by a column that grows",
+            .capabilities = WEIR_STAGE_RANGES,
             .options = watermark_options()};
   }
   static void validate(const Json& options) { validate_options(options); }
@@ -39,7 +40,8 @@ class Watermark : public ReadingDetector {
       throw config_error("find_deletes removes rows by their key, so it needs a key and 'write: merge'");
     if (has_typed_column()) bounds_of(Scale(config_.column, config_.lookback), config_, position_, again_);
 
-    if (!again_) phases_.push_back(Phase::greatest);
+    cap_ = position_.cap;
+    if (!again_ && !position_.loading) phases_.push_back(Phase::greatest);
     if (!config_.change_table.empty() && !position_.started) phases_.push_back(Phase::table);
     phases_.push_back(Phase::changes);
     const int64_t now = run_.at("now");
@@ -172,7 +174,7 @@ class Watermark : public ReadingDetector {
 
   void on_rejected(const Rejection& rejection, const Output& out) override {
     // A key that cannot be read was never stored.
-    if (phase_ == Phase::table || (phase_ == Phase::changes && edge_->is_fresh(rejection)))
+    if (phase_ == Phase::table || (phase_ == Phase::changes && (!edge_ || edge_->is_fresh(rejection))))
       out.reject(rejection);
   }
 
@@ -191,7 +193,15 @@ class Watermark : public ReadingDetector {
   }
 
   void on_checkpoint(Event& event, const Output& /*out*/) override {
-    if (run_.at("planning") == false) event.checkpoint = position_.to_checkpoint();
+    if (run_.at("planning") == true) return;
+    Position reached = position_;
+    reached.loading = (event.flags & WEIR_CHECKPOINT_PARTIAL) != 0;
+    if (reached.loading) {
+      if (edge_) edge_->finish(reached, context_);
+      reached.value.reset();
+      reached.cap = cap_;
+    }
+    event.checkpoint = reached.to_checkpoint();
   }
 
   Context context_;

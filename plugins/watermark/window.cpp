@@ -33,7 +33,7 @@ bool StoredWindow::take(const RowHash& hash) {
   return true;
 }
 
-void StoredWindow::replace_with(std::vector<RowHash> hashes, const Context& context) const {
+void StoredWindow::replace_with(std::vector<RowHash> hashes, const Context& context) {
   std::ranges::sort(hashes);
   // An entry for each first byte, so that a few changes to a large window rewrite little of it.
   std::map<std::string, std::string> entries;
@@ -48,6 +48,8 @@ void StoredWindow::replace_with(std::vector<RowHash> hashes, const Context& cont
     const auto stored = entry_hashes_.find(key);
     if (stored == entry_hashes_.end() || stored->second != hash_text(digits)) context.put_entry(key, digits);
   }
+  entry_hashes_.clear();
+  for (const auto& [key, digits] : entries) entry_hashes_[key] = hash_text(digits);
 }
 
 void NextWindow::drop_before(const std::optional<Mark>& edge) {

@@ -16,7 +16,8 @@ class StoredWindow {
   // Whether there was such a row. It counts only once.
   bool take(const RowHash& hash);
   // Stores these in its place. Only the entries that differ are written.
-  void replace_with(std::vector<RowHash> hashes, const Context& context) const;
+  void replace_with(std::vector<RowHash> hashes, const Context& context);
+  const std::vector<RowHash>& hashes() const { return hashes_; }
 
  private:
   std::map<std::string, RowHash> entry_hashes_;
@@ -33,6 +34,8 @@ class NextWindow {
   void add(const RowHash& hash, std::optional<Mark> mark, const std::optional<Mark>& edge);
   // Absent if the rows were too many to keep.
   std::optional<std::vector<RowHash>> hashes(const std::optional<Mark>& edge);
+  // For when rows were delivered whose hashes are not known.
+  void lose() { lost_for_good_ = true; }
   size_t most_rows() const { return most_rows_; }
 
  private:

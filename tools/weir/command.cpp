@@ -1,5 +1,8 @@
 #include "tools/weir/command.hpp"
 
+#include <poll.h>
+#include <unistd.h>
+
 #include <iostream>
 
 namespace weir::cli {
@@ -20,7 +23,17 @@ std::optional<std::string> Invocation::value(const std::string& flag) const {
 }
 
 core::Filter Invocation::filter(const std::string& dataset) const {
-  return {dataset.empty() ? values("dataset") : std::vector{dataset}, values("source")};
+  core::Filter filter{dataset.empty() ? values("dataset") : std::vector{dataset}, values("source")};
+  if (const auto shard = value("shard")) {
+    const size_t slash = shard->find('/');
+    const auto index = parse_number<uint32_t>(shard->substr(0, slash));
+    const auto count =
+        slash != std::string::npos ? parse_number<uint32_t>(shard->substr(slash + 1)) : std::nullopt;
+    if (!index || !count || *index >= *count)
+      throw core::Refusal("--shard: " + shown(*shard) + " is not I/N with I from 0 to N-1, such as 0/3");
+    filter.shard = {*index, *count};
+  }
+  return filter;
 }
 
 core::Manifest Invocation::manifest(size_t operand) {
@@ -32,9 +45,35 @@ std::unique_ptr<core::Session> Invocation::open(core::Manifest manifest, core::A
   return std::make_unique<core::Session>(std::move(manifest), registry_, stop_, access);
 }
 
+std::string Invocation::read_line() const {
+  std::string line;
+  for (char c = 0; c != '\n';) {
+    stop_.throw_if_cancelled();
+    pollfd input{STDIN_FILENO, POLLIN, 0};
+    if (poll(&input, 1, 100) <= 0) continue;
+    if (read(STDIN_FILENO, &c, 1) != 1) break;
+    line += c;
+  }
+  return line;
+}
+
 void Invocation::print(const Json& json, const std::string& text) const {
   std::cout << (has("json") ? json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n" : text)
             << std::flush;
+}
+
+std::vector<Command> commands() {
+  return {init_command(),   run_command(),      serve_command(),      copy_command(),      validate_command(),
+          check_command(),  discover_command(), preview_command(),    plan_command(),      prepare_command(),
+          status_command(), profile_command(),  state_command(),      verify_command(),    maintain_command(),
+          drop_command(),   plugins_command(),  new_plugin_command(), completion_command()};
+}
+
+std::vector<Flag> common_flags() {
+  return {{"json", "", "print the result as JSON"},
+          {"log-level", "LEVEL", "info (the default), verbose or trace"},
+          {"plugin-path", "PATH", "a folder of plugins, or one library (repeatable)"},
+          {"help,h", "", "show this"}};
 }
 
 Flag dataset_flag() {

@@ -10,6 +10,7 @@ namespace weir::cli {
 inline constexpr int exit_done = 0;
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_refused = 2;
+inline constexpr int exit_different = 3;
 
 struct Flag {
   std::string name;
@@ -24,23 +25,26 @@ class Invocation {
 
   const std::vector<std::string>& operands() const { return operands_; }
   bool has(const std::string& flag) const { return flags_.contains(flag); }
+  std::vector<std::string> values(const std::string& flag) const;
   // The last value given, if any.
   std::optional<std::string> value(const std::string& flag) const;
-  // From --dataset and --source, and `dataset` if it is given.
+  // From --dataset, --source and --shard, and `dataset` if it is given.
   core::Filter filter(const std::string& dataset = "") const;
 
   core::Registry& registry() { return registry_; }
+  const core::Cancellation& stop() const { return stop_; }
   core::Manifest manifest(size_t operand = 0);
   std::unique_ptr<core::Session> open(core::Manifest manifest, core::Access access);
   // The name of the pipeline last opened, for errors.
   const std::string& pipeline() const { return pipeline_; }
 
+  // From stdin; "" at its end. A signal interrupts it.
+  std::string read_line() const;
+
   // To stdout: the JSON under --json, else the text.
   void print(const Json& json, const std::string& text) const;
 
  private:
-  std::vector<std::string> values(const std::string& flag) const;
-
   std::vector<std::string> operands_;
   std::map<std::string, std::vector<std::string>> flags_;
   const core::Cancellation& stop_;
@@ -71,7 +75,18 @@ Command preview_command();
 Command profile_command();
 Command status_command();
 Command state_command();
+Command verify_command();
+Command maintain_command();
 Command drop_command();
+Command copy_command();
+Command init_command();
+Command serve_command();
 Command plugins_command();
+Command new_plugin_command();
+Command completion_command();
+
+std::vector<Command> commands();
+// Those that every command takes.
+std::vector<Flag> common_flags();
 
 }  // namespace weir::cli

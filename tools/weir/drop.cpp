@@ -28,9 +28,10 @@ Doomed find_doomed(core::Session& session, const core::Filter& filter) {
       continue;
     }
     const core::DatasetState& state = found->second;
-    if (filter.has(state)) doomed.scopes.push_back({.name = scope.name, .generation = scope.generation});
+    if (filter.has(session.manifest(), state))
+      doomed.scopes.push_back({.name = scope.name, .generation = scope.generation});
     for (const auto& owned : state.tables) {
-      if (filter.has(state)) {
+      if (filter.has(session.manifest(), state)) {
         (owned.adopted ? doomed.adopted : doomed.tables).insert(owned.table);
       } else {
         still_used[owned.table] = state.dataset;
@@ -55,22 +56,20 @@ std::string lines(const std::string& verb, const std::set<Table>& tables) {
               [&](const std::string& name) { return verb + " " + core::one_line(name) + "\n"; });
 }
 
-void confirm(const Doomed& doomed, const std::string& pipeline) {
+void confirm(const Doomed& doomed, const Invocation& invocation) {
   std::cerr << lines("would drop", doomed.tables);
   if (isatty(STDIN_FILENO) == 0)
     throw core::Refusal("nothing was dropped; pass --yes to confirm without a terminal");
-  std::cerr << "Drop these, and the state that " << core::one_line(pipeline) << " keeps for them? [y/N] ";
-  std::string answer;
-  std::getline(std::cin, answer);
-  answer = lower_case(trimmed(answer));
+  std::cerr << "Drop these, and the state that " << core::one_line(invocation.pipeline())
+            << " keeps for them? [y/N] ";
+  const std::string answer = lower_case(trimmed(invocation.read_line()));
   if (answer != "y" && answer != "yes") throw Error(WEIR_CANCELLED, "nothing was dropped");
 }
 
 void remove(core::Session& session, const Doomed& doomed, bool whole_pipeline) {
   session.with_target([&](core::TargetHandle& target) {
     std::vector<Table> records;
-    for (const auto* control : {&core::runs_table(), &core::rejects_table(), &core::schema_changes_table(),
-                                &core::statements_table()}) {
+    for (const auto* control : core::all_control_tables()) {
       const Table table = control->in(session.naming());
       if (whole_pipeline && target.component().can(WEIR_TARGET_DELETE) && target.describe(table))
         records.push_back(table);
@@ -96,7 +95,7 @@ int drop(Invocation& invocation) {
   const Doomed doomed = find_doomed(*invocation.open(invocation.manifest(), core::Access::read), filter);
   if (!filter.datasets.empty() && doomed.scopes.empty())
     throw core::Refusal("no loaded dataset matches " + shown(filter.datasets.front()));
-  if (!invocation.has("yes")) confirm(doomed, invocation.pipeline());
+  if (!invocation.has("yes")) confirm(doomed, invocation);
   remove(*invocation.open(invocation.manifest(), core::Access::write), doomed, filter.datasets.empty());
   invocation.print({{"pipeline", invocation.pipeline()},
                     {"status", "ok"},

@@ -2,18 +2,64 @@
 #include "core/plan/planner.hpp"
 #include "core/report/status.hpp"
 #include "core/report/text_table.hpp"
+#include "core/schedule/agenda.hpp"
 #include "core/support/secrets.hpp"
 #include "tools/weir/command.hpp"
 
 namespace weir::cli {
 namespace {
 
+// The plugins that any dataset passes through.
+Json stages_named_in(const core::Manifest& manifest) {
+  Json sources = Json::array();
+  for (const auto& source : manifest.sources)
+    sources.push_back({{"name", source.name}, {"plugin", source.plugin.component->name}});
+  std::set<std::string> detectors;
+  std::set<std::string> transforms;
+  const auto add = [&](const Json& settings) {
+    if (settings.contains("detect")) detectors.insert(settings.at("detect").value("plugin", ""));
+    for (const Json& step : settings.value("transform", Json::array()))
+      transforms.insert(step.value("plugin", ""));
+  };
+  add(manifest.defaults);
+  for (const auto& rule : manifest.datasets) add(rule.settings);
+  return {{"sources", sources},
+          {"detectors", detectors},
+          {"transforms", transforms},
+          {"target", manifest.target.component->name}};
+}
+
 int validate(Invocation& invocation) {
+  core::Agenda agenda;
   for (size_t i = 0; i < invocation.operands().size(); ++i) {
     const auto manifest = invocation.manifest(i);
-    invocation.print({{"pipeline", manifest.name}, {"status", "ok"}}, invocation.operands()[i] + ": valid\n");
+    agenda[manifest.name].timetable = manifest.timetable;
+    if (const std::string fault = core::fault_in_order(agenda, manifest.name, false); !fault.empty())
+      throw core::Refusal(invocation.operands()[i] + ": " + fault);
+    invocation.print({{"pipeline", manifest.name},
+                      {"status", "ok"},
+                      {"stages", stages_named_in(manifest)},
+                      {"one_writer", manifest.target.component->can(WEIR_TARGET_ONE_WRITER)}},
+                     invocation.operands()[i] + ": valid\n");
   }
   return exit_done;
+}
+
+// What the source says that a run of the selected datasets would lack.
+Json find_missing(core::Session& session, const core::SourceEntry& source) {
+  Json missing = Json::array();
+  if (!source.plugin.component->extension<WeirCheck>(WEIR_CHECK)) return missing;
+  const core::Filter filter{.sources =
+                                source.name.empty() ? std::vector<std::string>() : std::vector{source.name}};
+  Read read;
+  for (const auto& plan : core::discover(session, filter, false).datasets) {
+    if (!plan.error) read.datasets.push_back(core::selection_of(plan));
+  }
+  session.with_source(source, [&](core::SourceHandle& handle) {
+    for (const auto& [what, remedy] : handle.check(read))
+      missing.push_back({{"missing", core::masked(what)}, {"remedy", core::masked(remedy)}});
+  });
+  return missing;
 }
 
 int check(Invocation& invocation) {
@@ -23,11 +69,20 @@ int check(Invocation& invocation) {
   Json connections = Json::array();
   core::TextTable table({"connection", "plugin", "status", "detail"});
   bool ok = true;
+  std::string notes;
   const auto test = [&](const std::string& name, const core::PluginUse& plugin,
-                        const std::function<std::string()>& connect) {
+                        const std::function<std::string(Json & missing)>& connect) {
     Json entry{{"name", name}, {"plugin", plugin.component->name}, {"status", "ok"}};
     try {
-      entry["detail"] = connect();
+      Json missing = Json::array();
+      entry["detail"] = connect(missing);
+      for (const Json& one : missing) {
+        ok = false;
+        entry["status"] = "failed";
+        entry["missing"].push_back(one);
+        notes +=
+            core::one_line(name + ": " + one.value("missing", "") + "; " + one.value("remedy", "")) + "\n";
+      }
     } catch (const Error& error) {
       ok = false;
       entry["status"] = "failed";
@@ -38,18 +93,19 @@ int check(Invocation& invocation) {
     connections.push_back(std::move(entry));
   };
   test("target", session->manifest().target,
-       [&] { return "datasets with state: " + std::to_string(session->states().size()); });
+       [&](Json&) { return "datasets with state: " + std::to_string(session->states().size()); });
   for (const auto& source : session->manifest().sources) {
-    test(source.name.empty() ? "source" : "source " + source.name, source.plugin, [&] {
+    test(source.name.empty() ? "source" : "source " + source.name, source.plugin, [&](Json& missing) {
       size_t count = 0;
       session->with_source(source, [&](core::SourceHandle& handle) { count = handle.list().size(); });
+      missing = find_missing(*session, source);
       return "datasets: " + std::to_string(count);
     });
   }
   invocation.print({{"pipeline", session->manifest().name},
                     {"status", ok ? "ok" : "failed"},
                     {"connections", connections}},
-                   table.render());
+                   table.render() + notes);
   return ok ? exit_done : exit_failed;
 }
 
@@ -69,6 +125,7 @@ Json describe(core::Session& session, core::DatasetPlan& plan) {
   entry["kind"] = (dataset.flags & WEIR_DATASET_VIEW) != 0 ? "view" : "table";
   if (!plan.selection.query.empty()) entry["kind"] = "query";
   entry["incremental"] = (dataset.flags & WEIR_DATASET_FEED) != 0;
+  if (!dataset.note.empty()) entry["note"] = dataset.note;
   entry["key"] = plan.settings.value("key", dataset.columns.key().names());
   entry["columns"] = Json::array();
   for (const Column& column : dataset.columns.data()) {
@@ -129,7 +186,7 @@ Command status_command() {
           "MANIFEST",
           1,
           1,
-          "Show positions, counts and freshness",
+          "Show positions, counts, freshness and recent runs",
           {dataset_flag(),
            source_flag(),
            {"max-age", "DURATION", "fail if a dataset was last checked longer ago"}},

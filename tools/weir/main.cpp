@@ -5,6 +5,7 @@
 #include <format>
 #include <iostream>
 
+#include <ranges>
 #include "core/support/log.hpp"
 #include "core/support/names.hpp"
 #include "core/support/secrets.hpp"
@@ -15,27 +16,19 @@ namespace {
 
 namespace po = boost::program_options;
 
-std::vector<Command> commands() {
-  return {run_command(),     validate_command(), check_command(),   discover_command(),
-          preview_command(), plan_command(),     prepare_command(), status_command(),
-          profile_command(), state_command(),    drop_command(),    plugins_command()};
-}
-
 std::string overview() {
   std::string text =
       "Weir keeps tables in one system equal to another's.\n\nUsage: weir COMMAND [OPTIONS]\n\n";
   for (const Command& command : commands())
-    text += std::format("  {:<10}{}\n", command.name, command.summary.substr(0, command.summary.find('\n')));
+    text += std::format("  {:<12}{}\n", command.name, command.summary.substr(0, command.summary.find('\n')));
   return text +
-         "\n'weir COMMAND --help' says more. Exit status: 0 done, 1 failed, 2 bad usage or manifest.\n";
+         "\n'weir COMMAND --help' says more. Exit status: 0 done, 1 failed, 2 bad usage or manifest, 3 "
+         "differences.\n";
 }
 
 po::options_description describe_flags(const Command& command) {
   std::vector<Flag> flags = command.flags;
-  flags.insert(flags.end(), {{"json", "", "print the result as JSON"},
-                             {"log-level", "LEVEL", "info (the default), verbose or trace"},
-                             {"plugin-path", "PATH", "a folder of plugins, or one library (repeatable)"},
-                             {"help,h", "", "show this"}});
+  std::ranges::copy(common_flags(), std::back_inserter(flags));
   po::options_description description("Options", 100);
   for (const Flag& flag : flags) {
     if (flag.value_name.empty()) {
@@ -79,6 +72,8 @@ int run(const Command& command, const std::vector<std::string>& arguments, const
   }
   if (operands.size() < command.least_operands || operands.size() > command.most_operands)
     throw core::Refusal(usage);
+  // As from a variable that is not set. In place of a dataset it would stand for all of them.
+  if (std::ranges::count(operands, "") > 0) throw core::Refusal("an operand is empty; " + usage);
   Invocation invocation(std::move(operands), std::move(flags), stop);
   set_log_level(invocation.value("log-level").value_or("info"));
   try {
@@ -106,7 +101,9 @@ int dispatch(std::vector<std::string> arguments, const core::Cancellation& stop)
     return first.empty() ? exit_refused : exit_done;
   }
   // Options may stand before the command too.
-  const auto word = first.starts_with('-') ? std::ranges::find_if(arguments, is_command) : arguments.begin();
+  auto word = arguments.begin();
+  while (first.starts_with('-') && word != arguments.end() && !is_command(*word))
+    word += *word == "--plugin-path" && word + 1 != arguments.end() ? 2 : 1;
   if (word == arguments.end() || !is_command(*word)) {
     std::vector<std::string> names;
     std::ranges::transform(all, std::back_inserter(names), &Command::name);
@@ -119,7 +116,8 @@ int dispatch(std::vector<std::string> arguments, const core::Cancellation& stop)
 
 int report(const std::exception& error, bool json, int exit_status) {
   const std::string message = core::masked(error.what());
-  std::cerr << "weir: " << core::replace_all(message, "\n", "\nweir: ") << "\n";
+  for (const auto line : std::views::split(message, '\n'))
+    std::cerr << "weir: " << core::one_line({line.begin(), line.end()}) << "\n";
   if (json) std::cout << Json{{"status", "failed"}, {"error", message}}.dump() << "\n";
   return exit_status;
 }

@@ -114,6 +114,7 @@ int preview(Invocation& invocation) {
     throw error.at(plan.label());
   }
   invocation.print({{"pipeline", session->manifest().name},
+                    {"status", "ok"},
                     {"dataset", plan.name},
                     {"columns", screen.columns()},
                     {"rows", screen.rows()}},
@@ -127,7 +128,7 @@ core::DatasetState loaded_dataset(core::Session& session, const std::string& nam
   const core::DatasetState* found = nullptr;
   for (const auto& [scope, state] : session.states()) {
     known.push_back(state.dataset);
-    if (!filter.has(state)) continue;
+    if (!filter.has(session.manifest(), state)) continue;
     if (found != nullptr && found->dataset != state.dataset)
       throw core::Refusal("both " + found->dataset + " and " + state.dataset + " match; name one");
     found = &state;
@@ -164,6 +165,7 @@ int profile(Invocation& invocation) {
   Screen screen;
   flow.run(scan_table, [&](const Event& event, const core::Commit*) { screen.consume(event); });
   invocation.print({{"pipeline", session->manifest().name},
+                    {"status", "ok"},
                     {"dataset", state.dataset},
                     {"table", table.full_name()},
                     {"columns", screen.rows()}},

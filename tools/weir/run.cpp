@@ -1,28 +1,26 @@
 // run, plan and prepare.
 #include "core/report/run_report.hpp"
-#include "core/run/runner.hpp"
+#include "core/run/notification.hpp"
+#include "core/schedule/follower.hpp"
+#include "core/support/local_time.hpp"
+#include "core/support/log.hpp"
 #include "tools/weir/command.hpp"
 
 namespace weir::cli {
 namespace {
 
-// A time without an offset is in the manifest's zone.
-int64_t parse_now(const std::string& text, const std::string& timezone) {
-  const auto instant = parse_timestamp(text, true);
-  if (!instant || std::abs(instant->value) == infinite_timestamp) {
-    throw core::Refusal("--now: " + shown(text) + " is not a time such as 2030-01-31T09:00:00Z");
-  }
-  if (!parse_timestamp(text, false)) return instant->value;
-  const std::chrono::local_time<std::chrono::microseconds> local{std::chrono::microseconds(instant->value)};
-  return std::chrono::locate_zone(timezone)
-      ->to_sys(local, std::chrono::choose::earliest)
-      .time_since_epoch()
-      .count();
-}
-
 core::RunOptions run_options(const Invocation& invocation, const core::Manifest& manifest) {
   core::RunOptions options{.reload = invocation.has("reload"), .force = invocation.has("force")};
-  if (const auto now = invocation.value("now")) options.now = parse_now(*now, manifest.timezone);
+  if (const auto now = invocation.value("now")) {
+    const auto instant = core::parse_instant(*now, manifest.timezone);
+    if (!instant)
+      throw core::Refusal("--now: " + shown(*now) + " is not a time such as 2030-01-31T09:00:00Z");
+    options.now = *instant;
+  }
+  if (invocation.has("progress")) {
+    if (!invocation.has("json")) throw core::Refusal("--progress needs --json");
+    options.on_progress = [&invocation](const Json& progress) { invocation.print(progress, ""); };
+  }
   if (const auto range = invocation.value("range")) {
     const size_t dots = range->find("..");
     if (dots == std::string::npos)
@@ -33,7 +31,35 @@ core::RunOptions run_options(const Invocation& invocation, const core::Manifest&
   return options;
 }
 
+void report_run(const Invocation& invocation, const core::Manifest& manifest, const Json& result) {
+  invocation.print(result, core::run_summary(result));
+  core::notify(manifest, result);
+}
+
+// Pipelines take turns, until a signal comes.
+int follow(Invocation& invocation) {
+  for (const std::string flag : {"range", "now"}) {
+    if (invocation.has(flag)) throw core::Refusal("--" + flag + " cannot go with --follow");
+  }
+  std::vector<core::Follower> followers;
+  for (size_t i = 0; i < invocation.operands().size(); ++i) {
+    const auto manifest = invocation.manifest(i);
+    followers.emplace_back(manifest, invocation.filter(), run_options(invocation, manifest));
+  }
+  core::log_repeats_rarely();
+  while (true) {
+    core::Follower& next = *std::ranges::min_element(followers, {}, &core::Follower::due);
+    const auto wait = std::chrono::ceil<std::chrono::microseconds>(next.due() - core::Follower::Clock::now());
+    if (!core::sleep_unless_stopped(invocation.stop().token(), wait) || invocation.stop().cancelled()) break;
+    if (const auto news = next.poll(invocation.registry(), invocation.stop()))
+      report_run(invocation, next.manifest(), *news);
+    if (next.cannot_start()) break;
+  }
+  return std::ranges::all_of(followers, &core::Follower::ok) ? exit_done : exit_failed;
+}
+
 int run(Invocation& invocation) {
+  if (invocation.has("follow")) return follow(invocation);
   // All are checked before any runs.
   std::vector<std::pair<core::Manifest, core::RunOptions>> pipelines;
   for (size_t i = 0; i < invocation.operands().size(); ++i) {
@@ -42,15 +68,16 @@ int run(Invocation& invocation) {
     pipelines.emplace_back(std::move(manifest), std::move(options));
   }
   int exit_status = exit_done;
-  for (auto& [manifest, options] : pipelines) {
-    const auto session = invocation.open(std::move(manifest), core::Access::write);
-    const auto result = core::run_pipeline(*session, invocation.filter(), options);
-    const Json json = core::to_json(*result);
-    invocation.print(json, core::run_summary(json));
-    if (!result->ok()) exit_status = exit_failed;
+  for (const auto& [manifest, options] : pipelines) {
+    const Json result = core::to_json(
+        *core::run_pipeline(*invocation.open(manifest, core::Access::write), invocation.filter(), options));
+    report_run(invocation, manifest, result);
+    if (result.at("status") != "ok") exit_status = exit_failed;
   }
   return exit_status;
 }
+
+Flag shard_flag() { return {"shard", "I/N", "only share I, from 0, of the datasets split N ways"}; }
 
 int plan_or_prepare(Invocation& invocation, core::Mode mode) {
   const bool prepares = mode == core::Mode::prepare;
@@ -78,9 +105,12 @@ Command run_command() {
           "Bring the target up to date",
           {dataset_flag(),
            source_flag(),
+           shard_flag(),
            {"reload", "", "forget positions and replace the tables; history goes on"},
            {"range", "FROM..TO", "read this range of the watermark again"},
            {"force", "", "go past max_deletes"},
+           {"follow", "", "keep looking for changes, until a signal comes"},
+           {"progress", "", "with --json: also print a line of progress twice a second"},
            {"now", "TIME", "the time of changes that carry none (default: the run's start)"}},
           run};
 }
@@ -91,7 +121,7 @@ Command plan_command() {
           1,
           1,
           "Show the stages, columns, types and pending schema changes",
-          {dataset_flag(), source_flag(), {"reload", "", "plan as for 'run --reload'"}},
+          {dataset_flag(), source_flag(), shard_flag(), {"reload", "", "plan as for 'run --reload'"}},
           [](Invocation& invocation) { return plan_or_prepare(invocation, core::Mode::plan); }};
 }
 

@@ -1,4 +1,6 @@
 // state show, state set and state accept.
+#include <fstream>
+
 #include "core/report/text_table.hpp"
 #include "core/run/runner.hpp"
 #include "core/support/names.hpp"
@@ -32,7 +34,7 @@ void print_states(const Invocation& invocation, const std::string& pipeline,
 std::vector<core::DatasetState> show(core::Session& session, const core::Filter& filter) {
   std::vector<core::DatasetState> states;
   for (const auto& [scope, state] : session.states()) {
-    if (filter.has(state)) states.push_back(state);
+    if (filter.has(session.manifest(), state)) states.push_back(state);
   }
   return states;
 }
@@ -64,31 +66,61 @@ std::vector<core::DatasetState> accept(core::Session& session, const core::Filte
   return states;
 }
 
+// The one dataset, or all that can only have one position between them.
+std::vector<core::DatasetPlan> holders_of_position(core::Session& session, const core::Filter& filter) {
+  auto plans = core::make_plan(session, filter).datasets;
+  if (plans.empty()) throw core::Refusal("the rules match no dataset");
+  const auto grouped =
+      std::ranges::find_if(plans, [](const core::DatasetPlan& plan) { return !plan.group().empty(); });
+  const core::DatasetPlan first = grouped != plans.end() ? *grouped : plans.front();
+  if (first.error) throw first.error->at(first.label());
+  const bool as_one = !first.group().empty() && first.source->plugin.component->can(WEIR_SOURCE_INDIVISIBLE);
+  const auto is_apart = [&](const core::DatasetPlan& plan) { return !as_one || plan.source != first.source; };
+  if (plans.size() > 1 && std::ranges::any_of(plans, is_apart))
+    throw core::Refusal("a position belongs to one dataset of one source; name it, and use --source");
+  if (first.fingerprint.is_null())
+    throw core::Refusal(first.label() + " is read whole each time, so it has no position");
+  if (!as_one) return plans;
+  plans = core::make_plan(session, {.sources = filter.sources}).datasets;
+  std::erase_if(
+      plans, [&](const core::DatasetPlan& plan) { return is_apart(plan) || plan.group() != first.group(); });
+  return plans;
+}
+
 std::vector<core::DatasetState> set(core::Session& session, const core::Filter& filter,
                                     const std::string& value) {
-  const auto plans = core::make_plan(session, filter).datasets;
-  if (plans.size() != 1)
-    throw core::Refusal("a position belongs to one dataset of one source; name it, and use --source");
-  const core::DatasetPlan& plan = plans.front();
-  if (plan.error) throw plan.error->at(plan.label());
-  if (plan.fingerprint.is_null())
-    throw core::Refusal(plan.label() + " is read whole each time, so it has no position");
   const bool whole_checkpoint = Json::parse(value, nullptr, false).is_object();
-  if (!whole_checkpoint && !plan.detector) {
-    throw core::Refusal(
-        "the " + plan.source->plugin.component->title() +
-        " keeps its own position; give a whole checkpoint, as 'weir state show --json' prints it");
+  std::vector<core::DatasetState> states;
+  for (const core::DatasetPlan& plan : holders_of_position(session, filter)) {
+    if (plan.error) throw plan.error->at(plan.label());
+    if (!whole_checkpoint && !plan.detector) {
+      throw core::Refusal(
+          "the " + plan.source->plugin.component->title() +
+          " keeps its own position; give a whole checkpoint, as 'weir state show --json' prints it");
+    }
+    core::DatasetState& state = states.emplace_back(session.state_of(plan.name, plan.source->name));
+    if (state.partial)
+      throw core::Refusal(plan.label() +
+                          ": its first load is incomplete; run it to its end before setting a position");
+    const std::string component = plan.detector ? core::stages_of(plan).front().id : plan.source_component();
+    state.checkpoints[component] = whole_checkpoint ? Json::parse(value) : Json{{"position", value}};
+    state.fingerprint = plan.fingerprint;
+    state.group = plan.group();
   }
-  std::vector states{session.state_of(plan.name, plan.source->name)};
-  const std::string component = plan.detector ? core::stages_of(plan).front().id : plan.source_component();
-  states.front().checkpoints[component] = whole_checkpoint ? Json::parse(value) : Json{{"position", value}};
-  states.front().fingerprint = plan.fingerprint;
   // The plugins are the judges of the value.
-  const auto trial =
-      core::run_pipeline(session, filter, {.mode = core::Mode::plan, .assumed_state = states.front()});
-  if (!trial->ok()) throw core::Refusal("the position was not set");
+  const core::Filter tried{{states.front().dataset}, filter.sources};
+  if (!core::run_pipeline(session, tried, {.mode = core::Mode::plan, .assumed_state = states.front()})->ok())
+    throw core::Refusal("the position was not set");
   store(session, states, !whole_checkpoint);
   return states;
+}
+
+std::string read_position(const std::string& path) {
+  std::ifstream file(path);
+  if (!file) throw core::Refusal("--file: cannot read " + shown(path));
+  const Json position = Json::parse(file, nullptr, false);
+  if (!position.is_object()) throw core::Refusal("--file: " + shown(path) + " does not hold a JSON object");
+  return position.dump();
 }
 
 int state(Invocation& invocation) {
@@ -98,7 +130,8 @@ int state(Invocation& invocation) {
   if (std::ranges::find(actions, action) == actions.end())
     throw core::Refusal("state: " + shown(action) + " is not an action" + core::suggestion(action, actions));
   // The dataset may be an operand or --dataset.
-  const size_t values = action == "set" ? 1 : 0;
+  const auto file = invocation.value("file");
+  const size_t values = action == "set" && !file ? 1 : 0;
   const bool has_operand = operands.size() == 3 + values;
   if (!has_operand && operands.size() != 2 + values)
     throw core::Refusal(
@@ -108,7 +141,7 @@ int state(Invocation& invocation) {
       invocation.open(invocation.manifest(1), action == "show" ? core::Access::read : core::Access::write);
   std::vector<core::DatasetState> states;
   if (action == "set") {
-    states = set(*session, filter, operands.back());
+    states = set(*session, filter, file ? read_position(*file) : operands.back());
   } else {
     states = action == "show" ? show(*session, filter) : accept(*session, filter);
   }
@@ -128,7 +161,7 @@ Command state_command() {
       "  show    prints each dataset's position\n"
       "  set     makes the next run resume from POSITION: a watermark value, or a whole checkpoint in JSON\n"
       "  accept  keeps the position although the key, query, detector or transforms have changed",
-      {dataset_flag(), source_flag()},
+      {dataset_flag(), source_flag(), {"file", "PATH", "for set: a checkpoint, or a Singer tap's state"}},
       state};
 }
 

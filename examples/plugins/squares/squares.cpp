@@ -1,4 +1,4 @@
-// A whole incremental source: a table of squares that carries on where the last run stopped.
+// A whole incremental source: a table of numbers that carries on where the last run stopped.
 #include <weir/source.hpp>
 
 namespace {
@@ -7,7 +7,7 @@ class Squares : public weir::Source {
  public:
   static weir::About about() {
     return {.name = "squares",
-            .summary = "The numbers from 1 up, with their squares",
+            .summary = "The numbers from 1 up, each with its square",
             .options = {weir::Option::integer("up_to", "The last number").by_default(10)}};
   }
 

@@ -24,7 +24,7 @@ class Buffer {
  public:
   size_t size() const { return size_; }
   char* data() { return bytes_.get(); }
-  void reserve(size_t capacity) {
+  [[gnu::noinline]] void reserve(size_t capacity) {
     if (capacity <= capacity_) return;
     auto larger = std::make_unique_for_overwrite<Storage>(capacity);
     std::copy_n(data(), size_, larger.get());
@@ -32,7 +32,8 @@ class Buffer {
     capacity_ = capacity;
   }
   char* extend(size_t count) {
-    if (size_ + count > capacity_) reserve(std::max(size_ + count, capacity_ * 2));
+    if (size_ + count > capacity_) [[unlikely]]
+      reserve(std::max(size_ + count, capacity_ * 2));
     size_ += count;
     return data() + size_ - count;
   }
@@ -94,15 +95,13 @@ class ColumnBuilder {
   // `Value` is the type as it is stored: int32_t for a date, Int128 for a decimal, and so on.
   template <class Value>
   void append_value(Value value) {
-    if (sizeof value != width_) throw bug_error("a value does not have the width of " + type_name(type_));
+    if (sizeof value != width_) refuse_width();
     parts_->values.push(value);
     count_value();
   }
   // Binary, or text that is known to be UTF-8.
   void append_bytes(std::string_view bytes) {
-    if (parts_->bytes.size() + bytes.size() > size_t{std::numeric_limits<int32_t>::max()}) {
-      throw data_error("a column of one batch holds more than 2 GiB");
-    }
+    if (parts_->bytes.size() + bytes.size() > size_t{std::numeric_limits<int32_t>::max()}) refuse_size();
     std::ranges::copy(bytes, parts_->bytes.extend(bytes.size()));
     parts_->values.push(static_cast<int32_t>(parts_->bytes.size()));
     count_value();
@@ -128,6 +127,17 @@ class ColumnBuilder {
       append_bytes(from.bytes(row));
     } else {
       append_boolean(from.boolean(row));
+    }
+  }
+
+  // The same, for many rows.
+  void append_from(const Array& from, std::span<const size_t> rows) {
+    switch (has_nulls_ || from.buffers()[0] != nullptr ? 0 : width_) {
+      case 4: gather<int32_t>(from, rows); break;
+      case 8: gather<int64_t>(from, rows); break;
+      case 16: gather<Int128>(from, rows); break;
+      default:
+        for (const size_t row : rows) append_from(from, row);
     }
   }
 
@@ -157,6 +167,25 @@ class ColumnBuilder {
     size_ = 0;
     has_nulls_ = false;
   }
+  // Apart, so that what runs for each value is small enough to be inlined.
+  [[noreturn, gnu::noinline]] void refuse_width() const {
+    throw bug_error("a value does not have the width of " + type_name(type_));
+  }
+  [[noreturn, gnu::noinline]] static void refuse_size() {
+    throw data_error("a column of one batch holds more than 2 GiB");
+  }
+
+  template <class Value>
+  void gather(const Array& from, std::span<const size_t> rows) {
+    char* to = parts_->values.extend(rows.size() * sizeof(Value));
+    for (const size_t row : rows) {
+      const auto value = from.value<Value>(row);
+      std::memcpy(to, &value, sizeof value);
+      to += sizeof value;
+    }
+    size_ += rows.size();
+  }
+
   void count_value() {
     if (has_nulls_) parts_->validity.set_bit(size_, true);
     ++size_;
@@ -181,8 +210,16 @@ class ColumnBuilder {
     return Parsed::exact;
   }
   template <auto parse>
-  static Parsed parser(ColumnBuilder& self, std::string_view text) {
+  [[gnu::flatten]] static Parsed parser(ColumnBuilder& self, std::string_view text) {
     return self.take(parse(text));
+  }
+
+  [[gnu::flatten]] static Parsed decimal_parser(ColumnBuilder& self, std::string_view text) {
+    return self.take(parse_decimal(text, self.type_));
+  }
+
+  [[gnu::flatten]] static Parsed timestamp_parser(ColumnBuilder& self, std::string_view text) {
+    return self.take(parse_timestamp(text, self.type_ == Kind::instant));
   }
   static std::optional<std::string_view> checked_text(std::string_view text) {
     return is_utf8(text) ? std::optional(text) : std::nullopt;
@@ -204,15 +241,9 @@ class ColumnBuilder {
       case Kind::binary: return parser<parse_hex>;
       case Kind::date: return parser<parse_date>;
       case Kind::time: return parser<parse_time>;
-      case Kind::decimal:
-        return [](ColumnBuilder& self, std::string_view text) {
-          return self.take(parse_decimal(text, self.type_));
-        };
+      case Kind::decimal: return decimal_parser;
       case Kind::timestamp:
-      case Kind::instant:
-        return [](ColumnBuilder& self, std::string_view text) {
-          return self.take(parse_timestamp(text, self.type_ == Kind::instant));
-        };
+      case Kind::instant: return timestamp_parser;
       default: return parser<checked_text>;
     }
   }
@@ -276,7 +307,7 @@ inline Batch take(const Batch& batch, std::span<const size_t> rows) {
   Batch result{rows.size(), {}};
   for (const auto& column : batch.columns) {
     ColumnBuilder builder(column.type());
-    for (const size_t row : rows) builder.append_from(column, row);
+    builder.append_from(column, rows);
     result.columns.push_back(builder.finish());
   }
   return result;
@@ -300,7 +331,7 @@ inline Array repeated(Type type, std::optional<std::string_view> text, size_t ro
     builder.append_null();
   }
   const Array one = builder.finish();
-  for (size_t row = 0; row < rows; ++row) builder.append_from(one, 0);
+  builder.append_from(one, std::vector<size_t>(rows));
   return builder.finish();
 }
 

@@ -11,8 +11,9 @@ struct About {
   std::string name;
   std::string summary;
   uint64_t capabilities = 0;
-  std::vector<Option> options;
-  std::vector<Option> dataset_options;
+  // With initialisers, they can be left out under -Wextra.
+  std::vector<Option> options{};
+  std::vector<Option> dataset_options{};
 };
 
 // A component's class is constructed from this; see WeirOpen.
@@ -21,6 +22,7 @@ struct Setup {
       : context(request),
         options(parse_object(string_or_empty(request.options))),
         read_only((request.flags & WEIR_OPEN_READ_ONLY) != 0),
+        source_name(string_or_empty(request.source_name)),
         database(string_or_empty(request.database)),
         control_schema(string_or_empty(request.control_schema)),
         settings(parse_object(string_or_empty(request.settings))),
@@ -29,6 +31,7 @@ struct Setup {
   Context context;
   Json options;
   bool read_only;
+  std::string source_name;
   std::string database;
   std::string control_schema;
   Json settings;

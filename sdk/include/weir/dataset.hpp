@@ -12,6 +12,7 @@ struct Dataset {
   Schema columns;
   std::string group;
   int64_t estimated_rows = 0;
+  std::string note;
 
   Dataset() = default;
   Dataset(std::string schema, std::string table, uint32_t dataset_flags = 0, Schema all_columns = {})
@@ -42,6 +43,8 @@ struct Selection {
   std::optional<Range> range;
   std::vector<std::string> key;
 
+  bool is(uint32_t flag) const { return (flags & flag) != 0; }
+
   bool wants(const Column& column) const {
     return columns.empty() || std::ranges::find(columns, column.name) != columns.end();
   }
@@ -57,7 +60,6 @@ struct Read {
   std::vector<Selection> datasets;
   uint32_t part = 0;
   uint32_t part_count = 1;
-  bool follow = false;
 
   // The only one, unless the source declares groups.
   const Selection& dataset() const { return datasets.front(); }
@@ -68,6 +70,7 @@ inline Dataset import_dataset(const WeirDataset& from) {
                   from.columns != nullptr ? import_schema(from.columns) : Schema());
   dataset.group = string_or_empty(from.group);
   dataset.estimated_rows = from.estimated_rows;
+  dataset.note = string_or_empty(from.note);
   return dataset;
 }
 
@@ -82,6 +85,7 @@ void with_c_dataset(const Dataset& dataset, const Use& use) {
   c.group = null_if_empty(dataset.group);
   c.columns = dataset.columns.empty() ? nullptr : columns.get();
   c.estimated_rows = dataset.estimated_rows;
+  c.note = null_if_empty(dataset.note);
   use(&c);
 }
 

@@ -23,8 +23,8 @@ struct Counts {
 struct Rejection {
   std::string place;
   std::string reason;
-  std::string record;
-  std::string key;  // A JSON object, or empty if the key is unknown.
+  std::string record{};
+  std::string key{};  // A JSON object, or empty if the key is unknown.
   bool by_rule = false;
 };
 
@@ -92,18 +92,30 @@ class Output {
     event.snapshot = std::move(id);
     emit(std::move(event));
   }
+  // Every row went at that time, or with 0 at one that is not known.
+  void truncate(int64_t as_of = 0) const {
+    Event event(WEIR_EVENT_SNAPSHOT_BEGIN);
+    event.snapshot = "truncate";
+    event.as_of = as_of;
+    emit(std::move(event));
+    end_snapshot("truncate");
+  }
+
   void reject(Rejection rejection) const {
     Event event(WEIR_EVENT_REJECTED);
     event.flags = rejection.by_rule ? WEIR_REJECTED_BY_RULE : 0;
     event.rejection = std::move(rejection);
     emit(std::move(event));
   }
-  void checkpoint(std::string json, int64_t as_of = 0) const {
+  void checkpoint(std::string json, int64_t as_of = 0, uint32_t flags = 0) const {
     Event event(WEIR_EVENT_CHECKPOINT);
+    event.flags = flags;
     event.checkpoint = std::move(json);
     event.as_of = as_of;
     emit(std::move(event));
   }
+
+  void idle() const { emit(Event(WEIR_EVENT_IDLE)); }
 
  private:
   std::function<void(Event)> receive_;

@@ -6,7 +6,27 @@
 
 namespace weir {
 
-using Json = nlohmann::ordered_json;
+template <typename T, typename = void>
+struct JsonConversion : nlohmann::adl_serializer<T> {};
+
+// The library's own would wrap a number that does not fit around.
+template <std::integral T>
+struct JsonConversion<T> : nlohmann::adl_serializer<T> {
+  template <typename Value>
+  static void from_json(const Value& value, T& into) {
+    if (value.is_number()) {
+      const auto number = value.template get<long double>();
+      if (number < std::numeric_limits<T>::min() || number > std::numeric_limits<T>::max()) {
+        constexpr int number_overflow = 406;
+        throw Value::out_of_range::create(number_overflow, value.dump() + " is out of range", &value);
+      }
+    }
+    nlohmann::from_json(value, into);
+  }
+};
+
+using Json = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, int64_t, uint64_t,
+                                  double, std::allocator, JsonConversion>;
 
 // No text is an empty object.
 inline Json parse_object(std::string_view text) { return text.empty() ? Json::object() : Json::parse(text); }

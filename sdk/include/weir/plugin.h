@@ -160,20 +160,23 @@ enum {
   WEIR_EVENT_ROWS = 2,
   /* Rows that are not seen between the two are gone, so an empty snapshot is a truncate. Both carry the same
    * `snapshot` id, and snapshots of one dataset do not nest. With `scope_column` and `scope_value` on BEGIN,
-   * only rows that hold that text can be gone; a read gives a scope once, and no rows of it before. The host
-   * wraps a read in a snapshot unless it is a feed or a detector's read. */
+   * only rows that hold that text can be gone (in a merge, "" stands for NULL too); no rows of that scope
+   * may have come since the last commit. The host wraps a read in a snapshot unless it is a feed or a
+   * detector's read. `as_of` on BEGIN says when the rows went, if that is known. */
   WEIR_EVENT_SNAPSHOT_BEGIN = 3,
   WEIR_EVENT_SNAPSHOT_END = 4,
   /* A bad row: `place`, `reason`, `flags`, and if known `record` and `key`. The manifest decides what
-     follows. */
+   * follows. */
   WEIR_EVENT_REJECTED = 5,
   /* From a source: a commit may happen here. `checkpoint` says how to resume after all that came before,
    * `as_of` how current that is. The host picks among checkpoints, and takes none inside a snapshot or from
    * a split read until it is over. A read that returns WEIR_OK is committed whole, with its last checkpoint.
+   * In a read of a group, one that names a member only gives that member's `checkpoint`; a commit may happen
+   * at one that names WEIR_ALL_DATASETS, whose `checkpoint`, if any, is that of every active member.
    * To a stage: a commit happens here. Emit all that is held, then this event, with the stage's own
    * `checkpoint` (NULL leaves the stored one). */
   WEIR_EVENT_CHECKPOINT = 6,
-  /* A source that follows has nothing new. It emits this about once a second, so that commits go on. */
+  /* A source that is waiting emits this about once a second, so that its last checkpoint can be taken. */
   WEIR_EVENT_IDLE = 7,
   /* From the host to a detector that decides what to read: that read is over. It is not passed on. */
   WEIR_EVENT_END = 8,
@@ -200,6 +203,13 @@ enum {
 #define WEIR_FEED_ORDERED (1U << 1U)
 /* A warning: this run may bring changes that were committed before. */
 #define WEIR_FEED_REPEATS (1U << 2U)
+/* These rows are no changes themselves: they precede a feed that has sequences and times. */
+#define WEIR_FEED_PRECEDES (1U << 3U)
+
+/* A flag of a source's checkpoint: what follows must not share a commit with what came before. */
+#define WEIR_CHECKPOINT_NOW (1U << 0U)
+/* A flag of a checkpoint: it ends a range of a first load, and more follow. See WEIR_SELECTION_IN_RANGES. */
+#define WEIR_CHECKPOINT_PARTIAL (1U << 1U)
 
 /* A flag of a rejected row: a rule of the manifest's sets it aside, so it fails nothing. */
 #define WEIR_REJECTED_BY_RULE (1U << 0U)
@@ -232,8 +242,10 @@ typedef struct WeirEvent {
   const char* record; /* The row as it was found. */
   const char* key;    /* A JSON object of key columns and their text forms. */
 
-  /* A small JSON object, with no secret in it. Two members have a fixed meaning: "version" is that of its own
-   * format, and "position" is a text that users see. When they set one, it is the only member. */
+  /* A small JSON object, with no secret in it. Three members have a fixed meaning. "version" is that of its
+   * own format. "position" is a text that users see; when they set one, it is the only member. "consumed" is
+   * true if the source removes what it has delivered: the host then refuses a reload, and still reads the
+   * dataset when `list` no longer shows it. */
   const char* checkpoint;
   int64_t as_of;            /* Microseconds since 1970, UTC. */
   const WeirCounts* counts; /* On the last stage's checkpoint, where it knows better than the target. */
@@ -292,9 +304,8 @@ typedef struct WeirState {
 
 /* Lets a stage read its dataset's tables as of the last commit. `table` is as in events, and columns
  * go by the names that stages use, whatever the target calls them. A name without "%", alone or after its
- * schema and a dot, is any table of the target. In each commit, a stage must be done with a
- * table before it emits the first event that could lead to a write to it. The sinks must not call the host.
- */
+ * schema and a dot, is any table of the target. In each commit, a stage must be done with a table before it
+ * emits the first event that could lead to a write to it. The sinks must not call the host. */
 #define WEIR_TABLES "weir.tables/1"
 typedef struct WeirTables {
   uint32_t size;
@@ -324,16 +335,25 @@ typedef struct WeirStatements {
 #define WEIR_DATASET_UNIQUE_KEY (1U << 1U)
 /* The source keeps a position, and yields only what is new since. */
 #define WEIR_DATASET_FEED (1U << 2U)
+/* A member of a group that, while it has no checkpoint, is first read on its own: see WEIR_SELECTION_FIRST.
+ */
+#define WEIR_DATASET_LOADS_ALONE (1U << 3U)
+/* From `describe`: the checkpoint no longer holds, so the host loads the dataset anew. `note` says why. */
+#define WEIR_DATASET_STALE (1U << 4U)
 
 typedef struct WeirDataset {
   uint32_t size;
   uint32_t flags;
   const char* schema_name; /* May be absent. Manifests say "schema_name.name". */
   const char* name;
-  /* Feeds of one group share a position (a log, a tap), and are read together. */
+  /* Feeds of one group share a position (a log, a tap), and are read together. `describe` decides, but `list`
+   * names the group of each dataset that may be a member, so that no group is split across shards. */
   const char* group;
   const struct ArrowSchema* columns; /* From `describe` only. The key is in the metadata. */
   int64_t estimated_rows;
+  /* What `plan` should say of it: why its changes cannot be read, say. With WEIR_DATASET_STALE, a phrase that
+   * can follow "since". */
+  const char* note;
 } WeirDataset;
 
 typedef struct WeirDatasetVisitor {
@@ -358,6 +378,14 @@ typedef struct WeirRange {
 #define WEIR_SELECTION_WHOLE (1U << 1U)
 /* Yield at most one row: the greatest value of the one column. Needs WEIR_SOURCE_GREATEST. */
 #define WEIR_SELECTION_GREATEST (1U << 2U)
+/* A member's first load: yield all its rows, and the checkpoint that they are current at. The host wraps them
+ * in a snapshot. The other members are not listed, so free nothing. */
+#define WEIR_SELECTION_FIRST (1U << 3U)
+/* A load into an empty table, which may be committed range by range. The source may emit checkpoints marked
+ * WEIR_CHECKPOINT_PARTIAL, each of which is committed. One must cover exactly what all parts have emitted,
+ * and go by the key, so that no key comes twice however the rows change meanwhile. `checkpoint` is the last
+ * such that was committed, if any: yield only the other rows. */
+#define WEIR_SELECTION_IN_RANGES (1U << 4U)
 
 /* What to describe or read of one dataset. */
 typedef struct WeirSelection {
@@ -380,12 +408,12 @@ typedef struct WeirSelection {
 
 typedef struct WeirRead {
   uint32_t size;
-  /* One, or the members of a group. The source skips what each member's checkpoint already covers. */
+  /* One, or the members of a group, the inactive ones last. The source skips what each member's checkpoint
+   * already covers. */
   uint32_t dataset_count;
   const WeirSelection* const* datasets;
   uint32_t part; /* From 0. Each part emits the schema, and together they yield each row once. */
   uint32_t part_count;
-  int32_t follow; /* Keep reading until cancelled. Needs WEIR_SOURCE_FOLLOWS. */
 } WeirRead;
 
 /* `open` connects. Then come any of these, in any order. */
@@ -401,8 +429,8 @@ typedef struct WeirSourceApi {
    * `read` has returned, or on the reading thread from inside the `emit` of a checkpoint or idle event. After
    * a crash it may never come, so treat the checkpoint of the next read as committed too. */
   WeirStatus (*committed)(void* source, uint32_t dataset, const char* checkpoint, WeirError* error);
-  /* Optional; comes before each read. `read->part_count` is the most that the host can run at once, each with
-   * a connection of its own. Sets the number wanted. */
+  /* Optional; comes before each read but a group's. `read->part_count` is the most that the host can run at
+   * once, each with a connection of its own. Sets the number wanted. */
   WeirStatus (*split)(void* source, const WeirRead* read, uint32_t* part_count, WeirError* error);
 } WeirSourceApi;
 
@@ -412,6 +440,22 @@ typedef struct WeirCleanup {
   uint32_t size;
   WeirStatus (*cleanup)(void* source, WeirError* error);
 } WeirCleanup;
+
+/* A source's extension, for `weir check`: visits each setting or privilege that a run of these datasets needs
+ * and lacks, as what is missing and how to mend it. */
+#define WEIR_CHECK "weir.check/1"
+typedef struct WeirCheck {
+  uint32_t size;
+  WeirStatus (*check)(void* source, const WeirRead* read, const WeirEntryVisitor* missing, WeirError* error);
+} WeirCheck;
+
+/* A source's extension, for `weir status`: how many bytes of log it holds that the pipeline has not freed, or
+ * -1 if it holds none for it. */
+#define WEIR_LAG "weir.lag/1"
+typedef struct WeirLag {
+  uint32_t size;
+  WeirStatus (*lag)(void* source, int64_t* bytes, WeirError* error);
+} WeirLag;
 
 /* ---- Stages: detectors and transforms ---- */
 
@@ -478,7 +522,11 @@ typedef struct WeirTargetInfo {
   uint32_t size;
   int32_t names;
   uint32_t max_name_bytes;
-  const char* default_schema; /* Lasts as long as the object. */
+  /* The strings last as long as the object. If this one is NULL, the pipeline's name is taken. It may be
+   * empty, and may hold ${SOURCE_SCHEMA}; then control tables go under the pipeline's name. */
+  const char* default_schema;
+  /* If readers can see a commit in part: a sentence that says how, which `plan` shows. */
+  const char* caveat;
 } WeirTargetInfo;
 
 /* Index the key. With neither flag, the target chooses. */
@@ -556,16 +604,17 @@ typedef struct WeirTargetApi {
   /* Comes before the first `begin`: creates the place for state, and these schemas. It is safe to repeat. */
   WeirStatus (*set_up)(void* target, const char* const* schemas, uint32_t schema_count, WeirError* error);
   WeirStatus (*begin)(void* target, WeirError* error);
-  /* Makes the table so: creates it, or renames (WEIR_META_RENAMED_FROM), adds and retypes
-   * columns. `columns` has every stored column, in order, before any new one. It is safe to repeat, so a
-   * target that cannot undo it may let it outlast an abort. */
+  /* Makes the table so: creates it, or renames (WEIR_META_RENAMED_FROM), adds and retypes columns. `columns`
+   * has every stored column, in order, before any new one. It is safe to repeat, so a target that cannot undo
+   * it may let it outlast an abort. */
   WeirStatus (*prepare)(void* target, const WeirTable* table, const struct ArrowSchema* columns,
                         WeirError* error);
   WeirStatus (*write)(void* target, const WeirTable* table, int32_t operation,
                       const struct ArrowSchema* columns, struct ArrowArray* batch, WeirError* error);
-  /* Makes the writes and the scopes durable, all or nothing, even if the process is killed. Then visits the
-   * counts of each table written; a CLEAR counts no deletes. If the outcome is unknown, return WEIR_RETRY:
-   * the host finds out from the state. */
+  /* Makes the writes and the scopes durable, all or nothing, even if the process is killed; a target that
+   * cannot change several tables at once finishes a commit that was cut short before it is next read. Then
+   * visits the counts of each table written; a CLEAR counts no deletes. If the outcome is unknown, return
+   * WEIR_RETRY: the host finds out from the state. */
   WeirStatus (*commit)(void* target, const WeirScope* const* scopes, uint32_t scope_count,
                        const WeirCountsVisitor* counts, WeirError* error);
   /* Undoes the transaction, if one is open. */
@@ -600,6 +649,15 @@ typedef struct WeirDrop {
   WeirStatus (*drop)(void* target, const WeirTable* table, WeirError* error);
 } WeirDrop;
 
+#define WEIR_MAINTAIN "weir.maintain/1"
+typedef struct WeirMaintain {
+  uint32_t size;
+  /* Outside a transaction: tidies the table, if it is there, and changes no row. It visits each kind of work
+   * that it did, as a phrase and a number: "snapshots expired" and "12". */
+  WeirStatus (*maintain)(void* target, const WeirTable* table, const WeirEntryVisitor* done,
+                         WeirError* error);
+} WeirMaintain;
+
 #define WEIR_EXECUTE "weir.execute/1"
 typedef struct WeirExecute {
   uint32_t size;
@@ -614,9 +672,8 @@ enum { WEIR_SOURCE = 1, WEIR_DETECTOR = 2, WEIR_TRANSFORM = 3, WEIR_TARGET = 4 }
 /* Capabilities. The host refuses a pipeline that needs one that is not declared. */
 #define WEIR_SOURCE_QUERIES (1U << 0U)
 #define WEIR_SOURCE_GREATEST (1U << 1U)
-#define WEIR_SOURCE_FOLLOWS (1U << 2U)
 /* Positions have no order, so a group commits and fails as one. */
-#define WEIR_SOURCE_INDIVISIBLE (1U << 3U)
+#define WEIR_SOURCE_INDIVISIBLE (1U << 2U)
 
 /* Takes operations, sequences, times and old keys. */
 #define WEIR_STAGE_CHANGES (1U << 8U)
@@ -626,12 +683,18 @@ enum { WEIR_SOURCE = 1, WEIR_DETECTOR = 2, WEIR_TRANSFORM = 3, WEIR_TARGET = 4 }
 #define WEIR_STAGE_SCANS (1U << 10U)
 /* A detector's place; otherwise it stands before them. */
 #define WEIR_STAGE_AFTER_TRANSFORMS (1U << 11U)
+/* Of a detector: takes a first load range by range. Checkpoints marked WEIR_CHECKPOINT_PARTIAL may then come
+ * inside the first read of the dataset's own rows. A snapshot ends before the first of them, and a load that
+ * is resumed has none. */
+#define WEIR_STAGE_RANGES (1U << 12U)
 
 #define WEIR_TARGET_CLEAR (1U << 16U)
 #define WEIR_TARGET_UPSERT (1U << 17U)
 #define WEIR_TARGET_DELETE (1U << 18U)
 /* Only one process can have it open for writing. */
 #define WEIR_TARGET_ONE_WRITER (1U << 19U)
+/* Heeds WEIR_TABLE_INDEX. */
+#define WEIR_TARGET_INDEXES (1U << 20U)
 
 /* Create and change nothing. A target that is not there is empty. */
 #define WEIR_OPEN_READ_ONLY (1U << 0U)
@@ -644,15 +707,19 @@ typedef struct WeirOpen {
   const char* pipeline;
   const char* folder; /* The manifest's: relative paths start here. */
 
+  /* For a source that is one of `sources`: its name there. */
+  const char* source_name;
+
   /* For a target. */
   const char* database;
   const char* control_schema; /* Where state belongs. If absent: the default schema, else `pipeline`. */
 
   /* For a stage. `settings` is a JSON object: the dataset's settings by their names in the manifest, with
-   * defaults filled in, and under "run": dataset, source (one of `sources`), now, timezone, reload, range,
-   * force, planning, incremental (only what is new is read), shared (other datasets write the
-   * same table), loaded (the table may hold rows of this dataset), transformed, target_clears, peers (the
-   * last stage's checkpoints for that table) and debug. */
+   * defaults filled in, and under "run": dataset, source (one of `sources`), now, timezone, reload, repair,
+   * range, force, planning, incremental (only what is new is read), shared (other datasets write the same
+   * table), loaded (the table may hold rows of this dataset), first_load (it may come in ranges), resumed
+   * (some of those were committed by an earlier run), transformed, target_clears, peers (the last stage's
+   * checkpoints for that table) and debug. */
   const char* settings;
   const char* checkpoint;
 } WeirOpen;
@@ -660,7 +727,7 @@ typedef struct WeirOpen {
 typedef struct WeirComponent {
   uint32_t size;
   int32_t kind;
-  const char* name; /* Unique within its kind. */
+  const char* name; /* Unique within its kind, and without a slash. */
   const char* summary;
   uint64_t capabilities;
   /* JSON Schemas of objects; an absent one allows no options. The host understands type, properties,

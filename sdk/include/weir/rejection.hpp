@@ -49,11 +49,7 @@ class RowWriter {
 
   void append(size_t column, std::string_view text) {
     const Parsed parsed = builder_[column].append_parsed(text);
-    if (parsed == Parsed::cut) {
-      note_cut(column, builder_[column].size() - 1);
-    } else if (parsed == Parsed::bad) {
-      fault(column, builder_[column].size() - 1, builder_[column].misfit(text) + advice_);
-    }
+    if (parsed != Parsed::exact) note_inexact(column, text, parsed);
   }
   void append_bad(size_t column, const std::string& reason) {
     builder_[column].append_null();
@@ -95,6 +91,12 @@ class RowWriter {
     std::string place;
     std::string record;
   };
+
+  [[gnu::noinline]] void note_inexact(size_t column, std::string_view text, Parsed parsed) {
+    const size_t row = builder_[column].size() - 1;
+    parsed == Parsed::cut ? note_cut(column, row)
+                          : fault(column, row, builder_[column].misfit(text) + advice_);
+  }
 
   void fault(size_t column, size_t row, std::string reason) {
     faults_.try_emplace(row, Fault{column, std::move(reason), {}, {}});

@@ -7,7 +7,13 @@
 
 namespace weir {
 
-// The constructor connects. A class may also have `void cleanup()`; see WeirCleanup.
+// What is missing, and how to mend it.
+using Shortcomings = std::vector<std::pair<std::string, std::string>>;
+
+// The constructor connects. A class offers an extension by having its public function:
+//   void cleanup()
+//   Shortcomings check(const Read&)
+//   std::optional<int64_t> lag()
 class Source : public Component {
  public:
   virtual std::vector<Dataset> list() = 0;
@@ -27,7 +33,7 @@ namespace detail {
 
 inline Read import_read(const WeirRead* from) {
   const auto c = known_part(from);
-  Read read{{}, c.part, c.part_count, c.follow != 0};
+  Read read{{}, c.part, c.part_count};
   for (uint32_t i = 0; i < c.dataset_count; ++i) {
     read.datasets.push_back(import_selection(known_part(c.datasets[i])));
   }
@@ -71,12 +77,32 @@ struct Binding<Class> {
     return &table;
   }
 
+  static WeirStatus check(void* self, const WeirRead* read, const WeirEntryVisitor* missing,
+                          WeirError* error) {
+    return guard(error, [&] {
+      for (const auto& [what, remedy] : object_of<Class>(self).check(import_read(read)))
+        call(missing->visit, missing->self, what.c_str(), remedy.c_str());
+    });
+  }
+
+  static WeirStatus lag(void* self, int64_t* bytes, WeirError* error) {
+    return guard(error, [&] { *bytes = object_of<Class>(self).lag().value_or(-1); });
+  }
+
   static const void* extension([[maybe_unused]] std::string_view id) {
     if constexpr (requires { &Class::cleanup; }) {
       static const WeirCleanup table{sizeof(WeirCleanup), [](void* self, WeirError* error) {
                                        return guard(error, [&] { object_of<Class>(self).cleanup(); });
                                      }};
       if (id == WEIR_CLEANUP) return &table;
+    }
+    if constexpr (requires { &Class::check; }) {
+      static const WeirCheck table{sizeof(WeirCheck), check};
+      if (id == WEIR_CHECK) return &table;
+    }
+    if constexpr (requires { &Class::lag; }) {
+      static const WeirLag table{sizeof(WeirLag), lag};
+      if (id == WEIR_LAG) return &table;
     }
     return nullptr;
   }

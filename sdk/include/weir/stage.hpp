@@ -35,7 +35,7 @@ class Stage : public Component {
   virtual void on_checkpoint(Event& /*event*/, const Output& /*out*/) {}
   // The end of a read that this stage asked for.
   virtual void on_end(const Output& /*out*/) {}
-  // Snapshots, and kinds that are newer than this class.
+  // The edges of snapshots.
   virtual void on_other(const Event& event, const Output& out) { out.emit(event); }
 
  private:
@@ -49,10 +49,10 @@ class Detector : public Stage {};
 
 // See WeirDetectorPlan.
 struct DetectorPlan {
-  std::string instead;
-  std::string options;
-  std::string fingerprint;
-  std::string companion;
+  std::string instead{};
+  std::string options{};
+  std::string fingerprint{};
+  std::string companion{};
 };
 
 // Finds another dataset of the same schema, with its columns.

@@ -14,7 +14,7 @@ struct Table {
   Table() = default;
   Table(std::string schema, std::string table) : schema_name(std::move(schema)), name(std::move(table)) {}
 
-  std::string full_name() const { return schema_name + "." + name; }
+  std::string full_name() const { return schema_name.empty() ? name : schema_name + "." + name; }
   // Only the names count, so that a table can key a map.
   auto operator<=>(const Table& other) const {
     return std::tie(schema_name, name) <=> std::tie(other.schema_name, other.name);
@@ -29,17 +29,20 @@ using EntryChanges = std::map<std::string, std::optional<std::string>>;
 struct Scope {
   std::string name;
   int64_t generation = 0;
-  std::optional<std::string> document;
+  std::optional<std::string> document{};
   bool clear_entries = false;
-  EntryChanges entries;
+  EntryChanges entries{};
 };
 
 struct TargetInfo {
-  std::string default_schema;
+  std::optional<std::string> default_schema{};
   int32_t names = WEIR_NAMES_EXACT;
   uint32_t max_name_bytes = 0;
+  std::string caveat{};
 };
 
+// How much of each kind of work was done; see WeirMaintain.
+using Chores = std::map<std::string, int64_t>;
 using TableCounts = std::map<Table, Counts>;
 using EntryVisitor = std::function<void(const char* key, const char* value)>;
 

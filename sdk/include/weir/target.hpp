@@ -11,6 +11,7 @@ namespace weir {
 //   void scan(const Table&, const Schema& columns, const std::optional<Match>&, const BatchVisitor&)
 //   void make_latest_view(const Table& view, const Table& table, const std::string& column)
 //   void drop(const Table&)
+//   Chores maintain(const Table&)
 //   void execute(const std::string& statement)
 class Target : public Component {
  public:
@@ -46,7 +47,8 @@ struct Binding<Class> {
       const TargetInfo& facts = target(self).info();
       result->names = facts.names;
       result->max_name_bytes = facts.max_name_bytes;
-      result->default_schema = null_if_empty(facts.default_schema);
+      result->default_schema = facts.default_schema ? facts.default_schema->c_str() : nullptr;
+      result->caveat = null_if_empty(facts.caveat);
     });
   }
   static WeirStatus map_types(void* self, const ArrowSchema* columns, const WeirSink* sink,
@@ -130,6 +132,14 @@ struct Binding<Class> {
   static WeirStatus drop(void* self, const WeirTable* table, WeirError* error) {
     return guard(error, [&] { object_of<Class>(self).drop(import_table(table)); });
   }
+  static WeirStatus maintain(void* self, const WeirTable* table, const WeirEntryVisitor* done,
+                             WeirError* error) {
+    return guard(error, [&] {
+      for (const auto& [chore, count] : object_of<Class>(self).maintain(import_table(table)))
+        call(done->visit, done->self, chore.c_str(), std::to_string(count).c_str());
+    });
+  }
+
   static WeirStatus execute(void* self, const char* statement, WeirError* error) {
     return guard(error, [&] { object_of<Class>(self).execute(statement); });
   }
@@ -162,6 +172,10 @@ struct Binding<Class> {
     if constexpr (requires { &Class::drop; }) {
       static const WeirDrop table{sizeof(WeirDrop), drop};
       if (id == WEIR_DROP) return &table;
+    }
+    if constexpr (requires { &Class::maintain; }) {
+      static const WeirMaintain table{sizeof(WeirMaintain), maintain};
+      if (id == WEIR_MAINTAIN) return &table;
     }
     if constexpr (requires { &Class::execute; }) {
       static const WeirExecute table{sizeof(WeirExecute), execute};

@@ -80,7 +80,18 @@ inline size_t valid_utf8_bytes(std::string_view text) {
   return at;
 }
 
-inline bool is_utf8(std::string_view text) { return valid_utf8_bytes(text) == text.size(); }
+inline bool is_ascii(std::string_view text) {
+  uint64_t seen = 0;
+  size_t at = 0;
+  for (uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
+    std::memcpy(&word, text.data() + at, sizeof word);
+    seen |= word;
+  }
+  for (; at < text.size(); ++at) seen |= static_cast<unsigned char>(text[at]);
+  return (seen & 0x8080808080808080U) == 0;
+}
+
+inline bool is_utf8(std::string_view text) { return is_ascii(text) || valid_utf8_bytes(text) == text.size(); }
 
 inline std::string to_hex(std::string_view bytes) {
   static constexpr std::string_view digits = "0123456789abcdef";

@@ -46,10 +46,25 @@ inline std::optional<bool> parse_boolean(std::string_view text) {
   return std::nullopt;
 }
 
-// The unscaled value, unless a digit would be lost.
-inline std::optional<Int128> parse_decimal(std::string_view text, Type type) {
-  const bool negative = text.starts_with('-');
-  if (negative || text.starts_with('+')) text.remove_prefix(1);
+namespace detail {
+
+// The usual decimal, which is quick to read: a few digits, and no more after the point than the type has.
+inline std::optional<Int128> parse_short_decimal(std::string_view text, Type type) {
+  if (text.empty() || text.size() > 18) return std::nullopt;
+  int64_t value = 0;
+  size_t at = 0;
+  for (; at < text.size() && is_digit(text[at]); ++at) value = (value * 10) + (text[at] - '0');
+  const size_t whole = at;
+  if (whole == 0 || (at < text.size() && text[at] != '.')) return std::nullopt;
+  if (at < text.size()) ++at;
+  const auto places = static_cast<int>(text.size() - at);
+  for (; at < text.size() && is_digit(text[at]); ++at) value = (value * 10) + (text[at] - '0');
+  if (at < text.size() || places > type.scale || static_cast<int>(whole) > type.precision - type.scale)
+    return std::nullopt;
+  return value * power_of_ten(type.scale - places);
+}
+
+inline std::optional<Int128> parse_any_decimal(std::string_view text, Type type) {
   Int128 value = 0;
   int64_t length = 0;  // Of `value`, in digits.
   int64_t zeros = 0;   // Read but not yet in `value`, so that trailing ones cannot overflow it.
@@ -82,8 +97,18 @@ inline std::optional<Int128> parse_decimal(std::string_view text, Type type) {
   if (value == 0) return value;
   shift += zeros;
   if (shift < 0 || length + shift > type.precision) return std::nullopt;
-  value *= power_of_ten(static_cast<int>(shift));
-  return negative ? -value : value;
+  return value * power_of_ten(static_cast<int>(shift));
+}
+
+}  // namespace detail
+
+// The unscaled value, unless a digit would be lost.
+inline std::optional<Int128> parse_decimal(std::string_view text, Type type) {
+  const bool negative = text.starts_with('-');
+  if (negative || text.starts_with('+')) text.remove_prefix(1);
+  auto value = detail::parse_short_decimal(text, type);
+  if (!value) value = detail::parse_any_decimal(text, type);
+  return value && negative ? -*value : value;
 }
 
 inline std::string format_decimal(Int128 value, int scale) {
@@ -121,13 +146,17 @@ class Scanner {
     return true;
   }
   // -1 unless at least `least` digits are next.
-  int64_t digits(size_t least, size_t most) {
+  [[gnu::always_inline]] int64_t digits(size_t least, size_t most) {
+    if (rest_.size() < least) return -1;
     int64_t value = 0;
     size_t count = 0;
+    for (; count < least; ++count) {
+      if (!is_digit(rest_[count])) return -1;
+      value = (value * 10) + (rest_[count] - '0');
+    }
     for (; count < most && count < rest_.size() && is_digit(rest_[count]); ++count) {
       value = (value * 10) + (rest_[count] - '0');
     }
-    if (count < least) return -1;
     rest_.remove_prefix(count);
     return value;
   }

@@ -1,0 +1,197 @@
+#include "core/run/start.hpp"
+
+#include "core/support/log.hpp"
+#include "core/support/names.hpp"
+
+namespace weir::core {
+namespace {
+
+class Starter {
+ public:
+  Starter(Session& session, TargetHandle& target, const DatasetPlan& plan, const Turn& turn,
+          const RunOptions& options)
+      : session_(session),
+        target_(target),
+        plan_(plan),
+        turn_(turn),
+        options_(options),
+        label_(session.manifest().name + ": " + plan.label()) {}
+
+  std::optional<Start> find() {
+    start_.state = start_.stored = load_state(plan_.name, plan_.source->name);
+    // Another run may have made the tables since this one began.
+    session_.add_owned(start_.state.tables);
+    if (start_.state.run == options_.run_id) return std::nullopt;
+    if (!options_.continues) choose_start();
+    start_.state.group = plan_.group();
+    return std::move(start_);
+  }
+
+ private:
+  DatasetState load_state(const std::string& dataset, const std::string& source) {
+    if (options_.mode == Mode::plan)
+      return options_.assumed_state.value_or(session_.state_of(dataset, source));
+    const auto scopes = target_.load_scopes(scope_name(dataset, source));
+    return scopes.empty() ? DatasetState{.dataset = dataset, .source = source} : parse_state(scopes.front());
+  }
+
+  // Why the dataset has to be loaded anew though nobody asked, or "".
+  std::string reason_to_reload(bool& table_is_missing) {
+    DatasetState& state = start_.state;
+    const auto stored = std::ranges::find(state.tables, main_role, &OwnedTable::role);
+    const bool moved = stored != state.tables.end() && session_.naming().identity(stored->table) !=
+                                                           session_.naming().identity(plan_.main.table);
+    if (moved) {
+      // The old tables stay the pipeline's, for `weir drop`.
+      for (OwnedTable& owned : state.tables) owned.role.clear();
+      state.column_names.clear();
+      state.checkpoints.erase("apply");
+      return "its table is now " + plan_.main.table.full_name();
+    }
+    if (plan_.follows_source() && (plan_.dataset.flags & WEIR_DATASET_STALE) != 0) return plan_.dataset.note;
+    if (plan_.settings.at("write") == "none") return "";
+    table_is_missing =
+        (state.loaded || session_.find_owned(plan_.main.table)) && !target_.describe(plan_.main.table);
+    if (table_is_missing) return "the table " + plan_.main.table.full_name() + " is missing";
+    if (state.pending == Pending::reload) return "its table was made anew";
+    if (state.partial && (state.partial->definition != load_definition(plan_) || !suits_ranges()))
+      return "its columns or settings changed before its first load was complete";
+    return state.loaded && state.fingerprint.is_null() && plan_.follows_source()
+               ? "it has no position in the source"
+               : "";
+  }
+
+  bool suits_ranges() const {
+    return (plan_.dataset.flags & WEIR_DATASET_UNIQUE_KEY) != 0 &&
+           (!plan_.follows_source() || plan_.loads_alone()) &&
+           (!plan_.detector || plan_.detector->component->can(WEIR_STAGE_RANGES)) && !plan_.shared &&
+           !plan_.truncates_history();
+  }
+
+  // Whether the table has no rows that readers could be using, but for those of this load.
+  bool is_first_load() {
+    const DatasetState& state = start_.state;
+    if (state.partial) return true;
+    return !state.loaded && !start_.adopts && state.reading_component().empty() &&
+           std::ranges::none_of(peers_of(session_, plan_), [&](const DatasetState* peer) {
+             return peer->source == state.source &&
+                    (peer->loaded || peer->partial || peer->main_table()->adopted);
+           });
+  }
+
+  void choose_start() {
+    DatasetState& state = start_.state;
+    state.name = plan_.known_as.name;
+    state.query = !plan_.selection.query.empty();
+    bool table_is_missing = false;
+    const std::string reason = reason_to_reload(table_is_missing);
+    const bool leads = turn_.leads(plan_);
+    start_.reload = leads && (options_.reload || !reason.empty());
+    if (!options_.reload) start_.reload_reason = reason;
+    if (!reason.empty() && !options_.reload && options_.mode == Mode::run)
+      log(WEIR_LOG_WARNING, label_ + ": loading it anew, since " + reason);
+    start_.restarts = start_.reload || !reason.empty() || state.pending != Pending::nothing;
+    if (start_.restarts && state.consumed()) {
+      throw config_error("it cannot be loaded anew" + (reason.empty() ? "" : " (" + reason + ")") +
+                         ", since the source has deleted what it delivered; have a new full load sent, which "
+                         "needs no --reload, or forget the dataset first with 'weir drop --dataset'");
+    }
+    if (options_.range && (start_.restarts || !plan_.detector || plan_.fingerprint.is_null())) {
+      throw config_error(
+          "--range reads a watermark range again, so it needs a dataset with a watermark and a table; choose "
+          "one with --dataset");
+    }
+    if (!start_.restarts) {
+      check_position();
+      start_.in_ranges = options_.mode == Mode::run && suits_ranges() && is_first_load();
+      if (start_.in_ranges && state.partial) log(WEIR_LOG_INFO, label_ + ": carrying on with its first load");
+      return;
+    }
+    if (start_.reload || table_is_missing) mark_siblings(table_is_missing);
+    const Json applied = state.checkpoints.value("apply", Json());
+    state.checkpoints = applied.is_null() ? Json::object() : Json{{"apply", applied}};
+    state.loaded = false;
+    state.partial.reset();
+    state.pending = Pending::nothing;
+    state.incomplete_columns.clear();
+    start_.clear_entries = true;
+  }
+
+  void check_position() {
+    const auto changed = fingerprint_differences(start_.state.fingerprint, plan_.fingerprint);
+    if (!changed.empty() &&
+        !fingerprint_differences(start_.state.fingerprint, plan_.former_fingerprint).empty()) {
+      throw config_error("its definition changed (" + join(changed) +
+                         "), so its position may no longer hold; run with --reload, or keep the position "
+                         "with 'weir state accept'");
+    }
+    const bool appends_all = plan_.follows_source() && plan_.settings.at("write") == "append" &&
+                             start_.state.checkpoint(plan_.source_component()).empty();
+    const auto owned = session_.find_owned(plan_.main.table);
+    start_.adopts = !start_.state.loaded && plan_.settings.at("adopt") == true &&
+                    (owned ? owned->adopted : target_.describe(plan_.main.table).has_value());
+    if (appends_all && start_.adopts) {
+      throw config_error(
+          "there is no telling which of the source's rows the adopted table has, so appending could double "
+          "them; run with --reload");
+    }
+  }
+
+  // Their rows go with this commit, so it must also say that they have to read again.
+  void mark_siblings(bool all_sources) {
+    std::set<std::string> scopes;
+    for (const DatasetPlan* other : turn_.all) scopes.insert(other->scope());
+    for (const DatasetState* peer : peers_of(session_, plan_))
+      scopes.insert(scope_name(peer->dataset, peer->source));
+    scopes.erase(plan_.scope());
+    for (const auto& name : scopes) {
+      for (const Scope& scope : target_.load_scopes(name)) {
+        DatasetState sibling = parse_state(scope);
+        const bool same_source = sibling.source == plan_.source->name;
+        if (!same_source && !all_sources) continue;
+        sibling.pending = same_source || plan_.shared ? Pending::restart : Pending::reload;
+        start_.siblings.push_back(sibling.to_scope());
+      }
+    }
+  }
+
+  Session& session_;
+  TargetHandle& target_;
+  const DatasetPlan& plan_;
+  const Turn& turn_;
+  const RunOptions& options_;
+  std::string label_;
+  Start start_;
+};
+
+}  // namespace
+
+bool Turn::leads(const DatasetPlan& plan) const {
+  return *std::ranges::find(all, plan.source, &DatasetPlan::source) == &plan;
+}
+
+std::string load_definition(const DatasetPlan& plan) {
+  Json parts{plan.source_component(), plan.detect(), plan.fingerprint, plan.dataset.columns.key().names()};
+  for (const char* setting : {"key", "columns", "write", "history", "store_changes", "deletes", "loads"})
+    parts.push_back(plan.settings.value(setting, Json()));
+  parts.push_back(plan.transform_definitions());
+  for (const Column& column : plan.dataset.columns)
+    parts.push_back(column.name + " " + type_name(column.type));
+  return stable_hash(nlohmann::json(parts).dump());
+}
+
+std::vector<const DatasetState*> peers_of(Session& session, const DatasetPlan& plan) {
+  std::vector<const DatasetState*> found;
+  for (const auto& [scope, state] : session.states()) {
+    if (state.main_table() != nullptr && state.main_table()->table == plan.main.table)
+      found.push_back(&state);
+  }
+  return found;
+}
+
+std::optional<Start> find_start(Session& session, TargetHandle& target, const DatasetPlan& plan,
+                                const Turn& turn, const RunOptions& options) {
+  return Starter(session, target, plan, turn, options).find();
+}
+
+}  // namespace weir::core

@@ -1,0 +1,50 @@
+#include "core/schedule/follower.hpp"
+
+namespace weir::core {
+
+std::optional<Json> Follower::poll(Registry& registry, const Cancellation& stop) {
+  // Often enough for `status` to tell a quiet source from a follower that has died.
+  constexpr auto record_every = std::chrono::minutes(1);
+  const auto start = Clock::now();
+  const bool reads_whole = start >= whole_reads_due_;
+  const Poll turn{
+      .first = !started_, .reads_whole = reads_whole, .must_record = reads_whole || start >= record_due_};
+  options_.poll = turn;
+  Session session(manifest_, registry, stop, Access::write);
+  const auto result = run_pipeline(session, filter_, options_);
+
+  due_ = start + manifest_.poll_every();
+  if (turn.must_record) record_due_ = start + record_every;
+  const bool owes_reload = options_.reload && !result->error && !result->ok();
+  if (!result->error) {
+    started_ = true;
+    if (turn.reads_whole) failing_.clear();
+    for (const DatasetResult& one : result->datasets) {
+      failing_.erase(one.plan->scope());
+      if (one.error) failing_.insert(one.plan->scope());
+    }
+    options_.reload = options_.force = false;
+    const auto failed_whole_read = [](const DatasetResult& one) {
+      return one.error && one.plan->fingerprint.is_null();
+    };
+    if (turn.reads_whole) {
+      const auto next = manifest_.timetable.next_after(result->started_at);
+      const auto wait =
+          next ? std::chrono::microseconds(*next - result->started_at) : Timetable::usual_period;
+      whole_reads_due_ = start + (std::ranges::any_of(result->datasets, failed_whole_read)
+                                      ? std::min<Clock::duration>(wait, record_every)
+                                      : wait);
+    }
+  }
+  bool has_news = moved_rows(*result);
+  if (!stop.cancelled()) {
+    cannot_start_ = owes_reload || (!started_ && result->error->status() != WEIR_RETRY);
+    const bool ok = !result->error && failing_.empty();
+    const bool turned = std::exchange(ok_, ok) != ok;
+    if (turned && !turn.must_record) record_due_ = start;
+    has_news = has_news || turned || turn.first;
+  }
+  return has_news ? std::optional(to_json(*result)) : std::nullopt;
+}
+
+}  // namespace weir::core

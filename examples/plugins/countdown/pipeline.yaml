@@ -1,0 +1,4 @@
+weir: 1
+name: try-countdown
+source: {plugin: countdown}
+target: {plugin: duckdb, path: out.duckdb}

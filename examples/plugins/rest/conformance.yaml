@@ -1,0 +1,2 @@
+source:
+  options: {url: "${env:TICKETS_URL}"}

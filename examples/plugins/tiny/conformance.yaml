@@ -1,0 +1,3 @@
+# Each check runs in an empty folder, where relative paths start.
+target:
+  options: {path: out.json}

@@ -1,0 +1,24 @@
+// Between Arrow's many types and the few that plugin.h permits.
+#pragma once
+
+#include <arrow/type_fwd.h>
+#include <weir/batch.hpp>
+
+namespace weir::files {
+
+// The system's: Arrow's own allocator keeps some 80 MB more, and is no quicker here.
+arrow::MemoryPool* memory_pool();
+
+Type type_for(const arrow::DataType& type);
+// What Arrow needs in order to write it with the right logical type.
+std::shared_ptr<arrow::DataType> parquet_type(Type type);
+std::shared_ptr<arrow::Array> for_parquet(const Array& values);
+// `to` holds the text forms of the values.
+Array widened(const Array& values, Type to);
+bool has_nanoseconds(const arrow::DataType& type);
+
+// `to` is the type that `type_for` gave, or a wider one. The rows that lost nanoseconds go into `cut`.
+Array convert(std::shared_ptr<arrow::Array> values, Type to, std::vector<size_t>& cut,
+              const std::string& place);
+
+}  // namespace weir::files

@@ -1,0 +1,52 @@
+#include "plugins/common/files/ledger.hpp"
+
+#include <format>
+
+namespace weir::files {
+namespace {
+
+std::string stamp_of(const Object& object) { return std::format("{} {}", object.size, object.modified); }
+
+}  // namespace
+
+Ledger::Ledger(const Context& context) : context_(context) {
+  context.visit_entries([&](const char* name, const char* value) {
+    const Json parts = Json::parse(value);
+    entries_[name] = {parts.at(0), parts.at(1), parts.at(2)};
+  });
+}
+
+const std::string& Ledger::content_of(const File& file) {
+  auto [found, fresh] = contents_.try_emplace(file.name, file.object.etag);
+  if (fresh && file.object.etag.empty()) found->second = content_hash(file);
+  return found->second;
+}
+
+Standing Ledger::standing(const File& file) {
+  const auto known = entries_.find(file.name);
+  if (known == entries_.end()) return Standing::unknown;
+  const bool same_stamp = known->second.stamp == stamp_of(file.object);
+  // A local file's content is looked at only if its stamp has changed.
+  if (same_stamp && file.object.etag.empty()) return Standing::same;
+  if (known->second.content != content_of(file)) return Standing::changed;
+  return same_stamp ? Standing::same : Standing::touched;
+}
+
+void Ledger::note(const File& file, const std::string& remark) {
+  const Entry& entry = entries_[file.name] = {stamp_of(file.object), content_of(file), remark};
+  file.store->confirm(file.object);
+  context_.put_entry(file.name, Json::array({entry.stamp, entry.content, entry.remark}).dump());
+}
+
+void Ledger::forget(const std::string& name) {
+  entries_.erase(name);
+  context_.delete_entry(name);
+}
+
+std::vector<std::string> Ledger::names() const {
+  std::vector<std::string> all;
+  for (const auto& entry : entries_) all.push_back(entry.first);
+  return all;
+}
+
+}  // namespace weir::files

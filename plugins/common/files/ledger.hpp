@@ -1,0 +1,43 @@
+// The files that a dataset has loaded, by name and content. Times alone would miss a file that comes late.
+#pragma once
+
+#include "plugins/common/files/input.hpp"
+
+namespace weir::files {
+
+// From the least known to the best.
+enum class Standing : uint8_t {
+  unknown,
+  changed,
+  touched,  // Written again, with the same content.
+  same,
+};
+
+// What it is told takes effect with the next checkpoint.
+class Ledger {
+ public:
+  explicit Ledger(const Context& context);
+
+  Standing standing(const File& file);
+  void note(const File& file, const std::string& remark = "");
+  void forget(const std::string& name);
+
+  bool knows(const std::string& name) const { return entries_.contains(name); }
+  std::string remark(const std::string& name) const { return knows(name) ? entries_.at(name).remark : ""; }
+  std::vector<std::string> names() const;
+
+ private:
+  struct Entry {
+    std::string stamp;
+    std::string content;
+    std::string remark;
+  };
+
+  const std::string& content_of(const File& file);
+
+  Context context_;
+  std::map<std::string, Entry> entries_;
+  std::map<std::string, std::string> contents_;
+};
+
+}  // namespace weir::files

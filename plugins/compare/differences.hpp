@@ -1,0 +1,42 @@
+// Tells how two sets of rows differ, in the scratch database.
+#pragma once
+
+#include <weir/json.hpp>
+
+#include "plugins/common/duck.hpp"
+#include "plugins/common/row_hash.hpp"
+
+namespace weir::compare {
+
+// What the dataset's settings allow.
+struct Leniency {
+  bool extra_rows = false;
+  bool other_values = false;
+  bool values_for_nulls = false;
+};
+
+class Differences {
+ public:
+  Differences(duck::Connection& scratch, Schema columns);
+
+  void add_expected(const Batch& rows) { add(expected_, rows); }
+  void add_stored(const Batch& rows) { add(stored_, rows); }
+  // Its row was rejected, so the table may keep an earlier one. `key` is a JSON object.
+  void excuse(const std::string& key);
+  // The counts "missing", "changed" and "extra", and "examples" of each.
+  Json report(Leniency leniency, size_t most_examples);
+
+ private:
+  static void add(duck::Appender& side, const Batch& rows);
+  void classify(Leniency leniency);
+  Json example(const Batch& found, size_t row) const;
+
+  duck::Connection& scratch_;
+  Schema columns_;
+  Schema aliases_;
+  duck::Appender expected_;
+  duck::Appender stored_;
+  duck::Appender excused_;
+};
+
+}  // namespace weir::compare

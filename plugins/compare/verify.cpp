@@ -1,0 +1,128 @@
+#include "plugins/compare/verify.hpp"
+
+#include "plugins/common/widening.hpp"
+#include "plugins/compare/history_check.hpp"
+#include "plugins/compare/live_rows.hpp"
+
+namespace weir::compare {
+
+About Verify::about() {
+  return {.name = "verify",
+          .summary = "Compares a fresh load with the table; 'weir verify' uses it",
+          .capabilities = WEIR_STAGE_SCANS,
+          .options = {Option::text_list("ignore", "Columns that are not compared"),
+                      Option::integer("examples", "How many rows to show of each kind").by_default(10)}};
+}
+
+Verify::Verify(const Setup& setup)
+    : context_(setup.context),
+      scratch_(context_),
+      settings_(setup.settings),
+      source_(settings_.at("run").at("source")),
+      ignored_(text_list(setup.options, "ignore")),
+      most_examples_(setup.options.at("examples")) {}
+
+void Verify::on_other(const Event& event, const Output& out) {
+  if (event.kind != WEIR_EVENT_TABLE && event.kind != WEIR_EVENT_WRITE) {
+    out.emit(event);
+  } else if (event.table == main_table) {
+    if (reported_ || (event.kind == WEIR_EVENT_WRITE && event.flags != WEIR_WRITE_APPEND))
+      throw config_error("it cannot be verified, since the source replaces its own rows within one read");
+    if (!differences_) start(event.schema);
+    if (event.kind == WEIR_EVENT_WRITE) add_expected(event.schema, event.batch);
+  }
+}
+
+void Verify::on_rejected(const Rejection& rejection, const Output& out) {
+  if (!rejection.key.empty())
+    differences_ ? differences_->excuse(rejection.key) : early_rejects_.push_back(rejection.key);
+  out.reject(rejection);
+}
+
+void Verify::start(Schema written) {
+  // A table that is replaced or appended to is given no key.
+  if (written.key().empty()) written.set_key(text_list(settings_, "key"));
+  stored_ = context_.describe_table(main_table, written).value_or(Schema());
+  compared_ = written.where([&](const Column& column) {
+    return column.key > 0 || (!column.metadata.contains(WEIR_META_INCIDENTAL) &&
+                              std::ranges::count(ignored_, column.name) == 0);
+  });
+  for (Column& column : compared_) {
+    if (!stored_.has(column.name)) continue;
+    const Type type = stored_.named(column.name).type;
+    column.type = column.meta(WEIR_META_GUESSED) == "nothing"
+                      ? type
+                      : common_type(type, column.type).value_or(Kind::text);
+  }
+  differences_.emplace(*scratch_, compared_);
+  for (const auto& key : std::exchange(early_rejects_, {})) differences_->excuse(key);
+
+  const size_t most = static_cast<size_t>(context_.own_memory_bytes()) / 2 / HashSet::bytes_per_hash;
+  std::deque<RowHash> hashes;
+  scan_stored([&](const Batch& batch) {
+    stored_rows_ += static_cast<int64_t>(batch.rows);
+    if (hashes.size() < most) std::ranges::copy(hash_rows(batch), std::back_inserter(hashes));
+  });
+  hashes_ = std::make_unique<HashSet>(hashes);
+  paired_.resize(hashes_->slot_count());
+}
+
+void Verify::scan_stored(const BatchVisitor& visit) {
+  Schema scanned = stored_.where([&](const Column& column) { return compared_.has(column.name); });
+  if (stored_.empty()) return;
+  if (scanned.empty()) scanned = {stored_.front()};
+  Conformer conform(scratch_, scanned, compared_);
+  scan_live_rows(context_, source_, stored_, scanned, [&](const Batch& batch) { visit(conform(batch)); });
+}
+
+void Verify::add_expected(const Schema& written, const Batch& batch) {
+  if (written != written_) conform_ = std::make_unique<Conformer>(scratch_, written_ = written, compared_);
+  const Batch rows = (*conform_)(batch);
+  std::vector<bool> is_paired(rows.rows);
+  hashes_->find(hash_rows(rows), [&](size_t row, size_t slot) {
+    is_paired[row] = !paired_[slot];
+    pairs_ += paired_[slot] ? 0 : 1;
+    paired_[slot] = true;
+  });
+  expected_rows_ += static_cast<int64_t>(rows.rows);
+  differences_->add_expected(filter(rows, [&](size_t row) { return !is_paired[row]; }));
+}
+
+void Verify::add_unmatched_stored_rows() {
+  scan_stored([&](const Batch& rows) {
+    std::vector<bool> is_paired(rows.rows);
+    hashes_->find(hash_rows(rows), [&](size_t row, size_t slot) {
+      is_paired[row] = paired_[slot];
+      paired_[slot] = false;
+    });
+    differences_->add_stored(filter(rows, [&](size_t row) { return !is_paired[row]; }));
+  });
+}
+
+void Verify::on_checkpoint(Event& event, const Output& /*out*/) {
+  if (!differences_ || std::exchange(reported_, true)) return;
+  if (settings_.at("write") == "append" && stored_.has("header__change_oper")) {
+    event.checkpoint = Json{{"skipped", "its table is a log of changes"}}.dump();
+    return;
+  }
+  if (pairs_ < stored_rows_) add_unmatched_stored_rows();
+  hashes_.reset();
+  // Other datasets add rows to a shared table, and may overwrite these.
+  const bool shared = settings_.at("run").at("shared");
+  Json report{{"source_rows", expected_rows_}, {"target_rows", stored_rows_}};
+  report.update(differences_->report({.extra_rows = shared || settings_.at("deletes") == "ignore",
+                                      .other_values = shared,
+                                      .values_for_nulls = settings_.at("on_null") == "keep"},
+                                     most_examples_));
+  if (const Json& history = settings_.at("history"); history.is_object()) {
+    auto unversioned = text_list(history, "ignore");
+    unversioned.push_back(history.value("from", ""));
+    const Schema versioned = compared_.where([&](const Column& column) {
+      return column.key > 0 || std::ranges::count(unversioned, column.name) == 0;
+    });
+    report["history"] = check_history(context_, scratch_, source_, versioned, most_examples_);
+  }
+  event.checkpoint = report.dump();
+}
+
+}  // namespace weir::compare

@@ -1,0 +1,51 @@
+// Stands after `apply`, which has loaded the dataset as if for the first time, and compares what that would
+// write with what the table holds. Its checkpoint is the report.
+#pragma once
+
+#include <weir/stage.hpp>
+
+#include "plugins/common/conform.hpp"
+#include "plugins/common/hash_set.hpp"
+#include "plugins/compare/differences.hpp"
+
+namespace weir::compare {
+
+class Verify : public Transform {
+ public:
+  static About about();
+  explicit Verify(const Setup& setup);
+  void cancel() noexcept override { scratch_.cancel(); }
+
+ private:
+  void on_other(const Event& event, const Output& out) override;
+  void on_rejected(const Rejection& rejection, const Output& out) override;
+  void on_checkpoint(Event& event, const Output& out) override;
+
+  void start(Schema written);
+  void add_expected(const Schema& written, const Batch& batch);
+  void add_unmatched_stored_rows();
+  void scan_stored(const BatchVisitor& visit);
+
+  Context context_;
+  duck::Scratch scratch_;
+  Json settings_;
+  std::string source_;
+  std::vector<std::string> ignored_;
+  size_t most_examples_;
+
+  Schema stored_;
+  Schema compared_;  // In types that hold the values of both sides.
+  Schema written_;
+  std::unique_ptr<Conformer> conform_;
+  std::optional<Differences> differences_;
+  std::vector<std::string> early_rejects_;
+  // Of as many stored rows as fit. It only spares work: rows that it does not pair are compared in full.
+  std::unique_ptr<HashSet> hashes_;
+  std::vector<bool> paired_;  // By slot.
+  int64_t pairs_ = 0;
+  int64_t expected_rows_ = 0;
+  int64_t stored_rows_ = 0;
+  bool reported_ = false;
+};
+
+}  // namespace weir::compare

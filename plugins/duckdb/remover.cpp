@@ -1,0 +1,68 @@
+#include "plugins/duckdb/remover.hpp"
+
+#include <format>
+#include <utility>
+
+namespace weir::duckdb {
+
+Remover::Remover(File& file, duck::TableName table, size_t memory_bytes)
+    : file_(file), table_(std::move(table)), memory_bytes_(memory_bytes) {}
+
+bool Remover::fits(int64_t marks, int64_t joined_rows) const {
+  constexpr int64_t bytes_per_mark = 8;
+  constexpr int64_t bytes_per_joined_row = 32;
+  return std::cmp_less_equal((marks * bytes_per_mark) + (joined_rows * bytes_per_joined_row),
+                             memory_bytes_ / 8 * 7);
+}
+
+bool Remover::has_room_for(int64_t rows) { return fits(file_.count(table_.sql()), rows); }
+
+bool Remover::can_remake() {
+  return file_.count(
+             std::format("(SELECT database_name, schema_name, table_name FROM duckdb_constraints() "
+                         "UNION ALL SELECT database_name, schema_name, table_name FROM duckdb_tables() "
+                         "WHERE index_count > 0 OR comment IS NOT NULL "
+                         "UNION ALL SELECT database_name, schema_name, table_name FROM duckdb_columns() "
+                         "WHERE coalesce(column_default, comment) IS NOT NULL) WHERE {}",
+                         is_named(table_))) == 0;
+}
+
+void Remover::remake(const std::string& clauses) {
+  file_.execute(std::format("CREATE OR REPLACE TABLE {0} AS SELECT stored.* FROM {0} AS stored {1}",
+                            table_.sql(), clauses));
+}
+
+void Remover::remove_all() {
+  if (has_room_for(0) || !can_remake()) {
+    file_.execute("DELETE FROM " + table_.sql());
+  } else {
+    remake("LIMIT 0");
+  }
+}
+
+// Those of earlier deletes are read in with the table, and so count too.
+int64_t Remover::marks_after(const std::string& join) {
+  constexpr int64_t rows_per_vector = 2048;
+  // Such a column hides where the rows are.
+  if (file_.count("duckdb_columns() WHERE lower(column_name) = 'rowid' AND " + is_named(table_)) > 0)
+    return file_.count(table_.sql());
+  return rows_per_vector *
+         file_.count(std::format("(SELECT stored.rowid // {0} FROM {1} AS stored SEMI {2} UNION "
+                                 "SELECT rowid // {0} FROM {1} GROUP BY 1 HAVING count(*) < {0})",
+                                 rows_per_vector, table_.sql(), join));
+}
+
+int64_t Remover::remove(const std::string& gone, int64_t rows, const Schema& columns) {
+  const std::string matches = duck::all_equal(columns, "stored", "gone");
+  const std::string join = std::format("JOIN {} AS gone ON {}", gone, matches);
+  // Marks that stay take only half the room, since making the table anew needs some later.
+  if (has_room_for(rows) || !can_remake() || fits(2 * marks_after(join), rows)) {
+    return file_.execute(
+        std::format("DELETE FROM {} AS stored USING {} AS gone WHERE {}", table_.sql(), gone, matches));
+  }
+  const int64_t before = file_.count(table_.sql());
+  remake("ANTI " + join);
+  return before - file_.count(table_.sql());
+}
+
+}  // namespace weir::duckdb

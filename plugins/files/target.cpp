@@ -1,0 +1,190 @@
+#include "plugins/files/target.hpp"
+
+#include "plugins/files/state_files.hpp"
+
+namespace weir::files {
+namespace {
+
+std::vector<Option> writing_options() {
+  return {Option::choice("format", "Parquet unless it says otherwise", {"parquet", "csv", "jsonl"}),
+          Option::choice("compression", "By default snappy for Parquet, else none; text can only be gzipped",
+                         {"none", "gzip", "snappy", "zstd"}),
+          Option::boolean("guard_formulas",
+                          "In CSV, put a ' before text that a spreadsheet would run as a formula")};
+}
+
+FileFormat format_of(const Json& options) {
+  const std::string name = options.value("format", "parquet");
+  FileFormat format{name, options.value("compression", name == "parquet" ? "snappy" : "none"),
+                    name == "csv" && options.value("guard_formulas", false)};
+  if (name != "parquet" && format.compression != "none" && format.compression != "gzip")
+    throw config_error("compression: " + name + " files can be gzipped, but not compressed with " +
+                       format.compression);
+  return format;
+}
+
+std::string control_folder(const Setup& setup) {
+  if (!setup.control_schema.empty()) return setup.control_schema;
+  const std::string folder = setup.options.value("folder", setup.context.pipeline());
+  return folder.find("${SOURCE_SCHEMA}") == std::string::npos ? folder : setup.context.pipeline();
+}
+
+}  // namespace
+
+About FilesTarget::about() {
+  About facts{
+      .name = "files",
+      .summary = "Parquet, CSV or JSON Lines files, in a folder or on S3",
+      .capabilities = WEIR_TARGET_CLEAR,
+      .options =
+          {Option::text("url", "A folder, or s3://bucket/folder").required(), s3_option(),
+           Option::text(
+               "folder",
+               "Under the url: the pipeline's name by default, \"\" for none; may hold ${SOURCE_SCHEMA}"),
+           file_size_option(),
+           Option::boolean("empty_files", "Give a table that has no rows a file with only its columns")
+               .by_default(false)},
+      .dataset_options = writing_options()};
+  std::ranges::copy(writing_options(), std::back_inserter(facts.options));
+  facts.dataset_options.push_back(partition_option());
+  return facts;
+}
+
+void FilesTarget::validate(const Json& options) {
+  check_url("url", options.at("url"));
+  format_of(options);
+}
+
+FilesTarget::FilesTarget(const Setup& setup)
+    : context_(setup.context),
+      options_(setup.options),
+      info_{
+          .default_schema = options_.value("folder", context_.pipeline()),
+          .caveat =
+              std::string("Only readers that go by ") + manifest_name +
+              " see a commit all at once. Others may see the files of one that is under way, or was killed."},
+      url_(resolved_url(options_.at("url"), context_)),
+      store_(open_store(url_, options_, context_)),
+      sets_(
+          std::make_unique<StateFiles>(*store_, folder_url(url_, control_folder(setup)) + "/_weir_state/" +
+                                                    path_part(context_.pipeline())),
+          [this](const Json& change, const SetNumber& set) {
+            return folder_of({change.at("schema"), change.at("name")}).apply(change, set);
+          },
+          setup.read_only) {
+  if (!setup.database.empty())
+    throw config_error("naming.database: files have no database; use the target's 'folder'");
+  // So that `check` finds a missing bucket or a wrong key.
+  sets_.scopes("");
+}
+
+std::optional<Schema> FilesTarget::describe(const Table& table) {
+  const auto manifest = folder_of(table).manifest();
+  return manifest ? std::optional(manifest->columns) : std::nullopt;
+}
+
+FilesTarget::Draft& FilesTarget::draft_of(const Table& table) {
+  const auto [draft, fresh] = drafts_.try_emplace(table);
+  if (fresh) draft->second.base = folder_of(table).manifest();
+  if (fresh && draft->second.base) draft->second.columns = draft->second.base->columns;
+  return draft->second;
+}
+
+FileSetSpec FilesTarget::spec_for(const Table& table) const {
+  Json options = options_;
+  const Json own = parse_object(table.options);
+  if (own.contains("format")) options.erase("compression");
+  options.update(own);
+  return {.format = format_of(options),
+          .file_bytes = parse_size(options.at("file_size").get<std::string>()).value_or(0),
+          .memory_bytes = context_.own_memory_bytes()};
+}
+
+void FilesTarget::prepare(const Table& table, const Schema& columns) {
+  partitioning_of(table, columns);
+  draft_of(table).columns = columns;
+}
+
+void FilesTarget::write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch) {
+  Draft& draft = draft_of(table);
+  if (operation == WEIR_WRITE_CLEAR) {
+    draft.clears = true;
+    return;
+  }
+  set_for(table, columns).add(batch);
+}
+
+FileSet& FilesTarget::set_for(const Table& table, const Schema& columns) {
+  Draft& draft = draft_of(table);
+  if (draft.sets.empty() || draft.sets.back().spec().columns != columns) {
+    if (!draft.sets.empty()) draft.sets.back().finish();
+    const TableFolder folder = folder_of(table);
+    FileSetSpec spec = spec_for(table);
+    spec.folder = folder.url();
+    spec.stem = folder.stem_after(draft.base ? draft.base->generation : 0);
+    spec.columns = columns;
+    spec.partitioning = partitioning_of(table, columns).value_or(Partitioning());
+    draft.sets.emplace_back(*store_, std::move(spec));
+  }
+  return draft.sets.back();
+}
+
+Json FilesTarget::change_of(const Table& table, Draft& draft) {
+  Json change{{"schema", table.schema_name}, {"name", table.name}};
+  if (draft.drops) {
+    change["drop"] = draft.base ? draft.base->id : "";
+    return change;
+  }
+  const bool is_left_empty = draft.sets.empty() && (draft.clears || !draft.base) && !draft.columns.empty();
+  if (is_left_empty && options_.at("empty_files") == true && !folder_of(table).is_shared() &&
+      !partitioning_of(table, draft.columns))
+    set_for(table, draft.columns).add_empty_file();
+  TableManifest additions{.id = random_id(), .columns = draft.columns};
+  for (FileSet& set : draft.sets) {
+    for (const WrittenFile& file : set.finish()) additions.add(file, set.spec());
+  }
+  change.update({{"additions", additions.to_json()},
+                 {"clear", draft.clears},
+                 {"creates", !draft.base},
+                 {"sweep", !folder_of(table).is_shared() && swept_.insert(table).second}});
+  return change;
+}
+
+TableCounts FilesTarget::commit(const std::vector<Scope>& scopes) {
+  Json changes = Json::array();
+  for (auto& [table, draft] : drafts_) changes.push_back(change_of(table, draft));
+  TableCounts counts = sets_.commit(scopes, changes, [&] {
+    const auto generation_of = [](const std::optional<TableManifest>& manifest) {
+      return manifest ? manifest->generation : 0;
+    };
+    for (const auto& [table, draft] : drafts_) {
+      const TableFolder folder = folder_of(table);
+      if (!folder.is_shared() && generation_of(folder.manifest()) != generation_of(draft.base))
+        throw retry_error("another run committed to " + folder.url() + " meanwhile");
+    }
+  });
+  for (const auto& [table, draft] : std::exchange(drafts_, {})) {
+    constexpr size_t most_small_files = 100;
+    try {
+      if (folder_of(table).is_shared()) folder_of(table).compact(spec_for(table), most_small_files);
+    } catch (const Error& error) {
+      context_.warn("the files of " + table.full_name() + " could not be joined: " + error.what());
+    }
+  }
+  return counts;
+}
+
+void FilesTarget::abort() {
+  for (auto& [table, draft] : std::exchange(drafts_, {})) {
+    if (!sets_.is_in_doubt()) std::ranges::for_each(draft.sets, &FileSet::discard);
+  }
+}
+
+// Users' files stay as they are: whoever reads them downstream would take joined ones for new.
+Chores FilesTarget::maintain(const Table& table) {
+  const TableFolder folder = folder_of(table);
+  return {{"files compacted", folder.is_shared() ? folder.compact(spec_for(table), 2) : 0},
+          {"orphans removed", folder.sweep()}};
+}
+
+}  // namespace weir::files

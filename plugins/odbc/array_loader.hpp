@@ -1,0 +1,11 @@
+// Inserts rows through arrays of parameters.
+#pragma once
+
+#include "plugins/common/sql/link.hpp"
+#include "plugins/odbc/connection.hpp"
+
+namespace weir::odbc {
+
+std::unique_ptr<sql::Loader> array_loader(Connection& connection, sql::Link& link, const sql::Load& load);
+
+}  // namespace weir::odbc

@@ -1,0 +1,99 @@
+// What differs between databases and their drivers. The base class asks only what ODBC itself defines.
+#pragma once
+
+#include <weir/dataset.hpp>
+
+#include "plugins/odbc/fetcher.hpp"
+
+namespace weir::odbc {
+
+struct Relation {
+  std::string schema_name;
+  std::string name;
+  std::string from;  // For a FROM clause.
+  bool is_query = false;
+};
+
+struct Description {
+  std::vector<Field> fields;  // With the key marked.
+  bool key_is_unique = true;
+};
+
+// A read: `SELECT` the fields `FROM` the relation `WHERE` the condition.
+struct Query {
+  std::vector<Field> fields;
+  std::string from;
+  Sql condition;
+  std::string order;       // Empty, or the first key column.
+  std::vector<Field> key;  // Empty, unless it is a table that has one.
+};
+
+// A share of a table's rows. The first is read on the connection that split the table.
+struct Part {
+  std::string joining;  // Makes another connection see what that one sees.
+  std::string condition;
+};
+
+class Driver {
+ public:
+  Driver(const ConnectionString& settings, const Context& context);
+  Driver(const Driver&) = delete;
+  Driver& operator=(const Driver&) = delete;
+  virtual ~Driver() = default;
+
+  Connection& connection() { return connection_; }
+  std::string quoted(const std::string& name) const { return quote_ != 0 ? enclosed(name, quote_) : name; }
+  Relation relation_of(const Selection& wanted) const;
+
+  virtual std::vector<Dataset> list();
+  virtual Description describe(const Relation& relation);
+  // Chooses how a field of that type is fetched.
+  virtual void set_transport(Field& field) const;
+  // The field as something that the database orders as Weir does.
+  virtual std::string comparable(const Field& field) const { return quoted(field.column.name); }
+  // True for the rows in the range, and for those where the column is NULL.
+  virtual Sql within(const Field& field, const Range& range);
+  // None unless the table is large, and several connections can read it as of one moment.
+  virtual std::vector<Part> split(const Relation& /*relation*/, uint32_t /*most_parts*/) { return {}; }
+  // Sends the rows to the writer, with only a bounded part of them in memory.
+  virtual void read(const Query& query, RowWriter& writer, FetchOptions options);
+
+ protected:
+  // The SQL that gives the field's value in the form that its transport expects.
+  virtual std::string value_of(const Field& field) const { return quoted(field.column.name); }
+  // If not, a range is left to the detector. An unknown database may order text, or read a zone, its own way.
+  virtual bool compares_exactly(const Field& field) const {
+    return !field.overridden && !field.column.type.is_text() && field.column.type != Kind::instant;
+  }
+  // A bound of the field's type, with one parameter mark in it.
+  virtual std::string bound_mark(const Field& /*field*/) const { return "?"; }
+  virtual Parameter bound_value(Type type, const std::string& text) const;
+
+  std::vector<Described> describe_result(const std::string& select);
+  // As the driver declares it.
+  static Field declared_field(const Described& described);
+  Sql select(const Query& query) const;
+
+ private:
+  Connection connection_;
+  char quote_ = 0;
+};
+
+std::vector<std::string> source_dialects();
+// The dialect that the driver's library is for, or "".
+std::string dialect_of(const ConnectionString& settings);
+// With no name, the driver's library decides.
+std::unique_ptr<Driver> connect(const std::string& dialect, ConnectionString settings,
+                                const Context& context);
+
+std::unique_ptr<Driver> connect_postgres(ConnectionString settings, const Context& context);
+std::unique_ptr<Driver> connect_mariadb(ConnectionString settings, const Context& context);
+std::unique_ptr<Driver> connect_sqlite(ConnectionString settings, const Context& context);
+
+// A decimal, or text if it has more digits than one can hold.
+Type declared_decimal(int precision, int scale);
+// The field, to be read as another type than its own.
+Field read_as(Field field, Type type);
+void mark_key(std::vector<Field>& fields, const std::vector<std::string>& names);
+
+}  // namespace weir::odbc

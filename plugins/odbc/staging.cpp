@@ -1,0 +1,100 @@
+#include "plugins/odbc/staging.hpp"
+
+#include <format>
+
+#include "plugins/common/files/file_writer.hpp"
+#include "plugins/common/row_hash.hpp"
+
+namespace weir::odbc {
+
+// Each file is loaded and removed as soon as it is whole.
+class Staging::FileLoader : public sql::Loader {
+ public:
+  FileLoader(Staging& staging, sql::Link& link, const sql::Load& load, std::string folder)
+      : staging_(staging), link_(link), into_(load.into), columns_(load.columns), folder_(std::move(folder)) {
+    // Not every database knows Parquet's own types for these.
+    for (Column& column : columns_) column.type = column.type.is_text() ? Kind::text : column.type;
+  }
+
+  void add(const Batch& batch) override {
+    if (!writer_) {
+      const files::FileFormat format{staging_.format_, staging_.is_csv() ? "none" : "snappy"};
+      name_ = folder_ + "/" + files::random_id() + format.extension();
+      writer_ = (staging_.is_csv() ? files::text_writer : files::parquet_writer)(
+          staging_.store_->create(url()), columns_, format);
+    }
+    Batch plain = batch;
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      const bool bare =
+          columns_[i].type == Kind::instant && staging_.is_csv() && !link_.dialect().is("takes_offsets");
+      plain.columns[i] = batch[i].as(bare ? Kind::timestamp : columns_[i].type);
+    }
+    writer_->write({plain});
+    writer_->end_row_group();
+    if (writer_->bytes() >= staging_.file_bytes_) finish();
+  }
+
+  void finish() override {
+    if (!writer_) return;
+    std::exchange(writer_, nullptr)->finish();
+    const sql::Dialect& dialect = link_.dialect();
+    const sql::Values values{{"table", into_},
+                             {"columns", dialect.name_list(columns_)},
+                             {"file", dialect.literal(url())},
+                             {"name", name_}};
+    try {
+      link_.execute(sql::filled(staging_.statement_, values), {});
+    } catch (const Error& error) {
+      staging_.store_->remove(url());
+      throw error.at("loading " + url());
+    }
+    staging_.store_->remove(url());
+  }
+
+ private:
+  std::string url() const { return staging_.url_ + "/" + name_; }
+
+  Staging& staging_;
+  sql::Link& link_;
+  std::string into_;
+  Schema columns_;
+  std::string folder_;
+  std::string name_;
+  std::unique_ptr<files::FileWriter> writer_;
+};
+
+Option Staging::option() {
+  return Option::object(
+      "staging", "Send rows as files that the database loads, in place of parameters",
+      {Option::text("url", "A folder or s3://bucket/folder that the database can read").required(),
+       files::s3_option(),
+       Option::choice("format", "By default Parquet, if the dialect can load it", {"parquet", "csv"}),
+       Option::text("load", "The statement that loads {file} into {table}, in place of the dialect's")
+           .secret(),
+       Option::size("file_size", "At which a file is loaded and the next begun").by_default("128MB")});
+}
+
+Staging::Staging(const Json& settings, const sql::Dialect& dialect, const Context& context)
+    : url_(files::resolved_url(settings.at("url"), context)),
+      pipeline_(context.pipeline()),
+      format_(settings.value("format", dialect.setting("load").contains("parquet") ? "parquet" : "csv")),
+      statement_(settings.value("load", dialect.setting("load").value(format_, ""))),
+      file_bytes_(parse_size(settings.at("file_size").get<std::string>()).value_or(0)),
+      store_(files::open_store(url_, settings, context)) {
+  if (statement_.empty())
+    throw config_error("staging: the dialect has no statement that loads " + format_ +
+                       "; give one in 'load'");
+}
+
+std::unique_ptr<sql::Loader> Staging::loader(sql::Link& link, const sql::Load& load) {
+  // Only hex digits, so that the name is safe inside any statement.
+  const Json owner{pipeline_, load.destination.schema_name, load.destination.name};
+  const std::string folder = std::format("weir-{:016x}", hash_text(owner.dump())[0]);
+  // What a run that was killed left behind.
+  if (swept_.insert(folder).second) {
+    for (const files::Object& file : store_->files_in(url_ + "/" + folder)) store_->remove(file.url);
+  }
+  return std::make_unique<FileLoader>(*this, link, load, folder);
+}
+
+}  // namespace weir::odbc

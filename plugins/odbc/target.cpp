@@ -1,0 +1,144 @@
+#include "plugins/odbc/target.hpp"
+
+#include <filesystem>
+#include <fstream>
+
+#include "plugins/odbc/array_loader.hpp"
+#include "plugins/odbc/driver.hpp"
+#include "plugins/odbc/staging.hpp"
+
+namespace weir::odbc {
+namespace {
+
+ConnectionString target_settings(const Setup& setup) {
+  ConnectionString settings(setup.options.at("connection").get<std::string>());
+  const auto file = settings.get("Database");
+  if (dialect_of(settings) != "sqlite" || !file || file->starts_with(':') || file->starts_with("file:"))
+    return settings;
+  // Its one writer may be busy with another dataset's commit.
+  settings.set_if_absent("Timeout", "60000");
+  const std::string path = setup.context.resolve(*file);
+  if (std::filesystem::exists(path)) return settings;
+  if (setup.read_only) {
+    settings.set("Database", ":memory:");
+  } else if (!std::ofstream(path, std::ios::app)) {
+    throw config_error("cannot create the SQLite file " + path);
+  }
+  return settings;
+}
+
+sql::Dialect chosen_dialect(const Json& options) {
+  if (options.contains("dialect")) return sql::Dialect(options.at("dialect"));
+  const std::string name = dialect_of(ConnectionString(options.at("connection").get<std::string>()));
+  if (name.empty() || name == "mysql")
+    throw config_error("the driver does not tell which dialect to use; set 'dialect' to one of " +
+                       join(sql::Dialect::built_in_names()) + ", or describe one");
+  return sql::Dialect(Json(name));
+}
+
+// How to talk to the driver, where its file's name does not tell.
+std::string driver_dialect(const Json& options) {
+  const Json given = options.value("dialect", Json());
+  const Json name = given.is_object() ? given.value("extends", Json()) : given;
+  return std::ranges::count(Json(source_dialects()), name) > 0 ? name.get<std::string>() : "";
+}
+
+class OdbcLink : public sql::Link {
+ public:
+  explicit OdbcLink(const Setup& setup)
+      : dialect_(chosen_dialect(setup.options)),
+        driver_(connect(driver_dialect(setup.options), target_settings(setup), setup.context)) {
+    if (setup.options.contains("staging"))
+      staging_.emplace(setup.options.at("staging"), dialect_, setup.context);
+    if (setup.database.empty()) return;
+    if (!dialect_.has("use_database"))
+      throw config_error("naming.database: this dialect cannot change databases; name it in 'connection'");
+    driver_->connection().execute(
+        dialect_.statement("use_database", {{"database", dialect_.quoted(setup.database)}}));
+  }
+
+  const sql::Dialect& dialect() const override { return dialect_; }
+  std::string mark(size_t /*number*/) const override {
+    return dialect_.for_type("parameter", Kind::text, {{"type", dialect_.native_of({})}});
+  }
+  Rows rows(const std::string& statement, const sql::Parameters& parameters) override {
+    return driver_->connection().rows(bound(statement, parameters));
+  }
+
+  int64_t execute(const std::string& statement, const sql::Parameters& parameters) override {
+    Statement done(driver_->connection());
+    done.execute(bound(statement, parameters));
+    const int64_t changed = done.rows_changed();
+    // A driver may do a statement's work only as its rows are fetched.
+    done.remaining_rows();
+    return changed;
+  }
+
+  void roll_back() override { driver_->connection().roll_back(); }
+  void cancel() noexcept override { driver_->connection().cancel(); }
+
+  bool loads_hex(const Table& destination) const override {
+    return stages(destination) && staging_->is_csv();
+  }
+
+  std::unique_ptr<sql::Loader> loader(const sql::Load& load) override {
+    return stages(load.destination) ? staging_->loader(*this, load)
+                                    : array_loader(driver_->connection(), *this, load);
+  }
+
+  void scan(const Table& table, const Schema& columns, const std::string& condition,
+            const BatchVisitor& visit) override {
+    const Relation relation{table.schema_name, table.name, dialect_.name_of(table)};
+    const std::vector<Field> stored = driver_->describe(relation).fields;
+    Query query{.from = relation.from, .condition = {condition, {}}};
+    for (const Column& column : columns) {
+      const auto found =
+          std::ranges::find(stored, column.name, [](const Field& field) { return field.column.name; });
+      if (found == stored.end())
+        throw config_error(table.full_name() + " has no column " + shown(column.name));
+      driver_->set_transport(query.fields.emplace_back(read_as(*found, column.type)));
+    }
+    std::ranges::copy_if(stored, std::back_inserter(query.key),
+                         [](const Field& field) { return field.column.key > 0; });
+    std::ranges::sort(query.key, {}, [](const Field& field) { return field.column.key; });
+    for (Field& field : query.key) driver_->set_transport(field);
+    RowWriter writer(columns, driver_->connection().context(), sql::scan_output(table, visit));
+    driver_->read(query, writer, {.block_rows = 4096});
+  }
+
+ private:
+  // The records that all datasets share are too few to be worth a file.
+  bool stages(const Table& destination) const { return staging_ && !sql::is_shared_record(destination); }
+
+  static Sql bound(const std::string& statement, const sql::Parameters& parameters) {
+    Sql sql{statement, {}};
+    for (const auto& parameter : parameters) sql.parameters.push_back({parameter});
+    return sql;
+  }
+
+  sql::Dialect dialect_;
+  std::unique_ptr<Driver> driver_;
+  std::optional<Staging> staging_;
+};
+
+}  // namespace
+
+About OdbcTarget::about() {
+  return {.name = "odbc",
+          .summary = "Tables in any database with an ODBC driver",
+          .capabilities = sql::sql_target_capabilities,
+          .options = {Option::text("connection", "An ODBC connection string").required().secret(),
+                      Option("dialect", "A built-in dialect's name, or the settings of one",
+                             R"({"anyOf":[{"type":"string"},{"type":"object"}]})"),
+                      Staging::option()}};
+}
+
+void OdbcTarget::validate(const Json& options) {
+  check_connection(options.at("connection"));
+  if (options.contains("dialect")) chosen_dialect(options);
+  if (options.contains("staging")) files::check_url("staging.url", options.at("staging").at("url"));
+}
+
+OdbcTarget::OdbcTarget(const Setup& setup) : SqlTarget(setup, std::make_unique<OdbcLink>(setup)) {}
+
+}  // namespace weir::odbc

@@ -1,0 +1,11 @@
+# find_package(Weir) gives the target Weir::sdk and the function weir_add_plugin().
+if(NOT TARGET Weir::sdk)
+  get_filename_component(weir_include "${CMAKE_CURRENT_LIST_DIR}/../../../include" ABSOLUTE)
+  add_library(Weir::sdk INTERFACE IMPORTED)
+  target_include_directories(Weir::sdk INTERFACE "${weir_include}" "${weir_include}/weir/deps")
+  if(CMAKE_CXX_COMPILER_LOADED)
+    target_compile_features(Weir::sdk INTERFACE cxx_std_20)
+  endif()
+  unset(weir_include)
+endif()
+include("${CMAKE_CURRENT_LIST_DIR}/WeirPlugin.cmake")

@@ -1,0 +1,69 @@
+#include "tools/weir/endpoint.hpp"
+
+#include "core/support/names.hpp"
+#include "core/support/secrets.hpp"
+
+namespace weir::cli {
+namespace {
+
+Json plugin_for(const std::string& place) {
+  const std::string lower = lower_case(place);
+  if (lower.starts_with("postgresql://") || lower.starts_with("postgres://"))
+    return {{"plugin", "postgres"}, {"url", place}};
+  if (lower.starts_with("odbc:"))
+    return {{"plugin", "odbc"}, {"connection", place.substr(std::strlen("odbc:"))}};
+  if (lower.starts_with("s3://")) return {{"plugin", "s3"}, {"url", place}};
+  if (lower.starts_with("duckdb:"))
+    return {{"plugin", "duckdb"},
+            {"path", place.substr(std::strlen(lower.starts_with("duckdb://") ? "duckdb://" : "duckdb:"))}};
+  if (place.empty() || place.find("://") != std::string::npos || lower.ends_with(".sqlite") ||
+      lower.ends_with(".db")) {
+    throw core::Refusal(
+        shown(core::masked(place)) +
+        ": expected a file, a folder, NAME.duckdb, duckdb:PATH, postgresql://, s3:// or odbc:CONNECTION");
+  }
+  if (lower.ends_with(".duckdb") || lower.ends_with(".ddb")) return {{"plugin", "duckdb"}, {"path", place}};
+  return {{"plugin", "files"}, {"url", place}};
+}
+
+}  // namespace
+
+Json endpoint_at(const std::string& place, const std::string& side, const Invocation& invocation) {
+  core::add_passwords_in(place);
+  Json endpoint = plugin_for(place);
+  for (const auto& option : invocation.values(side + "-option")) {
+    const size_t equals = option.find('=');
+    try {
+      if (equals == std::string::npos) throw std::invalid_argument("no value");
+      endpoint[Json::json_pointer("/" + core::replace_all(option.substr(0, equals), ".", "/"))] =
+          option.substr(equals + 1);
+    } catch (const std::exception&) {
+      throw core::Refusal("--" + side + "-option: expected NAME=VALUE, as in s3.region=eu-west-1");
+    }
+  }
+  return endpoint;
+}
+
+Json format_by_name(const std::string& name) {
+  const std::map<std::string, std::string> formats{
+      {".csv", "csv"}, {".jsonl", "jsonl"}, {".ndjson", "jsonl"}, {".parquet", "parquet"}};
+  std::filesystem::path path = lower_case(name);
+  const bool gzipped = path.extension() == ".gz";
+  if (gzipped) path.replace_extension();
+  Json options = Json::object();
+  if (!formats.contains(path.extension())) return options;
+  options["format"] = formats.at(path.extension());
+  if (gzipped) options["compression"] = "gzip";
+  return options;
+}
+
+std::string literally(const std::string& text) { return core::replace_all(text, "${", "$${"); }
+
+std::vector<Flag> endpoint_flags() {
+  return {
+      dataset_flag(),
+      {"source-option", "NAME=VALUE", "an option of the source's plugin, such as delimiter=; (repeatable)"},
+      {"target-option", "NAME=VALUE", "an option of the target's plugin, such as format=csv (repeatable)"}};
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,215 @@
+#include "tools/weir/serve/supervisor.hpp"
+
+#include "core/loader/library.hpp"
+#include "core/report/records.hpp"
+#include "core/report/run_report.hpp"
+#include "core/run/notification.hpp"
+#include "core/support/log.hpp"
+#include "core/support/program.hpp"
+#include "core/support/secrets.hpp"
+
+namespace weir::cli {
+namespace {
+
+constexpr int64_t outlines_every = micros_per_second;
+constexpr int64_t inspections_every = 60 * micros_per_second;
+constexpr size_t most_unrecorded_runs = 30;
+
+std::optional<int64_t> known_instant(const Json& text) {
+  return text.is_string() ? std::optional(core::instant_in(text)) : std::nullopt;
+}
+
+}  // namespace
+
+Supervisor::Supervisor(const Invocation& invocation, size_t jobs) : invocation_(invocation), jobs_(jobs) {
+  for (const auto& file : invocation.operands()) served_.emplace_back().file = file;
+}
+
+void Supervisor::read_outlines() {
+  for (Served& served : served_) {
+    // Its worker goes by the outline that it started with.
+    if (served.booking.busy) continue;
+    try {
+      core::Outline outline = core::load_outline(served.file);
+      if (outline.name != served.outline.name || outline.target_version != served.outline.target_version) {
+        served.booking = {};
+        served.status = Json::object();
+      }
+      if (outline.timetable.text != served.outline.timetable.text || served.booking.known_since == 0)
+        served.booking.known_since = now_micros();
+      if (outline.version != served.outline.version) {
+        served.booking.lock = outline.target_version;
+        served.inspection_due = 0;
+      }
+      served.booking.timetable = outline.timetable;
+      served.outline = std::move(outline);
+      served.outline_fault.clear();
+    } catch (const std::exception& error) {
+      served.outline_fault = core::masked(error.what());
+    }
+  }
+}
+
+core::Agenda Supervisor::make_agenda() {
+  core::Agenda agenda;
+  for (Served& served : served_) {
+    const bool twice =
+        !served.outline.name.empty() && !agenda.emplace(served.outline.name, served.booking).second;
+    served.order_fault =
+        twice ? served.file + ": another manifest has the name " + shown(served.outline.name) : "";
+  }
+  for (Served& served : served_) {
+    if (served.outline.name.empty() || !served.order_fault.empty()) continue;
+    const std::string fault = core::fault_in_order(agenda, served.outline.name, true);
+    if (!fault.empty()) served.order_fault = served.file + ": " + fault;
+    agenda.at(served.outline.name).usable =
+        served.fault().empty() && served.inspected_version == served.outline.version;
+  }
+  return agenda;
+}
+
+void Supervisor::tick() {
+  const std::scoped_lock lock(mutex_);
+  const int64_t now = now_micros();
+  if (std::abs(now - outlines_due_) >= outlines_every) {
+    read_outlines();
+    outlines_due_ = now;
+  }
+  core::Agenda agenda = make_agenda();
+  const auto has_room = [&] {
+    return std::cmp_less(std::ranges::count_if(served_, [](const Served& one) { return one.booking.busy; }),
+                         jobs_);
+  };
+  for (auto name = core::next_to_run(agenda, now); name && has_room();
+       name = core::next_to_run(agenda, now)) {
+    Served& served = *std::ranges::find(served_, *name, [](const Served& one) { return one.outline.name; });
+    served.booking.last_start = now;
+    served.running = true;
+    start(served, agenda, &Supervisor::run);
+  }
+  for (Served& served : served_) {
+    const bool inspects =
+        served.outline_fault.empty() && served.order_fault.empty() && now >= served.inspection_due;
+    if (inspects && has_room() && core::is_free(agenda, served.outline.name))
+      start(served, agenda, &Supervisor::inspect);
+  }
+  was_usable_ =
+      was_usable_ || std::ranges::any_of(agenda, [](const auto& entry) { return entry.second.usable; });
+  if (!was_usable_ && std::ranges::none_of(served_, [](const Served& one) { return one.fault().empty(); }))
+    throw core::Refusal(join(served_, "\n", &Served::fault));
+  for (Served& served : served_) {
+    if (was_usable_ && std::exchange(served.logged_fault, served.fault()) != served.fault() &&
+        !served.fault().empty())
+      core::log_error(served.fault());
+  }
+}
+
+void Supervisor::start(Served& served, core::Agenda& agenda, void (Supervisor::*work)(Served&)) {
+  agenda.at(served.outline.name).busy = served.booking.busy = true;
+  served.worker = std::jthread([this, &served, work] {
+    try {
+      (this->*work)(served);
+    } catch (const std::exception& error) {
+      core::log_error(served.outline.name + ": " + error.what());
+    }
+    const std::scoped_lock lock(mutex_);
+    served.inspection_due = now_micros() + inspections_every;
+    served.progress = nullptr;
+    served.booking.busy = served.running = false;
+  });
+}
+
+Json Supervisor::ask(const std::string& command, Served& served) {
+  const bool runs = command == "run";
+  core::Program program{.words = {core::program_folder() / "weir", command, "--json"},
+                        .quiet = !runs,
+                        .stop = invocation_.stop().token()};
+  for (const std::string flag : {"plugin-path", "log-level"}) {
+    for (const auto& value : invocation_.values(flag)) program.words.push_back("--" + flag + "=" + value);
+  }
+  if (runs) program.words.emplace_back("--progress");
+  if (!runs) program.time_limit = std::chrono::minutes(5);
+  program.words.insert(program.words.end(), {"--", served.file});
+  Json answer;
+  program.on_line = [&](const std::string& line) {
+    Json printed = Json::parse(line, nullptr, false);
+    if (!printed.contains("status")) return;
+    const std::scoped_lock lock(mutex_);
+    (printed.at("status") == "running" ? served.progress : answer) = std::move(printed);
+  };
+  const std::string ending = core::run_to_end(program);
+  if (!answer.is_null()) return answer;
+  const std::string error = "'weir " + command + "' ended with " + (ending.empty() ? "no result" : ending);
+  if (!invocation_.stop().cancelled()) core::log_error(served.outline.name + ": " + error);
+  return {{"status", "failed"}, {"error", error}};
+}
+
+void Supervisor::inspect(Served& served) {
+  const Json validated = ask("validate", served);
+  if (!validated.contains("error")) refresh_status(served);
+  const std::scoped_lock lock(mutex_);
+  served.plugin_fault = validated.value("error", "");
+  served.stages = validated.value("stages", Json());
+  if (!validated.value("one_writer", true)) served.booking.lock.clear();
+  served.inspected_version = served.outline.version;
+}
+
+void Supervisor::refresh_status(Served& served) {
+  Json status = ask("status", served);
+  const std::scoped_lock lock(mutex_);
+  served.status_error = status.value("error", "");
+  if (!served.status_error.empty()) return;
+  // From here on the server goes by its own runs.
+  if (!served.booking.last_start && status.at("last_run").is_object()) {
+    served.booking.last_start = known_instant(status.at("last_run").at("started_at"));
+    served.booking.last_success = known_instant(status.at("last_success"));
+  }
+  served.status = std::move(status);
+}
+
+void Supervisor::run(Served& served) {
+  const int64_t started = now_micros();
+  Json result = ask("run", served);
+  const int64_t ended = now_micros();
+  const double seconds = std::round(static_cast<double>(ended - started) / 1e3) / 1e3;
+  // It did not get as far as its hooks.
+  if (!result.contains("datasets")) {
+    result = {{"pipeline", served.outline.name},
+              {"status", "failed"},
+              {"seconds", seconds},
+              {"error", result.value("error", "")},
+              {"datasets", Json::array()}};
+    core::notify(served.outline, result);
+  }
+  if (!invocation_.stop().cancelled()) refresh_status(served);
+
+  const std::scoped_lock lock(mutex_);
+  invocation_.print(result, core::run_summary(result));
+  ++served.run_counts[result.at("status")];
+  if (result.at("status") == "ok") served.booking.last_success = ended;
+  const Json recorded = served.status.value("last_run", Json());
+  if (recorded.is_object() && core::instant_in(recorded.at("started_at")) >= started) return;
+  Json entry{
+      {"started_at", core::instant_or_null(started)}, {"status", result.at("status")}, {"seconds", seconds}};
+  for (const Json& dataset : result.at("datasets")) {
+    if (dataset.contains("error"))
+      result.emplace("error", dataset.value("name", "") + ": " + dataset.value("error", ""));
+  }
+  if (result.contains("error")) entry["error"] = result.at("error");
+  served.unrecorded_runs.insert(served.unrecorded_runs.begin(), entry);
+  if (served.unrecorded_runs.size() > most_unrecorded_runs)
+    served.unrecorded_runs.erase(most_unrecorded_runs);
+}
+
+Json Supervisor::views() {
+  const std::scoped_lock lock(mutex_);
+  const core::Agenda agenda = make_agenda();
+  Json views = Json::array();
+  for (const Served& served : served_)
+    views.push_back(view_of(served, served.fault().empty() && !served.outline.name.empty()
+                                        ? core::due_at(agenda, served.outline.name)
+                                        : std::nullopt));
+  return views;
+}
+
+}  // namespace weir::cli

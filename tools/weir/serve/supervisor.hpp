@@ -1,0 +1,42 @@
+// Runs pipelines on their schedules. All work with plugins is done by other processes, so that none can take
+// the server down.
+#pragma once
+
+#include <list>
+#include <mutex>
+
+#include "tools/weir/command.hpp"
+#include "tools/weir/serve/served.hpp"
+
+namespace weir::cli {
+
+class Supervisor {
+ public:
+  // `jobs` is how many processes may be at work.
+  Supervisor(const Invocation& invocation, size_t jobs);
+
+  // Takes in changed manifests, and starts what is due. Refuses if no pipeline has ever been able to run.
+  void tick();
+  // Of each pipeline. Safe from any thread.
+  Json views();
+
+ private:
+  void read_outlines();
+  core::Agenda make_agenda();
+  void start(Served& served, core::Agenda& agenda, void (Supervisor::*work)(Served&));
+  // These are on a pipeline's own thread.
+  void inspect(Served& served);
+  void refresh_status(Served& served);
+  void run(Served& served);
+  // What `weir COMMAND FILE --json` printed last, or a failure that says how it ended.
+  Json ask(const std::string& command, Served& served);
+
+  const Invocation& invocation_;
+  size_t jobs_;
+  int64_t outlines_due_ = 0;
+  bool was_usable_ = false;
+  std::mutex mutex_;
+  std::list<Served> served_;
+};
+
+}  // namespace weir::cli

@@ -1,0 +1,118 @@
+// verify: compares source and target, and mends the target.
+#include "core/report/verify_report.hpp"
+#include "core/run/runner.hpp"
+#include "core/run/verification.hpp"
+#include "core/support/log.hpp"
+#include "core/support/secrets.hpp"
+#include "tools/weir/command.hpp"
+
+namespace weir::cli {
+namespace {
+
+struct Finding {
+  Json entry;
+  core::Filter filter;  // That names its dataset alone.
+  bool shared = false;
+  bool incomplete = false;
+};
+
+std::vector<Finding> compare_all(Invocation& invocation, const core::Filter& filter, size_t examples) {
+  const auto session = invocation.open(invocation.manifest(), core::Access::read);
+  if (!session->manifest().target.component->extension<WeirScan>(WEIR_SCAN))
+    throw core::Refusal("the " + session->manifest().target.component->title() +
+                        " cannot read its tables back");
+  auto plans = core::make_plan(*session, filter, true).datasets;
+  core::apply_filter(plans, filter);
+  if (plans.empty()) throw core::Refusal("the rules match no dataset");
+  std::vector<Finding> findings;
+  for (const core::DatasetPlan& plan : plans) {
+    const std::string& source = plan.source->name;
+    findings.push_back({core::verify_dataset(*session, plan, examples),
+                        {.sources = source.empty() ? std::vector<std::string>() : std::vector{source},
+                         .exactly = {plan.name}},
+                        plan.shared,
+                        !session->state_of(plan.name, source).incomplete_columns.empty()});
+  }
+  return findings;
+}
+
+// The datasets of one source are mended in one run, since they may share a position.
+void repair(Invocation& invocation, const std::vector<Finding*>& findings) {
+  core::Filter filter{.sources = findings.front()->filter.sources};
+  for (const Finding* finding : findings) filter.exactly.merge(std::set(finding->filter.exactly));
+  const auto session = invocation.open(invocation.manifest(), core::Access::write);
+  const auto run = core::run_pipeline(*session, filter,
+                                      {.reload = true, .repair = true, .force = invocation.has("force")});
+  for (Finding* finding : findings) {
+    const auto result = std::ranges::find_if(run->datasets, [&](const core::DatasetResult& one) {
+      return finding->filter.exactly.contains(one.plan->name);
+    });
+    if (result == run->datasets.end() || result->error) {
+      const auto& error = result == run->datasets.end() ? run->error : result->error;
+      finding->entry.update(
+          {{"status", "failed"}, {"error", error ? core::masked(error->what()) : "it is gone"}});
+      continue;
+    }
+    finding->entry["status"] = "repaired";
+    finding->entry["repair"] = {{"inserted", result->counts.inserted},
+                                {"updated", result->counts.updated},
+                                {"deleted", result->counts.deleted}};
+  }
+}
+
+void repair_all(Invocation& invocation, std::vector<Finding>& findings, size_t examples) {
+  std::map<std::vector<std::string>, std::vector<Finding*>> by_source;
+  for (Finding& finding : findings) {
+    const Json& status = finding.entry.at("status");
+    if (status == "different" && finding.shared) {
+      core::log(WEIR_LOG_WARNING, invocation.pipeline() + ": " + finding.entry.value("name", "") +
+                                      ": it shares its table, so only 'weir run --reload' can mend it");
+    } else if (status == "different" || (status == "ok" && finding.incomplete && !finding.shared)) {
+      by_source[finding.filter.sources].push_back(&finding);
+    }
+  }
+  for (const auto& [source, own] : by_source) repair(invocation, own);
+  // The source cannot say what closed versions should be, so their faults may outlast a repair.
+  for (Finding& finding : findings) {
+    if (finding.entry.at("status") != "repaired" || finding.entry.value("history", Json()).empty()) continue;
+    finding.entry["history"] =
+        compare_all(invocation, finding.filter, examples).front().entry.value("history", Json::array());
+    if (!finding.entry.at("history").empty()) finding.entry["status"] = "different";
+  }
+}
+
+int verify(Invocation& invocation) {
+  const auto examples = parse_number<uint32_t>(invocation.value("limit").value_or("10"));
+  if (!examples) throw core::Refusal("--limit: expected a number of rows");
+  auto findings = compare_all(invocation, invocation.filter(), *examples);
+  if (invocation.has("repair")) repair_all(invocation, findings, *examples);
+
+  Json verified{{"pipeline", invocation.pipeline()}, {"status", "ok"}, {"datasets", Json::array()}};
+  for (const Finding& finding : findings) {
+    const Json& status = finding.entry.at("status");
+    if (status == "failed" || (status == "different" && verified.at("status") == "ok"))
+      verified["status"] = status;
+    verified["datasets"].push_back(finding.entry);
+  }
+  invocation.print(verified, core::verify_text(verified));
+  if (verified.at("status") == "failed") return exit_failed;
+  return verified.at("status") == "ok" ? exit_done : exit_different;
+}
+
+}  // namespace
+
+Command verify_command() {
+  return {"verify",
+          "MANIFEST",
+          1,
+          1,
+          "Compare source and target, by key and value",
+          {dataset_flag(),
+           source_flag(),
+           {"repair", "", "mend the tables that differ; history goes on"},
+           {"force", "", "let a repair go past max_deletes"},
+           {"limit", "N", "how many rows to show of each kind of difference (default 10)"}},
+          verify};
+}
+
+}  // namespace weir::cli
