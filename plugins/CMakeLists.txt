@@ -69,6 +69,7 @@ foreach(name apply compare duckdb sql watermark)
 endforeach()
 
 pkg_check_modules(libpq QUIET IMPORTED_TARGET libpq)
+weir_bundle(postgres "have_duckdb;AND;libpq_FOUND" "libpq and DuckDB" weir_sql PkgConfig::libpq)
 
 find_package(Arrow QUIET)
 find_package(Parquet QUIET)

@@ -1,0 +1,83 @@
+// A libpq connection, with its failures turned into errors. Its session is in UTC and UTF-8.
+#pragma once
+
+#include <libpq-fe.h>
+
+#include <weir/context.hpp>
+#include <weir/options.hpp>
+
+namespace weir::postgres {
+
+// "" for NULL.
+using Rows = std::vector<std::vector<std::string>>;
+using Parameters = std::vector<std::string>;
+
+inline std::string identifier(std::string_view name) { return enclosed(name, '"'); }
+inline std::string literal(std::string_view text) { return enclosed(text, '\''); }
+
+struct Address {
+  std::string url;
+  std::string database;  // In place of the URL's, if given.
+};
+
+Option url_option();
+void check_url(const std::string& url);
+
+struct ResultColumn {
+  std::string name;
+  Oid type;
+  int modifier;
+};
+
+class Connection {
+ public:
+  enum class Purpose : uint8_t { queries, replication };
+  // A message of a COPY. Empty once there are no more, or none yet.
+  struct Message {
+    std::unique_ptr<char, decltype(&PQfreemem)> memory{nullptr, PQfreemem};
+    std::string_view bytes;
+  };
+
+  Connection(const Address& address, Context context, Purpose purpose = Purpose::queries);
+
+  const Context& context() const { return context_; }
+  int server_version() const { return PQserverVersion(connection_.get()); }
+  Rows rows(const std::string& statement, const Parameters& parameters = {});
+  // The first value, or "".
+  std::string value(const std::string& statement, const Parameters& parameters = {});
+  // Returns the number of rows changed.
+  int64_t execute(const std::string& statement, const Parameters& parameters = {});
+  std::vector<ResultColumn> describe(const std::string& query);
+  // Works after a cancel too.
+  void roll_back();
+  void cancel() noexcept;
+
+  // For COPY TO STDOUT and START_REPLICATION.
+  void start_copy(const std::string& statement);
+  // Waits for it, and throws if the COPY ends in a failure.
+  Message receive();
+  // The same for a stream that has no end, but it waits only so long.
+  Message receive_within(std::chrono::milliseconds wait);
+  void send(std::string_view bytes);
+  void flush();
+
+  // Rows for a binary COPY FROM STDIN, which goes on until the connection is put to another use.
+  void copy_in(const std::string& statement, std::string_view rows);
+  void end_copy_in();
+
+ private:
+  using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
+
+  Result run(const std::string& statement, const Parameters& parameters);
+  Result checked(PGresult* result);
+  Error failure(const PGresult* result) const;
+  Message take_message(bool may_wait);
+  void finish_copy();
+
+  Context context_;
+  std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
+  std::unique_ptr<PGcancel, decltype(&PQfreeCancel)> canceller_{nullptr, PQfreeCancel};
+  std::string copying_in_;
+};
+
+}  // namespace weir::postgres

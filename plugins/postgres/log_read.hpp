@@ -1,0 +1,47 @@
+// One read of the log, up to where it ended when the read began. It lives on until the target has committed.
+#pragma once
+
+#include <list>
+
+#include "plugins/postgres/slot.hpp"
+#include "plugins/postgres/table_changes.hpp"
+
+namespace weir::postgres {
+
+class LogRead {
+ public:
+  LogRead(Connection& connection, Catalog& catalog, Slot& slot, const Address& address);
+
+  void run(const Read& read, const Output& out);
+  void committed(uint32_t dataset, const std::string& checkpoint);
+  // Whether the slot is where it should be, so that nothing is left to do.
+  bool is_settled() const;
+
+ private:
+  void admit(const Selection& wanted, const Output& out);
+  Lsn end_of_log();
+  void stream(Lsn end, const Output& out);
+  void take(const message::Any& message);
+  void checkpoint(const Output& out, int64_t as_of);
+  Lsn least_needed() const;
+  void free_log();
+
+  Connection& connection_;
+  Catalog& catalog_;
+  Slot& slot_;
+  Connection replication_;
+
+  std::list<TableChanges> tables_;
+  std::map<uint32_t, TableChanges*> by_oid_;
+  std::set<uint32_t> published_;
+  // What the target has: of each active member, then of the others that the log is kept for.
+  std::vector<Lsn> committed_;
+  Lsn freed_ = 0;
+
+  Lsn reached_ = 0;
+  std::optional<Moment> transaction_;
+  int64_t last_commit_time_ = 0;
+  bool over_ = false;
+};
+
+}  // namespace weir::postgres

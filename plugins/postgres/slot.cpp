@@ -1,0 +1,196 @@
+#include "plugins/postgres/slot.hpp"
+
+#include <format>
+#include <thread>
+
+#include "plugins/common/row_hash.hpp"
+
+namespace weir::postgres {
+namespace {
+
+constexpr const char* own_mark = "Made by Weir, and removed by 'weir drop'";
+constexpr size_t longest_name = 63;
+
+bool suits_slot(char c) { return is_digit(c) || (c >= 'a' && c <= 'z') || c == '_'; }
+
+// Slots belong to the whole server, so the hash takes in the database.
+std::string default_name(Connection& connection, const Setup& setup) {
+  std::string readable = lower_case(setup.context.pipeline()).substr(0, 40);
+  std::ranges::replace_if(readable, std::not_fn(suits_slot), '_');
+  const Json identity{setup.context.pipeline(), setup.source_name,
+                      connection.value("SELECT current_database()")};
+  return std::format("weir_{}_{:08x}", readable, hash_text(identity.dump())[0] >> 32U);
+}
+
+}  // namespace
+
+void check_slot_name(const std::string& name) {
+  if (name.empty() || name.size() > longest_name || !std::ranges::all_of(name, suits_slot))
+    throw config_error("slot: a name has at most 63 lower-case letters, digits and underscores");
+}
+
+Slot::Slot(Connection& connection, const Setup& setup)
+    : connection_(connection),
+      name_(setup.options.value("slot", default_name(connection, setup))),
+      publication_(setup.options.value("publication", name_)) {}
+
+std::optional<Lsn> Slot::confirmed() {
+  const Rows found = connection_.rows(
+      "SELECT confirmed_flush_lsn, wal_status = 'lost', database = current_database() AND plugin = "
+      "'pgoutput' FROM pg_replication_slots WHERE slot_name = $1",
+      {name_});
+  if (found.empty() || found[0][1] == "t") return std::nullopt;
+  if (found[0][2] != "t")
+    throw config_error("the slot " + name_ +
+                       " is not one for pgoutput in this database; choose another 'slot'");
+  if (found[0][0].empty()) throw retry_error("the slot " + name_ + " is still being made");
+  return parse_lsn(found[0][0]);
+}
+
+std::optional<int64_t> Slot::lag() {
+  return parse_number<int64_t>(
+      connection_.value("SELECT greatest(pg_current_wal_lsn() - confirmed_flush_lsn, 0) FROM "
+                        "pg_replication_slots WHERE slot_name = $1",
+                        {name_}));
+}
+
+void Slot::check_holds(Lsn position) {
+  const auto start = confirmed();
+  if (start && *start <= position) return;
+  throw config_error("the slot " + name_ +
+                     (start ? " has moved past the changes that this table needs"
+                            : " is gone, or the server has given up its log") +
+                     ", so changes are missing; run with --reload");
+}
+
+void Slot::wait_until_free() {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
+  while (std::chrono::steady_clock::now() < deadline &&
+         connection_.value("SELECT active FROM pg_replication_slots WHERE slot_name = $1", {name_}) == "t")
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+}
+
+uint32_t Slot::membership(uint32_t table) {
+  // Row filters and column lists came with version 15. With either, the log would not have the whole table.
+  const Rows found = connection_.rows(R"(
+      SELECT CASE WHEN puballtables THEN p.oid ELSE r.oid END,
+        pubinsert AND pubupdate AND pubdelete AND pubtruncate AND (pubviaroot OR relkind <> 'p')
+          AND to_jsonb(r) ->> 'prqual' IS NULL AND to_jsonb(r) ->> 'prattrs' IS NULL
+      FROM pg_publication p JOIN pg_class c ON c.oid = $2 LEFT JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = c.oid
+      WHERE pubname = $1)",
+                                      {publication_, std::to_string(table)});
+  if (found.empty()) return 0;
+  if (found[0][1] != "t") {
+    throw config_error("the publication " + shown(publication_) +
+                       " leaves out some of the table's changes; it must publish every operation, row and "
+                       "column, with publish_via_partition_root");
+  }
+  return parse_number<uint32_t>(found[0][0]).value_or(0);
+}
+
+bool Slot::made_publication() {
+  return connection_.value(
+             "SELECT obj_description(oid, 'pg_publication') FROM pg_publication WHERE pubname = $1",
+             {publication_}) == own_mark;
+}
+
+void Slot::publish(const TableFacts& table) {
+  if (connection_.rows("SELECT FROM pg_publication WHERE pubname = $1", {publication_}).empty()) {
+    connection_.execute(std::format(
+        "CREATE PUBLICATION {0} WITH (publish_via_partition_root = true); COMMENT ON PUBLICATION {0} IS {1}",
+        identifier(publication_), literal(own_mark)));
+  }
+  if (membership(table.oid) == 0)
+    connection_.execute(
+        std::format("ALTER PUBLICATION {} ADD TABLE ONLY {}", identifier(publication_), table.sql_name));
+}
+
+void Slot::withdraw(const TableFacts& table) {
+  if (made_publication() && membership(table.oid) != 0)
+    connection_.execute(
+        std::format("ALTER PUBLICATION {} DROP TABLE ONLY {}", identifier(publication_), table.sql_name));
+}
+
+void Slot::withdraw_all_but(const std::set<uint32_t>& tables) {
+  if (!made_publication()) return;
+  for (const auto& row : connection_.rows("SELECT prrelid, prrelid::regclass FROM pg_publication_rel JOIN "
+                                          "pg_publication p ON p.oid = prpubid WHERE pubname = $1",
+                                          {publication_})) {
+    const uint32_t oid = parse_number<uint32_t>(row[0]).value_or(0);
+    if (!tables.contains(oid)) withdraw({.oid = oid, .sql_name = row[1]});
+  }
+}
+
+void Slot::drop_slot() {
+  wait_until_free();
+  connection_.execute(
+      "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = $1 AND "
+      "database = current_database() AND plugin = 'pgoutput'",
+      {name_});
+}
+
+void Slot::remove() {
+  drop_slot();
+  if (made_publication()) connection_.execute("DROP PUBLICATION " + identifier(publication_));
+}
+
+// Only a new slot gives a snapshot, so a table that comes later gets a temporary one. The server waits for
+// the transactions under way, among them those that wrote to the table before it was published.
+Lsn Slot::with_snapshot(Connection& replication, const std::function<void(const std::string&)>& import) {
+  const bool temporary = confirmed().has_value();
+  if (!temporary) drop_slot();
+  const std::string name = temporary ? "weir_load_" + replication.value("SELECT pg_backend_pid()") : name_;
+  connection_.context().verbose("making the slot " + name +
+                                ", which waits for the transactions that are under way");
+  const auto made = replication
+                        .rows(std::format("CREATE_REPLICATION_SLOT {} {}LOGICAL pgoutput EXPORT_SNAPSHOT",
+                                          identifier(name), temporary ? "TEMPORARY " : ""))
+                        .at(0);
+  import(made.at(2));
+  if (temporary) replication.execute("DROP_REPLICATION_SLOT " + name);
+  return parse_lsn(made[1]).value();
+}
+
+Shortcomings Slot::check_server() {
+  if (connection_.server_version() < 130'000)
+    return {{"the server is older than PostgreSQL 13", "upgrade it, or use a detector"}};
+  const auto found = connection_
+                         .rows(R"(
+      SELECT current_setting('wal_level') <> 'logical', pg_is_in_recovery(),
+        NOT EXISTS (SELECT FROM pg_roles WHERE CASE WHEN rolname = current_user THEN rolsuper OR rolreplication
+                                               ELSE rolname = 'rds_replication' AND pg_has_role(oid, 'USAGE') END),
+        (SELECT count(*) FROM pg_replication_slots WHERE slot_name <> $1 AND NOT temporary) + 2 > current_setting('max_replication_slots')::int,
+        (SELECT count(*) FROM pg_stat_replication WHERE application_name <> current_setting('application_name')) >= current_setting('max_wal_senders')::int,
+        NOT has_database_privilege(current_database(), 'CREATE') AND NOT EXISTS (SELECT FROM pg_publication WHERE pubname = $2),
+        quote_ident(current_user), quote_ident(current_database()))",
+                               {name_, publication_})
+                         .at(0);
+  const Shortcomings possible{
+      {"wal_level is not logical", "run ALTER SYSTEM SET wal_level = logical, and restart the server"},
+      {"the server is a standby", "connect to the primary"},
+      {"the role lacks REPLICATION", "run ALTER ROLE " + found[6] + " REPLICATION"},
+      {"max_replication_slots leaves no room for the pipeline's slot and one for first loads",
+       "raise it, and restart the server"},
+      {"max_wal_senders leaves no sender free", "raise it, and restart the server"},
+      {"the role may not create a publication",
+       "run GRANT CREATE ON DATABASE " + found[7] + " TO " + found[6]}};
+  Shortcomings missing;
+  for (size_t i = 0; i < possible.size(); ++i) {
+    if (found[i] == "t") missing.push_back(possible[i]);
+  }
+  return missing;
+}
+
+Shortcomings Slot::check_table(const TableFacts& table) {
+  if (membership(table.oid) != 0) return {};
+  const bool owns_publication =
+      connection_.value("SELECT pg_has_role(pubowner, 'USAGE') FROM pg_publication WHERE pubname = $1",
+                        {publication_}) != "f";
+  if (table.owned && owns_publication) return {};
+  return {{"the role does not own " + (table.owned ? "the publication" : table.sql_name) +
+               ", and so cannot publish " + (table.owned ? table.sql_name : "it"),
+           "make it a member of the owner's role, or have the owner add the table to the publication " +
+               shown(publication_)}};
+}
+
+}  // namespace weir::postgres

@@ -1,0 +1,51 @@
+// The pipeline's replication slot and its publication.
+#pragma once
+
+#include <weir/source.hpp>
+
+#include "plugins/postgres/capture.hpp"
+
+namespace weir::postgres {
+
+class Slot {
+ public:
+  Slot(Connection& connection, const Setup& setup);
+
+  const std::string& name() const { return name_; }
+  const std::string& publication() const { return publication_; }
+
+  // The place before which the log is gone. Nothing if the slot is missing, or the server has given it up.
+  std::optional<Lsn> confirmed();
+  std::optional<int64_t> lag();
+  // Throws unless the log still holds all that follows the position.
+  void check_holds(Lsn position);
+  // Until a reader that has just gone has let go of it.
+  void wait_until_free();
+
+  // Changes whenever the table enters the publication, and is 0 while it is outside.
+  uint32_t membership(uint32_t table);
+  void publish(const TableFacts& table);
+  // These leave alone a publication that Weir did not make.
+  void withdraw(const TableFacts& table);
+  void withdraw_all_but(const std::set<uint32_t>& tables);
+  void remove();
+
+  // Runs `import` with the name of a snapshot, and returns the place in the log that the snapshot is current
+  // at.
+  Lsn with_snapshot(Connection& replication, const std::function<void(const std::string&)>& import);
+
+  Shortcomings check_server();
+  Shortcomings check_table(const TableFacts& table);
+
+ private:
+  bool made_publication();
+  void drop_slot();
+
+  Connection& connection_;
+  std::string name_;
+  std::string publication_;
+};
+
+void check_slot_name(const std::string& name);
+
+}  // namespace weir::postgres

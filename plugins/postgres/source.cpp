@@ -1,0 +1,153 @@
+#include "plugins/postgres/source.hpp"
+
+#include "plugins/common/query_text.hpp"
+#include "plugins/common/stitch_keys.hpp"
+
+namespace weir::postgres {
+
+constexpr const char* log_group = "log";
+
+About PostgresSource::about() {
+  return {.name = "postgres",
+          .summary = "The tables, views and queries of PostgreSQL, and the changes in its log",
+          .capabilities = WEIR_SOURCE_QUERIES | WEIR_SOURCE_GREATEST,
+          .options = {url_option(),
+                      Option::boolean("changes", "Read changes from the log, by logical replication")
+                          .by_default(false),
+                      Option::text("slot", "The replication slot; by default it is named after the pipeline"),
+                      Option::text("publication", "By default it has the slot's name")},
+          .dataset_options = {LoadRanges::option()}};
+}
+
+void PostgresSource::validate(const Json& options) {
+  check_url(options.at("url"));
+  if (options.contains("slot")) check_slot_name(options.at("slot"));
+}
+
+PostgresSource::PostgresSource(const Setup& setup)
+    : address_{setup.options.at("url"), ""},
+      read_only_(setup.read_only),
+      connection_(address_, setup.context) {
+  if (setup.options.at("changes") == true) slot_.emplace(connection_, setup);
+}
+
+void PostgresSource::cancel() noexcept {
+  connection_.cancel();
+  const std::scoped_lock lock(table_read_mutex_);
+  if (table_read_) table_read_->cancel();
+}
+
+std::vector<Dataset> PostgresSource::list() {
+  auto datasets = catalog_.list();
+  for (Dataset& dataset : datasets) {
+    listed_[dataset.full_name()] = dataset;
+    if (slot_ && (dataset.flags & WEIR_DATASET_VIEW) == 0) dataset.group = log_group;
+  }
+  return datasets;
+}
+
+Dataset PostgresSource::describe(const Selection& wanted) {
+  Dataset dataset(wanted.schema_name, wanted.name);
+  const std::string not_captured = "its changes are not read from the log, since ";
+  if (!wanted.query.empty()) {
+    dataset.columns =
+        columns_of(catalog_.fields_of("SELECT * FROM " + as_subquery(wanted.query) + " AS weir_query"));
+    if (slot_) dataset.note = not_captured + "it is a query";
+    return dataset;
+  }
+  if (listed_.contains(dataset.full_name())) dataset = listed_.at(dataset.full_name());
+  const auto table = catalog_.find(wanted.schema_name, wanted.name);
+  if (!table) throw config_error("the source has no such table, or it has no columns");
+  dataset.columns = columns_of(table->fields());
+  // A key does not cover the tables that inherit from its own.
+  if (!dataset.columns.key().empty() && !table->has_heirs) dataset.flags |= WEIR_DATASET_UNIQUE_KEY;
+  take_stitch_key(dataset, listed_, [&](const Dataset& keys) {
+    return connection_.rows("SELECT * FROM " + identifier(keys.schema_name) + "." + identifier(keys.name));
+  });
+  if (!slot_) return dataset;
+
+  const std::string obstacle = obstacle_to_capture(*table, wanted.key);
+  if (obstacle.empty()) {
+    describe_feed(*table, wanted, dataset);
+  } else {
+    dataset.note = not_captured + obstacle;
+    if (!read_only_ && is_unsafe_to_publish(*table)) slot_->withdraw(*table);
+  }
+  return dataset;
+}
+
+void PostgresSource::describe_feed(const TableFacts& table, const Selection& wanted, Dataset& dataset) {
+  dataset.flags |= WEIR_DATASET_FEED | WEIR_DATASET_LOADS_ALONE;
+  dataset.group = log_group;
+  const Position position = wanted.checkpoint.empty() ? Position() : Position(wanted.checkpoint);
+  std::vector<std::string> generated;
+  dataset.columns.clear();
+  for (const Attribute& attribute : table.attributes) {
+    if (attribute.generated) {
+      generated.push_back(shown(attribute.field.column.name));
+    } else {
+      dataset.columns.push_back(position.column_of(attribute));
+    }
+  }
+  if (!generated.empty())
+    dataset.note = "the log leaves out its generated columns, " + join(generated) +
+                   "; an 'add' transform can make them again";
+  if (wanted.checkpoint.empty()) {
+    if (!generated.empty() && !read_only_)
+      connection_.context().warn(dataset.full_name() + ": " + dataset.note);
+    return;
+  }
+  if (const std::string change = position.unlogged_change(table, slot_->membership(table.oid));
+      !change.empty()) {
+    dataset.flags |= WEIR_DATASET_STALE;
+    dataset.note = change;
+    return;
+  }
+  slot_->check_holds(position.lsn);
+}
+
+uint32_t PostgresSource::split(const Read& read) {
+  auto opened =
+      std::make_shared<TableRead>(connection_, catalog_, address_, read,
+                                  read.dataset().is(WEIR_SELECTION_FIRST) ? &slot_.value() : nullptr);
+  const std::scoped_lock lock(table_read_mutex_);
+  table_read_ = std::move(opened);
+  return parts_left_ = table_read_->parts();
+}
+
+void PostgresSource::read(const Read& read, const Output& out) {
+  if (read.dataset().checkpoint.empty() || read.dataset().is(WEIR_SELECTION_IN_RANGES)) {
+    table_read_->run(read.part, out);
+    const std::scoped_lock lock(table_read_mutex_);
+    if (--parts_left_ == 0) table_read_.reset();
+    return;
+  }
+  log_read_.emplace(connection_, catalog_, slot_.value(), address_).run(read, out);
+  if (log_read_->is_settled()) log_read_.reset();
+}
+
+void PostgresSource::committed(uint32_t dataset, const std::string& checkpoint) {
+  if (!log_read_) return;
+  log_read_->committed(dataset, checkpoint);
+  if (log_read_->is_settled()) log_read_.reset();
+}
+
+void PostgresSource::cleanup() {
+  if (slot_) slot_->remove();
+}
+
+Shortcomings PostgresSource::check(const Read& read) {
+  Shortcomings missing = slot_ ? slot_->check_server() : Shortcomings();
+  for (const Selection& wanted : read.datasets) {
+    const auto table = wanted.query.empty() ? catalog_.find(wanted.schema_name, wanted.name) : std::nullopt;
+    if (!table) continue;
+    if (!table->readable)
+      missing.emplace_back("the role may not read " + table->sql_name,
+                           "grant it SELECT on the table and USAGE on the schema");
+    if (slot_ && obstacle_to_capture(*table, wanted.key).empty())
+      std::ranges::copy(slot_->check_table(*table), std::back_inserter(missing));
+  }
+  return missing;
+}
+
+}  // namespace weir::postgres

@@ -1,0 +1,174 @@
+#include "plugins/postgres/table_read.hpp"
+
+#include <format>
+#include <mutex>
+#include <thread>
+
+#include "plugins/common/query_text.hpp"
+
+namespace weir::postgres {
+namespace {
+
+using postgres_sql::begin_snapshot;
+using postgres_sql::PageSplit;
+
+// The field as something that the server orders as Weir does.
+std::string comparable(const Field& field) {
+  const std::string name = identifier(field.column.name);
+  if (field.column.type.is_text()) return "(" + value_of({field.column, Form::printed}) + ") COLLATE \"C\"";
+  if (field.form == Form::money) return name + "::numeric";
+  return field.form == Form::oid ? name + "::bigint" : name;
+}
+
+std::string within(const Field& field, const Range& range) {
+  std::string inside = "true";
+  for (const auto& [bound, comparison] : {std::pair{&range.lower, ">="}, {&range.upper, "<="}}) {
+    // The server spells the years before 1 another way.
+    if (!*bound || (range.type.is_moment() && ((*bound)->starts_with('-') || (*bound)->starts_with("0000"))))
+      continue;
+    const char* cast = range.type.is_integer() ? "::bigint" : "";
+    inside += std::format(" AND {} {} {}{}", comparable(field), comparison, literal(**bound),
+                          range.type.kind == Kind::decimal ? "::numeric" : cast);
+  }
+  return std::format("({}) OR {} IS NULL", inside, identifier(field.column.name));
+}
+
+}  // namespace
+
+TableRead::TableRead(Connection& connection, Catalog& catalog, const Address& address, const Read& read,
+                     Slot* slot)
+    : connection_(connection), catalog_(catalog), address_(address), wanted_(read.dataset()) {
+  if (!wanted_.query.empty()) {
+    relation_ = as_subquery(wanted_.query) + " AS weir_query";
+    connection_.execute(begin_snapshot);
+    fields_ = catalog_.fields_of("SELECT * FROM " + relation_);
+    return;
+  }
+  relation_ = identifier(wanted_.schema_name) + "." + identifier(wanted_.name);
+  bool may_split = true;
+  if (slot != nullptr) {
+    begin_first_load(*slot);
+  } else {
+    const char kind = find_table().kind;
+
+    const bool may_lock = (kind == 'r' || kind == 'p') &&
+                          connection_.value("SELECT has_table_privilege($1, 'SELECT')", {relation_}) == "t";
+    connection_.execute(may_lock ? postgres_sql::begin_locked(relation_) : begin_snapshot);
+    may_split = may_lock;
+  }
+  const TableFacts table = find_table();
+  for (const Attribute& attribute : slot != nullptr ? logged_attributes(table) : table.attributes)
+    fields_.push_back(attribute.field);
+  if (may_split && !wanted_.range && !wanted_.is(WEIR_SELECTION_GREATEST)) split(table, read.part_count);
+  rounds_ = KeyRounds::plan(connection_, table, wanted_, parts());
+}
+
+TableFacts TableRead::find_table() {
+  auto table = catalog_.find(wanted_.schema_name, wanted_.name);
+  if (!table) throw config_error("the source has no such table, or it has no columns");
+  return std::move(*table);
+}
+
+void TableRead::begin_first_load(Slot& slot) {
+  // One at a time, so that first loads need only one spare slot between them.
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  const TableFacts before = find_table();
+  Shortcomings missing = slot.check_server();
+  if (missing.empty()) missing = slot.check_table(before);
+  if (!missing.empty())
+    throw config_error(join(missing, "; ", [](const auto& one) { return one.first + ": " + one.second; }));
+  if (const std::string obstacle = obstacle_to_capture(before, wanted_.key); !obstacle.empty())
+    throw config_error("its changes can no longer be read, since " + obstacle + "; run again");
+  slot.publish(before);
+
+  Connection replication(address_, connection_.context(), Connection::Purpose::replication);
+  const std::jthread watch([&](const std::stop_token& done) {
+    while (!done.stop_requested() && !connection_.context().cancelled())
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    if (!done.stop_requested()) replication.cancel();
+  });
+  const Lsn lsn = slot.with_snapshot(replication, [&](const std::string& snapshot) {
+    connection_.execute(std::format("{}; SET TRANSACTION SNAPSHOT {}; LOCK {} IN ACCESS SHARE MODE",
+                                    begin_snapshot, literal(snapshot), relation_));
+  });
+  // The catalog's tables are read as of the snapshot, but these functions and the COPY see the present.
+  const TableFacts table = find_table();
+  const std::string rewritten = connection_.value(R"(
+      SELECT $1::regclass <> $2::oid OR EXISTS (SELECT FROM pg_class WHERE relfilenode <> pg_relation_filenode(oid)
+        AND (oid = $2::oid OR oid IN (SELECT relid FROM pg_partition_tree($2::oid)))))",
+                                                  {relation_, std::to_string(table.oid)});
+  if (rewritten == "t") throw retry_error("the table was rewritten just as its load began");
+  const auto loaded_up_to = LoadRanges(wanted_).after();
+  Position position =
+      loaded_up_to ? Position(wanted_.checkpoint) : Position(lsn, table, slot.membership(table.oid));
+  if (loaded_up_to) position.later_loads.emplace_back(*loaded_up_to, lsn);
+  checkpoint_ = position.to_checkpoint();
+}
+
+void TableRead::split(const TableFacts& table, uint32_t most_parts) {
+  if (most_parts < 2 || connection_.server_version() < PageSplit::least_server_version || table.has_heirs ||
+      table.has_odd_partition)
+    return;
+  const auto pages = parse_number<int64_t>(connection_.value(R"(
+      SELECT max(pg_relation_size(id)) / current_setting('block_size')::int
+      FROM (SELECT $1::regclass UNION SELECT relid FROM pg_partition_tree($1::regclass)) AS tables(id))",
+                                                             {relation_}))
+                         .value_or(0);
+  pages_ = {pages, std::min<int64_t>(most_parts, connection_.context().threads())};
+  if (pages_.parts() < 2) return;
+  const std::string joining =
+      postgres_sql::join_snapshot(literal(connection_.value("SELECT pg_export_snapshot()")), relation_);
+  while (parts() < pages_.parts())
+    others_.emplace_back(std::make_unique<Connection>(address_, connection_.context()))->execute(joining);
+}
+
+std::string TableRead::from(const std::string& condition) const {
+  const auto& range = wanted_.range;
+  return std::format("{} WHERE ({}) AND {}", relation_,
+                     range ? within(fields_[columns_of(fields_).index_of(range->column)], *range) : "true",
+                     condition);
+}
+
+void TableRead::run(uint32_t part, const Output& out) try {
+  Connection& connection = part == 0 ? connection_ : *others_.at(part - 1);
+  std::vector<Field> fields = fields_;
+  std::erase_if(fields, [&](const Field& field) { return !wanted_.wants(field.column); });
+  if (fields.empty()) throw config_error("its columns " + join(wanted_.columns) + " are gone");
+  std::string rows = from(pages_.condition_of(part));
+  if (wanted_.is(WEIR_SELECTION_GREATEST)) {
+    Field& field = fields.front();
+    const std::string name = identifier(field.column.name);
+    const std::string greatest = field.column.type.is_text() ? comparable(field) : name;
+    rows = std::format(
+        "(SELECT {0} AS {1} FROM {2} AND {1} IS NOT NULL ORDER BY 1 DESC LIMIT 1) AS weir_greatest", greatest,
+        name, rows);
+    if (field.column.type.is_text()) field.form = Form::text;
+  }
+  const Schema all = columns_of(fields_);
+  const Schema columns = wanted_.of(all);
+  const bool keeps_key = !all.key().empty() && columns.key().names() == all.key().names();
+  out.schema(columns, checkpoint_.empty() ? 0U
+                                          : WEIR_FEED_ORDERED | WEIR_FEED_PRECEDES |
+                                                (keeps_key ? WEIR_FEED_UNIQUE_KEYS : 0U));
+  RowWriter writer(columns, connection.context(), out);
+  if (rounds_) {
+    rounds_->run(
+        part, [&](const std::string& keys) { copy_out(connection, fields, from(keys), writer); }, out,
+        checkpoint_.empty() ? Json{{"version", 1}} : Json::parse(checkpoint_));
+  } else {
+    copy_out(connection, fields, rows, writer);
+  }
+  connection.execute("COMMIT");
+  if (part == 0 && !checkpoint_.empty()) out.checkpoint(checkpoint_, as_of_);
+  if (rounds_) rounds_->leave(false);
+} catch (...) {
+  if (rounds_) rounds_->leave(true);
+  throw;
+}
+
+void TableRead::cancel() noexcept {
+  for (const auto& other : others_) other->cancel();
+}
+
+}  // namespace weir::postgres

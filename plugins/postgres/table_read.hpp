@@ -1,0 +1,40 @@
+// One read of a table or a query, in parts that share a snapshot.
+#pragma once
+
+#include "plugins/common/postgres_sql.hpp"
+#include "plugins/postgres/key_rounds.hpp"
+#include "plugins/postgres/slot.hpp"
+
+namespace weir::postgres {
+
+class TableRead {
+ public:
+  // Opens the transactions. With a slot it is a first load, whose snapshot is one that the log goes on from.
+  TableRead(Connection& connection, Catalog& catalog, const Address& address, const Read& read, Slot* slot);
+
+  uint32_t parts() const { return static_cast<uint32_t>(others_.size()) + 1; }
+  // Each part once; they may run at the same time.
+  void run(uint32_t part, const Output& out);
+  void cancel() noexcept;
+
+ private:
+  TableFacts find_table();
+  void begin_first_load(Slot& slot);
+  void split(const TableFacts& table, uint32_t most_parts);
+
+  std::string from(const std::string& condition) const;
+
+  Connection& connection_;
+  Catalog& catalog_;
+  const Address& address_;
+  Selection wanted_;
+  std::string relation_;
+  std::vector<Field> fields_;  // All of them.
+  std::string checkpoint_;
+  int64_t as_of_ = now_micros();
+  postgres_sql::PageSplit pages_;
+  std::unique_ptr<KeyRounds> rounds_;
+  std::vector<std::unique_ptr<Connection>> others_;
+};
+
+}  // namespace weir::postgres

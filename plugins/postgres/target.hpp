@@ -1,0 +1,15 @@
+// Writes PostgreSQL's tables by binary COPY.
+#pragma once
+
+#include "plugins/common/sql/sql_target.hpp"
+
+namespace weir::postgres {
+
+class PostgresTarget : public sql::SqlTarget {
+ public:
+  static About about();
+  static void validate(const Json& options);
+  explicit PostgresTarget(const Setup& setup);
+};
+
+}  // namespace weir::postgres
