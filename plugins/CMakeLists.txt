@@ -85,7 +85,7 @@ if(have_duckdb AND Arrow_FOUND AND Parquet_FOUND AND simdjson_FOUND AND Iconv_FO
   target_link_libraries(weir_files PUBLIC weir_common Arrow::arrow_shared
     PRIVATE Parquet::parquet_shared simdjson::simdjson Iconv::Iconv aws-cpp-sdk-s3 aws-cpp-sdk-core PkgConfig::xxhash)
 endif()
-foreach(name files)
+foreach(name files replicate)
   weir_bundle(${name} ${have_files} "${files_need}" weir_files)
 endforeach()
 
