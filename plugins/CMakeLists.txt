@@ -89,6 +89,7 @@ foreach(name files replicate)
   weir_bundle(${name} ${have_files} "${files_need}" weir_files)
 endforeach()
 
+weir_bundle(stitch ${have_files} "${files_need}" weir_files simdjson::simdjson)
 
 pkg_check_modules(odbc QUIET IMPORTED_TARGET odbc odbcinst)
 weir_bundle(odbc "have_files;AND;odbc_FOUND" "unixODBC, ${files_need}" weir_sql weir_files PkgConfig::odbc ${CMAKE_DL_LIBS})

@@ -1,0 +1,11 @@
+// The files that a BATCH message names.
+#pragma once
+
+#include "plugins/common/files/input.hpp"
+
+namespace weir::stitch {
+
+// As JSON Lines, whatever its format.
+files::ByteReader batch_as_lines(files::File file, const Json& encoding, const Context& context);
+
+}  // namespace weir::stitch

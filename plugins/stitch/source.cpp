@@ -1,0 +1,115 @@
+// Runs a Singer tap, or reads the messages that one printed.
+#include <weir/source.hpp>
+
+#include "plugins/stitch/sync.hpp"
+
+namespace weir::stitch {
+namespace {
+
+class StitchSource : public Source {
+ public:
+  static About about() {
+    auto options = Tap::options();
+    options.insert(
+        options.end(),
+        {Option::choice("nested",
+                        "Whether an object is one JSON column, or a parent__child column for each property",
+                        {"json", "flatten"})
+             .by_default("json"),
+         Option::text("catalog", "A catalog file, in place of the tap's discovery"),
+         Option::choice("catalog_flag", "The flag by which the tap takes its catalog",
+                        {"catalog", "properties"})
+             .by_default("catalog"),
+         Option::boolean("discover", "If false, the tap is first run without state, to learn its streams")
+             .by_default(true)});
+    return {.name = "stitch",
+            .summary = "The streams of a Singer tap",
+            .capabilities = WEIR_SOURCE_INDIVISIBLE,
+            .options = options,
+            .dataset_options = {
+                Option::text_map("types", "Columns, each with the type to read it as"),
+                Option::choice("replication_method", "For a tap that offers a choice",
+                               {"FULL_TABLE", "INCREMENTAL", "LOG_BASED"}),
+                Option::text("replication_key", "The property that such a tap keeps its bookmark by")}};
+  }
+
+  static void validate(const Json& options) { Tap::validate(options); }
+
+  explicit StitchSource(const Setup& setup) : setup_(setup), tap_(setup) {}
+
+  std::vector<Dataset> list() override {
+    std::vector<Dataset> datasets;
+    for (const CatalogStream& stream : catalog().streams()) datasets.push_back(dataset_of(stream));
+    return datasets;
+  }
+
+  Dataset describe(const Selection& wanted) override {
+    const CatalogStream* stream = catalog().find(wanted.name);
+    if (stream == nullptr) throw config_error("the tap has no stream " + shown(wanted.name));
+    const Json options = parse_object(wanted.options);
+    Dataset dataset = dataset_of(*stream);
+    try {
+      if (stream->schema.is_null()) throw data_error("records come before the stream's SCHEMA");
+      auto properties = properties_of(
+          stream->schema, {setup_.options.at("nested") == "flatten", options.value("types", Json::object())});
+      dataset.columns = columns_of(properties, wanted.key.empty() ? stream->key : std::vector<std::string>());
+    } catch (const Error& error) {
+      throw error.at((stream->place.empty() ? "" : stream->place + ", ") + "stream " + shown(stream->name));
+    }
+    const bool whole =
+        options.value("replication_method",
+                      stream->always_whole && !options.contains("replication_key") ? "FULL_TABLE" : "") ==
+        "FULL_TABLE";
+    if (whole && stream->key.empty() && wanted.key.empty()) {
+      dataset.flags = 0;
+      dataset.note =
+          "it is reloaded by a run of the tap of its own, since the tap sends it whole and it has no key";
+    }
+    return dataset;
+  }
+
+  void read(const Read& read, const Output& out) override {
+    Read own = read;
+    if (describe(read.dataset()).flags == 0) own.datasets.front().flags |= WEIR_SELECTION_WHOLE;
+    Sync(tap_, catalog(), own, setup_, out).run();
+  }
+
+ private:
+  static Dataset dataset_of(const CatalogStream& stream) {
+    Dataset dataset("", stream.name, WEIR_DATASET_FEED);
+    dataset.group = "tap";
+    return dataset;
+  }
+
+  const StreamCatalog& catalog() {
+    if (catalog_) return *catalog_;
+    const Json& options = setup_.options;
+    const bool asks = options.at("discover") == true && !tap_.is_file();
+    const auto learn = [&](files::ByteReader bytes, const std::string& name) {
+      Lines lines(std::move(bytes), name);
+      catalog_ = asks ? StreamCatalog::from_output(lines) : StreamCatalog::from_messages(lines);
+    };
+    if (options.contains("catalog")) {
+      catalog_ = StreamCatalog::from_text(tap_.read_file(options.at("catalog")));
+    } else if (tap_.is_file()) {
+      learn(files::open_bytes(tap_.find_file(options.at("file"))), options.at("file"));
+    } else {
+      try {
+        tap_.run(asks ? std::vector<std::string>{"--discover"} : std::vector<std::string>(), {}, learn,
+                 [] {});
+      } catch (const Error& error) {
+        throw error.status() == WEIR_DATA ? error.at("finding the tap's streams") : error;
+      }
+    }
+    return *catalog_;
+  }
+
+  Setup setup_;
+  Tap tap_;
+  std::optional<StreamCatalog> catalog_;
+};
+
+}  // namespace
+}  // namespace weir::stitch
+
+WEIR_PLUGIN(WEIR_VERSION, weir::stitch::StitchSource)

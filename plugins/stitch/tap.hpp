@@ -1,0 +1,54 @@
+// Where messages come from: a tap, or a file that holds what one printed.
+#pragma once
+
+#include <weir/component.hpp>
+
+#include "plugins/common/files/records.hpp"
+#include "plugins/stitch/process.hpp"
+
+namespace weir::stitch {
+
+// Each is followed by bytes that a parser may read ahead into.
+class Lines {
+ public:
+  Lines(files::ByteReader read, const std::string& name) : buffer_(std::move(read), name), name_(name) {}
+
+  // Blank ones are skipped. It lasts until the next call.
+  std::optional<std::string_view> next();
+
+  // Whether the last one had no line break.
+  bool was_cut() const { return cut_; }
+  std::string place() const { return name_ + ", line " + std::to_string(number_); }
+
+ private:
+  files::ReadBuffer buffer_;
+  std::string name_;
+  size_t number_ = 0;
+  bool cut_ = false;
+};
+
+// A flag, and the content of the file that follows it.
+using FileArguments = std::vector<std::pair<std::string, std::string>>;
+
+class Tap {
+ public:
+  static std::vector<Option> options();
+  static void validate(const Json& options);
+  explicit Tap(const Setup& setup);
+
+  bool is_file() const { return options_.contains("file"); }
+  // Runs it with these arguments beside its config. Failures get the last lines of its log.
+  void run(const std::vector<std::string>& flags, FileArguments files,
+           const std::function<void(files::ByteReader, const std::string& name)>& consume,
+           const std::function<void()>& on_idle) const;
+  // A path from the manifest, or a URL from the tap.
+  files::File find_file(const std::string& url);
+  std::string read_file(const std::string& path) const;
+
+ private:
+  Context context_;
+  Json options_;
+  std::map<bool, std::unique_ptr<files::Store>> stores_;
+};
+
+}  // namespace weir::stitch
