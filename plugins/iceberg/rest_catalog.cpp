@@ -1,0 +1,125 @@
+// Iceberg's REST catalog. The server writes the metadata document, from requirements and updates.
+#include <mutex>
+#include <ranges>
+
+#include "plugins/iceberg/catalog.hpp"
+#include "plugins/iceberg/rest_client.hpp"
+
+namespace weir::iceberg {
+namespace {
+
+std::vector<std::string> levels_of(const std::string& name) {
+  std::vector<std::string> levels;
+  for (const auto level : std::views::split(name, '.')) levels.emplace_back(level.begin(), level.end());
+  return levels;
+}
+
+// Catalogs that follow S3 Tables take no name that starts with an underscore.
+std::string name_of(const Table& table) {
+  if (table.name.starts_with("weir_"))
+    throw config_error("in a REST catalog, names that start with 'weir_' are Weir's own; give " +
+                       shown(table.name) + " another with 'table'");
+  return table.name.substr(table.name.starts_with("_weir_") ? 1 : 0);
+}
+
+Json requirements_for(const Metadata& base, const Json& updates) {
+  const Json& known = base.json();
+  Json all = Json::array(
+      {{{"type", "assert-table-uuid"}, {"uuid", base.uuid()}},
+       {{"type", "assert-ref-snapshot-id"}, {"ref", "main"}, {"snapshot-id", base.snapshot_id()}},
+       {{"type", "assert-current-schema-id"}, {"current-schema-id", known.at("current-schema-id")}}});
+  for (const Json& update : updates) {
+    if (update.at("action") == "add-schema")
+      all.push_back({{"type", "assert-last-assigned-field-id"},
+                     {"last-assigned-field-id", known.at("last-column-id")}});
+    if (update.at("action") == "add-spec")
+      all.push_back({{"type", "assert-last-assigned-partition-id"},
+                     {"last-assigned-partition-id", known.at("last-partition-id")}});
+  }
+  return all;
+}
+
+class RestCatalog : public Catalog {
+ public:
+  RestCatalog(const Json& options, const Context& context) : client_(options, context) {
+    const std::string query =
+        options.contains("warehouse") ? "?warehouse=" + escaped(options.value("warehouse", "")) : "";
+    const Json config = client_.send("GET", "/v1/config" + query).body;
+    if (!config.is_object())
+      throw config_error("catalog.url: " + client_.url() + " does not answer as an Iceberg catalog");
+    Json settings = Json::object();
+    for (const Json& layer :
+         {config.value("defaults", Json()), options.at("catalog"), config.value("overrides", Json())}) {
+      if (layer.is_object()) settings.update(layer);
+    }
+    const std::string prefix = settings.value("prefix", "");
+    namespaces_ = "/v1/" + prefix + (prefix.empty() || prefix.ends_with('/') ? "" : "/") + "namespaces";
+    separator_ = settings.value("namespace-separator", "%1F");
+  }
+
+  void create_namespace(const std::string& name) override {
+    if (client_.send("GET", namespace_path(name), {}, {not_found}).status != not_found) return;
+    if (const size_t dot = name.rfind('.'); dot != std::string::npos) create_namespace(name.substr(0, dot));
+    client_.send("POST", namespaces_, {{"namespace", levels_of(name)}, {"properties", Json::object()}},
+                 {conflict});
+  }
+
+  void create(const Table& table, const Json& schema, const Json& spec, const Json& properties) override {
+    Json request{
+        {"name", name_of(table)}, {"schema", schema}, {"partition-spec", spec}, {"properties", properties}};
+    request.at("properties")["format-version"] = "2";
+    client_.send("POST", namespace_path(table.schema_name) + "/tables", request, {conflict});
+  }
+
+  std::optional<Metadata> load(const Table& table) override {
+    return metadata_in(client_.send("GET", path_of(table), {}, {not_found}), table);
+  }
+
+  std::optional<Metadata> commit(const Table& table, const Metadata& base, const Json& updates) override {
+    // Some servers check the requirements and store the result in two steps, and so lose one of two commits.
+    static std::mutex one_at_a_time;
+    const std::scoped_lock lock(one_at_a_time);
+    const Json request{
+        {"identifier", {{"namespace", levels_of(table.schema_name)}, {"name", name_of(table)}}},
+        {"requirements", requirements_for(base, updates)},
+        {"updates", updates}};
+    return metadata_in(client_.send("POST", path_of(table), request, {conflict, not_found}), table);
+  }
+
+  void drop(const Table& table) override { client_.send("DELETE", path_of(table), {}, {not_found}); }
+
+ private:
+  static constexpr long not_found = 404;
+  static constexpr long conflict = 409;
+
+  static std::optional<Metadata> metadata_in(const Reply& reply, const Table& table) {
+    if (reply.status == not_found || reply.status == conflict) return std::nullopt;
+    if (!reply.body.contains("metadata"))
+      throw retry_error("the catalog's answer for " + table.full_name() + " has no metadata");
+    const Json file = reply.body.value("metadata-location", Json());
+    return Metadata(reply.body.at("metadata"),
+                    file.is_string() ? file.get<std::string>() : table.full_name());
+  }
+
+  std::string namespace_path(const std::string& name) const {
+    return namespaces_ + "/" + join(levels_of(name), separator_, escaped);
+  }
+  std::string path_of(const Table& table) const {
+    // As part of a path, these two would name something else.
+    if (table.name == "." || table.name == "..")
+      throw config_error("a REST catalog cannot have a table named " + shown(table.name));
+    return namespace_path(table.schema_name) + "/tables/" + escaped(name_of(table));
+  }
+
+  RestClient client_;
+  std::string namespaces_;
+  std::string separator_;
+};
+
+}  // namespace
+
+std::unique_ptr<Catalog> rest_catalog(const Json& options, const Context& context) {
+  return std::make_unique<RestCatalog>(options, context);
+}
+
+}  // namespace weir::iceberg

@@ -1,0 +1,84 @@
+#include "plugins/iceberg/state_table.hpp"
+
+#include <weir/builder.hpp>
+
+#include <format>
+
+#include "plugins/common/own_rows.hpp"
+#include "plugins/iceberg/draft.hpp"
+#include "plugins/iceberg/edit.hpp"
+#include "plugins/iceberg/expiry.hpp"
+
+namespace weir::iceberg {
+namespace {
+
+Schema state_columns() { return {{"part", Kind::text, 1}, {"id", Kind::text}, {"document", Kind::text}}; }
+
+}  // namespace
+
+StateTable::StateTable(Lake& lake, const std::string& schema)
+    : lake_(lake), name_(schema, "_weir_state_" + plain_name(lake.context.pipeline())) {}
+
+std::string StateTable::place() const { return "the table " + name_.full_name(); }
+
+std::optional<std::string> StateTable::read(const std::string& part, const std::string& id) {
+  std::optional<std::string> document;
+  LiveRows(lake_, *table_).scan(state_columns(), match_text("part", part), [&](const Batch& rows) {
+    if (rows.rows > 0 && rows[1].bytes(0) == id) document = rows[2].text(0);
+  });
+  return document;
+}
+
+std::optional<std::string> StateTable::read_head() {
+  const auto before = std::exchange(table_, lake_.catalog->load(name_));
+  if (!table_ || table_->snapshot() == nullptr) return head_ = std::nullopt;
+  if (head_ && before && before->snapshot_id() == table_->snapshot_id()) return head_;
+  head_.reset();
+  return head_ = read("head", "");
+}
+
+bool StateTable::swap(const std::string& head, const std::optional<Base>& base) {
+  Table table = name_;
+  table.options = R"({"mode":"copy-on-write"})";
+  Draft draft(lake_, name_, table_);
+  draft.prepare(table, state_columns());
+  if (!table_) {
+    // Another may have made it first, and committed.
+    read_head();
+    if (!table_ || head_) return false;
+  }
+  const auto write = [&](const std::string& part, const std::string& id, const std::string& document) {
+    BatchBuilder row(state_columns());
+    row.append_row({part, id, document});
+    draft.write(WEIR_WRITE_UPSERT, state_columns(), row.finish());
+    draft.finish_files();
+  };
+  write("head", "", head);
+  if (base) write("base", base->id, base->text);
+
+  const Json change = draft.change();
+  std::optional<Metadata> committed;
+  try {
+    committed = Edit(lake_, *table_, change).revision().commit();
+  } catch (const Error& error) {
+    // The caller reads the head again, and so finds out.
+    if (error.status() != WEIR_RETRY || ++unknown_outcomes_ > 2) throw;
+    return false;
+  }
+  unknown_outcomes_ = 0;
+  if (!committed) {
+    draft.discard();
+    return false;
+  }
+  table_ = committed;
+  head_ = head;
+  try {
+    constexpr size_t kept_snapshots = 8;
+    expire_snapshots(lake_, name_, *table_, kept_snapshots, Effort::as_needed);
+  } catch (const Error& error) {
+    lake_.context.verbose("old snapshots of " + name_.full_name() + " stay for now: " + error.what());
+  }
+  return true;
+}
+
+}  // namespace weir::iceberg
