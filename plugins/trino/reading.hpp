@@ -1,0 +1,17 @@
+// A relation's columns and rows, for the source and for the target's scans.
+#pragma once
+
+#include <weir/event.hpp>
+
+#include "plugins/trino/cluster.hpp"
+
+namespace weir::trino {
+
+Schema columns_of(Cluster& cluster, const std::string& relation);
+// Nothing if there is no such table.
+std::optional<Schema> find_columns(Cluster& cluster, const std::string& table);
+
+// `columns` have their native types, and are those of the relation that `from` calls t.
+void read_rows(Cluster& cluster, const Schema& columns, const std::string& from, const Output& out);
+
+}  // namespace weir::trino

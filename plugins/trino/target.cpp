@@ -1,0 +1,160 @@
+#include "plugins/trino/target.hpp"
+
+#include <format>
+
+#include "plugins/common/lake/types.hpp"
+#include "plugins/trino/reading.hpp"
+#include "plugins/trino/state_table.hpp"
+#include "plugins/trino/types.hpp"
+
+namespace weir::trino {
+
+About TrinoTarget::about() {
+  std::vector<Option> options = Cluster::options();
+  options.push_back(Staging::option());
+  return {.name = "trino",
+          .summary = "Iceberg tables, merged on a Trino cluster",
+          .capabilities = WEIR_TARGET_CLEAR | WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE,
+          .options = std::move(options),
+          .dataset_options = {files::partition_option()}};
+}
+
+void TrinoTarget::validate(const Json& options) {
+  Cluster::validate(options);
+  files::check_url("staging.url", options.at("staging").at("url"));
+}
+
+TrinoTarget::TrinoTarget(const Setup& setup)
+    : cluster_(setup),
+      read_only_(setup.read_only),
+      control_schema_(
+          lower_case(setup.control_schema.empty() ? setup.context.pipeline() : setup.control_schema)),
+      staging_(cluster_, setup.options.at("staging"), control_schema_),
+      sets_(
+          std::make_unique<StateTable>(staging_, control_schema_),
+          [this](const Json& step, const files::SetNumber& /*set*/) { return take_step(staging_, step); },
+          setup.read_only) {
+  if (!setup.database.empty() && setup.database != cluster_.catalog())
+    throw config_error(
+        "naming.database: on Trino that is the catalog; choose it with the target's 'catalog'");
+}
+
+const TargetInfo& TrinoTarget::info() {
+  static const TargetInfo facts{.names = WEIR_NAMES_LOWER_CASE,
+                                .max_name_bytes = 255,
+                                .caveat =
+                                    "On Trino each table changes by a statement of its own, after the commit "
+                                    "is stored. After a failure, some "
+                                    "may be a commit behind until the next run, which finishes it from the "
+                                    "staged files, each statement once."};
+  return facts;
+}
+
+Schema TrinoTarget::map_types(const Schema& columns) {
+  Schema mapped = columns;
+  for (Column& column : mapped) {
+    column.type = iceberg::stored_type(column.type);
+    column.metadata[WEIR_META_NATIVE] = native_type(column.type);
+  }
+  return mapped;
+}
+
+std::optional<Schema> TrinoTarget::describe(const Table& table) {
+  return find_columns(cluster_, name_of(table));
+}
+
+std::vector<Scope> TrinoTarget::load_scopes(const std::optional<std::string>& name) {
+  if (name) staging_.work_for(*name);
+  return sets_.scopes(name);
+}
+
+void TrinoTarget::set_up(const std::vector<std::string>& schemas) {
+  std::set<std::string> all(schemas.begin(), schemas.end());
+  all.insert(control_schema_);
+  for (const auto& schema : all)
+    cluster_.run("CREATE SCHEMA IF NOT EXISTS " + identifier(cluster_.catalog()) + "." + identifier(schema));
+}
+
+TableWrites& TrinoTarget::writes_to(const Table& table) {
+  const auto found = writes_.find(table);
+  if (found != writes_.end()) return found->second;
+  return writes_.try_emplace(table, staging_, table, describe(table).value_or(Schema())).first->second;
+}
+
+TableCounts TrinoTarget::commit(const std::vector<Scope>& scopes) {
+  const auto drops = std::exchange(drops_, {});
+  TableCounts counts;
+  Json steps = Json::array();
+  for (auto& [table, writes] : writes_) {
+    if (scopes.empty()) {
+      counts[table] = writes.run();
+    } else {
+      std::ranges::move(writes.steps(), std::back_inserter(steps));
+    }
+  }
+  // Stages that were left behind go as part of a set. If one's owner is still running, its check below fails.
+  for (const auto& stage : staging_.leftovers()) steps.push_back(discarding_step(stage));
+  if (!scopes.empty() || !steps.empty() || !drops.empty()) {
+    counts.merge(sets_.commit(scopes, steps, [&] {
+      if (!std::ranges::all_of(writes_, [](auto& entry) { return entry.second.is_intact(); }))
+        throw stale_state_error();
+      // Not as steps, which a later run could repeat on another table of the same name.
+      for (const auto& name : drops) cluster_.run("DROP TABLE IF EXISTS " + name);
+    }));
+  }
+  std::erase_if(counts, [&](const auto& entry) { return !writes_.contains(entry.first); });
+  // Those of a set are gone by now.
+  for (auto& [table, writes] : writes_) {
+    if (!scopes.empty()) writes.keep_stages();
+  }
+  writes_.clear();
+  return counts;
+}
+
+void TrinoTarget::abort() {
+  drops_.clear();
+  for (auto& [table, writes] : writes_) {
+    if (sets_.is_in_doubt()) writes.keep_stages();
+  }
+  writes_.clear();
+}
+
+void TrinoTarget::scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
+                       const BatchVisitor& visit) {
+  const Output out([&](const Event& event) {
+    if (event.kind == WEIR_EVENT_REJECTED)
+      throw data_error(table.full_name() + ", " + event.rejection.place + ": " + event.rejection.reason);
+    visit(event.batch);
+  });
+  if (!match) {
+    read_rows(cluster_, columns, name_of(table) + " AS t", out);
+    return;
+  }
+  std::vector<std::string> equal;
+  for (const Column& column : match->columns)
+    equal.push_back(std::format("t.{} = s.c{}", identifier(column.name), equal.size()));
+  // A reader makes no stage.
+  const size_t step = read_only_ ? Relation::most_written_rows : match->rows.rows;
+  for (size_t first = 0; first < match->rows.rows; first += step) {
+    Relation wanted(staging_, match->columns);
+    wanted.add(match->rows.slice(first, std::min(step, match->rows.rows - first)));
+    read_rows(cluster_, columns,
+              std::format("{} AS t JOIN {} AS s ON {}", name_of(table), wanted.sql(), join(equal, " AND ")),
+              out);
+  }
+}
+
+Chores TrinoTarget::maintain(const Table& table) {
+  sets_.scopes("");
+  if (!describe(table)) return {};
+  for (const char* chore : {"optimize", "expire_snapshots", "remove_orphan_files"})
+    cluster_.run("ALTER TABLE " + name_of(table) + " EXECUTE " + chore);
+  return {{"tables optimized", 1}};
+}
+
+void TrinoTarget::execute(const std::string& statement) {
+  // The protocol takes no semicolon.
+  cluster_.run(statement.substr(0, statement.find_last_not_of("; \t\r\n") + 1));
+}
+
+}  // namespace weir::trino

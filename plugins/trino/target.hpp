@@ -1,0 +1,55 @@
+// Writes Iceberg tables through a Trino cluster, which does the merging.
+#pragma once
+
+#include <weir/target.hpp>
+
+#include "plugins/common/files/change_sets.hpp"
+#include "plugins/trino/table_writes.hpp"
+
+namespace weir::trino {
+
+class TrinoTarget : public Target {
+ public:
+  static About about();
+  static void validate(const Json& options);
+  explicit TrinoTarget(const Setup& setup);
+
+  const TargetInfo& info() override;
+  Schema map_types(const Schema& columns) override;
+  std::optional<Schema> describe(const Table& table) override;
+  std::vector<Scope> load_scopes(const std::optional<std::string>& name) override;
+  void load_entries(const std::string& scope, const EntryVisitor& visit) override {
+    sets_.entries(scope, visit);
+  }
+
+  void set_up(const std::vector<std::string>& schemas) override;
+  void begin() override {}
+  void prepare(const Table& table, const Schema& columns) override {
+    writes_to(table).prepare(columns, table.flags);
+  }
+  void write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch) override {
+    writes_to(table).write(operation, columns, batch);
+  }
+  TableCounts commit(const std::vector<Scope>& scopes) override;
+  void abort() override;
+
+  void scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
+            const BatchVisitor& visit);
+  void drop(const Table& table) { drops_.push_back(name_of(table)); }
+  Chores maintain(const Table& table);
+  void execute(const std::string& statement);
+
+ private:
+  std::string name_of(const Table& table) const { return cluster_.name_of(table.schema_name, table.name); }
+  TableWrites& writes_to(const Table& table);
+
+  Cluster cluster_;
+  bool read_only_;
+  std::string control_schema_;
+  Staging staging_;
+  files::ChangeSets sets_;
+  std::map<Table, TableWrites> writes_;
+  std::vector<std::string> drops_;
+};
+
+}  // namespace weir::trino
