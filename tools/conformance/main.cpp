@@ -1,0 +1,208 @@
+// weir-conformance: runs each check that applies to a library's components, in a process of its own.
+#include <fcntl.h>
+#include <malloc.h>
+#include <unistd.h>
+
+#include <boost/program_options.hpp>
+#include <csignal>
+#include <format>
+#include <fstream>
+#include <iostream>
+
+#include "core/loader/library.hpp"
+#include "core/support/names.hpp"
+#include "core/support/secrets.hpp"
+#include "tools/conformance/check.hpp"
+#include "tools/conformance/isolation.hpp"
+#include "tools/conformance/report.hpp"
+
+namespace weir::conformance {
+namespace {
+
+namespace po = boost::program_options;
+using Clock = std::chrono::steady_clock;
+
+struct Settings {
+  Assignment assignment;
+  std::string filter = "%";
+  std::chrono::microseconds time_limit{};
+  bool json = false;
+  bool verbose = false;
+};
+
+std::vector<Check> all_checks() {
+  std::vector<Check> all;
+  for (const auto& some : {library_checks(), component_checks(), source_checks(), stage_checks(),
+                           target_checks(), commit_checks()})
+    all.insert(all.end(), some.begin(), some.end());
+  return all;
+}
+
+// In the check's process.
+Json verdict_of(const Check& check, const Assignment& assignment) {
+  std::optional<Subject> subject;
+  const auto attempt = [](const std::function<void()>& work) -> Json {
+    try {
+      work();
+      return {"passed", ""};
+    } catch (const Skip& skip) {
+      return {"skipped", skip.what()};
+    } catch (const std::exception& error) {
+      return {"failed", printable(core::masked(error.what()))};
+    }
+  };
+  Json verdict = attempt([&] { check.run(subject.emplace(assignment)); });
+  const Json after = attempt([&] { subject ? subject->tear_down() : void(); });
+  return verdict.at(0) == "passed" ? after : verdict;
+}
+
+Result run_check(const Check& check, const Settings& settings, const Assignment& assignment) {
+  const core::TemporaryFolder folder(false);
+  const std::string work = folder.path() + "/work";
+  const std::string log = folder.path() + "/log";
+  const auto start = Clock::now();
+  Child child(
+      [&](const Child::Say& say) {
+        // Memory that is freed too early must not look intact.
+        mallopt(M_PERTURB, 0xA5);
+        std::filesystem::create_directory(work);
+        std::filesystem::current_path(work);
+        setenv("TMPDIR", folder.path().c_str(), 1);
+        if (!settings.verbose) dup2(open(log.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), STDERR_FILENO);
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+        say(verdict_of(check, assignment).dump());
+      },
+      true);
+  Result result{assignment.kind == 0 ? "library" : core::kind_name(assignment.kind) + " " + assignment.name,
+                check.name, check.requirement};
+  if (const auto line = child.hear(start + settings.time_limit)) {
+    const Json verdict = Json::parse(*line);
+    result.status = verdict.at(0);
+    result.detail = verdict.at(1);
+  } else if (const std::string how = child.end(); !how.empty()) {
+    result.status = "crashed";
+    result.detail = "its process ended with " + how +
+                    "; run the check alone with --verbose, under a debugger or a sanitizer";
+  } else {
+    result.status = "timed out";
+    result.detail =
+        "it did not end within --timeout; look for a call that blocks, or a loop that ignores a failure or a "
+        "cancel";
+  }
+  result.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+  return result;
+}
+
+// Even to load a library runs its code. One that cannot be loaded has no components, and fails a check.
+std::vector<Assignment> assignments_for(const Settings& settings) {
+  Child child(
+      [&](const Child::Say& say) {
+        auto ignored = sized<WeirError>();
+        guard(&ignored, [&] {
+          for (const auto& component : core::load_library(settings.assignment.library))
+            say(Json::array({component.abi.kind, component.name}).dump());
+        });
+      },
+      true);
+  std::vector<Assignment> assignments{settings.assignment};
+  while (const auto line = child.hear(Clock::now() + settings.time_limit)) {
+    Assignment& one = assignments.emplace_back(settings.assignment);
+    one.kind = Json::parse(*line).at(0);
+    one.name = Json::parse(*line).at(1);
+  }
+  return assignments;
+}
+
+std::vector<Result> run_checks(const Settings& settings) {
+  std::vector<Result> results;
+  for (const Assignment& assignment : assignments_for(settings)) {
+    for (const Check& check : all_checks()) {
+      const std::string full_name =
+          assignment.kind == 0 ? check.name
+                               : core::kind_name(assignment.kind) + " " + assignment.name + ": " + check.name;
+      if (!check.kinds.contains(assignment.kind) ||
+          !(core::matches(settings.filter, check.name) || core::matches(settings.filter, full_name)))
+        continue;
+      results.push_back(run_check(check, settings, assignment));
+      if (!settings.json) std::cout << result_text(results.back()) << std::flush;
+    }
+  }
+  if (results.empty()) throw core::Refusal("no check of this library matches --filter; --list shows them");
+  return results;
+}
+
+void list_checks(const Settings& settings) {
+  Json listed = Json::array();
+  for (const Check& check : all_checks()) {
+    if (!core::matches(settings.filter, check.name)) continue;
+    listed.push_back({{"name", check.name}, {"requirement", check.requirement}});
+    if (!settings.json) std::cout << std::format("{:<26}{}\n", check.name, check.requirement);
+  }
+  if (settings.json) std::cout << Json{{"checks", listed}}.dump() << "\n";
+}
+
+std::filesystem::path existing_file(const std::string& path) {
+  if (!std::filesystem::is_regular_file(path)) throw core::Refusal("there is no file " + shown(path));
+  return std::filesystem::absolute(path);
+}
+
+int run_program(int count, char** values) {
+  Settings settings;
+  std::string library;
+  std::string config;
+  std::string junit;
+  std::string timeout = "2m";
+  po::options_description flags(
+      "Usage: weir-conformance LIBRARY [OPTIONS]\n\nTests a plugin against plugin.h. Exit status: 0 passed, "
+      "1 failed, 2 bad usage.\n\nOptions",
+      100);
+  flags.add_options()("library", po::value(&library)->value_name("FILE"), "the plugin")(
+      "config", po::value(&config)->value_name("FILE"),
+      "options, and commands for the system behind the plugin")("list", "show the checks, and run none")(
+      "filter", po::value(&settings.filter)->value_name("PATTERN"), "only these checks; % is the wildcard")(
+      "seed", po::value(&settings.assignment.seed)->value_name("N"),
+      "for the data and the moments of kills (default: 0)")(
+      "timeout", po::value(&timeout)->value_name("DURATION"), "for each check (default: 2m)")(
+      "json", po::bool_switch(&settings.json), "print the results as JSON")(
+      "junit", po::value(&junit)->value_name("FILE"), "also write them as JUnit XML")(
+      "verbose", po::bool_switch(&settings.verbose), "show what the plugin and the commands log")(
+      "help,h", "show this");
+  po::variables_map given;
+  const auto style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
+  po::store(po::command_line_parser(count, values)
+                .options(flags)
+                .style(style)
+                .positional(po::positional_options_description().add("library", 1))
+                .run(),
+            given);
+  po::notify(given);
+  if (given.contains("help") || given.contains("list")) {
+    given.contains("help") ? void(std::cout << flags) : list_checks(settings);
+    return 0;
+  }
+  if (library.empty()) throw core::Refusal("name a library; see --help");
+  if (!parse_duration(timeout)) throw core::Refusal("--timeout: expected a duration such as 90s");
+  settings.time_limit = *parse_duration(timeout);
+  settings.assignment.library = existing_file(library);
+  if (!config.empty()) settings.assignment.config = existing_file(config);
+
+  const auto results = run_checks(settings);
+  const uint64_t seed = settings.assignment.seed;
+  std::cout << (settings.json ? results_json(results, seed).dump() + "\n" : summary_text(results, seed));
+  if (!junit.empty() && !(std::ofstream(junit) << results_junit(results) << std::flush))
+    throw core::Refusal("cannot write " + shown(junit));
+  return std::ranges::any_of(results, &Result::is_bad) ? 1 : 0;
+}
+
+}  // namespace
+}  // namespace weir::conformance
+
+int main(int count, char** values) {
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  try {
+    return weir::conformance::run_program(count, values);
+  } catch (const std::exception& error) {
+    std::cerr << "weir-conformance: " << error.what() << "\n";
+    return 2;
+  }
+}

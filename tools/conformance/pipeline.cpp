@@ -1,0 +1,96 @@
+#include "tools/conformance/pipeline.hpp"
+
+#include <fstream>
+#include <weir/source.hpp>
+
+#include "core/run/runner.hpp"
+
+namespace weir::conformance {
+namespace {
+
+constexpr const char* scripted_source = "weir-conformance";
+
+class ScriptedSource : public Source {
+ public:
+  static inline Script
+      script;  // NOLINT(bugprone-throwing-static-initialization,cert-err58-cpp): it starts empty
+
+  static About about() { return {.name = scripted_source, .summary = "Plays a check's rows"}; }
+  explicit ScriptedSource(const Setup& /*setup*/) {}
+
+  std::vector<Dataset> list() override {
+    return {{"", "items", script.is_feed ? WEIR_DATASET_FEED : WEIR_DATASET_UNIQUE_KEY, script.columns}};
+  }
+
+  void read(const Read& read, const Output& out) override {
+    const Schema columns = read.dataset().of(script.columns);
+    const Batch all = batch_of(columns, script.rows);
+    out.schema(columns, script.flags);
+    size_t first = parse_object(read.dataset().checkpoint).value("position", size_t{0});
+    for (size_t cut = 0; first < all.rows; ++cut) {
+      const size_t count = std::min(script.cuts[cut % script.cuts.size()], all.rows - first);
+      out.rows(all.slice(first, count));
+      first += count;
+    }
+    out.checkpoint(Json{{"position", all.rows}}.dump());
+  }
+};
+
+}  // namespace
+
+Json manifest_entry(Subject& subject) {
+  Json entry = subject.use().options;
+  entry["plugin"] = subject.component().name;
+  return entry;
+}
+
+Pipeline::Pipeline(Subject& subject, const Json& settings, Json target) : subject_(subject) {
+  static int made = 0;
+  if (made == 0) subject.registry().add(detail::describe_plugin<ScriptedSource>("1"));
+  name_ = subject.pipeline() + "_" + std::to_string(++made);
+  if (target.is_null()) target = {{"plugin", "duckdb"}, {"path", name_ + ".duckdb"}};
+  std::ofstream(name_ + ".json") << Json{{"weir", 1},
+                                         {"name", name_},
+                                         {"source", {{"plugin", scripted_source}}},
+                                         {"target", target},
+                                         {"naming", {{"prefix", name_ + "_"}}},
+                                         {"defaults", settings},
+                                         {"limits", {{"retry", {{"attempts", 1}}}}}};
+}
+
+std::unique_ptr<core::Session> Pipeline::open(const Script& script, const core::Cancellation& cancellation) {
+  ScriptedSource::script = script;
+  return std::make_unique<core::Session>(core::load_manifest(name_ + ".json", subject_.registry()),
+                                         subject_.registry(), cancellation, core::Access::write);
+}
+
+Counts Pipeline::run(const Script& script) {
+  constexpr int64_t first_day = 22'000;
+  const core::Cancellation never;
+  const auto session = open(script, never);
+  const auto result = core::run_pipeline(*session, {}, {.now = (first_day + ++days_) * micros_per_day});
+  if (result->error) throw Error(*result->error);
+  if (result->datasets.front().error) throw Error(*result->datasets.front().error);
+  return result->datasets.front().counts;
+}
+
+Rows Pipeline::table(const std::string& role) {
+  const core::Cancellation never;
+  const auto session = open({}, never);
+  const core::DatasetState state = session->state_of("items", "");
+  const auto owned = std::ranges::find(state.tables, role, &core::OwnedTable::role);
+  if (owned == state.tables.end()) return {};
+  core::TargetHandle& target = session->connections().target();
+  const Schema columns = target.describe(owned->table).value_or(Schema());
+  std::vector<Batch> batches;
+  target.scan(owned->table, columns, std::nullopt, [&](const Batch& batch) { batches.push_back(batch); });
+  Rows rows;
+  for (Batch& batch : batches) {
+    for (Array& column : batch.columns)
+      column = column.as(column.type() == Kind::instant ? Kind::timestamp : column.type());
+    std::ranges::move(rows_of(columns, batch), std::back_inserter(rows));
+  }
+  return rows;
+}
+
+}  // namespace weir::conformance

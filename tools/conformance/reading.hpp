@@ -1,0 +1,57 @@
+// Reads one dataset of the source under test, as the host would.
+#pragma once
+
+#include "tools/conformance/subject.hpp"
+
+namespace weir::conformance {
+
+// A place where the host may commit, with all that it would store.
+struct Place {
+  size_t events = 0;  // Of its read, before it.
+  std::string checkpoint;
+  std::map<std::string, std::string> entries;
+};
+
+struct Reading {
+  std::vector<Event> events;  // Those of rows have their schema too.
+  std::vector<Place> places;  // The last is the read's end.
+  Schema schema;              // The last.
+
+  Rows rows(size_t first_events = SIZE_MAX) const;
+};
+
+class DatasetReader {
+ public:
+  // The configured datasets, or else the first few.
+  static std::vector<DatasetReader> all(Subject& subject);
+
+  const Dataset& dataset() const { return dataset_; }
+  bool is_feed() const { return (dataset_.flags & WEIR_DATASET_FEED) != 0; }
+  bool loads_alone() const { return (dataset_.flags & WEIR_DATASET_LOADS_ALONE) != 0; }
+  // For all its present rows, as a plain load.
+  Selection whole() const;
+  // For what follows the place, or from the start.
+  Selection from(const Place& place) const;
+
+  struct How {
+    std::map<std::string, std::string> entries;
+    uint32_t most_parts = 1;
+    const core::Cancellation* cancellation = nullptr;
+    std::function<void(const Event&)> watch;
+  };
+  // Through a new object.
+  Reading read(const Selection& selection, const How& how) const;
+  Reading read(const Selection& selection) const { return read(selection, How()); }
+  Reading read_from(const Place& place) const { return read(from(place), {.entries = place.entries}); }
+
+ private:
+  DatasetReader(Subject& subject, Dataset dataset) : subject_(&subject), dataset_(std::move(dataset)) {}
+
+  Subject* subject_;
+  Dataset dataset_;
+};
+
+// What a table that held `rows` holds after the events.
+Rows after_changes(Rows rows, const Reading& reading);
+
+}  // namespace weir::conformance
