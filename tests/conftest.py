@@ -1,15 +1,22 @@
 import configparser
 import itertools
 import os
-import sqlite3
-from contextlib import closing
+import subprocess
+import sys
+from contextlib import ExitStack, closing
 from pathlib import Path
 
+import pyarrow.fs
 import pytest
 
-from tests.support.project import Project
+from tests.support import databases, sanitizers
+from tests.support.project import BUILD, ROOT, SANITIZED, SQL_TARGETS, Project
+from tests.support.served import Server
 from tools import servers
 
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+if SANITIZED:
+    os.environ |= sanitizers.environment(BUILD)
 numbers = itertools.count()
 
 
@@ -27,23 +34,33 @@ def require_driver(name, package):
     require(name in registry, f"the ODBC driver {name!r} (Debian's {package})")
 
 
-class Database:
-    """A new, empty database, with its own client."""
+class Bucket:
+    """A new, empty bucket, with PyArrow as its client."""
 
-    def __init__(self, kind, connection, sql, schema, server=None):
-        self.kind, self.connection, self.sql, self.server = kind, connection, sql, server
-        self.prefix = f"{schema}." if schema else ""
-        self.source = {"plugin": "odbc", "connection": connection}
+    def __init__(self, server):
+        self.server, self.settings = server, server.settings()
+        self.name = f"bucket{next(numbers)}"
+        self.url = f"s3://{self.name}"
+        keys = {name: self.settings[name] for name in ("access_key", "secret_key", "region")}
+        self.client = pyarrow.fs.S3FileSystem(
+            endpoint_override=self.settings["endpoint"], allow_bucket_creation=True, **keys
+        )
+        self.client.create_dir(self.name)
+
+    def put(self, name, content):
+        with self.client.open_output_stream(f"{self.name}/{name}", compression=None) as stream:
+            stream.write(content if isinstance(content, bytes) else content.encode())
+
+    def names(self):
+        found = self.client.get_file_info(pyarrow.fs.FileSelector(self.name, recursive=True))
+        return sorted(info.path.removeprefix(self.name + "/") for info in found if info.is_file)
 
 
-def new_database(kind, server, schema=None):
-    name = f"db{next(numbers)}"
-    server.sql(f"CREATE DATABASE {name}")
-    database = Database(
-        kind, server.connection(name), lambda text: server.sql(text, name), schema or name, server
-    )
-    database.name = name
-    return database
+@pytest.fixture(autouse=SANITIZED)
+def sanitizers_stay_quiet():
+    yield
+    if reports := sanitizers.take_reports(BUILD):
+        pytest.fail(reports, pytrace=False)
 
 
 @pytest.fixture
@@ -78,30 +95,91 @@ def mariadb_server():
         yield server
 
 
+@pytest.fixture(scope="session")
+def minio():
+    require(servers.find_program("minio"), "MinIO")
+    with closing(servers.Minio()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def seaweed():
+    require(servers.find_program("weed"), "SeaweedFS")
+    with closing(servers.Seaweed()) as server:
+        server.create_warehouse()
+        yield server
+
+
 @pytest.fixture
-def postgres(postgres_server):
-    return new_database("postgres", postgres_server, "public")
+def bucket(minio):
+    return Bucket(minio)
+
+
+@pytest.fixture
+def new_postgres(postgres_server):
+    yield lambda: databases.Postgres(postgres_server, f"db{next(numbers)}")
+    postgres_server.sql(
+        "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE NOT active"
+    )
+
+
+@pytest.fixture
+def postgres(new_postgres):
+    return new_postgres()
 
 
 @pytest.fixture
 def mariadb(mariadb_server):
-    return new_database("mariadb", mariadb_server)
+    return databases.Mariadb(mariadb_server, f"db{next(numbers)}")
 
 
 @pytest.fixture
 def sqlite(tmp_path):
     require_driver("SQLite3", "libsqliteodbc")
-    path = tmp_path / "source.sqlite"
-
-    def sql(text):
-        with closing(sqlite3.connect(path)) as connection:
-            connection.executescript(text)
-
-    database = Database("sqlite", "Driver=SQLite3;Database=source.sqlite", sql, "")
-    database.path = path
-    return database
+    return databases.Sqlite(tmp_path / "database.sqlite")
 
 
 @pytest.fixture(params=["postgres", "mariadb", "sqlite"])
 def database(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def project_on(request, tmp_path):
+    """Makes a project for any target. One of SQL_TARGETS gets a database of its own."""
+
+    def make(target):
+        if target not in SQL_TARGETS:
+            return Project(tmp_path, target)
+        kind = target.removeprefix("odbc-")
+        database = (
+            request.getfixturevalue("new_postgres")() if kind == "postgres" else request.getfixturevalue(kind)
+        )
+        return Project(tmp_path, target, database)
+
+    return make
+
+
+@pytest.fixture
+def ticket_service():
+    """Starts the example's REST service on a file of tickets, and gives its URL."""
+    started = []
+
+    def start(tickets, *flags):
+        command = [sys.executable, ROOT / "examples/singer/server.py", tickets, "0", *flags]
+        started.append(
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+        )
+        return started[-1].stdout.readline().strip()
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def serve(project):
+    """Starts a server on these manifests, or on the project's."""
+    with ExitStack() as started:
+        yield lambda *files: started.enter_context(closing(Server(project, *(files or [project.path]))))

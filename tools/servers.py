@@ -1,5 +1,6 @@
-"""Real database servers on free loopback ports, for the tests and the benchmark."""
+"""Real servers on free loopback ports, for the tests and the benchmark."""
 
+import json
 import os
 import pwd
 import shutil
@@ -8,6 +9,7 @@ import socket
 import subprocess
 import tempfile
 import time
+import urllib.request
 from pathlib import Path
 
 
@@ -26,6 +28,7 @@ class Server:
 
     program = ""
     stop_signal = signal.SIGTERM
+    patience = 60  # Seconds, for it to start.
 
     def __init__(self) -> None:
         self.port = free_port()
@@ -59,6 +62,41 @@ class Server:
     def arguments(self) -> list[str]:
         raise NotImplementedError
 
+    def environment(self) -> dict[str, str]:
+        return {}
+
+    def probe(self) -> None:
+        """Raises unless it is ready."""
+        raise NotImplementedError
+
+    def start(self) -> None:
+        command = [*self.unprivileged, str(find_program(self.program)), *self.arguments()]
+        with open(self.folder / "log", "ab") as log:
+            self.process = subprocess.Popen(
+                command, stdout=log, stderr=log, cwd=self.folder, env=os.environ | self.environment()
+            )
+        deadline = time.monotonic() + self.patience
+        while True:
+            try:
+                self.probe()
+                return
+            except (RuntimeError, OSError) as error:
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    self.process.kill()
+                    raise RuntimeError((self.folder / "log").read_text()) from error
+                time.sleep(0.1)
+
+    def stop(self) -> None:
+        """As a crash would."""
+        self.process.send_signal(self.stop_signal)
+        self.process.wait()
+
+    def close(self) -> None:
+        self.stop()
+        shutil.rmtree(self.folder)
+
+
+class DatabaseServer(Server):
     def client(self, database: str) -> list[str]:
         raise NotImplementedError
 
@@ -69,30 +107,17 @@ class Server:
             raise RuntimeError(done.stderr)
         return done.stdout
 
-    def start(self) -> None:
-        command = [*self.unprivileged, str(find_program(self.program)), *self.arguments()]
-        with open(self.folder / "log", "ab") as log:
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, cwd=self.folder)
-        deadline = time.monotonic() + 60
-        while True:
-            try:
-                self.sql("SELECT 1")
-                return
-            except RuntimeError as error:
-                if self.process.poll() is not None or time.monotonic() > deadline:
-                    self.process.kill()
-                    raise RuntimeError((self.folder / "log").read_text()) from error
-                time.sleep(0.1)
-
-    def close(self) -> None:
-        self.process.send_signal(self.stop_signal)
-        self.process.wait()
-        shutil.rmtree(self.folder)
+    def probe(self) -> None:
+        self.sql("SELECT 1")
 
 
-class Postgres(Server):
+class Postgres(DatabaseServer):
     program = "postgres"
     stop_signal = signal.SIGQUIT
+
+    def __init__(self, *settings: str) -> None:
+        self.settings = settings
+        super().__init__()
 
     def initialize(self) -> None:
         options = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
@@ -106,6 +131,7 @@ class Postgres(Server):
     def arguments(self) -> list[str]:
         # A zone that is not UTC, so that a value that depends on it shows.
         settings = ["fsync=off", "timezone=Asia/Kathmandu", "max_wal_size=4GB", "unix_socket_directories="]
+        settings += ["wal_level=logical", *self.settings]
         return ["-D", "data", "-h", "127.0.0.1", "-p", str(self.port), *(f"--{one}" for one in settings)]
 
     def url(self, database: str) -> str:
@@ -118,7 +144,7 @@ class Postgres(Server):
         return f"Driver=psqlodbcw.so;Server=127.0.0.1;Port={self.port};Uid=postgres;Database={database}"
 
 
-class Mariadb(Server):
+class Mariadb(DatabaseServer):
     program = "mariadbd"
     stop_signal = signal.SIGKILL
 
@@ -148,3 +174,107 @@ class Mariadb(Server):
 
     def connection(self, database: str) -> str:
         return f"Driver=MariaDB Unicode;Server=127.0.0.1;Port={self.port};Uid=root;Database={database}"
+
+
+def fetch(url: str) -> None:
+    urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=5).close()
+
+
+class S3Server(Server):
+    stop_signal = signal.SIGKILL
+    access_key = "test-access-key"
+    secret_key = "test-secret-key"
+
+    def settings(self) -> dict[str, str]:
+        """The option `s3`."""
+        endpoint = f"http://127.0.0.1:{self.port}"
+        return {
+            "endpoint": endpoint,
+            "region": "us-east-1",
+            "access_key": self.access_key,
+            "secret_key": self.secret_key,
+        }
+
+
+class Minio(S3Server):
+    program = "minio"
+
+    def arguments(self) -> list[str]:
+        return ["server", "--address", f"127.0.0.1:{self.port}", "--certs-dir", "certs", "data"]
+
+    def environment(self) -> dict[str, str]:
+        keys = {"MINIO_ROOT_USER": self.access_key, "MINIO_ROOT_PASSWORD": self.secret_key}
+        return keys | {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "HOME": str(self.folder)}
+
+    def probe(self) -> None:
+        fetch(f"http://127.0.0.1:{self.port}/minio/health/cluster")
+
+    def make_bucket(self, name: str) -> None:
+        signed = ["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", f"{self.access_key}:{self.secret_key}"]
+        subprocess.run(
+            ["curl", "-fsS", "--noproxy", "*", *signed, "-X", "PUT", f"http://127.0.0.1:{self.port}/{name}"],
+            check=True,
+        )
+
+
+class Seaweed(S3Server):
+    """S3 on `port`, and an Iceberg REST catalog on `catalog_port`."""
+
+    program = "weed"
+
+    def initialize(self) -> None:
+        self.catalog_port = free_port()
+        self.ports = {
+            f"{part}.port{kind}": free_port()
+            for part in ("master", "volume", "filer")
+            for kind in ("", ".grpc")
+        }
+        self.ports |= {
+            "s3.port": self.port,
+            "s3.port.grpc": free_port(),
+            "s3.port.iceberg": self.catalog_port,
+        }
+        key = {"accessKey": self.access_key, "secretKey": self.secret_key}
+        identity = {
+            "name": "test",
+            "credentials": [key],
+            "actions": ["Admin", "Read", "Write", "List", "Tagging"],
+        }
+        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+
+    def arguments(self) -> list[str]:
+        options = [
+            "-dir=.",
+            "-ip=127.0.0.1",
+            "-ip.bind=127.0.0.1",
+            "-master.telemetry=false",
+            "-master.volumeSizeLimitMB=64",
+        ]
+        options += [
+            "-volume.max=50",
+            "-filer",
+            "-filer.localSocket=filer.sock",
+            "-s3",
+            "-s3.config=s3.json",
+            "-s3.localSocket=s3.sock",
+        ]
+        return ["server", *options, *(f"-{name}={port}" for name, port in self.ports.items())]
+
+    def environment(self) -> dict[str, str]:
+        return {"HOME": str(self.folder), "TMPDIR": str(self.folder)}
+
+    def probe(self) -> None:
+        fetch(f"http://127.0.0.1:{self.catalog_port}/v1/config")
+
+    def create_warehouse(self) -> None:
+        master = f"127.0.0.1:{self.ports['master.port']}.{self.ports['master.port.grpc']}"
+        command = "s3tables.bucket -create -name warehouse -account 000000000000"
+        subprocess.run(
+            ["weed", "shell", f"-master={master}"],
+            input=command,
+            text=True,
+            check=True,
+            capture_output=True,
+            cwd=self.folder,
+            timeout=60,
+        )

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tests.support.project import ROOT, WEIR
+from tests.support.project import ROOT, SQL_TARGETS, WEIR
 
 COMMANDS = [
     "run",
@@ -20,8 +20,15 @@ COMMANDS = [
     "status",
     "profile",
     "state",
+    "maintain",
     "drop",
     "plugins",
+    "new-plugin",
+    "verify",
+    "copy",
+    "init",
+    "serve",
+    "completion",
 ]
 BY_ID = {"plugin": "watermark", "column": "id"}
 
@@ -164,6 +171,15 @@ def test_drop_asks_and_removes_only_what_the_pipeline_made(shop):
     assert shop.run().counts() == {"read": 3, "inserted": 3}
 
 
+@pytest.mark.parametrize("target", ["duckdb", "merge-on-read", "files", *SQL_TARGETS])
+def test_drop_spares_a_table_that_was_loaded_while_it_asked(project_on, target):
+    project = project_on(target)
+    project.source_sql("CREATE TABLE t AS SELECT 1 AS id")
+    project.run()
+    assert "committed first" in project.run_while_drop_asks()
+    project.command("verify")
+
+
 def test_plugins_lists_and_describes(project):
     assert {("source", "odbc"), ("target", "duckdb"), ("detector", "watermark"), ("transform", "sql")} <= {
         (one["kind"], one["name"]) for one in project.weir("plugins", "--json").json["plugins"]
@@ -219,3 +235,13 @@ def test_the_demo_loads_and_then_picks_up_only_the_changes(tmp_path):
     runs = re.findall(r"^main.orders +ok +(\S+) +(\S+) +(\S+)", shown, re.M)
     assert runs == [("10,000", "10,000", "0"), ("3", "1", "1")]
     assert re.search(r"Lima.*2030-01-05.*2030-01-09", shown)
+
+
+def test_a_dataset_whose_name_has_a_dot_is_not_dropped_for_another(project):
+    for name in ("orders", "old.orders"):
+        project.write(f"in/{name}.csv", "n\n1\n")
+    project.manifest(source={"plugin": "files", "url": "in"})
+    project.run()
+    assert "an operand is empty" in project.weir("state", "accept", project.path, "", status=2).err
+    project.command("drop", "--dataset=orders", "--yes")
+    assert project.data_tables() == ["old.orders"]

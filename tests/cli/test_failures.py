@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.support.project import SANITIZED, Project, connect, wait_for
+from tests.support.project import SANITIZED, SQL_TARGETS, Project, connect, wait_for
 from tools.servers import free_port
 
 
@@ -248,13 +248,86 @@ def test_compare_and_history_spill_to_disk_past_the_memory_limit(project):
     project.source_sql(
         "UPDATE t SET a = '' WHERE id % 1000 = 0; DELETE FROM t WHERE id % 1000 = 1; INSERT INTO t VALUES (-1, '', '')"
     )
-    # The limit leaves too little for what DuckDB does not count; see docs/architecture.md.
-    assert max(peak, project.peak_megabytes()) < 2 * 400 or SANITIZED
+    assert max(peak, project.peak_megabytes()) < 400 or SANITIZED
     assert project.query("SELECT inserted, updated, deleted FROM _weir_runs ORDER BY started_at") == [
         (2_000_000, 0, 0),
         (1, 2000, 2000),
     ]
     assert project.query("SELECT count(*), count(_weir_to) FROM t__history") == [(2_002_001, 4000)]
+
+
+def test_a_table_too_large_for_scattered_deletes_is_updated_in_place(project):
+    project.source_sql(
+        "CREATE TABLE t AS SELECT i AS id, i AS a, i AS b, i AS c, i AS d FROM range(3000000) r(i)"
+    )
+    project.manifest(defaults={"key": "id"}, limits={"memory": "128MB"})
+    project.run()
+    project.source_sql(
+        "UPDATE t SET a = -1 WHERE id % 6 = 0; UPDATE t SET d = NULL WHERE id = 1; INSERT INTO t (id) VALUES (-1)"
+    )
+    project.manifest(defaults={"key": "id", "detect": "compare"}, debug={"log_statements": True})
+    counts = project.run().counts()
+    assert (counts["inserted"], counts["updated"]) == (1, 500_001)
+    assert project.query("SELECT count(*) > 1 FROM _weir_statements WHERE 'bool_or(' IN statement") == [
+        (True,)
+    ]
+    assert project.query(
+        "SELECT count(*), count(*) FILTER (a = -1), count(*) FILTER (b = id), count(d) FROM t"
+    ) == [(3_000_001, 500_000, 3_000_000, 2_999_999)]
+
+
+def test_a_table_too_large_to_mark_its_deletes_is_made_anew(project):
+    def remade():
+        query = "SELECT count(*) FROM _weir_statements WHERE 'stored.* FROM' IN statement"
+        return project.query(query)[0][0]
+
+    project.source_sql("CREATE TABLE t AS SELECT i::INT AS id FROM range(5000000) r(i)")
+    project.manifest(defaults={"key": "id"}, limits={"memory": "128MB"}, debug={"log_statements": True})
+    project.run()
+    assert project.run().counts()["inserted"] == 5_000_000
+    assert (remade(), project.query("SELECT count(*) FROM t")) == (1, [(5_000_000,)])
+
+    project.manifest(defaults={"key": "id", "detect": "compare"})
+    # The marks of one delete fit, and those of two do not.
+    for below, remakes in ((1_500_000, 1), (3_000_000, 2)):
+        project.source_sql(f"CREATE OR REPLACE TABLE t AS FROM t WHERE id >= {below} OR id % 1000 > 0")
+        assert (project.run().counts()["deleted"], remade()) == (1500, remakes)
+    assert project.query("SELECT count(*), min(id) FILTER (id % 1000 = 0) FROM t") == [(4_997_000, 3_000_000)]
+
+
+def test_a_commit_too_large_for_memory_is_merged_in_parts(project):
+    project.source_sql("CREATE TABLE t AS SELECT i AS id, 0 AS v FROM range(100000) r(i)")
+    project.manifest(
+        defaults={"key": "id", "history": True, "store_changes": True, "deletes": "soft"},
+        limits={"memory": "128MB"},
+        debug={"log_statements": True},
+    )
+    project.run("--now=2030-01-01")
+    project.source_sql("UPDATE t SET v = 1, id = id + 10000")
+    assert project.run("--now=2030-01-02").counts() == {
+        "read": 100_000,
+        "inserted": 10_000,
+        "updated": 90_000,
+        "deleted": 10_000,
+    }
+    assert project.query(
+        "SELECT count(*) > 1 FROM _weir_statements WHERE 'FROM sorted_changes' IN statement"
+    ) == [(True,)]
+    assert project.query(
+        "SELECT v, min(id), max(id), count(*), count(_weir_deleted_at) FROM t GROUP BY v ORDER BY v"
+    ) == [
+        (0, 0, 9_999, 10_000, 10_000),
+        (1, 10_000, 109_999, 100_000, 0),
+    ]
+    assert project.query(
+        "SELECT v, count(DISTINCT id), count(*), count(_weir_to) FROM t__history GROUP BY v ORDER BY v"
+    ) == [
+        (0, 100_000, 100_000, 100_000),
+        (1, 100_000, 100_000, 0),
+    ]
+    assert project.query("SELECT count(*), count(DISTINCT header__change_seq) FROM t__ct") == [
+        (210_000, 210_000)
+    ]
 
 
 def test_what_a_killed_run_left_in_the_temporary_folder_is_removed(project):
@@ -263,3 +336,48 @@ def test_what_a_killed_run_left_in_the_temporary_folder_is_removed(project):
     project.manifest(source={"plugin": "squares"})
     project.run(env={"TMPDIR": str(left.parent)})
     assert list(left.parent.iterdir()) == []
+
+
+@pytest.mark.parametrize("target", ["duckdb", "merge-on-read", *SQL_TARGETS])
+def test_colliding_runs_leave_one_current_version(project_on, target):
+    project = project_on(target)
+    project.write("t.csv", "id,v\n1,a\n")
+    project.manifest(source={"plugin": "files", "url": "t.csv"}, defaults={"key": "id", "history": True})
+    project.run()
+    project.write("t.csv", "id,v\n1,b\n")
+    project.run_at_once(2)
+    tables = project.tables()
+    assert tables["t"] == [{"id": "1", "v": "b"}]
+    versions = sorted((row["v"], row["_weir_to"] is None) for row in tables["t__history"])
+    assert versions == [("a", False), ("b", True)]
+
+
+@pytest.mark.parametrize("target", ["duckdb", "copy-on-write", "files", "postgres"])
+def test_a_null_in_a_key_is_refused_in_a_reload_too(project_on, target):
+    project = project_on(target)
+    project.source_sql("CREATE TABLE t (a INT, b INT); INSERT INTO t VALUES (1, NULL)")
+    project.manifest(defaults={"key": ["a", "b"]})
+    assert "a key cannot be NULL" in project.run(status=1).err
+
+
+def test_a_merge_too_large_to_compare_in_memory_counts_what_changed(project):
+    def rows(count, changed):
+        project.source_sql(f"""CREATE OR REPLACE TABLE t AS SELECT i AS id, repeat(md5(i::VARCHAR), 30) AS v,
+            CASE WHEN i >= {changed} THEN 0::DOUBLE END AS n
+            FROM range({count}) r(i)""")
+        return project.run().counts()
+
+    project.manifest(defaults={"key": "id", "write": "merge"}, limits={"memory": "300MB"})
+    rows(40_000, 0)
+    assert rows(40_010, 5) == {"read": 40_010, "inserted": 10, "updated": 5}
+    assert project.query("SELECT count(*), count(DISTINCT id), count(*) FILTER (n IS NULL) FROM t") == [
+        (40_010, 40_010, 5)
+    ]
+
+
+def test_many_small_tables_fit_in_little_memory(project):
+    columns = ",".join(f"c{number}" for number in range(50))
+    for number in range(150):
+        project.write(f"in/t{number}.csv", f"{columns}\n{columns}\n")
+    project.manifest(source={"plugin": "files", "url": "in"}, limits={"memory": "400MB"})
+    assert {one["inserted"] for one in project.run().json["datasets"]} == {1}

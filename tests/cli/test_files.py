@@ -2,6 +2,7 @@
 
 import datetime
 import gzip
+import io
 import json
 import os
 import uuid
@@ -47,6 +48,11 @@ def load(project, content, name="t.csv", status=0, settings=None, **options):
             {"date_format": "%m/%d/%y"},
         ),
         ("\n".join(",".join(f'"{cell}"' for cell in line.split(",")) for line in CLEAN.splitlines()), {}),
+        (CLEAN.replace(",", ", "), {"trim": True}),
+        (
+            "\n".join(",".join(f' "{cell}" ' for cell in line.split(",")) for line in CLEAN.splitlines()),
+            {"trim": True},
+        ),
         (CLEAN.encode("cp1252"), {"encoding": "windows-1252"}),
         (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
     ],
@@ -55,6 +61,28 @@ def test_a_file_as_people_save_it_gives_the_same_rows(project, content, options)
     load(project, content, **options)
     assert project.types("t") == {"id": "BIGINT", "name": "VARCHAR", "price": "DECIMAL(18,2)", "day": "DATE"}
     assert project.rows("t") == ROWS
+
+
+def test_spaces_after_delimiters_are_kept_with_a_warning_unless_trimmed(project):
+    assert "set 'trim'" in load(project, "a, b\n1, 2\n").err
+    assert project.rows("t") == [(1, " 2")]
+    assert "trim" not in load(project, 'a, b\n1 , " x, y "\n2,  \n', trim=True).err
+    assert project.rows("t") == [(1, " x, y "), (2, None)]
+
+
+@pytest.mark.parametrize(
+    ("mark", "option", "point"), [(",", ",", "."), (".", ".", ","), ("\u202f", " ", ","), ("'", "'", ".")]
+)
+def test_thousands_are_read_once_their_mark_is_named(project, mark, option, point):
+    content = "n;sum;code\n1_234_567;-1_234~50;12_34\n12;7~25;1\n".replace("_", mark).replace("~", point)
+    warnings = load(project, content).err
+    assert "'sum' stays text" in warnings and "'thousands'" in warnings
+    assert project.query("SELECT min(sum) FROM t") == [(f"-1{mark}234{point}50",)]
+    project.command("drop", "--yes")
+    load(project, content, thousands=option)
+    assert project.rows("t") == [(12, Decimal("7.25"), "1"), (1234567, Decimal("-1234.50"), f"12{mark}34")]
+    project.command("drop", "--yes")
+    assert "line 2" in load(project, content, status=1, thousands=option, types={"code": "bigint"}).err
 
 
 def test_types_are_guessed_only_without_loss(project):
@@ -112,7 +140,9 @@ def test_a_ragged_row_fails_or_is_rejected_with_its_file_and_line(project):
         "rejected": 1,
     }
     assert project.rows("t") == [(" p ", 1)]
-    assert project.query("SELECT place, record FROM _weir_rejects") == [("t.csv, line 3", "q,2,3")]
+    assert project.query(
+        "SELECT dataset, place, record, abs(epoch(now()) - epoch(rejected_at)) < 600 FROM _weir_rejects"
+    ) == [("t", "t.csv, line 3", "q,2,3", True)]
 
 
 @pytest.mark.parametrize(
@@ -187,7 +217,16 @@ def test_json_lines_keep_every_digit_and_every_kind(project):
 
 @pytest.mark.parametrize(
     "line",
-    ['{"id": 2', "[2]", '{"id": 2} x', '{"id": 2, "id": 3}', '{"id": 2x}', '{"id": [1,]}', '{"id": tru}'],
+    [
+        '{"id": 2',
+        "[2]",
+        '{"id": 2} x',
+        '{"id": 2, "id": 3}',
+        '{"id": 2x}',
+        '{"id": 007}',
+        '{"id": [1,]}',
+        '{"id": tru}',
+    ],
 )
 def test_a_bad_json_line_is_named(project, line):
     assert "t.jsonl, line 2: " in load(project, f'{{"id": 1}}\n{line}\n', "t.jsonl", status=1).err
@@ -230,6 +269,19 @@ def test_parquet_types_arrive_exact(project):
         (None,) * len(columns),
     ]
     assert "'g': digits finer" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "shown"),
+    [(1001, "ns", "1970-01-01 00:00:00.000001"), (253402214400000001, "us", "9999-12-31 00:00:00.000001")],
+)
+def test_the_old_timestamps_of_spark_and_impala_warn_only_if_digits_are_cut(project, value, unit, shown):
+    table = pa.table({"id": [1, 2], "at": pa.array([value, None], pa.timestamp(unit))})
+    stream = io.BytesIO()
+    pq.write_table(table, stream, use_deprecated_int96_timestamps=True, store_schema=False)
+    outcome = load(project, stream.getvalue(), "t.parquet")
+    assert project.query('SELECT "at"::VARCHAR FROM t') == [(shown,), (None,)]
+    assert ("'at': digits finer" in outcome.err) == (unit == "ns")
 
 
 CONTENTS = {"csv": b"id\n1\n2\n", "jsonl": b'{"id": 1}\n{"id": 2}\n', "parquet": parquet_bytes(id=[1, 2])}
@@ -319,3 +371,33 @@ def test_a_watermark_on_a_file_that_is_empty_at_first(project):
     load(project, "n\n", settings=settings)
     load(project, "n\n9\n", settings=settings)
     assert load(project, "n\n9\n10\n", settings=settings).counts() == {"read": 2, "inserted": 1}
+
+
+def test_a_date_format_can_be_given_after_files_were_loaded(folder):
+    folder.write("in/t/1.csv", "day\n31/01/2030\n")
+    folder.run()
+    folder.manifest(source=folder.settings["source"] | {"date_format": "%d/%m/%Y"})
+    folder.write("in/t/2.csv", "day\n01/02/2030\n")
+    folder.run()
+    assert folder.query("SELECT day FROM t ORDER BY 1") == [(row[3],) for row in ROWS]
+
+
+def test_a_link_to_a_folder_beside_it_doubles_no_row_and_a_pipe_holds_nothing_up(folder):
+    folder.write("in/t/2030/a.csv", "id\n1\n")
+    folder.write("elsewhere/b.csv", "id\n2\n")
+    for name, target in {"latest": "2030", "up": "..", "more": "../../elsewhere"}.items():
+        (folder.folder / "in/t" / name).symlink_to(target)
+    os.mkfifo(folder.folder / "in/t/pipe.csv")
+    folder.run()
+    assert folder.rows("t") == [(1, "t/2030/a.csv"), (2, "t/more/b.csv")]
+
+
+def test_options_settle_what_is_ambiguous(folder):
+    folder.write("in/t/a.txt", "a,b;n\nx,y;1,234\n")
+    folder.write("in/t/skipped.csv", "other\n1\n")
+    options = {"format": "csv", "pattern": "*.txt", "delimiter": ";", "decimal": ","}
+    folder.manifest(
+        source=folder.settings["source"] | options, defaults={"columns": {"include": ["a,b", "n"]}}
+    )
+    folder.run()
+    assert folder.rows("t") == [("x,y", Decimal("1.234"), "t/a.txt")]

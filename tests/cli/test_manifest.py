@@ -110,28 +110,6 @@ def test_a_library_that_cannot_be_used_hinders_only_the_pipelines_that_need_it(p
     assert project.run(*paths).err == ""
 
 
-def test_secrets_appear_nowhere(project, postgres):
-    marker = "s3cr3t-marker"
-    env = {"SECRET": marker}
-    project.feed("t", [{"schema": {"id": "integer"}}, {"fail": 3}])
-    postgres.sql("CREATE TABLE t (id int)")
-    sources = [
-        {"plugin": "feed", "path": "feeds", "token": "${env:SECRET}"},
-        {"plugin": "odbc", "connection": postgres.connection + ";Pwd=${env:SECRET}"},
-        {"plugin": "odbc", "connection": postgres.connection.replace("Uid=postgres", "Uid=${env:SECRET}")},
-        {"plugin": "odbc", "connection": f"Driver={marker};Pwd={marker}"},
-        {"plugin": "squares", "up_to": f"postgresql://etl:{marker}@db/shop"},
-    ]
-    seen = ""
-    for source in sources:
-        project.manifest(source=source, debug={"log_statements": True})
-        for command in ("validate", "check", "discover", "plan", "run", "status", "state show"):
-            outcome = project.command(command, "--log-level", "trace", status=None, env=env)
-            seen += outcome.out + outcome.err
-    assert "with the token ***" in seen and 'role "***" does not exist' in seen
-    assert marker not in seen + str(project.tables())
-
-
 def test_a_missing_driver_lists_those_present(project, sqlite):
     project.manifest(source={"plugin": "odbc", "connection": "Driver=Oracle 9"})
     (line,) = project.run(status=1).err.splitlines()
@@ -146,6 +124,17 @@ def test_a_data_source_name_finds_its_driver_and_dialect(project, postgres):
     assert project.query("SELECT d::VARCHAR FROM t") == [("infinity",)]
 
 
+def test_no_library_is_loaded_from_the_current_folder(project):
+    for name in ("libstdc++.so.6", "libduckdb.so", "libodbc.so.2", "libpq.so.5"):
+        project.write(name, "not a library")
+    for command in ([WEIR, "plugins"], [BUILD / "bin/weir-conformance", "--help"]):
+        there, elsewhere = (
+            subprocess.run(command, cwd=folder, env=project.env, capture_output=True, check=True)
+            for folder in (project.folder, "/")
+        )
+        assert (there.stdout, there.stderr) == (elsewhere.stdout, b"")
+
+
 def test_the_host_links_no_arrow_or_database_client_and_each_plugin_exports_one_symbol():
     linked = subprocess.check_output(["ldd", WEIR], text=True)
     assert "yaml-cpp" in linked
@@ -158,8 +147,13 @@ def test_the_host_links_no_arrow_or_database_client_and_each_plugin_exports_one_
         "compare",
         "duckdb",
         "files",
+        "iceberg",
         "odbc",
+        "postgres",
+        "replicate",
         "sql",
+        "stitch",
+        "trino",
         "watermark",
     ]
     for plugin in plugins:
@@ -169,4 +163,4 @@ def test_the_host_links_no_arrow_or_database_client_and_each_plugin_exports_one_
 
 def test_the_example_source_and_the_least_target_stay_small():
     assert len((ROOT / "examples/plugins/squares/squares.cpp").read_text().splitlines()) < 60
-    assert len((ROOT / "tests/plugins/tiny.cpp").read_text().splitlines()) < 150
+    assert len((ROOT / "examples/plugins/tiny/tiny.cpp").read_text().splitlines()) < 150

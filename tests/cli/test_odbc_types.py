@@ -226,12 +226,12 @@ def test_a_database_that_weir_does_not_know_is_read_by_what_its_driver_declares(
     types = {name: POSTGRES[name] for name in names} | {
         "timestamp": ("TIMESTAMP", {"'2030-01-01 10:00:00.700001'": "2030-01-01 10:00:00.700001"})
     }
-    check_types(project, postgres, types, postgres.source | {"dialect": "generic"})
+    check_types(project, postgres, types, postgres.source | {"dialect": "standard"})
 
 
 def test_an_unknown_driver_that_understates_a_width_is_caught(project, sqlite):
     sqlite.sql("CREATE TABLE t (v varchar(5)); INSERT INTO t VALUES (printf('%.900c', 'z'))")
-    source = {"plugin": "odbc", "connection": f"Driver=SQLite3;Database={sqlite.path}", "dialect": "generic"}
+    source = {"plugin": "odbc", "connection": f"Driver=SQLite3;Database={sqlite.path}", "dialect": "standard"}
     project.manifest(source=source)
     assert "block_rows: 1" in project.run(status=1).dataset()["error"]
     project.manifest(source=source | {"block_rows": 1})
@@ -239,19 +239,20 @@ def test_an_unknown_driver_that_understates_a_width_is_caught(project, sqlite):
     assert project.rows("t") == [("z" * 900,)]
 
 
-def test_text_and_binary_of_any_length_arrive_whole(project, database):
+@pytest.mark.parametrize("block_rows", [1, 4096])
+def test_text_and_binary_of_any_length_arrive_whole(project, database, block_rows):
     text, binary = {
         "postgres": ("text", "bytea"),
         "mariadb": ("longtext", "longblob"),
         "sqlite": ("text", "blob"),
     }[database.kind]
-    lengths = [0, 1, 127, 128, 129, 4095, 4096, 4097, 3_000_000, 2]
+    lengths = [0, 1, 127, 128, 129, 130, 4095, 4096, 4097, 3_000_000, 2]
     values = [("abcdefg" * (length // 7 + 1))[:length] for length in lengths]
     rows = "".join(
         f"INSERT INTO t VALUES ({i}, '{value}', '{value}', 'k');" for i, value in enumerate(values)
     )
     database.sql(f"CREATE TABLE t (id integer PRIMARY KEY, a {text}, b {binary}, c {text});{rows}")
-    project.manifest(source=database.source)
+    project.manifest(source=database.source | {"block_rows": block_rows})
     project.run()
     assert project.rows("t") == [(i, value, value.encode(), "k") for i, value in enumerate(values)]
 
@@ -386,3 +387,29 @@ def test_duckdb_types_arrive_exact(project):
         datetime.datetime(2030, 1, 1),
         Decimal("1.50"),
     )
+
+
+def test_decimals_keep_their_scale_however_the_driver_spells_them(project, database):
+    database.sql(
+        "CREATE TABLE t (id integer PRIMARY KEY, n varchar(20)); INSERT INTO t VALUES (1, '71'), (2, '71.5'), (3, '-.0001')"
+    )
+    project.manifest(source=database.source, defaults={"source": {"types": {"n": "decimal(15,4)"}}})
+    project.run()
+    assert project.query("SELECT n::VARCHAR FROM t ORDER BY id") == [("71.0000",), ("71.5000",), ("-0.0001",)]
+
+
+@pytest.mark.parametrize("dialect", ["mariadb", "standard"])
+def test_unsigned_numbers_are_the_same_on_every_read_path(project, mariadb, dialect):
+    mariadb.sql(
+        "CREATE TABLE t (a int unsigned, b bigint unsigned PRIMARY KEY); INSERT INTO t VALUES (4294967295, 18446744073709551615)"
+    )
+    query = {"query": "SELECT a, b FROM t"}
+    marked = query | {"detect": {"plugin": "watermark", "column": "b"}}
+    project.manifest(
+        source=mariadb.source | {"dialect": dialect}, datasets={"t": {}, "q": query, "w": marked}
+    )
+    for _ in range(2):
+        project.run()
+        for table in "tqw":
+            assert project.types(table) == {"a": "BIGINT", "b": "DECIMAL(20,0)"}
+            assert project.rows(table) == [(2**32 - 1, 2**64 - 1)]

@@ -1,75 +1,19 @@
-"""Plays each scenario of tests/scenarios on DuckDB and on the least target. Its README gives the format."""
-
-import re
-from pathlib import Path
+"""Each scenario, on every target that merges."""
 
 import pytest
-import yaml
 
-from tests.support.project import Project
+from tests.support.project import SQL_TARGETS
+from tests.support.scenarios import FOLDER, play, scenarios_of
 
 
 def scenarios():
-    for path in sorted(Path(__file__).parents[1].glob("scenarios/*.yaml")):
-        for name, scenario in yaml.safe_load(path.read_text()).items():
-            for target in scenario.get("targets", ["duckdb", "tiny"]):
-                yield pytest.param(scenario, target, id=f"{path.stem}: {name} [{target}]")
-
-
-def shortened(text):
-    return "NULL" if text is None else re.sub(r"( 00:00:00)?(\+00:00)?$", "", text)
-
-
-def check_table(rows, expected):
-    header, *lines = ([cell.strip() for cell in line.split("|")] for line in expected.strip().splitlines())
-    assert sorted([shortened(row[column]) for column in header] for row in rows) == sorted(lines)
-
-
-def play_step(project, step):
-    if "manifest" in step:
-        project.manifest(**step["manifest"])
-    if "source" in step:
-        project.source_sql(step["source"])
-    for name, events in step.get("feed", {}).items():
-        project.feed(name, events)
-    for name, text in step.get("files", {}).items():
-        project.write(name, text)
-    command, *arguments = step.get("command", "run").split()
-    before = project.tables() if "unchanged" in step else None
-    outcome = project.command(command, *arguments, status=step.get("status", 1 if "error" in step else 0))
-    for name in ("error", "warning"):
-        assert re.search(step.get(name, ""), outcome.err), outcome.err
-    if "counts" in step:
-        assert outcome.counts() == step["counts"]
-    for name, counts in step.get("counts_of", {}).items():
-        assert outcome.counts(name) == counts
-    if before is not None:
-        assert project.tables() | {"_weir_runs": []} == before | {"_weir_runs": []}
-    for name, expected in step.get("tables", {}).items():
-        check_table(project.tables()[name], expected)
-    for name, columns in step.get("columns", {}).items():
-        assert list(project.tables()[name][0]) == columns
+    for path in sorted(FOLDER.glob("*.yaml")):
+        for name, scenario in scenarios_of(path.stem).items():
+            for target in ["duckdb", "tiny", "merge-on-read", *SQL_TARGETS]:
+                if target not in scenario.get("except", []):
+                    yield pytest.param(scenario, target, id=f"{path.stem}: {name} [{target}]")
 
 
 @pytest.mark.parametrize(("scenario", "target"), list(scenarios()))
-def test_scenario(tmp_path, scenario, target):
-    project = Project(tmp_path, target)
-    for number, step in enumerate(scenario["steps"], 1):
-        print("step", number)
-        unknown = step.keys() - {
-            "manifest",
-            "source",
-            "feed",
-            "files",
-            "command",
-            "status",
-            "error",
-            "warning",
-            "counts",
-            "counts_of",
-            "unchanged",
-            "tables",
-            "columns",
-        }
-        assert not unknown
-        play_step(project, step)
+def test_scenario(project_on, scenario, target):
+    play(project_on(target), scenario)

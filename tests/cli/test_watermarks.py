@@ -321,3 +321,33 @@ def test_a_number_that_is_read_as_text_is_no_watermark_until_it_has_a_type(proje
     postgres.sql("INSERT INTO t VALUES (2, 10)")
     project.run()
     assert ids(project) == [1, 2]
+
+
+def test_verify_finds_a_commit_later_than_the_lookback(project, postgres):
+    create_table(postgres)
+    watch(project, postgres.source, lookback="1m")
+    with postgres.connect() as slow:
+        slow.cursor().execute("INSERT INTO t VALUES (1, '2030-01-01 10:00')")
+        postgres.sql("INSERT INTO t VALUES (2, '2030-01-01 10:05')")
+        project.run()
+        slow.commit()
+    project.run()
+    assert ids(project) == [2]
+    (found,) = project.command("verify", status=3).dataset()["examples"]
+    assert (found["difference"], found["key"]) == ("missing", {"id": "1"})
+    project.command("verify", "--repair")
+    assert ids(project) == [1, 2]
+
+
+def test_a_counter_that_is_read_as_text_is_refused(project, postgres):
+    postgres.sql("CREATE TABLE t (id integer PRIMARY KEY, at xid8)")
+    watch(project, postgres.native)
+    assert "is read as text, which has another order" in project.run(status=1).err
+
+
+def test_a_new_secret_is_no_change_of_definition(numbered):
+    watch(numbered)
+    for token in ("first-token", "second-token"):
+        numbered.manifest(datasets={"t": {"transform": {"plugin": "unaware", "token": token}}})
+        counts = numbered.run().counts()
+    assert "inserted" not in counts

@@ -5,7 +5,11 @@ namespace {
 
 class Unaware : public weir::Transform {
  public:
-  static weir::About about() { return {.name = "unaware", .summary = "Knows only plain rows"}; }
+  static weir::About about() {
+    return {.name = "unaware",
+            .summary = "Knows only plain rows",
+            .options = {weir::Option::text("token", "Not used").secret()}};
+  }
   explicit Unaware(const weir::Setup& /*setup*/) {}
 };
 

@@ -23,12 +23,14 @@ a table and then its change table, as Replicate writes them:
 
 a change table of another name is not a dataset of its own:
   steps:
-    - manifest: {defaults: {detect: {plugin: watermark, column: n, change_table: "log_${SOURCE_TABLE_NAME}", soft_delete: "${op} = 0"}}}
+    - manifest: {defaults: {detect: {plugin: watermark, column: n, change_table: "log_${SOURCE_TABLE_NAME}", soft_delete: "${op} = 0", before_image: "${op} = 2"}}}
       source: |
         CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1);
         CREATE TABLE log_t (n INT PRIMARY KEY, op INT, id INT); INSERT INTO log_t VALUES (10, 0, 2), (9, 1, 2), (11, 1, 3)
       counts: {read: 4, inserted: 2}
       tables: {t: "id\n1\n3"}
+    - source: INSERT INTO log_t VALUES (12, 2, 5), (13, 1, 4)
+      tables: {t: "id\n1\n3\n4"}
 
 Stitch's rows, extracted again, out of order and deleted:
   steps:

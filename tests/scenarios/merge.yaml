@@ -76,6 +76,7 @@ a truncate closes every version, and the rows after it stay:
           3  | NULL
 
 compare finds inserts, updates and deletes, and then nothing:
+  except: [odbc-mariadb, odbc-sqlite]  # They have no NaN.
   steps:
     - manifest: {defaults: {detect: {plugin: compare, ignore: seen}}}
       source: |
@@ -101,7 +102,7 @@ of rows with one key in a full read the last counts, run after run:
     - {unchanged: true, tables: {t: *current}}
 
 without a key, compare is a reload:
-  targets: [duckdb]
+  except: [tiny, merge-on-read]
   steps:
     - {manifest: {defaults: {detect: compare}}, source: "CREATE TABLE t AS VALUES (1), (1)"}
     - counts: {read: 2, inserted: 2}
@@ -126,7 +127,7 @@ max_deletes stops a merge until it is forced:
     - {command: run --force, counts: {read: 2, deleted: 1}}
 
 max_deletes stops a replace, by keys or else by the number of rows:
-  targets: [duckdb]
+  except: [tiny, merge-on-read]
   steps:
     - {manifest: {defaults: {max_deletes: 1}}, source: *four}
     - {source: UPDATE t SET id = id + 10 WHERE id < 2, error: would remove 2 of 4 rows, unchanged: true}
@@ -178,7 +179,7 @@ an appended feed has its headers, and write none keeps only the changes:
     - {command: run --reload --dataset only, tables: *logs}
 
 each run that brings rows is a load, or joins the newest:
-  targets: [duckdb]
+  except: [tiny, merge-on-read]
   steps:
     - manifest: {defaults: {loads: new, detect: &by_id {plugin: watermark, column: id}}}
       source: CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (2)

@@ -26,7 +26,7 @@ changes of schema travel with the rows:
         merged: &all "id | p | q\n1 | NULL | NULL\n2 | 7.0 | NULL\n5000000000 | 0.5 | 1"
         merged__history: *all
         appended: *all
-  targets: [duckdb]
+  except: [tiny, merge-on-read]
 
 a dropped column stays, is NULL in new rows, and makes no version:
   steps:
@@ -74,7 +74,7 @@ a wider type is taken, and makes no version:
       tables: {t__history: "id | n\n1 | 1\n5000000000 | 5000000000"}
 
 a lossy change stops the dataset until a reload:
-  targets: [duckdb]
+  except: [tiny, merge-on-read]
   steps:
     - manifest: {defaults: *incremental}
       source: CREATE TABLE t (id INT PRIMARY KEY, price DECIMAL(8,3)); INSERT INTO t VALUES (1, 1.125)

@@ -120,3 +120,10 @@ an excluded column is never read:
     - manifest: {defaults: {key: id, detect: compare, columns: {exclude: "%secret"}}}
       source: CREATE VIEW t AS SELECT i AS id, error('it was read') AS top_secret FROM range(1) r(i)
       columns: {t: [id]}
+
+a cast to float loses no digit, however small the number is:
+  except: [tiny, merge-on-read, postgres, odbc-postgres, odbc-mariadb, odbc-sqlite]
+  steps:
+    - manifest: {defaults: {detect: compare, transform: {cast: {n: float}}}}
+      source: CREATE TABLE t (id INT PRIMARY KEY, n DOUBLE); INSERT INTO t VALUES (1, 1.5e-30), (2, 1.23456789e-30)
+      error: "key id='2', column 'n': .* does not fit the type float"

@@ -60,6 +60,7 @@ class Entry:
     arrival: int = 0
     due: int | None = None  # When history takes it, if not at `time`.
     known: dict = field(default_factory=dict)  # The row as it was first completed.
+    replaced: bool = False  # A reload left its key out of the main table, so only history has the row.
 
 
 class TooManyDeletes(Exception):
@@ -104,14 +105,14 @@ class Model:
         return ([None] + [row for _, row in self.rows(key)])[-1]
 
     def main(self):
-        if self.settings.write == "append":
+        if self.settings.write != "merge":
             return self.appended
         table = []
         for key in self.entries:
             last, deleted_at = self.truncated.get(key), None
             for entry, row in self.rows(key):
                 if row is not None:
-                    last, deleted_at = row, None
+                    last, deleted_at = None if entry.replaced else row, None
                 elif deleted_at is None:
                     deleted_at = entry.time
             if last is None or (deleted_at is not None and self.settings.deletes != "soft"):
@@ -134,7 +135,9 @@ class Model:
             start = (latest + s.zone_hours) // 24 * 24 - s.zone_hours if s.by_day else latest
             points.append((start if floor is None else max(start, floor), row))
         merged = []
-        for time, row in dict(points).items():
+        for time, row in points:
+            if merged and merged[-1][0] == time:
+                merged.pop()
             previous = merged[-1][1] if merged else None
             if self.same_version(previous, row):
                 merged[-1:] = [(merged[-1][0], row)] if merged else []
@@ -186,17 +189,25 @@ class Model:
         )
 
     def append(self, events, reload):
+        held = list(self.log) if reload else None
         if reload:
             self.appended = []
         for change in events:
             if isinstance(change, tuple) or (isinstance(change, Change) and self.is_bad(change)):
                 self.rejected += 1
-            elif isinstance(change, Change):
+            elif self.settings.write == "none":
+                self.store_change((change.key, change.row, change.sequence), held)
+            else:
                 if not self.run_has_load and (self.settings.loads == "new" or self.load == 0):
                     self.load += 1
                 self.run_has_load = True
                 row = {"id": change.key} | (change.row or dict.fromkeys(VALUES))
                 self.appended.append(row | ({"_weir_load": self.load} if self.settings.loads else {}))
+
+    def store_change(self, change, held):
+        """After a reload, the change table skips what it holds: by sequence, or else by values."""
+        if held is None or not (change in self.log if change[2] else change[:2] in (one[:2] for one in held)):
+            self.log.append(change)
 
     def merge(self, events, logs=True):
         s = self.settings
@@ -379,7 +390,14 @@ class Model:
         alone.log_changes(lambda entry: entry.own_sequence, repeats=True)
         self.rejected += alone.rejected
         self.arrivals = alone.arrivals
-        self.check_deletes(sum(1 for key in self.entries if self.current(key) and not alone.current(key)))
+        spared = {
+            event[1] if isinstance(event, tuple) else event.key
+            for event in events
+            if isinstance(event, tuple) or (isinstance(event, Change) and event.row is not None)
+        } - {key for key, entries in alone.entries.items() if entries}
+        self.check_deletes(
+            sum(1 for key in self.entries.keys() - spared if self.current(key) and not alone.current(key))
+        )
 
         stored = {key: self.current(key) for key in self.entries}
         self.past = (
@@ -387,7 +405,8 @@ class Model:
         )
         self.entries = {}
         for key in stored.keys() | alone.entries.keys():
-            rows = list(alone.rows(key)) or [(Entry(None, None, self.now), None)]
+            kept = stored.get(key) if key in spared else None
+            rows = list(alone.rows(key)) or [(Entry(kept, None, self.now), kept)]
             start = max(
                 (i for i, (_, row) in enumerate(rows) if row is not None or s.deletes != "soft"), default=0
             )
@@ -396,6 +415,13 @@ class Model:
                 for entry, row in rows[start:]
             ]
             before = stored.get(key)
+            if s.dated:
+                self.reload_dated(key, net if (before and not kept) or alone.entries.get(key) else [])
+                if not self.current(key) and not any(entry.row for entry in net):
+                    self.truncated.pop(key, None)
+                    for entry in self.entries[key]:
+                        entry.replaced = True
+                continue
             for entry in net:
                 if entry.sequence is None and entry.row != before:
                     self.log.append((key, entry.row, None))
@@ -406,3 +432,30 @@ class Model:
                 self.past[key] = self.points(key) if s.history else []
                 for entry in net:
                     entry.due = self.past[key][-1][0] if self.past[key] else EPOCH
+
+    def reload_dated(self, key, net):
+        """The stored versions stand for the key's changes. A row keeps its time unless that is before one."""
+        versions = [Entry(row, None, time, committed=True) for time, row in self.past.pop(key, [])]
+        latest = versions[-1].time if versions else EPOCH
+        is_backdated = (
+            any(entry.timed and entry.time < latest for entry in net) and not self.settings.truncate
+        )
+        for entry in net:
+            entry.due = None
+            if not entry.timed:
+                entry.time = max(self.now, latest, *(other.time for other in net if other.timed))
+            elif is_backdated:
+                entry.time = max(self.now, latest, entry.time)
+            if is_backdated and entry.row is None:
+                entry.sequence = max((one.sequence for one in net if one.sequence), default=None)
+                entry.arrival = self.arrivals = self.arrivals + 1
+        if self.settings.truncate:
+            versions = [version for version in versions if all(version.time < entry.time for entry in net)]
+        before = versions[-1].row if versions else None
+        for entry in net:
+            if entry.sequence is None and entry.row != before:
+                self.log.append((key, entry.row, None))
+            before = entry.row
+        self.entries[key] = versions + net
+        if not any(entry.sequence for entry in net) and self.settings.deletes != "soft":
+            self.entries[key] = [Entry(row, None, time, committed=True) for time, row in self.points(key)]

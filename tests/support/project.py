@@ -1,8 +1,10 @@
 """A folder with a manifest, on which the tests run the real command line."""
 
 import datetime
+import functools
 import json
 import os
+import pty
 import subprocess
 import time
 from dataclasses import dataclass
@@ -11,15 +13,23 @@ from pathlib import Path
 import duckdb
 import yaml
 
+from tests.support import lake, sanitizers
+
 ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("WEIR_BUILD", ROOT / "build/release"))
 WEIR = BUILD / "bin/weir"
-SANITIZED = BUILD.name == "sanitize"
+SANITIZED = BUILD.name in ("sanitize", "sanitize-host", "threads")
 TARGETS = {
     "duckdb": {"plugin": "duckdb", "path": "out.duckdb"},
     "faulty": {"plugin": "faulty", "path": "out.duckdb"},
     "tiny": {"plugin": "tiny", "path": "out.json"},
+    "merge-on-read": {"plugin": "iceberg", "warehouse": "lake"},
+    "copy-on-write": {"plugin": "iceberg", "warehouse": "lake", "mode": "copy-on-write"},
+    "files": {"plugin": "files", "url": "out"},
 }
+
+
+SQL_TARGETS = ["postgres", "odbc-postgres", "odbc-mariadb", "odbc-sqlite"]
 
 
 def connect(path=":memory:", read_only=False):
@@ -69,22 +79,25 @@ class Outcome:
 
 
 class Project:
-    def __init__(self, folder, target="duckdb"):
+    def __init__(self, folder, target="duckdb", database=None):
         self.folder = folder
         self.target = target
+        self.database = database
+        self.target_options = TARGETS.get(target) or (
+            database.native if target == "postgres" else database.source
+        )
         self.path = folder / "pipeline.yaml"
         self.settings = {}
         self.env = {"AWS_EC2_METADATA_DISABLED": "true", "WEIR_PLUGIN_PATH": str(BUILD / "tests/plugins")}
         if SANITIZED:
-            # Drivers leak, and DuckDB reads a byte past a sliced bitmap.
-            self.env["ASAN_OPTIONS"] = "detect_leaks=0"
+            self.env |= sanitizers.environment(BUILD)
 
     def manifest(self, **settings):
         """Replaces these top-level keys. None removes one."""
         defaults = {
             "weir": 1,
             "name": "test",
-            "target": TARGETS[self.target],
+            "target": self.target_options,
             "limits": {"retry": {"backoff": "10ms"}},
         }
         self.settings = {
@@ -142,9 +155,45 @@ class Project:
     def run(self, *arguments, **options):
         return self.command("run", *arguments, **options)
 
-    def peak_megabytes(self):
-        """Of a run, which must succeed."""
-        process = self.start("run", self.path, stdout=subprocess.DEVNULL)
+    def run_at_once(self, count):
+        """Each of the runs must succeed, or give way to another."""
+        runs = [self.start("run", self.path) for _ in range(count)]
+        for run in runs:
+            errors = run.communicate()[1]
+            assert run.returncode == 0 or "committed first" in errors, errors
+
+    def run_until_sync(self, step, *arguments):
+        """The exit status of a run that is killed at that step, if it gets there."""
+        shim = {"LD_PRELOAD": str(BUILD / "tests/libkill_at_sync.so"), "WEIR_KILL_AT_SYNC": str(step)}
+        return self.run(*arguments, status=None, env=shim).status
+
+    def run_and_kill(self, seconds, *arguments):
+        """The exit status of a run that gets this long."""
+        process = self.start(
+            "run", self.path, *arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        try:
+            process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            process.kill()
+        return process.wait()
+
+    def run_while_drop_asks(self):
+        """The errors of a drop that is confirmed only after another run."""
+        keyboard, terminal = pty.openpty()
+        with self.start("drop", self.path, stdin=terminal) as drop:
+            try:
+                assert drop.stderr.readline().startswith("would drop")
+                self.run()
+            finally:
+                os.write(keyboard, b"y\n")
+            return drop.stderr.read()
+
+    def peak_megabytes(self, command="run", status=0):
+        return self.peak_and_errors(command, status)[0]
+
+    def peak_and_errors(self, command="run", status=0):
+        process = self.start(command, self.path, stdout=subprocess.DEVNULL)
         peak = 0
         # The figure that wait4 gives starts from our own, which the child has until it executes.
         while process.poll() is None:
@@ -154,8 +203,9 @@ class Project:
                 process.wait(0.02)
             except subprocess.TimeoutExpired:
                 continue
-        assert process.returncode == 0, process.stderr.read()
-        return peak / 1000
+        errors = process.stderr.read()
+        assert process.returncode == status, errors
+        return peak / 1000, errors
 
     def query(self, text):
         with connect(self.folder / "out.duckdb") as connection:
@@ -167,8 +217,31 @@ class Project:
     def types(self, table):
         return {row[0]: row[1] for row in self.query(f"DESCRIBE {table}")}
 
+    @functools.cached_property
+    def catalog(self):
+        return lake.local_catalog(self.folder / "lake")
+
+    def iceberg(self, name):
+        return self.catalog.load_table(("test", name))
+
     def tables(self):
-        """Every table of either target, as lists of dictionaries of text forms."""
+        """Every table of the target, as lists of dictionaries of text forms."""
+        if self.database:
+            return {
+                name: [{column: text_form(value) for column, value in row.items()} for row in rows]
+                for name, rows in self.database.tables().items()
+            }
+        if self.target_options["plugin"] == "iceberg":
+            names = [
+                name for _, name in self.catalog.list_tables("test") if not name.startswith("_weir_state")
+            ]
+            return {
+                name: [
+                    {column: text_form(value) for column, value in row.items()}
+                    for row in self.iceberg(name).scan().to_arrow().to_pylist()
+                ]
+                for name in names
+            }
         if self.target == "tiny":
             stored = json.loads((self.folder / "out.json").read_text())["tables"]
             return {
@@ -187,6 +260,12 @@ class Project:
                     dict(zip(columns, map(text_form, row), strict=True)) for row in result.fetchall()
                 ]
             return found
+
+    def generations(self):
+        """By dataset: how many commits it has had."""
+        if self.target == "faulty":
+            return dict(self.query("SELECT document ->> 'dataset', generation FROM _weir_state"))
+        return {one["name"]: one["generation"] for one in self.command("state show").json["datasets"]}
 
     def data_tables(self):
         return sorted(name for name in self.tables() if not name.startswith("_weir_"))

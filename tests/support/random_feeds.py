@@ -28,6 +28,8 @@ def random_settings(rng, zone_hours):
     if chance(0.06):
         return replace(s, write="append", loads=rng.choice([None, "new", "append"]))
     s.has_operations = chance(0.85)
+    if chance(0.04):
+        return replace(s, write="none", store_changes=True)
     s.history = chance(0.7)
     if s.history:
         s.dated, s.by_day, s.ignore = chance(0.35), chance(0.25), rng.choice([(), (), ("b",), ("at",)])
@@ -41,8 +43,8 @@ def random_settings(rng, zone_hours):
 class Feed:
     def __init__(self, seed, zone_hours):
         self.rng = rng = random.Random(seed)
-        self.name = f"seed{seed}"
-        self.settings = s = random_settings(rng, zone_hours)
+        self.name = self.dataset = f"seed{seed}"
+        self.settings = s = self.restricted(random_settings(rng, zone_hours))
         self.model = Model(s)
         self.in_order = not self.model.is_journaled()
         merges = s.write == "merge"
@@ -59,6 +61,16 @@ class Feed:
         self.delivered = []
         self.commits = []
         self.committed = 0
+
+    def restricted(self, settings):
+        """To what the source can say."""
+        return settings
+
+    def first_reloaded_commit(self):
+        return 0
+
+    def deliver(self, project, run, reloaded):
+        project.feed(self.name, self.grow(run, reloaded))
 
     def __str__(self):
         return "\n".join(
@@ -202,7 +214,7 @@ class Feed:
 
     def play(self, now, force, reload):
         """To the model, as one run. Returns whether it succeeds."""
-        start = 0 if reload else self.committed
+        start = self.first_reloaded_commit() if reload else self.committed
         due = self.commits[start:]
         whole_run = reload or self.settings.truncate
         try:
@@ -213,7 +225,7 @@ class Feed:
             return False
         return True
 
-    def check(self, tables, rejects):
+    def check(self, tables, rejects, repeated_runs):
         def spelt(row):
             times = {
                 name: instant(value, "" if name == "at" else "+00:00")
@@ -230,15 +242,16 @@ class Feed:
                 f"{Counter(map(str, found)) - Counter(map(str, expected))} for {Counter(map(str, expected)) - Counter(map(str, found))}\n{table} differs for {self}"
             )
 
-        same("the table", tables.get(self.name, []), map(spelt, self.model.main()))
-
-        def settled(row):
-            """Without a journal, an ignored value that changed as its version closed depends on the commits."""
-            return row | dict.fromkeys(self.settings.ignore) if self.in_order and row["_weir_to"] else row
+        # A run that is cut short and then repeated is two runs, and so two loads.
+        unknown = {"_weir_load": None} if repeated_runs and self.settings.loads == "new" else {}
+        same(
+            "the table",
+            (row | unknown for row in tables.get(self.name, [])),
+            (spelt(row) | unknown for row in self.model.main()),
+        )
 
         if self.settings.history:
-            expected = map(spelt, self.model.history())
-            same("history", map(settled, tables.get(self.name + "__history", [])), map(settled, expected))
+            same("history", tables.get(self.name + "__history", []), map(spelt, self.model.history()))
         if self.settings.store_changes:
             given = {sequence for _, _, sequence in self.model.log}
             found = [
@@ -260,46 +273,65 @@ class Feed:
                     for key, row, sequence in self.model.log
                 ),
             )
-        assert rejects[self.name] == self.model.rejected, f"rejects differ for {self}"
+        assert rejects[self.dataset] == self.model.rejected, f"rejects differ for {self}"
 
 
-def play_feeds(project, seeds, run_weir, reloads=True):
-    """`run_weir(arguments)` must leave the target as one clean run does, and return the outcome of its last run."""
+class Run:
+    """One run of some feeds, which may be attempted several times."""
+
+    def __init__(self, project, feeds, now, force, reload):
+        self.project, self.reload = project, reload
+        self.options = ["--now", instant(now), *["--force"] * force, *["--reload"] * reload]
+        self.names = [feed.dataset for feed in feeds]
+        self.before = None
+
+    def arguments(self):
+        """None once nothing is left to do: a reload that has committed is not asked for again."""
+        if self.reload:
+            now = self.project.generations()
+            self.before = now if self.before is None else self.before
+            self.names = [name for name in self.names if now.get(name) == self.before.get(name)]
+        return [*self.options, *(f"--dataset={name}" for name in self.names)] if self.names else None
+
+    def finish(self):
+        """The error of each feed that failed."""
+        arguments = self.arguments()
+        if not arguments:
+            # A lake's tables may still be a commit behind its state.
+            self.project.command("prepare")
+            return {}
+        datasets = self.project.run(*arguments, status=None).json["datasets"]
+        assert len(datasets) == len(self.names)
+        return {dataset["name"]: dataset["error"] for dataset in datasets if "error" in dataset}
+
+
+def play_feeds(project, seeds, disturb=None, make_feed=Feed):
+    """`disturb(run)` makes attempts that fail, before each run is carried through."""
     rng = random.Random(seeds[0])
     zone, zone_hours = rng.choice([("UTC", 0), ("Asia/Tokyo", 9), ("America/Phoenix", -7)])
-    reload_at = rng.choice([None, 1, 2]) if reloads else None
-    feeds = [Feed(seed, zone_hours) for seed in seeds]
+    reload_at = rng.choice([None, 1, 2])
+    feeds = [make_feed(seed, zone_hours) for seed in seeds]
     if project.target == "tiny":
         feeds = [feed for feed in feeds if feed.settings.write == "merge"]
-    for run in range(RUNS):
-        now, force = (run + 1) * HOURS_PER_RUN, run == RUNS - 1
+    for number in range(RUNS):
+        now, force, reload = (number + 1) * HOURS_PER_RUN, number == RUNS - 1, number == reload_at
         for feed in feeds:
-            project.feed(feed.name, feed.grow(run, reload_at is not None))
+            feed.deliver(project, number, reload_at is not None)
         project.manifest(
             timezone=zone,
             schedule={"commit_every": "0s"},
-            datasets={feed.name: feed.manifest_entry() for feed in feeds},
+            datasets={feed.dataset: feed.manifest_entry() for feed in feeds},
         )
-        # Where a column dates history, a reload has a scenario of its own.
-        reloaded = [feed for feed in feeds if run == reload_at and not feed.settings.dated]
-        for group, reload in (([feed for feed in feeds if feed not in reloaded], False), (reloaded, True)):
-            if not group:
-                continue
-            outcome = run_weir(
-                [
-                    "--now",
-                    instant(now),
-                    *["--force"] * force,
-                    *["--reload"] * reload,
-                    *(f"--dataset={feed.name}" for feed in group),
-                ]
+        run = Run(project, feeds, now, force, reload)
+        if disturb:
+            disturb(run)
+        errors = run.finish()
+        for feed in feeds:
+            error = errors.get(feed.dataset, "")
+            assert not error if feed.play(now, force, reload) else "max_deletes" in error, (
+                f"{error} in {feed}"
             )
-            for feed in group:
-                error = outcome.dataset(feed.name).get("error")
-                assert error is None if feed.play(now, force, reload) else "max_deletes" in error, (
-                    f"{error} in {feed}"
-                )
         tables = project.tables()
         rejects = Counter(row["dataset"] for row in tables["_weir_rejects"])
         for feed in feeds:
-            feed.check(tables, rejects)
+            feed.check(tables, rejects, repeated_runs=disturb is not None)

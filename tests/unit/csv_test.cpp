@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 #include <rapidcheck.h>
 
-#include "plugins/files/csv_tokenizer.hpp"
+#include "plugins/common/files/csv_tokenizer.hpp"
 
 namespace weir::files {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 using Table = std::vector<std::vector<std::string>>;
 
 // Reads of `first` bytes, and then of `rest` bytes each.
-Table split(const std::string& text, size_t first, size_t rest, CsvDialect dialect = {}) {
+Table split(const std::string& text, size_t first, size_t rest, const CsvDialect& dialect = {}) {
   const ByteReader read = [&, at = size_t{0}](char* buffer, size_t) mutable {
     const size_t count = text.copy(buffer, at == 0 ? first : rest, at);
     at += count;
@@ -26,7 +26,7 @@ Table split(const std::string& text, size_t first, size_t rest, CsvDialect diale
   return table;
 }
 
-void check_at_every_boundary(const std::string& text, const Table& expected, CsvDialect dialect = {}) {
+void check_at_every_boundary(const std::string& text, const Table& expected, const CsvDialect& dialect = {}) {
   for (size_t offset = 1; offset <= text.size(); ++offset)
     CHECK(split(text, offset, text.size(), dialect) == expected);
   CHECK(split(text, 1, 1, dialect) == expected);
@@ -34,6 +34,11 @@ void check_at_every_boundary(const std::string& text, const Table& expected, Csv
 
 TEST_CASE("a line break inside quotes is kept, wherever a read ends") {
   check_at_every_boundary("id,note\n1,\"up\r\ndown\"\n", {{"id", "note"}, {"1", "up\r\ndown"}});
+}
+
+TEST_CASE("delimiters of several bytes are found, wherever a read ends") {
+  check_at_every_boundary("a#b#$#\"#@#\"#$##@#c\n#$#d#", {{"a#b", "#@#", "NULL"}, {"c\n", "d#"}},
+                          {.delimiter = "#$#", .terminator = "#@#"});
 }
 
 TEST_CASE("a byte-order mark before a quote is dropped") {

@@ -1,0 +1,209 @@
+"""The manifests and commands that the manual shows. docs/plugins.md has its own test, with the SDK."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from tests.support.project import ROOT, WEIR
+from tests.support.replicate_files import Task
+
+SECRETS = dict.fromkeys(["PGPASSWORD", "DB_PASSWORD", "GITHUB_TOKEN", "TRINO_PASSWORD"], "hunter22")
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def use(project, text, **around):
+    """As text, since PyYAML would read `on` as true. What it leaves out comes from `around`."""
+    given = yaml.safe_load(text) or {}
+    if given.keys() <= {"detect", "transform", "dialect"} and given:
+        parent = (
+            "target:\n  plugin: odbc\n  connection: " + around.pop("connection", "DSN=x")
+            if "dialect" in given
+            else "defaults:"
+        )
+        text = parent + "\n" + re.sub("(?m)^(?=.)", "  ", text)
+        given = yaml.safe_load(text)
+    base = {
+        "weir": 1,
+        "name": "test",
+        "source": {"plugin": "duckdb", "path": "source.duckdb"},
+        "target": project.target_options,
+    } | around
+    rest = {key: value for key, value in base.items() if key not in given and key + "s" not in given}
+    project.write(project.path, (yaml.safe_dump(rest) if rest else "") + text)
+    project.env |= SECRETS
+    return project
+
+
+def shown(page, words):
+    (block,) = (block for block in blocks(page, "yaml") if words in block)
+    return block
+
+
+def on_server(text, database):
+    return re.sub(r'postgresql://[^"\s]+', database.url, text)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        page.relative_to(ROOT)
+        for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+        if page.stem != "plugins" and "```yaml" in page.read_text()
+    ],
+    ids=str,
+)
+def test_every_manifest_is_valid(project, page):
+    for block in blocks(page, "yaml"):
+        assert use(project, block).command("validate").json["status"] == "ok"
+
+
+def test_the_readme_manifest(project, postgres):
+    postgres.sql("""CREATE TABLE customers (id int PRIMARY KEY, updated_at timestamp); CREATE TABLE rates (id int PRIMARY KEY);
+        INSERT INTO customers VALUES (1, now()); INSERT INTO rates VALUES (1)""")
+    use(
+        project,
+        re.sub("Driver=.*Uid=etl", postgres.connection, shown("README.md", "shop")).replace(
+            "shop.duckdb", "out.duckdb"
+        ),
+    )
+    assert [one["detect"] for one in project.command("plan").json["datasets"]] == ["watermark", "compare"]
+    project.run()
+    assert project.data_tables() == ["customers", "customers__history", "rates"]
+
+
+@pytest.fixture
+def shell(project):
+    def run(script, answers="", **variables):
+        environment = project.env | {"PATH": f"{WEIR.parent}:/usr/bin:/bin"} | variables
+        done = subprocess.run(
+            ["bash", "-euc", script],
+            cwd=project.folder,
+            env=environment,
+            input=answers,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run
+
+
+def test_the_readme_commands(project, shell, serve):
+    (block,) = (block for block in blocks("README.md", "sh") if "weir init" in block)
+    _, init, start, verify = block.splitlines()
+    shutil.copytree(ROOT / "examples/mart/exports", project.folder / "exports")
+    shell(init, "shop\nexports\nout.duckdb\n\n\n\n")
+    server = serve(project.folder / start.split()[2])
+    server.wait_for_runs("shop")
+    shell(verify)
+    assert project.data_tables() == ["customers", "orders"]
+
+
+def test_the_copy_commands(project, shell, postgres, bucket):
+    postgres.sql("CREATE TABLE parts AS SELECT 1 AS id")
+    project.write("orders.csv", "id\n1\n")
+    project.write(
+        "odbc.ini",
+        f"[erp]\nDriver={sys.prefix}/lib/psqlodbcw.so\nServername=127.0.0.1\nPort={postgres.server.port}\nUsername=postgres\nDatabase={postgres.name}\n",
+    )
+    (block,) = blocks("docs/commands.md", "sh")
+    keys = {
+        "ENDPOINT_URL": "endpoint",
+        "REGION": "region",
+        "ACCESS_KEY_ID": "access_key",
+        "SECRET_ACCESS_KEY": "secret_key",
+    }
+    script = on_server(block, postgres).replace("s3://lake", bucket.url).replace("shop.duckdb", "out.duckdb")
+    shell(
+        script,
+        ODBCINI=str(project.folder / "odbc.ini"),
+        **{f"AWS_{name}": bucket.settings[key] for name, key in keys.items()},
+    )
+    assert (project.folder / "orders.parquet").exists() and project.rows("parts") == [(1,)]
+    assert any("parts/" in name and name.endswith(".csv") for name in bucket.names())
+
+
+def test_the_database_targets(project, postgres, mariadb):
+    project.source_sql("CREATE TABLE t (id TEXT PRIMARY KEY); INSERT INTO t VALUES ('a')")
+    use(project, on_server(shown("docs/databases.md", "plugin: postgres"), postgres)).run()
+    use(project, re.sub('"Driver=.*"', mariadb.connection, shown("docs/databases.md", "MariaDB"))).run()
+    assert postgres.tables()["t"] == mariadb.tables()["t"] == [{"id": "a"}]
+    use(
+        project,
+        shown("docs/databases.md", "key_types"),
+        connection=mariadb.connection,
+        name="wide",
+        naming={"prefix": "w"},
+    ).run()
+    assert "varchar(700)" in mariadb.sql("DESCRIBE wt")
+
+
+def test_the_detector_and_the_transforms(project):
+    project.source_sql("""CREATE TABLE zips AS SELECT 1 AS code, 'Oslo' AS name, now() AS modified;
+        CREATE TABLE t AS FROM (VALUES ('sent', 4, 1, 'x'), ('draft', 1, 1, 'y')) v(status, total, zip, notes)""")
+    assert (
+        use(project, shown("docs/detectors.md", "modified"), select={"include": "zips"})
+        .run()
+        .counts()["inserted"]
+        == 1
+    )
+    use(project, shown("docs/transforms.md", "lookup"), select={"include": "t"}).run()
+    assert project.tables()["t"] == [
+        {"status": "sent", "total": "4.00", "postcode": "1", "vat": "1.0000", "city": "Oslo"}
+    ]
+
+
+def test_several_sources_and_the_hook(project):
+    project.write("page-me.sh", '#!/bin/sh\necho "$1" > paged').chmod(0o755)
+    use(project, shown("docs/operating.md", "page-me")).run(status=1)
+    assert (project.folder / "paged").read_text() == "--urgent\n"
+    project.source_sql(
+        "".join(
+            f"CREATE SCHEMA {name}; CREATE TABLE {name}.t AS SELECT 1 AS id;"
+            for name in ("shop_eu", "shop_us")
+        )
+    )
+    (project.folder / "source.duckdb").rename(project.folder / "shops.duckdb")
+    use(project, shown("docs/manifest.md", "shop_eu")).run()
+    assert project.rows("t") == [(1, "eu"), (1, "us")]
+
+
+def test_the_log_and_tables_that_stitch_loads(project, postgres):
+    postgres.sql("""CREATE SCHEMA salesforce; CREATE TABLE salesforce.t (id int PRIMARY KEY, _sdc_batched_at timestamptz, _sdc_sequence bigint);
+        INSERT INTO salesforce.t VALUES (1, now(), 1)""")
+    assert (
+        use(project, on_server(shown("docs/postgres.md", "changes"), postgres)).run().counts()["inserted"]
+        == 1
+    )
+    use(project, on_server(shown("docs/singer.md", "salesforce"), postgres)).run()
+    assert postgres.sql("SELECT id FROM crm.t__history") == "1\n"
+
+
+def test_the_tap(project):
+    streams = [
+        {"type": "SCHEMA", "stream": name, "schema": {"properties": {"id": {"type": "integer"}}}}
+        for name in ("issues", "commits", "other")
+    ]
+    project.write("script.json", json.dumps({"streams": streams, "steps": streams}))
+    project.write(
+        ".venv/bin/tap-github", f'#!/bin/sh\nexec {sys.executable} {ROOT}/tests/support/scripted_tap.py "$@"'
+    ).chmod(0o755)
+    use(project, shown("docs/singer.md", "tap-github")).run()
+    assert project.data_tables() == ["commits", "issues"]
+
+
+def test_replicate_into_iceberg(project, postgres, bucket):
+    Task(lambda name, data: bucket.put(f"landing/{name}", data)).load("s.t", {"id": "INT4*"}, [(1,)])
+    settings = yaml.safe_load(on_server(shown("docs/replicate.md", "iceberg"), postgres))
+    settings["source"] |= {"url": bucket.url + "/landing", "s3": bucket.settings, "settle": "0s"}
+    settings["target"] |= {"warehouse": bucket.url + "/lake", "s3": bucket.settings}
+    assert use(project, yaml.safe_dump(settings)).run().counts()["inserted"] == 1

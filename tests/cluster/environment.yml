@@ -1,0 +1,4 @@
+name: weir-cluster
+channels: [conda-forge, nodefaults]
+dependencies:
+  - trino-server=434

@@ -1,0 +1,18 @@
+// The parsers that are Weir's own, each as something that any bytes can be fed to.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace weir::fuzz {
+
+struct Parser {
+  // Throws a weir::Error at bad input, and nothing else.
+  void (*feed)(std::string_view bytes);
+  std::vector<std::string> seeds;  // Good inputs.
+};
+
+const std::map<std::string, Parser>& parsers();
+
+}  // namespace weir::fuzz

@@ -1,0 +1,143 @@
+#include <doctest/doctest.h>
+#include <rapidcheck.h>
+
+#include <weir/values.hpp>
+
+#include "core/schedule/agenda.hpp"
+#include "core/support/local_time.hpp"
+
+namespace weir::core {
+namespace {
+
+using namespace std::chrono_literals;
+using Lines = std::vector<std::string>;
+
+int64_t utc(const std::string& text) { return parse_instant(text, "UTC").value(); }
+std::string minute_of(int64_t instant) { return format_timestamp(instant, false).substr(5, 11); }
+
+Lines next_times(const Timetable& timetable, const std::string& from, size_t count) {
+  Lines times;
+  for (int64_t time = utc(from); times.size() < count;) {
+    time = timetable.next_after(time).value();
+    times.push_back(minute_of(time));
+  }
+  return times;
+}
+
+Timetable by_cron(const char* text, const char* zone = "UTC") { return {.cron = Cron(text), .zone = zone}; }
+
+// A server on a clock that jumps a minute at a time.
+struct Simulation {
+  Agenda agenda;
+  std::map<std::string, int> minutes;  // That a run takes, if more than one.
+  std::set<std::string> failing;
+  int64_t now = utc("2030-01-01");
+
+  Lines play(int count) {
+    constexpr int64_t minute = 60 * micros_per_second;
+    Lines starts;
+    for (; count > 0; --count, now += minute) {
+      for (auto& [name, booking] : agenda) {
+        if (booking.known_since == 0) booking.known_since = now;
+        if (!booking.busy || now < *booking.last_start + (minutes[name] * minute)) continue;
+        booking.busy = false;
+        if (!failing.contains(name)) booking.last_success = now;
+      }
+      while (const auto name = next_to_run(agenda, now)) {
+        agenda.at(*name).busy = true;
+        agenda.at(*name).last_start = now;
+        starts.push_back(*name + " " + minute_of(now).substr(6));
+      }
+    }
+    return starts;
+  }
+};
+
+TEST_CASE("cron's lists, ranges, steps and names") {
+  CHECK(next_times(by_cron("*/20 9-10 * JAN mon-fri"), "2030-01-04 10:20", 3) ==
+        Lines{"01-04 10:40", "01-07 09:00", "01-07 09:20"});
+  CHECK(next_times(by_cron("0 0 13 * fri"), "2030-01-05", 3) ==
+        Lines{"01-11 00:00", "01-13 00:00", "01-18 00:00"});
+  CHECK(next_times(by_cron("5,7 0 * * sat-sun"), "2030-01-01", 3) ==
+        Lines{"01-05 00:05", "01-05 00:07", "01-06 00:05"});
+  CHECK(by_cron("0 0 29 2 *").next_after(utc("2096-03-01")) == utc("2104-02-29"));
+  for (const char* bad : {"", "* * * *", "60 * * * *", "* * 31 feb *", "*/0 * * * *", "5-1 * * * *",
+                          "1,,2 * * * *", "* * * * unm"})
+    CHECK_THROWS_AS(Cron{bad}, Error);
+}
+
+TEST_CASE("a daily run comes once on the days when the clocks change") {
+  const Timetable daily{
+      .every = 24h, .start = parse_instant("2030-01-01 02:30", "Europe/Oslo"), .zone = "Europe/Oslo"};
+  for (const Timetable& timetable : {by_cron("30 2 * * *", "Europe/Oslo"), daily}) {
+    CHECK(next_times(timetable, "2030-03-30", 3) == Lines{"03-30 01:30", "03-31 01:00", "04-01 00:30"});
+    CHECK(next_times(timetable, "2030-10-26", 3) == Lines{"10-26 00:30", "10-27 00:30", "10-28 01:30"});
+  }
+}
+
+TEST_CASE("a quarter-hourly cron keeps its pace through every change of the clocks") {
+  CHECK(rc::check([] {
+    const char* zone =
+        *rc::gen::element<const char*>("Europe/Oslo", "America/New_York", "Australia/Lord_Howe");
+    const int64_t quarter = 900 * micros_per_second;
+    const int64_t day = utc(*rc::gen::element<std::string>("2030-03-10", "2030-03-30", "2030-04-06",
+                                                           "2030-10-05", "2030-10-26", "2030-11-03"));
+    const int64_t time = day + (*rc::gen::resize(100, rc::gen::inRange(0, 120)) * quarter);
+    RC_ASSERT(by_cron("*/15 * * * *", zone).next_after(time) == time + quarter);
+  }));
+}
+
+TEST_CASE("nothing runs before its start, from which `every` counts") {
+  Simulation server;
+  server.agenda["a"].timetable = {.every = 1h, .start = utc("2030-01-01 00:40")};
+  server.agenda["b"].timetable = {.cron = Cron("@hourly"), .start = utc("2030-01-01 02:00")};
+  server.agenda["c"].timetable = {.every = 2h};
+  CHECK(server.play(125) == Lines{"c 00:00", "a 00:40", "a 01:40", "b 02:00", "c 02:00"});
+}
+
+TEST_CASE("downtime, and a run that overstays, each lead to one catch-up run") {
+  Simulation server;
+  server.agenda["a"] = {.timetable = by_cron("30 * * * *"), .last_start = utc("2029-12-20")};
+  CHECK(server.play(60) == Lines{"a 00:00", "a 00:30"});
+  server.minutes["a"] = 200;
+  CHECK(server.play(230) == Lines{"a 01:30"});
+  CHECK(server.play(1) == Lines{"a 04:50"});
+  server.minutes.clear();
+  CHECK(server.play(60) == Lines{"a 05:30"});
+}
+
+TEST_CASE("a pipeline runs when all before it have succeeded, and never beside them") {
+  Simulation server;
+  server.agenda["a"].timetable = {.every = 10min};
+  server.agenda["b"].timetable = {.every = 20min};
+  server.agenda["mart"].timetable = {.after = {"a", "b"}};
+  server.minutes = {{"b", 3}, {"mart", 9}};
+  CHECK(server.play(20) == Lines{"a 00:00", "b 00:00", "mart 00:03", "a 00:12"});
+  server.failing = {"b"};
+  CHECK(server.play(15) == Lines{"b 00:20", "a 00:22", "a 00:32"});
+}
+
+TEST_CASE("a pipeline that is always late lets those after it run") {
+  Simulation server;
+  server.agenda["a"].timetable = {.every = 1s};
+  server.agenda["mart"].timetable = {.after = {"a"}};
+  CHECK(server.play(4) == Lines{"a 00:00", "mart 00:01", "a 00:02", "mart 00:03"});
+}
+
+TEST_CASE("pipelines of one file take turns") {
+  Simulation server;
+  for (const char* name : {"a", "b"}) server.agenda[name] = {.timetable = {.every = 1min}, .lock = "file"};
+  CHECK(server.play(4) == Lines{"a 00:00", "b 00:01", "a 00:02", "b 00:03"});
+}
+
+TEST_CASE("cycles and unknown names are faults of their own pipelines") {
+  Agenda agenda;
+  for (const auto& [name, earlier] : {std::pair{"a", "b"}, {"b", "a"}, {"c", "a"}, {"d", "e"}})
+    agenda[name].timetable.after = {earlier};
+  CHECK(fault_in_order(agenda, "a", true) == "schedule.after: a cycle: a after b after a");
+  CHECK(fault_in_order(agenda, "c", true).empty());
+  CHECK(fault_in_order(agenda, "d", true).find("no pipeline here is named 'e'") != std::string::npos);
+}
+
+}  // namespace
+}  // namespace weir::core
