@@ -3,35 +3,80 @@
 import argparse
 import tempfile
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from tools.bench import workloads
+from tools.bench import files, lake, postgres, scaling, singer, workloads
 from tools.bench.measure import HEADING, Workload, measure
+from tools.bench.page import GROWTH_HEADING, USUAL_ROWS, growth_line, write_growth, write_page
 
 WORKLOADS: dict[str, Callable[[workloads.Bench], AbstractContextManager[Workload]]] = {
-    "odbc": workloads.odbc_load,
+    "extract": postgres.extract,
+    "odbc": postgres.extract_by_odbc,
+    "load": postgres.load,
+    "log": postgres.drain,
+    "csv-parquet": partial(files.csv_load, to_parquet=True),
+    "csv-duckdb": partial(files.csv_load, to_parquet=False),
+    "singer": singer.load,
     "merge": partial(workloads.merge, history=False),
     "history": partial(workloads.merge, history=True),
     "compare": workloads.compare,
+    "verify": workloads.verify,
+    "append": lake.append,
+    "upsert": lake.upsert,
+    "idle": files.idle,
+    "wide": partial(files.csv_load, to_parquet=True, shape="200 columns"),
+    "text": partial(files.csv_load, to_parquet=True, shape="long text"),
+    "tables": files.small_tables,
+    "ranges": scaling.first_load,
+    "shards": scaling.shards,
+    "trino": scaling.cluster_merge,
 }
+# It has no rival, and is compared with its own start.
+SMALL_COMMITS = "commits"
+
+
+def lines_of(name: str, bench: workloads.Bench, options: argparse.Namespace) -> str:
+    if name == SMALL_COMMITS:
+        return lake.small_commits(bench)
+    with WORKLOADS[name](bench) as workload:
+        if options.only_weir or options.growth:
+            del workload.contenders[:-1]
+        return measure(workload, bench.folder, options.repeats)
+
+
+def open_bench(stack: ExitStack, folder: Path, rows: int) -> workloads.Bench:
+    folder.mkdir(parents=True, exist_ok=True)
+    return stack.enter_context(closing(workloads.Bench(folder.resolve(), rows)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/dev bench", description=__doc__)
-    parser.add_argument("workload", nargs="*", choices=list(WORKLOADS), help="all by default")
-    parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument(
+        "workload", nargs="*", choices=[*WORKLOADS, SMALL_COMMITS], help="by default all but trino"
+    )
+    parser.add_argument("--rows", type=int, default=USUAL_ROWS)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--folder", type=Path, help="work here, and leave the files behind")
+    parser.add_argument("--only-weir", action="store_true", help="leave out the floors and the peers")
+    parser.add_argument("--growth", action="store_true", help="Weir alone, and again on ten times the rows")
+    parser.add_argument("--write", action="store_true", help="put the figures into docs/performance.md")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(dir=workloads.BUILD) as temporary:
-        folder = (options.folder or Path(temporary)).resolve()
-        folder.mkdir(parents=True, exist_ok=True)
-        print(HEADING, flush=True)
-        for name in options.workload or WORKLOADS:
-            with WORKLOADS[name](workloads.Bench(folder, options.rows)) as workload:
-                print(measure(workload, folder, options.repeats), flush=True)
+    if options.write and (options.rows != USUAL_ROWS or options.only_weir):
+        parser.error("--write goes with neither --rows nor --only-weir")
+    with tempfile.TemporaryDirectory(dir=workloads.BUILD) as temporary, ExitStack() as stack:
+        folder = options.folder or Path(temporary)
+        bench = open_bench(stack, folder, options.rows)
+        larger = open_bench(stack, folder / "larger", options.rows * 10) if options.growth else None
+        print(GROWTH_HEADING if larger else HEADING, flush=True)
+        for name in options.workload or [*(name for name in WORKLOADS if name != "trino"), SMALL_COMMITS]:
+            lines = lines_of(name, bench, options)
+            if larger:
+                lines = growth_line(lines, lines_of(name, larger, options))
+            print(lines, flush=True)
+            if options.write:
+                (write_growth if larger else write_page)(lines.splitlines())
 
 
 main()

@@ -22,7 +22,7 @@ class Contender:
 class Workload:
     name: str
     rows: int
-    contenders: list[Contender]  # The first is what the others are compared with.
+    contenders: list[Contender]  # The first is what the others are compared with, and the last is Weir.
 
 
 def run_once(contender: Contender, folder: Path) -> tuple[float, float, float]:
@@ -52,6 +52,6 @@ def measure(workload: Workload, folder: Path, repeats: int) -> str:
         [statistics.median(figure) for figure in zip(*runs, strict=True)] for runs in zip(*turns, strict=True)
     ]
     return "\n".join(
-        f"| {workload.name} | {contender.name} | {wall:.2f} | {wall / medians[0][0]:.2f} | {workload.rows / wall:,.0f} | {cpu:.1f} | {peak:.0f} |"
+        f"| {workload.name} | {contender.name} | {wall:.2f} | {wall / medians[0][0]:.2f} | {workload.rows / wall:,.0f} | {cpu:.2f} | {peak:.0f} |"
         for contender, (wall, cpu, peak) in zip(workload.contenders, medians, strict=True)
     )

@@ -1,11 +1,12 @@
 """Each workload: its data, Weir's manifest, what Weir is compared with, and the check of both."""
 
+import functools
 import json
 import os
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from tools.bench.measure import Contender, Workload
@@ -42,11 +43,16 @@ def each_column(pattern: str, separator: str = ", ") -> str:
 
 
 class Bench:
-    """A folder to work in. Weir and its rivals all leave their result in out.duckdb."""
+    """A folder to work in. Weir and its rivals leave their result in out.duckdb, or under ./out."""
 
     def __init__(self, folder: Path, rows: int) -> None:
         self.folder = folder
         self.rows = rows
+        self.spare_server: Postgres | None = None
+
+    def close(self) -> None:
+        if self.spare_server:
+            self.spare_server.close()
 
     def sql(self, statements: str, database: str = ":memory:") -> str:
         return subprocess.check_output(
@@ -54,7 +60,28 @@ class Bench:
         ).splitlines()[-1]
 
     def summary(self, relation: str, database: str = ":memory:") -> str:
-        return self.sql(f"SELECT count(*), sum(hash({each_column('{}')})) FROM {relation}", database)
+        """The number of rows, and a hash of every value but those in Weir's own columns."""
+        values = "*COLUMNS(lambda name: NOT starts_with(name, '_weir_'))"
+        return self.sql(f"SELECT count(*), sum(hash({values})) FROM {relation}", database)
+
+    @functools.cached_property
+    def all_rows(self) -> str:
+        """As a relation. Making them takes longer than most workloads."""
+        self.sql(f"COPY (FROM lineitem({self.rows})) TO 'rows.parquet'; SELECT 1")
+        return "'rows.parquet'"
+
+    def empty_folder(self) -> None:
+        shutil.rmtree(self.folder / "out", ignore_errors=True)
+        (self.folder / "out/bench/lineitem").mkdir(parents=True)
+
+    def expect_files(self, relation: str, columns: str = "*") -> Callable[[str], None]:
+        expected = self.summary(relation)
+
+        def check(_: str) -> None:
+            if self.summary(f"(SELECT {columns} FROM 'out/bench/lineitem/*.parquet')") != expected:
+                raise RuntimeError("the files do not hold the expected rows")
+
+        return check
 
     def expect(self, summaries: dict[str, str]) -> Callable[[str], None]:
         def check(_: str) -> None:
@@ -73,11 +100,25 @@ class Bench:
 
         return reset
 
-    def weir(self, source: dict[str, str], settings: dict[str, object], *arguments: str) -> list[str]:
-        target = {"plugin": "duckdb", "path": "out.duckdb"}
-        manifest = {"weir": 1, "name": "bench", "source": source, "target": target, "defaults": settings}
-        (self.folder / "bench.json").write_text(json.dumps(manifest))
-        return [str(BUILD / "bin/weir"), "run", "bench.json", *arguments]
+    def first_file(self) -> Path:
+        """All the rows, as the one file of the dataset in ./in."""
+        file = self.folder / "in/lineitem/1.parquet"
+        shutil.rmtree(self.folder / "in", ignore_errors=True)
+        file.parent.mkdir(parents=True)
+        shutil.copy(self.folder / self.all_rows.strip("'"), file)
+        return file
+
+    def weir(
+        self,
+        source: Mapping[str, object],
+        settings: dict[str, object],
+        target: Mapping[str, object] | None = None,
+        name: str = "bench",
+    ) -> list[str]:
+        target = target or {"plugin": "duckdb", "path": "out.duckdb"}
+        manifest = {"weir": 1, "name": name, "source": source, "target": target, "defaults": settings}
+        (self.folder / f"{name}.json").write_text(json.dumps(manifest))
+        return [str(BUILD / "bin/weir"), "run", f"{name}.json"]
 
     def load_first(self, command: list[str]) -> None:
         self.start_from(None)()
@@ -85,37 +126,29 @@ class Bench:
         (self.folder / "out.duckdb").rename(self.folder / "first.duckdb")
 
 
+def load_postgres(bench: Bench, server: Postgres) -> None:
+    server.sql(POSTGRES_TABLE)
+    bench.sql(f"COPY (FROM {bench.all_rows}) TO 'lineitem.csv'; SELECT 1")
+    server.sql(
+        f"BEGIN; TRUNCATE lineitem;\n\\copy lineitem FROM '{bench.folder}/lineitem.csv' (FORMAT csv, HEADER, FREEZE)\nCOMMIT; ANALYZE; CHECKPOINT"
+    )
+    (bench.folder / "lineitem.csv").unlink()
+
+
 @contextmanager
-def odbc_load(bench: Bench) -> Iterator[Workload]:
-    with closing(Postgres()) as server:
-        server.sql(POSTGRES_TABLE)
-        export = shell(":memory:", f"{MACROS} COPY (FROM lineitem({bench.rows})) TO 'lineitem.csv'")
-        subprocess.run(export, cwd=bench.folder, check=True, stdout=subprocess.DEVNULL)
-        server.sql(
-            f"BEGIN; TRUNCATE lineitem;\n\\copy lineitem FROM '{bench.folder}/lineitem.csv' (FORMAT csv, HEADER, FREEZE)\nCOMMIT; CHECKPOINT"
-        )
-        (bench.folder / "lineitem.csv").unlink()
-        connection = server.connection("postgres")
-
-        def check_count(output: str) -> None:
-            if int(output) != bench.rows:
-                raise RuntimeError("the loop did not fetch every row")
-
-        loop = [
-            str(BUILD / "tools/bench/odbc_floor"),
-            connection + ";UseDeclareFetch=1;Fetch=10000",
-            "SELECT * FROM lineitem",
-        ]
-        weir = bench.weir({"plugin": "odbc", "connection": connection}, {})
-        check = bench.expect({"lineitem": bench.summary(f"lineitem({bench.rows})")})
-        yield Workload(
-            "ODBC to DuckDB",
-            bench.rows,
-            [
-                Contender("bare block cursor", loop, lambda: None, check_count),
-                Contender("Weir", weir, bench.start_from(None), check),
-            ],
-        )
+def loaded_postgres(bench: Bench, stays_unchanged: bool = False) -> Iterator[Postgres]:
+    """One that stays unchanged serves the next workload too."""
+    server, is_loaded = (
+        bench.spare_server or Postgres("fsync=on", "shared_buffers=2GB"),
+        bool(bench.spare_server),
+    )
+    bench.spare_server = server
+    if not is_loaded:
+        load_postgres(bench, server)
+    yield server
+    if not stays_unchanged:
+        bench.close()
+        bench.spare_server = None
 
 
 def changed_rows(bench: Bench, one_in: int) -> str:
@@ -131,18 +164,15 @@ def merge_sql(changes: str) -> str:
 
 @contextmanager
 def merge(bench: Bench, history: bool) -> Iterator[Workload]:
-    folder = bench.folder / "in/lineitem"
-    shutil.rmtree(folder.parent, ignore_errors=True)
-    folder.mkdir(parents=True)
+    folder = bench.first_file().parent
     settings = {"key": "id", "history": history, "columns": {"exclude": "_weir_file"}}
     weir = bench.weir({"plugin": "files", "url": "in"}, settings)
-    bench.sql(f"COPY (FROM lineitem({bench.rows})) TO '{folder}/1.parquet'; SELECT 1")
     bench.load_first([*weir, "--now", "2026-06-01"])
     changes = f"'{folder}/2.parquet'"
     count = int(bench.sql(f"COPY ({changed_rows(bench, 10)}) TO {changes}; SELECT count(*) FROM {changes}"))
 
     current = bench.summary(
-        f"(FROM {changes} UNION ALL FROM lineitem({bench.rows}) ANTI JOIN {changes} USING (id))"
+        f"(FROM {changes} UNION ALL FROM {bench.all_rows} ANTI JOIN {changes} USING (id))"
     )
     expected = {"lineitem": current}
     by_hand = merge_sql(changes)
@@ -170,10 +200,10 @@ def merge(bench: Bench, history: bool) -> Iterator[Workload]:
 @contextmanager
 def compare(bench: Bench) -> Iterator[Workload]:
     weir = bench.weir({"plugin": "files", "url": "lineitem.parquet"}, {"key": "id", "detect": "compare"})
-    bench.sql(f"COPY (FROM lineitem({bench.rows})) TO 'lineitem.parquet'; SELECT 1")
+    bench.sql(f"COPY (FROM {bench.all_rows}) TO 'lineitem.parquet'; SELECT 1")
     bench.load_first(weir)
     bench.sql(f"""CREATE TABLE c AS {changed_rows(bench, 100)};
-        COPY (FROM c UNION ALL FROM lineitem({bench.rows}) ANTI JOIN c USING (id) WHERE pick(id, 31, 1000) > 0 ORDER BY id)
+        COPY (FROM c UNION ALL FROM {bench.all_rows} ANTI JOIN c USING (id) WHERE pick(id, 31, 1000) > 0 ORDER BY id)
         TO 'lineitem.parquet'; SELECT 1""")
     differs = each_column("t.{0} IS DISTINCT FROM s.{0}", " OR ")
     by_hand = f"""BEGIN;
@@ -190,5 +220,28 @@ def compare(bench: Bench) -> Iterator[Workload]:
         [
             Contender("DuckDB SQL", shell("out.duckdb", by_hand), reset, check),
             Contender("Weir", weir, reset, check),
+        ],
+    )
+
+
+@contextmanager
+def verify(bench: Bench) -> Iterator[Workload]:
+    load = bench.weir({"plugin": "files", "url": "lineitem.parquet"}, {"key": "id"})
+    bench.sql(f"COPY (FROM {bench.all_rows}) TO 'lineitem.parquet'; SELECT 1")
+    bench.load_first(load)
+
+    def check_report(output: str) -> None:
+        if json.loads(output)["datasets"][0]["target_rows"] != bench.rows:
+            raise RuntimeError("not every row was compared")
+
+    check = bench.expect({"lineitem": bench.summary("'lineitem.parquet'")})
+    yield Workload(
+        "Verify",
+        bench.rows,
+        [
+            Contender("Weir's full load", load, bench.start_from(None), check),
+            Contender(
+                "Weir", [load[0], "verify", load[2], "--json"], bench.start_from("first.duckdb"), check_report
+            ),
         ],
     )

@@ -1,0 +1,103 @@
+"""Loads from files, tables of other shapes, and a run with nothing to do."""
+
+import csv
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tools.bench.measure import Contender, Workload
+from tools.bench.workloads import Bench, shell
+
+
+def saved_as_csv(bench: Bench, relation: str) -> dict[str, str]:
+    """Writes lineitem.csv, and gives its columns' types."""
+    bench.sql(
+        f"COPY (FROM {relation}) TO 'lineitem.csv'; COPY (SELECT column_name, column_type FROM (DESCRIBE FROM {relation})) TO 'types.csv'; SELECT 1"
+    )
+    with open(bench.folder / "types.csv") as types:
+        return {row["column_name"]: row["column_type"] for row in csv.DictReader(types)}
+
+
+@contextmanager
+def csv_load(bench: Bench, to_parquet: bool, shape: str = "") -> Iterator[Workload]:
+    mixed = [
+        "pick(i, {0}, 100000)",
+        "word(i, {0})",
+        "(pick(i, {0}, 100000) * 0.01)::DECIMAL(15,2)",
+        "DATE '2020-01-01' + pick(i, {0}, 2500)",
+    ]
+    rows, columns = {
+        "": (bench.rows, ""),
+        "200 columns": (bench.rows // 16, ", ".join(f"{mixed[n % 4].format(n)} AS c{n}" for n in range(200))),
+        "long text": (
+            bench.rows // 200,
+            "i, array_to_string([word(i * 4000 + n, 1) for n in range(2000)], ' ') AS body",
+        ),
+    }[shape]
+    relation = f"(SELECT {columns} FROM range({rows}) t(i))" if shape else bench.all_rows
+    types = saved_as_csv(bench, relation)
+    read = f"read_csv('lineitem.csv', header = true, auto_detect = false, columns = {types})"
+    source = {"plugin": "files", "url": "lineitem.csv", "types": types}
+    if to_parquet:
+        floor = shell(":memory:", f"COPY (FROM {read}) TO 'out/bench/lineitem/floor.parquet'")
+        weir, reset, check = (
+            bench.weir(source, {}, {"plugin": "files", "url": "out"}),
+            bench.empty_folder,
+            bench.expect_files(relation),
+        )
+    else:
+        floor = shell("out.duckdb", f"CREATE TABLE lineitem AS FROM {read}")
+        weir, reset, check = (
+            bench.weir(source, {}),
+            bench.start_from(None),
+            bench.expect({"lineitem": bench.summary(relation)}),
+        )
+    yield Workload(
+        "CSV to " + ("Parquet" if to_parquet else "DuckDB") + (f", {shape}" if shape else ""),
+        rows,
+        [Contender("DuckDB SQL", floor, reset, check), Contender("Weir", weir, reset, check)],
+    )
+
+
+def save_small_tables(bench: Bench) -> list[str]:
+    names = [f"t{number:03}" for number in range(1000)]
+    shutil.rmtree(bench.folder / "in", ignore_errors=True)
+    (bench.folder / "in").mkdir()
+    bench.sql("COPY (FROM lineitem(100)) TO 'in/t000.parquet'; SELECT 1")
+    for name in names[1:]:
+        shutil.copy(bench.folder / "in/t000.parquet", bench.folder / f"in/{name}.parquet")
+    return names
+
+
+@contextmanager
+def small_tables(bench: Bench) -> Iterator[Workload]:
+    names = save_small_tables(bench)
+    floor = shell(
+        "out.duckdb", "".join(f"CREATE TABLE {name} AS FROM 'in/{name}.parquet';" for name in names)
+    )
+    check = bench.expect({f"query_table({names})": bench.summary("'in/*.parquet'")})
+    weir = bench.weir({"plugin": "files", "url": "in"}, {})
+    yield Workload(
+        "1,000 small tables",
+        100 * len(names),
+        [
+            Contender(name, command, bench.start_from(None), check)
+            for name, command in [("DuckDB SQL", floor), ("Weir", weir)]
+        ],
+    )
+
+
+@contextmanager
+def idle(bench: Bench) -> Iterator[Workload]:
+    weir = bench.weir({"plugin": "files", "url": "in"}, {"key": "id", "columns": {"exclude": "_weir_file"}})
+    first = bench.first_file()
+    bench.load_first(weir)
+    reset, check = bench.start_from("first.duckdb"), bench.expect({"lineitem": bench.summary(f"'{first}'")})
+    yield Workload(
+        "Nothing to do",
+        0,
+        [
+            Contender("DuckDB's shell", shell("out.duckdb", "SELECT 1"), reset, str),
+            Contender("Weir", weir, reset, check),
+        ],
+    )
