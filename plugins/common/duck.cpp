@@ -147,7 +147,16 @@ Connection::Connection(std::shared_ptr<Database> database, Context context)
   run("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'", {}, {});
 }
 
-Connection::~Connection() = default;
+// While an exception unwinds the stack, DuckDB frees a connection without waiting for the threads that still
+// work on a half-read result. Setting the next statement does wait for them.
+Connection::~Connection() {
+  cancel();
+  auto ignored = sized<WeirError>();
+  guard(&ignored, [&] {
+    Statement next(&handle_->connection);
+    adbc(driver().StatementSetSqlQuery, next.get(), "SELECT 1");
+  });
+}
 
 int64_t Connection::run(const std::string& statement, const std::function<void(const Schema&)>& on_schema,
                         const BatchVisitor& visit) {

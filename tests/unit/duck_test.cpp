@@ -1,0 +1,29 @@
+#include "plugins/common/duck.hpp"
+
+#include <doctest/doctest.h>
+
+#include "core/loader/services.hpp"
+
+namespace weir::duck {
+namespace {
+
+TEST_CASE("A connection that a failure closes in mid-query leaves the database sound") {
+  core::Environment environment(1'000'000'000, false, false);
+  const core::Services services(environment, WEIR_TRANSFORM);
+  auto request = sized<WeirOpen>();
+  request.host = services.host();
+  const Context context(request);
+  const auto database = std::make_shared<Database>("", context, Options{{"threads", "4"}});
+  Connection staying(database, context);
+  staying.execute("CREATE TABLE numbers AS SELECT range AS n FROM range(1000000)");
+  const auto fail_in_mid_query = [&] {
+    Connection(database, context)
+        .query("SELECT md5(n::VARCHAR) FROM numbers", {{"hash", Kind::text}},
+               [](const Batch&) { throw data_error("refused"); });
+  };
+  for (int i = 0; i < 40; ++i) CHECK_THROWS_WITH(fail_in_mid_query(), "refused");
+  CHECK(staying.count("numbers") == 1'000'000);
+}
+
+}  // namespace
+}  // namespace weir::duck
