@@ -77,6 +77,16 @@ struct BatchStream {
   std::vector<Batch> batches;
   size_t next = 0;
 
+  // Where it casts a column, as it does for UUIDs, DuckDB writes past its buffer if it is given more.
+  Owned<ArrowArray> next_vector() {
+    if (next == batches.size()) return {};
+    Batch& rest = batches[next];
+    if (rest.rows <= vector_rows) return export_batch(std::exchange(batches[next++], {}));
+    const Batch first = rest.slice(0, vector_rows);
+    rest = rest.slice(vector_rows, rest.rows - vector_rows);
+    return export_batch(first);
+  }
+
   template <class Struct>
   static int give(Owned<Struct> value, Struct* out) {
     *out = *value.get();
@@ -90,10 +100,7 @@ struct BatchStream {
       return give(export_schema(static_cast<BatchStream*>(self->private_data)->columns), out);
     };
     stream.get_next = [](ArrowArrayStream* self, ArrowArray* out) {
-      auto& from = *static_cast<BatchStream*>(self->private_data);
-      return give(from.next < from.batches.size() ? export_batch(std::exchange(from.batches[from.next++], {}))
-                                                  : Owned<ArrowArray>(),
-                  out);
+      return give(static_cast<BatchStream*>(self->private_data)->next_vector(), out);
     };
     stream.get_last_error = [](ArrowArrayStream*) -> const char* { return nullptr; };
     stream.release = [](ArrowArrayStream* self) { self->release = nullptr; };

@@ -12,6 +12,9 @@ namespace weir::duck {
 
 using Options = std::map<std::string, std::string>;
 
+// DuckDB works on so many rows at a time.
+inline constexpr size_t vector_rows = 2048;
+
 class Database {
  public:
   // Spills to the run's temporary folder past the memory that the host grants. An empty path is in memory.
