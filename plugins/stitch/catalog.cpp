@@ -38,7 +38,8 @@ void select_properties(Json& entry, const Selection& wanted) {
 }
 
 void choose_method(Json& entry, const Json& options) {
-  Json& own = metadata_at(entry, Json::array());
+  // A copy, since an object's members move when it gains one.
+  Json own = metadata_at(entry, Json::array());
   if (options.contains("replication_key")) {
     own["replication-key"] = entry["replication_key"] = options.at("replication_key");
     own["replication-method"] = entry["replication_method"] = "INCREMENTAL";
@@ -48,6 +49,7 @@ void choose_method(Json& entry, const Json& options) {
   // Database taps insist on one.
   if (!own.contains("replication-method") && (own.contains("schema-name") || own.contains("database-name")))
     own["replication-method"] = "FULL_TABLE";
+  metadata_at(entry, Json::array()) = std::move(own);
 }
 
 }  // namespace
