@@ -37,7 +37,7 @@ class CellWriter {
  private:
   [[gnu::noinline]] void write_unusual(const Cell& cell) const {
     if (cell.form == Cell::Form::null ||
-        (cell.text.empty() && cell.form == Cell::Form::quoted && !is_text_)) {
+        (cell.text.empty() && cell.form == Cell::Form::quoted && !reading_.type.is_bytes())) {
       writer_[column_].append_null();
     } else if (is_text_ && !is_utf8(cell.text)) {
       writer_.append_bad(column_, shown(cell.text) + " is not UTF-8; set 'encoding', such as windows-1252");
