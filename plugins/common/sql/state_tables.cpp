@@ -92,13 +92,17 @@ void StateTables::stage_entries(const Scope& scope, TableWork& work) const {
 }
 
 int64_t StateTables::insert(const std::string& id, const std::string& scope, int generation,
-                            const std::string& document) {
+                            const std::string& document) try {
   return link_.execute(
       spelt(
           "INSERT INTO {state} ({id}, {pipeline}, {scope}, {generation}, {document}) SELECT {1}, {2}, {3}, " +
           std::to_string(generation) +
           ", {4} FROM (SELECT COUNT(*) AS n FROM {state} WHERE {id} = {5}) AS present WHERE n = 0"),
       {id, pipeline_, scope, document, id});
+} catch (const Error& error) {
+  // The key refuses a row that a rival has committed meanwhile.
+  if (error.status() != WEIR_DATA) throw;
+  return 0;
 }
 
 void StateTables::check_generation(const Scope& scope) {
@@ -118,13 +122,7 @@ void StateTables::store(const Scope& scope) {
   } else if (scope.generation > 0) {
     changed = link_.execute(spelt("DELETE FROM {state} WHERE {id} = {1}" + as_loaded), {id});
   } else if (scope.document) {
-    try {
-      changed = insert(id, scope.name, 1, *scope.document);
-    } catch (const Error& error) {
-      // The key refuses a row that a rival has committed meanwhile.
-      if (error.status() != WEIR_DATA) throw;
-      changed = 0;
-    }
+    changed = insert(id, scope.name, 1, *scope.document);
   } else {
     check_generation(scope);
   }
