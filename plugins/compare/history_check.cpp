@@ -46,18 +46,19 @@ Json check_history(const Context& context, duck::Scratch& scratch, const std::st
   const Schema aliases = duck::numbered(columns);
   const std::string key = duck::name_list(aliases);
   const std::string open = std::format("SELECT {}, high, low FROM versions WHERE {} IS NULL", key, to_column);
-  const std::vector<std::pair<const char*, std::string>> rules{
-      {"a version is empty or has no start",
+  // Each says whether the source's present rows can mend what breaks it.
+  const std::vector<std::tuple<const char*, bool, std::string>> rules{
+      {"a version is empty or has no start", false,
        std::format("FROM versions WHERE {0} IS NULL OR {1} <= {0}", from_column, to_column)},
-      {"versions overlap",
+      {"versions overlap", false,
        std::format(
            "FROM versions SEMI JOIN (SELECT {0} FROM versions GROUP BY ALL HAVING count(*) > 1) USING ({0}) "
            "QUALIFY lead({1}) OVER (PARTITION BY {0} ORDER BY {1}, {2}) < coalesce({2}, 'infinity')",
            key, from_column, to_column)},
-      {"the open version is not the table's row",
+      {"the open version is not the table's row", true,
        std::format("({0} EXCEPT FROM live) UNION ALL (FROM live EXCEPT {0})", open)}};
   Json faults = Json::array();
-  for (const auto& [fault, rows] : rules) {
+  for (const auto& [fault, repairable, rows] : rules) {
     scratch->create_as("faulty", std::format("SELECT DISTINCT {} FROM ({})", key, rows));
     const int64_t count = scratch->count("faulty");
     if (count == 0) continue;
@@ -70,7 +71,7 @@ Json check_history(const Context& context, duck::Scratch& scratch, const std::st
                          parts[columns[i].name] = batch[i].is_null(row) ? Json() : Json(batch[i].text(row));
                      }
                    });
-    faults.push_back({{"fault", fault}, {"count", count}, {"keys", keys}});
+    faults.push_back({{"fault", fault}, {"count", count}, {"keys", keys}, {"repairable", repairable}});
   }
   return faults;
 }

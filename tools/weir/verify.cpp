@@ -60,32 +60,34 @@ void repair(Invocation& invocation, const std::vector<Finding*>& findings) {
   }
 }
 
-void repair_all(Invocation& invocation, std::vector<Finding>& findings, size_t examples) {
+void repair_all(Invocation& invocation, std::vector<Finding>& findings) {
   std::map<std::vector<std::string>, std::vector<Finding*>> by_source;
   for (Finding& finding : findings) {
     const Json& status = finding.entry.at("status");
+    const auto leave = [&](const char* reason) {
+      core::log(WEIR_LOG_WARNING,
+                invocation.pipeline() + ": " + finding.entry.value("name", "") + ": " + reason);
+    };
+    const Json faults = finding.entry.value("history", Json::array());
     if (status == "different" && finding.shared) {
-      core::log(WEIR_LOG_WARNING, invocation.pipeline() + ": " + finding.entry.value("name", "") +
-                                      ": it shares its table, so only 'weir run --reload' can mend it");
+      leave("it shares its table, so only 'weir run --reload' can mend it");
+    } else if (std::ranges::any_of(faults,
+                                   [](const Json& fault) { return fault.at("repairable") == false; })) {
+      // A repair would join those versions up by guessing their times.
+      leave(
+          "the source cannot tell what its past versions should be; correct them by hand, and repair again");
     } else if (status == "different" || (status == "ok" && finding.incomplete && !finding.shared)) {
       by_source[finding.filter.sources].push_back(&finding);
     }
   }
   for (const auto& [source, own] : by_source) repair(invocation, own);
-  // The source cannot say what closed versions should be, so their faults may outlast a repair.
-  for (Finding& finding : findings) {
-    if (finding.entry.at("status") != "repaired" || finding.entry.value("history", Json()).empty()) continue;
-    finding.entry["history"] =
-        compare_all(invocation, finding.filter, examples).front().entry.value("history", Json::array());
-    if (!finding.entry.at("history").empty()) finding.entry["status"] = "different";
-  }
 }
 
 int verify(Invocation& invocation) {
   const auto examples = parse_number<uint32_t>(invocation.value("limit").value_or("10"));
   if (!examples) throw core::Refusal("--limit: expected a number of rows");
   auto findings = compare_all(invocation, invocation.filter(), *examples);
-  if (invocation.has("repair")) repair_all(invocation, findings, *examples);
+  if (invocation.has("repair")) repair_all(invocation, findings);
 
   Json verified{{"pipeline", invocation.pipeline()}, {"status", "ok"}, {"datasets", Json::array()}};
   for (const Finding& finding : findings) {
