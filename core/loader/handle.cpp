@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/support/crash.hpp"
+
 namespace weir::core {
 namespace {
 
@@ -42,6 +44,7 @@ void Handle::open() {
   request.settings = null_if_empty(opening_.settings);
   request.checkpoint = null_if_empty(opening_.checkpoint);
   close();
+  const AtWork at_work(worker());
   void* opened = nullptr;
   try {
     call(component().abi.open, &request, &opened);
@@ -56,7 +59,15 @@ void Handle::open() {
 
 void Handle::close() {
   const std::scoped_lock lock(cancel_mutex_);
-  if (std::exchange(open_, false)) component().abi.close(std::exchange(object_, nullptr));
+  if (!std::exchange(open_, false)) return;
+  const AtWork at_work(worker());
+  component().abi.close(std::exchange(object_, nullptr));
+}
+
+std::string Handle::worker() const {
+  const std::string label = services_.label();
+  const std::string dataset = label.substr(std::min(label.size(), opening_.pipeline.size() + 2));
+  return (dataset.empty() ? "" : dataset + ": ") + "the " + component().title();
 }
 
 Error Handle::blamed(const Error& error) const {
@@ -68,6 +79,7 @@ Error Handle::blamed(const Error& error) const {
 void Handle::with_object(const std::function<void(void*)>& use) {
   if (failed_ && in_transaction_) throw Error(*failure_);
   open();
+  const AtWork at_work(worker());
   ++calls_;
   try {
     use(object_);
@@ -88,6 +100,7 @@ Handle::Assignment::Assignment(Handle& handle, const std::string& label, const C
     handle.services_.cancelled = true;
     const std::scoped_lock lock(handle.cancel_mutex_);
     if (handle.open_ && handle.calls_ > 0 && handle.component().abi.cancel != nullptr) {
+      const AtWork at_work(handle.worker());
       handle.component().abi.cancel(handle.object_);
     }
   });
@@ -249,6 +262,7 @@ TableCounts TargetHandle::commit(const std::vector<Scope>& scopes) {
 
 void TargetHandle::abort() {
   set_in_transaction(false);
+  const AtWork at_work(worker());
   if (object() != nullptr) api_.abort(object());
 }
 

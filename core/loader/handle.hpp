@@ -59,6 +59,8 @@ class Handle {
   bool in_transaction() const { return in_transaction_; }
   // NULL if it is not open.
   void* object() const { return object_; }
+  // What a crash is put down to.
+  std::string worker() const;
 
  private:
   void close();

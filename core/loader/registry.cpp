@@ -5,6 +5,7 @@
 
 #include "core/loader/library.hpp"
 #include "core/manifest/problems.hpp"
+#include "core/support/crash.hpp"
 #include "core/support/names.hpp"
 
 namespace weir::core {
@@ -21,6 +22,7 @@ std::string kind_name(int32_t kind) {
 }
 
 void Component::validate(const Json& options) const {
+  const AtWork at_work("the " + title());
   if (abi.validate != nullptr) call(abi.validate, options.dump().c_str());
 }
 
@@ -52,6 +54,7 @@ void Registry::add(const WeirPlugin* plugin) {
 const Component* Registry::look_in(Library& library, int32_t kind, const std::string& name) {
   if (!library.tried) {
     library.tried = true;
+    const AtWork at_work("the library " + library.file.string());
     try {
       library.components = load_library(library.file);
     } catch (const std::exception& error) {

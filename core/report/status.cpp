@@ -120,7 +120,7 @@ Json read_status(Session& session, const Filter& filter, std::optional<std::chro
 std::string status_text(const Json& status) {
   const std::string pipeline = one_line(status.value("pipeline", ""));
   const Json& last_run = status.at("last_run");
-  if (last_run.is_null() && status.at("datasets").empty()) return pipeline + ": it has not run yet\n";
+  if (last_run.is_null() && status.at("datasets").empty()) return pipeline + ": no run has ended yet\n";
   TextTable table({"dataset", "last run", "position", "checked", "changed", ">read", ">inserted", ">updated",
                    ">deleted", ">rejected in all"});
   std::string notes;

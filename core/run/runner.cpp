@@ -1,13 +1,12 @@
 #include "core/run/runner.hpp"
 
 #include <format>
-#include <random>
 
 #include "core/report/progress.hpp"
 #include "core/run/chains.hpp"
 #include "core/run/groups.hpp"
+#include "core/run/run_record.hpp"
 #include "core/support/log.hpp"
-#include "core/support/secrets.hpp"
 
 namespace weir::core {
 namespace {
@@ -16,11 +15,6 @@ using Clock = std::chrono::steady_clock;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-std::string new_run_id() {
-  std::random_device random;
-  return std::format("{:08x}{:08x}", random(), random());
 }
 
 class Runner {
@@ -52,7 +46,8 @@ class Runner {
     run_.seconds = seconds_since(start);
     const bool worth_recording =
         !options_.poll || moved_rows(run_) || (options_.poll->must_record && !stops_following());
-    if (options_.mode == Mode::run && session_.knows_target() && worth_recording) record_run();
+    if (options_.mode == Mode::run && session_.knows_target() && worth_recording)
+      record_run(session_, run_, set_up_);
     if (manifest_.debugs("keep_temporary"))
       log(WEIR_LOG_INFO,
           manifest_.name + ": temporary files are kept in " + session_.environment().temporary_folder());
@@ -238,52 +233,6 @@ class Runner {
       log(WEIR_LOG_WARNING,
           std::format("{}: rows set aside in {}: {}", label, rejects_table().name, result.rejected));
     result.phase = DatasetResult::Phase::over;
-  }
-
-  ControlRows run_row() const {
-    const Json json = to_json(run_);
-    std::vector<std::string> row{manifest_.name, run_.id, format_timestamp(run_.started_at, true),
-                                 format_timestamp(now_micros(), true), json.at("status")};
-    for (const char* count : {"read", "bytes", "inserted", "updated", "deleted", "rejected"}) {
-      int64_t total = 0;
-      for (const Json& dataset : json.at("datasets")) total += dataset.at(count).get<int64_t>();
-      row.push_back(std::to_string(total));
-    }
-    std::string error = json.value("error", "");
-    for (const Json& dataset : json.at("datasets")) {
-      if (error.empty() && dataset.contains("error"))
-        error = dataset.at("name").get<std::string>() + ": " + dataset.at("error").get<std::string>();
-    }
-    row.push_back(error);
-    row.push_back(json.at("datasets").dump());
-    ControlRows rows(runs_table());
-    rows.add(row);
-    return rows;
-  }
-
-  // A cancelled run is recorded too, so no cancel reaches this.
-  void record_run() {
-    TargetHandle& target = session_.connections().target();
-    const Cancellation never;
-    const Handle::Assignment assignment(target, manifest_.name, never);
-    ControlRows statements(statements_table());
-    for (const Statement& one : session_.environment().take_statements()) {
-      const std::string dataset = one.label.substr(std::min(one.label.size(), manifest_.name.size() + 2));
-      statements.add({manifest_.name, run_.id, dataset, format_timestamp(one.ended_at, true),
-                      format_decimal(one.microseconds, 6), one.text});
-    }
-    try {
-      if (!set_up_) {
-        target.set_up({});
-        create_control_tables(session_, target);
-      }
-      target.transact({}, [&] {
-        run_row().write_to(target, session_.naming());
-        statements.write_to(target, session_.naming());
-      });
-    } catch (const Error& error) {
-      log(WEIR_LOG_WARNING, manifest_.name + ": the run could not be recorded: " + error.what());
-    }
   }
 
   Session& session_;

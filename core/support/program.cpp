@@ -16,6 +16,7 @@ namespace weir::core {
 namespace {
 
 constexpr int not_started = 127;
+constexpr std::array write_signals{SIGPIPE, SIGXFSZ};
 
 class Descriptor {
  public:
@@ -48,7 +49,7 @@ pid_t start_process(const Program& program, int output) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  static_cast<void>(std::signal(SIGPIPE, SIG_DFL));
+  for (const int signal : write_signals) static_cast<void>(std::signal(signal, SIG_DFL));
   dup2(*input, STDIN_FILENO);
   dup2(program.on_line ? output : STDERR_FILENO, STDOUT_FILENO);
   if (program.quiet) dup2(*nowhere, STDERR_FILENO);
@@ -71,6 +72,10 @@ bool pass_on_lines(const Program& program, int from, std::string& held, int mill
 }
 
 }  // namespace
+
+void survive_failed_writes() {
+  for (const int signal : write_signals) static_cast<void>(std::signal(signal, SIG_IGN));
+}
 
 std::string run_to_end(const Program& program) {
   using Clock = std::chrono::steady_clock;

@@ -1,7 +1,8 @@
 /* The target `faulty`: the real DuckDB target, with a fault at one step of a dataset's transactions.
  *
  * WEIR_FAULT is "HOW STEP". Each prepare and write is a step, then the moment before the commit, then the one
- * after it. HOW is "error", "retry" (which fails each table's step once) or "kill". */
+ * after it. HOW is "error", "retry" (which fails each table's step once), "kill", or "crash" (which
+ * comes as any transaction begins). */
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>
@@ -32,6 +33,7 @@ static int is_record(const WeirTable* table) {
 }
 
 static WeirStatus begin(void* target, WeirError* error) {
+  if (strncmp(how, "crash", 5) == 0) (void)raise(SIGSEGV);
   step = 0;
   return real->begin(target, error);
 }

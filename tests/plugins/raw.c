@@ -17,6 +17,11 @@ static int has_flaw(const char* flaw) {
 /* Were two libraries to share their symbols, both would give one number. */
 int64_t own_number(void) { return NUMBER; }
 
+static int64_t depth_of_stack(int64_t depth) {
+  volatile char frame[512] = {1};
+  return depth < INT64_MAX ? depth_of_stack(depth + 1) + frame[0] : 0;
+}
+
 static void release_schema(struct ArrowSchema* released) { released->release = NULL; }
 static void release_array(struct ArrowArray* released) { released->release = NULL; }
 static struct ArrowSchema column = {.format = "l", .name = "n", .release = release_schema};
@@ -64,6 +69,9 @@ static WeirStatus read_rows(void* source, const WeirRead* read, const WeirSink* 
   END_BEFORE(WeirEvent, announcement, batch)
   END_BEFORE(WeirEvent, rows, snapshot)
   if (has_flaw("crashes")) (void)raise(SIGSEGV);
+  if (has_flaw("aborts")) abort();
+  if (has_flaw("exits")) exit(0);
+  if (has_flaw("overflows its stack")) value = depth_of_stack(0);
   if (has_flaw("wrong length")) batch.length = 2;
   if (has_flaw("other type")) column.format = "u";
   if (has_flaw("unknown format")) column.format = "+l";
@@ -97,6 +105,7 @@ const WeirPlugin* weir_plugin_entry(uint32_t major, uint32_t minor) {
   static const WeirComponent* const components[] = {&component};
   static WeirPlugin plugin = {sizeof plugin, WEIR_ABI_MAJOR, WEIR_ABI_MINOR, 1, components, "1.0.0"};
   (void)major;
+  if (has_flaw("crashes when loaded")) (void)raise(SIGSEGV);
   END_BEFORE(WeirSourceApi, api, committed)
   END_BEFORE(WeirComponent, component, extension)
   END_BEFORE(WeirPlugin, plugin, version)

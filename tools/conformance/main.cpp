@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include <boost/program_options.hpp>
-#include <csignal>
 #include <format>
 #include <fstream>
 #include <iostream>
 
 #include "core/loader/library.hpp"
 #include "core/support/names.hpp"
+#include "core/support/program.hpp"
 #include "core/support/secrets.hpp"
 #include "tools/conformance/check.hpp"
 #include "tools/conformance/isolation.hpp"
@@ -198,7 +198,7 @@ int run_program(int count, char** values) {
 }  // namespace weir::conformance
 
 int main(int count, char** values) {
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  weir::core::survive_failed_writes();
   try {
     return weir::conformance::run_program(count, values);
   } catch (const std::exception& error) {

@@ -1,15 +1,15 @@
 // The command line: finds the subcommand, parses its flags, and turns failures into exit statuses.
 #include <boost/program_options.hpp>
 
-#include <csignal>
 #include <format>
 #include <iostream>
 
 #include <ranges>
 #include "core/support/log.hpp"
 #include "core/support/names.hpp"
+#include "core/support/program.hpp"
 #include "core/support/secrets.hpp"
-#include "tools/weir/command.hpp"
+#include "tools/weir/crash_report.hpp"
 
 namespace weir::cli {
 namespace {
@@ -50,7 +50,20 @@ void set_log_level(const std::string& name) {
   core::set_log_level(static_cast<int32_t>(found - levels.begin()));
 }
 
-int run(const Command& command, const std::vector<std::string>& arguments, const core::Cancellation& stop) {
+// What is done once a command's flags are parsed.
+using Action = std::function<int(const Command&, Invocation&)>;
+
+int carry_out(const Command& command, Invocation& invocation) {
+  try {
+    return command.run(invocation);
+  } catch (const core::Refusal&) {
+    throw;
+  } catch (const Error& error) {
+    throw invocation.pipeline().empty() ? error : error.at(invocation.pipeline());
+  }
+}
+
+int run(const Command& command, const std::vector<std::string>& arguments, const Action& action) {
   const auto description = describe_flags(command);
   std::vector<std::string> operands;
   std::map<std::string, std::vector<std::string>> flags;
@@ -74,18 +87,12 @@ int run(const Command& command, const std::vector<std::string>& arguments, const
     throw core::Refusal(usage);
   // As from a variable that is not set. In place of a dataset it would stand for all of them.
   if (std::ranges::count(operands, "") > 0) throw core::Refusal("an operand is empty; " + usage);
-  Invocation invocation(std::move(operands), std::move(flags), stop);
+  Invocation invocation(std::move(operands), std::move(flags), core::cancel_on_signals());
   set_log_level(invocation.value("log-level").value_or("info"));
-  try {
-    return command.run(invocation);
-  } catch (const core::Refusal&) {
-    throw;
-  } catch (const Error& error) {
-    throw invocation.pipeline().empty() ? error : error.at(invocation.pipeline());
-  }
+  return action(command, invocation);
 }
 
-int dispatch(std::vector<std::string> arguments, const core::Cancellation& stop) {
+int dispatch(std::vector<std::string> arguments, const Action& action) {
   const auto all = commands();
   const auto is_command = [&](const std::string& word) {
     return std::ranges::find(all, word, &Command::name) != all.end();
@@ -95,7 +102,7 @@ int dispatch(std::vector<std::string> arguments, const core::Cancellation& stop)
     std::cout << std::format("weir {} (ABI {}.{})\n", WEIR_VERSION, WEIR_ABI_MAJOR, WEIR_ABI_MINOR);
     return exit_done;
   }
-  if (first == "help" && arguments.size() == 2) return dispatch({arguments[1], "--help"}, stop);
+  if (first == "help" && arguments.size() == 2) return dispatch({arguments[1], "--help"}, action);
   if (first.empty() || first == "--help" || first == "-h" || first == "help") {
     (first.empty() ? std::cerr : std::cout) << overview();
     return first.empty() ? exit_refused : exit_done;
@@ -111,7 +118,7 @@ int dispatch(std::vector<std::string> arguments, const core::Cancellation& stop)
   }
   const Command& command = *std::ranges::find(all, *word, &Command::name);
   arguments.erase(word);
-  return run(command, arguments, stop);
+  return run(command, arguments, action);
 }
 
 int report(const std::exception& error, bool json, int exit_status) {
@@ -122,16 +129,33 @@ int report(const std::exception& error, bool json, int exit_status) {
   return exit_status;
 }
 
+[[noreturn]] void report_crash(const core::Crash& crash, const std::vector<std::string>& arguments,
+                               bool json) {
+  try {
+    if (crash.note.empty()) throw bug_error(crash.cause);
+    dispatch(arguments, [&](const Command& /*command*/, Invocation& invocation) {
+      report_crashed_run(invocation, crash);
+      return exit_failed;
+    });
+  } catch (const std::exception&) {
+    report(bug_error(crash.cause), json, exit_failed);
+  }
+  std::cout.flush();
+  crash.end_process();
+}
+
 }  // namespace
 }  // namespace weir::cli
 
 int main(int count, char** values) {
   const std::vector<std::string> arguments(values + 1, values + count);
   const bool json = std::ranges::find(arguments, "--json") != arguments.end();
-  // A lost connection must be an error, not the end of the process.
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  weir::core::survive_failed_writes();
+  const auto crash = weir::core::take_crash();
+  const weir::core::CrashHandler handler(values);
+  if (crash) weir::cli::report_crash(*crash, arguments, json);
   try {
-    return weir::cli::dispatch(arguments, weir::core::cancel_on_signals());
+    return weir::cli::dispatch(arguments, weir::cli::carry_out);
   } catch (const weir::core::Refusal& refusal) {
     return weir::cli::report(refusal, json, weir::cli::exit_refused);
   } catch (const std::exception& error) {

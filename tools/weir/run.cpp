@@ -4,7 +4,7 @@
 #include "core/schedule/follower.hpp"
 #include "core/support/local_time.hpp"
 #include "core/support/log.hpp"
-#include "tools/weir/command.hpp"
+#include "tools/weir/crash_report.hpp"
 
 namespace weir::cli {
 namespace {
@@ -51,6 +51,7 @@ int follow(Invocation& invocation) {
     core::Follower& next = *std::ranges::min_element(followers, {}, &core::Follower::due);
     const auto wait = std::chrono::ceil<std::chrono::microseconds>(next.due() - core::Follower::Clock::now());
     if (!core::sleep_unless_stopped(invocation.stop().token(), wait) || invocation.stop().cancelled()) break;
+    const RunUnderWay under_way(static_cast<size_t>(&next - followers.data()));
     if (const auto news = next.poll(invocation.registry(), invocation.stop()))
       report_run(invocation, next.manifest(), *news);
     if (next.cannot_start()) break;
@@ -68,7 +69,9 @@ int run(Invocation& invocation) {
     pipelines.emplace_back(std::move(manifest), std::move(options));
   }
   int exit_status = exit_done;
-  for (const auto& [manifest, options] : pipelines) {
+  for (size_t i = 0; i < pipelines.size(); ++i) {
+    const auto& [manifest, options] = pipelines[i];
+    const RunUnderWay under_way(i);
     const Json result = core::to_json(
         *core::run_pipeline(*invocation.open(manifest, core::Access::write), invocation.filter(), options));
     report_run(invocation, manifest, result);

@@ -97,7 +97,7 @@ function showDiagram({ stages, after }) {
 }
 
 function showChart({ runs }) {
-  if (!runs.length) return show("chart", faint("It has not run yet."));
+  if (!runs.length) return show("chart", faint("No run has ended yet."));
   const longest = Math.max(0.001, ...runs.map((run) => run.seconds));
   const columns = runs.toReversed().map((run) => {
     const column = make("div", `column ${run.status}`);

@@ -1,0 +1,21 @@
+// Tells of a crash: on stderr, as JSON, in the target's record of runs, and through the on_failure hook.
+#pragma once
+
+#include "core/support/crash.hpp"
+#include "tools/weir/command.hpp"
+
+namespace weir::cli {
+
+// While it lives, a crash is a failed run of the manifest that this operand names.
+class RunUnderWay {
+ public:
+  explicit RunUnderWay(size_t operand);
+  RunUnderWay(const RunUnderWay&) = delete;
+  RunUnderWay& operator=(const RunUnderWay&) = delete;
+  ~RunUnderWay() { core::leave_crash_note(""); }
+};
+
+// For a crash that has a note.
+void report_crashed_run(Invocation& invocation, const core::Crash& crash);
+
+}  // namespace weir::cli
