@@ -1,5 +1,3 @@
-add_custom_target(weir_plugins)
-
 # A plugin made of the files of its folder, which is left out unless the condition `available` holds.
 function(weir_bundle name available needs)
   if(NOT (${available}))
@@ -16,7 +14,6 @@ function(weir_bundle name available needs)
     OUTPUT_NAME ${name}
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/weir/plugins"
     BUILD_WITH_INSTALL_RPATH ON)
-  add_dependencies(weir_plugins ${target})
   install(TARGETS ${target} LIBRARY DESTINATION lib/weir/plugins)
 endfunction()
 
@@ -70,6 +67,11 @@ endforeach()
 
 pkg_check_modules(libpq QUIET IMPORTED_TARGET libpq)
 weir_bundle(postgres "have_duckdb;AND;libpq_FOUND" "libpq and DuckDB" weir_sql PkgConfig::libpq)
+if(TARGET postgres_plugin)
+  weir_embed(postgres_plugin postgres/guard.sql)
+  configure_file(postgres/guard.sql "${PROJECT_BINARY_DIR}/share/weir/guard.sql" COPYONLY)
+  install(FILES postgres/guard.sql DESTINATION share/weir)
+endif()
 
 find_package(Arrow QUIET)
 find_package(Parquet QUIET)

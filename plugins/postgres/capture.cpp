@@ -2,15 +2,6 @@
 
 namespace weir::postgres {
 
-bool is_unsafe_to_publish(const TableFacts& table) {
-  const bool keyed =
-      std::ranges::any_of(table.attributes, [](const Attribute& one) { return one.field.column.key > 0; });
-  // A new partition inherits the key, but not REPLICA IDENTITY FULL.
-  const bool partitions_lack_identity =
-      table.kind == 'p' && (!keyed || table.key_is_deferrable || table.has_odd_partition);
-  return partitions_lack_identity || std::ranges::none_of(table.attributes, &Attribute::identifies);
-}
-
 std::string obstacle_to_capture(const TableFacts& table, const std::vector<std::string>& key) {
   if (table.kind == 'f') return "it is a foreign table";
   if (table.kind != 'r' && table.kind != 'p') return "it is a view";
@@ -21,7 +12,7 @@ std::string obstacle_to_capture(const TableFacts& table, const std::vector<std::
   if (table.has_odd_partition) return "a partition is foreign, unlogged, or has another replica identity";
   const Schema own = columns_of(table.fields()).key();
   if (own.empty() && (key.empty() || table.kind == 'p')) return "it has no primary key";
-  if (is_unsafe_to_publish(table))
+  if (std::ranges::none_of(table.attributes, &Attribute::identifies))
     return "it has no replica identity, so publishing it would make its updates fail";
   for (const Attribute& attribute : table.attributes) {
     const Column& column = attribute.field.column;
@@ -85,7 +76,7 @@ std::string Position::to_checkpoint() const {
 
 std::string Position::unlogged_change(const TableFacts& facts, uint32_t published_as) const {
   if (facts.oid != table) return "the source's table was made anew";
-  if (published_as != membership) return "it was taken out of the publication";
+  if (published_as != membership || published_as == 0) return "it was taken out of the publication";
   for (const Attribute& attribute : facts.attributes) {
     const auto known = columns.find(attribute.field.column.name);
     if (known != columns.end() && known->second != attribute.number)

@@ -8,8 +8,6 @@ namespace weir::postgres {
 
 // Why the table's changes cannot be read, or "". `key` is the manifest's, if it names one.
 std::string obstacle_to_capture(const TableFacts& table, const std::vector<std::string>& key);
-// Whether the source's own updates and deletes would fail while it is published.
-bool is_unsafe_to_publish(const TableFacts& table);
 // Less the generated ones, which the log leaves out.
 std::vector<Attribute> logged_attributes(const TableFacts& table);
 

@@ -97,11 +97,12 @@ void Catalog::find_partitions(TableFacts& table) {
         UNION ALL SELECT h.inhrelid, made_there AND h.xmin = t.xmin FROM tree JOIN pg_inherits h ON h.inhparent = id
         JOIN pg_class c ON c.oid = h.inhrelid JOIN pg_type t ON t.oid = c.reltype)
       SELECT c.oid, c.relfilenode, made_there AND c.relfilenode = c.oid,
-        c.relkind <> 'r' OR c.relpersistence <> 'p' OR c.relreplident NOT IN ('d', 'f')
+        c.relkind <> 'r' OR c.relpersistence <> 'p' OR c.relreplident NOT IN ('d', 'f'), c.relreplident = 'f'
       FROM tree JOIN pg_class c ON c.oid = id WHERE c.relkind <> 'p')",
                                           {std::to_string(table.oid)})) {
     table.partitions[to_oid(row[0])] = {to_oid(row[1]), row[2] == "t"};
     table.has_odd_partition = table.has_odd_partition || row[3] == "t";
+    table.has_whole_row_partition = table.has_whole_row_partition || row[4] == "t";
   }
 }
 

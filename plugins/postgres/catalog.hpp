@@ -38,6 +38,7 @@ struct TableFacts {
   std::vector<Attribute> attributes;
   std::map<uint32_t, Partition> partitions;
   bool has_odd_partition = false;  // One that is not logged, or not identified by the key.
+  bool has_whole_row_partition = false;
 
   std::vector<Field> fields() const;
 };

@@ -20,7 +20,7 @@ void LogRead::admit(const Selection& wanted, const Output& out) {
   const auto facts = catalog_.find(wanted.schema_name, wanted.name);
   const bool same_table = facts && facts->oid == stored.table;
   const bool holds = same_table && stored.unlogged_change(*facts, slot_.membership(facts->oid)).empty();
-  if (same_table && !is_unsafe_to_publish(*facts)) published_.insert(facts->oid);
+  if (same_table && slot_.hazard(*facts).empty()) published_.insert(facts->oid);
   if (wanted.is(WEIR_SELECTION_INACTIVE)) {
     // The log is of no use to a table that must be loaded anew.
     if (holds && published_.contains(facts->oid) && stored.lsn >= freed_) committed_.push_back(stored.lsn);
@@ -28,8 +28,8 @@ void LogRead::admit(const Selection& wanted, const Output& out) {
   }
   if (stored.lsn < freed_) slot_.check_holds(stored.lsn);
   committed_.push_back(stored.lsn);
-  TableChanges& table = tables_.emplace_back(
-      wanted, same_table ? logged_attributes(*facts) : std::vector<Attribute>(), connection_.context(), out);
+  TableChanges& table =
+      tables_.emplace_back(wanted, same_table ? *facts : TableFacts(), connection_.context(), out);
   by_oid_[stored.table] = &table;
   // Otherwise the checkpoint goes on showing the difference, and the next run loads the table anew.
   if (holds) table.position().note_partitions(*facts);
@@ -58,6 +58,7 @@ void LogRead::run(const Read& read, const Output& out) {
   // The slot is ours only from here on, and a rival may have moved it.
   slot_.check_holds(reached_);
   slot_.withdraw_all_but(published_);
+  slot_.guard_publication();
   free_log();
   stream(end, out);
 

@@ -8,7 +8,6 @@
 namespace weir::postgres {
 namespace {
 
-constexpr const char* own_mark = "Made by Weir, and removed by 'weir drop'";
 constexpr size_t longest_name = 63;
 
 bool suits_slot(char c) { return is_digit(c) || (c >= 'a' && c <= 'z') || c == '_'; }
@@ -88,18 +87,52 @@ uint32_t Slot::membership(uint32_t table) {
   return parse_number<uint32_t>(found[0][0]).value_or(0);
 }
 
+bool Slot::has_publication() {
+  return !connection_.rows("SELECT FROM pg_publication WHERE pubname = $1", {publication_}).empty();
+}
+
 bool Slot::made_publication() {
   return connection_.value(
              "SELECT obj_description(oid, 'pg_publication') FROM pg_publication WHERE pubname = $1",
              {publication_}) == own_mark;
 }
 
+std::string Slot::hazard(const TableFacts& table) {
+  const bool breaks = guard_.breaks_writes(table);
+  const bool may_break = connection_.server_version() >= 180'000 &&
+                         (table.kind == 'p' ? table.has_whole_row_partition : table.identified_by_whole_row);
+  if (!breaks && !may_break) return "";
+  const bool is_anothers = has_publication() && !made_publication();
+  // Its owner has put it there, and Weir's reading changes nothing about that.
+  if (is_anothers && membership(table.oid) != 0) return "";
+  if (breaks && std::ranges::any_of(table.attributes, &Attribute::generated))
+    return "its replica identity has a generated column, so from PostgreSQL 18 on publishing it would make "
+           "its "
+           "updates fail";
+  if (breaks) return "a partition has no replica identity, so publishing it would make its updates fail";
+  if (!is_anothers && guard_.can_watch()) return "";
+  return "with REPLICA IDENTITY FULL, adding a generated column would make its updates fail while it is "
+         "published; " +
+         (is_anothers ? "the owner of the publication " + shown(publication_) + " may add it there"
+                      : "a superuser can prevent that by running share/weir/guard.sql in this database");
+}
+
+std::string Slot::obstacle(const TableFacts& table, const std::vector<std::string>& key) {
+  const std::string found = obstacle_to_capture(table, key);
+  return found.empty() ? hazard(table) : found;
+}
+
+void Slot::guard_publication() {
+  if (made_publication()) guard_.install();
+}
+
 void Slot::publish(const TableFacts& table) {
-  if (connection_.rows("SELECT FROM pg_publication WHERE pubname = $1", {publication_}).empty()) {
+  if (!has_publication()) {
     connection_.execute(std::format(
         "CREATE PUBLICATION {0} WITH (publish_via_partition_root = true); COMMENT ON PUBLICATION {0} IS {1}",
         identifier(publication_), literal(own_mark)));
   }
+  guard_publication();
   if (membership(table.oid) == 0)
     connection_.execute(
         std::format("ALTER PUBLICATION {} ADD TABLE ONLY {}", identifier(publication_), table.sql_name));
@@ -131,7 +164,9 @@ void Slot::drop_slot() {
 
 void Slot::remove() {
   drop_slot();
-  if (made_publication()) connection_.execute("DROP PUBLICATION " + identifier(publication_));
+  if (!made_publication()) return;
+  connection_.execute("DROP PUBLICATION " + identifier(publication_));
+  guard_.remove_if_unused();
 }
 
 // Only a new slot gives a snapshot, so a table that comes later gets a temporary one. The server waits for

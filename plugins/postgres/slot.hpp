@@ -4,6 +4,7 @@
 #include <weir/source.hpp>
 
 #include "plugins/postgres/capture.hpp"
+#include "plugins/postgres/guard.hpp"
 
 namespace weir::postgres {
 
@@ -24,8 +25,13 @@ class Slot {
 
   // Changes whenever the table enters the publication, and is 0 while it is outside.
   uint32_t membership(uint32_t table);
+  // Why publishing the table could make the source's own writes fail, or "".
+  std::string hazard(const TableFacts& table);
+  // Why the table's changes cannot or must not be read, or "". `key` is the manifest's, if it names one.
+  std::string obstacle(const TableFacts& table, const std::vector<std::string>& key);
   void publish(const TableFacts& table);
   // These leave alone a publication that Weir did not make.
+  void guard_publication();
   void withdraw(const TableFacts& table);
   void withdraw_all_but(const std::set<uint32_t>& tables);
   void remove();
@@ -38,10 +44,12 @@ class Slot {
   Shortcomings check_table(const TableFacts& table);
 
  private:
+  bool has_publication();
   bool made_publication();
   void drop_slot();
 
   Connection& connection_;
+  Guard guard_{connection_};
   std::string name_;
   std::string publication_;
 };

@@ -66,12 +66,12 @@ Dataset PostgresSource::describe(const Selection& wanted) {
   });
   if (!slot_) return dataset;
 
-  const std::string obstacle = obstacle_to_capture(*table, wanted.key);
+  const std::string obstacle = slot_->obstacle(*table, wanted.key);
   if (obstacle.empty()) {
     describe_feed(*table, wanted, dataset);
   } else {
     dataset.note = not_captured + obstacle;
-    if (!read_only_ && is_unsafe_to_publish(*table)) slot_->withdraw(*table);
+    if (!read_only_ && !slot_->hazard(*table).empty()) slot_->withdraw(*table);
   }
   return dataset;
 }
@@ -144,7 +144,7 @@ Shortcomings PostgresSource::check(const Read& read) {
     if (!table->readable)
       missing.emplace_back("the role may not read " + table->sql_name,
                            "grant it SELECT on the table and USAGE on the schema");
-    if (slot_ && obstacle_to_capture(*table, wanted.key).empty())
+    if (slot_ && slot_->obstacle(*table, wanted.key).empty())
       std::ranges::copy(slot_->check_table(*table), std::back_inserter(missing));
   }
   return missing;

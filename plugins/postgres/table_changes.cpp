@@ -18,13 +18,16 @@ std::array<char, 28> sequence_of(const Moment& moment) {
 
 }  // namespace
 
-TableChanges::TableChanges(const Selection& wanted, std::vector<Attribute> present, Context context,
-                           Output out)
+TableChanges::TableChanges(const Selection& wanted, const TableFacts& present, Context context, Output out)
     : wanted_(wanted),
       position_(wanted.checkpoint),
-      present_(std::move(present)),
+      present_(logged_attributes(present)),
       context_(std::move(context)),
-      out_(std::move(out)) {}
+      out_(std::move(out)) {
+  for (const Attribute& attribute : present.attributes) {
+    if (attribute.generated) generated_.insert(attribute.field.column.name);
+  }
+}
 
 void TableChanges::set_relation(const message::Relation& relation, std::vector<Field> fields) {
   next_relation_.emplace(relation, std::move(fields));
@@ -44,6 +47,7 @@ void TableChanges::take_relation() {
     Field field = fields[place];
     const std::string& logged_name = relation.columns[place].name;
     const auto known = position_.columns.find(logged_name);
+    if (known == position_.columns.end() && generated_.contains(logged_name)) continue;
     const int number = known != position_.columns.end() ? known->second : 0;
     const auto now = std::ranges::find_if(present_, [&](const Attribute& one) {
       return number != 0 ? one.number == number : one.field.column.name == logged_name;

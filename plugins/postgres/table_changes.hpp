@@ -15,7 +15,7 @@ struct Moment {
 class TableChanges {
  public:
   // `present` is the table as it was before the read began, if it is still the one of the checkpoint.
-  TableChanges(const Selection& wanted, std::vector<Attribute> present, Context context, Output out);
+  TableChanges(const Selection& wanted, const TableFacts& present, Context context, Output out);
 
   Position& position() { return position_; }
   const std::vector<Attribute>& present() const { return present_; }
@@ -42,6 +42,7 @@ class TableChanges {
   const Selection& wanted_;
   Position position_;
   std::vector<Attribute> present_;
+  std::set<std::string> generated_;  // Another's publication may send these, which the feed leaves out.
   Context context_;
   Output out_;
 

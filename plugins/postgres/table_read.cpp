@@ -78,7 +78,7 @@ void TableRead::begin_first_load(Slot& slot) {
   if (missing.empty()) missing = slot.check_table(before);
   if (!missing.empty())
     throw config_error(join(missing, "; ", [](const auto& one) { return one.first + ": " + one.second; }));
-  if (const std::string obstacle = obstacle_to_capture(before, wanted_.key); !obstacle.empty())
+  if (const std::string obstacle = slot.obstacle(before, wanted_.key); !obstacle.empty())
     throw config_error("its changes can no longer be read, since " + obstacle + "; run again");
   slot.publish(before);
 

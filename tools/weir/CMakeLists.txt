@@ -7,12 +7,7 @@ target_include_directories(weir SYSTEM PRIVATE "${HTTPLIB_INCLUDE_DIR}")
 weir_optimize_less(weir 1)
 # httplib.h is slow to compile.
 set_source_files_properties(serve/web_server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-foreach(file monitor.html monitor.css monitor.js)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS serve/${file})
-  file(READ serve/${file} text)
-  file(CONFIGURE OUTPUT generated/${file}.inc CONTENT "R\"page(@text@)page\"\n" @ONLY)
-endforeach()
-target_include_directories(weir PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
+weir_embed(weir serve/monitor.html serve/monitor.css serve/monitor.js)
 target_compile_definitions(weir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 weir_install_program(weir)
 
