@@ -51,5 +51,7 @@ dependencies:
   - curl=8
   - selenium=4
   - jsonschema=4
+  - patchelf
+  - sqlglot=28
   - pytz
   - pyyaml=6

@@ -11,10 +11,14 @@ import tempfile
 import time
 import urllib.request
 from pathlib import Path
+from xml.etree import ElementTree
+
+from tools import debian
+from tools.cache import CACHE
 
 
 def find_program(name: str) -> str | None:
-    return shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")
+    return shutil.which(name, path=f"{debian.BIN}:{os.environ['PATH']}:/usr/sbin")
 
 
 def free_port() -> int:
@@ -112,21 +116,46 @@ class DatabaseServer(Server):
 
 
 class Postgres(DatabaseServer):
-    program = "postgres"
     stop_signal = signal.SIGQUIT
+    homes = {16: CACHE / "env", 18: CACHE / "postgres-18"}
 
-    def __init__(self, *settings: str) -> None:
+    def __init__(self, *settings: str, version: int = 16) -> None:
         self.settings = settings
+        self.program = str(self.homes[version] / "bin/postgres")
         super().__init__()
 
+    def _run(self, tool: str, *arguments: str) -> None:
+        command = [*self.unprivileged, str(Path(self.program).with_name(tool)), *arguments]
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+        if done.returncode != 0:
+            raise RuntimeError(done.stdout + done.stderr)
+
     def initialize(self) -> None:
-        options = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
-        subprocess.run(
-            [*self.unprivileged, "initdb", "-D", "data", *options],
-            cwd=self.folder,
-            check=True,
-            capture_output=True,
-        )
+        options = [
+            "-U",
+            "postgres",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--no-locale",
+            "--no-sync",
+            "--data-checksums",
+        ]
+        self._run("initdb", "-D", "data", *options)
+
+    def upgrade(self, version: int) -> None:
+        self.process.send_signal(signal.SIGINT)
+        self.process.wait()
+        old = ["--old-bindir", str(Path(self.program).parent), "--old-datadir", "old"]
+        (self.folder / "data").rename(self.folder / "old")
+        self.program = str(self.homes[version] / "bin/postgres")
+        self.initialize()
+        ports = [f"--old-port={self.port}", f"--new-port={self.port}"]
+        # A server that has logical slots does not start without it.
+        old.append("--old-options=-c wal_level=logical")
+        self._run("pg_upgrade", *old, *ports, "--new-datadir", "data", "-U", "postgres", "--no-sync")
+        self.start()
 
     def arguments(self) -> list[str]:
         # A zone that is not UTC, so that a value that depends on it shows.
@@ -170,7 +199,7 @@ class Mariadb(DatabaseServer):
             "-NBr",
             "--default-character-set=utf8mb4",
         ]
-        return ["mariadb", *options, *([database] if database else [])]
+        return [str(find_program("mariadb")), *options, *([database] if database else [])]
 
     def connection(self, database: str) -> str:
         return f"Driver=MariaDB Unicode;Server=127.0.0.1;Port={self.port};Uid=root;Database={database}"
@@ -208,6 +237,16 @@ class Minio(S3Server):
 
     def probe(self) -> None:
         fetch(f"http://127.0.0.1:{self.port}/minio/health/cluster")
+
+    def temporary_settings(self) -> dict[str, str]:
+        """With a key that its token service has just issued."""
+        signed = ["--aws-sigv4", "aws:amz:us-east-1:sts", "--user", f"{self.access_key}:{self.secret_key}"]
+        request = ["--data", "Action=AssumeRole&Version=2011-06-15", f"http://127.0.0.1:{self.port}/"]
+        answer = ElementTree.fromstring(
+            subprocess.check_output(["curl", "-fsS", "--noproxy", "*", *signed, *request])
+        )
+        tags = {"access_key": "AccessKeyId", "secret_key": "SecretAccessKey", "session_token": "SessionToken"}
+        return self.settings() | {name: answer.findtext(f".//{{*}}{tag}", "") for name, tag in tags.items()}
 
     def make_bucket(self, name: str) -> None:
         signed = ["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", f"{self.access_key}:{self.secret_key}"]

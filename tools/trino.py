@@ -1,17 +1,16 @@
 """A Trino coordinator and one worker on loopback, whose catalog `lake` is Iceberg on MinIO and PostgreSQL."""
 
 import json
-import os
 import signal
 import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
+from tools.cache import CACHE
 from tools.servers import Server, free_port
 
-HOME = Path(os.environ.get("WEIR_CLUSTER_ENV", "build/env-cluster")).resolve()
+HOME = CACHE / "trino"
 
 
 def request(url: str, body: str | None = None) -> Any:

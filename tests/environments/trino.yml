@@ -1,4 +1,4 @@
-name: weir-cluster
+name: weir-trino
 channels: [conda-forge, nodefaults]
 dependencies:
   - trino-server=434

@@ -1,0 +1,4 @@
+name: weir-postgres-18
+channels: [conda-forge, nodefaults]
+dependencies:
+  - postgresql=18
