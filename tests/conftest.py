@@ -1,4 +1,4 @@
-import configparser
+import functools
 import itertools
 import os
 import subprocess
@@ -10,9 +10,10 @@ import pyarrow.fs
 import pytest
 
 from tests.support import databases, sanitizers
+from tests.support.cluster import Lake, Schema
 from tests.support.project import BUILD, ROOT, SANITIZED, SQL_TARGETS, Project
 from tests.support.served import Server
-from tools import servers
+from tools import debian, servers
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 if SANITIZED:
@@ -29,9 +30,7 @@ def require(present, what):
 
 
 def require_driver(name, package):
-    registry = configparser.ConfigParser()
-    registry.read("/etc/odbcinst.ini")
-    require(name in registry, f"the ODBC driver {name!r} (Debian's {package})")
+    require(name in debian.registered_drivers(), f"the ODBC driver {name!r} (Debian's {package})")
 
 
 class Bucket:
@@ -78,10 +77,24 @@ def samples():
 
 
 @pytest.fixture(scope="session")
-def postgres_server():
-    require(servers.find_program("postgres"), "PostgreSQL")
-    with closing(servers.Postgres()) as server:
-        yield server
+def postgres_servers():
+    """Gives the server of a version, which all tests share."""
+    # Each test leaves a database behind, and autovacuum would visit them all once a minute.
+    quick = ["autovacuum=off", "full_page_writes=off", "wal_init_zero=off", "jit=off"]
+    with ExitStack() as started:
+        yield functools.cache(
+            lambda version: started.enter_context(closing(servers.Postgres(*quick, version=version)))
+        )
+
+
+@pytest.fixture
+def postgres_version():
+    return 16
+
+
+@pytest.fixture
+def postgres_server(postgres_servers, postgres_version):
+    return postgres_servers(postgres_version)
 
 
 @pytest.fixture(scope="session")
@@ -115,6 +128,19 @@ def bucket(minio):
     return Bucket(minio)
 
 
+@pytest.fixture(scope="session")
+def lake(minio, postgres_servers):
+    with closing(Lake(Bucket(minio), databases.Postgres(postgres_servers(16), "lake"))) as lake:
+        yield lake
+
+
+@pytest.fixture
+def trino_project(lake, tmp_path):
+    project = Project(tmp_path, "trino", Schema(lake))
+    project.manifest(name=project.database.name)
+    return project
+
+
 @pytest.fixture
 def new_postgres(postgres_server):
     yield lambda: databases.Postgres(postgres_server, f"db{next(numbers)}")
@@ -129,8 +155,13 @@ def postgres(new_postgres):
 
 
 @pytest.fixture
-def mariadb(mariadb_server):
-    return databases.Mariadb(mariadb_server, f"db{next(numbers)}")
+def new_mariadb(mariadb_server):
+    return lambda: databases.Mariadb(mariadb_server, f"db{next(numbers)}")
+
+
+@pytest.fixture
+def mariadb(new_mariadb):
+    return new_mariadb()
 
 
 @pytest.fixture
@@ -153,7 +184,7 @@ def project_on(request, tmp_path):
             return Project(tmp_path, target)
         kind = target.removeprefix("odbc-")
         database = (
-            request.getfixturevalue("new_postgres")() if kind == "postgres" else request.getfixturevalue(kind)
+            request.getfixturevalue(kind) if kind == "sqlite" else request.getfixturevalue(f"new_{kind}")()
         )
         return Project(tmp_path, target, database)
 

@@ -1,5 +1,6 @@
 """The `trino` target and source, on a real cluster."""
 
+import base64
 import json
 import signal
 import threading
@@ -12,10 +13,17 @@ import pytest
 from tests.support import every_type
 from tests.support.project import Project, connect, wait_for
 from tests.support.proxy import Proxy
+from tests.support.sampling import sample
 from tests.support.scenarios import play, scenarios_of
 from tools.trino import request
 
+pytestmark = pytest.mark.cluster
 KEYED = {"schema": {"id": "integer", "v": "text", "_weir_op": "text"}, "key": ["id"]}
+
+
+@pytest.fixture
+def project(trino_project):
+    return trino_project
 
 
 def rows_of(project, table, *columns):
@@ -59,11 +67,9 @@ def run_until(lake, project, start, **options):
     project.manifest(target=project.target_options)
 
 
-@pytest.mark.parametrize(
-    "scenario", [pytest.param(one, id=name) for name, one in scenarios_of("history").items()]
-)
-def test_history(project, scenario):
-    play(project, scenario)
+@pytest.mark.parametrize("name", sample(scenarios_of("history")))
+def test_history(project, name):
+    play(project, scenarios_of("history")[name])
     assert project.database.staged() == []
 
 
@@ -167,7 +173,7 @@ def test_an_append_is_made_once_whenever_its_run_dies(project, lake):
         assert project.database.staged() == []
 
 
-@pytest.mark.parametrize("mode", ["merge-on-read", "copy-on-write"])
+@pytest.mark.parametrize("mode", sample(["merge-on-read", "copy-on-write"]))
 def test_trino_reads_and_optimizes_what_the_iceberg_target_wrote(project, lake, mode):
     table, model = f"lake.{project.database.name}.t", {}
     project.manifest(
@@ -223,3 +229,34 @@ def test_a_merge_that_is_cancelled_or_loses_its_worker_is_finished_by_the_next_r
     assert rows_of(project, "t", "id", "v") == [(1, "b")]
     assert rows_of(project, "t__history", "id", "v") == [(1, "a"), (1, "b"), (2, "a")]
     assert project.database.staged() == []
+
+
+@pytest.mark.parametrize(
+    ("login", "header"),
+    [
+        ({"password": "open sesame"}, "Basic " + base64.b64encode(b"etl:open sesame").decode()),
+        ({"token": "t0ken"}, "Bearer t0ken"),
+    ],
+    ids=["password", "token"],
+)
+def test_both_ends_log_in(project, lake, login, header):
+    """The cluster has no TLS and so takes no password. The proxy stands in for one that checks."""
+
+    def answer(request):
+        is_known = (request.headers.pop("authorization", None), request.headers["x-trino-user"]) == (
+            header,
+            "etl",
+        )
+        return request.forward() if is_known else (401, {}, b"")
+
+    with closing(Proxy(urlsplit(lake.trino.url).port)) as proxy:
+        proxy.answer = answer
+        for given, status in (({"user": "etl"} | login, 0), ({"user": "etl"}, 1)):
+            source = {"plugin": "trino", "url": proxy.url, "catalog": "tpch", "timeout": "1m"} | given
+            project.manifest(
+                source=source,
+                target=project.target_options | {"url": proxy.url} | given,
+                datasets={"tiny.region": {}},
+            )
+            connections = project.command("check", status=status).json["connections"]
+            assert [one["status"] for one in connections] == ["failed" if status else "ok"] * 2
