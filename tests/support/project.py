@@ -2,11 +2,14 @@
 
 import datetime
 import functools
+import itertools
 import json
 import os
 import pty
+import signal
 import subprocess
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +17,8 @@ import duckdb
 import yaml
 
 from tests.support import lake, sanitizers
+from tests.support.options import note_manifest
+from tools import debian
 
 ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("WEIR_BUILD", ROOT / "build/release"))
@@ -29,6 +34,7 @@ TARGETS = {
 }
 
 
+KILLED = -signal.SIGKILL
 SQL_TARGETS = ["postgres", "odbc-postgres", "odbc-mariadb", "odbc-sqlite"]
 
 
@@ -36,6 +42,21 @@ def connect(path=":memory:", read_only=False):
     connection = duckdb.connect(str(path), read_only, {"autoinstall_known_extensions": False})
     connection.execute("SET TimeZone = 'UTC'")
     return connection
+
+
+running_database = functools.cache(connect)
+
+
+@contextmanager
+def attached(path):
+    """As `connect`, but some ten times quicker, since the file joins a database that is running already."""
+    with running_database().cursor() as connection:
+        name = '"{}"'.format(path.stem.replace('"', '""'))
+        connection.execute("ATTACH '{}' AS {}".format(str(path).replace("'", "''"), name))
+        try:
+            yield connection.execute(f"USE {name}; SET TimeZone = 'UTC'")
+        finally:
+            connection.execute(f"USE memory; DETACH {name}")
 
 
 def text_form(value):
@@ -89,6 +110,7 @@ class Project:
         self.path = folder / "pipeline.yaml"
         self.settings = {}
         self.env = {"AWS_EC2_METADATA_DISABLED": "true", "WEIR_PLUGIN_PATH": str(BUILD / "tests/plugins")}
+        self.env |= debian.ODBC_ENVIRONMENT
         if SANITIZED:
             self.env |= sanitizers.environment(BUILD)
 
@@ -113,7 +135,7 @@ class Project:
 
     def source_sql(self, text):
         """On source.duckdb, which becomes the source unless there is one."""
-        with connect(self.folder / "source.duckdb") as connection:
+        with attached(self.folder / "source.duckdb") as connection:
             connection.execute(text)
         if "source" not in self.settings and "sources" not in self.settings:
             self.manifest(source={"plugin": "duckdb", "path": "source.duckdb"})
@@ -129,6 +151,8 @@ class Project:
 
     def start(self, *arguments, env=None, **options):
         """From another folder and with a bare environment, as a scheduler would."""
+        if self.path in arguments and arguments[0] != "validate":
+            note_manifest(self.settings)
         options = {
             "stdin": subprocess.DEVNULL,
             "stdout": subprocess.PIPE,
@@ -138,15 +162,15 @@ class Project:
             [WEIR, *map(str, arguments)], env=self.env | (env or {}), cwd="/", encoding="utf-8", **options
         )
 
-    def weir(self, *arguments, status=0, env=None):
-        process = self.start(*arguments, env=env)
+    def weir(self, *arguments, status=0, **options):
+        """`status` is the exit status that it must have, or a tuple of them."""
+        process = self.start(*arguments, **options)
         try:
             out, err = process.communicate(timeout=900)
         finally:
             process.kill()
-        assert status is None or process.returncode == status, (
-            f"exit status {process.returncode}\n{out}\n{err}"
-        )
+        allowed = status if isinstance(status, tuple) else (status,)
+        assert process.returncode in allowed, f"exit status {process.returncode}\n{out}\n{err}"
         return Outcome(process.returncode, out, err)
 
     def command(self, name, *arguments, **options):
@@ -160,23 +184,22 @@ class Project:
         runs = [self.start("run", self.path) for _ in range(count)]
         for run in runs:
             errors = run.communicate()[1]
-            assert run.returncode == 0 or "committed first" in errors, errors
+            assert run.returncode == 0 or (run.returncode == 1 and "committed first" in errors), errors
 
     def run_until_sync(self, step, *arguments):
         """The exit status of a run that is killed at that step, if it gets there."""
         shim = {"LD_PRELOAD": str(BUILD / "tests/libkill_at_sync.so"), "WEIR_KILL_AT_SYNC": str(step)}
-        return self.run(*arguments, status=None, env=shim).status
+        return self.run(*arguments, status=(0, 1, KILLED), env=shim).status
 
-    def run_and_kill(self, seconds, *arguments):
-        """The exit status of a run that gets this long."""
-        process = self.start(
-            "run", self.path, *arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
-        try:
-            process.wait(seconds)
-        except subprocess.TimeoutExpired:
-            process.kill()
-        return process.wait()
+    def run_and_kill(self, statements, *arguments):
+        """Kills a run once its datasets have logged so many statements. False if it ends before that."""
+        arguments = ["run", self.path, "--log-level=trace", *arguments]
+        with self.start(*arguments, stdout=subprocess.DEVNULL) as process:
+            at_work = itertools.dropwhile(lambda line: not line.endswith(": started\n"), process.stderr)
+            if next(itertools.islice(at_work, statements, None), None):
+                process.kill()
+        assert process.returncode in (0, 1, KILLED)
+        return process.returncode == KILLED
 
     def run_while_drop_asks(self):
         """The errors of a drop that is confirmed only after another run."""
@@ -204,11 +227,11 @@ class Project:
             except subprocess.TimeoutExpired:
                 continue
         errors = process.stderr.read()
-        assert process.returncode == status, errors
+        assert process.returncode == status and peak > 0, errors
         return peak / 1000, errors
 
     def query(self, text):
-        with connect(self.folder / "out.duckdb") as connection:
+        with attached(self.folder / "out.duckdb") as connection:
             return connection.execute(text).fetchall()
 
     def rows(self, table):
@@ -251,7 +274,7 @@ class Project:
                 ]
                 for name, table in stored.items()
             }
-        with connect(self.folder / "out.duckdb") as connection:
+        with attached(self.folder / "out.duckdb") as connection:
             found = {}
             for (name,) in connection.execute("SHOW TABLES").fetchall():
                 result = connection.execute('FROM "{}"'.format(name.replace('"', '""')))

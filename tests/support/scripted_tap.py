@@ -16,6 +16,7 @@ call = {flag[2:]: path.read_text() for flag, path in files.items()}
 call |= {
     "paths": [str(path) for path in files.values()],
     "mode": files["--config"].stat().st_mode & 0o777,
+    "region": os.environ.get("TAP_REGION"),
     "pids": [os.getpid()],
 }
 if script.get("child"):

@@ -6,6 +6,7 @@ import urllib.request
 
 import yaml
 
+from tests.support.options import note_manifest
 from tests.support.project import wait_for
 
 
@@ -42,4 +43,5 @@ class Server:
 
 def other_manifest(project, name, **settings):
     """The project's, under another name."""
+    note_manifest(project.settings | settings)
     return project.write(f"{name}.yaml", yaml.safe_dump(project.settings | {"name": name} | settings))
