@@ -10,6 +10,7 @@ from tests.support import every_type
 from tests.support.conformance import conformance, require_passes
 from tests.support.project import BUILD, ROOT, TARGETS, connect
 from tests.support.replicate_files import Task
+from tests.support.sampling import sample
 
 PLUGINS = BUILD / "lib/weir/plugins"
 FLAWED = BUILD / "tests/flawed"
@@ -161,6 +162,7 @@ def test_the_postgres_target(tmp_path, postgres):
     ) >= TARGET_CHECKS | {"target.history"}
 
 
+@pytest.mark.parametrize("database", sample(["mariadb", "postgres", "sqlite"]), indirect=True)
 def test_odbc(tmp_path, database):
     database.sql(TABLE)
     options = {
@@ -202,7 +204,7 @@ def test_files_in_a_folder_and_on_s3(tmp_path, bucket):
     }
 
 
-@pytest.mark.parametrize("mode", ["merge-on-read", "copy-on-write"])
+@pytest.mark.parametrize("mode", sample(["merge-on-read", "copy-on-write"]))
 def test_iceberg(tmp_path, mode):
     config = {"target": {"options": without_plugin(TARGETS[mode])}}
     assert require_passes(tmp_path, PLUGINS / "iceberg.so", config=config) >= TARGET_CHECKS | {

@@ -8,10 +8,11 @@ import time
 import pytest
 
 from tests.support.project import SANITIZED, SQL_TARGETS, Project, connect, wait_for
+from tests.support.sampling import sample
 from tools.servers import free_port
 
 
-def test_kills_at_random_moments_give_the_result_of_one_clean_run(project, postgres):
+def test_kills_at_random_moments_give_the_result_of_one_clean_run(project, postgres, thorough):
     rng = random.Random(1)
     tables = {"appended": {"write": "append"}, "merged": {}, "replaced": {"detect": "reload"}}
     postgres.sql("".join(f"CREATE TABLE {table} (id int PRIMARY KEY, n int, v text);" for table in tables))
@@ -22,7 +23,8 @@ def test_kills_at_random_moments_give_the_result_of_one_clean_run(project, postg
     )
     killed = 0
     longest = 0.3
-    for round_number in range(8):
+    rounds = 8 if thorough else 3
+    for round_number in range(rounds):
         first = round_number * 40_000
         for table in tables:
             postgres.sql(
@@ -44,7 +46,7 @@ def test_kills_at_random_moments_give_the_result_of_one_clean_run(project, postg
         for table in tables:
             summary = f"SELECT count(*) || md5(string_agg(id || v, '' ORDER BY id)) FROM {table}"
             assert project.query(summary)[0][0] == postgres.sql(summary).strip()
-    assert killed > 10
+    assert killed > rounds
 
 
 @pytest.mark.parametrize("settings", [{"write": "append"}, {"history": True}])
@@ -239,21 +241,24 @@ def test_what_a_component_does_not_declare_is_refused_by_plan(tmp_path):
     assert "the target 'tiny' cannot replace" in project.command("plan", status=2).err
 
 
-def test_compare_and_history_spill_to_disk_past_the_memory_limit(project):
+@pytest.mark.parametrize(("rows", "megabytes"), sample([(700_000, 300), (2_000_000, 400)]))
+def test_compare_and_history_spill_to_disk_past_the_memory_limit(project, rows, megabytes):
     project.source_sql(
-        "CREATE TABLE t AS SELECT i AS id, md5(i::TEXT) AS a, md5((-i)::TEXT) AS b FROM range(2000000) r(i)"
+        f"CREATE TABLE t AS SELECT i AS id, md5(i::TEXT) AS a, md5((-i)::TEXT) AS b FROM range({rows}) r(i)"
     )
-    project.manifest(defaults={"key": "id", "history": True}, limits={"memory": "400MB"})
+    project.manifest(defaults={"key": "id", "history": True}, limits={"memory": f"{megabytes}MB"})
     peak = project.peak_megabytes()
     project.source_sql(
         "UPDATE t SET a = '' WHERE id % 1000 = 0; DELETE FROM t WHERE id % 1000 = 1; INSERT INTO t VALUES (-1, '', '')"
     )
-    assert max(peak, project.peak_megabytes()) < 400 or SANITIZED
+    assert max(peak, project.peak_megabytes()) < megabytes or SANITIZED
     assert project.query("SELECT inserted, updated, deleted FROM _weir_runs ORDER BY started_at") == [
-        (2_000_000, 0, 0),
-        (1, 2000, 2000),
+        (rows, 0, 0),
+        (1, rows // 1000, rows // 1000),
     ]
-    assert project.query("SELECT count(*), count(_weir_to) FROM t__history") == [(2_002_001, 4000)]
+    assert project.query("SELECT count(*), count(_weir_to) FROM t__history") == [
+        (rows + rows // 1000 + 1, rows // 500)
+    ]
 
 
 def test_a_table_too_large_for_scattered_deletes_is_updated_in_place(project):

@@ -181,7 +181,7 @@ def test_files_keep_to_their_size_limit(project, options):
     set_target(project, file_size="1MB", **options)
     project.run()
     files = listed_files(project.folder / "out/test/t")
-    assert all(600_000 < file.stat().st_size < 1_100_000 for file in files[:-1])
+    assert len(files) > 3 and all(600_000 < file.stat().st_size < 1_100_000 for file in files[:-1])
     assert connect().execute(
         f"SELECT count(*), sum(i) FROM '{files[0].parent}/*{files[0].suffix}'"
     ).fetchall() == [(200_000, sum(range(200_000)))]

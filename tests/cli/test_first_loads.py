@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tests.support.project import Project, wait_for
+from tests.support.project import KILLED, Project, wait_for
 
 NOW = ["--now", "2030-01-01"]
 TABLE = """CREATE TABLE t (id int PRIMARY KEY, v text, stamp int);
@@ -21,7 +21,7 @@ def is_incomplete(project):
 def interrupt(project, *arguments):
     """Kills runs, each a little later, until one has committed a part of the load."""
     for step in itertools.count(2):
-        assert project.run_until_sync(step, *arguments) != 0
+        assert project.run_until_sync(step, *arguments) == KILLED
         if is_incomplete(project):
             return project.query("SELECT count(*) FROM t")[0][0]
 
@@ -99,7 +99,7 @@ def test_postgres_resumes_by_any_kind_of_key(project, postgres, key):
     assert project.query("SELECT i FROM t ORDER BY 1") == [(i,) for i in range(1, 61)]
 
 
-@pytest.mark.parametrize("truncates", [False, True])
+@pytest.mark.parametrize(("postgres_version", "truncates"), [(16, False), (18, True)])
 def test_the_log_joins_each_part_of_a_resumed_load_with_no_gap_or_repeat(project, postgres, truncates):
     postgres.sql(TABLE)
     project.manifest(

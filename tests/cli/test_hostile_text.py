@@ -1,6 +1,7 @@
 """Names and values stay text on every path, and no result depends on the locale, the zone or the folder."""
 
 import json
+import os
 import shutil
 import subprocess
 import tempfile
@@ -14,7 +15,7 @@ from tests.conftest import require
 from tests.support import databases, every_type
 from tests.support.project import SQL_TARGETS, Project
 from tests.support.replicate_files import Task
-from tools import servers
+from tools import debian, servers
 
 TABLE = "../a'b\"c`;\n--?{x}\\ก"
 KEY = "k'\"`;\n/../?$1"
@@ -121,7 +122,7 @@ def test_from_a_tap(project):
     project.manifest(source={"plugin": "stitch", "file": "saved.jsonl"})
     outcome = project.run("--log-level=verbose")
     assert pairs(project.tables()[TABLE]) == sorted(zip(VALUES, VALUES, strict=True))
-    assert all(line[:4].isdigit() for line in outcome.err.splitlines())
+    assert outcome.err and all(line[:4].isdigit() for line in outcome.err.splitlines())
 
 
 def test_from_replicate(project):
@@ -136,11 +137,13 @@ def test_from_replicate(project):
 @pytest.fixture(scope="session")
 def locales():
     """A folder for LOCPATH, which the servers' user can read too."""
-    require(shutil.which("localedef") and Path("/usr/share/i18n/locales").exists(), "Debian's locales")
+    definitions = debian.find("usr/share/i18n/locales")
+    require(shutil.which("localedef") and definitions, "Debian's locales")
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)
         for name, charset in [("tr_TR", "ISO-8859-9"), ("ja_JP", "UTF-8")]:
-            subprocess.run(["localedef", "-i", name, "-f", charset, f"{folder}/{name}.{charset}"], check=True)
+            command = ["localedef", "-i", name, "-f", charset, f"{folder}/{name}.{charset}"]
+            subprocess.run(command, env=os.environ | {"I18NPATH": str(definitions.parent)}, check=True)
         yield folder
 
 

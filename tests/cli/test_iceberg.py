@@ -19,6 +19,7 @@ from pyiceberg.types import StringType
 from tests.support import every_type
 from tests.support.lake import avro_file, live_files, rows_of
 from tests.support.project import Project, connect
+from tests.support.sampling import sample
 
 SCHEMA = {"schema": {"id": "integer", "v": "text", "_weir_op": "text"}, "key": ["id"], "ordered": True}
 both_modes = pytest.mark.parametrize("project", ["merge-on-read", "copy-on-write"], indirect=True)
@@ -357,8 +358,12 @@ def test_an_idle_run_adds_no_snapshot(project):
     assert len(list(project.folder.glob("lake/test/u-*/data/*"))) == 1
 
 
-@both_modes
-def test_a_kill_at_each_step_of_a_change_set_changes_nothing(project):
+@pytest.mark.parametrize(
+    ("project", "stride"),
+    sample([("merge-on-read", 6), ("merge-on-read", 2), ("copy-on-write", 2)]),
+    indirect=["project"],
+)
+def test_a_kill_at_each_step_of_a_change_set_changes_nothing(project, stride):
     project.manifest(defaults={"history": True, "store_changes": True, "on_bad_row": "reject"})
     project.feed("t", [SCHEMA])
     change(project, (1, "a"), (2, "a"), (3, "a"))
@@ -382,7 +387,7 @@ def test_a_kill_at_each_step_of_a_change_set_changes_nothing(project):
     project.run("--now=2031-01-01")
     after = outcome()
     # A file takes two steps, of which the first leaves only a hidden draft, and a commit in SQLite takes three.
-    for step in range(2, 300, 2):
+    for step in range(2, 300, stride):
         shutil.rmtree(lake)
         shutil.copytree(saved, lake)
         if project.run_until_sync(step, "--now=2031-01-01") != -signal.SIGKILL:
@@ -390,7 +395,7 @@ def test_a_kill_at_each_step_of_a_change_set_changes_nothing(project):
         assert all(now in pair for now, *pair in zip(outcome(), before, after, strict=True))
         project.run_until_sync(0, "--now=2031-01-01")
         assert outcome() == after, step
-    assert 50 < step < 298
+    assert 50 < step < 290
 
 
 def test_a_change_set_is_finished_after_another_writer_has_moved_its_rows(project):
@@ -416,7 +421,7 @@ def test_a_first_load_that_is_killed_does_not_look_like_a_strangers_table(projec
     for step in range(1, 200, 3):
         if project.run_until_sync(step) == 0:
             break
-    assert rows_of(project.iceberg("t")) == [(1, "a")]
+    assert step > 10 and rows_of(project.iceberg("t")) == [(1, "a")]
 
 
 def test_maintain_compacts_expires_and_removes_orphans(project):

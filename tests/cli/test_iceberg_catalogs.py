@@ -219,17 +219,18 @@ def test_a_bearer_token_is_sent_and_never_shown(project, on_rest, proxy):
     assert rows_of(on_rest("t")) == [(1, "a")]
 
 
-def test_an_oauth2_token_is_fetched_and_renewed(project, on_rest, proxy):
+@pytest.mark.parametrize(("path", "scope"), [("/v1/oauth/tokens", "catalog"), ("/login", "lake:write")])
+def test_an_oauth2_token_is_fetched_and_renewed(project, on_rest, proxy, path, scope):
     uses = {}
 
     def accepts(request):
-        if request.path == "/v1/oauth/tokens":
+        if request.path == path:
             form = dict(urllib.parse.parse_qsl(request.body.decode()))
             assert form == {
                 "grant_type": "client_credentials",
                 "client_id": "etl",
                 "client_secret": "a&b=c d",
-                "scope": "catalog",
+                "scope": scope,
             }
             uses[f"Bearer {len(uses)}"] = 5
             return json_reply(200, {"access_token": str(len(uses) - 1), "token_type": "bearer"})
@@ -238,7 +239,8 @@ def test_an_oauth2_token_is_fetched_and_renewed(project, on_rest, proxy):
         return uses[token] >= 0
 
     guard(project, proxy, accepts)
-    set_auth(project, client_id="etl", client_secret="a&b=c d")
+    own = {"token_url": proxy.url + path, "scope": scope} if path == "/login" else {}
+    set_auth(project, client_id="etl", client_secret="a&b=c d", **own)
     project.run()
     assert rows_of(on_rest("t")) == [(1, "a")] and len(uses) > 2
 
@@ -284,6 +286,21 @@ def test_requests_are_signed_with_sigv4(project, on_rest, proxy, seaweed):
         ]
         is None
     )
+
+
+def test_a_prefix_that_the_catalog_does_not_give_can_be_set(project, on_rest, proxy):
+    def answer(request):
+        if request.path.startswith("/v1/namespaces"):
+            return json_reply(404, {})
+        request.path = request.path.replace("/v1/tenant/", "/v1/")
+        return request.forward()
+
+    proxy.answer = answer
+    target = project.settings["target"]
+    project.manifest(target=target | {"catalog": target["catalog"] | {"prefix": "tenant"}})
+    project.feed("t", [SCHEMA, {"rows": [[1, "a", None]]}])
+    project.run()
+    assert rows_of(on_rest("t")) == [(1, "a")]
 
 
 def test_a_table_cannot_take_the_name_of_a_control_table(project, on_rest):

@@ -1,15 +1,14 @@
 """The monitor page, in a real browser."""
 
 import time
-from pathlib import Path
 
 import pytest
 from selenium import webdriver
 
 from tests.conftest import require
 from tests.support.project import SANITIZED, wait_for
+from tools.servers import find_program
 
-DRIVER = "/usr/bin/chromedriver"
 MARKUP = "<img src=x onerror=document.title=1>"
 
 
@@ -29,9 +28,9 @@ class Page:
 
 @pytest.fixture
 def page():
-    require(Path(DRIVER).exists(), "Debian's chromium-driver")
+    require(find_program("chromedriver"), "Debian's chromium-driver")
     options = webdriver.ChromeOptions()
-    options.binary_location = "/usr/bin/chromium"
+    options.binary_location = find_program("chromium")
     for flag in (
         "headless",
         "no-sandbox",
@@ -42,7 +41,7 @@ def page():
         "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ):
         options.add_argument("--" + flag)
-    with webdriver.Chrome(options, webdriver.ChromeService(DRIVER)) as driver:
+    with webdriver.Chrome(options, webdriver.ChromeService(find_program("chromedriver"))) as driver:
         yield Page(driver)
 
 

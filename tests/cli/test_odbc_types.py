@@ -267,22 +267,22 @@ def test_columns_declared_huge_take_little_memory(project, database):
     assert project.rows("t") == [("k", "k", "k", "k")]
 
 
-def test_a_result_larger_than_the_memory_limit_streams(project, database):
-    rows = 5_000_000 if database.kind == "postgres" else 1_000_000
+def test_a_result_larger_than_the_memory_limit_streams(project, database, thorough):
+    rows, width, megabytes = (1_000_000, 500, 450) if thorough else (300_000, 1000, 280)
     settings = {"detect": {"plugin": "watermark", "column": "g", "start_at": 1}}
     if database.kind == "postgres":
-        settings["query"] = f"select g, repeat('z',500) AS z from generate_series(1,{rows}) g"
+        settings["query"] = f"select g, repeat('z',{width}) AS z from generate_series(1,{rows}) g"
     elif database.kind == "mariadb":
         database.sql(
-            f"CREATE TABLE t (g int PRIMARY KEY, z text) SELECT seq AS g, repeat('z', 500) AS z FROM seq_1_to_{rows}"
+            f"CREATE TABLE t (g int PRIMARY KEY, z text) SELECT seq AS g, repeat('z', {width}) AS z FROM seq_1_to_{rows}"
         )
     else:
         numbers = f"WITH RECURSIVE n(g) AS (SELECT 1 UNION ALL SELECT g + 1 FROM n LIMIT {rows})"
-        database.sql(f"CREATE VIEW t AS {numbers} SELECT g, printf('%.500c', 'z') AS z FROM n")
-    project.manifest(source=database.source, datasets={"t": settings}, limits={"memory": "450MB"})
-    assert project.peak_megabytes() < 450 or SANITIZED
+        database.sql(f"CREATE VIEW t AS {numbers} SELECT g, printf('%.{width}c', 'z') AS z FROM n")
+    project.manifest(source=database.source, datasets={"t": settings}, limits={"memory": f"{megabytes}MB"})
+    assert project.peak_megabytes() < megabytes or SANITIZED
     assert project.query("SELECT count(*), sum(g), min(length(z)) FROM t") == [
-        (rows, rows * (rows + 1) // 2, 500)
+        (rows, rows * (rows + 1) // 2, width)
     ]
 
 

@@ -1,6 +1,6 @@
-"""Logical replication."""
+"""Logical replication, on each version of PostgreSQL that it is tested with."""
 
-import os
+import itertools
 import random
 import signal
 import subprocess
@@ -10,8 +10,14 @@ from contextlib import closing
 import pytest
 
 from tests.support import databases
-from tests.support.project import SANITIZED, Project, wait_for
+from tests.support.project import KILLED, SANITIZED, Project, wait_for
+from tests.support.sampling import sample
 from tools import servers
+
+
+@pytest.fixture(params=[16, 18])
+def postgres_version(request):
+    return request.param
 
 
 @pytest.fixture
@@ -108,7 +114,7 @@ def test_each_short_run_frees_the_log_but_only_after_its_commit(tmp_path, source
     for number in range(3, 8):
         before = confirmed(source)
         source.sql(f"INSERT INTO t VALUES ({number}, 'n')")
-        project.run(status=None, env={"WEIR_FAULT": "kill 2"})
+        project.run(status=KILLED, env={"WEIR_FAULT": "kill 2"})
         assert confirmed(source) == before and len(project.rows("t")) == number - 1
         assert project.run().counts() == {"read": 1, "inserted": 1}
         assert confirmed(source) > before
@@ -343,16 +349,18 @@ def test_drop_removes_the_slot_and_the_publication(project, source):
     project.command("drop", "--yes")
     assert (
         source.sql(
-            "SELECT FROM pg_publication UNION ALL SELECT FROM pg_replication_slots WHERE database = current_database()"
+            "SELECT 1 FROM pg_publication UNION ALL SELECT 1 FROM pg_replication_slots WHERE database = current_database()"
         )
         == ""
     )
     assert source.sql("SELECT count(*) FROM t") == "2\n"
 
 
-def test_check_names_each_missing_setting_and_privilege(project):
+def test_check_names_each_missing_setting_and_privilege(project, postgres_version):
     with closing(
-        servers.Postgres("wal_level=replica", "max_replication_slots=1", "max_wal_senders=0")
+        servers.Postgres(
+            "wal_level=replica", "max_replication_slots=1", "max_wal_senders=0", version=postgres_version
+        )
     ) as server:
         database = databases.Postgres(server, "shop")
         database.sql("CREATE TABLE t (id int PRIMARY KEY); CREATE ROLE etl LOGIN")
@@ -399,12 +407,15 @@ def test_a_role_that_owns_nothing_uses_a_publication_that_was_made_for_it(projec
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizers' own memory would count")
-def test_a_transaction_larger_than_memory(project, source):
-    rows = int(os.environ.get("WEIR_TRANSACTION_ROWS", 1_500_000))
-    project.manifest(limits={"memory": "400MB"})
+@pytest.mark.parametrize(
+    ("postgres_version", "rows", "megabytes"),
+    sample([(18, 500_000, 300), (16, 1_500_000, 400), (18, 1_500_000, 400)]),
+)
+def test_a_transaction_larger_than_memory(project, source, rows, megabytes):
+    project.manifest(limits={"memory": f"{megabytes}MB"})
     project.run()
     source.sql(f"INSERT INTO t SELECT g, repeat(md5(g::text), 8) FROM generate_series(3, {rows}) g")
-    assert project.peak_megabytes() < 400
+    assert project.peak_megabytes() < megabytes
     assert project.query(
         "SELECT count(*), count(DISTINCT id) FILTER (v = repeat(md5(id::VARCHAR), 8)) FROM t"
     ) == [(rows, rows - 2)]
@@ -436,9 +447,15 @@ def check_consistent(tables, name, key):
         assert change.items() >= rows[change[key]].items()
 
 
-@pytest.mark.parametrize("target", ["postgres", "duckdb", "merge-on-read"])
-def test_kills_and_restarts_under_pgbench_lose_and_double_nothing(tmp_path, target):
-    with closing(servers.Postgres()) as source_server, closing(servers.Postgres()) as target_server:
+@pytest.mark.parametrize(
+    ("target", "postgres_version"),
+    sample(itertools.product(["postgres", "duckdb", "merge-on-read"], [18, 16])),
+)
+def test_kills_and_restarts_under_pgbench_lose_and_double_nothing(tmp_path, target, postgres_version):
+    with (
+        closing(servers.Postgres(version=postgres_version)) as source_server,
+        closing(servers.Postgres()) as target_server,
+    ):
         source = databases.Postgres(source_server, "bank")
         project = Project(
             tmp_path, target, databases.Postgres(target_server, "copy") if target == "postgres" else None

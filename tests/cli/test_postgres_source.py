@@ -20,6 +20,7 @@ AS_TEXT = """SELECT id, flag, small, big, o::int8, single, twice, m::numeric, d,
     bytes, day, clock, zoned::text, local, instant, span::text, list::text, e::text, format('%s', ip) FROM t ORDER BY id"""
 
 
+@pytest.mark.parametrize("postgres_version", [16, 18])
 @pytest.mark.parametrize("way", ["copy", "log"])
 def test_every_type_arrives_exactly(project_on, postgres, way):
     project = project_on("postgres")
@@ -107,7 +108,7 @@ def test_parts_share_one_snapshot_while_rows_move(project, postgres, way):
 
 def test_a_password_is_never_shown(project, postgres):
     url = postgres.url.replace("postgres@", "nobody:hunter2secret@")
-    for wrong in (url, url + "&%zz"):
+    for wrong, status in ((url, 1), (url + "&%zz", 2)):
         project.manifest(source={"plugin": "postgres", "url": wrong})
-        outcome = project.run(status=None)
-        assert outcome.status in (1, 2) and "hunter2" not in outcome.out + outcome.err
+        outcome = project.run(status=status)
+        assert "hunter2" not in outcome.out + outcome.err

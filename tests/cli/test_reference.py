@@ -11,6 +11,7 @@ import yaml
 from tests.support.project import ROOT, WEIR, connect
 
 SCHEMA = ROOT / "docs/manifest.schema.json"
+VALIDATOR = jsonschema.Draft202012Validator(json.loads(SCHEMA.read_text()))
 START = {"weir": 1, "name": "n", "source": {"plugin": "files", "url": "in"}}
 
 
@@ -27,8 +28,9 @@ def test_the_schema_takes_the_examples():
         if file.stem != "conformance"
     ]
     assert len(manifests) > 8
+    VALIDATOR.check_schema(VALIDATOR.schema)
     for manifest in [*manifests, START | {"limits": {"connections": "${env:N}"}}]:
-        jsonschema.validate(manifest, json.loads(SCHEMA.read_text()))
+        VALIDATOR.validate(manifest)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +45,7 @@ def test_the_schema_takes_the_examples():
 )
 def test_the_schema_finds_slips(wrong):
     with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate(START | wrong, json.loads(SCHEMA.read_text()))
+        VALIDATOR.validate(START | wrong)
 
 
 @pytest.mark.parametrize(

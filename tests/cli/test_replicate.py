@@ -395,7 +395,7 @@ def test_files_are_deleted_only_after_their_commit(tmp_path):
     task.changes("s.t", COLUMNS, [(1, "I", 1, 2, "b")])
     project.command("preview", "s.t")
     for step in range(1, 20):
-        assert project.run(status=None, env={"WEIR_FAULT": f"kill {step}"}).status == -signal.SIGKILL
+        project.run(status=-signal.SIGKILL, env={"WEIR_FAULT": f"kill {step}"})
         assert len(files_left(project)) == 4
         if project.generations():
             break

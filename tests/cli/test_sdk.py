@@ -1,25 +1,23 @@
-"""The installed SDK, used as an outsider would: with the system's compiler and CMake alone."""
+"""The installed SDK, used as an outsider would: with a compiler and a CMake that did not build Weir."""
 
+import os
 import re
 import shutil
 import subprocess
 
 import pytest
 
-from tests.conftest import require
 from tests.support.conformance import require_passes
 from tests.support.project import BUILD, ROOT, SANITIZED
+from tests.support.sampling import sample
+from tools.cache import CACHE
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="the system's compiler has other sanitizer libraries")
 
 
 @pytest.fixture(scope="session")
 def prefix(tmp_path_factory):
-    require(
-        all(shutil.which(name, path="/usr/bin") for name in ("g++", "cmake", "make", "pkg-config")),
-        "the system's g++, cmake, make and pkg-config",
-    )
-    folder = tmp_path_factory.mktemp("installed")
+    folder = tmp_path_factory.mktemp("installed", numbered=False)
     subprocess.run(["cmake", "--install", BUILD, "--prefix", folder], check=True, capture_output=True)
     return folder
 
@@ -28,9 +26,15 @@ def prefix(tmp_path_factory):
 def shell(prefix, tmp_path):
     def run(script, **variables):
         environment = {
-            "PATH": f"{prefix}/bin:/usr/bin:/bin",
+            "PATH": f"{prefix}/bin:{os.environ['WEIR_TOOLCHAIN']}/bin:/usr/bin:/bin",
             "AWS_EC2_METADATA_DISABLED": "true",
             "WEIR_PREFIX": str(prefix),
+            # So that a plugin is compiled again only if it, or the SDK, has changed.
+            "CMAKE_CXX_COMPILER_LAUNCHER": shutil.which("ccache"),
+            "CCACHE_DIR": str(CACHE / "ccache"),
+            "CCACHE_BASEDIR": str(prefix.parent),
+            "CCACHE_NOHASHDIR": "1",
+            "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",
         }
         done = subprocess.run(
             ["bash", "-euc", script],
@@ -52,7 +56,8 @@ def test_a_scaffold_builds_passes_and_runs_by_the_commands_that_it_prints(shell,
     assert " 0 failed" in output and "it needs options" not in output and "try-my-thing: ok" in output
 
 
-@pytest.mark.parametrize("name", ["squares", "rising", "redact", "tiny", "countdown", "rest"])
+# The others are what the scaffolds are made from.
+@pytest.mark.parametrize("name", sample(["rest", "squares", "rising", "redact", "tiny", "countdown"]))
 def test_an_example_builds_out_of_tree_and_passes(shell, prefix, tmp_path, ticket_service, name):
     example = prefix / "share/weir/examples/plugins" / name
     shell(

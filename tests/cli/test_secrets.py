@@ -23,7 +23,7 @@ def everything_seen(project, commands=COMMANDS):
     given = set(project.folder.rglob("*"))
     seen = ""
     for command in commands:
-        outcome = project.command(command, "--log-level=trace", status=None, env={"SECRET": MARKER})
+        outcome = project.command(command, "--log-level=trace", status=(0, 1, 2, 3), env={"SECRET": MARKER})
         seen += outcome.out + outcome.err
     for file in set(project.folder.rglob("*")) - given:
         seen += file.read_text(errors="replace") if file.is_file() else ""
@@ -118,7 +118,9 @@ def test_a_tap_that_prints_its_settings(project, stream, option):
     settings = {"token": SECRET} if option == "config" else "settings.json"
     project.manifest(source={"plugin": "stitch", "command": [sys.executable, "-c", tap], option: settings})
     seen = everything_seen(project, ["run"])
-    assert '"failed"' in seen and MARKER not in seen
+    assert {"stdout": "the tap exited with", "stderr": "{'token': '***'}"}[
+        stream
+    ] in seen and MARKER not in seen
 
 
 def test_keys_in_the_statement_that_loads_staged_files(project_on):

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support.project import BUILD, wait_for
+from tests.support.project import BUILD, TARGETS, wait_for
 from tests.support.served import other_manifest
 
 MARKER = "s3cretMarker"
@@ -105,7 +105,14 @@ def test_a_crash_takes_down_its_run_and_calls_the_hook(shop, serve):
     server.wait_for_runs()
     told = json.loads((shop.folder / "failed.json").read_text())
     assert told["pipeline"] == "crash" and told["error"] == server.pipeline("crash")["last_failure"]["error"]
-    assert "'weir run' ended with" in told["error"]
+    assert "the source 'raw' crashed" in told["error"]
+
+
+def test_a_run_that_is_killed_calls_the_hook_too(shop, serve):
+    shop.env["WEIR_FAULT"] = "kill 1"
+    shop.manifest(target=TARGETS["faulty"], hooks={"on_failure": keep_input("failed.json")})
+    serve().wait_for_runs(status="failed")
+    assert "'weir run' ended with signal 9" in json.loads((shop.folder / "failed.json").read_text())["error"]
 
 
 def test_hooks_get_the_result_and_may_open_the_target(shop):

@@ -270,6 +270,29 @@ def test_the_rules_select_streams_and_properties_and_the_config_is_private(proje
     assert project.data_tables() == ["a"] and project.rows("a") == [(1,)]
 
 
+@pytest.mark.parametrize("members", range(6))
+def test_the_method_and_its_key_reach_a_catalog_entry_of_any_size(project, members):
+    """Whether an entry must move in memory to gain a member depends on how many it has."""
+    entry = {"stream": "a", "schema": {"properties": PLAIN}} | {f"note{n}": n for n in range(members)}
+    project.manifest(defaults={"source": {"replication_key": "id"}})
+    play(project, schema(), record(1), streams=[entry]).run()
+    (given,) = json.loads(call(project)["catalog"])["streams"]
+    assert (given["replication_key"], given["replication_method"]) == ("id", "INCREMENTAL")
+    assert given["metadata"][0]["metadata"] == {
+        "selected": True,
+        "replication-key": "id",
+        "replication-method": "INCREMENTAL",
+    }
+
+
+def test_an_old_tap_gets_its_flag_its_method_and_its_environment(project):
+    project.manifest(defaults={"source": {"replication_method": "LOG_BASED"}})
+    play(project, schema(), record(1), catalog_flag="properties", env={"TAP_REGION": "north"}).run()
+    given = call(project)
+    assert json.loads(given["properties"])["streams"][0]["replication_method"] == "LOG_BASED"
+    assert "catalog" not in given and given["region"] == "north"
+
+
 def test_a_config_file_is_passed_as_it_is_and_its_secrets_are_masked(project):
     path = project.write("tap.json", '{"auth": {"id": "hunter2secret"}}')
     errors = (
@@ -348,10 +371,8 @@ def test_streams_and_state_commit_as_one_at_each_step(project_on):
     play(project, *heads, state(n=0)).run()
     play(project, *heads, record(1), record(1, "b"), state(n=1))
     for step in range(1, 30):
-        killed = project.run(status=None, env={"WEIR_FAULT": f"kill {step}"}).status == -signal.SIGKILL
-        assert (
-            killed and given_state(project) == {"n": 0} and len(project.rows("a")) == len(project.rows("b"))
-        )
+        project.run(status=-signal.SIGKILL, env={"WEIR_FAULT": f"kill {step}"})
+        assert given_state(project) == {"n": 0} and len(project.rows("a")) == len(project.rows("b"))
         if project.rows("a"):
             break
     project.run()
@@ -464,7 +485,7 @@ def test_batches_are_read_from_files_and_s3(project, bucket):
         batch(f"file://{project.folder}/2.parquet", format="parquet"),
         batch(bucket.url + "/3.jsonl", format="jsonl"),
     ]
-    play(project, schema(), *batches, s3=bucket.settings).run()
+    play(project, schema(), *batches, s3=bucket.server.temporary_settings()).run()
     assert project.rows("a") == [(1, "a"), (2, None), (3, '"c"'), (4, None)]
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -29,12 +30,7 @@ def check_every_type(project):
 
 
 def make_every_type(project):
-    project.source_sql(every_type.SQL)
-    if project.target == "odbc-mariadb":
-        # It has no infinity, and no name that ends in a space.
-        project.source_sql(
-            'UPDATE t SET single = -2.5 WHERE id = 2; ALTER TABLE t RENAME "wörds, ""quoted"" " TO "wörds, ""quoted"""'
-        )
+    project.source_sql(every_type.sql_for(project.target))
 
 
 @each_target
@@ -292,6 +288,44 @@ def test_a_table_made_by_a_commit_that_failed_is_still_the_pipelines(project_on)
     assert project.run().counts() == {"read": 1, "inserted": 1}
 
 
+def test_a_run_goes_on_when_a_rival_begins_the_same_table_at_that_moment(project_on):
+    project = project_on("odbc-mariadb")
+    database = project.database
+    project.source_sql("CREATE TABLE t AS SELECT 1 AS id")
+    project.manifest(
+        target=project.target_options | {"dialect": {"extends": "mariadb", "append": "SELECT no_such_column"}}
+    )
+    project.run(status=1)
+    database.sql(
+        """CREATE TABLE marks AS SELECT * FROM _weir_state WHERE scope LIKE '%.t';
+           DELETE FROM _weir_state WHERE scope LIKE '%.t'; DROP TABLE t"""
+    )
+    # Both then look for the mark without a lock, as they may when neither has begun to write it.
+    isolation = "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
+    project.manifest(
+        target=project.target_options | {"dialect": {"extends": "mariadb", "session": isolation}}
+    )
+    with subprocess.Popen(
+        [*database.server.client(database.name), "--unbuffered"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as rival:
+        print(
+            "BEGIN; INSERT INTO _weir_state SELECT * FROM marks; SELECT ROW_COUNT();",
+            file=rival.stdin,
+            flush=True,
+        )
+        assert rival.stdout.readline() == "1\n"
+        run = project.start("run", project.path)
+        waiting = "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'INSERT%_weir_state%' AND time_ms > 200"
+        wait_for(lambda: database.sql(waiting))
+        rival.communicate("COMMIT;")
+    errors = run.communicate()[1]
+    assert run.returncode == 0, errors
+    assert project.tables()["t"] == [{"id": "1"}]
+
+
 def test_a_full_disk_is_named_and_loses_nothing(project_on):
     project = project_on("odbc-sqlite")
     project.write("in/t/1.csv", "v\nfirst\n")
@@ -308,48 +342,6 @@ def test_a_full_disk_is_named_and_loses_nothing(project_on):
     project.run()
     with closing(sqlite3.connect(project.database.path)) as connection:
         assert connection.execute("SELECT count(*) FROM t").fetchall() == [(1001,)]
-
-
-@pytest.mark.parametrize(
-    "dialect", ["standard", "sqlserver", "snowflake", "redshift", "databricks", "fabric"]
-)
-def test_the_other_dialects_are_whole(project, dialect):
-    project.manifest(
-        source={"plugin": "files", "url": "in"},
-        target={"plugin": "odbc", "connection": "DSN=x", "dialect": dialect},
-    )
-    assert project.command("validate").json["status"] == "ok"
-
-
-@pytest.mark.parametrize(
-    ("dialect", "cause"),
-    [
-        ("oracle", "there is no 'oracle'"),
-        ({"upsert": "x"}, "no setting 'upsert'"),
-        ({"types": "x"}, "'types' is not of the form"),
-        ({"quotes": "'"}, "two characters"),
-    ],
-)
-def test_a_bad_dialect_is_refused(project, dialect, cause):
-    project.manifest(
-        source={"plugin": "files", "url": "in"},
-        target={"plugin": "odbc", "connection": "DSN=x", "dialect": dialect},
-    )
-    assert cause in project.command("validate", status=2).err
-
-
-def test_a_dialect_made_from_the_standard_one_merges(project_on):
-    project = project_on("odbc-postgres")
-    dialect = {"types": {"binary": "bytea"}, "caveat": "Ours.", "parameter": {"default": "CAST(? AS {type})"}}
-    project.manifest(target=project.target_options | {"dialect": dialect}, defaults={"history": True})
-    project.source_sql(
-        "CREATE TABLE t (id INT PRIMARY KEY, v DECIMAL(5,2)); INSERT INTO t VALUES (1, 1), (2, 2)"
-    )
-    assert project.command("plan").json["caveat"] == "Ours."
-    project.run()
-    project.source_sql("DELETE FROM t WHERE id = 1; UPDATE t SET v = 2.5; INSERT INTO t VALUES (3, 3)")
-    assert project.run().counts() == {"read": 2, "inserted": 1, "updated": 1, "deleted": 1}
-    assert column(project, "t", "v") == ["2.50", "3.00"]
 
 
 def staged_project(project_on, **staging):
@@ -394,7 +386,9 @@ def test_files_are_staged_on_s3(project_on, bucket):
     keys = bucket.settings
     fetch = f"{shutil.which('curl')} -sf --noproxy '*' --aws-sigv4 aws:amz:us-east-1:s3 -u {keys['access_key']}:{keys['secret_key']} {keys['endpoint']}/{bucket.name}/stage/{{name}}"
     load = f"COPY {{table}} FROM PROGRAM $${fetch}$$ (FORMAT csv, HEADER)"
-    project, _ = staged_project(project_on, url=f"{bucket.url}/stage", s3=keys, load=load)
+    project, _ = staged_project(
+        project_on, url=f"{bucket.url}/stage", s3=bucket.server.temporary_settings(), load=load
+    )
     make_every_type(project)
     project.run()
     check_every_type(project)

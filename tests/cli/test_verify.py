@@ -5,6 +5,7 @@ import pytest
 from tests.support import every_type
 from tests.support.project import SANITIZED, SQL_TARGETS
 from tests.support.replicate_files import Task
+from tests.support.sampling import sample
 
 TABLE = "CREATE TABLE t (id int PRIMARY KEY, v text, n int); INSERT INTO t VALUES (1, 'a', 1), (2, 'b', 2), (3, NULL, 3)"
 TAMPER = (
@@ -25,18 +26,20 @@ def loaded(project, sql=TABLE, **settings):
     return project
 
 
-@pytest.mark.parametrize("memory", ["1GB", "200MB"])
-def test_it_names_exactly_the_wrong_keys_among_two_million(project, memory):
+@pytest.mark.parametrize(
+    ("rows", "memory"), sample([(500_000, "128MB"), (2_000_000, "200MB"), (2_000_000, "1GB")])
+)
+def test_it_names_exactly_the_wrong_keys_among_very_many(project, rows, memory):
     project.manifest(limits={"memory": memory})
     loaded(
-        project, "CREATE TABLE t AS SELECT range AS id, md5(range::text) AS v FROM range(2e6::int)", key="id"
+        project, f"CREATE TABLE t AS SELECT range AS id, md5(range::text) AS v FROM range({rows})", key="id"
     )
     project.query(
-        "UPDATE t SET v = NULL WHERE id = 1234567; DELETE FROM t WHERE id = 7; INSERT INTO t VALUES (-1, '')"
+        "UPDATE t SET v = NULL WHERE id = 123456; DELETE FROM t WHERE id = 7; INSERT INTO t VALUES (-1, '')"
     )
     found = project.command("verify", status=3)
-    assert named(found) == [("changed", "1234567"), ("extra", "-1"), ("missing", "7")]
-    assert found.dataset()["source_rows"] == found.dataset()["target_rows"] == 2_000_000
+    assert named(found) == [("changed", "123456"), ("extra", "-1"), ("missing", "7")]
+    assert found.dataset()["source_rows"] == found.dataset()["target_rows"] == rows
     if not SANITIZED:
         assert project.peak_megabytes("verify", status=3) < 300
     project.command("verify", "--repair")
@@ -93,22 +96,25 @@ def test_what_a_watermark_missed_is_found_and_becomes_a_version(project):
         (
             "INSERT INTO t__history VALUES (1, 'o', 0, '2019-01-01', '2019-06-01'), (1, 'p', 0, '2019-03-01', '2019-09-01')",
             "versions overlap",
-            None,
+            False,
         ),
         (
             "INSERT INTO t__history VALUES (1, 'o', 0, '2019-01-01', '2019-01-01')",
             "a version is empty or has no start",
-            None,
+            False,
         ),
     ],
 )
 def test_the_rules_of_history(project, damage, fault, mended):
     loaded(project, history=True).query(damage)
     assert project.command("verify", status=3).dataset()["history"] == [
-        {"fault": fault, "count": 1, "keys": [{"id": "1"}]}
+        {"fault": fault, "count": 1, "keys": [{"id": "1"}], "repairable": mended}
     ]
-    status = project.command("verify", "--repair", status=0 if mended else None).status
-    assert project.command("verify", status=None).status == status
+    damaged = project.rows("t__history")
+    project.command("verify", "--repair", status=0 if mended else 3)
+    left = project.command("verify", status=0 if mended else 3).dataset()["history"]
+    assert [one["fault"] for one in left] == ([] if mended else [fault])
+    assert mended or project.rows("t__history") == damaged
 
 
 @pytest.mark.parametrize(
@@ -193,13 +199,7 @@ def test_each_of_several_sources(project):
 @pytest.mark.parametrize("target", [*SQL_TARGETS, "merge-on-read", "files", "duckdb"])
 def test_every_type_on_every_target(project_on, target):
     project = project_on(target)
-    loaded(
-        project,
-        every_type.SQL
-        if target in ("duckdb", "files")
-        else TABLE
-        + "; ALTER TABLE t ADD w timestamptz DEFAULT '2030-01-01'; ALTER TABLE t ADD d decimal(20, 2) DEFAULT 1.5",
-    )
+    loaded(project, every_type.sql_for(target))
     project.source_sql("DELETE FROM t WHERE rowid = 0")
     assert project.command("verify", "--repair").dataset()["extra"] == 1
     project.command("verify")

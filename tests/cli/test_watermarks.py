@@ -347,7 +347,6 @@ def test_a_counter_that_is_read_as_text_is_refused(project, postgres):
 
 def test_a_new_secret_is_no_change_of_definition(numbered):
     watch(numbered)
-    for token in ("first-token", "second-token"):
+    for token, loads in (("first-token", True), ("second-token", False)):
         numbered.manifest(datasets={"t": {"transform": {"plugin": "unaware", "token": token}}})
-        counts = numbered.run().counts()
-    assert "inserted" not in counts
+        assert ("inserted" in numbered.run().counts()) == loads

@@ -23,7 +23,7 @@ class Database:
 
 class Postgres(Database):
     def __init__(self, server, name):
-        server.sql(f"CREATE DATABASE {name}")
+        server.sql(f"CREATE DATABASE {name} STRATEGY FILE_COPY")
         super().__init__("postgres", server.connection(name), "public", server, name)
         self.url = server.url(name)
         self.native = {"plugin": "postgres", "url": self.url}

@@ -12,3 +12,8 @@ SQL = r"""CREATE TABLE t (id INT PRIMARY KEY, flag BOOLEAN, tiny TINYINT, small 
         (3, false, 0, 0, 0, 0, 5e-324, 0, 0, 0, '', 'null', '00000000-0000-0000-0000-000000000000', '', '1970-01-01',
          '12:00:00', '1970-01-01', '1970-01-01 00:00:00Z');
     INSERT INTO t (id) VALUES (4)"""
+
+
+def sql_for(target):
+    """MariaDB has no infinity, and no name that ends in a space."""
+    return SQL.replace("'-inf'", "-2.5").replace('"" " TEXT', '""" TEXT') if target == "odbc-mariadb" else SQL

@@ -300,7 +300,7 @@ class Run:
             # A lake's tables may still be a commit behind its state.
             self.project.command("prepare")
             return {}
-        datasets = self.project.run(*arguments, status=None).json["datasets"]
+        datasets = self.project.run(*arguments, status=(0, 1)).json["datasets"]
         assert len(datasets) == len(self.names)
         return {dataset["name"]: dataset["error"] for dataset in datasets if "error" in dataset}
 
@@ -309,10 +309,11 @@ def play_feeds(project, seeds, disturb=None, make_feed=Feed):
     """`disturb(run)` makes attempts that fail, before each run is carried through."""
     rng = random.Random(seeds[0])
     zone, zone_hours = rng.choice([("UTC", 0), ("Asia/Tokyo", 9), ("America/Phoenix", -7)])
-    reload_at = rng.choice([None, 1, 2])
+    reload_at = [1, None, 2][seeds[0] // len(seeds) % 3]
     feeds = [make_feed(seed, zone_hours) for seed in seeds]
     if project.target == "tiny":
         feeds = [feed for feed in feeds if feed.settings.write == "merge"]
+    assert feeds
     for number in range(RUNS):
         now, force, reload = (number + 1) * HOURS_PER_RUN, number == RUNS - 1, number == reload_at
         for feed in feeds:

@@ -79,10 +79,11 @@ class Table:
 def play_tables(project, seeds):
     rng = random.Random(seeds[0])
     tables = [Table(seed) for seed in seeds]
+    kinds = rng.sample(["plain", "plain", "range", "range", "reload"], RUNS - 1)
     for day in range(1, RUNS + 1):
         project.source_sql("".join(table.change() for table in tables))
         project.manifest(datasets={table.name: table.manifest_entry() for table in tables})
-        kind = rng.choice(["plain", "plain", "range", "range", "reload"]) if day > 1 else "plain"
+        kind = kinds.pop() if day > 1 else "plain"
         again = (lower := rng.randint(1, 14), lower + rng.randint(0, 8)) if kind == "range" else None
         running = [table for table in tables if not (again and table.compares)]
         project.run(

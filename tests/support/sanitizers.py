@@ -4,12 +4,13 @@ import os
 from pathlib import Path
 
 HERE = Path(__file__).parent
-# Leaves out what other people's libraries do: they leak, and were not built to show how their threads agree.
+# Other people's libraries were not built to show how their threads agree.
 # Some test plugins crash on purpose, and the tests see any other crash by its status.
 # The search for deadlocks follows 64 locks at most, and DuckDB's allocator takes more before a fork.
 # Arrow's allocator has a thread from the start, and makes forks safe by itself.
 OPTIONS = {
-    "ASAN_OPTIONS": f"detect_leaks=0:handle_segv=0:verify_asan_link_order=0:suppressions={HERE / 'address.supp'}",
+    "ASAN_OPTIONS": f"detect_leaks=1:handle_segv=0:verify_asan_link_order=0:suppressions={HERE / 'address.supp'}",
+    "LSAN_OPTIONS": f"print_suppressions=0:suppressions={HERE / 'leaks.supp'}",
     "UBSAN_OPTIONS": "print_stacktrace=1:abort_on_error=1",
     "TSAN_OPTIONS": "ignore_noninstrumented_modules=1:atexit_sleep_ms=0:handle_segv=0:detect_deadlocks=0"
     f":die_after_fork=0:suppressions={HERE / 'threads.supp'}",

@@ -40,12 +40,13 @@ def play_step(project, step):
         assert outcome.counts() == step["counts"]
     for name, counts in step.get("counts_of", {}).items():
         assert outcome.counts(name) == counts
+    tables = project.tables() if step.keys() & {"unchanged", "tables", "columns"} else None
     if before is not None:
-        assert project.tables() | {"_weir_runs": []} == before | {"_weir_runs": []}
+        assert tables | {"_weir_runs": []} == before | {"_weir_runs": []}
     for name, expected in step.get("tables", {}).items():
-        check_table(project.tables()[name], expected)
+        check_table(tables[name], expected)
     for name, columns in step.get("columns", {}).items():
-        assert list(project.tables()[name][0]) == columns
+        assert list(tables[name][0]) == columns
 
 
 def play(project, scenario):

@@ -1,0 +1,89 @@
+"""No end of a run is silent: not a crash in a plugin, and not a limit on the size of files."""
+
+import json
+import resource
+import signal
+
+import pytest
+
+from tests.support.project import BUILD, Project
+from tests.support.served import other_manifest
+
+TELL = {"on_failure": ["sh", "-c", "cat >> told.json"]}
+
+
+@pytest.fixture
+def raw(project):
+    project.env["WEIR_PLUGIN_PATH"] += f":{BUILD}/tests/flawed/raw.so"
+    project.manifest(source={"plugin": "raw"}, hooks=TELL)
+    return project
+
+
+@pytest.mark.parametrize(
+    ("flaw", "status", "ending"),
+    [
+        ("crashes", -signal.SIGSEGV, "crashed with signal 11 (Segmentation fault)"),
+        ("overflows its stack", -signal.SIGSEGV, "crashed with signal 11 (Segmentation fault)"),
+        ("aborts", -signal.SIGABRT, "crashed with signal 6 (Aborted)"),
+        ("exits", 1, "called exit()"),
+    ],
+)
+def test_a_crash_is_a_failed_run_that_names_the_plugin(raw, flaw, status, ending):
+    outcome = raw.run(env={"WEIR_FLAW": flaw}, status=status)
+    cause = f"t: the source 'raw' {ending}"
+    assert f"error: test: {cause}" in outcome.err and "raw.so(" in outcome.err
+    assert (outcome.json["status"], outcome.json["error"]) == ("failed", cause)
+    assert json.loads((raw.folder / "told.json").read_text()) == outcome.json
+    assert raw.weir("status", raw.path).out.endswith(f"failed: {cause}\n")
+    assert raw.run().counts() == {"read": 1, "inserted": 1}
+
+
+@pytest.mark.parametrize("target", ["postgres", "odbc-mariadb", "odbc-sqlite", "merge-on-read"])
+def test_a_crash_is_recorded_for_its_own_pipeline_on_any_target(project_on, target):
+    project = project_on(target)
+    project.env["WEIR_PLUGIN_PATH"] += f":{BUILD}/tests/flawed/raw.so"
+    project.manifest(source={"plugin": "raw"})
+    first = other_manifest(project, "first", source={"plugin": "squares"})
+    project.weir("run", first, project.path, env={"WEIR_FLAW": "crashes"}, status=-signal.SIGSEGV)
+    assert project.weir("status", first, "--json").json["last_run"]["status"] == "ok"
+    assert "'raw' crashed" in project.command("status").json["last_run"]["error"]
+
+
+def test_a_follower_records_its_crash(raw):
+    raw.run("--follow", env={"WEIR_FLAW": "crashes"}, status=-signal.SIGSEGV)
+    assert "'raw' crashed" in raw.command("status").json["last_run"]["error"]
+
+
+def test_a_target_that_crashes_again_while_recording_is_told_of_once(tmp_path):
+    project = Project(tmp_path, "faulty")
+    project.manifest(source={"plugin": "squares"}, hooks=TELL)
+    outcome = project.run(env={"WEIR_FAULT": "crash 1"}, status=-signal.SIGSEGV)
+    assert outcome.json["error"].startswith("the target 'faulty' crashed")
+    assert "the run could not be recorded" in outcome.err
+    assert json.loads((project.folder / "told.json").read_text()) == outcome.json
+
+
+@pytest.mark.parametrize(
+    ("command", "flaw", "who"),
+    [("verify", "crashes", "the source 'raw'"), ("run", "crashes when loaded", "raw.so")],
+)
+def test_a_crash_outside_a_run_is_named_too(raw, command, flaw, who):
+    outcome = raw.command(command, env={"WEIR_FLAW": flaw}, status=-signal.SIGSEGV)
+    assert f"{who} crashed with signal 11" in outcome.json["error"] in outcome.err
+    assert raw.weir("status", raw.path).out == "test: no run has ended yet\n"
+
+
+@pytest.mark.parametrize("target", ["duckdb", "files", "merge-on-read", "odbc-sqlite"])
+def test_a_limit_on_the_size_of_files_is_an_error_that_loses_nothing(project_on, target):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_000, 1_500_000))
+
+    project = project_on(target)
+    project.write("in/t/1.csv", "v\nfirst\n")
+    project.manifest(source={"plugin": "files", "url": "in"})
+    project.run()
+    project.write("in/t/2.csv", "v\n" + "".join(f"x{n * 7919**40 % 10**60}\n" for n in range(100_000)))
+    error = project.run(status=1, preexec_fn=limit).dataset()["error"]
+    assert ("disk I/O error" if target == "odbc-sqlite" else "File too large") in error
+    assert project.run().counts() == {"read": 100_000, "inserted": 100_000}
+    assert project.command("verify").dataset()["target_rows"] == 100_001
