@@ -70,13 +70,6 @@ def test_a_watermark_takes_its_order_and_its_times_from_other_columns(project):
     ]
 
 
-def test_the_verify_stage_can_be_planned_with_its_options(project):
-    """`weir verify` sets them from --limit and from compare's `ignore`, which test_verify.py tries."""
-    project.source_sql("CREATE TABLE t AS SELECT 1 AS id")
-    project.manifest(defaults={"transform": {"plugin": "verify", "ignore": "id", "examples": 1}})
-    assert "verify" in project.command("plan").dataset()["stages"]
-
-
 def test_the_slot_has_the_name_that_is_given(project, postgres):
     postgres.sql("CREATE TABLE t (id int PRIMARY KEY)")
     name = "chosen_" + postgres.name
@@ -93,14 +86,7 @@ def test_the_tables_can_go_into_another_database(project_on, request, target):
     project.source_sql("CREATE TABLE t AS SELECT 1 AS id")
     project.manifest(naming={"database": other.name})
     project.run()
-    assert (
-        other.tables()["t"] == [{"id": 1}]
-        and project.database.sql(
-            "SELECT count(*) FROM information_schema.tables WHERE table_name = 't' AND "
-            + ("table_catalog = current_database()" if target == "postgres" else "table_schema = DATABASE()")
-        )
-        == "0\n"
-    )
+    assert other.tables()["t"] == [{"id": 1}] and project.database.tables() == {}
 
 
 def test_each_dataset_may_have_files_of_its_own_kind(tmp_path):
@@ -121,7 +107,7 @@ def test_an_iceberg_tables_compression_mode_and_age(tmp_path):
     project.source_sql("CREATE TABLE t AS SELECT range AS id, 0 AS v FROM range(9); CREATE TABLE u AS FROM t")
     project.manifest(
         target=project.target_options | {"compression": "gzip"},
-        defaults={"key": "id", "write": "merge"},
+        defaults={"key": "id", "detect": "compare"},
         datasets={"t": {"target": {"mode": "copy-on-write"}}, "u": {}},
     )
     project.run()

@@ -58,6 +58,16 @@ def note_manifest(manifest):
                 note(section(kind, stage.get("plugin", "sql")), stage)
 
 
+def note_command(arguments, manifest):
+    if arguments[0] != "validate":
+        note_manifest(manifest)
+    # The options of the stage `verify` are given by way of its command.
+    if arguments[0] == "verify" and any(str(one).startswith("--limit") for one in arguments):
+        of_this_test.add(("transform verify", "examples"))
+    if arguments[0] == "verify" and ("detector compare", "ignore") in of_this_test:
+        of_this_test.add(("transform verify", "ignore"))
+
+
 def pytest_addoption(parser):
     parser.addoption("--check-options", action="store_true", help=__doc__.splitlines()[0])
 

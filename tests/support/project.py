@@ -17,7 +17,7 @@ import duckdb
 import yaml
 
 from tests.support import lake, sanitizers
-from tests.support.options import note_manifest
+from tests.support.options import note_command
 from tools import debian
 
 ROOT = Path(__file__).parents[2]
@@ -151,8 +151,8 @@ class Project:
 
     def start(self, *arguments, env=None, **options):
         """From another folder and with a bare environment, as a scheduler would."""
-        if self.path in arguments and arguments[0] != "validate":
-            note_manifest(self.settings)
+        if self.path in arguments:
+            note_command(arguments, self.settings)
         options = {
             "stdin": subprocess.DEVNULL,
             "stdout": subprocess.PIPE,
