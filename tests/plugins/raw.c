@@ -22,6 +22,13 @@ static int64_t depth_of_stack(int64_t depth) {
   return depth < INT64_MAX ? depth_of_stack(depth + 1) + frame[0] : 0;
 }
 
+/* Many times over, since a pointer to the last may linger in a register. */
+static void leak(void) {
+  static void* volatile last;
+  for (int i = 0; i < 100; ++i) last = malloc(4321);
+  (void)last;
+}
+
 static void release_schema(struct ArrowSchema* released) { released->release = NULL; }
 static void release_array(struct ArrowArray* released) { released->release = NULL; }
 static struct ArrowSchema column = {.format = "l", .name = "n", .release = release_schema};
@@ -70,6 +77,7 @@ static WeirStatus read_rows(void* source, const WeirRead* read, const WeirSink* 
   END_BEFORE(WeirEvent, rows, snapshot)
   if (has_flaw("crashes")) (void)raise(SIGSEGV);
   if (has_flaw("aborts")) abort();
+  if (has_flaw("leaks")) leak();
   if (has_flaw("exits")) exit(0);
   if (has_flaw("overflows its stack")) value = depth_of_stack(0);
   if (has_flaw("wrong length")) batch.length = 2;
