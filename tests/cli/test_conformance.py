@@ -10,7 +10,7 @@ from tests.support import every_type
 from tests.support.conformance import conformance, require_passes
 from tests.support.project import BUILD, ROOT, TARGETS, connect
 from tests.support.replicate_files import Task
-from tests.support.sampling import sample
+from tests.support.sampling import exhaustive, sample
 
 PLUGINS = BUILD / "lib/weir/plugins"
 FLAWED = BUILD / "tests/flawed"
@@ -109,7 +109,11 @@ def test_bad_usage_and_a_bad_config(tmp_path):
         ("compare", {}),
         ("watermark", {"detector": {"options": {"column": "updated_at"}}}),
         ("sql", {"transform": {"plugin": "sql", "options": {"filter": "${amount} > 30"}}}),
-        ("sql", {"transform": {"plugin": "sql", "options": {"add": {"loud": "upper(${name})"}}}}),
+        pytest.param(
+            "sql",
+            {"transform": {"plugin": "sql", "options": {"add": {"loud": "upper(${name})"}}}},
+            marks=exhaustive,
+        ),
     ],
 )
 def test_the_bundled_stages(tmp_path, name, config):
@@ -178,7 +182,8 @@ def test_odbc(tmp_path, database):
     }
 
 
-def test_files_in_a_folder_and_on_s3(tmp_path, bucket):
+@pytest.mark.parametrize("target", sample(["files", "s3"]))
+def test_files_in_a_folder_and_on_s3(tmp_path, bucket, target):
     for number in range(3):
         bucket.put(f"in/t/{number}.csv", f"id,v\n{number},a\n")
     local = {
@@ -191,17 +196,16 @@ def test_files_in_a_folder_and_on_s3(tmp_path, bucket):
         "-c",
         r"mkdir -p in/t; printf 'id\n1\n' > in/t/1.csv; printf 'id\n2\n' > in/t/2.csv",
     ]
+    places = {"files": {"url": "out"}, "s3": {"url": bucket.url + "/out", "s3": bucket.settings}}
     config = {
         "source": [local, {"plugin": "s3", "options": {"url": bucket.url + "/in", "s3": bucket.settings}}],
-        "target": [
-            {"plugin": "files", "options": {"url": "out"}},
-            {"plugin": "s3", "options": {"url": bucket.url + "/out", "s3": bucket.settings}},
-        ],
+        "target": {"plugin": target, "options": places[target]},
     }
-    assert require_passes(tmp_path, PLUGINS / "files.so", config=config) >= TARGET_CHECKS | {
-        "source.resume",
-        "source.changes",
-    }
+    filters = ["--filter=library%", "--filter=source%", f"--filter=target {target}:%"]
+    passed = set().union(
+        *(require_passes(tmp_path, PLUGINS / "files.so", one, config=config) for one in filters)
+    )
+    assert passed >= TARGET_CHECKS | {"source.resume", "source.changes"}
 
 
 @pytest.mark.parametrize("mode", sample(["merge-on-read", "copy-on-write"]))

@@ -49,7 +49,11 @@ def shell(prefix, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("flags", ["source", "detector", "transform", "target", "source --lang c"])
+# The tutorial begins with the scaffold of a source.
+@pytest.mark.parametrize(
+    "flags",
+    sample(["transform", "source --lang c", "source", "detector", "target"], "transform", "source --lang c"),
+)
 def test_a_scaffold_builds_passes_and_runs_by_the_commands_that_it_prints(shell, flags):
     printed = shell(f"weir new-plugin my-thing --kind {flags}")
     output = shell(printed.split("Next:")[1])

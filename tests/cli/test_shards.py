@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.project import wait_for
+from tests.support.sampling import sample
 
 
 def make_files(project, count, **manifest):
@@ -21,7 +22,7 @@ def shares(project, count):
     return [{one["name"] for one in plan.json["datasets"]} for plan in plans]
 
 
-@pytest.mark.parametrize("target", ["postgres", "merge-on-read"])
+@pytest.mark.parametrize("target", sample(["postgres", "merge-on-read"]))
 def test_three_shards_load_200_tables_once_each_though_one_is_killed(project_on, target):
     project = project_on(target)
     names = make_files(project, 200, select={"include": ["%"], "future": False})

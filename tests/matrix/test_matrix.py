@@ -116,9 +116,12 @@ def case_of(request, tmp_path):
 
 
 @pytest.mark.parametrize(("source", "target", "pair", "turn"), list(cases()))
-def test_every_value_arrives(case_of, source, target, pair, turn):
+def test_every_value_arrives(case_of, source, target, pair, turn, thorough):
     case = case_of(source, target)
     tables = tables_of(case.source.types, pair, turn, case.target.modes)
+    if "trino" in (source, target) and not thorough:
+        # A table takes it ten seconds. These have every type, and each mode.
+        tables = list({table.mode: table for table in reversed(tables[1:])}.values())
     case.play([table for table in tables if table.size or case.source.has_empty_tables])
 
 
