@@ -42,7 +42,10 @@ class Bucket:
         self.url = f"s3://{self.name}"
         keys = {name: self.settings[name] for name in ("access_key", "secret_key", "region")}
         self.client = pyarrow.fs.S3FileSystem(
-            endpoint_override=self.settings["endpoint"], allow_bucket_creation=True, **keys
+            endpoint_override=self.settings["endpoint"],
+            allow_bucket_creation=True,
+            allow_delayed_open=True,
+            **keys,
         )
         self.client.create_dir(self.name)
 

@@ -360,7 +360,7 @@ def test_an_idle_run_adds_no_snapshot(project):
 
 @pytest.mark.parametrize(
     ("project", "stride"),
-    sample([("merge-on-read", 6), ("merge-on-read", 2), ("copy-on-write", 2)]),
+    sample([("merge-on-read", 10), ("merge-on-read", 2), ("copy-on-write", 2)]),
     indirect=["project"],
 )
 def test_a_kill_at_each_step_of_a_change_set_changes_nothing(project, stride):

@@ -18,6 +18,7 @@ from tests.conftest import numbers
 from tests.support.lake import rows_of, s3_properties
 from tests.support.project import SANITIZED
 from tests.support.proxy import Proxy, json_reply
+from tests.support.sampling import one_of_each
 
 SCHEMA = {"schema": {"id": "integer", "v": "text", "_weir_op": "text"}, "key": ["id"]}
 
@@ -127,6 +128,7 @@ def is_commit(request, table):
     return request.method == "POST" and f"/tables/{table}" in request.path and b"add-snapshot" in request.body
 
 
+@one_of_each("table")
 @pytest.mark.parametrize("table", ["t", "weir_state"])
 @pytest.mark.parametrize(
     "fault",

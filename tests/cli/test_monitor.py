@@ -7,6 +7,7 @@ from selenium import webdriver
 
 from tests.conftest import require
 from tests.support.project import SANITIZED, wait_for
+from tests.support.sampling import sample
 from tools.servers import find_program
 
 MARKUP = "<img src=x onerror=document.title=1>"
@@ -79,17 +80,18 @@ def test_markup_in_names_and_rejected_rows_stays_text(project, serve, page):
     assert page.count("img") == 0 and page.driver.title == "Weir"
 
 
-def test_a_thousand_tables(project, serve, page):
+@pytest.mark.parametrize("count", sample([200, 1000]))
+def test_many_tables(project, serve, page, count):
     project.source_sql(
-        "BEGIN;" + "".join(f"CREATE TABLE t{n:03} AS SELECT {n} AS id;" for n in range(1000)) + "COMMIT"
+        "BEGIN;" + "".join(f"CREATE TABLE t{n:03} AS SELECT {n} AS id;" for n in range(count)) + "COMMIT"
     )
     project.run()
     start = time.monotonic()
-    assert len(project.command("plan").json["datasets"]) == 1000
-    assert SANITIZED or time.monotonic() - start < 10, "it takes 2 s on a machine that is idle"
+    assert len(project.command("plan").json["datasets"]) == count
+    assert SANITIZED or time.monotonic() - start < 10, "a thousand take 2 s on a machine that is idle"
     page.driver.get(serve().url)
-    page.wait_for("#range", "1 to 50 of 1,000")
+    page.wait_for("#range", f"1 to 50 of {count:,}")
     page.driver.find_element("id", "next").click()
     assert "main.t050" in page.text("#datasets")
-    page.driver.find_element("id", "filter").send_keys("t999")
+    page.driver.find_element("id", "filter").send_keys(f"t{count - 1}")
     assert page.count("#datasets tbody tr") == 1

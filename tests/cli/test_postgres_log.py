@@ -11,8 +11,10 @@ import pytest
 
 from tests.support import databases
 from tests.support.project import KILLED, SANITIZED, Project, wait_for
-from tests.support.sampling import sample
+from tests.support.sampling import one_of_each, sample
 from tools import servers
+
+pytestmark = one_of_each("postgres_version")
 
 
 @pytest.fixture(params=[16, 18])

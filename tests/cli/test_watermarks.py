@@ -7,6 +7,7 @@ import psycopg2
 import pytest
 
 from tests.support.project import wait_for
+from tests.support.sampling import one_of_each
 
 MODES = pytest.mark.parametrize("write", ["merge", "append"])
 
@@ -25,6 +26,7 @@ def create_table(database):
     database.sql(f"CREATE TABLE t (id integer PRIMARY KEY, at {kind})")
 
 
+@one_of_each("write")
 @MODES
 def test_a_row_that_ties_with_the_position_arrives_once(project, database, write):
     create_table(database)
@@ -39,6 +41,7 @@ def test_a_row_that_ties_with_the_position_arrives_once(project, database, write
     assert ids(project) == [0, 1, 2]
 
 
+@one_of_each("write")
 @MODES
 def test_the_position_keeps_every_digit(project, database, write):
     create_table(database)

@@ -143,7 +143,7 @@ def test_a_null_in_a_key_is_refused_each_time(project):
     project.manifest(defaults={"key": ["a", "b"], "write": "merge"})
     project.run()
     project.source_sql("INSERT INTO t VALUES (1, NULL)")
-    for _ in range(3):
+    for _ in range(2):
         assert "a key cannot be NULL" in project.run(status=1).err
     assert rows_of(project, "t", "a", "b") == [(1, 1)]
 

@@ -91,7 +91,7 @@ class Table:
         return f"SELECT {', '.join(f'{spell(one, name)} AS {name}' for name, one in self.columns.items())} FROM {rows}"
 
 
-def tables_of(types, pair, turn, modes):
+def tables_of(types, pair, turn, modes, large_sizes):
     """One for each type, which is its key, and an empty one. Which key meets which size goes by the number of the pair.
 
     Most have a third of the types as values. In three turns each table is written in each mode, and each type is a value at each size.
@@ -99,7 +99,7 @@ def tables_of(types, pair, turn, modes):
     roomy = [one for one in types if one.count >= 60_000]
     first = pair % len(roomy)
     keys = roomy[first:] + roomy[:first] + [one for one in types if one not in roomy]
-    sizes = [*SIZES, 300, *[100] * (len(keys) - len(SIZES) - 1)]
+    sizes = [*large_sizes, 300, *[100] * (len(keys) - len(large_sizes) - 1)]
     tables = []
     for number, (key, size) in enumerate([*zip(keys, sizes, strict=True), (keys[0], 0)]):
         # Only narrow rows fill a batch by their number, and only bulky ones by their bytes.

@@ -7,7 +7,7 @@ import pytest
 
 from tests.matrix.column_types import TYPES, Type
 from tests.matrix.sources import SOURCES
-from tests.matrix.tables import MODES, Table, pool, tables_of
+from tests.matrix.tables import BOUNDARIES, MODES, SIZES, Table, pool, tables_of
 from tests.matrix.targets import TARGETS
 from tests.support.project import connect
 from tests.support.sampling import exhaustive
@@ -27,6 +27,13 @@ SAMPLE = [
     ("replicate", "postgres"),
     ("trino", "trino"),
 ]
+
+
+def sampled_sizes(place):
+    """The first pair gets every size. Each of the others gets one side of each boundary."""
+    if place == 0:
+        return SIZES
+    return [boundary + (place + number) % 2 for number, boundary in enumerate(BOUNDARIES)]
 
 
 def cases():
@@ -118,10 +125,11 @@ def case_of(request, tmp_path):
 @pytest.mark.parametrize(("source", "target", "pair", "turn"), list(cases()))
 def test_every_value_arrives(case_of, source, target, pair, turn, thorough):
     case = case_of(source, target)
-    tables = tables_of(case.source.types, pair, turn, case.target.modes)
+    sizes = SIZES if thorough else sampled_sizes(SAMPLE.index((source, target)))
+    tables = tables_of(case.source.types, pair, turn, case.target.modes, sizes)
     if "trino" in (source, target) and not thorough:
         # A table takes it ten seconds. These have every type, and each mode.
-        tables = list({table.mode: table for table in reversed(tables[1:])}.values())
+        tables = list({table.mode: table for table in reversed(tables)}.values())
     case.play([table for table in tables if table.size or case.source.has_empty_tables])
 
 

@@ -36,6 +36,19 @@ class ScriptedSource : public Source {
   }
 };
 
+Rows stored_rows(core::TargetHandle& target, const Table& table) {
+  const Schema columns = target.describe(table).value_or(Schema());
+  std::vector<Batch> batches;
+  target.scan(table, columns, std::nullopt, [&](const Batch& batch) { batches.push_back(batch); });
+  Rows rows;
+  for (Batch& batch : batches) {
+    for (Array& column : batch.columns)
+      column = column.as(column.type() == Kind::instant ? Kind::timestamp : column.type());
+    std::ranges::move(rows_of(columns, batch), std::back_inserter(rows));
+  }
+  return rows;
+}
+
 }  // namespace
 
 Json manifest_entry(Subject& subject) {
@@ -74,23 +87,14 @@ Counts Pipeline::run(const Script& script) {
   return result->datasets.front().counts;
 }
 
-Rows Pipeline::table(const std::string& role) {
+std::map<std::string, Rows> Pipeline::tables() {
   const core::Cancellation never;
   const auto session = open({}, never);
+  std::map<std::string, Rows> found;
   const core::DatasetState state = session->state_of("items", "");
-  const auto owned = std::ranges::find(state.tables, role, &core::OwnedTable::role);
-  if (owned == state.tables.end()) return {};
-  core::TargetHandle& target = session->connections().target();
-  const Schema columns = target.describe(owned->table).value_or(Schema());
-  std::vector<Batch> batches;
-  target.scan(owned->table, columns, std::nullopt, [&](const Batch& batch) { batches.push_back(batch); });
-  Rows rows;
-  for (Batch& batch : batches) {
-    for (Array& column : batch.columns)
-      column = column.as(column.type() == Kind::instant ? Kind::timestamp : column.type());
-    std::ranges::move(rows_of(columns, batch), std::back_inserter(rows));
-  }
-  return rows;
+  for (const core::OwnedTable& owned : state.tables)
+    found[owned.role] = stored_rows(session->connections().target(), owned.table);
+  return found;
 }
 
 }  // namespace weir::conformance

@@ -23,8 +23,10 @@ class Pipeline {
   std::unique_ptr<core::Session> open(const Script& script, const core::Cancellation& cancellation);
   // Each run is a day after the one before.
   Counts run(const Script& script);
-  // `role` is as in events. An instant is given without its offset, since a target may have no such type.
-  Rows table(const std::string& role = "%");
+  // By their roles, as in events. An instant is given without its offset, since a target may have no such
+  // type.
+  std::map<std::string, Rows> tables();
+  Rows table() { return tables()["%"]; }
 
  private:
   Subject& subject_;

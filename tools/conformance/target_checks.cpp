@@ -204,8 +204,10 @@ void check_history(Subject& subject) {
       }
       workload.change({.deletes = true, .partial_rows = !settings.at("history").contains("from")});
     }
+    auto found = tested.tables();
+    auto expected = reference.tables();
     for (const char* role : {"%", "%__history", "%__ct"})
-      require_same(tested.table(role), reference.table(role),
+      require_same(found[role], expected[role],
                    std::format("with {} the table {} is wrong{}", scenario, role, remedy));
   }
 }
