@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include <cstring>
 #include <format>
 #include <system_error>
+#include <utility>
 
 namespace weir::core {
 namespace {
@@ -25,20 +25,36 @@ class Descriptor {
   }
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { close(number_); }
+  ~Descriptor() { close(); }
 
   int operator*() const { return number_; }
+  void close() {
+    if (number_ >= 0) ::close(std::exchange(number_, -1));
+  }
 
  private:
   int number_;
 };
 
-pid_t start_process(const Program& program, int output) {
-  // In a file, so that a program that never reads it blocks nobody.
-  const Descriptor input(memfd_create("input", MFD_CLOEXEC));
+struct Pipe {
+  explicit Pipe(std::array<int, 2> ends = {})
+      : reading(pipe2(ends.data(), O_CLOEXEC) == 0 ? ends[0] : -1), writing(ends[1]) {}
+
+  Descriptor reading;
+  Descriptor writing;
+};
+
+// Writes what there is room for, so that a program that never reads blocks nobody.
+void feed(Descriptor& input, std::string_view& unsent) {
+  if (*input < 0) return;
+  fcntl(*input, F_SETFL, O_NONBLOCK);
+  const ssize_t written = write(*input, unsent.data(), unsent.size());
+  if (written > 0) unsent.remove_prefix(static_cast<size_t>(written));
+  if (unsent.empty()) input.close();
+}
+
+pid_t start_process(const Program& program, int input, int output) {
   const Descriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
-  if (pwrite(*input, program.input.data(), program.input.size(), 0) != std::ssize(program.input))
-    throw std::system_error(errno, std::generic_category(), "cannot keep a process's input");
   std::vector<char*> words;
   for (const auto& word : program.words) words.push_back(const_cast<char*>(word.c_str()));
   words.push_back(nullptr);
@@ -50,7 +66,7 @@ pid_t start_process(const Program& program, int output) {
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
   for (const int signal : write_signals) static_cast<void>(std::signal(signal, SIG_DFL));
-  dup2(*input, STDIN_FILENO);
+  dup2(input, STDIN_FILENO);
   dup2(program.on_line ? output : STDERR_FILENO, STDOUT_FILENO);
   if (program.quiet) dup2(*nowhere, STDERR_FILENO);
   if (chdir(program.folder.c_str()) == 0) execvp(words.front(), words.data());
@@ -80,23 +96,24 @@ void survive_failed_writes() {
 std::string run_to_end(const Program& program) {
   using Clock = std::chrono::steady_clock;
   constexpr auto grace = std::chrono::seconds(30);
-  std::array ends{-1, -1};
-  const Descriptor reading(pipe2(ends.data(), O_CLOEXEC) == 0 ? ends[0] : -1);
-  const Descriptor writing(ends[1]);
-  const pid_t id = start_process(program, *writing);
+  Pipe input;
+  const Pipe output;
+  std::string_view unsent = program.input;
+  const pid_t id = start_process(program, *input.reading, *output.writing);
   const auto deadline = program.time_limit ? Clock::now() + *program.time_limit : Clock::time_point::max();
   std::optional<Clock::time_point> asked_to_end;
   std::string held;
   int status = 0;
   while (waitpid(id, &status, WNOHANG) == 0) {
-    pass_on_lines(program, *reading, held, 20);
+    feed(input.writing, unsent);
+    pass_on_lines(program, *output.reading, held, 20);
     if (!asked_to_end && (program.stop.stop_requested() || Clock::now() > deadline)) {
       asked_to_end = Clock::now();
       kill(-id, SIGTERM);
     }
     if (asked_to_end && Clock::now() > *asked_to_end + grace) kill(-id, SIGKILL);
   }
-  while (pass_on_lines(program, *reading, held, 0)) {
+  while (pass_on_lines(program, *output.reading, held, 0)) {
   }
   if (asked_to_end > deadline) return std::format("its time limit of {}", *program.time_limit);
   if (WIFSIGNALED(status))

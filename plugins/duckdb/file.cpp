@@ -92,9 +92,47 @@ std::string path_of(const Setup& setup) {
   return fs::weakly_canonical(setup.context.resolve(setup.options.at("path")));
 }
 
+// When a commit fails, DuckDB 1.5.1 keeps the text of its rows, and glues that to the next rows of the same
+// tables. A checkpoint discards it, so no connection to the file may commit until there has been one.
+struct File::Commits {
+  std::mutex mutex;
+  std::atomic<int> failed = 0;
+  std::atomic<int> discarded = 0;
+};
+
+File::Commits& File::commits_to(const std::string& path) {
+  static std::mutex mutex;
+  static std::map<std::string, Commits> by_path;
+  const std::scoped_lock lock(mutex);
+  return by_path[path];
+}
+
 File::File(const Setup& setup, bool read_only)
     : Connection(open_shared(setup, read_only), setup.context),
-      catalog_(rows("SELECT current_database()").at(0).at(0)) {}
+      catalog_(rows("SELECT current_database()").at(0).at(0)),
+      commits_(commits_to(path_of(setup))) {}
+
+void File::begin() {
+  if (const int failed = commits_.failed; failed > commits_.discarded) {
+    // It waits for the transactions that are under way.
+    execute("FORCE CHECKPOINT " + duck::name(catalog_));
+    commits_.discarded = failed;
+  }
+  execute("BEGIN");
+}
+
+void File::commit() {
+  // After a failed statement COMMIT rolls back and reports success, whereas this fails.
+  execute("SELECT 1");
+  const std::scoped_lock lock(commits_.mutex);
+  if (commits_.failed > commits_.discarded) throw retry_error("another commit to this file failed meanwhile");
+  try {
+    execute("COMMIT");
+  } catch (const Error&) {
+    ++commits_.failed;
+    throw;
+  }
+}
 
 std::string is_named(const duck::TableName& table) {
   return std::format(

@@ -25,8 +25,15 @@ class File : public duck::Connection {
   // With the primary key marked.
   std::optional<Schema> columns_of(const duck::TableName& table);
 
+  void begin();
+  void commit();
+
  private:
+  struct Commits;
+  static Commits& commits_to(const std::string& path);
+
   std::string catalog_;
+  Commits& commits_;
 };
 
 std::string path_of(const Setup& setup);

@@ -58,9 +58,7 @@ TableCounts DuckdbTarget::commit(const std::vector<Scope>& scopes) {
   TableCounts counts;
   for (auto& [table, writer] : writers_) counts[table] = writer.finish(writers_.size());
   state_.store(scopes);
-  // After a failed statement COMMIT rolls back and reports success, whereas this fails.
-  file_.execute("SELECT 1");
-  file_.execute("COMMIT");
+  file_.commit();
   // DuckDB cannot index rows that a transaction has changed. The rows are safe, so a failure is only a
   // warning.
   for (auto& [table, writer] : std::exchange(writers_, {})) {

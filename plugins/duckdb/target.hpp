@@ -24,7 +24,7 @@ class DuckdbTarget : public Target {
   }
 
   void set_up(const std::vector<std::string>& schemas) override;
-  void begin() override { file_.execute("BEGIN"); }
+  void begin() override { file_.begin(); }
   void prepare(const Table& table, const Schema& columns) override;
   void write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch) override {
     writer(table).write(operation, columns, batch);

@@ -126,8 +126,16 @@ void Slot::guard_publication() {
   if (made_publication()) guard_.install();
 }
 
+void Slot::warn_if_unguarded() {
+  if ((has_publication() && !made_publication()) || guard_.can_watch()) return;
+  connection_.context().warn(
+      "if a migration leaves a published table without a key, its updates will fail until Weir's next run; "
+      "a superuser can prevent that by running share/weir/guard.sql in this database");
+}
+
 void Slot::publish(const TableFacts& table) {
   if (!has_publication()) {
+    warn_if_unguarded();
     connection_.execute(std::format(
         "CREATE PUBLICATION {0} WITH (publish_via_partition_root = true); COMMENT ON PUBLICATION {0} IS {1}",
         identifier(publication_), literal(own_mark)));

@@ -40,6 +40,7 @@ class Slot {
   // at.
   Lsn with_snapshot(Connection& replication, const std::function<void(const std::string&)>& import);
 
+  void warn_if_unguarded();
   Shortcomings check_server();
   Shortcomings check_table(const TableFacts& table);
 

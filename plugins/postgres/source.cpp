@@ -138,6 +138,7 @@ void PostgresSource::cleanup() {
 
 Shortcomings PostgresSource::check(const Read& read) {
   Shortcomings missing = slot_ ? slot_->check_server() : Shortcomings();
+  if (slot_) slot_->warn_if_unguarded();
   for (const Selection& wanted : read.datasets) {
     const auto table = wanted.query.empty() ? catalog_.find(wanted.schema_name, wanted.name) : std::nullopt;
     if (!table) continue;

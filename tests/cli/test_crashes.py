@@ -3,6 +3,7 @@
 import json
 import resource
 import signal
+import time
 
 import pytest
 
@@ -10,6 +11,10 @@ from tests.support.project import BUILD, Project
 from tests.support.served import other_manifest
 
 TELL = {"on_failure": ["sh", "-c", "cat >> told.json"]}
+
+
+def file_size_limit(size):
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
 @pytest.fixture
@@ -54,6 +59,23 @@ def test_a_follower_records_its_crash(raw):
     assert "'raw' crashed" in raw.command("status").json["last_run"]["error"]
 
 
+def test_a_crash_between_passes_is_a_failed_run_of_each_pipeline_that_was_followed(project):
+    project.manifest(source={"plugin": "squares"}, hooks=TELL)
+    second = other_manifest(project, "second", naming={"prefix": "second_"})
+    follower = project.start("run", project.path, second, "--follow", "--json")
+    try:
+        assert [json.loads(follower.stdout.readline())["status"] for _ in range(2)] == ["ok", "ok"]
+        time.sleep(0.3)
+        follower.send_signal(signal.SIGABRT)
+        follower.communicate(timeout=60)
+    finally:
+        follower.kill()
+    told = map(json.loads, (project.folder / "told.json").read_text().splitlines())
+    assert [one["pipeline"] for one in told] == ["test", "second"]
+    for manifest in (project.path, second):
+        assert "crashed with signal 6" in project.weir("status", manifest, "--json").json["last_run"]["error"]
+
+
 def test_a_target_that_crashes_again_while_recording_is_told_of_once(tmp_path):
     project = Project(tmp_path, "faulty")
     project.manifest(source={"plugin": "squares"}, hooks=TELL)
@@ -75,15 +97,41 @@ def test_a_crash_outside_a_run_is_named_too(raw, command, flaw, who):
 
 @pytest.mark.parametrize("target", ["duckdb", "files", "merge-on-read", "odbc-sqlite"])
 def test_a_limit_on_the_size_of_files_is_an_error_that_loses_nothing(project_on, target):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_000, 1_500_000))
-
     project = project_on(target)
     project.write("in/t/1.csv", "v\nfirst\n")
     project.manifest(source={"plugin": "files", "url": "in"})
     project.run()
     project.write("in/t/2.csv", "v\n" + "".join(f"x{n * 7919**40 % 10**60}\n" for n in range(100_000)))
-    error = project.run(status=1, preexec_fn=limit).dataset()["error"]
+    error = project.run(status=1, preexec_fn=file_size_limit(1_500_000)).dataset()["error"]
     assert ("disk I/O error" if target == "odbc-sqlite" else "File too large") in error
     assert project.run().counts() == {"read": 100_000, "inserted": 100_000}
     assert project.command("verify").dataset()["target_rows"] == 100_001
+
+
+def test_a_commit_that_duckdb_could_not_write_leaves_no_text_in_later_rows(project):
+    """The tables load side by side, so the file stays open after a commit has failed."""
+    for number, rows in enumerate([50, 60_000, 5000] * 4):
+        project.source_sql(f"CREATE TABLE t{number} AS SELECT i, md5(i::text) AS v FROM range({rows}) r(i)")
+    outcome = project.run(status=1, preexec_fn=file_size_limit(2_000_000))
+    assert "Failed to commit" in outcome.err
+    assert project.query("SELECT DISTINCT pipeline FROM _weir_state") == [("test",)]
+    project.run()
+    project.command("verify")
+
+
+def test_the_hook_hears_of_a_run_that_can_write_no_file(project):
+    project.manifest(source={"plugin": "squares"}, hooks={"on_failure": ["cat"]})
+    outcome = project.run(status=1, preexec_fn=file_size_limit(0))
+    assert "File too large" in outcome.json["error"] and outcome.err.endswith(outcome.out)
+
+
+@pytest.mark.parametrize("hook", ["wc -c", "true"])
+def test_a_hook_may_read_a_long_report_or_leave_it(project, hook):
+    project.write("t.csv", "a\n1\n")
+    missing = {f"{n}{'x' * 200}": {} for n in range(200)}
+    project.manifest(
+        source={"plugin": "files", "url": "t.csv"}, datasets=missing, hooks={"on_failure": hook.split()}
+    )
+    outcome = project.run(status=1)
+    assert len(outcome.out) > 65_536 and "hooks." not in outcome.err
+    assert hook == "true" or outcome.err.endswith(f"\n{len(outcome.out)}\n")

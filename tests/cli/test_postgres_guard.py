@@ -112,6 +112,17 @@ def test_without_the_guard_a_whole_row_identity_waits_for_a_superuser(project, p
     check_writes_arrive(project, postgres)
 
 
+def test_the_lack_of_the_guard_is_told_by_check_and_by_the_first_run(project, postgres, owner):
+    role, as_owner = owner
+    postgres.sql(as_owner + TABLE)
+    url = postgres.url.replace("postgres@", role + "@")
+    project.manifest(source={"plugin": "postgres", "url": url, "changes": True})
+    told = ["share/weir/guard.sql" in project.command(name).err for name in ("check", "run", "run", "check")]
+    assert told == [True, True, False, True]
+    postgres.sql((BUILD / "share/weir/guard.sql").read_text())
+    assert "guard" not in project.command("check").err
+
+
 @on_18
 def test_a_pipeline_of_an_earlier_release_is_mended_by_its_next_run(project, postgres):
     follow(project, postgres, TABLE + FULL + "CREATE TABLE other (id int PRIMARY KEY)")

@@ -16,30 +16,22 @@ void record(Invocation& invocation, size_t operand, const core::RunResult& run) 
   core::warn_not_recorded(run, error.what());
 }
 
-}  // namespace
-
-RunUnderWay::RunUnderWay(size_t operand) {
-  core::leave_crash_note(Json{{"operand", operand}, {"started_at", now_micros()}}.dump());
-}
-
-void report_crashed_run(Invocation& invocation, const core::Crash& crash) {
-  Json note = Json::parse(crash.note);
-  const size_t operand = note.at("operand");
+// `again` is the cause of a second crash, which came while this run was being recorded.
+void report(Invocation& invocation, const Json& note, const std::optional<std::string>& again) {
+  const size_t operand = note.at("first");
   // It loads no plugin, and so cannot crash in the same way.
   const core::Outline pipeline = core::load_outline(invocation.operands().at(operand));
-  const std::string cause = note.value("cause", crash.cause);
+  const std::string cause = note.at("cause");
   core::RunResult run{.pipeline = pipeline.name,
                       .id = core::new_run_id(),
                       .started_at = note.at("started_at"),
                       .error = bug_error(cause)};
   run.seconds = static_cast<double>(now_micros() - run.started_at) / micros_per_second;
 
-  // If it is the target that crashes, recording brings us here once more.
-  if (note.contains("cause")) {
-    core::warn_not_recorded(run, crash.cause);
+  if (again) {
+    core::warn_not_recorded(run, *again);
   } else {
     core::log_error(pipeline.name + ": " + cause);
-    note["cause"] = printable(cause);
     core::leave_crash_note(note.dump());
     record(invocation, operand, run);
   }
@@ -47,6 +39,23 @@ void report_crashed_run(Invocation& invocation, const core::Crash& crash) {
   const Json result = core::to_json(run);
   invocation.print(result, core::run_summary(result));
   core::notify(pipeline, result);
+}
+
+}  // namespace
+
+RunUnderWay::RunUnderWay(size_t first, size_t count) {
+  core::leave_crash_note(Json{{"first", first}, {"end", first + count}, {"started_at", now_micros()}}.dump());
+}
+
+void report_crashed_runs(Invocation& invocation, const core::Crash& crash) {
+  Json note = Json::parse(crash.note);
+  // If it is the target that crashes, recording brings us here once more.
+  auto again = note.contains("cause") ? std::optional(crash.cause) : std::nullopt;
+  if (!again) note["cause"] = printable(crash.cause);
+  for (size_t operand = note.at("first"); operand < note.at("end"); ++operand) {
+    note["first"] = operand;
+    report(invocation, note, std::exchange(again, std::nullopt));
+  }
 }
 
 }  // namespace weir::cli

@@ -6,16 +6,16 @@
 
 namespace weir::cli {
 
-// While it lives, a crash is a failed run of the manifest that this operand names.
+// While it lives, a crash is a failed run of the manifests that `count` operands name, from `first` on.
 class RunUnderWay {
  public:
-  explicit RunUnderWay(size_t operand);
+  explicit RunUnderWay(size_t first, size_t count = 1);
   RunUnderWay(const RunUnderWay&) = delete;
   RunUnderWay& operator=(const RunUnderWay&) = delete;
   ~RunUnderWay() { core::leave_crash_note(""); }
 };
 
 // For a crash that has a note.
-void report_crashed_run(Invocation& invocation, const core::Crash& crash);
+void report_crashed_runs(Invocation& invocation, const core::Crash& crash);
 
 }  // namespace weir::cli

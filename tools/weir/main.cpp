@@ -134,7 +134,7 @@ int report(const std::exception& error, bool json, int exit_status) {
   try {
     if (crash.note.empty()) throw bug_error(crash.cause);
     dispatch(arguments, [&](const Command& /*command*/, Invocation& invocation) {
-      report_crashed_run(invocation, crash);
+      report_crashed_runs(invocation, crash);
       return exit_failed;
     });
   } catch (const std::exception&) {

@@ -48,10 +48,11 @@ int follow(Invocation& invocation) {
   }
   core::log_repeats_rarely();
   while (true) {
+    // A crash stops them all, whether it comes during a turn or before it.
+    const RunUnderWay under_way(0, followers.size());
     core::Follower& next = *std::ranges::min_element(followers, {}, &core::Follower::due);
     const auto wait = std::chrono::ceil<std::chrono::microseconds>(next.due() - core::Follower::Clock::now());
     if (!core::sleep_unless_stopped(invocation.stop().token(), wait) || invocation.stop().cancelled()) break;
-    const RunUnderWay under_way(static_cast<size_t>(&next - followers.data()));
     if (const auto news = next.poll(invocation.registry(), invocation.stop()))
       report_run(invocation, next.manifest(), *news);
     if (next.cannot_start()) break;
