@@ -21,7 +21,7 @@ def conformance(folder, library, *arguments, config=None, env=None, program=BUIL
 
 def require_passes(folder, library, *arguments, **options):
     """Gives the names of the checks that passed."""
-    outcome = conformance(folder, library, "--json", *arguments, **options)
+    outcome = conformance(folder, library, "--json", "--timeout=10m", *arguments, **options)
     checks = outcome.json["checks"]
     wrong = [
         one

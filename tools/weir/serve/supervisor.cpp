@@ -193,7 +193,7 @@ void Supervisor::run(Served& served) {
       {"started_at", core::instant_or_null(started)}, {"status", result.at("status")}, {"seconds", seconds}};
   for (const Json& dataset : result.at("datasets")) {
     if (dataset.contains("error"))
-      result.emplace("error", dataset.value("name", "") + ": " + dataset.value("error", ""));
+      entry.emplace("error", dataset.value("name", "") + ": " + dataset.value("error", ""));
   }
   if (result.contains("error")) entry["error"] = result.at("error");
   served.unrecorded_runs.insert(served.unrecorded_runs.begin(), entry);
