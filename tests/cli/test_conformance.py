@@ -15,7 +15,8 @@ from tests.support.sampling import exhaustive, sample
 PLUGINS = BUILD / "lib/weir/plugins"
 FLAWED = BUILD / "tests/flawed"
 FLAWED_CONFIG = {"source": {"change": ["touch", "grown"]}, "target": {"options": {"path": "out.json"}}}
-TARGET_CHECKS = {"target.types", "target.kills", "target.stale-generation", "target.writes"}
+SLOW_CHECKS = {"target.kills", "target.history"}
+TARGET_CHECKS = {"target.types", "target.stale-generation", "target.writes"} | SLOW_CHECKS
 TABLE = """DROP TABLE IF EXISTS t; CREATE TABLE t (id int PRIMARY KEY, v varchar(20), n decimal(9,2), day date);
     INSERT INTO t VALUES (1, 'a', 1.5, '2030-01-01'), (2, 'B', 10, NULL), (3, NULL, -2, '2030-01-03'), (4, 'ä', NULL, '2029-12-31');"""
 
@@ -120,17 +121,28 @@ def test_the_bundled_stages(tmp_path, name, config):
     assert "stage.batch-cuts" in require_passes(tmp_path, PLUGINS / f"{name}.so", config=config)
 
 
-def test_duckdb(tmp_path):
+@pytest.fixture
+def certify(tmp_path, thorough):
+    """Checks a bundled target. CI leaves its kills and its history to the random feeds and the scenarios."""
+    left_out = set() if thorough else SLOW_CHECKS
+
+    def passed_checks(plugin, *arguments, config):
+        exceptions = (f"--except={name}" for name in left_out)
+        passed = require_passes(tmp_path, PLUGINS / plugin, *arguments, *exceptions, config=config)
+        assert passed >= TARGET_CHECKS - left_out and not passed & left_out
+        return passed
+
+    return passed_checks
+
+
+def test_duckdb(tmp_path, certify):
     with connect(tmp_path / "in.duckdb") as connection:
         connection.execute(every_type.SQL)
     config = {
         "source": {"options": {"path": str(tmp_path / "in.duckdb")}},
         "target": {"options": {"path": "out.duckdb"}},
     }
-    assert require_passes(tmp_path, PLUGINS / "duckdb.so", config=config) >= TARGET_CHECKS | {
-        "source.bounds",
-        "target.history",
-    }
+    assert "source.bounds" in certify("duckdb.so", config=config)
 
 
 def without_plugin(options):
@@ -161,13 +173,13 @@ def test_the_postgres_source(tmp_path, postgres, changes):
 
 def test_the_postgres_target(tmp_path, postgres):
     config = {"target": {"options": {"url": postgres.url}}}
-    assert require_passes(
-        tmp_path, PLUGINS / "postgres.so", "--filter=target%", config=config
-    ) >= TARGET_CHECKS | {"target.history"}
+    assert (
+        require_passes(tmp_path, PLUGINS / "postgres.so", "--filter=target%", config=config) >= TARGET_CHECKS
+    )
 
 
 @pytest.mark.parametrize("database", sample(["mariadb", "postgres", "sqlite"]), indirect=True)
-def test_odbc(tmp_path, database):
+def test_odbc(tmp_path, database, certify):
     database.sql(TABLE)
     options = {
         "connection": database.connection.replace("database.sqlite", str(tmp_path / "database.sqlite"))
@@ -176,10 +188,7 @@ def test_odbc(tmp_path, database):
         "source": {"options": options, "datasets": database.prefix + "t"},
         "target": {"options": options},
     }
-    assert require_passes(tmp_path, PLUGINS / "odbc.so", config=config) >= TARGET_CHECKS | {
-        "source.bounds",
-        "target.history",
-    }
+    assert "source.bounds" in certify("odbc.so", config=config)
 
 
 @pytest.mark.parametrize("target", sample(["files", "s3"]))
@@ -205,15 +214,13 @@ def test_files_in_a_folder_and_on_s3(tmp_path, bucket, target):
     passed = set().union(
         *(require_passes(tmp_path, PLUGINS / "files.so", one, config=config) for one in filters)
     )
-    assert passed >= TARGET_CHECKS | {"source.resume", "source.changes"}
+    assert passed >= TARGET_CHECKS - {"target.history"} | {"source.resume", "source.changes"}
 
 
 @pytest.mark.parametrize("mode", sample(["merge-on-read", "copy-on-write"]))
-def test_iceberg(tmp_path, mode):
+def test_iceberg(mode, certify):
     config = {"target": {"options": without_plugin(TARGETS[mode])}}
-    assert require_passes(tmp_path, PLUGINS / "iceberg.so", config=config) >= TARGET_CHECKS | {
-        "target.history"
-    }
+    certify("iceberg.so", config=config)
 
 
 def test_replicate(project):

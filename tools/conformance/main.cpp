@@ -25,6 +25,7 @@ using Clock = std::chrono::steady_clock;
 struct Settings {
   Assignment assignment;
   std::string filter = "%";
+  std::vector<std::string> left_out;
   std::chrono::microseconds time_limit{};
   bool json = false;
   bool verbose = false;
@@ -120,8 +121,11 @@ std::vector<Result> run_checks(const Settings& settings) {
       const std::string full_name =
           assignment.kind == 0 ? check.name
                                : core::kind_name(assignment.kind) + " " + assignment.name + ": " + check.name;
-      if (!check.kinds.contains(assignment.kind) ||
-          !(core::matches(settings.filter, check.name) || core::matches(settings.filter, full_name)))
+      const auto names_it = [&](const std::string& pattern) {
+        return core::matches(pattern, check.name) || core::matches(pattern, full_name);
+      };
+      if (!check.kinds.contains(assignment.kind) || !names_it(settings.filter) ||
+          std::ranges::any_of(settings.left_out, names_it))
         continue;
       results.push_back(run_check(check, settings, assignment));
       if (!settings.json) std::cout << result_text(results.back()) << std::flush;
@@ -160,6 +164,7 @@ int run_program(int count, char** values) {
       "config", po::value(&config)->value_name("FILE"),
       "options, and commands for the system behind the plugin")("list", "show the checks, and run none")(
       "filter", po::value(&settings.filter)->value_name("PATTERN"), "only these checks; % is the wildcard")(
+      "except", po::value(&settings.left_out)->value_name("PATTERN"), "not these checks; may be repeated")(
       "seed", po::value(&settings.assignment.seed)->value_name("N"),
       "for the data and the moments of kills (default: 0)")(
       "timeout", po::value(&timeout)->value_name("DURATION"), "for each check (default: 2m)")(
