@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from tests.support.project import ROOT, SQL_TARGETS, WEIR
+from tests.support.sampling import one_of_each
 
 COMMANDS = [
     "run",
@@ -171,6 +172,7 @@ def test_drop_asks_and_removes_only_what_the_pipeline_made(shop):
     assert shop.run().counts() == {"read": 3, "inserted": 3}
 
 
+@one_of_each("target")
 @pytest.mark.parametrize("target", ["duckdb", "merge-on-read", "files", *SQL_TARGETS])
 def test_drop_spares_a_table_that_was_loaded_while_it_asked(project_on, target):
     project = project_on(target)

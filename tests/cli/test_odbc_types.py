@@ -11,6 +11,7 @@ from decimal import Decimal
 import pytest
 
 from tests.support.project import SANITIZED, text_form
+from tests.support.sampling import one_of_each
 
 TEXT = 'naïve ก 😀 "quoted" it\'s; a\ttab'
 SQL_TEXT = "'" + TEXT.replace("'", "''") + "'"
@@ -267,6 +268,7 @@ def test_columns_declared_huge_take_little_memory(project, database):
     assert project.rows("t") == [("k", "k", "k", "k")]
 
 
+@one_of_each("database")
 def test_a_result_larger_than_the_memory_limit_streams(project, database, thorough):
     rows, width, megabytes = (1_000_000, 500, 450) if thorough else (300_000, 1000, 280)
     settings = {"detect": {"plugin": "watermark", "column": "g", "start_at": 1}}

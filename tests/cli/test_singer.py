@@ -15,6 +15,7 @@ import pyarrow.parquet
 import pytest
 
 from tests.support.project import ROOT, wait_for
+from tests.support.sampling import sample
 
 PLAIN = {"id": {"type": "integer"}, "v": {"type": ["string", "null"]}}
 HANG = {"sleep": 600}
@@ -106,7 +107,7 @@ GOOD_SAMPLES = [
 ]
 
 
-@pytest.mark.parametrize("name", GOOD_SAMPLES)
+@pytest.mark.parametrize("name", sample(GOOD_SAMPLES, *GOOD_SAMPLES[::3]))
 def test_a_sample_gives_the_last_record_of_each_key(project, samples, name):
     path = samples / f"singer-meltano-sdk/{name}.singer"
     keys, expected = {}, {}

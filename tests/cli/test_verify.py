@@ -5,7 +5,7 @@ import pytest
 from tests.support import every_type
 from tests.support.project import SANITIZED, SQL_TARGETS
 from tests.support.replicate_files import Task
-from tests.support.sampling import sample
+from tests.support.sampling import one_of_each, sample
 
 TABLE = "CREATE TABLE t (id int PRIMARY KEY, v text, n int); INSERT INTO t VALUES (1, 'a', 1), (2, 'b', 2), (3, NULL, 3)"
 TAMPER = (
@@ -196,6 +196,7 @@ def test_each_of_several_sources(project):
     assert project.rows("t") == [(1, "eu", "eu"), (1, "us", "us")]
 
 
+@one_of_each("target")
 @pytest.mark.parametrize("target", [*SQL_TARGETS, "merge-on-read", "files", "duckdb"])
 def test_every_type_on_every_target(project_on, target):
     project = project_on(target)

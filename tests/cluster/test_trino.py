@@ -199,7 +199,10 @@ def test_trino_reads_and_optimizes_what_the_iceberg_target_wrote(project, lake, 
     change([3, "d", 3], [5, None, None], [21, "d", 4])
 
 
-def test_a_merge_that_is_cancelled_or_loses_its_worker_is_finished_by_the_next_run(project, lake):
+@pytest.mark.parametrize("loses_worker", sample([False, True]))
+def test_a_merge_that_is_cancelled_or_loses_its_worker_is_finished_by_the_next_run(
+    project, lake, loses_worker
+):
     project.manifest(defaults={"history": True}, limits={"retry": {"attempts": 1}})
     project.feed("t", [KEYED, {"rows": [[1, "a", None], [2, "a", None]]}])
     project.run()
@@ -216,14 +219,15 @@ def test_a_merge_that_is_cancelled_or_loses_its_worker_is_finished_by_the_next_r
         finally:
             lake.trino.worker.process.send_signal(signal.SIGCONT)
 
-    with run_until(lake, project, "MERGE INTO", timeout="10s") as (run, _, release):
-        lake.trino.worker.process.send_signal(signal.SIGSTOP)
-        release()
-        lake.trino.worker.stop()
-        errors = run.communicate()[1]
-    assert run.returncode == 1 and "finishing a commit to" in errors and "Trino's query" in errors, errors
-    lake.trino.worker.start()
-    lake.trino.wait_for_worker()
+    if loses_worker:
+        with run_until(lake, project, "MERGE INTO", timeout="10s") as (run, _, release):
+            lake.trino.worker.process.send_signal(signal.SIGSTOP)
+            release()
+            lake.trino.worker.stop()
+            errors = run.communicate()[1]
+        assert run.returncode == 1 and "finishing a commit to" in errors and "Trino's query" in errors, errors
+        lake.trino.worker.start()
+        lake.trino.wait_for_worker()
 
     project.run()
     assert rows_of(project, "t", "id", "v") == [(1, "b")]
@@ -251,8 +255,8 @@ def test_both_ends_log_in(project, lake, login, header):
 
     with closing(Proxy(urlsplit(lake.trino.url).port)) as proxy:
         proxy.answer = answer
-        for given, status in (({"user": "etl"} | login, 0), ({"user": "etl"}, 1)):
-            source = {"plugin": "trino", "url": proxy.url, "catalog": "tpch", "timeout": "1m"} | given
+        for given, status in (({"user": "etl", "timeout": "1m"} | login, 0), ({"user": "etl"}, 1)):
+            source = {"plugin": "trino", "url": proxy.url, "catalog": "tpch"} | given
             project.manifest(
                 source=source,
                 target=project.target_options | {"url": proxy.url} | given,

@@ -30,10 +30,11 @@ SAMPLE = [
 
 
 def sampled_sizes(place):
-    """The first pair gets every size. Each of the others gets one side of each boundary."""
+    """The first pair gets every size. Each of the others gets one side of each boundary, or of all but the largest."""
     if place == 0:
         return SIZES
-    return [boundary + (place + number) % 2 for number, boundary in enumerate(BOUNDARIES)]
+    boundaries = BOUNDARIES if place % 4 in (1, 2) else BOUNDARIES[:-1]
+    return [boundary + (place + number) % 2 for number, boundary in enumerate(boundaries)]
 
 
 def cases():

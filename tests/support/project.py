@@ -39,7 +39,7 @@ SQL_TARGETS = ["postgres", "odbc-postgres", "odbc-mariadb", "odbc-sqlite"]
 
 
 def connect(path=":memory:", read_only=False):
-    connection = duckdb.connect(str(path), read_only, {"autoinstall_known_extensions": False})
+    connection = duckdb.connect(str(path), read_only, {"autoinstall_known_extensions": False, "threads": 1})
     connection.execute("SET TimeZone = 'UTC'")
     return connection
 
