@@ -319,9 +319,10 @@ def test_a_table_of_others_needs_adopting_and_its_required_columns_hold(project)
 def test_the_equality_deletes_of_an_adopted_table_count(project, samples):
     """Java wrote the sample, with relative paths."""
     place = "data/persistent/equality_deletes/warehouse/mydb/mytable"
-    shutil.copytree(
-        samples / "iceberg-equality-deletes/mytable", project.folder / place, copy_function=shutil.copyfile
-    )
+    # File by file, since the samples' folders may be read-only.
+    table = samples / "iceberg-equality-deletes/mytable"
+    for file in table.glob("*/*"):
+        project.write(f"{place}/{file.relative_to(table)}", file.read_bytes())
     project.feed("other", [SCHEMA])
     project.run()
     with closing(sqlite3.connect(project.folder / "lake/catalog.db")) as catalog, catalog:
