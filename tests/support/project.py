@@ -8,6 +8,7 @@ import os
 import pty
 import signal
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -34,6 +35,11 @@ TARGETS = {
 }
 
 
+# A child's peak memory starts from its parent's, so a small process in between measures it.
+PEAK = """import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)"""
 KILLED = -signal.SIGKILL
 SQL_TARGETS = ["postgres", "odbc-postgres", "odbc-mariadb", "odbc-sqlite"]
 
@@ -149,7 +155,7 @@ class Project:
         if "source" not in self.settings:
             self.manifest(source={"plugin": "feed", "path": "feeds"})
 
-    def start(self, *arguments, env=None, **options):
+    def start(self, *arguments, env=None, launcher=(), **options):
         """From another folder and with a bare environment, as a scheduler would."""
         if self.path in arguments:
             note_command(arguments, self.settings)
@@ -159,7 +165,11 @@ class Project:
             "stderr": subprocess.PIPE,
         } | options
         return subprocess.Popen(
-            [WEIR, *map(str, arguments)], env=self.env | (env or {}), cwd="/", encoding="utf-8", **options
+            [*launcher, WEIR, *map(str, arguments)],
+            env=self.env | (env or {}),
+            cwd="/",
+            encoding="utf-8",
+            **options,
         )
 
     def weir(self, *arguments, status=0, **options):
@@ -216,19 +226,8 @@ class Project:
         return self.peak_and_errors(command, status)[0]
 
     def peak_and_errors(self, command="run", status=0):
-        process = self.start(command, self.path, stdout=subprocess.DEVNULL)
-        peak = 0
-        # The figure that wait4 gives starts from our own, which the child has until it executes.
-        while process.poll() is None:
-            lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-            peak = max([peak, *(int(line.split()[1]) for line in lines if line.startswith("VmHWM"))])
-            try:
-                process.wait(0.02)
-            except subprocess.TimeoutExpired:
-                continue
-        errors = process.stderr.read()
-        assert process.returncode == status and peak > 0, errors
-        return peak / 1000, errors
+        outcome = self.weir(command, self.path, status=status, launcher=[sys.executable, "-S", "-c", PEAK])
+        return int(outcome.out) / 1000, outcome.err
 
     def query(self, text):
         with attached(self.folder / "out.duckdb") as connection:
