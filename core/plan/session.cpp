@@ -83,15 +83,17 @@ void Session::with_target(const std::function<void(TargetHandle&)>& use) {
 void Session::read_target() {
   if (naming_) return;
   TargetInfo info;
-  with_target([&](TargetHandle& target) {
-    info = target.info();
-    scopes_ = target.load_scopes(std::nullopt);
-  });
+  with_target([&](TargetHandle& target) { info = target.info(); });
+  refresh_states();
+  naming_.emplace(manifest_.naming, info, manifest_.name);
+  for (const auto& [name, state] : states_) add_owned(state.tables);
+}
+
+void Session::refresh_states() {
+  with_target([&](TargetHandle& target) { scopes_ = target.load_scopes(std::nullopt); });
   for (const Scope& scope : scopes_) {
     if (is_dataset_scope(scope)) states_[scope.name] = parse_state(scope);
   }
-  naming_.emplace(manifest_.naming, info, manifest_.name);
-  for (const auto& [name, state] : states_) add_owned(state.tables);
 }
 
 const Naming& Session::naming() {

@@ -51,6 +51,8 @@ class Session {
   const Naming& naming();
   const std::vector<Scope>& scopes();
   const std::map<std::string, DatasetState>& states();
+  // Reads the stored state again, after commits.
+  void refresh_states();
   // An empty one if none is stored.
   DatasetState state_of(const std::string& dataset, const std::string& source);
 

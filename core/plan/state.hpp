@@ -47,10 +47,12 @@ struct DatasetState {
   std::map<std::string, std::string> column_names;  // Where the target's name differs.
   std::vector<std::string> incomplete_columns;      // Added after rows were loaded, which lack their values.
 
-  std::string run;  // The last one that finished this dataset with a commit.
+  // The last one that finished this dataset with a commit, and after a space which part of it did.
+  std::string run;
   int64_t committed_at = 0;
   int64_t as_of = 0;
 
+  std::string run_id() const { return run.substr(0, run.find(' ')); }
   std::string checkpoint(const std::string& component) const;
   // The component whose checkpoint says where reading resumes, or "".
   std::string reading_component() const;

@@ -96,7 +96,7 @@ class RecordReader {
   void read_results() {
     std::ranges::sort(runs_, std::greater());
     std::set<std::string> wanted;
-    for (const auto& [scope, state] : session_.states()) wanted.insert(state.run);
+    for (const auto& [scope, state] : session_.states()) wanted.insert(state.run_id());
     size_t done = 0;
     const auto is_open = [&](const auto& entry) {
       // A dataset that never had a row would have every run read. Its last commit's run is read in any case.

@@ -186,6 +186,7 @@ void Reader::send_snapshot_edge(int32_t kind) {
 
 void Reader::receive_checkpoint(const Event& event) {
   if (event.as_of != 0) commit_->as_of = event.as_of;
+  if ((event.flags & WEIR_CHECKPOINT_STALE) != 0) totals_.stale = true;
   if (!plan_.follows_source()) return;
   commit_->add(plan_.source_component(), event.checkpoint, entries().take_changes());
 }

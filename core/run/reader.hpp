@@ -11,6 +11,7 @@ namespace weir::core {
 struct ReadTotals {
   std::atomic<int64_t> rows = 0;
   std::atomic<int64_t> bytes = 0;
+  std::atomic<bool> stale = false;  // See WEIR_CHECKPOINT_STALE.
 };
 
 struct ReadSettings {

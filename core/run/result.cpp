@@ -35,6 +35,17 @@ void add_source(Json& total, const Json& source) {
 
 }  // namespace
 
+void DatasetResult::add(const DatasetResult& later) {
+  read.rows += later.read.rows;
+  read.bytes += later.read.bytes;
+  read.stale = later.read.stale.load();
+  counts += later.counts;
+  rejected += later.rejected;
+  std::ranges::copy(later.schema_changes, std::back_inserter(schema_changes));
+  seconds += later.seconds;
+  error = later.error;
+}
+
 bool moved_rows(const RunResult& run) {
   return std::ranges::any_of(run.datasets, [](const DatasetResult& one) {
     return one.counts.inserted + one.counts.updated + one.counts.deleted + one.rejected > 0;

@@ -37,6 +37,9 @@ struct DatasetResult {
   std::vector<ColumnMapping> columns;
   std::vector<std::string> new_tables;
   std::string reload_reason;
+
+  // Adds what a later pass of the same run did.
+  void add(const DatasetResult& later);
 };
 
 struct RunResult {

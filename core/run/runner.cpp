@@ -64,8 +64,8 @@ class Runner {
     }
     if (options_.poll->reads_whole) return;
     std::erase_if(datasets, [&](const DatasetPlan& plan) {
-      return !plan.error && plan.fingerprint.is_null() &&
-             session_.state_of(plan.name, plan.source->name).loaded;
+      const DatasetState state = session_.state_of(plan.name, plan.source->name);
+      return !plan.error && plan.fingerprint.is_null() && state.loaded && state.fingerprint.is_null();
     });
   }
 
@@ -88,7 +88,43 @@ class Runner {
       throw;
     }
     run_chains(chains, plan.members);
+    if (!manifest_.debugs("stop_after_staging")) repeat_stale_datasets();
     if (run_.ok() && (!options_.poll || moved_rows(run_))) run_hooks("after");
+  }
+
+  void repeat_stale_datasets() {
+    constexpr int most_passes = 4;
+    for (int pass = 2;; ++pass) {
+      std::map<std::string, DatasetResult*> stale;
+      for (DatasetResult& result : run_.datasets) {
+        if (result.read.stale && !result.error) stale[result.plan->scope()] = &result;
+      }
+      if (stale.empty()) return;
+      try {
+        if (pass > most_passes) throw retry_error("it changed at the source during each of its reads");
+        run_pass(pass, stale);
+      } catch (const Error& error) {
+        for (const auto& [scope, result] : stale) fail(*result, error);
+      }
+    }
+  }
+
+  // Plans and runs these again, by their scopes.
+  void run_pass(int pass, const std::map<std::string, DatasetResult*>& results) {
+    Filter filter{.sources = filter_.sources};
+    for (const auto& [scope, result] : results) filter.exactly.insert(result->plan->name);
+    session_.refresh_states();
+    Plan plan = make_plan(session_, filter);
+    std::erase_if(plan.datasets, [&](const DatasetPlan& one) { return !results.contains(one.scope()); });
+    RunResult later;
+    Runner runner(session_, filter, options_, later);
+    runner.options_.reload = false;
+    runner.options_.on_progress = [](const Json& /*progress*/) {};
+    runner.options_.run_id = std::format("{} pass {}", run_.id, pass);
+    later.plans = std::move(plan.datasets);
+    ChainQueue chains(later, session_);
+    runner.run_chains(chains, plan.members);
+    for (const DatasetResult& result : later.datasets) results.at(result.plan->scope())->add(result);
   }
 
   void set_up_target(const std::optional<Scope>& first_match) {

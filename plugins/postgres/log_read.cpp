@@ -31,8 +31,8 @@ void LogRead::admit(const Selection& wanted, const Output& out) {
   TableChanges& table =
       tables_.emplace_back(wanted, same_table ? *facts : TableFacts(), connection_.context(), out);
   by_oid_[stored.table] = &table;
-  // Otherwise the checkpoint goes on showing the difference, and the next run loads the table anew.
-  if (holds) table.position().note_partitions(*facts);
+  // Otherwise the checkpoint goes on showing the difference, so the next `describe` finds it.
+  holds ? table.position().note_partitions(*facts) : table.mark_stale();
 }
 
 // The server sends only what is on its disk. If anything is not, a commit of our own puts it there.
@@ -48,10 +48,11 @@ Lsn LogRead::end_of_log() {
 void LogRead::run(const Read& read, const Output& out) {
   slot_.wait_until_free();
   freed_ = slot_.confirmed().value_or(UINT64_MAX);
+  const int64_t as_of = now_micros();
+  // The end is fixed first, so that the catalog shows every migration that came before it.
+  const Lsn end = end_of_log();
   for (uint32_t i = 0; i < read.datasets.size(); ++i) admit(read.datasets[i], out.to_dataset(i));
   reached_ = std::ranges::min(std::span(committed_).first(tables_.size()));
-  const int64_t as_of = now_micros();
-  const Lsn end = end_of_log();
   replication_.start_copy(
       std::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {})",
                   identifier(slot_.name()), format_lsn(reached_), literal(identifier(slot_.publication()))));

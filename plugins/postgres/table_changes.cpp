@@ -199,7 +199,7 @@ void TableChanges::checkpoint(Lsn reached) {
   flush();
   position_.lsn = std::max(position_.lsn, reached);
   std::erase_if(position_.later_loads, [&](const auto& load) { return load.second <= position_.lsn; });
-  out_.checkpoint(position_.to_checkpoint());
+  out_.checkpoint(position_.to_checkpoint(), 0, stale_ ? WEIR_CHECKPOINT_STALE : 0U);
 }
 
 }  // namespace weir::postgres

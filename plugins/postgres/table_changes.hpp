@@ -28,6 +28,8 @@ class TableChanges {
   void flush();
   // For when the table is known to have had its present columns at the place reached.
   void announce_present_columns();
+  // The table has changed in a way that the log does not tell.
+  void mark_stale() { stale_ = true; }
   void checkpoint(Lsn reached);
 
  private:
@@ -45,6 +47,7 @@ class TableChanges {
   std::set<std::string> generated_;  // Another's publication may send these, which the feed leaves out.
   Context context_;
   Output out_;
+  bool stale_ = false;
 
   // A relation counts from its first change that is not skipped.
   std::optional<std::pair<message::Relation, std::vector<Field>>> next_relation_;

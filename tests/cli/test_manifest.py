@@ -95,7 +95,7 @@ def test_extends_and_values_from_the_environment_and_files(project):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("future", "built for ABI 2.3, but this Weir has ABI 1.0"),
+        ("future", "built for ABI 2.3, but this Weir has ABI 1.1"),
         ("stranger", "not a Weir plugin"),
         ("junk", "cannot be loaded: file too short"),
     ],

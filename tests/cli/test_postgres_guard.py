@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from tests.support import databases
-from tests.support.project import BUILD
+from tests.support.project import BUILD, wait_for
 from tools import servers
 
 both_versions = pytest.mark.parametrize("postgres_version", [16, 18])
@@ -97,6 +97,30 @@ def test_what_changed_while_a_table_was_out_is_not_lost(project, postgres):
     postgres.sql(f"ALTER TABLE t DROP CONSTRAINT t_pkey; {WRITES} ALTER TABLE t ADD PRIMARY KEY (id)")
     assert "taken out of the publication" in project.run().err
     assert project.rows("t") == [(1, 10), (3, 3)] and published(postgres) == ["t"]
+
+
+@pytest.mark.parametrize(
+    ("tables", "migration"),
+    [
+        (TABLE, "ALTER TABLE t DROP CONSTRAINT t_pkey;" + WRITES),
+        (TABLE, f"ALTER TABLE t DROP CONSTRAINT t_pkey; {WRITES} ALTER TABLE t ADD PRIMARY KEY (id)"),
+        (PARTITIONED, "TRUNCATE p; INSERT INTO t VALUES (1, 10), (3, 3)"),
+    ],
+    ids=["out for good", "out for a while", "a partition"],
+)
+def test_a_migration_during_a_run_is_followed_by_that_run(project, postgres, tables, migration):
+    follow(project, postgres, tables)
+    postgres.sql("CREATE TABLE new (id int PRIMARY KEY)")
+    with postgres.connect() as connection, connection.cursor() as cursor:
+        # The new table's first load waits for this transaction, after the run has made its plan.
+        cursor.execute("INSERT INTO new VALUES (1)")
+        run = project.start("run", project.path)
+        wait_for(lambda: "new" in published(postgres))
+        cursor.execute(migration)
+        connection.commit()
+    errors = run.communicate(timeout=60)[1]
+    assert run.returncode == 0, errors
+    assert project.rows("t") == [(1, 10), (3, 3)] and project.rows("new") == [(1,)]
 
 
 @on_18

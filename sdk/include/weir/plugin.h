@@ -95,7 +95,7 @@ struct ArrowArray {
 #endif
 
 #define WEIR_ABI_MAJOR 1
-#define WEIR_ABI_MINOR 0
+#define WEIR_ABI_MINOR 1
 
 /* Whether the struct behind `pointer` is long enough to have `member`. */
 #define WEIR_HAS(type, pointer, member) \
@@ -210,6 +210,10 @@ enum {
 #define WEIR_CHECKPOINT_NOW (1U << 0U)
 /* A flag of a checkpoint: it ends a range of a first load, and more follow. See WEIR_SELECTION_IN_RANGES. */
 #define WEIR_CHECKPOINT_PARTIAL (1U << 1U)
+/* A flag of a source's checkpoint, since 1.1: the dataset has changed since `describe`, so that this read may
+ * lack changes. The host commits what came, and then describes and reads the dataset again in the same run.
+ */
+#define WEIR_CHECKPOINT_STALE (1U << 2U)
 
 /* A flag of a rejected row: a rule of the manifest's sets it aside, so it fails nothing. */
 #define WEIR_REJECTED_BY_RULE (1U << 0U)
