@@ -88,17 +88,26 @@ class Runner {
       throw;
     }
     run_chains(chains, plan.members);
-    if (!manifest_.debugs("stop_after_staging")) repeat_stale_datasets();
     if (run_.ok() && (!options_.poll || moved_rows(run_))) run_hooks("after");
+  }
+
+  // By their scopes. A reload of a shared table leaves its other datasets owing a read.
+  std::map<std::string, DatasetResult*> stale_datasets(bool after_pass) {
+    std::map<std::string, DatasetResult*> stale;
+    for (DatasetResult& result : run_.datasets) {
+      if (result.error || result.phase != DatasetResult::Phase::over) continue;
+      const DatasetPlan& plan = *result.plan;
+      if (result.read.stale ||
+          (after_pass && session_.state_of(plan.name, plan.source->name).pending != Pending::nothing))
+        stale[plan.scope()] = &result;
+    }
+    return stale;
   }
 
   void repeat_stale_datasets() {
     constexpr int most_passes = 4;
     for (int pass = 2;; ++pass) {
-      std::map<std::string, DatasetResult*> stale;
-      for (DatasetResult& result : run_.datasets) {
-        if (result.read.stale && !result.error) stale[result.plan->scope()] = &result;
-      }
+      const auto stale = stale_datasets(pass > 2);
       if (stale.empty()) return;
       try {
         if (pass > most_passes) throw retry_error("it changed at the source during each of its reads");
@@ -118,13 +127,14 @@ class Runner {
     std::erase_if(plan.datasets, [&](const DatasetPlan& one) { return !results.contains(one.scope()); });
     RunResult later;
     Runner runner(session_, filter, options_, later);
-    runner.options_.reload = false;
+    runner.repeats_stale_ = runner.options_.reload = false;
     runner.options_.on_progress = [](const Json& /*progress*/) {};
     runner.options_.run_id = std::format("{} pass {}", run_.id, pass);
     later.plans = std::move(plan.datasets);
     ChainQueue chains(later, session_);
     runner.run_chains(chains, plan.members);
     for (const DatasetResult& result : later.datasets) results.at(result.plan->scope())->add(result);
+    session_.refresh_states();
   }
 
   void set_up_target(const std::optional<Scope>& first_match) {
@@ -194,6 +204,8 @@ class Runner {
     for (size_t wave = 0; std::ranges::count(chains.all(), wave, &Chain::wave) > 0; ++wave) {
       run_wave(chains, wave, workers);
       if (options_.mode == Mode::run) run_groups(chains, wave, everyone);
+      // Before the next wave looks into their tables.
+      if (repeats_stale_) repeat_stale_datasets();
     }
   }
 
@@ -277,6 +289,7 @@ class Runner {
   RunOptions options_;
   RunResult& run_;
   bool set_up_ = false;
+  bool repeats_stale_ = !manifest_.debugs("stop_after_staging");
   std::atomic<bool> cancel_logged_ = false;
 };
 

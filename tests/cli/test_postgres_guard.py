@@ -99,17 +99,10 @@ def test_what_changed_while_a_table_was_out_is_not_lost(project, postgres):
     assert project.rows("t") == [(1, 10), (3, 3)] and published(postgres) == ["t"]
 
 
-@pytest.mark.parametrize(
-    ("tables", "migration"),
-    [
-        (TABLE, "ALTER TABLE t DROP CONSTRAINT t_pkey;" + WRITES),
-        (TABLE, f"ALTER TABLE t DROP CONSTRAINT t_pkey; {WRITES} ALTER TABLE t ADD PRIMARY KEY (id)"),
-        (PARTITIONED, "TRUNCATE p; INSERT INTO t VALUES (1, 10), (3, 3)"),
-    ],
-    ids=["out for good", "out for a while", "a partition"],
-)
-def test_a_migration_during_a_run_is_followed_by_that_run(project, postgres, tables, migration):
-    follow(project, postgres, tables)
+OUT_FOR_A_WHILE = f"ALTER TABLE t DROP CONSTRAINT t_pkey; {WRITES} ALTER TABLE t ADD PRIMARY KEY (id);"
+
+
+def migrate_during_a_run(project, postgres, migration):
     postgres.sql("CREATE TABLE new (id int PRIMARY KEY)")
     with postgres.connect() as connection, connection.cursor() as cursor:
         # The new table's first load waits for this transaction, after the run has made its plan.
@@ -120,7 +113,36 @@ def test_a_migration_during_a_run_is_followed_by_that_run(project, postgres, tab
         connection.commit()
     errors = run.communicate(timeout=60)[1]
     assert run.returncode == 0, errors
+
+
+@pytest.mark.parametrize(
+    ("tables", "migration"),
+    [
+        (TABLE, "ALTER TABLE t DROP CONSTRAINT t_pkey;" + WRITES),
+        (TABLE, OUT_FOR_A_WHILE),
+        (PARTITIONED, "TRUNCATE p; INSERT INTO t VALUES (1, 10), (3, 3)"),
+    ],
+    ids=["out for good", "out for a while", "a partition"],
+)
+def test_a_migration_during_a_run_is_followed_by_that_run(project, postgres, tables, migration):
+    follow(project, postgres, tables)
+    migrate_during_a_run(project, postgres, migration)
     assert project.rows("t") == [(1, 10), (3, 3)] and project.rows("new") == [(1,)]
+
+
+def test_a_lookup_waits_for_a_table_that_is_read_again(project, postgres):
+    lookup = {"table": "t", "on": {"id": "id"}, "add": {"n": "n"}}
+    project.manifest(select={"include": "%"}, datasets={"a": {"transform": [{"lookup": lookup}]}})
+    follow(project, postgres, TABLE + "CREATE TABLE a (id int PRIMARY KEY)")
+    migrate_during_a_run(project, postgres, OUT_FOR_A_WHILE + "INSERT INTO a VALUES (1)")
+    assert project.rows("a") == [(1, 10)]
+
+
+def test_a_shared_table_is_whole_after_one_of_its_datasets_is_read_again(project, postgres):
+    project.manifest(select={"include": "%"}, datasets={"t": {"table": "pair"}, "u": {"table": "pair"}})
+    follow(project, postgres, TABLE + "CREATE TABLE u (LIKE t INCLUDING ALL); INSERT INTO u VALUES (9, 9)")
+    migrate_during_a_run(project, postgres, OUT_FOR_A_WHILE)
+    assert project.rows("pair") == [(1, 10), (3, 3), (9, 9)]
 
 
 @on_18
