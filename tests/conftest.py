@@ -86,7 +86,9 @@ def postgres_servers():
     quick = ["autovacuum=off", "full_page_writes=off", "wal_init_zero=off", "jit=off"]
     with ExitStack() as started:
         yield functools.cache(
-            lambda version: started.enter_context(closing(servers.Postgres(*quick, version=version)))
+            lambda version: started.enter_context(
+                closing(servers.Postgres(*quick, "max_prepared_transactions=2", version=version))
+            )
         )
 
 

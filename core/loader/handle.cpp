@@ -1,5 +1,7 @@
 #include "core/loader/handle.hpp"
 
+#include <weir/builder.hpp>
+
 #include <utility>
 
 #include "core/support/crash.hpp"
@@ -282,6 +284,32 @@ void TargetHandle::scan(const Table& table, const Schema& columns, const std::op
   const WeirTable c = view_of(table);
   const auto api = extension<WeirScan>(WEIR_SCAN, "read its tables back");
   with_object([&](void* object) { call_scan(api.scan, object, &c, columns, match, visit); });
+}
+
+RowCount TargetHandle::count(const Table& table, const Schema& stored, const Json& where,
+                             const std::string& summed) {
+  RowCount count;
+  if (const auto api = component().extension<WeirCount>(WEIR_COUNT)) {
+    const WeirTable c = view_of(table);
+    invoke(api->count, &c, where.dump().c_str(), null_if_empty(summed), &count.rows, &count.sum);
+    return count;
+  }
+  Schema scanned = stored.where(
+      [&](const Column& column) { return where.contains(column.name) || column.name == summed; });
+  if (scanned.empty()) scanned = {stored.front()};
+  const auto key = scanned.find(summed);
+  scan(table, scanned, std::nullopt, [&](Batch batch) {
+    for (const auto& item : where.items()) {
+      const Array values = batch[scanned.index_of(item.key())];
+      batch = filter(batch, [&](size_t row) {
+        return values.is_null(row) ? item.value().is_null() : item.value() == values.text(row);
+      });
+    }
+    count.rows += static_cast<int64_t>(batch.rows);
+    for (size_t row = 0; key && row < batch.rows; ++row)
+      count.sum += batch[*key].is_null(row) ? 0 : static_cast<uint64_t>(batch[*key].integer(row));
+  });
+  return count;
 }
 
 void TargetHandle::make_latest_view(const Table& view, const Table& table, const std::string& column) {

@@ -138,6 +138,8 @@ class TargetHandle : public Handle {
 
   void scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
             const BatchVisitor& visit);
+  // See WeirCount. `stored` has the table's columns.
+  RowCount count(const Table& table, const Schema& stored, const Json& where, const std::string& summed);
   void make_latest_view(const Table& view, const Table& table, const std::string& column);
   void drop(const Table& table);
   Chores maintain(const Table& table);

@@ -68,6 +68,15 @@ constexpr WeirTables tables_api{
                                     [&](const Batch& batch) { out.rows(batch); });
       });
     },
+    [](void* self, const char* table, const char* where, const char* summed, int64_t* rows, uint64_t* sum,
+       WeirError* error) {
+      return guard(error, [&] {
+        const RowCount count =
+            services(self).tables->count(table, Json::parse(where), string_or_empty(summed));
+        *rows = count.rows;
+        *sum = count.sum;
+      });
+    },
 };
 
 constexpr WeirStatements statements_api{

@@ -1,6 +1,7 @@
 // The host as one plugin object sees it: WeirHost and its extensions.
 #pragma once
 
+#include <weir/json.hpp>
 #include <weir/table.hpp>
 
 #include <atomic>
@@ -75,6 +76,7 @@ class TableReader {
   virtual Schema map_types(const Schema& columns) = 0;
   virtual void scan(const std::string& role, const Schema& columns, std::optional<Match> match,
                     const BatchVisitor& visit) = 0;
+  virtual RowCount count(const std::string& role, const Json& where, const std::string& summed) = 0;
 };
 
 // The pointers change only between calls to the object.

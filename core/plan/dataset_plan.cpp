@@ -12,6 +12,19 @@ Schema kept_columns(const DatasetPlan& plan) {
       [&](const Column& column) { return keeps_column(plan.settings, column); });
 }
 
+void take_revisions(DatasetPlan& plan) {
+  for (Column& column : plan.dataset.columns) {
+    // A type that is guessed may change while the values stay.
+    const std::string type = column.metadata.contains(WEIR_META_GUESSED) ? "" : type_name(column.type);
+    if (keeps_column(plan.settings, column)) {
+      plan.revisions[column.name] =
+          stable_hash(type.empty() ? column.meta(WEIR_META_REVISION)
+                                   : type + column.meta(WEIR_META_NATIVE) + column.meta(WEIR_META_REVISION));
+    }
+    column.metadata.erase(WEIR_META_REVISION);
+  }
+}
+
 const Dataset* find_in_any_case(const std::vector<Dataset>& listing, const std::string& schema,
                                 const std::string& name) {
   const Dataset* found = nullptr;
@@ -49,6 +62,7 @@ class Resolver {
         (plan_.detector && !plan_.detector->component->can(WEIR_STAGE_AFTER_TRANSFORMS))) {
       take_fingerprint();
     }
+    if (!plan_.backfills()) plan_.revisions.clear();
   }
 
  private:
@@ -116,6 +130,7 @@ class Resolver {
       instead = string_or_empty(made.instead);
       detector_fingerprint_ = string_or_empty(made.fingerprint);
       plan_.companion = string_or_empty(made.companion);
+      plan_.detector_note = string_or_empty(made.note);
       if (made.options != nullptr) detector.options = Json::parse(made.options);
     };
     const auto visitor = visitor_for<WeirPlanVisitor>(keep);
@@ -247,6 +262,7 @@ void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string
   plan.dataset = source.describe(plan.selection);
   plan.dataset.schema_name = plan.selection.schema_name;
   plan.dataset.name = plan.selection.name;
+  take_revisions(plan);
   const Schema kept = kept_columns(plan);
   for (const auto& name : text_list(plan.settings.at("columns"), "include")) {
     if (!is_pattern(name) && !plan.dataset.columns.has(name)) {

@@ -12,13 +12,17 @@ struct DatasetPlan {
   Dataset dataset;
   Dataset known_as;  // What rules are matched against: it differs for a source with a `schema`.
   Json settings;
-  std::optional<Error> error;  // Why it cannot run. The other datasets go on.
+  bool asks_for_deletes = false;  // The manifest itself says what to do about them.
+  std::optional<Error> error;     // Why it cannot run. The other datasets go on.
 
   // Known once it is described. `settings` then has `write` and `key`.
   Selection selection;
   std::optional<PluginUse> detector;
   std::vector<PluginUse> transforms;
   std::string companion;
+  std::string detector_note;
+  // By column: a hash that changes when the source may have rewritten its values. Only if it `backfills`.
+  std::map<std::string, std::string> revisions;
   Json fingerprint;         // Null unless it is incremental.
   Json former_fingerprint;  // The same, before the source renamed key columns.
 
@@ -38,6 +42,11 @@ struct DatasetPlan {
   // A feed that has brought nothing yet, not even its columns.
   bool waits() const { return follows_source() && dataset.columns.empty(); }
   bool whole_feed() const { return (dataset.flags & WEIR_DATASET_FEED) != 0 && !follows_source(); }
+  // Whether a detector reads only what is new, and the source's present rows can mend the others. A table
+  // that has a companion need not be kept up to date itself.
+  bool backfills() const {
+    return detector && !fingerprint.is_null() && settings.at("write") == "merge" && companion.empty();
+  }
   // Under `backdated: truncate`, which goes by whole runs.
   bool truncates_history() const {
     return settings.at("history").is_object() && settings.at("history").at("backdated") == "truncate";

@@ -141,7 +141,8 @@ class Discoverer {
                      .source = &source,
                      .dataset = known_as,
                      .known_as = known_as,
-                     .settings = settings_for(manifest_, known_as)};
+                     .settings = settings_for(manifest_, known_as),
+                     .asks_for_deletes = asks_for_deletes(manifest_, known_as)};
     const auto found = found_.find({name, &source});
     if (outages_.contains(&source)) {
       plan.error = outages_.at(&source);

@@ -28,6 +28,15 @@ void overlay(Json& settings, const Json& given) {
   }
 }
 
+Json with_rules(Json settings, const Manifest& manifest, const Dataset& dataset) {
+  settings["transform"] = Json::array();
+  overlay(settings, manifest.defaults);
+  for (const auto& rule : manifest.datasets) {
+    if (rule_matches(rule.pattern, dataset)) overlay(settings, rule.settings);
+  }
+  return settings;
+}
+
 }  // namespace
 
 bool rule_matches(const std::string& rule, const Dataset& dataset) {
@@ -57,13 +66,12 @@ bool is_selected(const Manifest& manifest, const Dataset& dataset) {
 }
 
 Json settings_for(const Manifest& manifest, const Dataset& dataset) {
-  Json settings = defaults_of(dataset_schema());
-  settings["transform"] = Json::array();
-  overlay(settings, manifest.defaults);
-  for (const auto& rule : manifest.datasets) {
-    if (rule_matches(rule.pattern, dataset)) overlay(settings, rule.settings);
-  }
-  return settings;
+  return with_rules(defaults_of(dataset_schema()), manifest, dataset);
+}
+
+bool asks_for_deletes(const Manifest& manifest, const Dataset& dataset) {
+  const Json given = with_rules(Json::object(), manifest, dataset);
+  return given.contains("deletes") || given.contains(Json::json_pointer("/detect/options/find_deletes"));
 }
 
 std::string plugin_options(const Json& settings, const char* side, const Component& component) {

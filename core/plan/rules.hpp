@@ -16,6 +16,8 @@ bool is_selected(const Manifest& manifest, const Dataset& dataset);
 
 // Every setting, from the built-in defaults, `defaults`, and each match in `datasets`.
 Json settings_for(const Manifest& manifest, const Dataset& dataset);
+// Whether the manifest itself says what to do about the dataset's deleted rows.
+bool asks_for_deletes(const Manifest& manifest, const Dataset& dataset);
 // The per-dataset options of the source or the target (`side`), with defaults.
 std::string plugin_options(const Json& settings, const char* side, const Component& component);
 // By the `columns` setting.

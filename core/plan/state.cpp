@@ -68,6 +68,9 @@ Scope DatasetState::to_scope() const {
   document["tables"] = owned;
   document["column_names"] = column_names;
   document["incomplete_columns"] = incomplete_columns;
+  document["revisions"] = revisions;
+  document["backfill"] = backfill;
+  document["may_be_archive"] = may_be_archive;
   document["run"] = run;
   document["committed_at"] = committed_at;
   document["as_of"] = as_of;
@@ -116,6 +119,10 @@ DatasetState parse_state(const Scope& scope) try {
   }
   document.at("column_names").get_to(state.column_names);
   document.at("incomplete_columns").get_to(state.incomplete_columns);
+  state.revisions = document.value("revisions", state.revisions);
+  state.backfill = document.value("backfill", "");
+  state.may_be_archive =
+      document.value("may_be_archive", state.checkpoints.contains("detector watermark") && state.loaded);
   document.at("run").get_to(state.run);
   document.at("committed_at").get_to(state.committed_at);
   document.at("as_of").get_to(state.as_of);

@@ -47,7 +47,11 @@ struct DatasetState {
   std::map<std::string, std::string> column_names;  // Where the target's name differs.
   std::vector<std::string> incomplete_columns;      // Added after rows were loaded, which lack their values.
 
-  // The last one that finished this dataset with a commit, and after a space which part of it did.
+  std::map<std::string, std::string> revisions;  // See DatasetPlan.
+  std::string backfill;                          // Why its detector has asked for one.
+  // Release 1.0 loaded it by a watermark, which kept deleted rows, and the manifest has not said what to do.
+  bool may_be_archive = false;
+  // The last one that committed. Unless that finished the dataset, a space and a phrase follow.
   std::string run;
   int64_t committed_at = 0;
   int64_t as_of = 0;

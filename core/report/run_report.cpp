@@ -50,7 +50,8 @@ Json dataset_to_json(const Manifest& manifest, const DatasetResult& result) {
     entry[setting] = plan.settings.at(setting);
   if (!plan.dataset.note.empty() && (plan.dataset.flags & WEIR_DATASET_STALE) == 0)
     entry["note"] = plan.dataset.note;
-  if (!result.reload_reason.empty()) entry["reload"] = result.reload_reason;
+  if (!plan.detector_note.empty()) entry["detector_note"] = plan.detector_note;
+  if (!result.reload_reason.empty()) entry[result.backfills ? "backfill" : "reload"] = result.reload_reason;
   entry["columns"] = Json::array();
   for (const auto& mapping : result.columns) entry["columns"].push_back(column_to_json(mapping));
   entry["new_tables"] = result.new_tables;
@@ -71,13 +72,17 @@ std::string dataset_text(const Json& dataset, bool done) {
     if (!value.is_structured())
       text += ", " + name + " " + one_line(value.is_string() ? value.get<std::string>() : value.dump());
   }
-  if (dataset.contains("note")) text += "\n  note: " + text_of("note");
+  for (const char* note : {"note", "detector_note"}) {
+    if (dataset.contains(note)) text += "\n  note: " + text_of(note);
+  }
   text += "\n  write: " + text_of("write");
   if (dataset.at("history") != false) text += ", with history";
   if (dataset.at("store_changes") == true) text += ", storing changes";
   if (dataset.at("deletes") != "hard") text += ", deletes " + text_of("deletes");
   text += "\n";
   if (dataset.contains("reload")) text += "  the next run loads it anew, since " + text_of("reload") + "\n";
+  if (dataset.contains("backfill"))
+    text += "  the next run backfills it, since " + text_of("backfill") + "\n";
   TextTable columns({"column", "from", "source type", "type", "target type", "key"}, "  ");
   for (const Json& column : dataset.at("columns")) {
     columns.add({column.at("name"), join(text_list(column, "from")), column.at("source_type"),

@@ -57,6 +57,18 @@ void DatasetTables::scan(const std::string& role, const Schema& columns, std::op
   target_.scan(table_for(role), names_.to_target(columns), match, visit);
 }
 
+RowCount DatasetTables::count(const std::string& role, const Json& where, const std::string& summed) {
+  const std::scoped_lock lock(mutex_);
+  if (touched_.contains(role)) throw bug_error("it counted a table's rows after a write to it");
+  const auto columns = is_pattern(role) ? stored(role) : target_.describe(table_for(role));
+  const auto name_of = [&](const std::string& name) {
+    return is_pattern(role) && !name.empty() ? names_.to_target(name) : name;
+  };
+  Json named = Json::object();
+  for (const auto& [name, value] : where.items()) named[name_of(name)] = value;
+  return columns ? target_.count(table_for(role), *columns, named, name_of(summed)) : RowCount();
+}
+
 void DatasetTables::claim(const std::string& role) {
   if (claimed_.contains(role)) return;
   const Table table = table_for(role);

@@ -14,6 +14,7 @@ class DatasetTables : public TableReader {
   Schema map_types(const Schema& columns) override;
   void scan(const std::string& role, const Schema& columns, std::optional<Match> match,
             const BatchVisitor& visit) override;
+  RowCount count(const std::string& role, const Json& where, const std::string& summed) override;
 
   // A table, write or view event. Opens a transaction if there is none.
   void perform(const Event& event);

@@ -72,6 +72,9 @@ class Flow::Link : public TableReader {
             const BatchVisitor& visit) override {
     tables().scan(role, columns, std::move(match), visit);
   }
+  RowCount count(const std::string& role, const Json& where, const std::string& summed) override {
+    return tables().count(role, where, summed);
+  }
 
  private:
   TableReader& tables() {
@@ -80,13 +83,16 @@ class Flow::Link : public TableReader {
   }
 
   void forward(Event event) {
-    if (event.kind == WEIR_EVENT_END) return;
+    if (event.kind == WEIR_EVENT_END || event.kind == WEIR_EVENT_FACTS) return;
     Item item{std::move(event), nullptr};
     if (item.event.kind == WEIR_EVENT_CHECKPOINT) {
       if (!commit_) throw bug_error("it emitted a checkpoint that it was not given");
       item.commit = std::move(commit_);
       item.commit->add(spec_.id, std::exchange(item.event.checkpoint, ""),
                        stage_.services().entries.front()->take_changes());
+      if ((item.event.flags & WEIR_CHECKPOINT_STALE) != 0)
+        item.commit->stale = std::exchange(item.event.rejection.reason, "");
+      item.event.flags &= ~WEIR_CHECKPOINT_STALE;
       ++commits_passed_;
     }
     flow_.pass_to(index_ + 1, std::move(item));

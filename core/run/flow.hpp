@@ -12,7 +12,8 @@ struct Commit {
   std::map<std::string, EntryChanges> entries;
   int64_t as_of = 0;
   bool last = false;
-  std::string range_end;  // The source's checkpoint, if this commits only a part of a first load.
+  std::string range_end;             // The source's checkpoint, if this commits only a part of a first load.
+  std::optional<std::string> stale;  // A detector asks for another read, and with a reason for a backfill.
 
   void add(const std::string& component, const std::string& checkpoint, EntryChanges changes);
 };

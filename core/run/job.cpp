@@ -1,5 +1,6 @@
 #include "core/run/job.hpp"
 
+#include "core/support/local_time.hpp"
 #include "core/support/log.hpp"
 
 namespace weir::core {
@@ -13,7 +14,10 @@ Job::Job(Session& session, TargetHandle& target, const DatasetPlan& plan, Start 
       options_(std::move(options)),
       result_(result),
       label_(session.manifest().name + ": " + plan.label()) {
-  if (!options_.continues) result_.reload_reason = start_.reload_reason;
+  if (!options_.continues) {
+    result_.reload_reason = start_.reload_reason;
+    result_.backfills = start_.backfills;
+  }
   result_.was_loaded = start_.state.loaded;
   choose_stages();
   if (options_.mode == Mode::run && !start_.clear_entries && start_.state.generation > 0) load_entries();
@@ -58,6 +62,8 @@ std::optional<std::chrono::microseconds> Job::commit_every() const {
 std::string Job::settings_for_stages() {
   Json settings = stage_settings(session_, plan_, options_);
   settings["run"]["reload"] = start_.reload;
+  settings["run"]["repair"] = options_.repair || (start_.reload && start_.backfills);
+  settings["run"]["may_be_archive"] = start_.state.may_be_archive;
   settings["run"]["loaded"] = start_.state.loaded || (start_.adopts && !start_.restarts);
   settings["run"]["first_load"] = start_.in_ranges;
   settings["run"]["resumed"] = start_.in_ranges && start_.state.partial;
@@ -148,6 +154,7 @@ void run_job(Session& session, Connections& connections, const DatasetPlan& plan
 }
 
 Json stage_settings(const Session& session, const DatasetPlan& plan, const RunOptions& options) {
+  const std::string& timezone = session.manifest().timezone;
   Json settings = plan.settings;
   // They hold other plugins' options, and so perhaps their secrets.
   for (const char* other : {"source", "target", "detect", "transform"}) settings.erase(other);
@@ -155,7 +162,7 @@ Json stage_settings(const Session& session, const DatasetPlan& plan, const RunOp
       {"dataset", plan.name},
       {"source", plan.source->name},
       {"now", options.now},
-      {"timezone", session.manifest().timezone},
+      {"timezone", timezone},
       {"reload", false},
       {"repair", options.repair},
       {"loaded", false},
@@ -167,7 +174,15 @@ Json stage_settings(const Session& session, const DatasetPlan& plan, const RunOp
       {"incremental", !plan.fingerprint.is_null()},
       {"shared", plan.shared},
       {"target_clears", session.manifest().target.component->can(WEIR_TARGET_CLEAR)},
+      {"target_scans", session.manifest().target.component->extension<WeirScan>(WEIR_SCAN).has_value()},
       {"transformed", !plan.transforms.empty()},
+      {"takes_changes",
+       std::ranges::all_of(plan.transforms,
+                           [](const PluginUse& step) { return step.component->can(WEIR_STAGE_CHANGES); })},
+      {"commits", options.mode == Mode::run && !session.manifest().debugs("stop_after_staging")},
+      {"feed", (plan.dataset.flags & WEIR_DATASET_FEED) != 0},
+      {"may_be_archive", false},
+      {"utc_offset", timezone == "UTC" ? 0 : least_utc_offset(now_micros(), timezone)},
       {"debug", session.manifest().debug}};
   return settings;
 }

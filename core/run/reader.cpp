@@ -4,6 +4,13 @@
 
 namespace weir::core {
 
+namespace {
+
+constexpr uint32_t reads_no_rows = WEIR_SELECTION_GREATEST | WEIR_SELECTION_COUNT_ONLY;
+constexpr uint32_t asks_for_facts = WEIR_SELECTION_FACTS | WEIR_SELECTION_COUNTED | WEIR_SELECTION_COUNT_ONLY;
+
+}  // namespace
+
 Reader::Reader(const DatasetPlan& plan, SourceHandle& source, Flow& flow, ReadSettings settings,
                ReadTotals& totals)
     : plan_(plan),
@@ -27,6 +34,10 @@ void Reader::read_all() {
     return;
   }
   while (const auto wanted = flow_.next_read()) {
+    if (wanted->is(WEIR_SELECTION_COMMIT)) {
+      send_commit(false);
+      continue;
+    }
     Selection selection = own;
     if (!wanted->name.empty()) {
       selection.name = wanted->name;
@@ -34,7 +45,7 @@ void Reader::read_all() {
     }
     if (!wanted->name.empty() || !wanted->columns.empty()) selection.columns = wanted->columns;
     selection.range = wanted->range;
-    selection.flags |= WEIR_SELECTION_WHOLE | (wanted->flags & WEIR_SELECTION_GREATEST);
+    selection.flags |= WEIR_SELECTION_WHOLE | (wanted->flags & (reads_no_rows | asks_for_facts));
     if ((selection.flags & WEIR_SELECTION_GREATEST) == 0 || source_.component().can(WEIR_SOURCE_GREATEST))
       read(selection);
     flow_.send(Event(WEIR_EVENT_END));
@@ -51,8 +62,7 @@ void Reader::send_schema_only() {
 }
 
 void Reader::read(Selection selection) {
-  if (settings_.in_ranges && selection.name == plan_.selection.name &&
-      !selection.is(WEIR_SELECTION_GREATEST)) {
+  if (settings_.in_ranges && selection.name == plan_.selection.name && !selection.is(reads_no_rows)) {
     selection.flags |= WEIR_SELECTION_IN_RANGES;
     selection.checkpoint = *std::exchange(settings_.in_ranges, std::nullopt);
   }
@@ -79,7 +89,8 @@ void Reader::read(Selection selection) {
   });
   flow_.cancellation().throw_if_cancelled();
   const std::string title = "a fault in the " + source_.component().title();
-  if (!schema_ && wraps()) throw bug_error(title + ": a read ended without a schema");
+  if (!schema_ && wraps() && !selection.is(WEIR_SELECTION_COUNT_ONLY))
+    throw bug_error(title + ": a read ended without a schema");
   if (snapshot_ && !wraps()) throw bug_error(title + ": a read ended inside a snapshot");
 }
 
@@ -128,6 +139,10 @@ void Reader::receive(Event event) {
     case WEIR_EVENT_SNAPSHOT_BEGIN:
     case WEIR_EVENT_SNAPSHOT_END: receive_snapshot_edge(std::move(event)); break;
     case WEIR_EVENT_CHECKPOINT: receive_checkpoint(event); break;
+    case WEIR_EVENT_FACTS:
+      if (!selection_.is(asks_for_facts)) throw bug_error("facts came that nobody had asked for");
+      flow_.send(std::move(event));
+      break;
     case WEIR_EVENT_IDLE: break;
     default: throw bug_error("a source cannot emit an event of kind " + std::to_string(event.kind));
   }

@@ -37,6 +37,7 @@ struct DatasetResult {
   std::vector<ColumnMapping> columns;
   std::vector<std::string> new_tables;
   std::string reload_reason;
+  bool backfills = false;  // For that reason, in place of a reload.
 
   // Adds what a later pass of the same run did.
   void add(const DatasetResult& later);

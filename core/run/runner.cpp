@@ -127,7 +127,8 @@ class Runner {
     std::erase_if(plan.datasets, [&](const DatasetPlan& one) { return !results.contains(one.scope()); });
     RunResult later;
     Runner runner(session_, filter, options_, later);
-    runner.repeats_stale_ = runner.options_.reload = false;
+    runner.repeats_stale_ = runner.options_.reload = runner.options_.repair = false;
+    runner.options_.range.reset();
     runner.options_.on_progress = [](const Json& /*progress*/) {};
     runner.options_.run_id = std::format("{} pass {}", run_.id, pass);
     later.plans = std::move(plan.datasets);

@@ -61,6 +61,27 @@ class Starter {
                : "";
   }
 
+  // What may have changed rows that its detector does not read again, or "".
+  std::string reason_to_backfill() const {
+    const DatasetState& state = start_.state;
+    if (!plan_.backfills() || options_.range) return "";
+    if (!state.backfill.empty()) return state.backfill;
+    if (!state.incomplete_columns.empty())
+      return "the column " + shown(state.incomplete_columns.front()) + " was added";
+    std::vector<std::string> changed;
+    for (const auto& [name, revision] : plan_.revisions) {
+      if (state.revisions.contains(name) && state.revisions.at(name) != revision) changed.push_back(name);
+    }
+    if (changed.empty()) return "";
+    return (changed.size() > 1 ? "its table" : "the column " + shown(changed.front())) +
+           " was altered at the source";
+  }
+
+  // If not, a backfill only writes every row again, and removes none.
+  bool can_compare() const {
+    return !plan_.shared && !plan_.whole_feed() && target_.component().extension<WeirScan>(WEIR_SCAN);
+  }
+
   bool suits_ranges() const {
     return (plan_.dataset.flags & WEIR_DATASET_UNIQUE_KEY) != 0 &&
            (!plan_.follows_source() || plan_.loads_alone()) &&
@@ -84,12 +105,20 @@ class Starter {
     state.name = plan_.known_as.name;
     state.query = !plan_.selection.query.empty();
     bool table_is_missing = false;
-    const std::string reason = reason_to_reload(table_is_missing);
-    const bool leads = turn_.leads(plan_);
-    start_.reload = leads && (options_.reload || !reason.empty());
+    std::string reason = reason_to_reload(table_is_missing);
+    if (options_.reload || !reason.empty() || plan_.asks_for_deletes) state.may_be_archive = false;
+    if (reason.empty() && !options_.reload) {
+      reason = reason_to_backfill();
+      start_.backfills = !reason.empty();
+      if (start_.backfills) check_definition();
+    }
+    if (!options_.range) state.revisions = plan_.revisions;
+    start_.reload =
+        start_.backfills ? can_compare() : turn_.leads(plan_) && (options_.reload || !reason.empty());
     if (!options_.reload) start_.reload_reason = reason;
     if (!reason.empty() && !options_.reload && options_.mode == Mode::run)
-      log(WEIR_LOG_WARNING, label_ + ": loading it anew, since " + reason);
+      log(WEIR_LOG_WARNING,
+          label_ + (start_.backfills ? ": backfilling it, since " : ": loading it anew, since ") + reason);
     start_.restarts = start_.reload || !reason.empty() || state.pending != Pending::nothing;
     if (start_.restarts && state.consumed()) {
       throw config_error("it cannot be loaded anew" + (reason.empty() ? "" : " (" + reason + ")") +
@@ -114,10 +143,11 @@ class Starter {
     state.partial.reset();
     state.pending = Pending::nothing;
     state.incomplete_columns.clear();
+    state.backfill.clear();
     start_.clear_entries = true;
   }
 
-  void check_position() {
+  void check_definition() const {
     const auto changed = fingerprint_differences(start_.state.fingerprint, plan_.fingerprint);
     if (!changed.empty() &&
         !fingerprint_differences(start_.state.fingerprint, plan_.former_fingerprint).empty()) {
@@ -125,6 +155,10 @@ class Starter {
                          "), so its position may no longer hold; run with --reload, or keep the position "
                          "with 'weir state accept'");
     }
+  }
+
+  void check_position() {
+    check_definition();
     const bool appends_all = plan_.follows_source() && plan_.settings.at("write") == "append" &&
                              start_.state.checkpoint(plan_.source_component()).empty();
     const auto owned = session_.find_owned(plan_.main.table);

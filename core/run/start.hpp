@@ -46,6 +46,7 @@ struct Start {
   bool restarts = false;      // It reads from the beginning.
   bool reload = false;        // It also replaces the rows.
   std::string reload_reason;  // If nobody asked for it.
+  bool backfills = false;     // For that reason it mends the rows, and keeps what the settings keep.
   bool adopts = false;
   bool in_ranges = false;  // A first load that may be committed range by range.
   bool clear_entries = false;

@@ -21,6 +21,9 @@ class BeforeFirstRun : public TableReader {
             const BatchVisitor& visit) override {
     if (!is_pattern(role)) tables_.scan(role, columns, std::move(match), visit);
   }
+  RowCount count(const std::string& role, const Json& where, const std::string& summed) override {
+    return is_pattern(role) ? RowCount() : tables_.count(role, where, summed);
+  }
 
  private:
   TableReader& tables_;
@@ -40,6 +43,7 @@ std::string first_run_settings(Json settings) {
   if (settings.at("deletes") == "soft") settings["deletes"] = "hard";
   settings["store_changes"] = false;
   settings.erase("loads");
+  settings["run"]["commits"] = false;
   for (Json& debugs : settings["run"]["debug"]) debugs = false;
   return settings.dump();
 }

@@ -17,11 +17,14 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
       advances_(mode == Mode::run && !session.manifest().debugs("stop_after_staging")) {
   if (advances_) return;
   // The run that does advance will find the same reason to reload, unless that was a missing table.
-  const bool owes_reload = start_.reload && !start_.reload_reason.empty();
+  const bool owes_reload = start_.reload && !start_.reload_reason.empty() && !start_.backfills;
   start_.state.checkpoints = start_.stored.checkpoints;
   start_.state.loaded = start_.stored.loaded;
   start_.state.partial = start_.stored.partial;
   start_.state.incomplete_columns = start_.stored.incomplete_columns;
+  start_.state.revisions = start_.stored.revisions;
+  start_.state.backfill = start_.stored.backfill;
+  start_.state.may_be_archive = start_.stored.may_be_archive;
   start_.state.pending = owes_reload ? Pending::reload : start_.stored.pending;
   start_.clear_entries = false;
   if (!owes_reload) start_.siblings.clear();
@@ -89,6 +92,8 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
     state.fingerprint = plan_.fingerprint;
     state.loaded = commit.range_end.empty();
     state.partial.reset();
+    if (commit.stale) state.backfill = *commit.stale;
+    if (commit.stale || (plan_.backfills() && !state.incomplete_columns.empty())) result_.read.stale = true;
     if (!state.loaded) state.partial = PartialLoad{load_definition(plan_), commit.range_end};
     for (const auto& [component, changes] : commit.entries) {
       for (const auto& [key, value] : changes) scope.entries[component + "/" + key] = value;
@@ -123,7 +128,7 @@ void Writer::get_ready(const Event& event, const Commit& commit) {
   if (advances_) {
     state.committed_at = now_micros();
     if (commit.as_of != 0) state.as_of = commit.as_of;
-    if (commit.last) state.run = run_id_;
+    state.run = commit.last ? run_id_ : run_id_ + " in part";
   }
   scope.name = plan_.scope();
   scope.generation = state.generation;

@@ -16,15 +16,15 @@ cat shop.yaml
 
 say "The first run loads everything"
 sql shop.duckdb <"$here/first_day.sql"
-"$weir" run shop.yaml --now 2030-01-09T12:00:00Z
+"$weir" run shop.yaml --now 2020-01-09T12:00:00Z
 
 say "The shop changes"
 cat "$here/second_day.sql"
 sql shop.duckdb <"$here/second_day.sql"
 
 say "The second run picks up only the changes"
-"$weir" run shop.yaml --now 2030-01-10T12:00:00Z
+"$weir" run shop.yaml --now 2020-01-10T12:00:00Z
 
 say "The orders that changed, and the history of addresses"
-sql warehouse.duckdb "FROM orders WHERE updated_at >= '2030-01-10' ORDER BY id" \
+sql warehouse.duckdb "FROM orders WHERE updated_at >= '2020-01-10' ORDER BY id" \
   "SELECT customer, city, _weir_from, _weir_to FROM addresses__history ORDER BY customer, _weir_from"

@@ -7,5 +7,5 @@ datasets:
     detect: {plugin: watermark, column: updated_at}
   main.addresses:
     key: [customer]
-    detect: {plugin: watermark, column: entered_at, find_deletes: 0s}
+    detect: {plugin: watermark, column: entered_at}
     history: {from: moved_in}

@@ -39,7 +39,7 @@ void Destination::shape(const Schema& wanted, bool retypes) {
     }
     if (*place < stored_.size() && stored_[*place].name != column.name)
       column.metadata[WEIR_META_RENAMED_FROM] = stored_[*place].name;
-    if (!retypes) column.type = common_type(columns_[*place].type, column.type).value_or(Kind::text);
+    if (!retypes) column.type = type_for_both(columns_[*place].type, column.type);
     columns_[*place] = column;
   }
   retypes_ = retypes;

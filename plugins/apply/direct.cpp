@@ -38,7 +38,7 @@ void Direct::start(const Output& out) {
   if (std::exchange(started_, true) || !tables_.replaces()) return;
   Destination& main = *tables_.main;
   const Layout& layout = tables_.layout();
-  if (shop_.settings.limits_deletes() && main.exists()) {
+  if (shop_.settings.removals.applies() && main.exists()) {
     // Without a key, only the number of rows can be compared. Keys go as text, since their type may be
     // changing.
     Schema key = layout.columns().key();
@@ -105,13 +105,13 @@ void Direct::begin_snapshot(const Event& event, const Output& out) {
 
 void Direct::check_removals() {
   if (!new_keys_) {
-    shop_.settings.check_removals(stored_rows_ - new_rows_, stored_rows_);
+    shop_.settings.removals.check(stored_rows_ - new_rows_, stored_rows_);
     return;
   }
   new_keys_->finish();
   const std::string fresh =
       join(new_keys_->columns(), ", ", [](const Column& column) { return column.name + "::VARCHAR"; });
-  shop_.settings.check_removals(
+  shop_.settings.removals.check(
       shop_.scratch->count(std::format("(FROM stored_keys EXCEPT SELECT {} FROM new_keys)", fresh)),
       stored_rows_);
 }

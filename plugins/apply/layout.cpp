@@ -54,7 +54,7 @@ Type Layout::evolved_type(const Column& stored, const Column& fed, bool replaces
   if (!guessed.empty() || settings.reload) {
     if (replaces) return fed.type;
     if (common || (stored.type != Kind::binary && fed.type != Kind::binary))
-      return common.value_or(Kind::text);
+      return guessed.empty() ? type_for_both(stored.type, fed.type) : common.value_or(Kind::text);
   }
   const auto remembered = shop_.memory.columns.find(fed.name);
   const Type last = remembered != shop_.memory.columns.end() ? parse_type(remembered->second) : fed.type;

@@ -54,7 +54,7 @@ class Merger {
       select_stored();
       counts += merge_selected(history_is_empty);
     }
-    if (reloads_ && settings_.limits_deletes()) settings_.check_removals(counts.deleted, live_rows);
+    if (reloads_ && settings_.removals.applies()) settings_.removals.check(counts.deleted, live_rows);
     if (tables_.changes) {
       log_.append(*tables_.changes,
                   repeats() || tables_.journal ? ChangeLog::Skip::same_sequence : ChangeLog::Skip::nothing,

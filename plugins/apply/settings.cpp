@@ -19,7 +19,7 @@ Settings::Settings(const Json& given)
       deletes(choice<Deletes>(given.at("deletes"), {"hard", "soft", "ignore"})),
       store_changes(given.at("store_changes")),
       keeps_on_null(given.at("on_null") == "keep"),
-      max_deletes(given.value("max_deletes", Json())),
+      removals(given),
       loads(given.value("loads", "")),
       renamed(given.at("renamed")),
       dataset(given.at("run").at("dataset")),
@@ -30,7 +30,6 @@ Settings::Settings(const Json& given)
       repair(given.at("run").at("repair")),
       first_load(given.at("run").at("first_load")),
       resumed(given.at("run").at("resumed")),
-      force(given.at("run").at("force")),
       planning(given.at("run").at("planning")),
       shared(given.at("run").at("shared")),
       incremental(given.at("run").at("incremental")),
@@ -62,19 +61,6 @@ std::string Settings::version_start_sql(const std::string& instant) const {
   if (!history.by_day) return instant;
   return instant_sql(std::format("CAST(timezone({}, {}) AS DATE)", duck::literal(timezone), instant),
                      Kind::date);
-}
-
-void Settings::check_removals(int64_t removed, int64_t stored) const {
-  if (!limits_deletes()) return;
-  const double most = max_deletes.contains("count")
-                          ? max_deletes.at("count").get<double>()
-                          : max_deletes.at("share").get<double>() * static_cast<double>(stored);
-  // A share such as 0.29 of 100 comes out a hair short.
-  if (static_cast<double>(removed) <= most + 1e-6) return;
-  throw data_error(
-      std::format("the snapshot would remove {} of {} rows, which is more than 'max_deletes' allows; check "
-                  "the source, or run with --force",
-                  removed, stored));
 }
 
 Memory::Memory(const std::string& checkpoint) {

@@ -4,6 +4,7 @@
 #include <weir/json.hpp>
 
 #include "plugins/common/own_rows.hpp"
+#include "plugins/common/removal_limit.hpp"
 
 #include <map>
 
@@ -36,16 +37,12 @@ struct Settings {
   // The time from which a version that takes effect at `instant` is valid.
   std::string version_start_sql(const std::string& instant) const;
 
-  bool limits_deletes() const { return !max_deletes.is_null() && !force; }
-  // Throws if a snapshot would remove too many of the `stored` rows.
-  void check_removals(int64_t removed, int64_t stored) const;
-
   Write write;
   History history;
   Deletes deletes;
   bool store_changes;
   bool keeps_on_null;
-  Json max_deletes;
+  RemovalLimit removals;
   std::string loads;
   uint32_t index_flags = 0;
   bool defers_index = false;
@@ -59,7 +56,6 @@ struct Settings {
   bool repair;      // The reload keeps what the settings keep: deleted rows, and values for NULLs.
   bool first_load;  // It may take several commits, and runs.
   bool resumed;
-  bool force;
   bool planning;
   bool shared;
   bool incremental;

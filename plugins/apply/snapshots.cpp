@@ -97,8 +97,8 @@ void add_snapshot_deletes(Workshop& shop, Tables& tables, Spool& spool, bool uni
     removed += add_deletes(shop, layout, spool, candidates_for(tables, spool, snapshot), snapshot);
   }
   // In a reload only the net difference counts.
-  if (removed > 0 && settings.limits_deletes() && !settings.reload)
-    settings.check_removals(removed, shop.scratch->count(load_live_keys(tables)));
+  if (removed > 0 && settings.removals.applies() && !settings.reload)
+    settings.removals.check(removed, shop.scratch->count(load_live_keys(tables)));
 }
 
 void add_reload_deletes(Workshop& shop, const Layout& layout, Spool& spool, const std::string& stored) {

@@ -1,5 +1,7 @@
 #include "plugins/apply/tables.hpp"
 
+#include "plugins/common/widening.hpp"
+
 #include "plugins/common/own_rows.hpp"
 
 namespace weir::apply {
@@ -20,6 +22,13 @@ bool may_be_out_of_order(const Settings& settings, const Schema& feed, uint32_t 
   if (!settings.history.from.empty()) return true;
   return (flags & WEIR_FEED_ORDERED) == 0 &&
          (feed.has(WEIR_COLUMN_SEQUENCE) || (settings.history.on && feed.has(WEIR_COLUMN_TIME)));
+}
+
+bool has_lossy_change(const Schema& stored, const Schema& fed) {
+  return std::ranges::any_of(fed, [&](const Column& column) {
+    return stored.has(column.name) && !column.metadata.contains(WEIR_META_GUESSED) &&
+           is_lossy(stored.named(column.name).type, column.type);
+  });
 }
 
 }  // namespace
@@ -52,9 +61,14 @@ Tables::Tables(Workshop& shop, const Schema& feed, uint32_t flags) : shop_(shop)
   marks_deletes_ = settings.deletes == Deletes::soft ||
                    (settings.write == Write::merge && main->stored().has(deleted_at_column) &&
                     !feed.has(deleted_at_column));
-  const bool needs_stored_rows =
-      settings.write == Write::merge &&
-      (history || changes || journal || settings.limits_deletes() || settings.repair);
+  // A repair that has no rows or values to keep may as well replace them, which gives columns their new
+  // types.
+  const bool repairs = settings.repair && settings.write == Write::merge &&
+                       (settings.deletes != Deletes::hard || marks_deletes_ || settings.keeps_on_null ||
+                        feed.has(WEIR_COLUMN_OPERATION) ||
+                        !has_lossy_change(main->stored(), shop.context.stored_types(feed.data())));
+  const bool needs_stored_rows = settings.write == Write::merge &&
+                                 (history || changes || journal || settings.removals.applies() || repairs);
   const bool can_clear = settings.target_clears || !settings.source.empty() || settings.write != Write::merge;
   replaces_ = main && !settings.resumed &&
               (settings.write == Write::replace || (settings.reload && !needs_stored_rows && can_clear));

@@ -56,6 +56,12 @@ class Connection {
   std::vector<std::vector<std::string>> rows(const std::string& statement);
   int64_t number(const std::string& statement);
   int64_t count(const std::string& from) { return number("SELECT count(*) FROM " + from); }
+  // The two as text. `summed` is a column's name, or "".
+  std::vector<std::string> count_and_sum(const std::string& from, const std::string& summed) {
+    return rows("SELECT count(*), " + (summed.empty() ? "0" : "sum(" + name(summed) + ")::VARCHAR") +
+                " FROM " + from)
+        .at(0);
+  }
   // The columns of a table or a query in brackets, with their native types.
   Schema describe(const std::string& relation);
 

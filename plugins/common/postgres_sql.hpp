@@ -1,6 +1,9 @@
 // What is asked of PostgreSQL alike through libpq and through ODBC.
 #pragma once
 
+#include <weir/dataset.hpp>
+#include <weir/options.hpp>
+
 #include <algorithm>
 #include <cstdint>
 #include <format>
@@ -32,6 +35,24 @@ inline std::string begin_locked(const std::string& table) {
 inline std::string join_snapshot(const std::string& snapshot_literal, const std::string& table) {
   return std::format("{}; SET TRANSACTION SNAPSHOT {}; LOCK {} IN ACCESS SHARE MODE NOWAIT", begin_snapshot,
                      snapshot_literal, table);
+}
+
+inline Option row_security_option() {
+  return Option::boolean(
+      "row_security",
+      "On PostgreSQL: read only the rows that row security shows the role, in place of failing");
+}
+
+// A policy that hides rows would make them look deleted. With this off, the server refuses the read.
+inline std::string set_row_security(const Selection& wanted) {
+  return std::format("SET row_security = {}", parse_object(wanted.options).value("row_security", false));
+}
+
+inline std::string row_security_advice(std::string_view message) {
+  if (message.find("affected by row-level security") == std::string_view::npos) return "";
+  return "; give the role BYPASSRLS, or set 'source: {row_security: true}' on the dataset to copy only the "
+         "rows "
+         "that the role sees";
 }
 
 // A table's pages, shared out among the parts of a read.

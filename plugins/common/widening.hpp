@@ -38,6 +38,13 @@ inline std::optional<Type> common_type(Type a, Type b) {
   return std::nullopt;
 }
 
+// The type that a column takes in a reload, if it must keep its stored values. Those without a zone are taken
+// to be in UTC, as they are by the migrations that give a column one.
+inline Type type_for_both(Type stored, Type fed) {
+  if (stored.is_moment() && fed == Kind::instant) return fed;
+  return common_type(stored, fed).value_or(Kind::text);
+}
+
 // Whether a source that changes a column from one type to the other may have changed its values.
 inline bool is_lossy(Type from, Type to) {
   // Fewer digits before the point change nothing: the source would have refused.

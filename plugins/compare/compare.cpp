@@ -7,9 +7,9 @@
 #include "plugins/common/expression.hpp"
 #include "plugins/common/operations.hpp"
 
+#include "plugins/common/live_rows.hpp"
 #include "plugins/common/widening.hpp"
 #include "plugins/compare/hash_columns.hpp"
-#include "plugins/compare/live_rows.hpp"
 #include "plugins/compare/verify.hpp"
 
 namespace weir::compare {

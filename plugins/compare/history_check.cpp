@@ -3,8 +3,8 @@
 #include <format>
 
 #include "plugins/common/conform.hpp"
+#include "plugins/common/live_rows.hpp"
 #include "plugins/compare/hash_columns.hpp"
-#include "plugins/compare/live_rows.hpp"
 
 namespace weir::compare {
 namespace {

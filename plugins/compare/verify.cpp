@@ -1,8 +1,8 @@
 #include "plugins/compare/verify.hpp"
 
+#include "plugins/common/live_rows.hpp"
 #include "plugins/common/widening.hpp"
 #include "plugins/compare/history_check.hpp"
-#include "plugins/compare/live_rows.hpp"
 
 namespace weir::compare {
 

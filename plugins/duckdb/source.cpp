@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <format>
 
+#include "plugins/common/counted_rows.hpp"
 #include "plugins/common/load_ranges.hpp"
 #include "plugins/common/query_text.hpp"
 
@@ -100,6 +101,11 @@ void DuckdbSource::read(const Read& read, const Output& to) {
   std::string from =
       std::format("{} AS _weir_rows WHERE ({})", relation(wanted),
                   wanted.range ? within(*wanted.range, all.named(wanted.range->column)) : "true");
+  // Nobody can write the file while it is open here.
+  const bool only_counts = wanted.is(WEIR_SELECTION_COUNT_ONLY);
+  if (only_counts || wanted.is(WEIR_SELECTION_COUNTED))
+    to.facts(counted_rows(file_.count_and_sum(only_counts ? from : relation(wanted), summed_key(columns))));
+  if (only_counts) return;
   LoadRanges ranges(wanted);
   const auto sorted_by = ranges.sort_column(all, columns);
   const Output out = sorted_by ? ranges.cutting(to, *sorted_by) : to;

@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <format>
 
+#include "plugins/common/counted_rows.hpp"
+
 namespace weir::duckdb {
 
 namespace {
@@ -111,6 +113,11 @@ void DuckdbTarget::scan(const Table& table, const Schema& columns, const std::op
   }
   file_.query(std::format("SELECT {} FROM {}", values, from), columns, visit);
   if (match) file_.execute("DROP TABLE temp._weir_match");
+}
+
+RowCount DuckdbTarget::count_rows(const Table& table, const Json& where, const std::string& summed) {
+  return parse_row_count(
+      file_.count_and_sum(name_of(table).sql() + where_clause(where, duck::name, duck::literal), summed));
 }
 
 void DuckdbTarget::make_latest_view(const Table& view, const Table& table, const std::string& column) {

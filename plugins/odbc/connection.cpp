@@ -1,5 +1,7 @@
 #include "plugins/odbc/connection.hpp"
 
+#include "plugins/common/postgres_sql.hpp"
+
 namespace weir::odbc {
 namespace {
 
@@ -42,7 +44,7 @@ Error to_error(const Diagnostic& found) {
   };
   const std::string message =
       printable(found.message.empty() ? "the driver failed without a message" : found.message) +
-      " (SQLSTATE " + found.state + ")";
+      " (SQLSTATE " + found.state + ")" + postgres_sql::row_security_advice(found.message);
   if (says("can't open lib") || found.state == "IM002")
     return config_error("the ODBC driver was not found: " + message + "; " + drivers_present());
   // Its message quotes a value, which may hold any of the words below.

@@ -51,10 +51,21 @@ class Driver {
   virtual void set_transport(Field& field) const;
   // The field as something that the database orders as Weir does.
   virtual std::string comparable(const Field& field) const { return quoted(field.column.name); }
+  // Of an integer field. It is exact or NULL, and never overflows.
+  virtual std::string sum_of(const Field& field) const {
+    return "SUM(CAST(" + comparable(field) + " AS DECIMAL(38, 0)))";
+  }
   // True for the rows in the range, and for those where the column is NULL.
   virtual Sql within(const Field& field, const Range& range);
   // None unless the table is large, and several connections can read it as of one moment.
   virtual std::vector<Part> split(const Relation& /*relation*/, uint32_t /*most_parts*/) { return {}; }
+  // Comes before the dataset is described or read.
+  virtual void turn_to(const Selection& /*wanted*/) {}
+  // See WEIR_META_REVISION and WEIR_SELECTION_FACTS. `column` is the watermark.
+  virtual void mark_revisions(const Relation& /*relation*/, Schema& /*columns*/) {}
+  virtual Json facts(const Relation& /*relation*/, const Column& /*column*/) { return Json::object(); }
+  // Where the database allows it, what is asked from now until the end of the next read sees one moment.
+  virtual void begin_snapshot() {}
   // Sends the rows to the writer, with only a bounded part of them in memory.
   virtual void read(const Query& query, RowWriter& writer, FetchOptions options);
 

@@ -2,7 +2,7 @@
 #include <format>
 
 #include "plugins/common/widening.hpp"
-#include "plugins/odbc/driver.hpp"
+#include "plugins/odbc/mariadb_facts.hpp"
 
 namespace weir::odbc {
 namespace {
@@ -91,6 +91,8 @@ class Mariadb : public Driver {
     return field.overridden ? std::format("CAST({} AS {})", name, cast_name(field.column.type)) : name;
   }
 
+  std::string sum_of(const Field& field) const override { return "SUM(" + comparable(field) + ")"; }
+
   Sql within(const Field& field, const Range& range) override {
     Sql condition = Driver::within(field, range);
     // Zero dates are loaded as NULL or rejected, so they are read as NULLs are.
@@ -99,19 +101,32 @@ class Mariadb : public Driver {
     return condition;
   }
 
-  // Older drivers hold a whole result in memory, so a table is read in pages, by its key, from one snapshot.
+  void mark_revisions(const Relation& relation, Schema& columns) override {
+    if (!relation.is_query) facts_.mark_revisions(relation, columns);
+  }
+  Json facts(const Relation& /*relation*/, const Column& column) override { return facts_.of(column); }
+
+  void begin_snapshot() override {
+    if (!std::exchange(in_snapshot_, true))
+      connection().execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+  }
+
   void read(const Query& query, RowWriter& writer, FetchOptions options) override {
-    if (query.key.empty() || !std::ranges::all_of(query.key, can_page_by)) {
-      Driver::read(query, writer, options);
-      return;
-    }
+    const bool pages = !query.key.empty() && std::ranges::all_of(query.key, can_page_by);
+    pages ? read_in_pages(query, writer, options) : Driver::read(query, writer, options);
+    if (std::exchange(in_snapshot_, false)) connection().execute("COMMIT");
+  }
+
+ private:
+  // Older drivers hold a whole result in memory, so a table is read in pages, by its key, from one snapshot.
+  void read_in_pages(const Query& query, RowWriter& writer, FetchOptions options) {
     Query paged = query;
     paged.order.clear();
     paged.fields.insert(paged.fields.end(), query.key.begin(), query.key.end());
     Fetcher fetcher(paged.fields, query.fields.size(), writer, options, connection().context());
     const std::string order = join(
         query.key, ", ", [&](const Field& field) { return query.from + "." + quoted(field.column.name); });
-    connection().execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+    begin_snapshot();
     for (PageSize size;;) {
       Sql statement = select(paged);
       statement.text += std::format(" ORDER BY {} LIMIT {}", order, size.rows());
@@ -122,11 +137,9 @@ class Mariadb : public Driver {
       size.learn(page);
       paged.condition = after(query, fetcher.trailing_values());
     }
-    connection().execute("COMMIT");
     fetcher.finish();
   }
 
- private:
   static std::string cast_name(Type type) {
     if (is_exact_number(type)) return std::format("DECIMAL(65, {})", std::min(type.scale, 30));
     return type == Kind::date ? "DATE" : "DATETIME(6)";
@@ -173,6 +186,9 @@ class Mariadb : public Driver {
         (condition.text.empty() ? "" : "(" + condition.text + ") AND ") + "(" + join(ways, " OR ") + ")";
     return condition;
   }
+
+  MariadbFacts facts_{connection()};
+  bool in_snapshot_ = false;
 };
 
 }  // namespace

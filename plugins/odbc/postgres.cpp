@@ -2,6 +2,7 @@
 // both.
 #include <format>
 
+#include "plugins/common/postgres_facts.hpp"
 #include "plugins/common/postgres_sql.hpp"
 #include "plugins/odbc/driver.hpp"
 
@@ -107,6 +108,8 @@ class Postgres : public Driver {
                : name;
   }
 
+  std::string sum_of(const Field& field) const override { return "sum(" + comparable(field) + ")::text"; }
+
   std::vector<Part> split(const Relation& relation, uint32_t most_parts) override {
     const auto found = connection().rows(
         {std::format(
@@ -130,13 +133,31 @@ class Postgres : public Driver {
     return parts;
   }
 
+  void turn_to(const Selection& wanted) override {
+    const std::string setting = postgres_sql::set_row_security(wanted);
+    if (setting == row_security_) return;
+    connection().execute(
+        std::format("{}; SELECT set_config('application_name', '{}', false) WHERE "
+                    "current_setting('application_name') = ''",
+                    setting, postgres_sql::reader_name));
+    row_security_ = setting;
+  }
+
+  void mark_revisions(const Relation& relation, Schema& columns) override {
+    facts_.mark_revisions(columns, relation.is_query ? "" : relation.from);
+  }
+  Json facts(const Relation& relation, const Column& /*column*/) override {
+    return facts_.of(relation.is_query ? "" : relation.from);
+  }
+  void begin_snapshot() override { connection().execute(postgres_sql::begin_snapshot); }
+
   // The driver's own cursor takes a fixed number of rows at a time, which for long rows is too many.
   void read(const Query& query, RowWriter& writer, FetchOptions options) override {
     options.refetches = true;
     Fetcher fetcher(query.fields, query.fields.size(), writer, options, connection().context());
     Sql declare = select(query);
     declare.text = "DECLARE weir_rows NO SCROLL CURSOR FOR " + declare.text;
-    // A part is in its transaction already, and then this only warns.
+    // A part or a snapshot is in its transaction already, and then this only warns.
     connection().execute("BEGIN READ ONLY");
     connection().rows(declare);
     for (PageSize size;;) {
@@ -205,6 +226,15 @@ class Postgres : public Driver {
     }
     mark_key(description.fields, names);
   }
+
+  std::string row_security_;  // The statement that last set it.
+  postgres_sql::Facts facts_{
+      [this](const std::string& statement, const std::vector<std::string>& parameters) {
+        Sql sql{statement, {}};
+        for (const auto& value : parameters) sql.parameters.push_back({value});
+        return connection().rows(sql);
+      },
+      "CAST(? AS text)"};
 };
 
 }  // namespace

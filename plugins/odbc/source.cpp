@@ -4,7 +4,9 @@
 #include <format>
 
 #include <mutex>
+#include "plugins/common/counted_rows.hpp"
 #include "plugins/common/load_ranges.hpp"
+#include "plugins/common/postgres_sql.hpp"
 #include "plugins/common/stitch_keys.hpp"
 #include "plugins/odbc/driver.hpp"
 #include "plugins/odbc/target.hpp"
@@ -29,7 +31,7 @@ class OdbcSource : public Source {
                     Option::choice("zero_dates", "What a date such as 0000-00-00 is", {"bad_row", "as_null"})
                         .by_default("bad_row")},
         .dataset_options = {Option::text_map("types", "Columns, each with the type to read it as"),
-                            LoadRanges::option()}};
+                            LoadRanges::option(), postgres_sql::row_security_option()}};
   }
 
   static void validate(const Json& options) { check_connection(options.at("connection")); }
@@ -63,6 +65,7 @@ class OdbcSource : public Source {
       dataset = listed_.at(dataset.full_name());
     const Description description = describe_fields(*driver_, wanted);
     dataset.columns = columns_of(description.fields);
+    driver_->mark_revisions(driver_->relation_of(wanted), dataset.columns);
     if (description.key_is_unique && !dataset.columns.key().empty()) dataset.flags |= WEIR_DATASET_UNIQUE_KEY;
     take_stitch_key(dataset, listed_, [&](const Dataset& keys) {
       return driver_->connection().rows(
@@ -81,6 +84,7 @@ class OdbcSource : public Source {
       const Schema all = columns_of(describe_fields(*driver_, wanted).fields);
       if (ranges.sort_column(all, wanted.of(all))) return 1;
     }
+    driver_->turn_to(wanted);
     parts_ = driver_->split(driver_->relation_of(wanted), most_parts);
     std::vector<std::unique_ptr<Driver>> others;
     for (size_t part = 1; part < parts_.size(); ++part)
@@ -102,6 +106,14 @@ class OdbcSource : public Source {
     if (read.part_count > 1) query.condition.text = parts_.at(read.part).condition;
     if (wanted.range)
       query.condition = driver.within(all[all_columns.index_of(wanted.range->column)], *wanted.range);
+    if (wanted.is(WEIR_SELECTION_COUNT_ONLY)) {
+      count(driver, query, wanted.of(all_columns), out);
+      return;
+    }
+    if (wanted.is(WEIR_SELECTION_COUNTED) && read.part == 0) {
+      if (read.part_count == 1) driver.begin_snapshot();
+      count(driver, {.fields = query.fields, .from = query.from}, wanted.of(all_columns), out);
+    }
     if ((wanted.flags & WEIR_SELECTION_GREATEST) != 0) {
       const Field& field = query.fields.front();
       query.from = std::format("(SELECT MAX({}) AS {} FROM {}) weir_greatest", driver.comparable(field),
@@ -124,11 +136,22 @@ class OdbcSource : public Source {
                      "; 'source: {types: ...}' on the dataset can read the column as another type");
     out.schema(columns);
     driver.read(query, writer, options_);
+    if (wanted.is(WEIR_SELECTION_FACTS))
+      out.facts(driver.facts(driver.relation_of(wanted), columns.front()).dump());
     const std::scoped_lock lock(others_mutex_);
     if (read.part > 0) others_[read.part - 1].reset();
   }
 
  private:
+  static void count(Driver& driver, const Query& query, const Schema& columns, const Output& out) {
+    const auto key = columns.find(summed_key(columns));
+    const bool sums = key && !query.fields[*key].overridden;
+    Sql sql = query.condition;
+    sql.text = std::format("SELECT COUNT(*), {} FROM {}{}", sums ? driver.sum_of(query.fields[*key]) : "0",
+                           query.from, sql.text.empty() ? "" : " WHERE " + sql.text);
+    out.facts(counted_rows(driver.connection().rows(sql).at(0)));
+  }
+
   static Schema columns_of(const std::vector<Field>& fields) {
     Schema columns;
     for (const Field& field : fields) columns.push_back(field.column);
@@ -136,6 +159,7 @@ class OdbcSource : public Source {
   }
 
   static Description describe_fields(Driver& driver, const Selection& wanted) {
+    driver.turn_to(wanted);
     Description description = driver.describe(driver.relation_of(wanted));
     const Json types = parse_object(wanted.options).value("types", Json::object());
     for (Field& field : description.fields) {

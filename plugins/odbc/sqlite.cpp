@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <format>
 
+#include "plugins/common/sql/dialect.hpp"
 #include "plugins/common/widening.hpp"
 #include "plugins/odbc/driver.hpp"
 
@@ -81,6 +82,10 @@ class Sqlite : public Driver {
                                                                   : name;
   }
 
+  std::string sum_of(const Field& field) const override {
+    return sql::Dialect("sqlite").statement("sum", {{"column", comparable(field)}});
+  }
+
   // The driver streams only a statement without parameters, so the bounds are bound into a table of their
   // own.
   Sql within(const Field& field, const Range& range) override {
@@ -100,6 +105,33 @@ class Sqlite : public Driver {
             ? std::format(" OR {0} <= '/' COLLATE BINARY OR {0} >= ':' COLLATE BINARY", name)
             : "";
     return {std::format("({}) OR {} IS NULL{}", join(parts, " AND "), name, odd), {}};
+  }
+
+  // A table that is made anew, as migrations do to alter one, starts on another page.
+  void mark_revisions(const Relation& relation, Schema& columns) override {
+    if (relation.is_query) return;
+    for (const auto& row :
+         connection().rows({"SELECT rootpage || sql FROM sqlite_master WHERE name = ?", {{relation.name}}})) {
+      for (Column& column : columns) column.metadata[WEIR_META_REVISION] = row[0];
+    }
+  }
+
+  Json facts(const Relation& /*relation*/, const Column& /*column*/) override {
+    const auto offset = connection().rows(
+        {"SELECT min(strftime('%s', 'now', ahead, 'localtime') - strftime('%s', 'now', ahead)) "
+         "FROM (SELECT '0 hours' AS ahead UNION SELECT '1 hours')",
+         {}});
+    return {{"utc_offset", parse_number<int64_t>(offset.at(0).at(0)).value_or(0)}};
+  }
+
+  void begin_snapshot() override {
+    connection().execute("BEGIN");
+    in_snapshot_ = true;
+  }
+
+  void read(const Query& query, RowWriter& writer, FetchOptions options) override {
+    Driver::read(query, writer, options);
+    if (std::exchange(in_snapshot_, false)) connection().execute("COMMIT");
   }
 
  private:
@@ -139,6 +171,8 @@ class Sqlite : public Driver {
     if (found == "blob") column.type = Kind::binary;
     column.metadata[WEIR_META_GUESSED] = "values";
   }
+
+  bool in_snapshot_ = false;
 };
 
 }  // namespace

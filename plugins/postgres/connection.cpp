@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "plugins/common/postgres_sql.hpp"
 #include "plugins/postgres/wire.hpp"
 
 namespace weir::postgres {
@@ -66,7 +67,7 @@ Connection::Connection(const Address& address, Context context, Purpose purpose)
       "connect_timeout", "fallback_application_name", "keepalives_idle", "dbname",
       "dbname",          "client_encoding",           "replication",     static_cast<const char*>(nullptr)};
   const std::array values{"30",
-                          "weir",
+                          address.application.c_str(),
                           "60",
                           address.url.c_str(),
                           address.database.c_str(),
@@ -105,7 +106,7 @@ Error Connection::failure(const PGresult* result) const {
   for (const char code : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
     if (!field(code).empty()) message += "; " + field(code);
   }
-  message += " (SQLSTATE " + state + ")";
+  message += " (SQLSTATE " + state + ")" + postgres_sql::row_security_advice(message);
   if (state.starts_with("08") || state.starts_with("57P")) return lost(message);
   // Rivals that create the same thing collide in the catalog.
   const bool collided = state == "42P06" || state == "42P07" || state == "42710" ||

@@ -18,6 +18,7 @@ inline std::string literal(std::string_view text) { return enclosed(text, '\'');
 struct Address {
   std::string url;
   std::string database;  // In place of the URL's, if given.
+  std::string application = "weir";
 };
 
 Option url_option();

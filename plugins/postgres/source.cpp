@@ -16,7 +16,7 @@ About PostgresSource::about() {
                           .by_default(false),
                       Option::text("slot", "The replication slot; by default it is named after the pipeline"),
                       Option::text("publication", "By default it has the slot's name")},
-          .dataset_options = {LoadRanges::option()}};
+          .dataset_options = {LoadRanges::option(), postgres_sql::row_security_option()}};
 }
 
 void PostgresSource::validate(const Json& options) {
@@ -25,7 +25,7 @@ void PostgresSource::validate(const Json& options) {
 }
 
 PostgresSource::PostgresSource(const Setup& setup)
-    : address_{setup.options.at("url"), ""},
+    : address_{setup.options.at("url"), "", postgres_sql::reader_name},
       read_only_(setup.read_only),
       connection_(address_, setup.context) {
   if (setup.options.at("changes") == true) slot_.emplace(connection_, setup);
@@ -50,8 +50,10 @@ Dataset PostgresSource::describe(const Selection& wanted) {
   Dataset dataset(wanted.schema_name, wanted.name);
   const std::string not_captured = "its changes are not read from the log, since ";
   if (!wanted.query.empty()) {
+    connection_.execute(postgres_sql::set_row_security(wanted));
     dataset.columns =
         columns_of(catalog_.fields_of("SELECT * FROM " + as_subquery(wanted.query) + " AS weir_query"));
+    facts_.mark_revisions(dataset.columns, "");
     if (slot_) dataset.note = not_captured + "it is a query";
     return dataset;
   }
@@ -59,6 +61,7 @@ Dataset PostgresSource::describe(const Selection& wanted) {
   const auto table = catalog_.find(wanted.schema_name, wanted.name);
   if (!table) throw config_error("the source has no such table, or it has no columns");
   dataset.columns = columns_of(table->fields());
+  if (table->readable) facts_.mark_revisions(dataset.columns, table->sql_name);
   // A key does not cover the tables that inherit from its own.
   if (!dataset.columns.key().empty() && !table->has_heirs) dataset.flags |= WEIR_DATASET_UNIQUE_KEY;
   take_stitch_key(dataset, listed_, [&](const Dataset& keys) {
@@ -118,6 +121,7 @@ uint32_t PostgresSource::split(const Read& read) {
 void PostgresSource::read(const Read& read, const Output& out) {
   if (read.dataset().checkpoint.empty() || read.dataset().is(WEIR_SELECTION_IN_RANGES)) {
     table_read_->run(read.part, out);
+    if (read.dataset().is(WEIR_SELECTION_FACTS)) out.facts(facts_.of(table_read_->table()).dump());
     const std::scoped_lock lock(table_read_mutex_);
     if (--parts_left_ == 0) table_read_.reset();
     return;

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "plugins/common/counted_rows.hpp"
 #include "plugins/common/query_text.hpp"
 
 namespace weir::postgres {
@@ -38,9 +39,10 @@ std::string within(const Field& field, const Range& range) {
 TableRead::TableRead(Connection& connection, Catalog& catalog, const Address& address, const Read& read,
                      Slot* slot)
     : connection_(connection), catalog_(catalog), address_(address), wanted_(read.dataset()) {
+  connection_.execute(postgres_sql::set_row_security(wanted_));
   if (!wanted_.query.empty()) {
     relation_ = as_subquery(wanted_.query) + " AS weir_query";
-    connection_.execute(begin_snapshot);
+    begin_without_lock();
     fields_ = catalog_.fields_of("SELECT * FROM " + relation_);
     return;
   }
@@ -53,7 +55,11 @@ TableRead::TableRead(Connection& connection, Catalog& catalog, const Address& ad
 
     const bool may_lock = (kind == 'r' || kind == 'p') &&
                           connection_.value("SELECT has_table_privilege($1, 'SELECT')", {relation_}) == "t";
-    connection_.execute(may_lock ? postgres_sql::begin_locked(relation_) : begin_snapshot);
+    if (may_lock) {
+      connection_.execute(postgres_sql::begin_locked(relation_));
+    } else {
+      begin_without_lock();
+    }
     may_split = may_lock;
   }
   const TableFacts table = find_table();
@@ -61,6 +67,14 @@ TableRead::TableRead(Connection& connection, Catalog& catalog, const Address& ad
     fields_.push_back(attribute.field);
   if (may_split && !wanted_.range && !wanted_.is(WEIR_SELECTION_GREATEST)) split(table, read.part_count);
   rounds_ = KeyRounds::plan(connection_, table, wanted_, parts());
+}
+
+// A statement that has a snapshot of its own takes it after its locks, and so never finds a rewritten table
+// empty.
+void TableRead::begin_without_lock() {
+  connection_.execute(wanted_.is(WEIR_SELECTION_COUNTED | WEIR_SELECTION_IN_RANGES)
+                          ? begin_snapshot
+                          : "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY");
 }
 
 TableFacts TableRead::find_table() {
@@ -118,7 +132,8 @@ void TableRead::split(const TableFacts& table, uint32_t most_parts) {
   pages_ = {pages, std::min<int64_t>(most_parts, connection_.context().threads())};
   if (pages_.parts() < 2) return;
   const std::string joining =
-      postgres_sql::join_snapshot(literal(connection_.value("SELECT pg_export_snapshot()")), relation_);
+      postgres_sql::join_snapshot(literal(connection_.value("SELECT pg_export_snapshot()")), relation_) +
+      "; " + postgres_sql::set_row_security(wanted_);
   while (parts() < pages_.parts())
     others_.emplace_back(std::make_unique<Connection>(address_, connection_.context()))->execute(joining);
 }
@@ -130,12 +145,26 @@ std::string TableRead::from(const std::string& condition) const {
                      condition);
 }
 
+void TableRead::count(const std::string& from, const Output& out) {
+  const Schema all = columns_of(fields_);
+  const std::string key = summed_key(wanted_.of(all));
+  const std::string sum = key.empty() ? "0" : "sum(" + comparable(fields_[all.index_of(key)]) + ")";
+  out.facts(counted_rows(connection_.rows("SELECT count(*), " + sum + " FROM " + from).at(0)));
+}
+
 void TableRead::run(uint32_t part, const Output& out) try {
   Connection& connection = part == 0 ? connection_ : *others_.at(part - 1);
   std::vector<Field> fields = fields_;
   std::erase_if(fields, [&](const Field& field) { return !wanted_.wants(field.column); });
   if (fields.empty()) throw config_error("its columns " + join(wanted_.columns) + " are gone");
   std::string rows = from(pages_.condition_of(part));
+  const bool only_counts = wanted_.is(WEIR_SELECTION_COUNT_ONLY);
+  if (only_counts || (wanted_.is(WEIR_SELECTION_COUNTED) && part == 0))
+    count(only_counts ? rows : relation_, out);
+  if (only_counts) {
+    connection.execute("COMMIT");
+    return;
+  }
   if (wanted_.is(WEIR_SELECTION_GREATEST)) {
     Field& field = fields.front();
     const std::string name = identifier(field.column.name);

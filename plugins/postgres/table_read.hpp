@@ -13,6 +13,8 @@ class TableRead {
   TableRead(Connection& connection, Catalog& catalog, const Address& address, const Read& read, Slot* slot);
 
   uint32_t parts() const { return static_cast<uint32_t>(others_.size()) + 1; }
+  // As SQL spells it, or "" for a query.
+  std::string table() const { return wanted_.query.empty() ? relation_ : ""; }
   // Each part once; they may run at the same time.
   void run(uint32_t part, const Output& out);
   void cancel() noexcept;
@@ -20,8 +22,10 @@ class TableRead {
  private:
   TableFacts find_table();
   void begin_first_load(Slot& slot);
+  void begin_without_lock();
   void split(const TableFacts& table, uint32_t most_parts);
 
+  void count(const std::string& from, const Output& out);
   std::string from(const std::string& condition) const;
 
   Connection& connection_;

@@ -21,6 +21,11 @@ std::optional<Schema> find_columns(Cluster& cluster, const std::string& table) t
   return std::nullopt;
 }
 
+std::vector<std::string> count_and_sum(Cluster& cluster, const std::string& from, const std::string& summed) {
+  const std::string sum = summed.empty() ? "0" : "sum(CAST(" + identifier(summed) + " AS decimal(38, 0)))";
+  return cluster.rows("SELECT count(*), " + sum + " FROM " + from).at(0);
+}
+
 void read_rows(Cluster& cluster, const Schema& columns, const std::string& from, const Output& out) {
   const std::string values = join(
       columns, ", ", [](const Column& column) { return text_of("t." + identifier(column.name), column); });

@@ -2,6 +2,7 @@
 #include <format>
 #include <weir/source.hpp>
 
+#include "plugins/common/counted_rows.hpp"
 #include "plugins/common/query_text.hpp"
 #include "plugins/trino/reading.hpp"
 #include "plugins/trino/target.hpp"
@@ -58,6 +59,12 @@ class TrinoSource : public Source {
     if (columns.empty()) throw config_error("its columns " + join(wanted.columns) + " are gone");
     std::string from = relation_of(wanted) + " AS t";
     if (wanted.range) from += " WHERE " + within(all.named(wanted.range->column), *wanted.range);
+    const bool only_counts = wanted.is(WEIR_SELECTION_COUNT_ONLY);
+    if (only_counts || wanted.is(WEIR_SELECTION_COUNTED)) {
+      const std::string counted = only_counts ? from : relation_of(wanted) + " AS t";
+      out.facts(counted_rows(count_and_sum(cluster_, counted, summed_key(columns))));
+    }
+    if (only_counts) return;
     if (wanted.is(WEIR_SELECTION_GREATEST))
       from = std::format("(SELECT max({}) AS {} FROM {}) AS t", comparable(columns.front()),
                          identifier(columns.front().name), from);

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "plugins/common/counted_rows.hpp"
 #include "plugins/common/lake/types.hpp"
 #include "plugins/trino/reading.hpp"
 #include "plugins/trino/state_table.hpp"
@@ -117,6 +118,11 @@ void TrinoTarget::abort() {
     if (sets_.is_in_doubt()) writes.keep_stages();
   }
   writes_.clear();
+}
+
+RowCount TrinoTarget::count_rows(const Table& table, const Json& where, const std::string& summed) {
+  return parse_row_count(
+      count_and_sum(cluster_, name_of(table) + where_clause(where, identifier, literal), summed));
 }
 
 void TrinoTarget::scan(const Table& table, const Schema& columns, const std::optional<Match>& match,

@@ -33,6 +33,7 @@ class TrinoTarget : public Target {
   TableCounts commit(const std::vector<Scope>& scopes) override;
   void abort() override;
 
+  RowCount count_rows(const Table& table, const Json& where, const std::string& summed);
   void scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
             const BatchVisitor& visit);
   void drop(const Table& table) { drops_.push_back(name_of(table)); }

@@ -92,11 +92,13 @@ std::vector<Option> watermark_options() {
               "What to do with a dataset that has no such column or change table; else that is an error",
               {"reload", "compare"}),
           Option::text("lookback",
-                       "How far before the position to read, for late commits: a duration, or a number for a "
-                       "numeric column"),
+                       "How far before the position to read: a duration, or a number for a numeric column. "
+                       "By default it is "
+                       "an hour for times, unless the source shows its open transactions"),
           Option::text("start_at", "Never read rows before this value"),
-          Option::duration("find_deletes",
-                           "How often to compare keys, which finds hard deletes; 0s for every run"),
+          Option::duration(
+              "find_deletes",
+              "How often to compare all keys, in place of the count that each run makes; 0s for every run"),
           Option::text(
               "change_table",
               "Where the changes are, if not in the table itself; ${SOURCE_TABLE_NAME} is the table's name"),
@@ -143,6 +145,10 @@ DetectorPlan plan_watermark(const Json& given, const Dataset& dataset, const Cat
   if (!change_table.empty()) {
     options["change_table"] = plan.companion = changes->name;
     plan_change_table(options, dataset, *changes);
+  }
+  if (change_table.empty()) {
+    plan.note = "an update that does not move " + shown(column.name) +
+                " forward cannot be seen; if the source has such updates, use 'detect: compare'";
   }
   plan.options = options.dump();
   plan.fingerprint = Json::array({column.name, plan.companion, options.value("sequence", "")}).dump();

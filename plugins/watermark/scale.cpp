@@ -23,6 +23,16 @@ void refuse_numbers_as_text(const Column& column) {
   }
 }
 
+constexpr size_t date_length = 10;
+constexpr size_t seconds_length = 19;
+
+// Of a text that starts as an ISO date or time does. SQLite has no other way to hold one.
+std::optional<int64_t> wall_clock_in(const std::string& text) {
+  if (text.size() < date_length || text[4] != '-' || text[7] != '-') return std::nullopt;
+  const auto time = parse_timestamp(text.substr(0, seconds_length), false);
+  return time ? std::optional(time->value) : std::nullopt;
+}
+
 Int128 least_of(Type type) {
   if (type.kind == Kind::decimal) return 1 - power_of_ten(type.precision);
   return 1 - (Int128{1} << ((byte_width(type) * 8) - 1));
@@ -91,6 +101,22 @@ std::optional<Mark> Scale::less_lookback(const Mark& mark) const {
   if (lookback_ == 0) return mark;
   return mark.number > least_of(type_) + lookback_ ? std::optional(Mark{mark.number - lookback_, {}})
                                                    : std::nullopt;
+}
+
+std::optional<Mark> Scale::at_time(int64_t micros, const Mark& like) const {
+  if (type_.is_moment()) return Mark{type_ == Kind::date ? micros / micros_per_day : micros, {}};
+  if (!wall_clock_in(like.text)) return std::nullopt;
+  std::string text = format_timestamp(micros, false);
+  if (like.text.size() == date_length) return Mark{0, text.substr(0, date_length)};
+  text[date_length] = like.text[date_length];
+  return Mark{0, text.substr(0, seconds_length)};
+}
+
+Mark Scale::before(const Mark& mark, int64_t micros) const {
+  if (type_.is_moment())
+    return {mark.number - (type_ == Kind::date ? (micros + micros_per_day - 1) / micros_per_day : micros),
+            {}};
+  return at_time(wall_clock_in(mark.text).value_or(0) - micros, mark).value_or(mark);
 }
 
 bool Scale::is_finite(const Mark& mark) const {

@@ -27,6 +27,10 @@ class Scale {
   std::string text(const Mark& mark) const;
   // Absent if that is before every value.
   std::optional<Mark> less_lookback(const Mark& mark) const;
+  // The value for a time in microseconds. A text has one only if `like` is a time, whose spelling it takes.
+  std::optional<Mark> at_time(int64_t micros, const Mark& like) const;
+  // Of a time.
+  Mark before(const Mark& mark, int64_t micros) const;
   // A position at infinity would hide every later change.
   bool is_finite(const Mark& mark) const;
 

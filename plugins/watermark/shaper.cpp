@@ -6,7 +6,7 @@
 namespace weir::watermark {
 
 Shaper::Shaper(const Config& config, duck::Scratch& scratch, const Schema& input, bool is_change_table,
-               const std::string& sequence)
+               const std::string& sequence, bool with_operations)
     : input_(input) {
   add_data_columns(config, is_change_table);
   const bool has_changes = is_change_table || config.change_table.empty();
@@ -34,7 +34,7 @@ Shaper::Shaper(const Config& config, duck::Scratch& scratch, const Schema& input
     output_.emplace_back(WEIR_COLUMN_TIME, is_empty ? Kind::instant : from.type);
     if (has_changes && !is_empty) time_ = input.index_of(config.from);
   }
-  if (!config.soft_delete.empty() || config.find_deletes) output_ = with_operation(output_);
+  if (!config.soft_delete.empty() || with_operations) output_ = with_operation(output_);
 }
 
 void Shaper::add_data_columns(const Config& config, bool is_change_table) {
@@ -87,15 +87,14 @@ Batch Shaper::shape(const Batch& batch, const Output& out) {
   return filter(result, [&](size_t row) { return !skipped[row]; });
 }
 
-Batch Shaper::present(const Schema& keys, const Batch& batch) const {
+Batch Shaper::marked(std::string_view operation, const Schema& columns, const Batch& batch) const {
   Batch result{batch.rows, {}};
   for (const Column& column : output_) {
-    const auto index = keys.find(column.name);
-    if (index && keys[*index].type != column.type)
+    const auto index = column.key > 0 ? columns.find(column.name) : std::nullopt;
+    if (index && columns[*index].type != column.type)
       throw config_error("find_deletes: the key column " + shown(column.name) +
                          " differs in type between the table and its changes");
-    const auto mark =
-        column.name == WEIR_COLUMN_OPERATION ? std::optional<std::string_view>("K") : std::nullopt;
+    const auto mark = column.name == WEIR_COLUMN_OPERATION ? std::optional(operation) : std::nullopt;
     result.columns.push_back(index ? batch[*index] : repeated(column.type, mark, batch.rows));
   }
   return result;

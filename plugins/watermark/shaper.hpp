@@ -11,12 +11,12 @@ class Shaper {
   // `sequence` is the column that orders changes, if any. A change table's columns say what the feed has,
   // even when `input` is the table itself, whose rows come before all changes.
   Shaper(const Config& config, duck::Scratch& scratch, const Schema& input, bool is_change_table,
-         const std::string& sequence);
+         const std::string& sequence, bool with_operations);
 
   const Schema& schema() const { return output_; }
   Batch shape(const Batch& batch, const Output& out);
-  // For a read of keys alone: rows marked "K".
-  Batch present(const Schema& keys, const Batch& batch) const;
+  // Rows that have only their keys and the operation "K" or "D".
+  Batch marked(std::string_view operation, const Schema& columns, const Batch& batch) const;
 
  private:
   void add_data_columns(const Config& config, bool is_change_table);

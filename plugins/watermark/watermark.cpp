@@ -3,8 +3,9 @@
 #include <format>
 
 #include "plugins/common/own_rows.hpp"
+#include "plugins/watermark/check.hpp"
+#include "plugins/watermark/continuity.hpp"
 #include "plugins/watermark/edge.hpp"
-#include "plugins/watermark/shaper.hpp"
 #include "plugins/watermark/target_rows.hpp"
 
 namespace weir::watermark {
@@ -28,51 +29,51 @@ class Watermark : public ReadingDetector {
         scratch_(context_),
         config_(setup.options),
         position_(setup.checkpoint),
-        run_(setup.settings.at("run")),
-        write_(setup.settings.at("write")),
+        settings_(setup.settings),
+        run_(settings_.at("run")),
+        write_(settings_.at("write")),
         source_(run_.at("source")),
         loaded_(run_.at("loaded")),
         phase_(config_.change_table.empty() ? Phase::changes : Phase::table) {
     if (run_.at("range").is_array()) again_ = run_.at("range");
     if (again_ && !position_.started)
       throw config_error("--range reads again, so the dataset must have been loaded by its watermark first");
-    if (config_.find_deletes && write_ != "merge")
-      throw config_error("find_deletes removes rows by their key, so it needs a key and 'write: merge'");
-    if (has_typed_column()) bounds_of(Scale(config_.column, config_.lookback), config_, position_, again_);
-
-    cap_ = position_.cap;
-    if (!again_ && !position_.loading) phases_.push_back(Phase::greatest);
+    if (config_.find_deletes && (write_ != "merge" || run_.at("target_scans") == false)) {
+      throw config_error(
+          "find_deletes removes rows by their key, so it needs a key, 'write: merge' and a target that can "
+          "read "
+          "its tables back");
+    }
+    sighting_.utc_offset = run_.at("utc_offset");
+    horizon_for(config_.column);
+    if (!again_) phases_.push_back(Phase::greatest);
     if (!config_.change_table.empty() && !position_.started) phases_.push_back(Phase::table);
     phases_.push_back(Phase::changes);
-    const int64_t now = run_.at("now");
-    if (config_.find_deletes && !again_ &&
-        (!loaded_ || now - position_.keys_compared_at >= config_.find_deletes->count())) {
-      // A first load has just seen every key. An interval of nothing needs no record, so an idle run writes
-      // none.
-      if (loaded_) phases_.push_back(Phase::keys);
-      position_.keys_compared_at = config_.find_deletes->count() > 0 ? now : 0;
-    }
-    compares_keys_ = phases_.back() == Phase::keys;
+    if (keeps_unread_rows()) phases_.push_back(Phase::unread);
   }
 
   void cancel() noexcept override { scratch_.cancel(); }
 
   std::optional<Selection> next_read() override {
-    if (phases_.empty()) return std::nullopt;
+    if (phases_.empty()) {
+      phase_ = Phase::check;
+      return check_ ? check_->next_read() : std::nullopt;
+    }
     phase_ = phases_.front();
     phases_.pop_front();
     switch (phase_) {
       case Phase::greatest:
-        return Selection{
-            .name = config_.change_table, .flags = WEIR_SELECTION_GREATEST, .columns = {config_.column.name}};
+        return Selection{.name = config_.change_table,
+                         .flags = WEIR_SELECTION_GREATEST | WEIR_SELECTION_FACTS,
+                         .columns = {config_.column.name}};
       case Phase::table: return Selection{};
       case Phase::changes: return read_of_changes();
-      default: return read_of_keys();
+      default: return Selection{.columns = shaper_->schema().key().names()};
     }
   }
 
  private:
-  enum class Phase : uint8_t { greatest, table, changes, keys };
+  enum class Phase : uint8_t { greatest, table, changes, unread, check };
 
   bool has_typed_column() const { return config_.column.meta(WEIR_META_GUESSED) != "nothing"; }
   // Whether the table holds the rows as they are read, and so can stand in for lost state.
@@ -82,61 +83,98 @@ class Watermark : public ReadingDetector {
     return write_ == "append" &&
            (config_.soft_delete.empty() || (config_.sequence.empty() && config_.change_table.empty()));
   }
+  // Only the window's hashes can then tell which rows came before.
+  bool never_goes_back() const { return must_not_repeat() && !is_stored_as_read(); }
+  // A backfill removes the rows that it is not shown.
+  bool keeps_unread_rows() const {
+    return config_.start_at && run_.at("repair") == true && write_ == "merge";
+  }
+
+  bool can_check() const {
+    return write_ == "merge" && !again_ && run_.at("commits") == true && run_.at("target_scans") == true &&
+           run_.at("shared") == false;
+  }
+  // Whether the dataset has, at any time, exactly the rows that the table should have.
+  bool has_all_rows() const { return config_.change_table.empty() && run_.at("feed") == false; }
+  Remedy remedy() const {
+    if (never_goes_back() || !config_.change_table.empty()) return Remedy::none;
+    return can_check() && has_all_rows() ? Remedy::compare : Remedy::reread;
+  }
+  bool is_check_due() const {
+    if (!config_.find_deletes || !position_.doubt.empty()) return true;
+    return !loaded_ ||
+           run_.at("now").get<int64_t>() - position_.keys_compared_at >= config_.find_deletes->count();
+  }
+  bool checks() const { return can_check() && (has_all_rows() || config_.find_deletes); }
+
+  Horizon horizon_for(const Column& column) const {
+    return {config_, column, position_, sighting_, again_, never_goes_back()};
+  }
+
+  void resume_from_table() {
+    if (position_.started || !loaded_ || !is_stored_as_read() || run_.at("shared") == true ||
+        !has_typed_column())
+      return;
+    const auto stored = context_.describe_table(main_table, {config_.column});
+    if (stored && stored->has(config_.column.name) &&
+        stored->named(config_.column.name).type.is_text() == config_.column.type.is_text()) {
+      position_.value = greatest_stored(context_, source_, stored->named(config_.column.name));
+    }
+  }
+
+  void look_at_source() {
+    resume_from_table();
+    take_sighting(position_, sighting_, horizon_for(config_.column), remedy(), never_goes_back());
+    if (position_.doubt.empty() || position_.loading || position_.value) return;
+    context_.log(WEIR_LOG_INFO, "reading all its rows again, since " + position_.doubt);
+    if (remedy() != Remedy::compare) position_.doubt.clear();
+  }
 
   Selection read_of_changes() {
-    if (!position_.started && loaded_ && is_stored_as_read() && run_.at("shared") == false &&
-        has_typed_column()) {
-      const auto stored = context_.describe_table(main_table, {config_.column});
-      if (stored && stored->has(config_.column.name) &&
-          stored->named(config_.column.name).type.is_text() == config_.column.type.is_text()) {
-        position_.value = greatest_stored(context_, source_, stored->named(config_.column.name));
-      }
-    }
     Selection read{.name = config_.change_table, .columns = config_.change_columns.names()};
-    if (!has_typed_column()) return read;
-    const Scale scale(config_.column, config_.lookback);
-    const Bounds bounds = bounds_of(scale, config_, position_, again_);
-    const auto text = [&](const std::optional<Mark>& mark) {
-      return mark ? std::optional(scale.text(*mark)) : std::nullopt;
-    };
-    if (bounds.lower || bounds.upper)
-      read.range = {config_.column.name, scale.type(), text(bounds.lower), text(bounds.upper)};
+    const Horizon horizon = horizon_for(config_.column);
+    const auto& [lower, upper] = horizon.bounds();
+    if (lower || upper)
+      read.range = {config_.column.name, config_.column.type, horizon.text_of(lower), horizon.text_of(upper)};
+    if (!checks() || !config_.change_table.empty() || position_.loading) return read;
+    // A read of everything is its own count.
+    counts_rows_ = !read.range;
+    if (counts_rows_) delivery_.source = RowCount();
+    if (read.range && is_check_due()) read.flags = WEIR_SELECTION_COUNTED;
     return read;
   }
 
-  Selection read_of_keys() const {
-    if (shaper_->schema().key().empty())
-      throw config_error("find_deletes needs a key among the source's own columns");
-    return {.columns = shaper_->schema().key().names()};
+  std::unique_ptr<Shaper> make_shaper(bool with_operations) {
+    // Rows of one key are ordered by the watermark, unless another column is named.
+    const bool may_share_keys = !config_.change_table.empty() ||
+                                (write_ == "merge" && (delivery_.flags & WEIR_FEED_UNIQUE_KEYS) == 0);
+    return std::make_unique<Shaper>(
+        config_, scratch_, input_, phase_ == Phase::changes && !config_.change_table.empty(),
+        config_.sequence.empty() && may_share_keys ? config_.column.name : config_.sequence, with_operations);
   }
 
   void on_schema(const Schema& schema, uint32_t flags, const Output& out) override {
     input_ = schema;
-    if (phase_ == Phase::greatest) return;
-    if (phase_ == Phase::keys) {
-      out.begin_snapshot("keys");
-      return;
-    }
-    // Rows of one key are ordered by the watermark, unless another column is named.
-    const bool may_share_keys =
-        !config_.change_table.empty() || (write_ == "merge" && (flags & WEIR_FEED_UNIQUE_KEYS) == 0);
-    const std::string sequence =
-        config_.sequence.empty() && may_share_keys ? config_.column.name : config_.sequence;
-    shaper_ = std::make_unique<Shaper>(config_, scratch_, schema,
-                                       phase_ == Phase::changes && !config_.change_table.empty(), sequence);
-    if (!config_.change_table.empty() || compares_keys_) flags &= ~WEIR_FEED_UNIQUE_KEYS;
+    if (phase_ == Phase::greatest) sighting_.tells_greatest = true;
+    if (phase_ == Phase::check) check_->on_schema(schema, out);
+    if (phase_ != Phase::table && phase_ != Phase::changes) return;
+    delivery_.columns = schema;
+    delivery_.flags = flags;
+    shaper_ = make_shaper(keeps_unread_rows());
+    if (!config_.change_table.empty() || keeps_unread_rows()) flags &= ~WEIR_FEED_UNIQUE_KEYS;
     if (config_.sequence.empty() && config_.change_table.empty() && config_.from.empty())
       flags |= WEIR_FEED_ORDERED;
     if (phase_ == Phase::changes) {
       if (edge_) throw retry_error("the dataset's columns changed while it was being read");
-      edge_ = std::make_unique<Edge>(context_, config_, position_, schema, cap_, again_);
+      edge_ = std::make_unique<Edge>(context_, config_, position_, schema,
+                                     horizon_for(schema.named(config_.column.name)));
       note_first_columns();
     }
     if (loaded_ && (!edge_ || !edge_->knows_delivered())) {
       flags |= WEIR_FEED_REPEATS;
       if (must_not_repeat() && (edge_ || !position_.started)) hold_back_stored_rows();
     }
-    out.schema(shaper_->schema(), flags);
+    out.schema(shaper_->schema(), flags_ = flags);
   }
 
   void note_first_columns() {
@@ -155,41 +193,77 @@ class Watermark : public ReadingDetector {
           "they are read, they cannot be told apart; "
           "run with --reload, or give the dataset a key to merge by");
     }
-    unstored_ = std::make_unique<UnstoredRows>(context_, scratch_, source_, input_, compared,
-                                               config_.column.name, edge_->lower_text());
+    unstored_ =
+        std::make_unique<UnstoredRows>(context_, scratch_, source_, input_, compared, config_.column.name,
+                                       edge_->horizon().text_of(edge_->horizon().bounds().lower));
   }
 
   void on_rows(const Batch& batch, const Output& out) override {
     switch (phase_) {
       case Phase::greatest:
-        if (!batch[0].is_null(0)) cap_ = batch[0].text(0);
+        if (!batch[0].is_null(0)) sighting_.greatest = batch[0].text(0);
         break;
       case Phase::table: out.rows(shaper_->shape(batch, out)); break;
-      case Phase::keys: out.rows(shaper_->present(input_, batch)); break;
+      case Phase::unread: out.rows(shaper_->marked("K", input_, batch)); break;
+      case Phase::check: check_->on_rows(batch, out); break;
       default:
         const Batch fresh = edge_->fresh_rows(batch);
+        count_rows(batch.rows);
+        delivery_.changes += static_cast<int64_t>(fresh.rows);
         unstored_ ? unstored_->add(fresh) : out.rows(shaper_->shape(fresh, out));
     }
   }
 
+  void count_rows(size_t rows) {
+    if (counts_rows_ && delivery_.source) delivery_.source->rows += static_cast<int64_t>(rows);
+  }
+
   void on_rejected(const Rejection& rejection, const Output& out) override {
-    // A key that cannot be read was never stored.
-    if (phase_ == Phase::table || (phase_ == Phase::changes && (!edge_ || edge_->is_fresh(rejection))))
+    if (phase_ == Phase::check) check_->on_rejected(rejection, out);
+    if (phase_ == Phase::changes) count_rows(1);
+    if (phase_ == Phase::table || (phase_ == Phase::changes && (!edge_ || edge_->is_fresh(rejection)))) {
+      ++delivery_.rejected;
       out.reject(rejection);
+    }
+  }
+
+  void on_other(const Event& event, const Output& out) override {
+    if (event.kind != WEIR_EVENT_FACTS) {
+      out.emit(event);
+      return;
+    }
+    const Json facts = parse_object(event.rejection.record);
+    if (phase_ == Phase::greatest) sighting_.take(facts);
+    if (phase_ == Phase::changes && facts.contains("rows")) delivery_.source = row_count_in(facts);
+    if (phase_ == Phase::check) check_->on_facts(facts);
   }
 
   void on_end(const Output& out) override {
-    if (phase_ == Phase::keys) out.end_snapshot("keys");
-    if (phase_ != Phase::changes) return;
+    if (phase_ == Phase::greatest) look_at_source();
+    if (phase_ == Phase::changes) end_changes(out);
+    if (phase_ == Phase::check) check_->on_end(out);
+  }
+
+  void end_changes(const Output& out) {
     if (unstored_) unstored_->finish([&](const Batch& batch) { out.rows(shaper_->shape(batch, out)); });
     const auto limit = edge_->finish(position_, context_);
-    if (limit && must_not_repeat() && !is_stored_as_read()) {
+    if (limit && never_goes_back()) {
       throw config_error(
-          std::format("more than {} rows are within the lookback or have no watermark, too many to tell "
-                      "apart on the next run; "
-                      "raise limits.memory, or give the dataset a key to merge by",
+          std::format("more than {} rows are within the lookback, behind an open transaction or without a "
+                      "watermark, too many "
+                      "to tell apart on the next run; set a shorter 'lookback', raise limits.memory, or give "
+                      "the dataset a "
+                      "key to merge by",
                       *limit));
     }
+    if (edge_->misses_witnesses() && !again_ && remedy() != Remedy::none)
+      position_.doubt = "one of the newest rows is gone from the source, or has gone back";
+    if (!checks()) return;
+    delivery_.made_table = !loaded_ && !position_.loading;
+    const bool is_due = is_check_due();
+    check_ = std::make_unique<Check>(context_, scratch_, config_, settings_, position_, edge_->horizon(),
+                                     sighting_, delivery_, make_shaper(true), flags_);
+    if (!is_due) check_->put_off();
   }
 
   void on_checkpoint(Event& event, const Output& /*out*/) override {
@@ -198,30 +272,39 @@ class Watermark : public ReadingDetector {
     reached.loading = (event.flags & WEIR_CHECKPOINT_PARTIAL) != 0;
     if (reached.loading) {
       if (edge_) edge_->finish(reached, context_);
-      reached.value.reset();
-      reached.cap = cap_;
+      reached.forget_value();
+      const Horizon horizon = horizon_for(config_.column);
+      reached.cap = horizon.text_of(horizon.cap_or_clock());
     }
     event.checkpoint = reached.to_checkpoint();
+    if (check_) event.rejection.reason = check_->backfill();
+    const bool owes_read =
+        !reached.doubt.empty() && !reached.loading && !again_ && remedy() != Remedy::compare;
+    if (owes_read || !event.rejection.reason.empty()) event.flags |= WEIR_CHECKPOINT_STALE;
   }
 
   Context context_;
   duck::Scratch scratch_;
   Config config_;
   Position position_;
-  Json run_;
+  Json settings_;
+  const Json& run_;
   std::string write_;
   std::string source_;
   bool loaded_;  // The table may hold rows of this dataset.
   std::optional<TextRange> again_;
-  bool compares_keys_ = false;
 
   std::deque<Phase> phases_;
   Phase phase_;  // A plan asks for no read, and sends the table's own schema.
   Schema input_;
-  std::optional<std::string> cap_;
+  uint32_t flags_ = 0;
+  Sighting sighting_;
+  Delivery delivery_;
+  bool counts_rows_ = false;
   std::unique_ptr<Shaper> shaper_;
   std::unique_ptr<Edge> edge_;
   std::unique_ptr<UnstoredRows> unstored_;
+  std::unique_ptr<Check> check_;
 };
 
 }  // namespace

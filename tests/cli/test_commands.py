@@ -235,8 +235,8 @@ def test_the_demo_loads_and_then_picks_up_only_the_changes(tmp_path):
         [ROOT / "examples/demo/run.sh", WEIR, tmp_path / "demo"], check=True, capture_output=True, text=True
     ).stdout
     runs = re.findall(r"^main.orders +ok +(\S+) +(\S+) +(\S+)", shown, re.M)
-    assert runs == [("10,000", "10,000", "0"), ("3", "1", "1")]
-    assert re.search(r"Lima.*2030-01-05.*2030-01-09", shown)
+    assert runs == [("10,000", "10,000", "0"), ("63", "1", "1")]
+    assert re.search(r"Lima.*2020-01-05.*2020-01-09", shown)
 
 
 def test_a_dataset_whose_name_has_a_dot_is_not_dropped_for_another(project):

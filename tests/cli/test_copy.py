@@ -105,8 +105,6 @@ def test_init_asks_suggests_and_keeps_the_password_out(project, weir, postgres):
             "detect": {
                 "plugin": "watermark",
                 "column": "Updated At",
-                "lookback": "10m",
-                "find_deletes": "0s",
             },
             "history": True,
         },

@@ -147,15 +147,22 @@ def test_the_database_targets(project, postgres, mariadb):
     assert "varchar(700)" in mariadb.sql("DESCRIBE wt")
 
 
-def test_the_detector_and_the_transforms(project):
-    project.source_sql("""CREATE TABLE zips AS SELECT 1 AS code, 'Oslo' AS name, now() AS modified;
-        CREATE TABLE t AS FROM (VALUES ('sent', 4, 1, 'x'), ('draft', 1, 1, 'y')) v(status, total, zip, notes)""")
-    assert (
-        use(project, shown("docs/detectors.md", "modified"), select={"include": "zips"})
-        .run()
-        .counts()["inserted"]
-        == 1
+def test_the_detectors(project, postgres):
+    for table in ("countries", "products", "orders"):
+        postgres.sql(f"""CREATE TABLE {table} (id int PRIMARY KEY, updated_at timestamptz);
+            INSERT INTO {table} VALUES (1, '2020-01-01'), (2, '2020-01-02')""")
+    use(project, on_server(shown("docs/detectors.md", "countries"), postgres)).run()
+    postgres.sql(
+        "DELETE FROM countries WHERE id = 1; DELETE FROM products WHERE id = 1; DELETE FROM orders WHERE id = 1"
     )
+    assert [one["status"] for one in project.run().json["datasets"]] == ["ok"] * 3
+    assert project.command("verify").json["status"] == "ok"
+
+
+def test_the_transforms(project):
+    project.source_sql("""CREATE TABLE zips AS SELECT 1 AS code, 'Oslo' AS name;
+        CREATE TABLE t AS FROM (VALUES ('sent', 4, 1, 'x'), ('draft', 1, 1, 'y')) v(status, total, zip, notes)""")
+    use(project, "select: {include: zips}").run()
     use(project, shown("docs/transforms.md", "lookup"), select={"include": "t"}).run()
     assert project.tables()["t"] == [
         {"status": "sent", "total": "4.00", "postcode": "1", "vat": "1.0000", "city": "Oslo"}

@@ -66,7 +66,7 @@ def test_queries_views_and_excluded_columns(project, postgres):
 @pytest.mark.parametrize(
     ("kind", "first", "second"),
     [
-        ("timestamptz", "2030-01-01 10:00:00.700001+00", "2030-01-01 10:00:00.700002+00"),
+        ("timestamptz", "2020-01-01 10:00:00.700001+00", "2020-01-01 10:00:00.700002+00"),
         ("text", "Z", "a"),
         ("numeric(9,2)", "1.5", "10"),
         ("int2", "1", "32767"),

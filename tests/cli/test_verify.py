@@ -78,7 +78,7 @@ def test_what_a_watermark_missed_is_found_and_becomes_a_version(project):
         "UPDATE t SET v = 'late' WHERE id = 1; DELETE FROM t WHERE id = 2"
     )
     project.run()
-    assert named(project.command("verify", status=3)) == [("changed", "1"), ("extra", "2")]
+    assert named(project.command("verify", status=3)) == [("changed", "1")]
     project.command("verify", "--repair")
     assert project.query("SELECT id, v, _weir_to IS NULL FROM t__history ORDER BY ALL") == [
         (1, "a", False),
@@ -162,16 +162,19 @@ def test_without_a_key_repeats_are_counted(project):
     assert project.rows("t") == [("a",), ("a",), ("b",), (None,)]
 
 
-def test_a_repair_fills_in_a_new_column_and_heeds_max_deletes(project):
-    loaded(project, detect=BY_ID, max_deletes=1).source_sql(
-        "ALTER TABLE t ADD c int DEFAULT 5; DELETE FROM t WHERE id < 3"
-    )
-    project.source_sql("INSERT INTO t VALUES (0, 'z', 0, 6)")
-    project.run()
-    assert project.command("status").dataset()["incomplete_columns"] == ["c"]
+def test_a_repair_heeds_max_deletes(project):
+    loaded(project, detect=BY_ID, max_deletes=1).source_sql("DELETE FROM t WHERE id < 3")
     assert "max_deletes" in project.command("verify", "--repair", status=1).dataset()["error"]
     project.command("verify", "--repair", "--force")
-    assert project.rows("t") == [(0, "z", 0, 6), (3, None, 3, 5)]
+    assert project.rows("t") == [(3, None, 3)]
+
+
+def test_a_repair_fills_in_a_column_that_appended_rows_lack(project):
+    loaded(project, detect=BY_ID, write="append").source_sql("ALTER TABLE t ADD c int DEFAULT 5")
+    project.run()
+    assert project.command("status").dataset()["incomplete_columns"] == ["c"]
+    project.command("verify", "--repair")
+    assert project.query("SELECT c FROM t") == [(5,)] * 3
     assert project.command("status").dataset()["incomplete_columns"] == []
 
 

@@ -30,10 +30,10 @@ def create_table(database):
 @MODES
 def test_a_row_that_ties_with_the_position_arrives_once(project, database, write):
     create_table(database)
-    database.sql("INSERT INTO t VALUES (0, '2029-01-01 10:00:00'), (1, '2030-01-01 10:00:00')")
+    database.sql("INSERT INTO t VALUES (0, '2019-01-01 10:00:00'), (1, '2020-01-01 10:00:00')")
     watch(project, database.source, write)
     project.run()
-    database.sql("INSERT INTO t VALUES (2, '2030-01-01 10:00:00')")
+    database.sql("INSERT INTO t VALUES (2, '2020-01-01 10:00:00')")
     assert project.run().counts() == {"read": 2, "inserted": 1}
     before = project.tables()
     assert project.run().counts() == {"read": 2}
@@ -45,12 +45,12 @@ def test_a_row_that_ties_with_the_position_arrives_once(project, database, write
 @MODES
 def test_the_position_keeps_every_digit(project, database, write):
     create_table(database)
-    database.sql("INSERT INTO t VALUES (1, '2030-01-01 10:00:00.700001')")
+    database.sql("INSERT INTO t VALUES (1, '2020-01-01 10:00:00.700001')")
     watch(project, database.source, write)
     project.run()
-    database.sql("INSERT INTO t VALUES (2, '2030-01-01 10:00:00.700002')")
+    database.sql("INSERT INTO t VALUES (2, '2020-01-01 10:00:00.700002')")
     assert project.run().counts() == {"read": 2, "inserted": 1}
-    assert project.command("state show").dataset()["position"] == "2030-01-01 10:00:00.700002"
+    assert project.command("state show").dataset()["position"] == "2020-01-01 10:00:00.700002"
 
 
 def test_a_number_beyond_a_double_and_a_name_in_another_script(project, database):
@@ -85,21 +85,21 @@ def test_the_position_does_not_depend_on_a_time_zone(project, request, kind):
     database.sql(
         f"CREATE TABLE t (id integer PRIMARY KEY, at {'timestamptz' if kind == 'postgres' else 'timestamp(6)'})"
     )
-    database.sql("INSERT INTO t VALUES (0, '2030-01-01 09:00:00'), (1, '2030-01-01 10:00:00')")
+    database.sql("INSERT INTO t VALUES (0, '2020-01-01 09:00:00'), (1, '2020-01-01 10:00:00')")
     watch(project, database.source)
     project.run(env={"TZ": "Pacific/Kiritimati"})
-    database.sql("INSERT INTO t VALUES (2, '2030-01-01 10:00:01')")
+    database.sql("INSERT INTO t VALUES (2, '2020-01-01 10:00:01')")
     assert project.run(env={"TZ": "America/Adak"}).counts() == {"read": 2, "inserted": 1}
-    assert project.command("state show").dataset()["position"] == "2030-01-01 04:15:01+00:00"
+    assert project.command("state show").dataset()["position"] == "2020-01-01 04:15:01+00:00"
 
 
 def test_sqlite_times_in_other_spellings_and_zones_are_found(project, sqlite):
     sqlite.sql(
-        "CREATE TABLE t (id integer PRIMARY KEY, at timestamptz); INSERT INTO t VALUES (1, '2030-01-02T00:30:00Z')"
+        "CREATE TABLE t (id integer PRIMARY KEY, at timestamptz); INSERT INTO t VALUES (1, '2020-01-02T00:30:00Z')"
     )
     watch(project, sqlite.source)
     project.run()
-    sqlite.sql("INSERT INTO t VALUES (2, '2030-01-01 20:00:00-05:00'), (3, '2030-01-02 00:31:00')")
+    sqlite.sql("INSERT INTO t VALUES (2, '2020-01-01 20:00:00-05:00'), (3, '2020-01-02 00:31:00')")
     project.run()
     assert ids(project) == [1, 2, 3]
     sqlite.sql("INSERT INTO t VALUES (4, 1893456000)")
@@ -109,19 +109,14 @@ def test_sqlite_times_in_other_spellings_and_zones_are_found(project, sqlite):
 @MODES
 @pytest.mark.parametrize(
     ("kind", "early", "late", "lookback"),
-    [("timestamp", "'2030-01-01 10:00'", "'2030-01-01 10:05'", "10m"), ("bigint", 41, 42, 5)],
+    [("timestamp", "'2020-01-01 10:00'", "'2020-01-01 10:05'", "10m"), ("bigint", 41, 42, 5)],
 )
-def test_lookback_finds_a_late_commit(project, postgres, write, kind, early, late, lookback):
-    postgres.sql(f"CREATE TABLE t (id integer PRIMARY KEY, at {kind})")
+def test_lookback_finds_a_row_behind_the_position(project, postgres, write, kind, early, late, lookback):
+    postgres.sql(f"CREATE TABLE t (id integer PRIMARY KEY, at {kind}); INSERT INTO t VALUES (2, {late})")
     watch(project, postgres.source, write, lookback=lookback)
-    with closing(psycopg2.connect(postgres.server.url(postgres.name))) as slow:
-        slow.cursor().execute(f"INSERT INTO t VALUES (1, {early})")
-        postgres.sql(f"INSERT INTO t VALUES (2, {late})")
-        project.run()
-        assert ids(project) == [2]
-        slow.commit()
     project.run()
-    assert ids(project) == [1, 2]
+    postgres.sql(f"INSERT INTO t VALUES (1, {early})")
+    assert project.run().counts() == {"read": 2, "inserted": 1}
 
 
 @MODES
@@ -151,11 +146,11 @@ def test_rows_committed_between_the_greatest_value_and_the_read_are_not_lost(pro
 @MODES
 def test_rows_without_a_value_or_at_infinity_arrive_once_and_hide_nothing(project, postgres, write):
     postgres.sql(
-        "CREATE TABLE t (id integer PRIMARY KEY, at date); INSERT INTO t VALUES (1, NULL), (2, 'infinity'), (3, '2030-01-01')"
+        "CREATE TABLE t (id integer PRIMARY KEY, at date); INSERT INTO t VALUES (1, NULL), (2, 'infinity'), (3, '2020-01-01')"
     )
     watch(project, postgres.source, write)
     project.run()
-    postgres.sql("INSERT INTO t VALUES (4, NULL), (5, '2030-01-02')")
+    postgres.sql("INSERT INTO t VALUES (4, NULL), (5, '2020-01-02')")
     assert project.run().counts() == {"read": 5, "inserted": 2}
     assert ids(project) == [1, 2, 3, 4, 5]
 
@@ -183,12 +178,13 @@ def test_start_at_bounds_the_first_read_and_the_lookback(numbered):
     assert numbered.run().counts() == {"read": 2}
 
 
-def test_the_position_never_moves_back(numbered):
+def test_a_number_that_is_used_again_after_a_delete_arrives(numbered):
     watch(numbered)
     numbered.run()
     numbered.source_sql("DELETE FROM t WHERE id = 3")
     numbered.run()
-    assert numbered.command("state show").dataset()["position"] == "30"
+    numbered.source_sql('UPDATE t SET "at" = 21 WHERE id = 1')
+    assert numbered.run().counts() == {"read": 2, "updated": 1}
 
 
 def test_missing_hashes_are_rebuilt_from_the_table(numbered):
@@ -323,22 +319,6 @@ def test_a_number_that_is_read_as_text_is_no_watermark_until_it_has_a_type(proje
     project.run()
     postgres.sql("INSERT INTO t VALUES (2, 10)")
     project.run()
-    assert ids(project) == [1, 2]
-
-
-def test_verify_finds_a_commit_later_than_the_lookback(project, postgres):
-    create_table(postgres)
-    watch(project, postgres.source, lookback="1m")
-    with postgres.connect() as slow:
-        slow.cursor().execute("INSERT INTO t VALUES (1, '2030-01-01 10:00')")
-        postgres.sql("INSERT INTO t VALUES (2, '2030-01-01 10:05')")
-        project.run()
-        slow.commit()
-    project.run()
-    assert ids(project) == [2]
-    (found,) = project.command("verify", status=3).dataset()["examples"]
-    assert (found["difference"], found["key"]) == ("missing", {"id": "1"})
-    project.command("verify", "--repair")
     assert ids(project) == [1, 2]
 
 

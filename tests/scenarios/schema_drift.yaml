@@ -1,13 +1,13 @@
-a new column is added, and a reload fills in its old rows:
+a new column is added, and its old rows are backfilled:
   steps:
     - manifest: {defaults: &incremental {detect: {plugin: watermark, column: id}}}
       source: CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (2)
     - source: ALTER TABLE t ADD tier INT DEFAULT 3; INSERT INTO t (id) VALUES (3)
       warning: column 'tier' was added
       tables:
-        t: "id | tier\n1 | NULL\n2 | NULL\n3 | 3"
+        t: "id | tier\n1 | 3\n2 | 3\n3 | 3"
         _weir_schema_changes: "dataset | column_name | change | detail\nmain.t | tier | added | integer"
-    - {command: run --reload, tables: {t: "id | tier\n1 | 3\n2 | 3\n3 | 3"}}
+    - {unchanged: true}
 
 changes of schema travel with the rows:
   steps:
@@ -73,10 +73,10 @@ a wider type is taken, and makes no version:
       counts: {read: 2, inserted: 1}
       tables: {t__history: "id | n\n1 | 1\n5000000000 | 5000000000"}
 
-a lossy change stops the dataset until a reload:
+a lossy change stops an append until a reload:
   except: [tiny, merge-on-read]
   steps:
-    - manifest: {defaults: *incremental}
+    - manifest: {defaults: {<<: *incremental, write: append}}
       source: CREATE TABLE t (id INT PRIMARY KEY, price DECIMAL(8,3)); INSERT INTO t VALUES (1, 1.125)
     - source: ALTER TABLE t ALTER price TYPE INT; INSERT INTO t VALUES (2, 2)
       error: &lossy main.t. column 'price' changed from decimal\(8,3\) to integer, which is lossy

@@ -23,7 +23,7 @@ an update that leaves a filter is a delete, and deletes pass:
         CREATE TABLE t (id INT PRIMARY KEY, active BOOL, gone BOOL, n INT);
         INSERT INTO t VALUES (1, true, false, 1), (2, true, false, 2), (3, false, false, 3)
     - source: UPDATE t SET active = NOT active, gone = id = 2, n = n + 10
-      counts: {read: 3, inserted: 1, deleted: 2}
+      counts: {read: 6, inserted: 1, deleted: 2}
       tables: {t: "id\n3"}
 
 a filter deletes on a plain watermark too:

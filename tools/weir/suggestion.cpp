@@ -37,8 +37,8 @@ Suggestion suggest_for(const Dataset& dataset, const std::vector<Dataset>& listi
   if (time == dataset.columns.end())
     return {{{"detect", "compare"}}, "Read whole, and only its changes are written."};
   return by_watermark(
-      {{"column", time->name}, {"lookback", time->type == Kind::date ? "1d" : "10m"}, {"find_deletes", "0s"}},
-      "Only right if every change sets that column; if not, use 'detect: compare'.");
+      {{"column", time->name}},
+      "An update that leaves that column alone cannot be seen; if there are any, use 'detect: compare'.");
 }
 
 }  // namespace weir::cli

@@ -1,5 +1,6 @@
 #include "plugins/common/sql/sql_target.hpp"
 
+#include "plugins/common/counted_rows.hpp"
 #include "plugins/common/sql/definition.hpp"
 
 namespace weir::sql {
@@ -186,6 +187,15 @@ void SqlTarget::abort() {
   if (std::exchange(in_transaction_, false) && dialect().has("begin")) link_->roll_back();
   if (link_->loads_in_place()) return;
   for (auto& entry : work) entry.second.drop_stages();
+}
+
+RowCount SqlTarget::count_rows(const Table& table, const Json& where, const std::string& summed) {
+  const std::string clause = where_clause(where, std::bind_front(&Dialect::quoted, &dialect()),
+                                          std::bind_front(&Dialect::literal, &dialect()));
+  const std::string sum =
+      summed.empty() ? "0" : dialect().statement("sum", {{"column", dialect().quoted(summed)}});
+  return parse_row_count(
+      link_->rows("SELECT COUNT(*), " + sum + " FROM " + dialect().name_of(table) + clause, {}).at(0));
 }
 
 void SqlTarget::scan(const Table& table, const Schema& columns, const std::optional<Match>& match,

@@ -72,6 +72,14 @@ class Context {
                   const BatchVisitor& visit) const {
     call_scan(tables().scan, host_->self, table.c_str(), columns, match, visit);
   }
+  RowCount count_table(const std::string& table, const std::string& where_json,
+                       const std::string& summed) const {
+    if (!WEIR_HAS(WeirTables, &tables(), count)) throw bug_error("the host cannot count a table's rows");
+    RowCount count;
+    call(tables().count, host_->self, table.c_str(), where_json.c_str(), null_if_empty(summed), &count.rows,
+         &count.sum);
+    return count;
+  }
 
  private:
   template <class Api>

@@ -20,6 +20,16 @@ struct Counts {
   }
 };
 
+// See WeirCount.
+struct RowCount {
+  int64_t rows = 0;
+  uint64_t sum = 0;  // 0 if it is not known.
+
+  bool agrees_with(const RowCount& other) const {
+    return rows == other.rows && (sum == other.sum || sum == 0 || other.sum == 0);
+  }
+};
+
 struct Rejection {
   std::string place;
   std::string reason;
@@ -116,6 +126,11 @@ class Output {
   }
 
   void idle() const { emit(Event(WEIR_EVENT_IDLE)); }
+  void facts(std::string json) const {
+    Event event(WEIR_EVENT_FACTS);
+    event.rejection.record = std::move(json);
+    emit(std::move(event));
+  }
 
  private:
   std::function<void(Event)> receive_;
@@ -166,7 +181,7 @@ class EventReader {
 
   Event read(const WeirEvent* from) {
     const auto c = known_part(from);
-    if (c.kind < WEIR_EVENT_SCHEMA || c.kind > WEIR_EVENT_SCHEMA_CHANGE) {
+    if (c.kind < WEIR_EVENT_SCHEMA || c.kind > WEIR_EVENT_FACTS) {
       throw bug_error("an event has the unknown kind " + std::to_string(c.kind));
     }
     Event event(c.kind);

@@ -116,6 +116,9 @@ struct ArrowArray {
 /* Set on a column that is about the delivery and not the row, so that a change in it makes no history
  * version. */
 #define WEIR_META_INCIDENTAL "weir.incidental"
+/* From a source's `describe`, since 1.1: any text that changes when a migration may have rewritten the
+ * column's values. The host then backfills a table that a detector keeps up to date. */
+#define WEIR_META_REVISION "weir.revision"
 
 /* Text: "I" insert, "U" update, "D" delete, NULL insert or update. Inside a snapshot also "K": the row is
  * there and stays as it is stored. Rows marked "D" or "K" need only their key. */
@@ -192,7 +195,11 @@ enum {
   WEIR_EVENT_VIEW = 11,
   /* For the record: `place` is a column, `reason` is "added", "dropped", "renamed", "widened" or "retyped",
    * and `record` gives the details. */
-  WEIR_EVENT_SCHEMA_CHANGE = 12
+  WEIR_EVENT_SCHEMA_CHANGE = 12,
+
+  /* Since 1.1, from a source to the detector that asked: `record` is a JSON object. See WEIR_SELECTION_FACTS
+   * and WEIR_SELECTION_COUNTED. It is not passed on. */
+  WEIR_EVENT_FACTS = 13
 };
 
 /* Flags of a schema event follow. A stage that cannot keep a promise clears its flag. */
@@ -210,9 +217,10 @@ enum {
 #define WEIR_CHECKPOINT_NOW (1U << 0U)
 /* A flag of a checkpoint: it ends a range of a first load, and more follow. See WEIR_SELECTION_IN_RANGES. */
 #define WEIR_CHECKPOINT_PARTIAL (1U << 1U)
-/* A flag of a source's checkpoint, since 1.1: the dataset has changed since `describe`, so that this read may
- * lack changes. The host commits what came, and then describes and reads the dataset again in the same run.
- */
+/* A flag of a source's or a detector's checkpoint, since 1.1: this read may lack changes, as when the dataset
+ * has changed since `describe`. The host commits what came, and then describes and reads the dataset again in
+ * the same run. If a detector gives a `reason`, a phrase that can follow "since", that read is a backfill: it
+ * starts without a checkpoint, and only what differs is written. */
 #define WEIR_CHECKPOINT_STALE (1U << 2U)
 
 /* A flag of a rejected row: a rule of the manifest's sets it aside, so it fails nothing. */
@@ -323,6 +331,9 @@ typedef struct WeirTables {
   WeirStatus (*scan)(void* self, const char* table, const struct ArrowSchema* columns,
                      const struct ArrowSchema* match_columns, struct ArrowArray* match, const WeirSink* sink,
                      WeirError* error);
+  /* Since 1.1: as WeirCount.count, on any target that can scan. */
+  WeirStatus (*count)(void* self, const char* table, const char* where, const char* summed, int64_t* rows,
+                      uint64_t* sum, WeirError* error);
 } WeirTables;
 
 /* Present only while the manifest asks for statements to be logged. */
@@ -390,6 +401,25 @@ typedef struct WeirRange {
  * and go by the key, so that no key comes twice however the rows change meanwhile. `checkpoint` is the last
  * such that was committed, if any: yield only the other rows. */
 #define WEIR_SELECTION_IN_RANGES (1U << 4U)
+
+/* The rest came with 1.1. A source may ignore them; the detector then reads more to learn the same. */
+
+/* With WEIR_SELECTION_GREATEST: after that value, emit a FACTS event with whichever of these are known.
+ *   "clock"       The system's time, in microseconds since 1970, UTC.
+ *   "utc_offset"  The least offset that its own time zone has in the coming hour, in seconds.
+ *   "instance"    A text that changes whenever the system may have been restored or swapped.
+ *   "open"        A list with a lasting name for each transaction that is open, and may write the dataset. It
+ *                 is taken after the clock. A name starts with "prepared" if it had another one before. */
+#define WEIR_SELECTION_FACTS (1U << 5U)
+/* Also emit one FACTS event with "rows": how many the dataset has, whatever the range. Count them in the
+ * read's own snapshot, or else before it. If the first key column is an integer, "key_sum" may give its sum
+ * modulo 2^64, which shows a deleted row even where another has taken its place. */
+#define WEIR_SELECTION_COUNTED (1U << 6U)
+/* Emit only such an event, for exactly the rows in the range, which is one of an integer key column. Only a
+ * source that has answered WEIR_SELECTION_COUNTED is asked. */
+#define WEIR_SELECTION_COUNT_ONLY (1U << 7U)
+/* From a detector, and no read: commit what has come so far. It gets a checkpoint in place of an END. */
+#define WEIR_SELECTION_COMMIT (1U << 8U)
 
 /* What to describe or read of one dataset. */
 typedef struct WeirSelection {
@@ -486,6 +516,7 @@ typedef struct WeirDetectorPlan {
   const char* options;     /* JSON that `open` gets in place of the manifest's, and that `plan` shows. */
   const char* fingerprint; /* What a stored position depends on. A change to it stops the dataset. */
   const char* companion;   /* A table of the same schema that is read for this one; wildcards skip it. */
+  const char* note;        /* Since 1.1: what `plan` should say, such as which changes cannot be seen. */
 } WeirDetectorPlan;
 
 typedef struct WeirPlanVisitor {
@@ -508,8 +539,8 @@ typedef struct WeirReads {
   WeirStatus (*plan)(const char* options, const WeirDataset* dataset, const WeirCatalog* catalog,
                      const WeirPlanVisitor* visitor, WeirError* error);
   /* Comes first, and after each END. Visits the next read, or nothing when done. Of the selection, the host
-   * takes `name` (absent for the dataset itself), `columns`, `range` and WEIR_SELECTION_GREATEST; a source
-   * that cannot find the greatest value yields only the END. */
+   * takes `name` (absent for the dataset itself), `columns`, `range`, WEIR_SELECTION_GREATEST and the flags
+   * that came with 1.1; a source that cannot find the greatest value yields only the END. */
   WeirStatus (*next)(void* detector, const WeirSelectionVisitor* visitor, WeirError* error);
 } WeirReads;
 
@@ -638,6 +669,17 @@ typedef struct WeirScan {
                      WeirError* error);
 } WeirScan;
 
+/* Since 1.1. Without it, the host counts the rows of a scan. */
+#define WEIR_COUNT "weir.count/1"
+typedef struct WeirCount {
+  uint32_t size;
+  /* `where` is a JSON object of columns, each with the text that it must hold, or null if it must be NULL.
+   * `summed`, if given, is a column of whole numbers. Their `sum` is taken modulo 2^64, and may be left at 0.
+   */
+  WeirStatus (*count)(void* target, const WeirTable* table, const char* where, const char* summed,
+                      int64_t* rows, uint64_t* sum, WeirError* error);
+} WeirCount;
+
 #define WEIR_VIEWS "weir.views/1"
 typedef struct WeirViews {
   uint32_t size;
@@ -723,7 +765,10 @@ typedef struct WeirOpen {
    * range, force, planning, incremental (only what is new is read), shared (other datasets write the same
    * table), loaded (the table may hold rows of this dataset), first_load (it may come in ranges), resumed
    * (some of those were committed by an earlier run), transformed, target_clears, peers (the last stage's
-   * checkpoints for that table) and debug. */
+   * checkpoints for that table) and debug. Since 1.1 there are also target_scans, commits (what is written
+   * reaches the table), feed (rows that the source no longer gives are not deleted ones), takes_changes (all
+   * transforms do), may_be_archive (deleting a row needs the manifest's word) and utc_offset (the timezone's,
+   * as in WEIR_SELECTION_FACTS). */
   const char* settings;
   const char* checkpoint;
 } WeirOpen;

@@ -35,7 +35,7 @@ class Stage : public Component {
   virtual void on_checkpoint(Event& /*event*/, const Output& /*out*/) {}
   // The end of a read that this stage asked for.
   virtual void on_end(const Output& /*out*/) {}
-  // The edges of snapshots.
+  // The edges of snapshots, and facts that this stage asked for.
   virtual void on_other(const Event& event, const Output& out) { out.emit(event); }
 
  private:
@@ -53,6 +53,7 @@ struct DetectorPlan {
   std::string options{};
   std::string fingerprint{};
   std::string companion{};
+  std::string note{};
 };
 
 // Finds another dataset of the same schema, with its columns.
@@ -95,9 +96,9 @@ struct Binding<Class> {
         auto found = call_for_datasets(catalog->describe, catalog->self, from->schema_name, name.c_str());
         return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
       });
-      const WeirDetectorPlan c{sizeof(WeirDetectorPlan), null_if_empty(made.instead),
-                               null_if_empty(made.options), null_if_empty(made.fingerprint),
-                               null_if_empty(made.companion)};
+      const WeirDetectorPlan c{sizeof(WeirDetectorPlan),      null_if_empty(made.instead),
+                               null_if_empty(made.options),   null_if_empty(made.fingerprint),
+                               null_if_empty(made.companion), null_if_empty(made.note)};
       call(visitor->visit, visitor->self, &c);
     });
   }

@@ -9,6 +9,7 @@ namespace weir {
 
 // The constructor connects. A class offers an extension by having its public function:
 //   void scan(const Table&, const Schema& columns, const std::optional<Match>&, const BatchVisitor&)
+//   RowCount count_rows(const Table&, const Json& where, const std::string& summed)
 //   void make_latest_view(const Table& view, const Table& table, const std::string& column)
 //   void drop(const Table&)
 //   Chores maintain(const Table&)
@@ -123,6 +124,15 @@ struct Binding<Class> {
                                   [&](const Batch& batch) { out.rows(batch); });
     });
   }
+  static WeirStatus count(void* self, const WeirTable* table, const char* where, const char* summed,
+                          int64_t* rows, uint64_t* sum, WeirError* error) {
+    return guard(error, [&] {
+      const RowCount count =
+          object_of<Class>(self).count_rows(import_table(table), Json::parse(where), string_or_empty(summed));
+      *rows = count.rows;
+      *sum = count.sum;
+    });
+  }
   static WeirStatus latest(void* self, const WeirTable* view, const WeirTable* table, const char* column,
                            WeirError* error) {
     return guard(error, [&] {
@@ -164,6 +174,10 @@ struct Binding<Class> {
     if constexpr (requires { &Class::scan; }) {
       static const WeirScan table{sizeof(WeirScan), scan};
       if (id == WEIR_SCAN) return &table;
+    }
+    if constexpr (requires { &Class::count_rows; }) {
+      static const WeirCount table{sizeof(WeirCount), count};
+      if (id == WEIR_COUNT) return &table;
     }
     if constexpr (requires { &Class::make_latest_view; }) {
       static const WeirViews table{sizeof(WeirViews), latest};

@@ -1,9 +1,13 @@
 // The rows of a dataset's table that are not marked as deleted.
 #pragma once
 
-#include "plugins/common/own_rows.hpp"
+#include <weir/context.hpp>
+#include <weir/json.hpp>
 
-namespace weir::compare {
+#include "plugins/common/own_rows.hpp"
+#include "plugins/common/widening.hpp"
+
+namespace weir {
 
 // `stored` has the table's columns, and `wanted` some of them.
 inline void scan_live_rows(const Context& context, const std::string& source, const Schema& stored,
@@ -19,4 +23,15 @@ inline void scan_live_rows(const Context& context, const std::string& source, co
   });
 }
 
-}  // namespace weir::compare
+// It sums the column `summed` too, if the table holds that as whole numbers.
+inline RowCount count_live_rows(const Context& context, const std::string& source, const Schema& stored,
+                                const std::string& summed) {
+  Json where = Json::object();
+  if (!source.empty()) where[source_column] = source;
+  if (stored.has(deleted_at_column)) where[deleted_at_column] = nullptr;
+  const Type type = stored.has(summed) ? stored.named(summed).type : Kind::text;
+  return context.count_table(main_table, where.dump(),
+                             is_exact_number(type) && type.scale == 0 ? summed : "");
+}
+
+}  // namespace weir

@@ -1,0 +1,88 @@
+#include "plugins/odbc/mariadb_facts.hpp"
+
+#include <unistd.h>
+
+#include <format>
+#include <mutex>
+
+namespace weir::odbc {
+
+std::optional<Rows> MariadbFacts::ask_if_allowed(const std::string& statement) try {
+  return connection_.rows({statement, {}});
+} catch (const Error& error) {
+  if (error.status() != WEIR_CONFIG) throw;
+  return std::nullopt;
+}
+
+// The server answers from a copy, which it renews only after 100 ms without a reader. The copy shows what
+// each transaction was running, so a time in the text of this very statement tells how old it is.
+std::optional<OpenTransactions::Names> MariadbFacts::list_open(std::chrono::microseconds most_age) {
+  const int64_t not_before = now_micros() - most_age.count();
+  const std::string mark = std::format("weir {} at ", getpid());
+  static std::mutex one_reader;
+  const std::scoped_lock lock(one_reader);
+  for (int tries = 0; tries < 10; ++tries) {
+    connection_.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+    const auto rows = ask_if_allowed(std::format(
+        "SELECT /* {}{} */ concat_ws(' ', trx_mysql_thread_id, trx_id, trx_started), "
+        "trx_is_read_only OR trx_autocommit_non_locking, trx_mysql_thread_id, left(trx_query, 80) "
+        "FROM information_schema.innodb_trx",
+        mark, now_micros()));
+    connection_.execute("COMMIT");
+    if (!rows) break;
+    OpenTransactions::Names names;
+    bool is_fresh = false;
+    for (const auto& row : *rows) {
+      if (row[1] == "0") names.insert((row[2] == "0" ? "prepared " : "") + row[0]);
+      if (const size_t at = row[3].find(mark); at != std::string::npos)
+        is_fresh = is_fresh || row[3].substr(at + mark.size()) >= std::to_string(not_before);
+    }
+    if (is_fresh) return names;
+    std::this_thread::sleep_for(std::chrono::milliseconds(105 + (now_micros() % 50)));
+  }
+  return std::nullopt;
+}
+
+Json MariadbFacts::of(const Column& column) {
+  const auto row =
+      connection_
+          .rows({"SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', NOW(6)), "
+                 "MIN(TIMESTAMPDIFF(SECOND, t, CONVERT_TZ(t, '+00:00', @@global.time_zone))), VERSION() "
+                 "FROM (SELECT NOW() AS t UNION SELECT NOW() + INTERVAL 1 HOUR) times",
+                 {}})
+          .at(0);
+  Json facts{{"clock", parse_number<int64_t>(row[0]).value()},
+             {"utc_offset", parse_number<int64_t>(row[1]).value_or(0)}};
+  const auto started = ask_if_allowed(std::format(
+      "SELECT UNIX_TIMESTAMP() - variable_value FROM {}.global_status WHERE variable_name = 'UPTIME'",
+      row[2].find("MariaDB") != std::string::npos ? "information_schema" : "performance_schema"));
+  if (started && !started->empty()) facts["instance"] = started->front().front();
+
+  // A watermark on times allows for a few seconds of skew in any case.
+  std::chrono::seconds most_age(column.type.is_moment() ? 2 : 0);
+  bool known = true;
+  const auto open = open_.lasting([&] {
+    const auto names = list_open(std::exchange(most_age, {}));
+    known = known && names;
+    return names.value_or(OpenTransactions::Names());
+  });
+  if (known) facts["open"] = open;
+  return facts;
+}
+
+// Each ALTER TABLE renews the time of creation, but that counts only whole seconds.
+void MariadbFacts::mark_revisions(const Relation& table, Schema& columns) {
+  const Parameter schema{table.schema_name};
+  const Parameter name{table.name};
+  for (const auto& row :
+       connection_.rows({"SELECT column_name, MD5(concat_ws(' ', column_type, is_nullable, column_default, "
+                         "generation_expression, "
+                         "(SELECT MAX(create_time) FROM information_schema.tables WHERE table_schema = ? AND "
+                         "table_name = ?))) "
+                         "FROM information_schema.columns WHERE table_schema = ? AND table_name = ?",
+                         {schema, name, schema, name}})) {
+    if (columns.has(row[0])) columns.named(row[0]).metadata[WEIR_META_REVISION] = row[1];
+  }
+}
+
+}  // namespace weir::odbc
