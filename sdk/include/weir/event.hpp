@@ -102,6 +102,15 @@ class Output {
     event.snapshot = std::move(id);
     emit(std::move(event));
   }
+  // See WEIR_SNAPSHOT_STORED.
+  void stored_rows(std::string scope_column, const std::string& scope_value) const {
+    Event event(WEIR_EVENT_SNAPSHOT_BEGIN);
+    event.flags = WEIR_SNAPSHOT_STORED;
+    event.snapshot = event.scope_value = scope_value;
+    event.scope_column = std::move(scope_column);
+    emit(std::move(event));
+    end_snapshot(scope_value);
+  }
   // Every row went at that time, or with 0 at one that is not known.
   void truncate(int64_t as_of = 0) const {
     Event event(WEIR_EVENT_SNAPSHOT_BEGIN);

@@ -119,6 +119,13 @@ struct ArrowArray {
 /* From a source's `describe`, since 1.1: any text that changes when a migration may have rewritten the
  * column's values. The host then backfills a table that a detector keeps up to date. */
 #define WEIR_META_REVISION "weir.revision"
+/* From a target's `describe` and `map_types`, since 1.1: a JSON object that says which values of its type the
+ * column cannot hold. A row that has one is a bad row. "length" is the most characters, or bytes of a binary
+ * value; "digits" the most digits of a second; "years" the first and the last year; "refuses" a list of any
+ * of "nan" and "infinity" (of floats), "infinite_time", and "nul" (in text). */
+#define WEIR_META_LIMITS "weir.limits"
+/* From a source's `describe`, since 1.1: the column is read only if the manifest includes it by its name. */
+#define WEIR_META_OPTIONAL "weir.optional"
 
 /* Text: "I" insert, "U" update, "D" delete, NULL insert or update. Inside a snapshot also "K": the row is
  * there and stays as it is stored. Rows marked "D" or "K" need only their key. */
@@ -212,6 +219,13 @@ enum {
 #define WEIR_FEED_REPEATS (1U << 2U)
 /* These rows are no changes themselves: they precede a feed that has sequences and times. */
 #define WEIR_FEED_PRECEDES (1U << 3U)
+/* Since 1.1, from a source: a reload must not clear the table, since WEIR_SNAPSHOT_STORED will follow. */
+#define WEIR_FEED_INCOMPLETE (1U << 4U)
+
+/* A flag of a snapshot's BEGIN, since 1.1. The snapshot has a scope and no rows, and stands for the stored
+ * rows of that scope as if they were sent again here: they stay, and in a merge they overrule the rows of
+ * their keys that came earlier in the commit. The last stage passes it on. */
+#define WEIR_SNAPSHOT_STORED (1U << 0U)
 
 /* A flag of a source's checkpoint: what follows must not share a commit with what came before. */
 #define WEIR_CHECKPOINT_NOW (1U << 0U)
@@ -355,6 +369,9 @@ typedef struct WeirStatements {
 #define WEIR_DATASET_LOADS_ALONE (1U << 3U)
 /* From `describe`: the checkpoint no longer holds, so the host loads the dataset anew. `note` says why. */
 #define WEIR_DATASET_STALE (1U << 4U)
+/* Since 1.1: a feed that may no longer have all that it delivered. To be read from its start, it keeps its
+ * checkpoint and entries and gets WEIR_SELECTION_AGAIN, unless the operator wants those rows gone. */
+#define WEIR_DATASET_FORGETS (1U << 5U)
 
 typedef struct WeirDataset {
   uint32_t size;
@@ -420,6 +437,12 @@ typedef struct WeirRange {
 #define WEIR_SELECTION_COUNT_ONLY (1U << 7U)
 /* From a detector, and no read: commit what has come so far. It gets a checkpoint in place of an END. */
 #define WEIR_SELECTION_COMMIT (1U << 8U)
+/* With WEIR_DATASET_FORGETS: yield, for one commit, all that the checkpoint covers and all that is new. */
+#define WEIR_SELECTION_AGAIN (1U << 9U)
+/* With WEIR_SELECTION_AGAIN: unless the feed is incomplete, columns may take other types than they have. */
+#define WEIR_SELECTION_RETYPES (1U << 10U)
+/* Rows are merged by key, and nothing but the order in which they come says which of a key's counts. */
+#define WEIR_SELECTION_LAST_WINS (1U << 11U)
 
 /* What to describe or read of one dataset. */
 typedef struct WeirSelection {
@@ -649,7 +672,7 @@ typedef struct WeirTargetApi {
   /* Makes the writes and the scopes durable, all or nothing, even if the process is killed; a target that
    * cannot change several tables at once finishes a commit that was cut short before it is next read. Then
    * visits the counts of each table written; a CLEAR counts no deletes. If the outcome is unknown, return
-   * WEIR_RETRY: the host finds out from the state. */
+   * WEIR_RETRY: the host finds out from the state, and uses any counts that were visited before. */
   WeirStatus (*commit)(void* target, const WeirScope* const* scopes, uint32_t scope_count,
                        const WeirCountsVisitor* counts, WeirError* error);
   /* Undoes the transaction, if one is open. */
@@ -679,6 +702,14 @@ typedef struct WeirCount {
   WeirStatus (*count)(void* target, const WeirTable* table, const char* where, const char* summed,
                       int64_t* rows, uint64_t* sum, WeirError* error);
 } WeirCount;
+
+/* Since 1.1: tells, without counting, whether a table has a row. The host then notices a table of a feed that
+ * someone has emptied. */
+#define WEIR_PEEK "weir.peek/1"
+typedef struct WeirPeek {
+  uint32_t size;
+  WeirStatus (*has_rows)(void* target, const WeirTable* table, int32_t* has_rows, WeirError* error);
+} WeirPeek;
 
 #define WEIR_VIEWS "weir.views/1"
 typedef struct WeirViews {
@@ -782,7 +813,8 @@ typedef struct WeirComponent {
   /* JSON Schemas of objects; an absent one allows no options. The host understands type, properties,
    * required, additionalProperties, items, anyOf, enum, minimum, maximum, default and description; the
    * formats "duration" (90s, 10m), "size" (64MB) and "table" (one of the target's, which is loaded first);
-   * and "secret": true, which masks the value everywhere. */
+   * and "secret": true, which masks the value everywhere. Since 1.1, an object of settings that are passed on
+   * may be "secret": "mixed", which masks those that the manifest brings in or that look like secrets. */
   const char* options_schema;
   const char* dataset_options_schema;
   /* A WeirSourceApi, WeirStageApi or WeirTargetApi, by kind. */

@@ -7,9 +7,17 @@
 
 namespace weir {
 
+// For `commit` to throw when its outcome is unknown, with what it did if it took effect.
+struct CommitInDoubt : Error {
+  CommitInDoubt(const Error& error, TableCounts if_done) : Error(error), counts(std::move(if_done)) {}
+
+  TableCounts counts;
+};
+
 // The constructor connects. A class offers an extension by having its public function:
 //   void scan(const Table&, const Schema& columns, const std::optional<Match>&, const BatchVisitor&)
 //   RowCount count_rows(const Table&, const Json& where, const std::string& summed)
+//   bool has_rows(const Table&)
 //   void make_latest_view(const Table& view, const Table& table, const std::string& column)
 //   void drop(const Table&)
 //   Chores maintain(const Table&)
@@ -102,10 +110,18 @@ struct Binding<Class> {
       std::vector<Scope> scopes;
       scopes.reserve(count);
       for (uint32_t i = 0; i < count; ++i) scopes.push_back(import_scope(known_part(from[i])));
-      for (const auto& [table, counts] : target(self).commit(scopes)) {
-        const WeirTable c_table = view_of(table);
-        const WeirCounts c_counts = export_counts(counts);
-        call(visitor->visit, visitor->self, &c_table, &c_counts);
+      const auto report = [&](const TableCounts& all) {
+        for (const auto& [table, counts] : all) {
+          const WeirTable c_table = view_of(table);
+          const WeirCounts c_counts = export_counts(counts);
+          call(visitor->visit, visitor->self, &c_table, &c_counts);
+        }
+      };
+      try {
+        report(target(self).commit(scopes));
+      } catch (const CommitInDoubt& doubt) {
+        report(doubt.counts);
+        throw;
       }
     });
   }
@@ -132,6 +148,9 @@ struct Binding<Class> {
       *rows = count.rows;
       *sum = count.sum;
     });
+  }
+  static WeirStatus has_rows(void* self, const WeirTable* table, int32_t* found, WeirError* error) {
+    return guard(error, [&] { *found = object_of<Class>(self).has_rows(import_table(table)) ? 1 : 0; });
   }
   static WeirStatus latest(void* self, const WeirTable* view, const WeirTable* table, const char* column,
                            WeirError* error) {
@@ -178,6 +197,10 @@ struct Binding<Class> {
     if constexpr (requires { &Class::count_rows; }) {
       static const WeirCount table{sizeof(WeirCount), count};
       if (id == WEIR_COUNT) return &table;
+    }
+    if constexpr (requires { &Class::has_rows; }) {
+      static const WeirPeek table{sizeof(WeirPeek), has_rows};
+      if (id == WEIR_PEEK) return &table;
     }
     if constexpr (requires { &Class::make_latest_view; }) {
       static const WeirViews table{sizeof(WeirViews), latest};
