@@ -1,10 +1,20 @@
 // Where tables are found by name, and where a commit takes effect. A namespace's levels are joined with dots.
 #pragma once
 
-#include "plugins/common/files/store.hpp"
+#include "plugins/common/files/input.hpp"
 #include "plugins/common/lake/metadata.hpp"
 
 namespace weir::iceberg {
+
+inline constexpr const char* state_prefix = "_weir_state_";  // And the pipeline: its table of state.
+
+// A table that is renamed keeps its folder, which the next table of that name must not share.
+inline std::string unique_location(const std::string& usual) { return usual + "-" + files::random_id(8); }
+
+// It is discarded if it is not JSON.
+inline Json parse_metadata_file(const std::string& bytes) {
+  return parse_foreign(bytes.starts_with("\x1F\x8B") ? files::decompressed(bytes, "gzip") : bytes, false);
+}
 
 // The store for a url of either kind.
 class Stores {

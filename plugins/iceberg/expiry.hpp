@@ -5,8 +5,13 @@
 
 namespace weir::iceberg {
 
+struct Retention {
+  size_t snapshots = 0;
+  std::chrono::microseconds grace{};  // For the readers of a snapshot that was replaced.
+};
+
 // Changes `table` to what it committed. Nothing if another commit came first.
-std::optional<Chores> expire_snapshots(Lake& lake, const Table& name, Metadata& table, size_t most,
+std::optional<Chores> expire_snapshots(Lake& lake, const Table& name, Metadata& table, Retention retention,
                                        Effort effort);
 // Only those that are older than `orphan_age`, since a commit that is under way has such files too.
 int64_t remove_orphans(Lake& lake, const Metadata& table);

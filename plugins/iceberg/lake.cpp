@@ -26,6 +26,9 @@ std::vector<Option> lake_options() {
       files::file_size_option(),
       Option::integer("max_snapshots", "How many snapshots of a table are kept", 1).by_default(100),
       Option::duration("snapshot_age", "How long they are kept").by_default("5d"),
+      Option::duration("reader_grace",
+                       "How long the files of a replaced snapshot stay, even if it has expired")
+          .by_default("3h"),
       Option::duration("orphan_age",
                        "How old a file that no snapshot has must be to be removed; longer than any load")
           .by_default("3d")};

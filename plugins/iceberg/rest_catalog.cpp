@@ -39,6 +39,12 @@ Json requirements_for(const Metadata& base, const Json& updates) {
   return all;
 }
 
+Json commit_request(const Table& table, const Metadata& base, const Json& updates) {
+  return {{"identifier", {{"namespace", levels_of(table.schema_name)}, {"name", name_of(table)}}},
+          {"requirements", requirements_for(base, updates)},
+          {"updates", updates}};
+}
+
 class RestCatalog : public Catalog {
  public:
   RestCatalog(const Json& options, const Context& context) : client_(options, context) {
@@ -68,7 +74,14 @@ class RestCatalog : public Catalog {
     Json request{
         {"name", name_of(table)}, {"schema", schema}, {"partition-spec", spec}, {"properties", properties}};
     request.at("properties")["format-version"] = "2";
-    client_.send("POST", namespace_path(table.schema_name) + "/tables", request, {conflict});
+    const auto made = metadata_in(
+        client_.send("POST", namespace_path(table.schema_name) + "/tables", request, {conflict}), table);
+    if (!made || files::last_part(made->location()) != name_of(table)) return;
+    // Only the catalog knows where its tables go. It may refuse to move one, and upkeep then takes care.
+    const Json move =
+        Json::array({{{"action", "set-location"}, {"location", unique_location(made->location())}}});
+    client_.send("POST", path_of(table), commit_request(table, *made, move),
+                 {bad_request, forbidden, not_found, not_acceptable, conflict});
   }
 
   std::optional<Metadata> load(const Table& table) override {
@@ -79,17 +92,18 @@ class RestCatalog : public Catalog {
     // Some servers check the requirements and store the result in two steps, and so lose one of two commits.
     static std::mutex one_at_a_time;
     const std::scoped_lock lock(one_at_a_time);
-    const Json request{
-        {"identifier", {{"namespace", levels_of(table.schema_name)}, {"name", name_of(table)}}},
-        {"requirements", requirements_for(base, updates)},
-        {"updates", updates}};
-    return metadata_in(client_.send("POST", path_of(table), request, {conflict, not_found}), table);
+    return metadata_in(
+        client_.send("POST", path_of(table), commit_request(table, base, updates), {conflict, not_found}),
+        table);
   }
 
   void drop(const Table& table) override { client_.send("DELETE", path_of(table), {}, {not_found}); }
 
  private:
+  static constexpr long bad_request = 400;
+  static constexpr long forbidden = 403;
   static constexpr long not_found = 404;
+  static constexpr long not_acceptable = 406;
   static constexpr long conflict = 409;
 
   static std::optional<Metadata> metadata_in(const Reply& reply, const Table& table) {

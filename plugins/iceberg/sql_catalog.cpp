@@ -32,7 +32,8 @@ class SqlCatalog : public Catalog {
       : stores_(stores),
         name_(options.at("catalog").at("name")),
         warehouse_(files::resolved_url(options.at("warehouse"), context)),
-        run_(open_database(options, context, read_only)) {
+        run_(open_database(options, context, read_only)),
+        read_only_(read_only) {
     if (!files::is_s3(warehouse_)) warehouse_ = "file://" + warehouse_;
     // So that a missing bucket or a wrong key shows at once.
     stores_.at(warehouse_).get(warehouse_ + "/_weir_probe");
@@ -65,10 +66,8 @@ class SqlCatalog : public Catalog {
   }
 
   void create(const Table& table, const Json& schema, const Json& spec, const Json& properties) override {
-    // A table that was renamed keeps its folder, and upkeep would take its files for orphans of the next of
-    // that name.
-    const std::string location = warehouse_ + "/" + files::path_part(table.schema_name) + "/" +
-                                 files::path_part(table.name) + "-" + files::random_id(8);
+    const std::string location = unique_location(warehouse_ + "/" + files::path_part(table.schema_name) +
+                                                 "/" + files::path_part(table.name));
     const Metadata first = store(Metadata::first_document(location, schema, spec, properties), 0);
     const Result result = run_(
         "INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location) "
@@ -84,10 +83,11 @@ class SqlCatalog : public Catalog {
     if (!file) return std::nullopt;
     if (const auto found = known_.find(table); found != known_.end() && found->second.file() == *file)
       return found->second;
-    std::string text = stores_.at(*file).read(*file);
-    if (file->find(".gz") != std::string::npos && text.starts_with("\x1F\x8B"))
-      text = files::decompressed(text, "gzip");
-    const Json document = parse_foreign(text, false);
+    if (has_lost_its_files(table, *file)) {
+      if (!read_only_) drop(table);
+      return std::nullopt;
+    }
+    const Json document = parse_metadata_file(stores_.at(*file).read(*file));
     if (document.is_discarded()) throw data_error(*file + " is cut short or corrupt");
     remember(table, {document, *file});
     return known_.at(table);
@@ -127,6 +127,13 @@ class SqlCatalog : public Catalog {
   }
 
  private:
+  // Never the table of state, whose absence more likely means that the warehouse is not mounted.
+  bool has_lost_its_files(const Table& table, const std::string& metadata_file) {
+    files::Store& store = stores_.at(metadata_file);
+    return !table.name.starts_with(state_prefix) && !store.find(metadata_file) &&
+           store.files_in(metadata_file.substr(0, metadata_file.rfind("/metadata/"))).empty();
+  }
+
   Metadata store(Json document, int64_t version) {
     const std::string file = std::format("{}/metadata/{:05}-{}.metadata.json",
                                          document.at("location").get<std::string>(), version, new_uuid());
@@ -144,6 +151,7 @@ class SqlCatalog : public Catalog {
   std::string name_;
   std::string warehouse_;
   Database run_;
+  bool read_only_;
   std::map<Table, Metadata> known_;
 };
 

@@ -17,7 +17,7 @@ Schema state_columns() { return {{"part", Kind::text, 1}, {"id", Kind::text}, {"
 }  // namespace
 
 StateTable::StateTable(Lake& lake, const std::string& schema)
-    : lake_(lake), name_(schema, "_weir_state_" + plain_name(lake.context.pipeline())) {}
+    : lake_(lake), name_(schema, state_prefix + plain_name(lake.context.pipeline())) {}
 
 std::string StateTable::place() const { return "the table " + name_.full_name(); }
 
@@ -73,8 +73,7 @@ bool StateTable::swap(const std::string& head, const std::optional<Base>& base) 
   table_ = committed;
   head_ = head;
   try {
-    constexpr size_t kept_snapshots = 8;
-    expire_snapshots(lake_, name_, *table_, kept_snapshots, Effort::as_needed);
+    expire_snapshots(lake_, name_, *table_, {.snapshots = 8}, Effort::as_needed);
   } catch (const Error& error) {
     lake_.context.verbose("old snapshots of " + name_.full_name() + " stay for now: " + error.what());
   }

@@ -136,6 +136,15 @@ class IcebergTarget : public Target {
     if (const auto table = lake_.catalog->load(name)) LiveRows(lake_, *table).scan(columns, match, visit);
   }
 
+  bool has_rows(const Table& name) {
+    const auto table = lake_.catalog->load(name);
+    if (!table || table->snapshot() == nullptr) return false;
+    // Where the summary does not tell, as beside equality deletes, it has rows for all that is known.
+    const Json summary = table->snapshot()->value("summary", Json::object());
+    const auto total = [&](const char* of) { return parse_number<int64_t>(summary.value(of, "")); };
+    return total("total-records").value_or(-1) != total("total-position-deletes").value_or(0);
+  }
+
   Chores maintain(const Table& name) {
     // The files of a change set that is still open are no orphans.
     sets_.scopes("");
@@ -191,8 +200,9 @@ class IcebergTarget : public Target {
     // Whoever made a table decides how long its snapshots last.
     if (!table || (effort == Effort::as_needed && table->property(creator_property).empty())) return Chores();
     auto chores = compact(lake_, name, *table, effort);
-    auto more = chores ? expire_snapshots(lake_, name, *table, lake_.options().at("max_snapshots"), effort)
-                       : std::nullopt;
+    const Retention retention{lake_.options().at("max_snapshots"),
+                              duration_of(lake_.options().at("reader_grace"))};
+    auto more = chores ? expire_snapshots(lake_, name, *table, retention, effort) : std::nullopt;
     if (!more) return std::nullopt;
     chores->merge(*more);
     if (effort == Effort::thorough) (*chores)["orphans removed"] = remove_orphans(lake_, *table);

@@ -437,7 +437,7 @@ def test_maintain_compacts_expires_and_removes_orphans(project):
         "manifests joined",
     }
     assert orphan.exists()
-    set_target(project, max_snapshots=1, orphan_age="0s")
+    set_target(project, max_snapshots=1, orphan_age="0s", reader_grace="0s")
     assert project.command("maintain", "--dataset=t").json["tables"][0]["done"] == {
         "snapshots expired": 3,
         "orphans removed": 1,
@@ -452,7 +452,7 @@ def test_maintain_compacts_expires_and_removes_orphans(project):
 @both_modes
 def test_a_long_run_keeps_its_tables_tidy_by_itself(project):
     project.manifest(schedule={"commit_every": "0s"})
-    set_target(project, max_snapshots=10)
+    set_target(project, max_snapshots=10, reader_grace="0s")
     project.feed(
         "t",
         [
@@ -540,3 +540,46 @@ def test_a_table_that_was_renamed_keeps_its_files(project):
     change(project, (2, "b"))
     project.command("drop", "--yes")
     assert rows_of(project.iceberg("old")) == [(1, "a")]
+
+
+@both_modes
+def test_a_reader_outlasts_its_snapshot(project):
+    project.manifest(schedule={"commit_every": "0s"})
+    set_target(project, max_snapshots=2, orphan_age="0s")
+    project.feed("t", [SCHEMA])
+    change(project, (1, "first"))
+    reader = project.iceberg("t")
+    project.feed("t", [event for n in range(20) for event in [{"rows": [[1, str(n), None]]}, "checkpoint"]])
+    project.run()
+    project.command("maintain")
+    assert len(project.iceberg("t").snapshots()) == 2 and rows_of(reader) == [(1, "first")]
+    # As if the hours had passed.
+    for path in list(project.folder.glob("lake/test/t-*/data/weir-expired/*")):
+        path.rename(path.with_name("0" + path.name[path.name.index("-") :]))
+    set_target(project, orphan_age="1d")
+    project.command("maintain")
+    assert len([name for name in stored_files(project) if name.endswith(".parquet")]) < 12
+    assert rows_of(project.iceberg("t")) == [(1, "19")]
+    with pytest.raises(FileNotFoundError):
+        rows_of(reader)
+
+
+@pytest.mark.parametrize("first", [["run"], ["run", "--reload"], ["drop", "--yes"]])
+def test_a_table_whose_folder_was_removed_is_loaded_anew(project, first):
+    project.feed("t", [SCHEMA])
+    change(project, (1, "a"))
+    shutil.rmtree(project.iceberg("t").location().removeprefix("file://"))
+    project.command(*first)
+    project.run()
+    assert rows_of(project.iceberg("t")) == [(1, "a")]
+
+
+def test_no_file_is_removed_from_a_folder_that_another_table_shares(project):
+    project.feed("t", [SCHEMA])
+    change(project, (1, "a"))
+    rows = pyarrow.table({"n": [7]})
+    project.catalog.create_table(("test", "other"), rows.schema, project.iceberg("t").location()).append(rows)
+    set_target(project, orphan_age="0s")
+    assert "another table has files in" in project.command("maintain").err
+    project.command("drop", "--yes")
+    assert rows_of(project.iceberg("other")) == [(7,)]

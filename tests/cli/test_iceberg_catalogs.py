@@ -308,3 +308,13 @@ def test_a_prefix_that_the_catalog_does_not_give_can_be_set(project, on_rest, pr
 def test_a_table_cannot_take_the_name_of_a_control_table(project, on_rest):
     project.feed("weir_runs", [SCHEMA, {"rows": [[1, "a", None]]}])
     assert "are Weir's own" in project.run(status=1).err
+
+
+def test_a_table_does_not_get_the_folder_of_an_earlier_one_of_its_name(project, on_rest):
+    """That one may have been renamed, which SeaweedFS cannot do."""
+    project.feed("t", [SCHEMA, {"rows": [[1, "a", None]]}])
+    project.run()
+    first = on_rest("t")
+    first.catalog.drop_table(first.name())
+    project.run()
+    assert rows_of(on_rest("t")) == [(1, "a")] and on_rest("t").location() != first.location()
