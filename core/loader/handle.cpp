@@ -1,6 +1,6 @@
 #include "core/loader/handle.hpp"
 
-#include <weir/builder.hpp>
+#include <weir/counting.hpp>
 
 #include <utility>
 
@@ -248,18 +248,22 @@ void TargetHandle::write(const Table& table, int32_t operation, const Schema& co
 }
 
 TableCounts TargetHandle::commit(const std::vector<Scope>& scopes) {
+  TableCounts counts;
+  commit(scopes, counts);
+  return counts;
+}
+
+void TargetHandle::commit(const std::vector<Scope>& scopes, TableCounts& counts) {
   std::list<ScopeView> views;
   std::vector<const WeirScope*> pointers;
   pointers.reserve(scopes.size());
   for (const auto& scope : scopes) pointers.push_back(views.emplace_back(scope).get());
-  TableCounts counts;
   const auto collect = [&](const WeirTable* table, const WeirCounts* of_table) {
     counts[import_table(table)] = import_counts(of_table);
   };
   const auto visitor = visitor_for<WeirCountsVisitor>(collect);
   invoke(api_.commit, pointers.data(), static_cast<uint32_t>(pointers.size()), &visitor);
   set_in_transaction(false);
-  return counts;
 }
 
 void TargetHandle::abort() {
@@ -294,22 +298,18 @@ RowCount TargetHandle::count(const Table& table, const Schema& stored, const Jso
     invoke(api->count, &c, where.dump().c_str(), null_if_empty(summed), &count.rows, &count.sum);
     return count;
   }
-  Schema scanned = stored.where(
-      [&](const Column& column) { return where.contains(column.name) || column.name == summed; });
-  if (scanned.empty()) scanned = {stored.front()};
-  const auto key = scanned.find(summed);
-  scan(table, scanned, std::nullopt, [&](Batch batch) {
-    for (const auto& item : where.items()) {
-      const Array values = batch[scanned.index_of(item.key())];
-      batch = filter(batch, [&](size_t row) {
-        return values.is_null(row) ? item.value().is_null() : item.value() == values.text(row);
-      });
-    }
-    count.rows += static_cast<int64_t>(batch.rows);
-    for (size_t row = 0; key && row < batch.rows; ++row)
-      count.sum += batch[*key].is_null(row) ? 0 : static_cast<uint64_t>(batch[*key].integer(row));
+  return count_by_scan(stored, where, summed, [&](const Schema& columns, const BatchVisitor& visit) {
+    scan(table, columns, std::nullopt, visit);
   });
-  return count;
+}
+
+std::optional<bool> TargetHandle::has_rows(const Table& table) {
+  const auto api = component().extension<WeirPeek>(WEIR_PEEK);
+  if (!api) return std::nullopt;
+  const WeirTable c = view_of(table);
+  int32_t found = 0;
+  invoke(api->has_rows, &c, &found);
+  return found != 0;
 }
 
 void TargetHandle::make_latest_view(const Table& view, const Table& table, const std::string& column) {

@@ -131,6 +131,8 @@ class TargetHandle : public Handle {
   void begin();
   void prepare(const Table& table, const Schema& columns);
   void write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch);
+  // If it fails, `counts` may still say what the commit did if it took effect.
+  void commit(const std::vector<Scope>& scopes, TableCounts& counts);
   TableCounts commit(const std::vector<Scope>& scopes);
   void abort();
   // Runs `work` between `begin` and `commit`.
@@ -140,6 +142,8 @@ class TargetHandle : public Handle {
             const BatchVisitor& visit);
   // See WeirCount. `stored` has the table's columns.
   RowCount count(const Table& table, const Schema& stored, const Json& where, const std::string& summed);
+  // Nothing if the target cannot tell.
+  std::optional<bool> has_rows(const Table& table);
   void make_latest_view(const Table& view, const Table& table, const std::string& column);
   void drop(const Table& table);
   Chores maintain(const Table& table);

@@ -1,5 +1,7 @@
 #include "core/manifest/schema_check.hpp"
 
+#include <weir/secrets.hpp>
+
 #include "core/support/names.hpp"
 #include "core/support/secrets.hpp"
 
@@ -53,13 +55,25 @@ std::optional<Json> literal_in(const Node& node) {
   return value.is_number() || value.is_boolean() ? std::optional(value) : std::nullopt;
 }
 
+// To mask a switch or a small number among a map's secrets would only garble messages.
+bool is_small_literal(const Node& node) {
+  return node.text.size() <= std::strlen("false") && literal_in(node);
+}
+
 void note_secrets(const Node& node) {
   add_secret(node.text);
   for (const auto& value : node.brought_values) add_secret(value);
-  // To mask a switch or a small number among a map's secrets would only garble messages.
   for (const Node& child : node.children) {
-    if (child.text.size() > std::strlen("false") || !literal_in(child)) note_secrets(child);
+    if (!is_small_literal(child)) note_secrets(child);
   }
+}
+
+void note_likely_secrets(const Node& node) {
+  for (const auto& value : node.brought_values) add_secret(value);
+  if (looks_random(node.text)) add_secret(node.text);
+  add_passwords_in(node.text);
+  for (const Node& child : node.children)
+    names_secret(child.key) && !is_small_literal(child) ? note_secrets(child) : note_likely_secrets(child);
 }
 
 // For options that take anything, such as settings that a plugin passes on.
@@ -80,6 +94,7 @@ class Checker {
 
   Json check() {
     if (member(schema_, "secret") == true) note_secrets(node_);
+    if (member(schema_, "secret") == "mixed") note_likely_secrets(node_);
     add_passwords_in(node_.text);
     if (node_.unresolved || schema_ == Json::object()) return nullptr;
     for (const Json& choice : member(schema_, "anyOf")) {
@@ -176,12 +191,16 @@ Json defaults_of(const Json& schema) {
   return result;
 }
 
+bool holds_secrets(const Json& schema) {
+  return member(schema, "secret") == true || member(schema, "secret") == "mixed";
+}
+
 Json without_defaults_and_secrets(const Json& value, const Json& schema) {
   if (!value.is_object()) return value;
   Json kept = Json::object();
   for (const auto& [name, given] : value.items()) {
     const Json& own = member(member(schema, "properties"), name.c_str());
-    if (member(own, "secret") != true && !(own.contains("default") && own.at("default") == given))
+    if (!holds_secrets(own) && !(own.contains("default") && own.at("default") == given))
       kept[name] = without_defaults_and_secrets(given, own);
   }
   return kept;

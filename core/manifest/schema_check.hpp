@@ -17,4 +17,6 @@ Json defaults_of(const Json& schema);
 // Of a value that fits the schema.
 Json without_defaults_and_secrets(const Json& value, const Json& schema);
 
+bool holds_secrets(const Json& schema);
+
 }  // namespace weir::core

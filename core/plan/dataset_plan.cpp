@@ -253,13 +253,16 @@ Selection selection_of(const DatasetPlan& plan) {
           .key = text_list(plan.settings, "key")};
 }
 
-void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string& checkpoint) {
+void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string& checkpoint,
+                      uint32_t flags) {
   plan.selection = selection_of(plan);
   plan.selection.checkpoint = checkpoint;
   if (plan.settings.contains("query") && !source.component().can(WEIR_SOURCE_QUERIES)) {
     throw config_error("the " + source.component().title() + " cannot run a query");
   }
-  plan.dataset = source.describe(plan.selection);
+  Selection asked = plan.selection;
+  asked.flags |= flags;
+  plan.dataset = source.describe(asked);
   plan.dataset.schema_name = plan.selection.schema_name;
   plan.dataset.name = plan.selection.name;
   take_revisions(plan);

@@ -39,6 +39,7 @@ struct DatasetPlan {
   // Of the feeds that it is read with, or "".
   std::string group() const { return follows_source() ? dataset.group : ""; }
   bool loads_alone() const { return !group().empty() && (dataset.flags & WEIR_DATASET_LOADS_ALONE) != 0; }
+  bool forgets() const { return follows_source() && (dataset.flags & WEIR_DATASET_FORGETS) != 0; }
   // A feed that has brought nothing yet, not even its columns.
   bool waits() const { return follows_source() && dataset.columns.empty(); }
   bool whole_feed() const { return (dataset.flags & WEIR_DATASET_FEED) != 0 && !follows_source(); }
@@ -62,7 +63,8 @@ struct DatasetPlan {
 // Without its columns or a checkpoint.
 Selection selection_of(const DatasetPlan& plan);
 // Fills in the columns and the selection. `checkpoint` is the source's, if it has one.
-void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string& checkpoint);
+void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string& checkpoint,
+                      uint32_t flags = 0);
 
 // Chooses the detector and the way to write, and refuses what cannot work.
 void resolve_dataset(DatasetPlan& plan, Session& session, SourceHandle& source,

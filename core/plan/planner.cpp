@@ -157,7 +157,7 @@ void apply_filter(std::vector<DatasetPlan>& datasets, const Filter& filter, bool
   }
 }
 
-Plan make_plan(Session& session, const Filter& filter, bool reload) {
+Plan make_plan(Session& session, const Filter& filter, bool reload, bool erases) {
   try {
     session.naming();
   } catch (const Error& error) {
@@ -181,11 +181,13 @@ Plan make_plan(Session& session, const Filter& filter, bool reload) {
   for (const auto& [source, listing] : found.listings) {
     for (DatasetPlan& plan : found.datasets) {
       if (plan.source != source || plan.error) continue;
+      const bool again = reload && !erases && (plan.dataset.flags & WEIR_DATASET_FORGETS) != 0;
       const std::string checkpoint =
-          reload ? "" : session.state_of(plan.name, source->name).checkpoint(plan.source_component());
+          reload && !again ? ""
+                           : session.state_of(plan.name, source->name).checkpoint(plan.source_component());
       try {
         session.with_source(*source, [&](SourceHandle& handle) {
-          describe_dataset(plan, handle, checkpoint);
+          describe_dataset(plan, handle, checkpoint, again ? WEIR_SELECTION_AGAIN : 0U);
           resolve_dataset(plan, session, handle, listing);
         });
       } catch (const Error& error) {

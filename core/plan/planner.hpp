@@ -19,8 +19,9 @@ struct Plan {
   std::vector<Membership> members;
 };
 
-// Under `reload`, a dataset that passes the filter brings in all that share its table.
-Plan make_plan(Session& session, const Filter& filter, bool reload = false);
+// Under `reload`, a dataset that passes the filter brings in all that share its table. See RunOptions
+// for `erases`.
+Plan make_plan(Session& session, const Filter& filter, bool reload = false, bool erases = false);
 
 // Drops the datasets that the filter does not name; it is a usage error if that leaves none.
 void apply_filter(std::vector<DatasetPlan>& datasets, const Filter& filter, bool whole_tables = false);

@@ -98,6 +98,10 @@ bool keeps_column(const Json& settings, const Column& column) {
       return text.starts_with("_weir_") && matches(text, column.name);
     });
   }
+  const Json& included = settings.at("columns").at("include");
+  if (column.metadata.contains(WEIR_META_OPTIONAL) &&
+      std::ranges::find(included, Json(column.name)) == included.end())
+    return false;
   return any_matches("include") && !any_matches("exclude");
 }
 

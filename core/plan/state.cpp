@@ -60,6 +60,7 @@ Scope DatasetState::to_scope() const {
   document["query"] = query;
   document["group"] = group;
   document["loaded"] = loaded;
+  document["holds_rows"] = holds_rows;
   if (partial)
     document["partial"] = {{"definition", partial->definition}, {"checkpoint", partial->checkpoint}};
   document["pending"] = pending;
@@ -102,6 +103,7 @@ DatasetState parse_state(const Scope& scope) try {
   document.at("query").get_to(state.query);
   document.at("group").get_to(state.group);
   document.at("loaded").get_to(state.loaded);
+  state.holds_rows = document.value("holds_rows", false);
   if (document.contains("partial"))
     state.partial =
         PartialLoad{document.at("partial").at("definition"), document.at("partial").at("checkpoint")};

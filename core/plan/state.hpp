@@ -39,6 +39,7 @@ struct DatasetState {
   bool query = false;  // It is a query of the manifest's, and so cannot vanish from the source.
   std::string group;   // Of those that share its position.
   bool loaded = false;
+  bool holds_rows = false;  // Its table is known to, unless someone else has emptied it.
   std::optional<PartialLoad> partial;
   Pending pending = Pending::nothing;
   Json fingerprint;  // A hash for each part of the definition; null unless it is incremental.

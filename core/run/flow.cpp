@@ -191,7 +191,11 @@ void Flow::admit_schema(size_t index, Event& event) {
       throw config_error("key: there is no column " + shown(*missing) + suggestion(*missing, schema.names()));
     }
   }
-  if (index + 1 == links_.size()) final_input_ = schema;
+  if ((event.flags & WEIR_FEED_INCOMPLETE) != 0) is_incomplete_ = true;
+  if (index + 1 != links_.size()) return;
+  final_input_ = schema;
+  // Rows depend on it, so it must not be lost in a transform that does not know it.
+  if (is_incomplete_) event.flags |= WEIR_FEED_INCOMPLETE;
 }
 
 void Flow::wait_for_commits(int count) {

@@ -12,6 +12,8 @@ struct Commit {
   std::map<std::string, EntryChanges> entries;
   int64_t as_of = 0;
   bool last = false;
+  int64_t rows_read = 0;  // In the whole run so far, as are the bytes.
+  int64_t bytes_read = 0;
   std::string range_end;             // The source's checkpoint, if this commits only a part of a first load.
   std::optional<std::string> stale;  // A detector asks for another read, and with a reason for a backfill.
 
@@ -92,6 +94,7 @@ class Flow {
   std::vector<std::unique_ptr<Link>> links_;
   std::deque<Queue<Item>> queues_;  // One before each stage, and one before the consumer.
   std::atomic<size_t> key_marked_at_ = SIZE_MAX;
+  std::atomic<bool> is_incomplete_ = false;
   Schema final_input_;
   Consumer relayed_consumer_;
 

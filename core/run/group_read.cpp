@@ -22,6 +22,7 @@ class GroupRead {
     const DatasetPlan& plan = *member.result->plan;
     options.continues = plan.loads_alone();
     try {
+      settle_last_attempt(target_, *member.result);
       auto start = find_start(session_, target_, plan, *member.turn, options);
       // A first load that stopped after staging has left no position.
       if (!start || (options.continues && start->state.checkpoint(plan.source_component()).empty())) return;

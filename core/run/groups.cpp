@@ -36,23 +36,12 @@ void Groups::run(const std::vector<Member>& datasets) {
 }
 
 std::optional<MemberFailure> Groups::attempt(const std::vector<Member>& members, bool& source_failed) {
-  std::vector<std::pair<int64_t, int64_t>> before;
-  for (const Member& member : members)
-    before.emplace_back(member.result->read.rows, member.result->read.bytes);
-  const auto forget_what_was_read = [&] {
-    for (size_t i = 0; i < members.size(); ++i) {
-      members[i].result->read.rows = before[i].first;
-      members[i].result->read.bytes = before[i].second;
-    }
-  };
   try {
-    session_.retrying(session_.manifest().name + ": " + plan_of(members.front()).group(), [&] {
-      forget_what_was_read();
-      read_group(session_, members, everyone_, options_);
-    });
+    session_.retrying(session_.manifest().name + ": " + plan_of(members.front()).group(),
+                      [&] { read_group(session_, members, everyone_, options_); });
     return std::nullopt;
   } catch (const MemberFailure& failure) {
-    forget_what_was_read();
+    for (const Member& member : members) member.result->forget_uncommitted_reads();
     return failure;
   } catch (...) {
     source_failed = true;

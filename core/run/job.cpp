@@ -20,7 +20,7 @@ Job::Job(Session& session, TargetHandle& target, const DatasetPlan& plan, Start 
   }
   result_.was_loaded = start_.state.loaded;
   choose_stages();
-  if (options_.mode == Mode::run && !start_.clear_entries && start_.state.generation > 0) load_entries();
+  if (options_.mode == Mode::run && start_.state.generation > 0) load_entries();
 }
 
 void Job::choose_stages() {
@@ -40,12 +40,10 @@ void Job::choose_stages() {
 }
 
 void Job::load_entries() {
-  std::map<std::string, std::vector<std::pair<std::string, std::string>>> by_component;
-  target_.load_entries(plan_.scope(), [&](std::string_view key, const char* value) {
-    const size_t slash = key.find('/');
-    by_component[std::string(key.substr(0, slash))].emplace_back(key.substr(slash + 1), value);
+  entries_ = stored_entries(target_, plan_, [&](const std::string& component) {
+    return !start_.clear_entries || component == RejectLog::component ||
+           (start_.reads_again && component == plan_.source_component());
   });
-  for (auto& [component, stored] : by_component) entries_.try_emplace(component, std::move(stored));
 }
 
 std::optional<std::chrono::microseconds> Job::commit_every() const {
@@ -59,10 +57,22 @@ std::optional<std::chrono::microseconds> Job::commit_every() const {
                                : manifest.commit_every.value_or(std::chrono::minutes(1));
 }
 
+// The source cannot give them again, so a reload keeps them.
+bool Job::keeps_deleted_rows() const {
+  return plan_.settings.at("deletes") != "hard" && plan_.settings.at("write") == "merge" &&
+         !options_.erases();
+}
+
+uint32_t Job::selection_flags() const {
+  if (!start_.reads_again) return 0;
+  return WEIR_SELECTION_AGAIN | (start_.reload && !options_.repair ? WEIR_SELECTION_RETYPES : 0U);
+}
+
 std::string Job::settings_for_stages() {
   Json settings = stage_settings(session_, plan_, options_);
   settings["run"]["reload"] = start_.reload;
-  settings["run"]["repair"] = options_.repair || (start_.reload && start_.backfills);
+  settings["run"]["repair"] =
+      options_.repair || (start_.reload && (start_.backfills || keeps_deleted_rows()));
   settings["run"]["may_be_archive"] = start_.state.may_be_archive;
   settings["run"]["loaded"] = start_.state.loaded || (start_.adopts && !start_.restarts);
   settings["run"]["first_load"] = start_.in_ranges;
@@ -87,13 +97,14 @@ void Job::open(SourceHandle& source, const Relay* relay) {
                    .entries = &entries_[plan_.source_component()],
                    .max_parts = options_.max_parts,
                    .feed_flags = start_.restarts ? WEIR_FEED_REPEATS : 0U,
+                   .selection_flags = selection_flags(),
                    .first_load = relay == nullptr && options_.mode == Mode::run && plan_.loads_alone(),
                    .in_ranges = start_.in_ranges
                                     ? std::optional(start_.state.partial.value_or(PartialLoad()).checkpoint)
                                     : std::nullopt,
                    .commit_every = commit_every()},
       result_.read);
-  writer_.emplace(session_, plan_, *tables_, start_, options_.mode, options_.run_id, result_);
+  writer_.emplace(session_, plan_, *tables_, start_, options_.mode, options_.run_id, entries_, result_);
 }
 
 void Job::run_alone(SourceHandle& source) {
@@ -144,6 +155,7 @@ void run_job(Session& session, Connections& connections, const DatasetPlan& plan
   std::optional<Job> job;
   {
     const Handle::Assignment assignment(target, label, session.cancellation());
+    settle_last_attempt(target, result);
     auto start = find_start(session, target, plan, turn, options);
     if (!start ||
         (member && !start->state.partial && !start->state.checkpoint(plan.source_component()).empty()))
@@ -151,6 +163,19 @@ void run_job(Session& session, Connections& connections, const DatasetPlan& plan
     job.emplace(session, target, plan, std::move(*start), options, result);
   }
   job->run_alone(connections.source(*plan.source));
+}
+
+std::map<std::string, EntryStore> stored_entries(TargetHandle& target, const DatasetPlan& plan,
+                                                 const std::function<bool(const std::string&)>& is_wanted) {
+  std::map<std::string, std::vector<std::pair<std::string, std::string>>> by_component;
+  target.load_entries(plan.scope(), [&](std::string_view key, const char* value) {
+    const size_t slash = key.find('/');
+    const std::string component(key.substr(0, slash));
+    if (is_wanted(component)) by_component[component].emplace_back(key.substr(slash + 1), value);
+  });
+  std::map<std::string, EntryStore> entries;
+  for (auto& [component, stored] : by_component) entries.try_emplace(component, std::move(stored));
+  return entries;
 }
 
 Json stage_settings(const Session& session, const DatasetPlan& plan, const RunOptions& options) {

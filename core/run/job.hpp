@@ -25,6 +25,8 @@ class Job {
  private:
   void choose_stages();
   void load_entries();
+  bool keeps_deleted_rows() const;
+  uint32_t selection_flags() const;
   std::string settings_for_stages();
   void report_columns();
 
@@ -46,6 +48,10 @@ class Job {
 // Of a member of a group it runs only the first load, if that is due.
 void run_job(Session& session, Connections& connections, const DatasetPlan& plan, const Turn& turn,
              RunOptions options, DatasetResult& result);
+
+// Of the components that are wanted.
+std::map<std::string, EntryStore> stored_entries(TargetHandle& target, const DatasetPlan& plan,
+                                                 const std::function<bool(const std::string&)>& is_wanted);
 
 // The JSON that a dataset's stages are opened with.
 Json stage_settings(const Session& session, const DatasetPlan& plan, const RunOptions& options);

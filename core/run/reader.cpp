@@ -21,6 +21,9 @@ Reader::Reader(const DatasetPlan& plan, SourceHandle& source, Flow& flow, ReadSe
       selection_(plan.selection) {
   selection_.checkpoint = plan.follows_source() ? settings_.checkpoint : "";
   if (settings_.first_load) selection_.flags |= WEIR_SELECTION_FIRST;
+  selection_.flags |= settings_.selection_flags;
+  if (plan.forgets() && plan.settings.at("write") == "merge" && !plan.settings.at("history").contains("from"))
+    selection_.flags |= WEIR_SELECTION_LAST_WINS;
   if (!plan.follows_source()) settings_.entries = nullptr;
 }
 
@@ -208,6 +211,8 @@ void Reader::receive_checkpoint(const Event& event) {
 
 void Reader::send_commit(bool last) {
   commit_->last = last;
+  commit_->rows_read = totals_.rows;
+  commit_->bytes_read = totals_.bytes;
   flow_.send(std::exchange(commit_, std::make_shared<Commit>()));
 }
 

@@ -19,6 +19,7 @@ struct ReadSettings {
   EntryStore* entries = nullptr;
   uint32_t max_parts = 1;
   uint32_t feed_flags = 0;  // Added to those of each schema.
+  uint32_t selection_flags = 0;
   bool first_load = false;  // See WEIR_SELECTION_FIRST.
   // For WEIR_SELECTION_IN_RANGES: the checkpoint to go on from, or "".
   std::optional<std::string> in_ranges;

@@ -35,6 +35,17 @@ void add_source(Json& total, const Json& source) {
 
 }  // namespace
 
+void DatasetResult::add(const Tally& commit) {
+  counts += commit.counts;
+  rejected += commit.rejected;
+  last_commit = commit;
+}
+
+void DatasetResult::forget_uncommitted_reads() {
+  read.rows = last_commit.rows_read;
+  read.bytes = last_commit.bytes_read;
+}
+
 void DatasetResult::add(const DatasetResult& later) {
   read.rows += later.read.rows;
   read.bytes += later.read.bytes;

@@ -19,6 +19,20 @@ struct ColumnMapping {
   std::string target_type;
 };
 
+// What one commit adds to a dataset's result.
+struct Tally {
+  Counts counts;
+  int64_t rejected = 0;
+  int64_t rows_read = 0;  // See Commit.
+  int64_t bytes_read = 0;
+};
+
+// A commit that failed, but may have taken effect. It has if this is the stored state.
+struct Doubt {
+  std::string document;
+  Tally tally;
+};
+
 struct DatasetResult {
   enum class Phase : uint8_t { waiting, running, over };
 
@@ -39,6 +53,12 @@ struct DatasetResult {
   std::string reload_reason;
   bool backfills = false;  // For that reason, in place of a reload.
 
+  std::optional<Doubt> doubt;
+  Tally last_commit;
+
+  void add(const Tally& commit);
+  // Before another attempt, which reads again what was not committed.
+  void forget_uncommitted_reads();
   // Adds what a later pass of the same run did.
   void add(const DatasetResult& later);
 };

@@ -73,7 +73,7 @@ class Runner {
     if (manifest_.has_sql_hooks() && !manifest_.target.component->extension<WeirExecute>(WEIR_EXECUTE)) {
       throw Refusal("hooks: the " + manifest_.target.component->title() + " cannot run statements");
     }
-    Plan plan = make_plan(session_, filter_, options_.reload);
+    Plan plan = make_plan(session_, filter_, options_.reload, options_.erases());
     if (plan.members.empty()) log(WEIR_LOG_WARNING, manifest_.name + ": the rules match no dataset");
     if (options_.poll) keep_what_is_due(plan.datasets);
     session_.registry().find(WEIR_TRANSFORM, "apply");
@@ -258,10 +258,7 @@ class Runner {
           throw config_error("it looks into the table of " + (*failed)->plan->name + ", which failed");
       }
       log(WEIR_LOG_VERBOSE, label + ": started");
-      session_.retrying(label, [&] {
-        result.read.rows = result.read.bytes = 0;
-        run_job(session_, connections, plan, chain.turn, options_, result);
-      });
+      session_.retrying(label, [&] { run_job(session_, connections, plan, chain.turn, options_, result); });
     } catch (...) {
       fail(result, current_error());
     }
@@ -281,6 +278,12 @@ class Runner {
     if (result.rejected > 0)
       log(WEIR_LOG_WARNING,
           std::format("{}: rows set aside in {}: {}", label, rejects_table().name, result.rejected));
+    if (result.read.rows == 0 && result.counts.deleted > 0) {
+      log(WEIR_LOG_WARNING,
+          std::format(
+              "{}: the source gave no rows, so {} were deleted; 'max_deletes' can hold such a run back",
+              label, result.counts.deleted));
+    }
     result.phase = DatasetResult::Phase::over;
   }
 

@@ -53,12 +53,24 @@ class Starter {
     table_is_missing =
         (state.loaded || session_.find_owned(plan_.main.table)) && !target_.describe(plan_.main.table);
     if (table_is_missing) return "the table " + plan_.main.table.full_name() + " is missing";
+    table_is_missing = was_emptied();
+    if (table_is_missing) return "someone has emptied the table " + plan_.main.table.full_name();
     if (state.pending == Pending::reload) return "its table was made anew";
     if (state.partial && (state.partial->definition != load_definition(plan_) || !suits_ranges()))
       return "its columns or settings changed before its first load was complete";
     return state.loaded && state.fingerprint.is_null() && plan_.follows_source()
                ? "it has no position in the source"
                : "";
+  }
+
+  // Only of a feed that is merged. Other datasets notice by themselves, and a table of appends may be a queue
+  // that its reader empties.
+  bool was_emptied() {
+    DatasetState& state = start_.state;
+    if (!plan_.follows_source() || !state.loaded || state.consumed() || plan_.settings.at("write") != "merge")
+      return false;
+    const auto has_rows = target_.has_rows(plan_.main.table);
+    return has_rows && std::exchange(state.holds_rows, *has_rows) && !*has_rows;
   }
 
   // What may have changed rows that its detector does not read again, or "".
@@ -80,6 +92,11 @@ class Starter {
   // If not, a backfill only writes every row again, and removes none.
   bool can_compare() const {
     return !plan_.shared && !plan_.whole_feed() && target_.component().extension<WeirScan>(WEIR_SCAN);
+  }
+
+  // To clear it for one of them would take rows from the others that they cannot give again.
+  bool shares_table_with_archives() const {
+    return plan_.shared && !options_.erases() && std::ranges::all_of(turn_.all, &DatasetPlan::forgets);
   }
 
   bool suits_ranges() const {
@@ -106,20 +123,22 @@ class Starter {
     state.query = !plan_.selection.query.empty();
     bool table_is_missing = false;
     std::string reason = reason_to_reload(table_is_missing);
-    if (options_.reload || !reason.empty() || plan_.asks_for_deletes) state.may_be_archive = false;
+    if (options_.erases() || !reason.empty() || plan_.asks_for_deletes) state.may_be_archive = false;
     if (reason.empty() && !options_.reload) {
       reason = reason_to_backfill();
       start_.backfills = !reason.empty();
       if (start_.backfills) check_definition();
     }
     if (!options_.range) state.revisions = plan_.revisions;
-    start_.reload =
-        start_.backfills ? can_compare() : turn_.leads(plan_) && (options_.reload || !reason.empty());
+    const bool reads_in_place = options_.reload && reason.empty() && shares_table_with_archives();
+    start_.reload = start_.backfills
+                        ? can_compare()
+                        : turn_.leads(plan_) && !reads_in_place && (options_.reload || !reason.empty());
     if (!options_.reload) start_.reload_reason = reason;
     if (!reason.empty() && !options_.reload && options_.mode == Mode::run)
       log(WEIR_LOG_WARNING,
           label_ + (start_.backfills ? ": backfilling it, since " : ": loading it anew, since ") + reason);
-    start_.restarts = start_.reload || !reason.empty() || state.pending != Pending::nothing;
+    start_.restarts = start_.reload || reads_in_place || !reason.empty() || state.pending != Pending::nothing;
     if (start_.restarts && state.consumed()) {
       throw config_error("it cannot be loaded anew" + (reason.empty() ? "" : " (" + reason + ")") +
                          ", since the source has deleted what it delivered; have a new full load sent, which "
@@ -137,9 +156,14 @@ class Starter {
       return;
     }
     if (start_.reload || table_is_missing) mark_siblings(table_is_missing);
-    const Json applied = state.checkpoints.value("apply", Json());
-    state.checkpoints = applied.is_null() ? Json::object() : Json{{"apply", applied}};
-    state.loaded = false;
+    start_.reads_again =
+        plan_.forgets() && !options_.erases() && state.checkpoints.contains(plan_.source_component());
+    const Json checkpoints = std::exchange(state.checkpoints, Json::object());
+    for (const auto& [component, checkpoint] : checkpoints.items()) {
+      if (component == "apply" || (start_.reads_again && component == plan_.source_component()))
+        state.checkpoints[component] = checkpoint;
+    }
+    state.loaded = state.holds_rows = false;
     state.partial.reset();
     state.pending = Pending::nothing;
     state.incomplete_columns.clear();

@@ -31,6 +31,9 @@ struct RunOptions {
   std::function<void(const Json&)> on_progress;  // In place of the progress bar.
   std::optional<DatasetState> assumed_state;     // To plan with, in place of the stored one.
   bool continues = false;                        // This run has already seen to any reload.
+
+  // Whether even the rows go that the source cannot give again.
+  bool erases() const { return reload && force && !repair; }
 };
 
 // The other datasets, and the other sources, that write a dataset's table.
@@ -45,6 +48,7 @@ struct Start {
   DatasetState state;         // Less what a reload forgets.
   bool restarts = false;      // It reads from the beginning.
   bool reload = false;        // It also replaces the rows.
+  bool reads_again = false;   // The source keeps its state all the same: see WEIR_DATASET_FORGETS.
   std::string reload_reason;  // If nobody asked for it.
   bool backfills = false;     // For that reason it mends the rows, and keeps what the settings keep.
   bool adopts = false;

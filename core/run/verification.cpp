@@ -77,7 +77,16 @@ Json compare_with_table(Session& session, DatasetPlan plan, const DatasetState& 
   const Handle::Assignment source_assignment(source, label, flow.cancellation());
   const Handle::Assignment target_assignment(target, label, flow.cancellation());
   ReadTotals totals;
-  Reader reader(plan, source, flow, {}, totals);
+  ReadSettings reading;
+  std::map<std::string, EntryStore> entries;
+  if (const std::string component = plan.source_component();
+      plan.forgets() && state.checkpoints.contains(component)) {
+    entries = stored_entries(target, plan, [&](const std::string& name) { return name == component; });
+    reading = {.checkpoint = state.checkpoint(component),
+               .entries = &entries[component],
+               .selection_flags = WEIR_SELECTION_AGAIN};
+  }
+  Reader reader(plan, source, flow, reading, totals);
   Json report{{"skipped", "the source has nothing whole to read yet"}};
   int64_t rejected = 0;
   flow.run([&] { reader.read_all(); },

@@ -6,7 +6,7 @@
 namespace weir::core {
 
 Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables, Start start, Mode mode,
-               std::string run_id, DatasetResult& result)
+               std::string run_id, std::map<std::string, EntryStore>& entries, DatasetResult& result)
     : session_(session),
       plan_(plan),
       tables_(tables),
@@ -14,7 +14,10 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
       mode_(mode),
       run_id_(std::move(run_id)),
       result_(result),
-      advances_(mode == Mode::run && !session.manifest().debugs("stop_after_staging")) {
+      advances_(mode == Mode::run && !session.manifest().debugs("stop_after_staging")),
+      source_entries_(entries[plan.source_component()]),
+      rejects_(session, plan, tables, entries[RejectLog::component],
+               (plan.fingerprint.is_null() || start_.restarts) && !start_.state.partial) {
   if (advances_) return;
   // The run that does advance will find the same reason to reload, unless that was a missing table.
   const bool owes_reload = start_.reload && !start_.reload_reason.empty() && !start_.backfills;
@@ -40,8 +43,12 @@ void Writer::consume(const Event& event, const Commit* commit_state) {
       if (mode_ != Mode::plan) tables_.perform(event);
       break;
     case WEIR_EVENT_WRITE:
-      if (mode_ == Mode::run) tables_.perform(event);
+      if (mode_ != Mode::run) break;
+      tables_.perform(event);
+      if (event.table == main_role) note_write(event);
       break;
+    case WEIR_EVENT_SNAPSHOT_BEGIN:
+    case WEIR_EVENT_SNAPSHOT_END: break;
     case WEIR_EVENT_REJECTED: reject(event.rejection); break;
     case WEIR_EVENT_SCHEMA_CHANGE:
       note_schema_change({event.rejection.place, event.rejection.reason, event.rejection.record});
@@ -49,6 +56,16 @@ void Writer::consume(const Event& event, const Commit* commit_state) {
     case WEIR_EVENT_CHECKPOINT: get_ready(event, *commit_state); break;
     default: throw bug_error("an event of kind " + std::to_string(event.kind) + " reached the target");
   }
+}
+
+void Writer::note_write(const Event& write) {
+  rejects_.note_write(write);
+  Counts& sent = tally_.counts;
+  const auto rows = static_cast<int64_t>(write.batch.rows);
+  if (write.flags == WEIR_WRITE_APPEND) sent.inserted += rows;
+  if (write.flags == WEIR_WRITE_UPSERT) sent.updated += rows;
+  if (write.flags == WEIR_WRITE_DELETE) sent.deleted += rows;
+  start_.state.holds_rows = sent.inserted + sent.updated > 0;
 }
 
 void require_tolerated(const DatasetPlan& plan, const Rejection& rejection) {
@@ -60,12 +77,7 @@ void require_tolerated(const DatasetPlan& plan, const Rejection& rejection) {
 
 void Writer::reject(const Rejection& rejection) {
   require_tolerated(plan_, rejection);
-  if (!advances_) return;
-  rejects_.add({session_.manifest().name, plan_.name, plan_.source->name,
-                format_timestamp(now_micros(), true), masked(rejection.place), masked(rejection.reason),
-                rejection.record});
-  ++rejected_;
-  if (rejects_.full()) write_control_rows(rejects_);
+  if (advances_ && rejects_.add(rejection)) ++tally_.rejected;
 }
 
 void Writer::note_schema_change(const SchemaChange& change) {
@@ -78,11 +90,6 @@ void Writer::note_schema_change(const SchemaChange& change) {
   if (change.change == "dropped") std::erase(incomplete, change.column);
   if (change.change == "added" && start_.state.loaded && !plan_.fingerprint.is_null())
     incomplete.push_back(change.column);
-}
-
-void Writer::write_control_rows(ControlRows& rows) {
-  if (!rows.empty())
-    tables_.in_transaction([&](TargetHandle& target) { rows.write_to(target, session_.naming()); });
 }
 
 bool Writer::advance(const Commit& commit, Scope& scope) {
@@ -102,6 +109,12 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
     state.checkpoints["apply"] = commit.checkpoints.at("apply");
   }
   scope.clear_entries = std::exchange(start_.clear_entries, false);
+  if (scope.clear_entries && start_.reads_again) {
+    source_entries_.visit([&](const char* key, const char* value) {
+      scope.entries.try_emplace(plan_.source_component() + "/" + key, value);
+    });
+  }
+  if (advances_) rejects_.get_ready(scope, commit.last);
   return scope.clear_entries || !scope.entries.empty();
 }
 
@@ -115,16 +128,20 @@ void Writer::get_ready(const Event& event, const Commit& commit) {
     changes.add({session_.manifest().name, plan_.name, plan_.source->name,
                  format_timestamp(now_micros(), true), column, change, detail});
   }
-  write_control_rows(changes);
-  write_control_rows(rejects_);
+  if (!changes.empty())
+    tables_.in_transaction([&](TargetHandle& target) { changes.write_to(target, session_.naming()); });
 
   DatasetState& state = start_.state;
+  tally_.rows_read = commit.rows_read;
+  tally_.bytes_read = commit.bytes_read;
   Scope scope;
   const bool entries_changed = advance(commit, scope);
   tables_.record_in(state);
   if (!tables_.has_written() && !entries_changed &&
-      state.to_scope().document == start_.stored.to_scope().document)
+      state.to_scope().document == start_.stored.to_scope().document) {
+    result_.add(std::exchange(tally_, {}));  // Any rejects are in their table already.
     return;
+  }
   if (advances_) {
     state.committed_at = now_micros();
     if (commit.as_of != 0) state.as_of = commit.as_of;
@@ -145,13 +162,38 @@ void commit_together(TargetHandle& target, const std::vector<Writer*>& writers) 
   if (scopes.empty()) return;
   const std::scoped_lock lock(target.mutex());
   target.begin();
-  TableCounts counts = target.commit(scopes);
+  TableCounts counts;
+  try {
+    target.commit(scopes, counts);
+  } catch (const Error&) {
+    for (const Writer* writer : writers) {
+      if (!writer->ready_.empty())
+        writer->result_.doubt = {writer->ready_.back().document.value_or(""), writer->tally(counts)};
+    }
+    throw;
+  }
   for (Writer* writer : writers) {
     if (!std::exchange(writer->ready_, {}).empty()) writer->after_commit(counts);
   }
 }
 
-void Writer::after_commit(TableCounts& counts) {
+void settle_last_attempt(TargetHandle& target, DatasetResult& result) {
+  if (result.doubt) {
+    const auto stored = target.load_scopes(result.plan->scope());
+    if (!stored.empty() && stored.front().document == result.doubt->document) result.add(result.doubt->tally);
+    result.doubt.reset();
+  }
+  result.forget_uncommitted_reads();
+}
+
+Tally Writer::tally(const TableCounts& counts) const {
+  Tally tally = tally_;
+  if (counts.contains(plan_.main.table)) tally.counts = counts.at(plan_.main.table);
+  if (counts_) tally.counts = *counts_;
+  return tally;
+}
+
+void Writer::after_commit(const TableCounts& counts) {
   const std::string label = session_.manifest().name + ": " + plan_.label();
   DatasetState& state = start_.state;
   tables_.after_commit();
@@ -159,8 +201,8 @@ void Writer::after_commit(TableCounts& counts) {
   ++state.generation;
   start_.stored = state;
   session_.add_owned(state.tables);
-  result_.counts += counts_.value_or(counts[plan_.main.table]);
-  result_.rejected += std::exchange(rejected_, 0);
+  result_.add(tally(counts));
+  tally_ = {};
   for (auto& change : std::exchange(schema_changes_, {})) {
     log(WEIR_LOG_WARNING,
         label + ": column " + shown(change.column) + " was " + change.change + " (" + change.detail + ")");

@@ -1,8 +1,7 @@
 // The tail of a flow: hands writes to the target, and commits them with rejects, records and state.
 #pragma once
 
-#include "core/run/control_tables.hpp"
-#include "core/run/dataset_tables.hpp"
+#include "core/run/reject_log.hpp"
 #include "core/run/result.hpp"
 #include "core/run/start.hpp"
 
@@ -14,7 +13,7 @@ void require_tolerated(const DatasetPlan& plan, const Rejection& rejection);
 class Writer {
  public:
   Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables, Start start, Mode mode,
-         std::string run_id, DatasetResult& result);
+         std::string run_id, std::map<std::string, EntryStore>& entries, DatasetResult& result);
 
   // A checkpoint only gets the commit ready.
   void consume(const Event& event, const Commit* commit_state);
@@ -26,9 +25,10 @@ class Writer {
  private:
   void reject(const Rejection& rejection);
   void note_schema_change(const SchemaChange& change);
-  void write_control_rows(ControlRows& rows);
   void get_ready(const Event& event, const Commit& commit);
-  void after_commit(TableCounts& counts);
+  void note_write(const Event& write);
+  Tally tally(const TableCounts& counts) const;
+  void after_commit(const TableCounts& counts);
   // False if the entries stay as they are.
   bool advance(const Commit& commit, Scope& scope);
 
@@ -40,15 +40,19 @@ class Writer {
   std::string run_id_;
   DatasetResult& result_;
   bool advances_;
+  const EntryStore& source_entries_;
+  RejectLog rejects_;
 
   // Of the commit under way.
-  ControlRows rejects_{rejects_table()};
-  int64_t rejected_ = 0;
+  Tally tally_;  // Its counts are those of the rows sent to the main table.
   std::vector<SchemaChange> schema_changes_;
   std::vector<Scope> ready_;  // Empty if nothing changed.
   std::optional<Counts> counts_;
 };
 
 void commit_together(TargetHandle& target, const std::vector<Writer*>& writers);
+
+// Before each attempt: leaves in the result what earlier ones have committed, and nothing else.
+void settle_last_attempt(TargetHandle& target, DatasetResult& result);
 
 }  // namespace weir::core

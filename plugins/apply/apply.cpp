@@ -3,11 +3,11 @@
 
 #include <format>
 
+#include "plugins/apply/bad_rows.hpp"
 #include "plugins/apply/direct.hpp"
 #include "plugins/apply/held_rows.hpp"
 #include "plugins/apply/merger.hpp"
 #include "plugins/apply/staging.hpp"
-#include "plugins/common/operations.hpp"
 
 namespace weir::apply {
 namespace {
@@ -46,6 +46,10 @@ class Apply : public Transform {
       tables_ = std::make_unique<Tables>(shop_, schema, flags);
       spool_ = std::make_unique<Spool>(shop_, tables_->layout());
       direct_ = std::make_unique<Direct>(shop_, *tables_);
+      if (tables_->history && !tables_->history->exists() && shop_.memory.history_is_current) {
+        shop_.context.warn(
+            "its history table is gone from the target, so history starts again from the present rows");
+      }
       if (!tables_->history || !tables_->history->exists()) shop_.memory.history_is_current = false;
       if (!settings_.resumed && !settings_.planning)
         shop_.memory.made_by_first_load = settings_.first_load && tables_->main && !tables_->main->exists() &&
@@ -118,28 +122,10 @@ class Apply : public Transform {
   }
 
   Batch without_bad_rows(const Batch& batch, const Output& out) {
-    std::map<size_t, std::pair<std::string, const char*>> faults;
-    const Operations operations(feed_, batch);
-    for (size_t i = 0; i < feed_.size(); ++i) {
-      const Column& column = feed_[i];
-      const bool dates_history = column.name == settings_.history.from;
-      const bool lacks_base = column.is_unchanged_mark() && !merges();
-      if (!lacks_base && ((column.key == 0 && !dates_history) || batch[i].null_count() == 0)) continue;
-      for (size_t row = 0; row < batch.rows; ++row) {
-        const bool null = batch[i].is_null(row);
-        if (column.key > 0 && null) faults.try_emplace(row, column.name, "a key cannot be NULL");
-        if (!operations.has_values(row)) continue;
-        if (dates_history && null)
-          faults.try_emplace(row, column.name, "the column that dates history cannot be NULL");
-        if (lacks_base && !null && batch[i].boolean(row)) {
-          faults.try_emplace(row, column.name.substr(std::strlen(WEIR_COLUMN_UNCHANGED_PREFIX)),
-                             "its value is marked unchanged, which only a merge can look up");
-        }
-      }
-    }
+    const auto faults =
+        find_bad_rows(settings_, tables_->main ? *tables_->main : *tables_->changes, feed_, batch);
     if (faults.empty()) return batch;
-    for (const auto& [row, fault] : faults) {
-      const Rejection rejection = reject_row(feed_, batch, row, fault.first, fault.second);
+    for (const auto& [row, rejection] : faults) {
       // A row without a key is none of the stored ones, so it need not hold back a snapshot.
       if (!rejection.key.empty() && merges()) spool_->note_rejected(rejection);
       out.reject(rejection);
@@ -156,7 +142,11 @@ class Apply : public Transform {
     if (!tables_ || settings_.planning) return;
     if (event.kind == WEIR_EVENT_SNAPSHOT_BEGIN) {
       if (went_direct_) throw bug_error("a snapshot began after rows of a feed that promised distinct keys");
-      if (appends_directly()) direct_->begin_snapshot(event, out);
+      if ((event.flags & WEIR_SNAPSHOT_STORED) != 0) {
+        out.stored_rows(event.scope_column, event.scope_value);
+      } else if (appends_directly()) {
+        direct_->begin_snapshot(event, out);
+      }
       spool_held();
       if (merges()) spool_->begin_snapshot(event);
     } else if (event.kind == WEIR_EVENT_SNAPSHOT_END && merges()) {
@@ -192,7 +182,7 @@ class Apply : public Transform {
       counts = merge(shop_, *tables_, *spool_, flags_, out);
     if (!merges() && spools()) counts = append_to_logs(out);
     shop_.memory.history_is_current = tables_->history != nullptr;
-    return counts;
+    return tables_->main && tables_->main->replacement() ? tables_->main->replacement() : counts;
   }
 
   std::optional<Counts> append_to_logs(const Output& out) {

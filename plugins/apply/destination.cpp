@@ -26,7 +26,8 @@ void Destination::shape(const Schema& wanted, bool retypes) {
   }
   const Schema before = columns_;
   for (Column& column : columns_) column.key = 0;
-  for (Column column : shop_.context.stored_types(own)) {
+  in_target_ = shop_.context.stored_types(own);
+  for (Column column : in_target_) {
     const Column& given = own.named(column.name);
     column.key = given.key;
     column.metadata = given.metadata;
@@ -41,6 +42,15 @@ void Destination::shape(const Schema& wanted, bool retypes) {
       column.metadata[WEIR_META_RENAMED_FROM] = stored_[*place].name;
     if (!retypes) column.type = type_for_both(columns_[*place].type, column.type);
     columns_[*place] = column;
+  }
+  // A column that keeps its type keeps the one that it has in the target, which may be narrower.
+  for (Column& column : in_target_) {
+    const size_t place = columns_.index_of(column.name);
+    if (place < described_.size() && described_[place].type == columns_[place].type) {
+      column.metadata = described_[place].metadata;
+    } else if (column.type != columns_[place].type) {
+      column.metadata.clear();
+    }
   }
   retypes_ = retypes;
   prepared_ = prepared_ && before == columns_;
@@ -70,6 +80,7 @@ void Destination::after_commit() {
   for (Column& column : columns_) column.metadata.erase(WEIR_META_RENAMED_FROM);
   if (prepared_) stored_ = columns_;
   prepared_ = cleared_ = retypes_ = false;
+  cleared_rows_ = added_rows_ = 0;
 }
 
 const Column* Destination::stored_column(const std::string& name) const {
@@ -121,6 +132,8 @@ void Destination::clear(const Output& out) {
   if (const auto own = of_source(shop_.settings.source)) {
     write(out, WEIR_WRITE_DELETE, own->columns, own->rows);
   } else {
+    if (role_ == main_table && shop_.settings.target_scans)
+      cleared_rows_ = shop_.context.count_table(role_, "{}", "").rows;
     write(out, WEIR_WRITE_CLEAR, {}, {});
   }
 }
@@ -134,6 +147,7 @@ void Destination::write(const Output& out, int32_t operation, const Schema& colu
       static_cast<uint32_t>(operation == WEIR_WRITE_UPSERT && is_fresh() ? WEIR_WRITE_APPEND : operation);
   event.schema = columns;
   event.batch = batch;
+  if (operation != WEIR_WRITE_DELETE) added_rows_ += static_cast<int64_t>(batch.rows);
   out.emit(std::move(event));
 }
 

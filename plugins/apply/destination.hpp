@@ -18,6 +18,8 @@ class Destination {
   bool exists() const { return !stored_.empty(); }
   const Schema& stored() const { return stored_; }
   const Schema& columns() const { return columns_; }
+  // Those that `shape` was given, with the target's own metadata.
+  const Schema& in_target() const { return in_target_; }
   // Whether it holds no row that this commit could replace or remove.
   bool is_fresh() const { return !exists() || cleared_ || shop_.has_only_new_keys; }
 
@@ -39,6 +41,11 @@ class Destination {
 
   // Removes this source's rows.
   void clear(const Output& out);
+  // What this commit did, if it cleared the table, since a target does not count what that removes.
+  std::optional<Counts> replacement() const {
+    return cleared_rows_ > 0 ? std::optional(Counts{.inserted = added_rows_, .deleted = cleared_rows_})
+                             : std::nullopt;
+  }
   void remove(const Output& out, const Match& match);
   void write(const Output& out, int32_t operation, const Schema& columns, const Batch& batch);
   // Writes the rows of a scratch query, and counts them. A delete takes only the key.
@@ -53,9 +60,13 @@ class Destination {
   std::string role_;
   Schema stored_;
   Schema columns_;  // The stored ones first, in the same places.
+  Schema described_ = stored_;
+  Schema in_target_;
   bool retypes_ = false;
   bool prepared_ = false;
   bool cleared_ = false;
+  int64_t cleared_rows_ = 0;
+  int64_t added_rows_ = 0;
 };
 
 }  // namespace weir::apply

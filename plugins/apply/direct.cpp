@@ -98,7 +98,8 @@ void Direct::begin_snapshot(const Event& event, const Output& out) {
   if (!feed_.has(event.scope_column)) {
     throw config_error(shown(event.scope_value) +
                        " has changed, and its old rows cannot be found without the column " +
-                       event.scope_column + "; run with --reload");
+                       event.scope_column + "; keep that column, or run with --reload" +
+                       (shop_.settings.reload ? " --force" : ""));
   }
   tables_.main->remove(out, match_text(event.scope_column, event.scope_value));
 }

@@ -3,8 +3,10 @@
 #include <format>
 
 #include "plugins/apply/outcome.hpp"
+#include "plugins/apply/repeated_keys.hpp"
 #include "plugins/apply/snapshots.hpp"
 #include "plugins/apply/steps.hpp"
+#include "plugins/apply/stored_snapshots.hpp"
 #include "plugins/common/own_rows.hpp"
 
 namespace weir::apply {
@@ -30,7 +32,10 @@ class Merger {
 
   std::optional<Counts> run() {
     spool_.make_changes();
+    if (has_no_order()) reject_repeated_keys(shop_, layout_, spool_, out_);
+    if (spool_.has_stored_snapshot()) heed_stored_snapshots(shop_, tables_, spool_);
     add_snapshot_deletes(shop_, tables_, spool_, (flags_ & WEIR_FEED_UNIQUE_KEYS) != 0);
+    if (spool_.has_stored_snapshot()) keep_last_changes(shop_, layout_, spool_);
     if (!reloads_ && !reads_stored_rows(settings_, tables_, spool_)) {
       merge_blind();
       return std::nullopt;
@@ -54,6 +59,12 @@ class Merger {
       select_stored();
       counts += merge_selected(history_is_empty);
     }
+    if (kept_rows_ > 0) {
+      shop_.context.log(WEIR_LOG_INFO,
+                        std::format("it keeps {} rows that the source no longer has, which only "
+                                    "'--reload --force' removes",
+                                    kept_rows_));
+    }
     if (reloads_ && settings_.removals.applies()) settings_.removals.check(counts.deleted, live_rows);
     if (tables_.changes) {
       log_.append(*tables_.changes,
@@ -65,6 +76,11 @@ class Merger {
   }
 
  private:
+  bool has_no_order() const {
+    return !settings_.incremental && !settings_.feed && (flags_ & WEIR_FEED_UNIQUE_KEYS) == 0 &&
+           settings_.history.from.empty() && !spool_.had(WEIR_COLUMN_SEQUENCE);
+  }
+
   bool repeats() const { return (flags_ & WEIR_FEED_REPEATS) != 0; }
 
   // A first load of distinct keys needs no timeline, however large it is.
@@ -75,7 +91,7 @@ class Merger {
       return false;
     }
     // Grouping takes a fraction of the room that sorting does.
-    const int64_t passes = passes_for(scratch_.count("changes") / 4, layout_.key().size());
+    const int64_t passes = shop_.passes_for(scratch_.count("changes") / 4, layout_.key().size());
     for (int64_t pass = 0; pass < passes; ++pass) {
       if (scratch_.count(std::format("(SELECT 1 FROM changes WHERE {} GROUP BY {} HAVING count(*) > 1)",
                                      is_in_pass(pass, passes), key_)) > 0)
@@ -95,12 +111,7 @@ class Merger {
     if (spool_.had(WEIR_COLUMN_OLD_PREFIX) && !timeline_.inheriting().empty()) return 1;
     const int64_t rows =
         std::max(scratch_.count("changes"), scratch_.count(tables_.history ? "all_versions" : "all_stored"));
-    return passes_for(rows, layout_.columns().size());
-  }
-
-  int64_t passes_for(int64_t rows, size_t columns) const {
-    const int64_t bytes_per_row = 400 + (40 * static_cast<int64_t>(columns));
-    return 1 + (rows * bytes_per_row / shop_.context.own_memory_bytes());
+    return shop_.passes_for(rows, layout_.columns().size());
   }
 
   std::string is_in_pass(int64_t pass, int64_t passes) const {
@@ -151,6 +162,10 @@ class Merger {
   Counts merge_selected(bool history_is_empty) {
     if (reloads_) {
       keep_net_changes();
+      if (settings_.repair && settings_.deletes != Deletes::hard) {
+        kept_rows_ += scratch_.count(std::format("stored ANTI JOIN {} AS seen ON {}", spool_.present(),
+                                                 duck::all_equal(layout_.key(), "stored", "seen")));
+      }
       if (!settings_.repair || settings_.deletes != Deletes::ignore)
         add_reload_deletes(shop_, layout_, spool_, all_stored_keys());
     } else if (seeds_) {
@@ -175,7 +190,7 @@ class Merger {
     const bool distinct = (flags_ & WEIR_FEED_UNIQUE_KEYS) != 0 && !spool_.had(WEIR_COLUMN_OLD_PREFIX) &&
                           spool_.snapshots_come_first();
     scratch_.create("overruled", {{"id", Kind::int64}});
-    const int64_t passes = distinct ? 0 : passes_for(scratch_.count("changes"), layout_.key().size());
+    const int64_t passes = distinct ? 0 : shop_.passes_for(scratch_.count("changes"), layout_.key().size());
     for (int64_t pass = 0; pass < passes; ++pass) {
       scratch_.execute(std::format(
           "INSERT INTO overruled SELECT id FROM (SELECT {0}, rowid AS id, n, {1} AS rank FROM changes WHERE "
@@ -306,6 +321,7 @@ class Merger {
   std::vector<std::string> keyed_tables_{"changes"};  // In the scratch database: what a pass has a part of.
   bool reloads_;                                      // Against stored rows, rather than by clearing them.
   bool seeds_;
+  int64_t kept_rows_ = 0;
   bool loaded_others_ = false;  // Rows of keys that the commit does not touch.
 };
 

@@ -59,7 +59,9 @@ struct Settings {
   bool planning;
   bool shared;
   bool incremental;
+  bool feed;  // Its rows come in order, even when it is read whole.
   bool target_clears;
+  bool target_scans;
   Json peers;  // The checkpoints of all that write the table, as the run found them.
   bool keep_staging;
   bool stop_after_staging;

@@ -82,6 +82,7 @@ void add_snapshot_deletes(Workshop& shop, Tables& tables, Spool& spool, bool uni
     shop.context.warn(unknown_key_warning);
   int64_t removed = 0;
   for (const Snapshot& snapshot : spool.snapshots()) {
+    if (snapshot.is_stored) continue;
     if (spool.has_unchanged_rows() && !unique_keys && settings.history.from.empty())
       drop_overruled(shop, layout, spool, snapshot);
     const bool scoped = !snapshot.scope_column.empty();
@@ -89,7 +90,8 @@ void add_snapshot_deletes(Workshop& shop, Tables& tables, Spool& spool, bool uni
         (scoped && !layout.columns().has(snapshot.scope_column)))
       continue;
     // A reload looks at the stored rows once, at its end.
-    if (settings.reload && snapshot.begin == 0) continue;
+    if (settings.reload && (snapshot.begin == 0 || scoped)) continue;
+    if (scoped && !tables.main->exists()) continue;
     if (snapshot.has_unknown_reject) {
       shop.context.warn(unknown_key_warning);
       continue;

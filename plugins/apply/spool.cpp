@@ -82,7 +82,8 @@ void Spool::begin_snapshot(const Event& event) {
   snapshots_.push_back({.begin = arrivals_++,
                         .as_of = event.as_of,
                         .scope_column = event.scope_column,
-                        .scope_value = event.scope_value});
+                        .scope_value = event.scope_value,
+                        .is_stored = (event.flags & WEIR_SNAPSHOT_STORED) != 0});
 }
 
 void Spool::end_snapshot() { snapshots_.back().end = arrivals_++; }
@@ -118,6 +119,7 @@ void Spool::note_rejected(const Rejection& rejection) {
 
 void Spool::reset() {
   for (auto* parts : {&parts_, &present_, &rejected_}) parts->clear();
+  kept_.clear();
   snapshots_.clear();
   has_unknown_reject_ = false;
   arrivals_ = 0;
@@ -211,6 +213,7 @@ std::string Spool::present() {
                          part.columns.at(arrival_column).name, parts == &present_, part.table);
     }
   }
+  if (!kept_.empty()) sql += " UNION ALL SELECT *, 1, false FROM " + kept_;
   return "(" + sql + ")";
 }
 

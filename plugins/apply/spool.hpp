@@ -14,6 +14,7 @@ struct Snapshot {
   int64_t as_of = 0;
   std::string scope_column;
   std::string scope_value;
+  bool is_stored = false;  // See WEIR_SNAPSHOT_STORED.
   bool has_unknown_reject = false;
 };
 
@@ -27,6 +28,9 @@ class Spool {
   void begin_snapshot(const Event& event);
   void end_snapshot();
   void note_rejected(const Rejection& rejection);
+  // The keys of this scratch table count as shown at the start of the commit, though no row of theirs is
+  // taken.
+  void keep_stored_rows_of(std::string table) { kept_ = std::move(table); }
   void reset();
 
   bool empty() const { return arrivals_ == 0; }
@@ -34,6 +38,7 @@ class Spool {
   const std::vector<Snapshot>& snapshots() const { return snapshots_; }
   // Whether no row came before a snapshot.
   bool snapshots_come_first() const { return snapshots_.empty() || snapshots_.back().begin == 0; }
+  bool has_stored_snapshot() const { return std::ranges::any_of(snapshots_, &Snapshot::is_stored); }
   bool has_unknown_reject() const { return has_unknown_reject_; }
   bool has_unchanged_rows() const { return !present_.empty(); }
   // Whether a schema of this run had that change column, or one that starts so.
@@ -77,6 +82,7 @@ class Spool {
   std::list<Part> parts_;
   std::list<Part> present_;
   std::list<Part> rejected_;
+  std::string kept_;
   std::vector<Snapshot> snapshots_;
   bool has_unknown_reject_ = false;
   int64_t arrivals_ = 0;

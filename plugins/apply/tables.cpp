@@ -71,7 +71,8 @@ Tables::Tables(Workshop& shop, const Schema& feed, uint32_t flags) : shop_(shop)
                                  (history || changes || journal || settings.removals.applies() || repairs);
   const bool can_clear = settings.target_clears || !settings.source.empty() || settings.write != Write::merge;
   replaces_ = main && !settings.resumed &&
-              (settings.write == Write::replace || (settings.reload && !needs_stored_rows && can_clear));
+              (settings.write == Write::replace ||
+               (settings.reload && !needs_stored_rows && can_clear && (flags & WEIR_FEED_INCOMPLETE) == 0));
 
   if (!settings.source.empty()) own_.insert(source_column);
   if (marks_deletes_) own_.insert(deleted_at_column);

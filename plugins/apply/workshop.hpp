@@ -15,6 +15,11 @@ class Workshop {
 
   // The number that this run's rows get under `loads`.
   int64_t take_load_number();
+  // In how many parts so many rows must go, for DuckDB to sort and join each in memory.
+  int64_t passes_for(int64_t rows, size_t columns) const {
+    const int64_t bytes_per_row = 400 + (40 * static_cast<int64_t>(columns));
+    return 1 + (rows * bytes_per_row / context.own_memory_bytes());
+  }
   // The distinct rows of a scratch query, for a scan to match; every row if they are too many to hold.
   std::optional<Match> match_for(const std::string& select, const Schema& columns);
 

@@ -44,6 +44,12 @@ void Differences::excuse(const std::string& key) {
   if (row.rows() > 0) excused_.add(row.finish());
 }
 
+void Differences::trust(const Batch& rows) {
+  if (rows.rows == 0 || columns_.key().empty()) return;
+  if (!trusted_) trusted_.emplace(duck::fill(scratch_, "trusted", aliases_.key()));
+  trusted_->add(rows.select(columns_.indexes_of(columns_.key().names())));
+}
+
 void Differences::classify(Leniency leniency) {
   for (duck::Appender* side : {&expected_, &stored_, &excused_}) side->finish();
   scratch_.create_as("surplus",
@@ -72,6 +78,10 @@ void Differences::classify(Leniency leniency) {
           renamed("e"), renamed("s"), place, unmatched("expected", ""), unmatched("stored", "-"),
           duck::all_equal(key.empty() ? hash_columns() : key, "e", "s"), !leniency.extra_rows,
           !leniency.other_values, differs));
+  if (trusted_) {
+    trusted_->finish();
+    scratch_.execute("DELETE FROM found USING trusted WHERE " + duck::all_equal(key, "found", "trusted"));
+  }
   if (excused_.rows() == 0) return;
   const Schema known = key.where(
       [&](const Column& part) { return scratch_.count("excused WHERE " + part.name + " IS NOT NULL") > 0; });

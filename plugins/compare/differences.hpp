@@ -23,6 +23,8 @@ class Differences {
   void add_stored(const Batch& rows) { add(stored_, rows); }
   // Its row was rejected, so the table may keep an earlier one. `key` is a JSON object.
   void excuse(const std::string& key);
+  // The source cannot give these stored rows again, so nothing is a difference that has one of their keys.
+  void trust(const Batch& rows);
   // The counts "missing", "changed" and "extra", and "examples" of each.
   Json report(Leniency leniency, size_t most_examples);
 
@@ -37,6 +39,7 @@ class Differences {
   duck::Appender expected_;
   duck::Appender stored_;
   duck::Appender excused_;
+  std::optional<duck::Appender> trusted_;
 };
 
 }  // namespace weir::compare

@@ -24,6 +24,10 @@ Verify::Verify(const Setup& setup)
 
 void Verify::on_other(const Event& event, const Output& out) {
   if (event.kind != WEIR_EVENT_TABLE && event.kind != WEIR_EVENT_WRITE) {
+    if (event.kind == WEIR_EVENT_SNAPSHOT_BEGIN && (event.flags & WEIR_SNAPSHOT_STORED) != 0) {
+      scope_column_ = event.scope_column;
+      kept_scopes_.insert(event.scope_value);
+    }
     out.emit(event);
   } else if (event.table == main_table) {
     if (reported_ || (event.kind == WEIR_EVENT_WRITE && event.flags != WEIR_WRITE_APPEND))
@@ -59,20 +63,34 @@ void Verify::start(Schema written) {
 
   const size_t most = static_cast<size_t>(context_.own_memory_bytes()) / 2 / HashSet::bytes_per_hash;
   std::deque<RowHash> hashes;
-  scan_stored([&](const Batch& batch) {
-    stored_rows_ += static_cast<int64_t>(batch.rows);
+  stored_rows_ = scan_stored([&](const Batch& batch) {
     if (hashes.size() < most) std::ranges::copy(hash_rows(batch), std::back_inserter(hashes));
   });
   hashes_ = std::make_unique<HashSet>(hashes);
   paired_.resize(hashes_->slot_count());
 }
 
-void Verify::scan_stored(const BatchVisitor& visit) {
+int64_t Verify::scan_stored(const BatchVisitor& visit) {
   Schema scanned = stored_.where([&](const Column& column) { return compared_.has(column.name); });
-  if (stored_.empty()) return;
+  if (stored_.empty()) return 0;
   if (scanned.empty()) scanned = {stored_.front()};
+  if (stored_.has(scope_column_) && !scanned.has(scope_column_))
+    scanned.push_back(stored_.named(scope_column_));
+  const auto scope = scanned.find(scope_column_);
   Conformer conform(scratch_, scanned, compared_);
-  scan_live_rows(context_, source_, stored_, scanned, [&](const Batch& batch) { visit(conform(batch)); });
+  int64_t count = 0;
+  scan_live_rows(context_, source_, stored_, scanned, [&](const Batch& batch) {
+    count += static_cast<int64_t>(batch.rows);
+    const Batch rows = conform(batch);
+    if (!scope) {
+      visit(rows);
+      return;
+    }
+    const auto is_kept = [&](size_t row) { return kept_scopes_.contains(batch[*scope].bytes(row)); };
+    differences_->trust(filter(rows, is_kept));
+    visit(filter(rows, std::not_fn(is_kept)));
+  });
+  return count;
 }
 
 void Verify::add_expected(const Schema& written, const Batch& batch) {
@@ -101,6 +119,13 @@ void Verify::add_unmatched_stored_rows() {
 
 void Verify::on_checkpoint(Event& event, const Output& /*out*/) {
   if (!differences_ || std::exchange(reported_, true)) return;
+  if (!kept_scopes_.empty() && !stored_.empty() && !stored_.has(scope_column_)) {
+    event.checkpoint =
+        Json{{"skipped",
+              "the source no longer has some of its rows, and the table lacks the column " + scope_column_}}
+            .dump();
+    return;
+  }
   if (settings_.at("write") == "append" && stored_.has("header__change_oper")) {
     event.checkpoint = Json{{"skipped", "its table is a log of changes"}}.dump();
     return;

@@ -4,6 +4,8 @@
 
 #include <weir/stage.hpp>
 
+#include <set>
+
 #include "plugins/common/conform.hpp"
 #include "plugins/common/hash_set.hpp"
 #include "plugins/compare/differences.hpp"
@@ -24,7 +26,8 @@ class Verify : public Transform {
   void start(Schema written);
   void add_expected(const Schema& written, const Batch& batch);
   void add_unmatched_stored_rows();
-  void scan_stored(const BatchVisitor& visit);
+  // Counts all rows, and visits those that the source can still give.
+  int64_t scan_stored(const BatchVisitor& visit);
 
   Context context_;
   duck::Scratch scratch_;
@@ -32,6 +35,10 @@ class Verify : public Transform {
   std::string source_;
   std::vector<std::string> ignored_;
   size_t most_examples_;
+
+  // See WEIR_SNAPSHOT_STORED.
+  std::string scope_column_;
+  std::set<std::string, std::less<>> kept_scopes_;
 
   Schema stored_;
   Schema compared_;  // In types that hold the values of both sides.

@@ -120,6 +120,10 @@ RowCount DuckdbTarget::count_rows(const Table& table, const Json& where, const s
       file_.count_and_sum(name_of(table).sql() + where_clause(where, duck::name, duck::literal), summed));
 }
 
+bool DuckdbTarget::has_rows(const Table& table) {
+  return file_.count("(SELECT 1 FROM " + name_of(table).sql() + " LIMIT 1)") > 0;
+}
+
 void DuckdbTarget::make_latest_view(const Table& view, const Table& table, const std::string& column) {
   // A view finds its tables in its own schema first. Naming the catalog would tie it to the file's name.
   file_.execute(

@@ -1,5 +1,7 @@
 #include "plugins/files/table_folder.hpp"
 
+#include <weir/counting.hpp>
+
 #include <weir/builder.hpp>
 
 #include <format>
@@ -37,6 +39,19 @@ TableFolder::TableFolder(Store& store, const std::string& root, const Table& tab
 std::string TableFolder::stem_after(int64_t generation) const {
   return std::format("{}{:0{}}{}{}", stem_start, generation + 1, generation_digits, tag_of(context_),
                      random_id(12));
+}
+
+RowCount TableFolder::count(const Json& where, const std::string& summed) const {
+  const auto listed = manifest();
+  RowCount count;
+  if (!listed) return count;
+  if (!where.empty()) {
+    return count_by_scan(
+        listed->columns, where, summed,
+        [&](const Schema& columns, const BatchVisitor& visit) { scan(columns, std::nullopt, visit); });
+  }
+  for (const ListedFile& file : listed->files) count.rows += file.rows;
+  return count;
 }
 
 void TableFolder::scan(const Schema& columns, const std::optional<Match>& match,

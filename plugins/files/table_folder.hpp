@@ -20,6 +20,7 @@ class TableFolder {
   std::string stem_after(int64_t generation) const;
 
   void scan(const Schema& columns, const std::optional<Match>& match, const BatchVisitor& visit) const;
+  RowCount count(const Json& where, const std::string& summed) const;
   // The change has `drop`, or `additions`: a manifest of the new files and columns, with `clear` and
   // `creates`.
   Counts apply(const Json& change, const SetNumber& set) const;

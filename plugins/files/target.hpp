@@ -34,6 +34,9 @@ class FilesTarget : public Target {
             const BatchVisitor& visit) {
     folder_of(table).scan(columns, match, visit);
   }
+  RowCount count_rows(const Table& table, const Json& where, const std::string& summed) {
+    return folder_of(table).count(where, summed);
+  }
   void drop(const Table& table) { draft_of(table).drops = true; }
   Chores maintain(const Table& table);
 

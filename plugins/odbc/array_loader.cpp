@@ -2,6 +2,8 @@
 
 #include <weir/rejection.hpp>
 
+#include <format>
+
 namespace weir::odbc {
 namespace {
 
@@ -42,8 +44,15 @@ bool needs_lengths(const Array& column) {
   return column.type() == Kind::binary;
 }
 
+// The year 0 is 1 BC.
+std::string with_era(const std::string& text) {
+  const size_t end = text.find('-', 1);
+  const auto year = parse_number<int64_t>(std::string_view(text).substr(0, end));
+  return year && *year < 1 ? std::format("{:04}{} BC", 1 - *year, text.substr(end)) : text;
+}
+
 // Drivers differ in what they do to decimals and times, so those go as text, which the database reads itself.
-ParameterArray array_of(const Array& column, bool spells_offset) {
+ParameterArray array_of(const Array& column, const sql::Dialect& dialect) {
   const Type type = column.type();
   const bool whole = type.is_integer() || type == Kind::boolean;
   ParameterArray array{.width = sizeof(int64_t)};
@@ -70,8 +79,10 @@ ParameterArray array_of(const Array& column, bool spells_offset) {
   } else if (type.is_bytes()) {
     fill([&](size_t row) { array.set(row, column.bytes(row)); });
   } else {
-    const Array spelt = type == Kind::instant && !spells_offset ? column.as(Kind::timestamp) : column;
-    fill([&](size_t row) { array.set(row, spelt.text(row)); });
+    const Array spelt =
+        type == Kind::instant && !dialect.is("takes_offsets") ? column.as(Kind::timestamp) : column;
+    const bool has_era = type.is_moment() && dialect.is("spells_bc");
+    fill([&](size_t row) { array.set(row, has_era ? with_era(spelt.text(row)) : spelt.text(row)); });
   }
   return array;
 }
@@ -127,7 +138,7 @@ class ArrayLoader : public sql::Loader {
     std::vector<ParameterArray> arrays;
     arrays.reserve(rows.columns.size());
     for (const Array& column : rows.columns) {
-      ParameterArray& array = arrays.emplace_back(array_of(column, link_.dialect().is("takes_offsets")));
+      ParameterArray& array = arrays.emplace_back(array_of(column, link_.dialect()));
       statement.check(SQLBindParameter(statement.get(), static_cast<SQLUSMALLINT>(arrays.size()),
                                        SQL_PARAM_INPUT, array.c_type, array.sql_type, array.width, 0,
                                        array.values.data(), static_cast<SQLLEN>(array.width),

@@ -80,6 +80,7 @@ class Driver {
   virtual std::string bound_mark(const Field& /*field*/) const { return "?"; }
   virtual Parameter bound_value(Type type, const std::string& text) const;
 
+  void quote_with(char mark) { quote_ = mark; }
   std::vector<Described> describe_result(const std::string& select);
   // As the driver declares it.
   static Field declared_field(const Described& described);

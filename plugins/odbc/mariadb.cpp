@@ -34,6 +34,8 @@ void correct_type(Field& field, const Described& described) {
 class Mariadb : public Driver {
  public:
   Mariadb(const ConnectionString& settings, const Context& context) : Driver(settings, context) {
+    // The driver's mark goes by the sql_mode at the start, which a target then changes.
+    quote_with('`');
     connection().execute("SET time_zone = '+00:00', sql_select_limit = 18446744073709551615");
     connection().execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
   }

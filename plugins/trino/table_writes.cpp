@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "plugins/common/fit.hpp"
 #include "plugins/common/lake/types.hpp"
 #include "plugins/trino/types.hpp"
 
@@ -11,16 +12,6 @@ namespace {
 Schema with_operation_column(Schema columns) {
   columns.emplace_back("", Kind::int32);
   return columns;
-}
-
-void refuse_infinity(const Column& column, const Array& values) {
-  if (!column.type.is_moment()) return;
-  const Int128 infinite = column.type == Kind::date ? infinite_date : infinite_timestamp;
-  for (size_t row = 0; row < values.size(); ++row) {
-    if (!values.is_null(row) && (values.integer(row) == infinite || values.integer(row) == -infinite))
-      throw data_error("column " + shown(column.name) + " holds " + values.text(row) +
-                       ", which Trino has no value for; change it with a transform");
-  }
 }
 
 std::string differs(const std::string& stored, const std::string& fresh, Type type) {
@@ -121,8 +112,8 @@ void TableWrites::write(int32_t operation, const Schema& columns, const Batch& b
   for (const Column& column : columns_) {
     const auto place = columns.find(column.name);
     rows.columns.push_back(place ? batch[*place] : repeated(column.type, std::nullopt, batch.rows));
-    refuse_infinity(column, rows.columns.back());
   }
+  require_fit(with_limits(columns_), columns_, rows);
   rows.columns.push_back(repeated(Kind::int32, std::to_string(operation), batch.rows));
   std::vector<size_t> matched;
   if (operation != WEIR_WRITE_APPEND)

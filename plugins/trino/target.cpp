@@ -57,11 +57,12 @@ Schema TrinoTarget::map_types(const Schema& columns) {
     column.type = iceberg::stored_type(column.type);
     column.metadata[WEIR_META_NATIVE] = native_type(column.type);
   }
-  return mapped;
+  return with_limits(std::move(mapped));
 }
 
 std::optional<Schema> TrinoTarget::describe(const Table& table) {
-  return find_columns(cluster_, name_of(table));
+  const auto columns = find_columns(cluster_, name_of(table));
+  return columns ? std::optional(with_limits(*columns)) : std::nullopt;
 }
 
 std::vector<Scope> TrinoTarget::load_scopes(const std::optional<std::string>& name) {
@@ -123,6 +124,10 @@ void TrinoTarget::abort() {
 RowCount TrinoTarget::count_rows(const Table& table, const Json& where, const std::string& summed) {
   return parse_row_count(
       count_and_sum(cluster_, name_of(table) + where_clause(where, identifier, literal), summed));
+}
+
+bool TrinoTarget::has_rows(const Table& table) {
+  return !cluster_.rows("SELECT 1 FROM " + name_of(table) + " LIMIT 1").empty();
 }
 
 void TrinoTarget::scan(const Table& table, const Schema& columns, const std::optional<Match>& match,

@@ -34,6 +34,7 @@ class TrinoTarget : public Target {
   void abort() override;
 
   RowCount count_rows(const Table& table, const Json& where, const std::string& summed);
+  bool has_rows(const Table& table);
   void scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
             const BatchVisitor& visit);
   void drop(const Table& table) { drops_.push_back(name_of(table)); }

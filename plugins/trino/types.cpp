@@ -66,4 +66,11 @@ std::string value_literal(Type type, const std::optional<std::string>& text) {
   return cast_to(literal(type.is_float() && odd_floats.contains(*text) ? odd_floats.at(*text) : *text), type);
 }
 
+Schema with_limits(Schema columns) {
+  for (Column& column : columns) {
+    if (column.type.is_moment()) column.metadata[WEIR_META_LIMITS] = R"({"refuses":["infinite_time"]})";
+  }
+  return columns;
+}
+
 }  // namespace weir::trino

@@ -19,4 +19,7 @@ std::string cast_to(const std::string& value, Type type);
 // From a text form; nullopt is NULL.
 std::string value_literal(Type type, const std::optional<std::string>& text);
 
+// Adds WEIR_META_LIMITS.
+Schema with_limits(Schema columns);
+
 }  // namespace weir::trino

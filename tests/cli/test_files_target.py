@@ -118,7 +118,7 @@ def test_a_reload_replaces_the_files_and_so_the_rows_downstream(project, key):
     reader = reader_of(project)
     reader.run()
     project.source_sql("DELETE FROM t WHERE id = 1; INSERT INTO t VALUES (3, 'c')")
-    assert project.run().counts() == {"read": 2, "inserted": 2}
+    assert project.run().counts() == {"read": 2, "inserted": 2, "deleted": 2}
     assert list(project.folder.glob("out/test/t/*.parquet")) == listed_files(project.folder / "out/test/t")
     reader.run()
     assert reader.query("SELECT id, v FROM t ORDER BY id") == [(2, "b"), (3, "c")]

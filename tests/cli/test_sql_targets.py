@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import every_type
 from tests.support.project import SQL_TARGETS, connect, wait_for
+from tests.support.tcp_proxy import TcpProxy
 
 each_target = pytest.mark.parametrize("target", SQL_TARGETS)
 on_postgres = pytest.mark.parametrize("target", ["postgres", "odbc-postgres"])
@@ -113,6 +114,8 @@ def test_a_value_too_long_for_its_column_is_named_and_nothing_is_written(project
     project.source_sql(f"DELETE FROM t WHERE id = 1; INSERT INTO t VALUES (3, '{value}')")
     assert f"key id='3', column 'v': '{value}' is too long" in project.run(status=1).err
     assert column(project, "t", "v") == ["x,y,z", "äöüäö"]
+    project.manifest(defaults={"adopt": True, "on_bad_row": "reject"})
+    assert project.run().counts()["rejected"] == 1 and column(project, "t", "v") == ["äöüäö"]
 
 
 @pytest.mark.parametrize(
@@ -122,17 +125,56 @@ def test_a_value_too_long_for_its_column_is_named_and_nothing_is_written(project
         ("odbc-postgres", "'a' || chr(0)", "holds a NUL"),
         ("odbc-mariadb", "'inf'::DOUBLE", "cannot be stored"),
         ("odbc-sqlite", "'nan'::DOUBLE", "cannot be stored"),
-        ("odbc-mariadb", "'infinity'::DATE", "Incorrect date"),
-        ("postgres", "DATE '-5000-01-01'", "out of range"),
+        ("odbc-mariadb", "'infinity'::DATE", "cannot be stored"),
+        ("odbc-mariadb", "DATE '0044-03-15 (BC)'", "outside the years 0 to 9999"),
+        ("odbc-mariadb", "TIMESTAMP '10000-01-01'", "outside the years 0 to 9999"),
+        ("postgres", "DATE '-5000-01-01'", "outside the years"),
+        ("odbc-postgres", "DATE '-5000-01-01'", "outside the years"),
     ],
 )
-def test_a_value_that_the_database_cannot_hold_fails_the_load(project_on, target, value, cause):
+def test_a_value_that_the_database_cannot_hold_is_a_bad_row(project_on, target, value, cause):
     project = project_on(target)
     project.source_sql(
         f"CREATE TABLE t AS SELECT 1 AS id, NULL AS v UNION ALL SELECT 2, {value} UNION ALL SELECT 3, NULL"
     )
-    assert cause in project.run(status=1).err
+    project.manifest(defaults={"key": "id"})
+    errors = project.run(status=1).err
+    assert cause in errors and "key id='2', column 'v'" in errors
     assert not project.tables().get("t")
+    project.manifest(defaults={"key": "id", "on_bad_row": "reject"})
+    assert project.run().counts() == {"read": 3, "inserted": 2, "rejected": 1}
+
+
+@on_postgres
+@pytest.mark.parametrize("kind", ["date", "timestamp", "timestamptz"])
+def test_a_date_before_christ_arrives(project_on, target, kind):
+    project = project_on(target)
+    project.source_sql(f"CREATE TABLE t AS SELECT '0044-03-15 (BC)'::{kind} AS v")
+    project.run()
+    assert project.database.sql("SELECT v::date::text FROM t") == "0044-03-15 BC\n"
+    project.command("verify")
+
+
+def test_a_commit_whose_answer_is_lost_is_counted(project_on):
+    project = project_on("postgres")
+    project.feed("t", [{"schema": {"id": "integer", "v": "text"}, "key": ["id"]}, {"rows": [[0, "a"]]}])
+    project.run()
+    project.feed("t", [{"rows": [[n, "b"] for n in range(1001)]}])
+    lost = []
+
+    def loses_answer(sent):
+        if not lost and b"COPY" in sent and sent.rstrip(b"\0").endswith(b"COMMIT"):
+            lost.append(sent)
+            return True
+        return False
+
+    port = project.database.server.port
+    with closing(TcpProxy(port)) as proxy:
+        proxy.loses_answer = loses_answer
+        url = project.settings["target"]["url"].replace(f":{port}/", f":{proxy.port}/")
+        project.manifest(target={"plugin": "postgres", "url": url})
+        assert project.run().counts() == {"read": 1001, "inserted": 1000, "updated": 1}
+    assert lost
 
 
 @pytest.mark.parametrize("target", ["odbc-mariadb", "odbc-sqlite"])

@@ -287,7 +287,7 @@ def test_a_changed_definition_stops_the_dataset_until_it_is_accepted(numbered):
     assert numbered.run().counts() == {"read": 1}
     watch(numbered, column="id")
     assert "--reload" in numbered.run(status=1).err
-    assert numbered.run("--reload").counts() == {"read": 3, "inserted": 3}
+    assert numbered.run("--reload").counts() == {"read": 3, "inserted": 3, "deleted": 3}
 
 
 @pytest.mark.parametrize(

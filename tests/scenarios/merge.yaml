@@ -95,17 +95,11 @@ compare finds inserts, updates and deletes, and then nothing:
           5  | e    | 1
     - {unchanged: true, counts: {read: 4}}
 
-of rows with one key in a full read the last counts, run after run:
-  steps:
-    - manifest: {defaults: {key: id, detect: compare}}
-      source: CREATE TABLE t (id INT, v TEXT); INSERT INTO t VALUES (5, 'old'), (5, 'new')
-    - {unchanged: true, tables: {t: *current}}
-
 without a key, compare is a reload:
   except: [tiny, merge-on-read]
   steps:
     - {manifest: {defaults: {detect: compare}}, source: "CREATE TABLE t AS VALUES (1), (1)"}
-    - counts: {read: 2, inserted: 2}
+    - counts: {read: 2, inserted: 2, deleted: 2}
 
 a snapshot does not remove a row that it rejected, and none if that row's key is unknown:
   steps:
@@ -131,7 +125,7 @@ max_deletes stops a replace, by keys or else by the number of rows:
   steps:
     - {manifest: {defaults: {max_deletes: 1}}, source: *four}
     - {source: UPDATE t SET id = id + 10 WHERE id < 2, error: would remove 2 of 4 rows, unchanged: true}
-    - {manifest: {defaults: {max_deletes: 1, key: []}}, counts: {read: 4, inserted: 4}}
+    - {manifest: {defaults: {max_deletes: 1, key: []}}, counts: {read: 4, inserted: 4, deleted: 4}}
     - {source: DELETE FROM t, error: would remove 4 of 4 rows, unchanged: true}
 
 ignored deletes leave the rows:

@@ -137,6 +137,9 @@ class Project:
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        # So that no run waits for it to settle.
+        a_while_ago = time.time_ns() - 60 * 10**9
+        os.utime(path, ns=(a_while_ago, a_while_ago))
         return path
 
     def source_sql(self, text):

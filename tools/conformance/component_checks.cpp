@@ -45,7 +45,7 @@ void check_schema(const Json& schema, const std::string& path) {
     const auto ends_in = [lower = lower_case(name)](const char* word) { return lower.ends_with(word); };
     const bool sounds_secret =
         std::ranges::any_of(std::array{"password", "secret", "token", "secret_key", "api_key"}, ends_in);
-    require(!sounds_secret || property.value("secret", false),
+    require(!sounds_secret || core::holds_secrets(property),
             "mark " + option + " as secret, or it is shown in messages");
   }
 }
@@ -61,8 +61,7 @@ void find_secrets(const Json& schema, const Json& options, const Json::json_poin
   const Json properties = schema.value("properties", Json::object());
   for (const auto& [name, property] : properties.items()) {
     const bool given = options.contains(name);
-    if (property.value("secret", false) && property.value("type", Json()) == "string" &&
-        (given || at.empty()))
+    if (core::holds_secrets(property) && property.value("type", Json()) == "string" && (given || at.empty()))
       found.push_back(at / name);
     if (given && options.at(name).is_object()) find_secrets(property, options.at(name), at / name, found);
   }

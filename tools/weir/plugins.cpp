@@ -3,6 +3,7 @@
 
 #include "core/manifest/editor_schema.hpp"
 #include "core/manifest/manifest_schema.hpp"
+#include "core/manifest/schema_check.hpp"
 #include "core/report/text_table.hpp"
 #include "core/support/log.hpp"
 #include "core/support/names.hpp"
@@ -62,8 +63,8 @@ OptionRows option_rows(const Json& schema, const std::string& prefix = "") {
     const Json fallback = option.value("default", Json());
     std::string usual = fallback.is_string() ? fallback.get<std::string>() : fallback.dump();
     if (fallback.empty()) usual = std::ranges::find(required, name) != required.end() ? "(required)" : "";
-    rows.push_back({prefix + name, type_text(option) + (option.value("secret", false) ? ", secret" : ""),
-                    usual, option.value("description", "")});
+    rows.push_back({prefix + name, type_text(option) + (core::holds_secrets(option) ? ", secret" : ""), usual,
+                    option.value("description", "")});
     std::ranges::move(option_rows(option, prefix + name + "."), std::back_inserter(rows));
   }
   return rows;

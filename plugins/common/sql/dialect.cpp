@@ -105,10 +105,6 @@ std::vector<std::string> Dialect::built_in_names() {
   return names;
 }
 
-bool Dialect::refuses(const char* value) const {
-  return std::ranges::any_of(setting("refuses"), [&](const Json& one) { return one == value; });
-}
-
 std::string Dialect::quoted(std::string_view name) const {
   const auto& quotes = setting("quotes").get_ref<const std::string&>();
   std::string text = enclosed(name, quotes.back());

@@ -21,7 +21,6 @@ class Dialect {
   const Json& setting(const char* name) const { return settings_.at(name); }
   bool has(const char* name) const { return !setting(name).is_null(); }
   bool is(const char* name) const { return setting(name) == true; }
-  bool refuses(const char* value) const;
 
   std::string quoted(std::string_view name) const;
   std::string literal(std::string_view text) const;

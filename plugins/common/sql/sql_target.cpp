@@ -1,6 +1,10 @@
 #include "plugins/common/sql/sql_target.hpp"
 
+#include <format>
+#include <set>
+
 #include "plugins/common/counted_rows.hpp"
+#include "plugins/common/sql/column_limits.hpp"
 #include "plugins/common/sql/definition.hpp"
 
 namespace weir::sql {
@@ -40,13 +44,13 @@ SqlTarget::SqlTarget(const Setup& setup, std::unique_ptr<Link> link)
 Schema SqlTarget::map_types(const Schema& columns) {
   Schema mapped = with_native_types(dialect(), {}, columns);
   for (Column& column : mapped) column.type = dialect().type_of(column.meta(WEIR_META_NATIVE));
-  return mapped;
+  return with_limits(dialect(), std::move(mapped));
 }
 
 std::optional<Schema> SqlTarget::describe(const Table& table) {
   Schema columns = stored_columns(*link_, table);
   if (columns.empty() || is_unclaimed(table)) return std::nullopt;
-  return columns;
+  return with_limits(dialect(), std::move(columns));
 }
 
 // Weir made it for a commit that failed. If it has rows all the same, Weir failed to make it, and someone
@@ -103,11 +107,13 @@ std::vector<Table> SqlTarget::define() {
     state_.mark_unclaimed(made.emplace_back(table));
     return true;
   };
-  for (const Table& table : dropped_) {
-    const Values values = dialect().values_for(table);
-    if (!stored_columns(*link_, table).empty())
-      about(table,
-            [&] { link_->run(link_->ask("is_view", values).empty() ? "drop_table" : "drop_view", values); });
+  // A table cannot go while a view needs it.
+  for (const bool views : {true, false}) {
+    for (const Table& table : dropped_) {
+      const Values values = dialect().values_for(table);
+      if (!stored_columns(*link_, table).empty() && link_->ask("is_view", values).empty() != views)
+        about(table, [&] { link_->run(views ? "drop_view" : "drop_table", values); });
+    }
   }
   for (auto& [table, work] : work_) {
     about(table, [&] {
@@ -161,7 +167,11 @@ TableCounts SqlTarget::commit(const std::vector<Scope>& scopes) {
     });
   }
   if (!atomic) store_state();
-  link_->run("commit");
+  try {
+    link_->run("commit");
+  } catch (const Error& error) {
+    throw CommitInDoubt(error, counts);
+  }
   in_transaction_ = false;
   tidy_up();
   return counts;
@@ -196,6 +206,17 @@ RowCount SqlTarget::count_rows(const Table& table, const Json& where, const std:
       summed.empty() ? "0" : dialect().statement("sum", {{"column", dialect().quoted(summed)}});
   return parse_row_count(
       link_->rows("SELECT COUNT(*), " + sum + " FROM " + dialect().name_of(table) + clause, {}).at(0));
+}
+
+bool SqlTarget::has_rows(const Table& table) {
+  // Databases differ in how they limit rows, and in whether they take a SELECT without FROM.
+  return !link_
+              ->rows(std::format(
+                         "SELECT n FROM (SELECT COUNT(*) AS n FROM {0} WHERE 1 = 0) one_row WHERE EXISTS "
+                         "(SELECT 1 FROM {0})",
+                         dialect().name_of(table)),
+                     {})
+              .empty();
 }
 
 void SqlTarget::scan(const Table& table, const Schema& columns, const std::optional<Match>& match,

@@ -34,6 +34,7 @@ class SqlTarget : public Target {
   void scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
             const BatchVisitor& visit);
   RowCount count_rows(const Table& table, const Json& where, const std::string& summed);
+  bool has_rows(const Table& table);
   void make_latest_view(const Table& view, const Table& table, const std::string& column);
   void drop(const Table& table) { dropped_.push_back(table); }
   void execute(const std::string& statement) { link_->execute(statement, {}); }

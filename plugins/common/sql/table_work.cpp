@@ -1,7 +1,8 @@
 #include "plugins/common/sql/table_work.hpp"
 
+#include "plugins/common/fit.hpp"
+#include "plugins/common/sql/column_limits.hpp"
 #include "plugins/common/sql/definition.hpp"
-#include "plugins/common/sql/fit.hpp"
 
 namespace weir::sql {
 
@@ -49,7 +50,7 @@ void TableWork::write(int32_t operation, const Schema& columns, const Batch& bat
     clears_ = true;
     return;
   }
-  check_fit(link_.dialect(), columns_, columns, batch);
+  require_fit(with_limits(link_.dialect(), columns_), columns, batch);
   if (operation == WEIR_WRITE_APPEND && link_.loads_in_place() && (in_place_ || takes_plain_rows(columns))) {
     apply(WEIR_WRITE_DELETE);
     if (!in_place_) in_place_ = link_.loader({link_.dialect().name_of(table_), columns, table_, columns});
