@@ -20,39 +20,87 @@ CatalogStream stream_of(Json entry) {
                           entry.value("key_properties", Json())}) {
     if (stream.key.empty()) stream.key = names_in(key);
   }
-  stream.always_whole =
-      own.value("forced-replication-method",
-                own.value("replication-method", entry.value("replication_method", Json()))) == "FULL_TABLE";
+  const Json method = own.value("forced-replication-method",
+                                own.value("replication-method", entry.value("replication_method", Json())));
+  if (method.is_string()) stream.method = method;
+  stream.is_table = own.contains("schema-name") || own.contains("database-name");
+  for (const Json& one : entry.at("metadata")) {
+    const auto breadcrumb = names_in(one.value("breadcrumb", Json()));
+    const Json about = one.value("metadata", Json::object());
+    if (breadcrumb.size() != 2 || std::ranges::count(stream.key, breadcrumb[1]) > 0) continue;
+    const Json inclusion = about.value("inclusion", Json());
+    if (inclusion == "unsupported") {
+      stream.unsupported.insert(breadcrumb[1]);
+    } else if (inclusion != "automatic" && about.value("selected", Json()) != true &&
+               about.value("selected-by-default", Json()) == false) {
+      stream.optional.insert(breadcrumb[1]);
+    }
+  }
   return stream;
 }
 
-void select_properties(Json& entry, const Selection& wanted) {
+bool comes_from(const std::string& column, const std::string& property) {
+  return column == property || column.starts_with(property + "__");
+}
+
+bool comes_from_any(const std::string& column, const std::set<std::string>& properties) {
+  return std::ranges::any_of(properties, std::bind_front(comes_from, column));
+}
+
+bool is_wanted(const std::string& property, const Selection& wanted) {
+  return wanted.columns.empty() || std::ranges::any_of(wanted.columns, [&](const std::string& column) {
+           return comes_from(column, property);
+         });
+}
+
+void select_properties(Json& entry, const CatalogStream& stream, const Selection& wanted) {
   const Json properties = entry.at("schema").value("properties", Json::object());
   for (const auto& property : properties.items()) {
-    const auto comes_from_it = [&](const std::string& column) {
-      return column == property.key() || column.starts_with(property.key() + "__");
-    };
     metadata_at(entry, Json::array({"properties", property.key()}))["selected"] =
-        wanted.columns.empty() || std::ranges::any_of(wanted.columns, comes_from_it);
+        is_wanted(property.key(), wanted) && !stream.unsupported.contains(property.key());
   }
 }
 
-void choose_method(Json& entry, const Json& options) {
+void choose_method(Json& entry, const CatalogStream& stream, const Json& options) {
   // A copy, since an object's members move when it gains one.
   Json own = metadata_at(entry, Json::array());
-  if (options.contains("replication_key")) {
+  if (options.contains("replication_key"))
     own["replication-key"] = entry["replication_key"] = options.at("replication_key");
-    own["replication-method"] = entry["replication_method"] = "INCREMENTAL";
-  }
-  if (options.contains("replication_method"))
-    own["replication-method"] = entry["replication_method"] = options.at("replication_method");
-  // Database taps insist on one.
-  if (!own.contains("replication-method") && (own.contains("schema-name") || own.contains("database-name")))
-    own["replication-method"] = "FULL_TABLE";
+  if (const std::string method = stream.asked_method(options); !method.empty())
+    own["replication-method"] = entry["replication_method"] = method;
   metadata_at(entry, Json::array()) = std::move(own);
 }
 
 }  // namespace
+
+std::string CatalogStream::asked_method(const Json& options) const {
+  if (options.contains("replication_method")) return options.at("replication_method");
+  if (options.contains("replication_key")) return "INCREMENTAL";
+  if (!is_table) return "";
+  return method.empty() ? "FULL_TABLE" : method;
+}
+
+bool CatalogStream::is_asked_whole(const Json& options) const {
+  return asked_method(options) == "FULL_TABLE";
+}
+
+bool CatalogStream::is_whole(const Json& options) const {
+  return is_asked_whole(options) || (asked_method(options).empty() && method == "FULL_TABLE");
+}
+
+bool CatalogStream::is_optional(const std::string& column) const { return comes_from_any(column, optional); }
+
+bool CatalogStream::leaves_out(const std::string& column, const Selection& wanted) const {
+  return comes_from_any(column, unsupported) || (is_optional(column) && !is_wanted(column, wanted));
+}
+
+bool CatalogStream::has_all_wanted(const Selection& wanted) const {
+  if (wanted.columns.empty()) return true;
+  const Json properties = schema.value("properties", Json::object());
+  return !optional.empty() && std::ranges::all_of(properties.items(), [&](const auto& property) {
+    return is_wanted(property.key(), wanted) || leaves_out(property.key(), wanted);
+  });
+}
 
 std::vector<std::string> names_in(const Json& value) {
   std::vector<std::string> names;
@@ -141,8 +189,8 @@ std::optional<std::string> StreamCatalog::selecting(const Read& read) const {
     // Where the oldest taps look.
     if (entry.at("schema").is_object()) entry["schema"]["selected"] = selected;
     if (!selected) continue;
-    select_properties(entry, *wanted);
-    choose_method(entry, parse_object(wanted->options));
+    select_properties(entry, streams_[i], *wanted);
+    choose_method(entry, streams_[i], parse_object(wanted->options));
   }
   return document.dump();
 }

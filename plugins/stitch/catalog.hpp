@@ -3,6 +3,8 @@
 
 #include <weir/dataset.hpp>
 
+#include <set>
+
 #include "plugins/stitch/tap.hpp"
 
 namespace weir::stitch {
@@ -12,8 +14,23 @@ struct CatalogStream {
   std::string id;
   Json schema;
   std::vector<std::string> key;
-  bool always_whole = false;  // The tap sends all its rows each time.
-  std::string place;          // Of its SCHEMA message, if that is what told of it.
+  std::string place;      // Of its SCHEMA message, if that is what told of it.
+  std::string method;     // Of replication, if the catalog names one.
+  bool is_table = false;  // Of a database. Such taps insist on being told a method.
+  // Properties that the tap cannot send, and those that it sends only on request.
+  std::set<std::string> unsupported;
+  std::set<std::string> optional;
+
+  // The method that Weir puts into the catalog, given the dataset's options, or "".
+  std::string asked_method(const Json& options) const;
+  bool is_whole(const Json& options) const;
+  // A tap of an API may call a stream whole that it sends only for those rows of another that have changed.
+  bool is_asked_whole(const Json& options) const;
+
+  bool is_optional(const std::string& column) const;
+  bool leaves_out(const std::string& column, const Selection& wanted) const;
+  // Whether the manifest leaves out none of the properties that the tap sends by default.
+  bool has_all_wanted(const Selection& wanted) const;
 };
 
 class StreamCatalog {

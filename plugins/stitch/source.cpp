@@ -56,11 +56,12 @@ class StitchSource : public Source {
     } catch (const Error& error) {
       throw error.at((stream->place.empty() ? "" : stream->place + ", ") + "stream " + shown(stream->name));
     }
-    const bool whole =
-        options.value("replication_method",
-                      stream->always_whole && !options.contains("replication_key") ? "FULL_TABLE" : "") ==
-        "FULL_TABLE";
-    if (whole && stream->key.empty() && wanted.key.empty()) {
+    std::erase_if(dataset.columns, [&](const Column& column) { return stream->leaves_out(column.name, {}); });
+    for (Column& column : dataset.columns) {
+      if (stream->is_optional(column.name) && std::ranges::count(wanted.key, column.name) == 0)
+        column.metadata[WEIR_META_OPTIONAL] = "true";
+    }
+    if (stream->is_whole(options) && stream->key.empty() && wanted.key.empty()) {
       dataset.flags = 0;
       dataset.note =
           "it is reloaded by a run of the tap of its own, since the tap sends it whole and it has no key";

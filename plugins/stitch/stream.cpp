@@ -23,11 +23,12 @@ Type wide_enough(Type type, std::string_view number) {
 
 }  // namespace
 
-Stream::Stream(const Selection& wanted, uint32_t index, std::vector<std::string> key, bool flatten,
+Stream::Stream(const Selection& wanted, uint32_t index, const CatalogStream& listed, bool flatten,
                Context context, const Output& out)
     : wanted_(wanted),
       index_(index),
-      key_(std::move(key)),
+      listed_(listed),
+      key_(listed.key),
       options_{flatten, parse_object(wanted.options).value("types", Json::object())},
       context_(std::move(context)),
       out_(out.to_dataset(index)),
@@ -51,7 +52,10 @@ void Stream::set_schema(const Json& schema, const std::vector<std::string>& key)
   writer_.reset();
   const Schema before = columns_;
   properties_ = properties_of(schema, options_);
-  columns_ = wanted_.of(columns_of(properties_, wanted_.key.empty() ? key_ : std::vector<std::string>()));
+  Selection chosen = wanted_;
+  if (takes_all_) chosen.columns.clear();
+  columns_ = chosen.of(columns_of(properties_, wanted_.key.empty() ? key_ : std::vector<std::string>()))
+                 .where([&](const Column& column) { return !listed_.leaves_out(column.name, wanted_); });
   numbers_.clear();
   for (Property* property : leaves_of(properties_)) {
     property->column = columns_.find(property->column_name);
@@ -62,6 +66,7 @@ void Stream::set_schema(const Json& schema, const std::vector<std::string>& key)
   }
   key_places_ = columns_.indexes_of(columns_.key().names());
   deleted_at_ = is_feed_ && !key_places_.empty() ? columns_.find("_sdc_deleted_at") : std::nullopt;
+  if (is_feed_ && listed_.is_asked_whole(parse_object(wanted_.options))) versions_.begin_own();
 }
 
 void Stream::announce() {
@@ -134,8 +139,7 @@ void Stream::add(const std::string& version, std::string_view line, const Lines&
   const bool had_versions = versions_.are_used();
   const std::string& own_version = is_feed_ ? versions_.note_record(version) : version;
   // Where columns are chosen, what the schema does not name may be one that was left out.
-  const bool first_extra =
-      !record_.extra.empty() && wanted_.columns.empty() && !std::exchange(has_extra_, true);
+  const bool first_extra = !record_.extra.empty() && takes_all_ && !std::exchange(has_extra_, true);
   if (first_extra)
     context_.warn(std::format("stream {}: properties that its schema does not name are kept in {}",
                               shown(name()), extra_column));
@@ -147,7 +151,7 @@ void Stream::add(const std::string& version, std::string_view line, const Lines&
     null ? writer[column++].append_null() : writer[column++].append_bytes(text);
   };
   for (; column < columns_.size(); ++column) append(column, record_.cells[column]);
-  if (has_extra_) add_text(record_.extra, record_.extra.empty() || !wanted_.columns.empty());
+  if (has_extra_) add_text(record_.extra, record_.extra.empty() || !takes_all_);
   if (versions_.are_used()) add_text(own_version, false);
   if (deleted_at_) add_text("D", !deleted);
   if (writer.last_row_is_bad()) writer.locate_last_row(lines.place(), line);
@@ -164,10 +168,16 @@ void Stream::activate(const std::string& version) {
     return;
   }
   if (!had_versions && writer_) announce();
-  if (needs_commit() && versions_.can_remove_now()) remove_old_versions();
+}
+
+bool Stream::end_run() {
+  versions_.end_run();
+  return versions_.has_doomed() && !versions_.can_remove_now();
 }
 
 void Stream::remove_old_versions() {
+  if (!versions_.has_doomed()) return;
+  if (!has_schema()) set_schema(listed_.schema, {});
   if (!writer_) announce();
   flush_rows();
   for (const auto& version : versions_.take_doomed()) {

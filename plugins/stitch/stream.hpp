@@ -4,6 +4,7 @@
 #include <weir/dataset.hpp>
 #include <weir/rejection.hpp>
 
+#include "plugins/stitch/catalog.hpp"
 #include "plugins/stitch/record.hpp"
 #include "plugins/stitch/tap.hpp"
 #include "plugins/stitch/versions.hpp"
@@ -12,8 +13,7 @@ namespace weir::stitch {
 
 class Stream {
  public:
-  // `key` is the one that it was described with.
-  Stream(const Selection& wanted, uint32_t index, std::vector<std::string> key, bool flatten, Context context,
+  Stream(const Selection& wanted, uint32_t index, const CatalogStream& listed, bool flatten, Context context,
          const Output& out);
 
   const std::string& name() const { return wanted_.name; }
@@ -26,8 +26,8 @@ class Stream {
 
   // Emits what is held, and puts its entries for the next checkpoint.
   void flush();
-  // Whether an activation waits for a commit, after which `remove_old_versions` is due.
-  bool needs_commit() const { return has_schema() && versions_.has_doomed(); }
+  // Once the tap has ended well. True if a commit has to come before `remove_old_versions`.
+  bool end_run();
   void remove_old_versions();
 
  private:
@@ -39,11 +39,13 @@ class Stream {
 
   const Selection& wanted_;
   uint32_t index_;
+  const CatalogStream& listed_;
   std::vector<std::string> key_;
   ShapeOptions options_;
   Context context_;
   Output out_;
   bool is_feed_;
+  bool takes_all_ = listed_.has_all_wanted(wanted_);
 
   Json schema_;
   std::vector<Property> properties_;

@@ -31,8 +31,7 @@ Sync::Sync(Tap& tap, const StreamCatalog& catalog, const Read& read, const Setup
     if (listed == nullptr) throw config_error("the tap no longer has the stream " + shown(wanted.name));
     const auto index = static_cast<uint32_t>(members_.size());
     members_.emplace_back(
-        *listed,
-        Stream(wanted, index, listed->key, setup.options.at("nested") == "flatten", setup.context, out_),
+        *listed, Stream(wanted, index, *listed, setup.options.at("nested") == "flatten", setup.context, out_),
         Bookmark::progress_in(wanted.checkpoint));
   }
 }
@@ -76,6 +75,10 @@ void Sync::run() {
     if (!member.stream.has_schema() && read_.dataset().is(WEIR_SELECTION_WHOLE))
       member.stream.set_schema(member.listed.schema, {});
   }
+  bool needs_commit = false;
+  for (Member& member : members_) needs_commit = member.stream.end_run() || needs_commit;
+  if (needs_commit) emit_checkpoint(WEIR_CHECKPOINT_NOW);
+  for (Member& member : members_) member.stream.remove_old_versions();
   checkpoint();
 }
 
@@ -220,13 +223,6 @@ void Sync::take_state(std::string_view value, const Lines& lines) {
 }
 
 void Sync::checkpoint() {
-  const auto needs_commit = [](const Member& member) { return member.stream.needs_commit(); };
-  if (std::ranges::any_of(members_, needs_commit)) {
-    emit_checkpoint(WEIR_CHECKPOINT_NOW);
-    for (Member& member : members_) {
-      if (needs_commit(member)) member.stream.remove_old_versions();
-    }
-  }
   emit_checkpoint(0);
   at_state_ = false;
   last_checkpoint_ = Clock::now();

@@ -1,5 +1,7 @@
 #include "plugins/stitch/tap.hpp"
 
+#include <weir/secrets.hpp>
+
 #include <filesystem>
 #include <fstream>
 
@@ -10,19 +12,12 @@ namespace fs = std::filesystem;
 
 // The host masks what the manifest holds, but knows nothing of a file's content.
 void collect_secrets(const Json& value, bool is_secret, std::vector<std::string>& secrets) {
-  if (is_secret && value.is_string() && value.get_ref<const std::string&>().size() > 3)
+  if (value.is_string() && value.get_ref<const std::string&>().size() > 3 &&
+      (is_secret || looks_random(value.get_ref<const std::string&>())))
     secrets.push_back(value);
   if (!value.is_structured()) return;
-  for (const auto& member : value.items()) {
-    const auto names_secret = [name = lower_case(member.key())](const char* word) {
-      return name.find(word) != std::string::npos;
-    };
-    collect_secrets(member.value(),
-                    is_secret || std::ranges::any_of(std::array{"token", "secret", "pass", "key",
-                                                                "credential", "auth", "url", "uri"},
-                                                     names_secret),
-                    secrets);
-  }
+  for (const auto& member : value.items())
+    collect_secrets(member.value(), is_secret || names_secret(member.key()), secrets);
 }
 
 }  // namespace
@@ -47,8 +42,8 @@ std::optional<std::string_view> Lines::next() {
 
 std::vector<Option> Tap::options() {
   return {Option::text_list("command", "The tap and its arguments; no shell reads them"),
-          Option("config", "The tap's settings, which it gets in a private file", R"({"type":"object"})")
-              .secret(),
+          Option("config", "The tap's settings, which it gets in a private file",
+                 R"({"type":"object","secret":"mixed"})"),
           Option::text("config_file", "A file of them instead, which the tap may rewrite"),
           Option::text_map("env", "Environment variables for the tap").secret(),
           Option::duration("idle_timeout", "How long the tap may send nothing").by_default("1h"),

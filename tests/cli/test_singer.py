@@ -527,3 +527,85 @@ def test_a_message_that_names_two_streams_is_refused(project):
     twice = '{"type": "RECORD", "stream": "a", "record": {"id": 2}, "stream": "b"}\n'
     failed = play(project, schema(), schema("b"), record(1), twice).run(status=1)
     assert "line 4" in failed.err and not project.data_tables()
+
+
+def of_database(**properties):
+    """A catalog entry, with metadata for these properties."""
+    metadata = [{"breadcrumb": ["properties", name], "metadata": about} for name, about in properties.items()]
+    return {"metadata": [{"breadcrumb": [], "metadata": {"schema-name": "public"}}, *metadata]}
+
+
+def test_old_versions_go_only_once_the_tap_has_ended_well(project):
+    def sends(version, keys, *then):
+        return play(
+            project, schema(), activate(version), *(record(key, version=version) for key in keys), *then
+        )
+
+    project.manifest(defaults={"history": True}, schedule={"commit_every": "0s"})
+    sends(1, range(10)).run()
+    sends(2, range(3), state(n=3), {"sleep": 0.5}, {"exit": 1}).run(status=1)
+    assert project.query("SELECT count(*) FROM a WHERE _weir_version = '2'") == [(3,)]
+    play(project, schema()).run()
+    assert len(project.rows("a")) == 10
+    assert project.query("SELECT count(*) FROM a__history WHERE _weir_to IS NOT NULL") == [(0,)]
+    assert sends(3, range(1, 10)).run().counts()["deleted"] == 1
+
+
+@pytest.mark.parametrize("key", [["id"], []])
+def test_a_table_that_is_asked_for_whole_is_a_snapshot(project, key):
+    head = schema(key=key) | of_database()
+    play(project, head, record(1), record(2)).run()
+    assert json.loads(call(project)["catalog"])["streams"][0]["replication_method"] == "FULL_TABLE"
+    play(project, head, record(2), record(3)).run()
+    assert project.query("SELECT id FROM a ORDER BY id") == [(2,), (3,)]
+    play(project, head).run()
+    assert project.rows("a") == []
+
+
+def test_a_whole_table_that_is_resumed_keeps_its_first_rows(project):
+    head = schema() | of_database()
+    project.manifest(schedule={"commit_every": "0s"})
+    play(project, head, record(1), record(2), record(3)).run()
+    play(project, head, record(1), state(last=1), {"sleep": 0.5}, {"exit": 1}).run(status=1)
+    play(project, head, record(3), state()).run()
+    assert project.query("SELECT id FROM a ORDER BY id") == [(1,), (3,)]
+
+
+def test_a_stream_of_an_api_that_calls_itself_whole_loses_no_row(project):
+    head = schema() | {"replication_method": "FULL_TABLE"}
+    play(project, head, record(1)).run()
+    play(project, head, record(2)).run()
+    assert project.rows("a") == [(1, None), (2, None)]
+
+
+def test_a_property_that_the_tap_does_not_send_is_no_column(project):
+    def selected():
+        (stream,) = json.loads(call(project)["catalog"])["streams"]
+        return {one["breadcrumb"][1] for one in stream["metadata"][1:] if one["metadata"]["selected"]}
+
+    head = schema(properties=PLAIN | {"shape": {}, "notes": {"type": "string"}})
+    head |= of_database(shape={"inclusion": "unsupported"}, notes={"selected-by-default": False})
+    project.manifest(defaults={"source": {"replication_key": "id"}})
+    play(project, head, record(1, more=1)).run()
+    assert list(project.types("a")) == ["id", "v", "_weir_extra"] and selected() == {"id", "v"}
+    project.manifest(datasets={"a": {"columns": {"include": ["%", "notes"]}}})
+    play(project, head, record(2, notes="n")).run()
+    assert project.query("SELECT notes FROM a WHERE id = 2") == [("n",)] and selected() == {
+        "id",
+        "v",
+        "notes",
+    }
+
+
+def test_only_the_secrets_among_a_taps_settings_are_masked(project):
+    secrets = ["hunter2", "ghp_a1b2c3d4e5f6g7", "brought-in", "inside"]
+    config = {
+        "files": [{"entity": "orders", "keys": ["order_id"], "path": "orders-2026-12-01.csv"}],
+        "api": {"password": secrets[0]},
+        "pat": secrets[1],
+        "account": "${env:ACCOUNT}",
+        "database": f"postgresql://etl:{secrets[3]}@localhost/shop",
+    }
+    said = "orders order_id orders-2026-12-01.csv"
+    play(project, schema(), {"log": " ".join([said, *secrets])}, config=config)
+    assert f"tap: {said} *** *** *** ***" in project.run(env={"ACCOUNT": secrets[2]}).err
