@@ -53,6 +53,9 @@ class Bucket:
         with self.client.open_output_stream(f"{self.name}/{name}", compression=None) as stream:
             stream.write(content if isinstance(content, bytes) else content.encode())
 
+    def remove(self, name):
+        self.client.delete_file(f"{self.name}/{name}")
+
     def names(self):
         found = self.client.get_file_info(pyarrow.fs.FileSelector(self.name, recursive=True))
         return sorted(info.path.removeprefix(self.name + "/") for info in found if info.is_file)

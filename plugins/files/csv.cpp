@@ -56,13 +56,9 @@ class Attempt {
     for (size_t i = 0; i < skip; ++i) tokenizer.skip_line();
     try {
       for (Record record; lines.size() < sampled_records && tokenizer.next(record);) {
-        const auto starts_number = [](const Cell& cell) {
-          return !cell.text.empty() &&
-                 cell.text.find_first_not_of("0123456789.,:/- ") == std::string_view::npos;
-        };
         lines.push_back({record.cells.size(), is_blank(record) ? 0 : filled_cells(record),
-                         std::ranges::any_of(record.cells, starts_number), !record.fault.empty(),
-                         std::string(cut_to(record.raw, 200))});
+                         std::ranges::any_of(record.cells, looks_like_value, &Cell::text),
+                         !record.fault.empty(), std::string(cut_to(record.raw, 200))});
       }
     } catch (const Error& error) {
       if (error.status() != WEIR_DATA) throw;
@@ -117,8 +113,8 @@ char character(const Json& options, const char* name, char otherwise) {
 
 class CsvRecords : public Records {
  public:
-  CsvRecords(const File& file, const Json& options) : file_name_(file.name) {
-    if (options.contains("null_text")) null_text_ = options.at("null_text");
+  CsvRecords(const File& file, const Json& options)
+      : file_name_(file.name), null_texts_(text_list(options, "null_text")) {
     size_t skip = options.value("skip", size_t{0});
     std::string delimiters =
         options.contains("delimiter") ? std::string(1, character(options, "delimiter", ',')) : ",;\t|";
@@ -160,6 +156,7 @@ class CsvRecords : public Records {
     }
   }
 
+  void rename(std::vector<std::string> names) { names_ = std::move(names); }
   const std::vector<std::string>& names() const override { return names_; }
   bool may_have_decimal_commas() const override { return delimiter_ == ';'; }
 
@@ -183,9 +180,9 @@ class CsvRecords : public Records {
             "it has {} fields, but the header has {}; check its quotes, or set 'delimiter', 'skip' or 'trim'",
             record.cells.size(), names_.size());
       }
-      if (!null_text_) return true;
+      if (null_texts_.empty()) return true;
       for (Cell& cell : record.cells) {
-        if (cell.form == Cell::Form::plain && cell.text == *null_text_) cell = {};
+        if (cell.form == Cell::Form::plain && std::ranges::count(null_texts_, cell.text) > 0) cell = {};
       }
       return true;
     }
@@ -216,7 +213,7 @@ class CsvRecords : public Records {
   }
 
   std::string file_name_;
-  std::optional<std::string> null_text_;
+  std::vector<std::string> null_texts_;
   char delimiter_ = ',';
   std::unique_ptr<CsvTokenizer> tokenizer_;
   std::vector<std::string> names_;
@@ -226,8 +223,14 @@ class CsvRecords : public Records {
 
 }  // namespace
 
-std::unique_ptr<Records> open_csv(const File& file, const Json& options) {
-  return std::make_unique<CsvRecords>(file, options);
+std::unique_ptr<Records> open_csv(const File& file, const Json& options, std::vector<std::string> names) {
+  auto records = std::make_unique<CsvRecords>(file, options);
+  if (!names.empty()) records->rename(std::move(names));
+  return records;
+}
+
+bool looks_like_value(std::string_view field) {
+  return !field.empty() && field.find_first_not_of("0123456789.,:/- ") == std::string_view::npos;
 }
 
 }  // namespace weir::files

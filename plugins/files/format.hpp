@@ -10,6 +10,13 @@ namespace weir::files {
 
 inline constexpr const char* file_column = "_weir_file";
 
+// How much of a file a survey reads.
+enum class Extent : uint8_t {
+  sample,  // Enough to describe it.
+  types,   // All that its types depend on.
+  all,     // So that what would fail its read shows now.
+};
+
 class Format {
  public:
   Format() = default;
@@ -17,8 +24,10 @@ class Format {
   Format& operator=(const Format&) = delete;
   virtual ~Format() = default;
 
-  // Learns the file's columns. To describe it, a `sample` of its rows will do.
-  virtual void survey(const File& file, bool sample) = 0;
+  // Learns the file's columns, or nothing if it throws.
+  virtual void survey(const File& file, Extent extent) = 0;
+  // The table is made anew, so what was loaded as text may turn out to be something else.
+  virtual void guess_text_anew() {}
   // Of the files surveyed; if there were none, of those before.
   virtual Schema columns() = 0;
   // What to carry on from in the next run.
@@ -27,7 +36,10 @@ class Format {
   virtual void read(const File& file, const Schema& columns, const Output& out) = 0;
 };
 
-std::unique_ptr<Records> open_csv(const File& file, const Json& options);
+// `names`, if given, take the place of the file's own.
+std::unique_ptr<Records> open_csv(const File& file, const Json& options, std::vector<std::string> names = {});
+// Whether a field can hardly be the name of a column.
+bool looks_like_value(std::string_view field);
 
 // `entry` has a manifest, and outlives the result.
 std::unique_ptr<Format> listed_format(const Entry& entry, const Json& knowledge, const Context& context);

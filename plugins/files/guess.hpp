@@ -30,7 +30,9 @@ class Guess {
 
   void add(const Cell& cell, const Spelling& spelling);
   bool has_values() const { return forms_ != 0; }
+  bool has_only_empty_values() const { return only_empty_; }
   Reading reading(const Spelling& spelling) const;
+  bool operator==(const Guess&) const = default;
 
  private:
   uint32_t number_ways(std::string_view text, const Spelling& spelling, bool from_json);

@@ -16,7 +16,7 @@ class ListedFormat : public Format {
     }
   }
 
-  void survey(const File& /*file*/, bool /*sample*/) override {}
+  void survey(const File& /*file*/, Extent /*extent*/) override {}
   Schema columns() override { return columns_; }
   Json knowledge() const override { return {{"table", manifest_.id}, {"names", columns_.names()}}; }
 

@@ -4,6 +4,8 @@
 
 #include <filesystem>
 
+#include "plugins/files/file_names.hpp"
+
 namespace weir::files {
 namespace {
 
@@ -94,6 +96,7 @@ Entry Listing::folder_entry(const Object& folder) const {
     const auto file = file_for(object, name);
     file ? entry.files.push_back(*file) : entry.skipped.push_back(printable(name));
   }
+  std::ranges::sort(entry.files, NameOrder(), &File::name);
   return entry;
 }
 

@@ -10,6 +10,7 @@ struct Entry {
   bool is_folder = false;
   std::vector<File> files;  // In name order, or in that of the manifest.
   std::vector<std::string> skipped;
+  std::set<std::string> unsettled;
   std::optional<TableManifest> manifest;
 };
 

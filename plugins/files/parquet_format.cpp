@@ -15,16 +15,16 @@ class ParquetFormat : public Format {
       columns_.emplace_back(column.at(0), parse_type(column.at(1).get<std::string>()));
   }
 
-  void survey(const File& file, bool /*sample*/) override {
-    if (!std::exchange(surveyed_, true)) columns_.clear();
+  void survey(const File& file, Extent /*extent*/) override {
+    Schema columns = surveyed_ ? columns_ : Schema();
     const ParquetReader reader(file, context_);
     std::set<std::string> names;
     for (Column column : reader.columns()) {
       if (!names.insert(column.name).second)
         throw data_error(file.name + ": two columns are named " + shown(column.name));
       column.metadata.erase(field_id_mark);
-      if (!columns_.has(column.name)) columns_.push_back(column);
-      Column& known = columns_.named(column.name);
+      if (!columns.has(column.name)) columns.push_back(column);
+      Column& known = columns.named(column.name);
       if (known.metadata.contains(WEIR_META_GUESSED)) known = column;
       const auto common =
           column.metadata.contains(WEIR_META_GUESSED) ? known.type : common_type(known.type, column.type);
@@ -33,6 +33,8 @@ class ParquetFormat : public Format {
                                      shown(column.name), type_name(column.type), type_name(known.type)));
       known.type = *common;
     }
+    columns_ = std::move(columns);
+    surveyed_ = true;
   }
 
   Schema columns() override { return columns_; }

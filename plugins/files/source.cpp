@@ -1,6 +1,8 @@
 #include "plugins/files/source.hpp"
 
 #include "plugins/files/date_format.hpp"
+#include "plugins/files/folder_read.hpp"
+#include "plugins/files/settling.hpp"
 
 namespace weir::files {
 namespace {
@@ -22,7 +24,7 @@ std::vector<Option> reading_options() {
       Option::integer("skip", "CSV: how many lines come before the header"),
       Option::boolean("header",
                       "CSV: false if there is none; the columns are then column_1, column_2 and so on"),
-      Option::text("null_text", "CSV: what stands for NULL, besides an empty field"),
+      Option::text_list("null_text", "CSV: what stands for NULL, besides an empty field"),
       Option(
           "types", "CSV and JSON Lines: columns, each with its type, or 'text' for all",
           R"({"anyOf":[{"type":"string","enum":["text"]},{"type":"object","additionalProperties":{"type":"string"}}]})")};
@@ -40,50 +42,19 @@ void check_reading_options(const Json& options) {
   for (const Json& type : options.value("types", Json::object())) parse_type(type.get<std::string>());
 }
 
-Schema columns_of(Format& format, const Entry& entry) {
-  Schema columns = format.columns();
-  if (columns.empty() && !entry.is_folder)
-    throw data_error(entry.files.front().name + " is empty, so its columns are unknown");
-  if (columns.empty() || !entry.is_folder) return columns;
-  // Files that Weir's own tables were exported to may have one.
-  std::erase_if(columns, [](const Column& column) { return column.name == file_column; });
-  columns.emplace_back(file_column, Kind::text).metadata[WEIR_META_INCIDENTAL] = "true";
-  return columns;
-}
-
-void survey(Format& format, const std::vector<File>& files, bool sample) {
+// What is wrong with a folder's file is left for the read to say, unless there is nothing else to describe.
+void sample(Format& format, const std::vector<File>& files, bool in_folder) {
   expect(files);
-  for (const File& file : files) format.survey(file, sample);
-}
-
-void read_file(Format& format, const File& file, Schema columns, bool in_folder, const Output& out) {
-  const bool names_file = in_folder && columns.back().name == file_column;
-  if (names_file) columns.pop_back();
-  format.read(file, columns, Output([&](Event event) {
-                if (names_file && event.kind == WEIR_EVENT_ROWS)
-                  event.batch.columns.push_back(repeated(Kind::text, file.name, event.batch.rows));
-                out.emit(std::move(event));
-              }));
-  file.store->confirm(file.object);
-}
-
-std::vector<File> due_files(const Entry& entry, Ledger& ledger) {
-  std::vector<File> due;
-  for (const File& file : entry.files) {
-    const Standing standing = ledger.standing(file);
-    if (standing == Standing::touched) ledger.note(file);
-    if (standing == Standing::unknown || standing == Standing::changed) due.push_back(file);
+  std::optional<Error> fault;
+  for (const File& file : files) {
+    try {
+      format.survey(file, Extent::sample);
+    } catch (const Error& error) {
+      if (error.status() != WEIR_DATA || !in_folder) throw;
+      if (!fault && file.object.size > 0) fault = error;
+    }
   }
-  return due;
-}
-
-// Those that were loaded, and that a manifest no longer lists.
-std::set<std::string> withdrawn_files(const Entry& entry, const Ledger& ledger) {
-  if (!entry.manifest) return {};
-  const auto loaded = ledger.names();
-  std::set<std::string> names(loaded.begin(), loaded.end());
-  for (const File& file : entry.files) names.erase(file.name);
-  return names;
+  if (fault && format.columns().empty()) throw Error(*fault);
 }
 
 }  // namespace
@@ -93,7 +64,9 @@ About FilesSource::about() {
       Option::text("url", "A file, or a folder whose files and subfolders are the datasets; a path or s3://")
           .required(),
       s3_option(), Option::choice("format", "If the files' names do not tell", {"csv", "jsonl", "parquet"}),
-      Option::text("pattern", "Only files with such names, as in *.csv")};
+      Option::text("pattern", "Only files with such names, as in *.csv"),
+      Option::duration("settle", "How long a file must have been left alone before it is read")
+          .by_default("2s")};
   std::ranges::copy(reading_options(), std::back_inserter(options));
   return {.name = "files",
           .summary = "CSV, JSON Lines and Parquet files, plain or gzipped, in a folder or on S3",
@@ -116,7 +89,7 @@ FilesSource::FilesSource(const Setup& setup)
 std::vector<Dataset> FilesSource::list() {
   std::vector<Dataset> datasets;
   for (const auto& [name, is_folder] : listing_.datasets())
-    datasets.emplace_back("", name, is_folder ? WEIR_DATASET_FEED : 0U);
+    datasets.emplace_back("", name, is_folder ? WEIR_DATASET_FEED | WEIR_DATASET_FORGETS : 0U);
   return datasets;
 }
 
@@ -136,33 +109,50 @@ std::unique_ptr<Format> FilesSource::format_for(const Selection& wanted, const E
   return name == "parquet" ? parquet_format(knowledge, context_) : text_format(options, knowledge, context_);
 }
 
+Entry FilesSource::entry_of(const Selection& wanted) const {
+  Entry entry = settled_entry(listing_, wanted.name, duration_of(options_.at("settle")), context_);
+  if (!entry.unsettled.empty() && (!entry.is_folder || wanted.is(WEIR_SELECTION_WHOLE)))
+    throw retry_error(*entry.unsettled.begin() +
+                      " is still being written; 'settle: 0s' would read it as it is");
+  return entry;
+}
+
 Dataset FilesSource::describe(const Selection& wanted) {
-  const Entry entry = listing_.entry(wanted.name);
+  const Entry entry = entry_of(wanted);
   const Json checkpoint = parse_checkpoint(wanted.checkpoint, 1);
   const auto format = format_for(wanted, entry, checkpoint);
   // The ledger is at hand only in a read, so names and times have to tell which files are new.
   std::vector<File> fresh;
   std::ranges::copy_if(entry.files, std::back_inserter(fresh), [&](const File& file) {
-    return file.name > checkpoint.value("position", "") ||
+    return wanted.is(WEIR_SELECTION_AGAIN) || file.name > checkpoint.value("position", "") ||
            file.object.modified > checkpoint.value("modified", INT64_MIN);
   });
-  survey(*format, fresh, true);
-  return {"", wanted.name, entry.is_folder ? WEIR_DATASET_FEED : 0U, columns_of(*format, entry)};
+  sample(*format, fresh, entry.is_folder);
+  const uint32_t feed = WEIR_DATASET_FEED | (entry.manifest ? 0U : WEIR_DATASET_FORGETS);
+  return {"", wanted.name, entry.is_folder ? feed : 0U, columns_of(*format, entry)};
 }
 
 void FilesSource::read(const Read& read, const Output& out) {
   const Selection& wanted = read.dataset();
-  const Entry entry = listing_.entry(wanted.name);
+  const Entry entry = entry_of(wanted);
+  for (const auto& name : entry.unsettled)
+    context_.warn(name + " is still being written, so it is left for the next run");
   if (!entry.skipped.empty())
     context_.warn("not read, since their names do not tell a format (set 'format' or 'pattern'): " +
                   std::string(cut_to(join(entry.skipped), 300)));
-  entry.is_folder && (wanted.flags & WEIR_SELECTION_WHOLE) == 0 ? read_new(wanted, entry, out)
-                                                                : read_whole(wanted, entry, out);
+  if (!entry.is_folder || wanted.is(WEIR_SELECTION_WHOLE)) {
+    read_whole(wanted, entry, out);
+    return;
+  }
+  const auto format = format_for(wanted, entry, parse_checkpoint(wanted.checkpoint, 1));
+  FolderRead folder(wanted, entry, *format, context_, out);
+  entry.manifest ? folder.read_listed() : folder.read_dropped();
 }
 
 void FilesSource::read_whole(const Selection& wanted, const Entry& entry, const Output& out) const {
   const auto format = format_for(wanted, entry, Json::object());
-  survey(*format, entry.files, false);
+  expect(entry.files);
+  for (const File& file : entry.files) format->survey(file, Extent::types);
   const Schema all = columns_of(*format, entry);
   Schema columns = wanted.of(all);
   if (columns.empty()) throw data_error("the folder has no rows, and so no columns");
@@ -170,38 +160,6 @@ void FilesSource::read_whole(const Selection& wanted, const Entry& entry, const 
   if (entry.is_folder && columns.front().name == file_column) columns.insert(columns.begin(), all.front());
   out.schema(columns);
   for (const File& file : entry.files) read_file(*format, file, columns, entry.is_folder, out);
-}
-
-void FilesSource::read_new(const Selection& wanted, const Entry& entry, const Output& out) const {
-  Json checkpoint = parse_checkpoint(wanted.checkpoint, 1);
-  const auto format = format_for(wanted, entry, checkpoint);
-  Ledger ledger(context_);
-  const auto due = due_files(entry, ledger);
-  const auto withdrawn = withdrawn_files(entry, ledger);
-  survey(*format, due, false);
-  const Schema columns = wanted.of(columns_of(*format, entry));
-  if (!columns.empty()) out.schema(columns);
-  for (const File& file : due) {
-    const bool replaces = ledger.knows(file.name) && !columns.empty();
-    if (replaces) out.begin_snapshot(file.name, file_column, file.name);
-    if (!columns.empty()) read_file(*format, file, columns, true, out);
-    if (replaces) out.end_snapshot(file.name);
-    ledger.note(file);
-    checkpoint.update({{"version", 1},
-                       {"position", std::max(checkpoint.value("position", ""), file.name)},
-                       {"modified", std::max(checkpoint.value("modified", INT64_MIN), file.object.modified)},
-                       {"format", file.format},
-                       {"knowledge", format->knowledge()}});
-    // What a manifest shows at once commits at once.
-    if (!entry.manifest) out.checkpoint(checkpoint.dump());
-  }
-  // Last, so that in a merge the rows that a reload brought again stay.
-  for (const auto& name : withdrawn) {
-    out.begin_snapshot(name, file_column, name);
-    out.end_snapshot(name);
-    ledger.forget(name);
-  }
-  out.checkpoint(due.empty() ? "" : checkpoint.dump());
 }
 
 }  // namespace weir::files

@@ -4,7 +4,6 @@
 
 #include <weir/source.hpp>
 
-#include "plugins/common/files/ledger.hpp"
 #include "plugins/files/format.hpp"
 
 namespace weir::files {
@@ -20,10 +19,10 @@ class FilesSource : public Source {
   void read(const Read& read, const Output& out) override;
 
  private:
+  Entry entry_of(const Selection& wanted) const;
   std::unique_ptr<Format> format_for(const Selection& wanted, const Entry& entry,
                                      const Json& checkpoint) const;
   void read_whole(const Selection& wanted, const Entry& entry, const Output& out) const;
-  void read_new(const Selection& wanted, const Entry& entry, const Output& out) const;
 
   Context context_;
   Json options_;

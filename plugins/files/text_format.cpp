@@ -1,84 +1,14 @@
 // CSV and JSON Lines: types are guessed from every value, so that none can turn out not to fit.
 #include <format>
 
-#include "plugins/files/date_format.hpp"
+#include "plugins/files/cell_writer.hpp"
 #include "plugins/files/format.hpp"
-#include "plugins/files/guess.hpp"
-#include "plugins/files/thousands.hpp"
+#include "plugins/files/headers.hpp"
 
 namespace weir::files {
 namespace {
 
 constexpr size_t sampled_rows = 1000;
-
-// Puts a column's cells into a writer.
-class CellWriter {
- public:
-  CellWriter(RowWriter& writer, size_t column, Reading reading)
-      : writer_(writer),
-        column_(column),
-        reading_(std::move(reading)),
-        is_text_(reading_.type.is_text()),
-        is_respelt_(reading_.decimal_comma || reading_.thousands != 0 || !reading_.date_format.empty() ||
-                    reading_.type == Kind::json) {}
-
-  // `is_ascii` spares a look at the bytes of each text.
-  [[gnu::always_inline]] void write(const Cell& cell, bool is_ascii) const {
-    if (is_respelt_ || cell.text.empty() || (is_text_ && !is_ascii)) {
-      write_unusual(cell);
-    } else if (reading_.type == Kind::text) {
-      writer_[column_].append_bytes(cell.text);
-    } else {
-      writer_.append(column_,
-                     cell.text.front() > ' ' && cell.text.back() > ' ' ? cell.text : trimmed(cell.text));
-    }
-  }
-
- private:
-  [[gnu::noinline]] void write_unusual(const Cell& cell) const {
-    if (cell.form == Cell::Form::null ||
-        (cell.text.empty() && cell.form == Cell::Form::quoted && !reading_.type.is_bytes())) {
-      writer_[column_].append_null();
-    } else if (is_text_ && !is_utf8(cell.text)) {
-      writer_.append_bad(column_, shown(cell.text) + " is not UTF-8; set 'encoding', such as windows-1252");
-    } else if (is_respelt_) {
-      respell(cell);
-    } else if (reading_.type == Kind::text) {
-      writer_[column_].append_bytes(cell.text);
-    } else {
-      writer_.append(column_, trimmed(cell.text));
-    }
-  }
-
-  void respell(const Cell& cell) const {
-    std::string text(cell.text);
-    if (reading_.thousands != 0 && cell.form != Cell::Form::number)
-      text = ungrouped(trimmed(text), reading_.thousands).value_or(text);
-    if (reading_.type == Kind::json) {
-      if (cell.form == Cell::Form::string) text = Json(text).dump();
-      if (cell.form >= Cell::Form::string || Json::accept(text)) {
-        writer_[column_].append_bytes(text);
-      } else {
-        writer_.append_bad(column_, shown(text) + " is not JSON");
-      }
-    } else if (!reading_.date_format.empty()) {
-      writer_.append(column_, to_iso(trimmed(text), reading_.date_format).value_or(text));
-    } else if (!reading_.decimal_comma || cell.form == Cell::Form::number) {
-      writer_.append(column_, trimmed(text));
-    } else if (text.find('.') != std::string::npos) {
-      writer_.append_bad(column_, shown(text) + " has a point, but 'decimal' is a comma");
-    } else {
-      std::ranges::replace(text, ',', '.');
-      writer_.append(column_, trimmed(text));
-    }
-  }
-
-  RowWriter& writer_;
-  size_t column_;
-  Reading reading_;
-  bool is_text_;
-  bool is_respelt_;
-};
 
 Spelling spelling_of(const Json& options) {
   const std::string thousands = options.value("thousands", "");
@@ -94,43 +24,27 @@ class TextFormat : public Format {
         types_(options_.value("types", Json::object())),
         context_(std::move(context)),
         spelling_(spelling_of(options_)),
-        names_(text_list(knowledge, "columns")) {
-    // What earlier values ruled out holds only for the options that they were read with.
-    const Json guesses =
-        knowledge.value("spelling", Json()) == given_spelling() ? knowledge.at("guesses") : Json::object();
-    for (const auto& [name, stored] : guesses.items()) guesses_.emplace(name, Guess(stored));
+        names_(text_list(knowledge, "columns")),
+        headers_(knowledge.value("known", names_), knowledge.value("header", names_)) {
+    const Json guesses = knowledge.value("guesses", Json::object());
+    const bool is_same_spelling = knowledge.value("spelling", Json()) == given_spelling();
+    for (const auto& [name, stored] : guesses.items())
+      guesses_.try_emplace(name, stored, spelling_, is_same_spelling);
   }
 
-  void survey(const File& file, bool sample) override {
-    const auto records = open(file);
-    const bool names_are_known = file.format == "csv";
-    Spelling spelling = spelling_;
-    spelling.commas_possible = records->may_have_decimal_commas();
-    // A member that new lines lack is still a column, but a header says which there are.
-    if (names_are_known && !records->names().empty() && !std::exchange(has_header_, true)) names_.clear();
-    std::vector<Guess*> guesses;
-    const auto learn_names = [&] {
-      for (size_t i = guesses.size(); i < records->names().size(); ++i) {
-        const std::string& name = records->names()[i];
-        if (std::ranges::count(names_, name) == 0) names_.push_back(name);
-        guesses.push_back(given_type(name) ? nullptr : &guesses_[name]);
-      }
-    };
-    learn_names();
-    if (names_are_known && std::ranges::all_of(guesses, [](const Guess* guess) { return guess == nullptr; }))
-      return;
-    Record record;
-    for (size_t row = 0; (!sample || row < sampled_rows) && records->next(record); ++row) {
-      if (row % batch_rows == 0) context_.throw_if_cancelled();
-      if (!record.fault.empty()) {
-        if (names_.empty())
-          first_fault_ = std::format("{}, line {}: {}", file.name, record.line, record.fault);
-        continue;
-      }
-      learn_names();
-      for (size_t i = 0; i < record.cells.size(); ++i) {
-        if (guesses[i] != nullptr) guesses[i]->add(record.cells[i], spelling);
-      }
+  void guess_text_anew() override {
+    std::erase_if(guesses_, [](const auto& column) { return column.second.is_loaded_as_text(); });
+  }
+
+  void survey(const File& file, Extent extent) override {
+    const auto before = std::tuple(names_, has_header_, guesses_);
+    try {
+      const auto records = file.format == "csv" ? headers_.open_first_time(file, options_) : open(file);
+      learn(file, *records, extent);
+      if (file.format == "csv") headers_.add(records->names());
+    } catch (const Error&) {
+      std::tie(names_, has_header_, guesses_) = before;
+      throw;
     }
   }
 
@@ -147,19 +61,27 @@ class TextFormat : public Format {
 
   Json knowledge() const override {
     Json guesses = Json::object();
-    for (const auto& [name, guess] : guesses_) guesses[name] = guess.to_json();
-    return {{"columns", names_}, {"spelling", given_spelling()}, {"guesses", guesses}};
+    for (const auto& [name, guess] : guesses_) guesses[name] = guess.to_json(spelling_);
+    return {{"columns", names_},
+            {"known", headers_.known()},
+            {"header", headers_.last()},
+            {"spelling", given_spelling()},
+            {"guesses", guesses}};
   }
 
   void read(const File& file, const Schema& columns, const Output& out) override {
     const auto records = open(file);
     RowWriter writer(columns, context_, out, "; check 'types', 'decimal', 'thousands' and 'date_format'");
+    Spelling spelling = spelling_;
+    spelling.commas_possible = records->may_have_decimal_commas();
     std::vector<CellWriter> writers;
     for (const Column& column : columns) {
       const Reading reading = reading_of(column.name);
       if (!reading.ambiguity.empty() && warned_.insert(column.name).second)
         context_.warn("column " + shown(column.name) + " stays text, since " + reading.ambiguity);
       writers.emplace_back(writer, writers.size(), reading);
+      if (!given_type(column.name) && guesses_[column.name].has_odd_values())
+        writers.back().check_against(guesses_[column.name], spelling);
     }
     std::vector<size_t> places(columns.size(), SIZE_MAX);
     size_t placed = 0;
@@ -180,10 +102,45 @@ class TextFormat : public Format {
       if (writer.full()) writer.flush();
     }
     writer.flush();
+    if (headers_.is_missing_in(file))
+      context_.warn(file.name + " has no header, so it is read with that of the file before it");
     for (const auto& warning : records->warnings()) context_.warn(warning);
   }
 
  private:
+  void learn(const File& file, Records& records, Extent extent) {
+    const bool names_are_known = file.format == "csv";
+    Spelling spelling = spelling_;
+    spelling.commas_possible = records.may_have_decimal_commas();
+    // A member that new lines lack is still a column, but a header says which there are.
+    if (names_are_known && !records.names().empty() && !std::exchange(has_header_, true)) names_.clear();
+    std::vector<LastingGuess*> guesses;
+    const auto learn_names = [&] {
+      for (size_t i = guesses.size(); i < records.names().size(); ++i) {
+        const std::string& name = records.names()[i];
+        if (std::ranges::count(names_, name) == 0) names_.push_back(name);
+        guesses.push_back(given_type(name) ? nullptr : &guesses_[name]);
+      }
+    };
+    learn_names();
+    if (names_are_known && extent != Extent::all &&
+        std::ranges::all_of(guesses, [](const LastingGuess* guess) { return guess == nullptr; }))
+      return;
+    Record record;
+    for (size_t row = 0; (extent != Extent::sample || row < sampled_rows) && records.next(record); ++row) {
+      if (row % batch_rows == 0) context_.throw_if_cancelled();
+      if (!record.fault.empty()) {
+        if (names_.empty())
+          first_fault_ = std::format("{}, line {}: {}", file.name, record.line, record.fault);
+        continue;
+      }
+      learn_names();
+      for (size_t i = 0; i < record.cells.size(); ++i) {
+        if (guesses[i] != nullptr) guesses[i]->add(record.cells[i], spelling);
+      }
+    }
+  }
+
   Json given_spelling() const {
     Json given = Json::array({options_.value("decimal", ""), spelling_.date_format});
     for (const char* option : {"thousands", "trim"}) {
@@ -193,7 +150,7 @@ class TextFormat : public Format {
   }
 
   std::unique_ptr<Records> open(const File& file) const {
-    return file.format == "csv" ? open_csv(file, options_) : open_json_lines(file);
+    return file.format == "csv" ? headers_.open(file, options_) : open_json_lines(file);
   }
 
   std::optional<Type> given_type(const std::string& name) const {
@@ -217,8 +174,9 @@ class TextFormat : public Format {
   Context context_;
   Spelling spelling_;
   std::vector<std::string> names_;
+  Headers headers_;
   bool has_header_ = false;
-  std::map<std::string, Guess> guesses_;
+  std::map<std::string, LastingGuess> guesses_;
   std::string first_fault_;
   std::set<std::string> warned_;
 };

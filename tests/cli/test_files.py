@@ -136,6 +136,7 @@ def test_a_ragged_row_fails_or_is_rejected_with_its_file_and_line(project):
     assert project.rows("t") == [("old", 0)]
     assert load(project, ragged, settings={"on_bad_row": "reject"}).counts() == {
         "read": 2,
+        "deleted": 1,
         "inserted": 1,
         "rejected": 1,
     }
@@ -311,7 +312,7 @@ def test_in_a_folder_files_are_reloaded_and_subfolders_load_each_file_once(folde
     os.utime(folder.folder / "in/sales/m.csv")
     outcome = folder.run()
     assert (outcome.counts("rates"), outcome.counts("sales")) == (
-        {"read": 1, "inserted": 1},
+        {"read": 1, "inserted": 1, "deleted": 1},
         {"read": 1, "inserted": 1},
     )
     (folder.folder / "in/sales/m.csv").unlink()
@@ -327,7 +328,7 @@ def test_a_file_that_changes_replaces_its_own_rows(folder, settings):
     folder.run()
     for name, content in {"a": "2\n5", "ab": "6", "c": ""}.items():
         folder.write(f"in/t/{name}.csv", f"id\n{content}\n")
-    assert folder.run().counts()["read"] == 3
+    assert folder.run().counts()["read"] == (4 if "key" in settings else 3)
     assert folder.rows("t") == [(2, "t/a.csv"), (3, "t/b.csv"), (5, "t/a.csv"), (6, "t/ab.csv")]
 
 

@@ -1,9 +1,10 @@
-"""Whatever happens to a database, a run that says `ok` leaves an equal table. WEIR_LIVES sets how many are tried."""
+"""Whatever happens to a database or a folder, a run that says `ok` leaves an equal table. WEIR_LIVES sets how many are tried."""
 
 import os
 
 import pytest
 
+from tests.support.folder_lives import play_folder_life
 from tests.support.lives import play_life
 from tests.support.sampling import sample
 
@@ -17,3 +18,8 @@ def test_a_watermark_keeps_up_with_a_life(project, postgres, plugin, seed):
         play_life(project, postgres, postgres.native, 2 * seed)
     else:
         play_life(project, postgres, postgres.source, 2 * seed + 1)
+
+
+@pytest.mark.parametrize("seed", sample(range(LIVES), 0, 1, 2, 3))
+def test_a_table_keeps_up_with_a_drop_folders_life(project, seed):
+    play_folder_life(project, seed)

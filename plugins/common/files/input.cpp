@@ -51,6 +51,20 @@ class Stream : public arrow::io::InputStream {
   size_t bytes_read_ = 0;
 };
 
+class ContentHash {
+ public:
+  ContentHash() { XXH3_128bits_reset(state_.get()); }
+
+  void add(std::string_view bytes) { XXH3_128bits_update(state_.get(), bytes.data(), bytes.size()); }
+  std::string text() const {
+    const XXH128_hash_t hash = XXH3_128bits_digest(state_.get());
+    return std::format("{:016x}{:016x}", hash.high64, hash.low64);
+  }
+
+ private:
+  std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state_{XXH3_createState(), XXH3_freeState};
+};
+
 }  // namespace
 
 void expect(const std::vector<File>& files) {
@@ -136,12 +150,29 @@ ByteReader decoded(ByteReader bytes, const std::string& encoding, const std::str
 }
 
 std::string content_hash(const File& file) {
-  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
-  XXH3_128bits_reset(state.get());
-  each_chunk(file.store->stream(file.object),
-             [&](std::string_view chunk) { XXH3_128bits_update(state.get(), chunk.data(), chunk.size()); });
-  const XXH128_hash_t hash = XXH3_128bits_digest(state.get());
-  return std::format("{:016x}{:016x}", hash.high64, hash.low64);
+  ContentHash hash;
+  each_chunk(file.store->stream(file.object), [&](std::string_view chunk) { hash.add(chunk); });
+  return hash.text();
+}
+
+std::map<int64_t, std::string> hashes_of_starts(const File& file, const std::set<int64_t>& sizes) {
+  constexpr int64_t chunk_bytes = 1U << 18U;
+  const ByteReader read = file.store->stream(file.object);
+  std::string chunk(chunk_bytes, '\0');
+  std::map<int64_t, std::string> hashes;
+  ContentHash hash;
+  int64_t done = 0;
+  for (const int64_t size : sizes) {
+    if (size > file.object.size) break;
+    while (done < size) {
+      const size_t count = read(chunk.data(), static_cast<size_t>(std::min(size - done, chunk_bytes)));
+      if (count == 0) return hashes;
+      hash.add(std::string_view(chunk).substr(0, count));
+      done += static_cast<int64_t>(count);
+    }
+    hashes[size] = hash.text();
+  }
+  return hashes;
 }
 
 }  // namespace weir::files

@@ -3,11 +3,14 @@
 #include <format>
 
 namespace weir::files {
-namespace {
 
-std::string stamp_of(const Object& object) { return std::format("{} {}", object.size, object.modified); }
+int64_t Ledger::Entry::size() const {
+  return parse_number<int64_t>(stamp.substr(0, stamp.find(' '))).value_or(0);
+}
 
-}  // namespace
+std::string Ledger::stamp_of(const File& file) {
+  return std::format("{} {}", file.object.size, file.object.modified);
+}
 
 Ledger::Ledger(const Context& context) : context_(context) {
   context.visit_entries([&](const char* name, const char* value) {
@@ -25,7 +28,7 @@ const std::string& Ledger::content_of(const File& file) {
 Standing Ledger::standing(const File& file) {
   const auto known = entries_.find(file.name);
   if (known == entries_.end()) return Standing::unknown;
-  const bool same_stamp = known->second.stamp == stamp_of(file.object);
+  const bool same_stamp = known->second.stamp == stamp_of(file);
   // A local file's content is looked at only if its stamp has changed.
   if (same_stamp && file.object.etag.empty()) return Standing::same;
   if (known->second.content != content_of(file)) return Standing::changed;
@@ -33,9 +36,19 @@ Standing Ledger::standing(const File& file) {
 }
 
 void Ledger::note(const File& file, const std::string& remark) {
-  const Entry& entry = entries_[file.name] = {stamp_of(file.object), content_of(file), remark};
+  entries_[file.name] = {stamp_of(file), content_of(file), remark};
   file.store->confirm(file.object);
-  context_.put_entry(file.name, Json::array({entry.stamp, entry.content, entry.remark}).dump());
+  put(file.name);
+}
+
+void Ledger::set_remark(const std::string& name, std::string remark) {
+  entries_.at(name).remark = std::move(remark);
+  put(name);
+}
+
+void Ledger::put(const std::string& name) {
+  const Entry& entry = entries_.at(name);
+  context_.put_entry(name, Json::array({entry.stamp, entry.content, entry.remark}).dump());
 }
 
 void Ledger::forget(const std::string& name) {

@@ -16,24 +16,32 @@ enum class Standing : uint8_t {
 // What it is told takes effect with the next checkpoint.
 class Ledger {
  public:
+  struct Entry {
+    std::string stamp;  // Its size and time.
+    std::string content;
+    std::string remark;
+
+    int64_t size() const;
+  };
+
   explicit Ledger(const Context& context);
 
   Standing standing(const File& file);
   void note(const File& file, const std::string& remark = "");
+  void set_remark(const std::string& name, std::string remark);
   void forget(const std::string& name);
 
   bool knows(const std::string& name) const { return entries_.contains(name); }
   std::string remark(const std::string& name) const { return knows(name) ? entries_.at(name).remark : ""; }
   std::vector<std::string> names() const;
+  const std::map<std::string, Entry>& entries() const { return entries_; }
+
+  // As an entry would have them.
+  static std::string stamp_of(const File& file);
+  const std::string& content_of(const File& file);
 
  private:
-  struct Entry {
-    std::string stamp;
-    std::string content;
-    std::string remark;
-  };
-
-  const std::string& content_of(const File& file);
+  void put(const std::string& name);
 
   Context context_;
   std::map<std::string, Entry> entries_;

@@ -1,0 +1,88 @@
+#include "plugins/files/file_names.hpp"
+
+#include <weir/values.hpp>
+
+#include <regex>
+
+#include "plugins/common/files/store.hpp"
+
+namespace weir::files {
+namespace {
+
+// Removes its first number from the text, or else its first character.
+std::string_view take_part(std::string_view& text) {
+  const auto digits = static_cast<size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
+  const std::string_view part = text.substr(0, std::max<size_t>(1, digits));
+  text.remove_prefix(part.size());
+  return part;
+}
+
+bool starts_with_year(std::string_view digits) {
+  return digits.starts_with("19") || digits.starts_with("20");
+}
+
+// From the dataset's folder on.
+std::string_view inner_path(const std::string& name) { return std::string_view(name).substr(name.find('/')); }
+
+}  // namespace
+
+bool NameOrder::operator()(const std::string& a, const std::string& b) const {
+  std::string_view left = a;
+  std::string_view right = b;
+  while (!left.empty() && !right.empty()) {
+    std::string_view one = take_part(left);
+    std::string_view other = take_part(right);
+    if (is_digit(one.front()) && is_digit(other.front())) {
+      for (std::string_view* number : {&one, &other})
+        number->remove_prefix(std::min(number->size(), number->find_first_not_of('0')));
+      if (one.size() != other.size()) return one.size() < other.size();
+    }
+    if (one != other) return one < other;
+  }
+  return left.empty() && right.empty() ? a < b : left.empty();
+}
+
+std::string series_of(const std::string& name) {
+  std::string series;
+  bool has_number = false;
+  size_t short_numbers = 0;
+  for (std::string_view rest = inner_path(name); !rest.empty();) {
+    const std::string_view part = take_part(rest);
+    if (!is_digit(part.front())) {
+      series += part;
+      continue;
+    }
+    // Dates that end with their year are in no order.
+    if ((part.size() == 4 && short_numbers > 0 && starts_with_year(part)) ||
+        (part.size() == 8 && starts_with_year(part.substr(4))))
+      return "";
+    short_numbers = part.size() <= 2 ? short_numbers + 1 : 0;
+    has_number = true;
+    series += '0';
+  }
+  return has_number ? series : "";
+}
+
+std::vector<std::string> originals_of(const std::string& name) {
+  // As browsers, Windows, macOS and GNOME name them.
+  static const std::regex copy_mark(
+      R"(( ?\(\d+\)| - Copy( \(\d+\))?| copy( \d+)?| \(copy\))(?=\.|$)|^Copy of )", std::regex::icase);
+  const std::string own(last_part(name));
+  std::vector<std::string> names;
+  if (own.find_first_of(" (") != std::string::npos) {
+    const std::string plain = std::regex_replace(own, copy_mark, "");
+    if (plain != own) names.push_back(name.substr(0, name.size() - own.size()) + plain);
+  }
+  const size_t top = name.find('/');
+  for (size_t slash = name.find('/', top + 1); slash != std::string::npos; slash = name.find('/', slash + 1))
+    names.push_back(name.substr(0, top) + name.substr(slash));
+  return names;
+}
+
+bool is_same_name_elsewhere(const std::string& former, const std::string& name) {
+  const std::string_view path = inner_path(former);
+  const std::string_view folder = path.substr(0, path.rfind('/'));
+  return name.ends_with(std::ranges::any_of(folder, is_digit) ? path : path.substr(folder.size()));
+}
+
+}  // namespace weir::files

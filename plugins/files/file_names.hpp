@@ -1,0 +1,25 @@
+// What the names of a folder's files say of their order, and of their being one another's copies.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace weir::files {
+
+// Numbers count by their values, so 9.csv comes before 10.csv.
+struct NameOrder {
+  bool operator()(const std::string& a, const std::string& b) const;
+};
+
+// The same for names that differ only in numbers by which they can be ordered, and "" for a name without
+// such.
+std::string series_of(const std::string& name);
+
+// The names that this one may have been given as a copy of: `t/1.csv`, for `t/1 (1).csv` or `t/old/1.csv`.
+std::vector<std::string> originals_of(const std::string& name);
+
+// Whether it is the same name in another folder. That of a folder with digits, such as a day's, is part of
+// it.
+bool is_same_name_elsewhere(const std::string& former, const std::string& name);
+
+}  // namespace weir::files
