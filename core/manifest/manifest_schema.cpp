@@ -115,6 +115,8 @@ constexpr const char* dataset_text = R"json({"type": "object", "additionalProper
     "description": "With fail nothing of the dataset commits; with reject the row goes to _weir_rejects"},
   "on_schema_change": {"type": "string", "enum": ["evolve", "fail"], "default": "evolve",
     "description": "Whether the table follows the source's columns"},
+  "on_emptied": {"type": "string", "enum": ["fail", "continue"], "default": "fail",
+    "description": "When someone has emptied a table that only new rows are appended to; continue suits a queue"},
   "priority": {"type": "string", "default": "normal", "enum": ["highest", "higher", "high", "normal", "low", "lower", "lowest"],
     "description": "The order in which datasets start"},
   "loads": {"type": "string", "enum": ["new", "append"],

@@ -28,6 +28,10 @@ constexpr const char* file_mark = "file:";
 
 std::string file_hash(std::string_view name) { return file_mark + stable_hash(std::string(name)); }
 
+std::string file_in(const std::string& place) {
+  return place.substr(0, std::min({place.find(", line "), place.find(", key "), place.find(", column ")}));
+}
+
 std::string entry_name(int64_t time) {
   return std::string(RejectLog::component) + "/" + std::to_string(time);
 }
@@ -60,8 +64,7 @@ void RejectLog::index(int64_t time, const Open& open) {
 bool RejectLog::add(const Rejection& rejection) {
   Open open{stable_hash(rejection.place + "\n" + rejection.reason + "\n" + rejection.record),
             key_hash(rejection), true};
-  if (open.key.empty() && plan_.forgets())
-    open.key = file_hash(rejection.place.substr(0, rejection.place.find(", line ")));
+  if (open.key.empty() && plan_.forgets()) open.key = file_hash(file_in(rejection.place));
   // In a feed, only a key tells that an equal record is the same row, and not another.
   const auto same = by_row_.find(open.row);
   if (same != by_row_.end() && !same->second.empty() && (reads_all_ || !open.key.empty())) {

@@ -63,14 +63,22 @@ class Starter {
                : "";
   }
 
-  // Only of a feed that is merged. Other datasets notice by themselves, and a table of appends may be a queue
-  // that its reader empties.
+  // A dataset that is read whole, or that counts its rows, notices by itself.
   bool was_emptied() {
     DatasetState& state = start_.state;
-    if (!plan_.follows_source() || !state.loaded || state.consumed() || plan_.settings.at("write") != "merge")
+    const bool appends = plan_.settings.at("write") == "append";
+    if (plan_.fingerprint.is_null() || plan_.backfills() || !state.loaded || state.consumed() ||
+        (appends && plan_.settings.at("on_emptied") == "continue"))
       return false;
     const auto has_rows = target_.has_rows(plan_.main.table);
-    return has_rows && std::exchange(state.holds_rows, *has_rows) && !*has_rows;
+    if (!has_rows || !std::exchange(state.holds_rows, *has_rows) || *has_rows) return false;
+    // It may be a queue, whose reader would get every row again.
+    if (appends && !options_.reload) {
+      throw config_error(
+          "someone has emptied the table " + plan_.main.table.full_name() +
+          "; run with --reload to fill it again, or set 'on_emptied: continue' if that is meant");
+    }
+    return true;
   }
 
   // What may have changed rows that its detector does not read again, or "".
@@ -156,6 +164,11 @@ class Starter {
       return;
     }
     if (start_.reload || table_is_missing) mark_siblings(table_is_missing);
+    forget_position();
+  }
+
+  void forget_position() {
+    DatasetState& state = start_.state;
     start_.reads_again =
         plan_.forgets() && !options_.erases() && state.checkpoints.contains(plan_.source_component());
     const Json checkpoints = std::exchange(state.checkpoints, Json::object());

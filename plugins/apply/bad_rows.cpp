@@ -11,7 +11,11 @@ std::map<size_t, Rejection> find_bad_rows(const Settings& settings, const Destin
                                           const Schema& feed, const Batch& batch) {
   std::map<size_t, Rejection> found;
   const auto note = [&](size_t row, const std::string& column, const std::string& reason) {
-    if (!found.contains(row)) found[row] = reject_row(feed, batch, row, column, reason);
+    if (found.contains(row)) return;
+    Rejection& rejection = found[row] = reject_row(feed, batch, row, column, reason);
+    if (const auto file = feed.find("_weir_file");
+        file && rejection.key.empty() && !batch[*file].is_null(row))
+      rejection.place = batch[*file].text(row) + ", " + rejection.place;
   };
   const Operations operations(feed, batch);
   for (size_t i = 0; i < feed.size(); ++i) {

@@ -71,6 +71,7 @@ void Direct::open_outlets() {
 
 void Direct::add(const Batch& batch, const Output& out) {
   start(out);
+  remove_scopes(out);
   if (outlets_.empty()) open_outlets();
   const Operations operations(feed_, batch);
   if (operations.any('D')) remove(filter(batch, [&](size_t row) { return operations[row] == 'D'; }), out);
@@ -101,7 +102,16 @@ void Direct::begin_snapshot(const Event& event, const Output& out) {
                        event.scope_column + "; keep that column, or run with --reload" +
                        (shop_.settings.reload ? " --force" : ""));
   }
-  tables_.main->remove(out, match_text(event.scope_column, event.scope_value));
+  scopes_[event.scope_column].insert(event.scope_value);
+}
+
+void Direct::remove_scopes(const Output& out) {
+  for (const auto& [column, values] : std::exchange(scopes_, {})) {
+    const Schema columns{{column, Kind::text}};
+    BatchBuilder rows(columns);
+    for (const auto& value : values) rows.append_row({value});
+    tables_.main->remove(out, {columns, rows.finish()});
+  }
 }
 
 void Direct::check_removals() {
@@ -119,6 +129,7 @@ void Direct::check_removals() {
 
 void Direct::finish(const Output& out) {
   start(out);
+  remove_scopes(out);
   if (stored_rows_ > 0) check_removals();
   stored_rows_ = 0;
   new_keys_.reset();

@@ -34,6 +34,7 @@ class Direct {
   void start(const Output& out);
   void open_outlets();
   void remove(const Batch& rows, const Output& out);
+  void remove_scopes(const Output& out);
   void check_removals();
 
   Workshop& shop_;
@@ -42,6 +43,8 @@ class Direct {
   bool precedes_feed_ = false;
   bool started_ = false;
   std::vector<Outlet> outlets_;
+  std::map<std::string, std::set<std::string>>
+      scopes_;  // By column: values whose rows are yet to be removed.
   // For `max_deletes` on a replace.
   std::optional<duck::Appender> new_keys_;
   int64_t stored_rows_ = 0;

@@ -3,54 +3,19 @@
 #include <format>
 
 #include "plugins/files/file_names.hpp"
+#include "plugins/files/recognition.hpp"
 
 namespace weir::files {
 namespace {
 
 using State = Delivery::State;
 
-// What the ledger remarks of a file.
-struct Remark {
-  int64_t rank = 0;
-  std::string label;
-  bool has_rows = true;
-  bool is_copy = false;
-  bool is_gone = false;  // An earlier run has found it missing or empty.
-
-  static Remark of(const std::string& name, const Ledger& ledger) {
-    const Json stored = parse_object(ledger.remark(name));
-    return {stored.value("rank", int64_t{0}), stored.value("label", name), stored.value("rows", true),
-            stored.value("copy", false), stored.value("gone", false)};
-  }
-
-  std::string text(const std::string& name) const {
-    Json stored{{"rank", rank}};
-    if (label != name) stored["label"] = label;
-    if (!has_rows) stored["rows"] = false;
-    if (is_copy) stored["copy"] = true;
-    if (is_gone) stored["gone"] = true;
-    return stored.dump();
-  }
-};
-
-// What a transfer leaves that fails as it starts, or an editor that saves nothing.
-bool is_blank(const File& file) {
-  constexpr int64_t most_bytes = 8;
-  if (file.object.size == 0) return true;
-  return file.object.size <= most_bytes &&
-         read_all(file.store->stream(file.object), file.name)
-                 .find_first_not_of("\xEF\xBB\xBF\xFF\xFE \r\n") == std::string::npos;
-}
-
 class Finder {
  public:
   Finder(const Entry& entry, Ledger& ledger, const Context& context)
-      : entry_(entry), ledger_(ledger), context_(context) {}
+      : entry_(entry), ledger_(ledger), context_(context), files_(recognise_files(entry, ledger, context)) {}
 
   std::vector<Delivery> find() {
-    sort_out_files();
-    follow_moves();
-    pass_over_copies();
     list_known();
     list_unknown();
     mark_gone();
@@ -62,110 +27,27 @@ class Finder {
 
  private:
   Remark remark(const std::string& name) const { return Remark::of(name, ledger_); }
-  const Ledger::Entry& noted(const std::string& name) const { return ledger_.entries().at(name); }
-
-  void sort_out_files() {
-    for (const File& file : entry_.files) {
-      const Standing standing = ledger_.standing(file);
-      if (standing >= Standing::touched) {
-        Remark known = remark(file.name);
-        if (std::exchange(known.is_gone, false) || standing == Standing::touched)
-          ledger_.note(file, known.text(file.name));
-        unchanged_[file.name] = &file;
-      } else if (is_blank(file)) {
-        blank_.insert(file.name);
-      } else if (standing == Standing::changed && !remark(file.name).is_copy) {
-        changed_[file.name] = &file;
-      } else {
-        if (standing == Standing::changed) ledger_.forget(file.name);
-        unknown_.push_back(&file);
-      }
-    }
-  }
-
-  // What was loaded under that name is not there now.
-  bool is_displaced(const std::string& name) const {
-    return !unchanged_.contains(name) && !entry_.unsettled.contains(name);
-  }
-
-  void follow_moves() {
-    if (unknown_.empty()) return;
-    std::multimap<std::string, std::string> displaced;
-    for (const auto& [name, known] : ledger_.entries()) {
-      if (is_displaced(name)) displaced.emplace(known.content, name);
-    }
-    std::vector<const File*> successors;
-    std::erase_if(unknown_, [&](const File* file) {
-      const auto [first, last] = displaced.equal_range(ledger_.content_of(*file));
-      const auto found = std::find_if(first, last, [&](const auto& one) {
-        return noted(one.second).stamp == Ledger::stamp_of(*file) ||
-               is_same_name_elsewhere(one.second, file->name);
-      });
-      if (found == last) return false;
-      const std::string former = displaced.extract(found).mapped();
-      Remark moved = remark(former);
-      moved.is_gone = false;
-      ledger_.forget(former);
-      ledger_.note(*file, moved.text(file->name));
-      unchanged_[file->name] = file;
-      if (const auto successor = changed_.extract(former)) successors.push_back(successor.mapped());
-      return true;
-    });
-    unknown_.insert(unknown_.end(), successors.begin(), successors.end());
-  }
-
-  void pass_over_copies() {
-    std::map<std::string, const File*> fresh;
-    for (const File* file : unknown_) fresh[file->name] = file;
-    std::erase_if(unknown_, [&](const File* file) {
-      const auto originals = originals_of(file->name);
-      const auto original = std::ranges::find_if(originals, [&](const std::string& name) {
-        return fresh.contains(name) ? ledger_.content_of(*fresh.at(name)) == ledger_.content_of(*file)
-                                    : ledger_.knows(name) && noted(name).content == ledger_.content_of(*file);
-      });
-      if (original == originals.end()) return false;
-      context_.warn(std::format("{} is a copy of {}, so it is not loaded", file->name, *original));
-      ledger_.note(*file, Remark{.label = file->name, .has_rows = false, .is_copy = true}.text(file->name));
-      unchanged_[file->name] = file;
-      return true;
-    });
-  }
-
-  // Of the names, one whose whole content the file starts with, or "".
-  std::string start_of(const File& file, const std::vector<std::string>& names) const {
-    // On S3 the ledger has no hashes.
-    if (file.store->is_remote() || names.empty()) return "";
-    std::set<int64_t> sizes;
-    for (const auto& name : names) sizes.insert(noted(name).size());
-    sizes.erase(sizes.lower_bound(file.object.size), sizes.end());
-    const auto starts = hashes_of_starts(file, sizes);
-    const auto found = std::ranges::find_if(names, [&](const std::string& name) {
-      const auto start = starts.find(noted(name).size());
-      return start != starts.end() && start->second == noted(name).content;
-    });
-    return found != names.end() ? *found : "";
-  }
 
   void list_known() {
     for (const auto& [name, known] : ledger_.entries()) {
       const Remark own = remark(name);
       if (own.is_copy) continue;
-      labels_.insert(own.label);
+      ranks_[own.label] = own.rank;
       next_rank_ = std::max(next_rank_, own.rank + 1);
-      if (!unknown_.empty()) {
+      if (!files_.unknown.empty()) {
         names_by_content_.try_emplace(known.content, name);
         ranks_by_series_[series_of(own.label)][own.label] = own.rank;
       }
       Delivery delivery{State::absent, own.label, own.rank};
-      if (changed_.contains(name)) {
-        delivery.file = *changed_.at(name);
-        delivery.state = start_of(delivery.file, {name}).empty() ? State::changed : State::grown;
-      } else if (unchanged_.contains(name)) {
-        delivery.file = *unchanged_.at(name);
+      if (files_.changed.contains(name)) {
+        delivery.file = *files_.changed.at(name);
+        delivery.state = start_of(delivery.file, {name}, ledger_).empty() ? State::changed : State::grown;
+      } else if (files_.unchanged.contains(name)) {
+        delivery.file = *files_.unchanged.at(name);
         delivery.state = State::loaded;
       } else if (!own.has_rows) {
         continue;
-      } else if (!own.is_gone && is_displaced(name)) {
+      } else if (!own.is_gone && !entry_.unsettled.contains(name)) {
         vanished_.push_back(name);
       }
       deliveries_.push_back(std::move(delivery));
@@ -182,17 +64,17 @@ class Finder {
 
   void list_unknown() {
     std::set<std::string> continued;
-    for (const File* file : unknown_) {
+    for (const File* file : files_.unknown) {
       Delivery delivery{State::fresh, file->name, rank_for(file->name), *file};
       // The rows of a file that has moved on keep its name.
-      for (int number = 2; !labels_.insert(delivery.label).second; ++number) {
+      if (ranks_.contains(file->name))
+        delivery.rank = is_dated(file->name) ? ranks_.at(file->name) : next_rank_;
+      for (int number = 2; !ranks_.try_emplace(delivery.label, delivery.rank).second; ++number)
         delivery.label = std::format("{}#{}", file->name, number);
-        delivery.rank = next_rank_;
-      }
       if (const auto [twin, is_first] = names_by_content_.try_emplace(ledger_.content_of(*file), file->name);
           !is_first)
         delivery.twin = twin->second;
-      delivery.former_name = start_of(*file, vanished_);
+      delivery.former_name = start_of(*file, vanished_, ledger_);
       if (!delivery.former_name.empty()) {
         const Remark former = remark(delivery.former_name);
         delivery.state = State::grown;
@@ -207,7 +89,7 @@ class Finder {
 
   void mark_gone() {
     for (const auto& name : vanished_) {
-      if (blank_.contains(name)) {
+      if (files_.blank.contains(name)) {
         context_.warn(name +
                       " is empty now, so the rows that were loaded from it stay; to remove them, send a file "
                       "with no more than its header");
@@ -223,15 +105,10 @@ class Finder {
   const Entry& entry_;
   Ledger& ledger_;
   const Context& context_;
+  RecognisedFiles files_;
 
-  // The folder's files.
-  std::map<std::string, const File*> unchanged_;
-  std::map<std::string, const File*> changed_;
-  std::vector<const File*> unknown_;
-  std::set<std::string> blank_;
-
-  std::vector<std::string> vanished_;  // Since the last run.
-  std::set<std::string> labels_;
+  std::vector<std::string> vanished_;     // Since the last run.
+  std::map<std::string, int64_t> ranks_;  // By label.
   std::map<std::string, std::string> names_by_content_;
   std::map<std::string, std::map<std::string, int64_t, NameOrder>> ranks_by_series_;
   int64_t next_rank_ = 1;

@@ -63,6 +63,14 @@ std::string series_of(const std::string& name) {
   return has_number ? series : "";
 }
 
+bool is_dated(const std::string& name) {
+  for (std::string_view rest = inner_path(name); !rest.empty();) {
+    if (const std::string_view part = take_part(rest); part.size() >= 4 && starts_with_year(part))
+      return true;
+  }
+  return false;
+}
+
 std::vector<std::string> originals_of(const std::string& name) {
   // As browsers, Windows, macOS and GNOME name them.
   static const std::regex copy_mark(
@@ -76,6 +84,9 @@ std::vector<std::string> originals_of(const std::string& name) {
   const size_t top = name.find('/');
   for (size_t slash = name.find('/', top + 1); slash != std::string::npos; slash = name.find('/', slash + 1))
     names.push_back(name.substr(0, top) + name.substr(slash));
+  if (!lower_case(own).ends_with(".gz")) return names;
+  names.push_back(name.substr(0, name.rfind('.')));
+  std::ranges::copy(originals_of(std::string(names.back())), std::back_inserter(names));
   return names;
 }
 

@@ -15,7 +15,11 @@ struct NameOrder {
 // such.
 std::string series_of(const std::string& name);
 
-// The names that this one may have been given as a copy of: `t/1.csv`, for `t/1 (1).csv` or `t/old/1.csv`.
+// Whether it has a number that starts as a year does, so that it is hardly given to another day's file.
+bool is_dated(const std::string& name);
+
+// The names that this one may have been given as a copy of: `t/1.csv`, for `t/1 (1).csv`, `t/1.csv.gz` or
+// `t/old/1.csv`.
 std::vector<std::string> originals_of(const std::string& name);
 
 // Whether it is the same name in another folder. That of a folder with digits, such as a day's, is part of

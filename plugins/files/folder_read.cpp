@@ -77,12 +77,21 @@ void FolderRead::remove_rows_of(const std::string& label) const {
   out_.end_snapshot(label);
 }
 
+// All at once, since each removal between two files' rows takes the target a pass over its table.
+void FolderRead::remove_known_rows(const std::vector<Delivery>& deliveries) {
+  for (const Delivery& delivery : deliveries) {
+    if (delivery.is_known() && delivery.state != State::absent) remove_rows_of(delivery.label);
+  }
+  has_removed_rows_ = true;
+}
+
 void FolderRead::read(const Delivery& delivery) {
   int64_t rows = 0;
   if (!columns_.empty()) {
-    if (delivery.is_known()) out_.begin_snapshot(delivery.label, file_column, delivery.label);
+    const bool replaces = delivery.is_known() && !has_removed_rows_;
+    if (replaces) out_.begin_snapshot(delivery.label, file_column, delivery.label);
     rows = read_file(format_, labelled(delivery), columns_, true, out_);
-    if (delivery.is_known()) out_.end_snapshot(delivery.label);
+    if (replaces) out_.end_snapshot(delivery.label);
     if (!delivery.former_label.empty()) remove_rows_of(delivery.former_label);
   }
   if (rows > 0 && !delivery.twin.empty()) {
@@ -175,13 +184,12 @@ void FolderRead::read_dropped() {
   const Span span = span_of(deliveries);
   const bool is_incomplete = again && count_absent() > 0;
   if (is_incomplete) {
-    context_.log(
-        WEIR_LOG_INFO,
-        std::format("it keeps the rows of files that cannot be read again, which only '--reload --force' "
-                    "removes; files: {}",
-                    count_absent()));
+    context_.log(WEIR_LOG_INFO, std::format("the rows of files that cannot be read again stay unchecked, and "
+                                            "only '--reload --force' removes them; files: {}",
+                                            count_absent()));
   }
   begin((is_incomplete ? WEIR_FEED_INCOMPLETE : 0U) | (span.end > 0 && !again ? WEIR_FEED_REPEATS : 0U));
+  if (again && wanted_.key.empty() && !columns_.empty()) remove_known_rows(deliveries);
   for (size_t i = span.start; i < span.end; ++i) {
     const Delivery& delivery = deliveries[i];
     if (delivery.is_due() || (again && delivery.state == State::loaded)) {

@@ -34,6 +34,7 @@ class FolderRead {
   void read(const Delivery& delivery);
   void repeat(const Delivery& delivery);
   void remove_rows_of(const std::string& label) const;
+  void remove_known_rows(const std::vector<Delivery>& deliveries);
   void advance(const File& file);
 
   const Selection& wanted_;
@@ -44,6 +45,7 @@ class FolderRead {
   Ledger ledger_;
   Json checkpoint_;
   bool has_advanced_ = false;
+  bool has_removed_rows_ = false;
   Schema columns_;
   std::vector<Rejection> bad_files_;
 };

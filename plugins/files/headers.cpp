@@ -36,11 +36,10 @@ std::unique_ptr<Records> Headers::open_first_time(const File& file, const Json& 
   const bool had_values = std::ranges::any_of(last_, looks_like_value);
   if (is_strange && has_values && !had_values && names.size() == last_.size()) {
     mendings_[file.name] = {last_, true};
-  } else if (is_strange && (has_values || had_values || names.size() == last_.size())) {
+  } else if (is_strange) {
     throw data_error(
-        std::format("{}: its first line, {}, has none of the names {}, so a file may lack its header; if "
-                    "none does, set 'header: "
-                    "true'",
+        std::format("{}: its first line, {}, has none of the names {} of the file before it; if it is a "
+                    "header all the same, set 'header: true'",
                     file.name, shown(join(names)), shown(join(last_))));
   } else if (names != records->names()) {
     mendings_[file.name] = {names};

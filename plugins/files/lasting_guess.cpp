@@ -9,10 +9,13 @@ bool is_textual(const Guess& guess, const Spelling& spelling) {
   return !guess.has_only_empty_values() && guess.reading(spelling).type.is_text();
 }
 
-// Without the spaces round it, and without the marks of thousands where a decimal mark shows which those are.
+// With a zero before a leading decimal mark, without the spaces round it, and without the marks of thousands
+// where a decimal mark shows which those are.
 std::string plain_text(const Cell& cell) {
   const std::string_view text = trimmed(cell.text);
   const size_t first = text.find_first_of(".,");
+  if (text.size() > 1 && first == (text.starts_with('-') ? 1 : 0))
+    return std::string(text).insert(first, "0");
   const bool has_both = first != std::string_view::npos && text[first] != text[text.find_last_of(".,")];
   return has_both ? ungrouped(text, text[first]).value_or(std::string(text)) : std::string(text);
 }

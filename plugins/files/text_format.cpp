@@ -25,7 +25,9 @@ class TextFormat : public Format {
         context_(std::move(context)),
         spelling_(spelling_of(options_)),
         names_(text_list(knowledge, "columns")),
-        headers_(knowledge.value("known", names_), knowledge.value("header", names_)) {
+        headers_(knowledge.value("known", names_), knowledge.value("layout", given_layout()) == given_layout()
+                                                       ? knowledge.value("header", names_)
+                                                       : std::vector<std::string>()) {
     const Json guesses = knowledge.value("guesses", Json::object());
     const bool is_same_spelling = knowledge.value("spelling", Json()) == given_spelling();
     for (const auto& [name, stored] : guesses.items())
@@ -62,11 +64,8 @@ class TextFormat : public Format {
   Json knowledge() const override {
     Json guesses = Json::object();
     for (const auto& [name, guess] : guesses_) guesses[name] = guess.to_json(spelling_);
-    return {{"columns", names_},
-            {"known", headers_.known()},
-            {"header", headers_.last()},
-            {"spelling", given_spelling()},
-            {"guesses", guesses}};
+    return {{"columns", names_},        {"known", headers_.known()},    {"header", headers_.last()},
+            {"layout", given_layout()}, {"spelling", given_spelling()}, {"guesses", guesses}};
   }
 
   void read(const File& file, const Schema& columns, const Output& out) override {
@@ -139,6 +138,14 @@ class TextFormat : public Format {
         if (guesses[i] != nullptr) guesses[i]->add(record.cells[i], spelling);
       }
     }
+  }
+
+  // What a file's header depends on.
+  Json given_layout() const {
+    Json given = Json::array();
+    for (const char* option : {"delimiter", "quote", "encoding", "skip", "header"})
+      given.push_back(options_.value(option, Json()));
+    return given;
   }
 
   Json given_spelling() const {

@@ -1,4 +1,5 @@
 // Writes Apache Iceberg tables, of format version 2.
+#include <weir/counting.hpp>
 #include <weir/target.hpp>
 
 #include <random>
@@ -20,6 +21,11 @@ void pause_before(int attempt) {
   std::random_device random;
   std::this_thread::sleep_for(
       std::chrono::milliseconds(random() % static_cast<unsigned>((attempt * 50) + 1)));
+}
+
+// From the summary of the current snapshot, if its writer has kept that up.
+std::optional<int64_t> total(const Metadata& table, const std::string& of) {
+  return parse_number<int64_t>(table.snapshot()->value("summary", Json::object()).value("total-" + of, ""));
 }
 
 class IcebergTarget : public Target {
@@ -136,13 +142,24 @@ class IcebergTarget : public Target {
     if (const auto table = lake_.catalog->load(name)) LiveRows(lake_, *table).scan(columns, match, visit);
   }
 
+  RowCount count_rows(const Table& name, const Json& where, const std::string& summed) {
+    const auto table = lake_.catalog->load(name);
+    if (!table || table->snapshot() == nullptr) return {};
+    if (const auto rows = total(*table, "records");
+        rows && where.empty() && summed.empty() && total(*table, "delete-files") == 0)
+      return {*rows};
+    return count_by_scan(table->columns(), where, summed,
+                         [&](const Schema& columns, const BatchVisitor& visit) {
+                           LiveRows(lake_, *table).scan(columns, std::nullopt, visit);
+                         });
+  }
+
   bool has_rows(const Table& name) {
     const auto table = lake_.catalog->load(name);
     if (!table || table->snapshot() == nullptr) return false;
-    // Where the summary does not tell, as beside equality deletes, it has rows for all that is known.
-    const Json summary = table->snapshot()->value("summary", Json::object());
-    const auto total = [&](const char* of) { return parse_number<int64_t>(summary.value(of, "")); };
-    return total("total-records").value_or(-1) != total("total-position-deletes").value_or(0);
+    // The summary also counts the deletes of rows whose files have gone since.
+    return total(*table, "records") > total(*table, "position-deletes").value_or(0) ||
+           count_rows(name, Json::object(), "").rows > 0;
   }
 
   Chores maintain(const Table& name) {

@@ -14,10 +14,12 @@ class Versions {
         held_(stored.at("held")),
         doomed_(stored.at("doomed")),
         own_(stored.value("own", "")),
-        is_complete_(stored.value("complete", false)) {}
+        is_complete_(stored.value("complete", false)),
+        may_be_archive_(stored.value("archive", true)) {}
   Json to_json() const {
-    return {
-        {"active", active_}, {"held", held_}, {"doomed", doomed_}, {"own", own_}, {"complete", is_complete_}};
+    return {{"active", active_},        {"held", held_},
+            {"doomed", doomed_},        {"own", own_},
+            {"complete", is_complete_}, {"archive", may_be_archive_}};
   }
 
   const std::string& active() const { return active_; }
@@ -55,8 +57,9 @@ class Versions {
     if (!is_whole_ || !active_.empty()) return;
     const std::string own = std::exchange(own_, "");
     if (!std::ranges::all_of(uncommitted_, is_own)) return;
-    std::ranges::copy_if(held_, std::inserter(doomed_, doomed_.end()),
-                         [&](const std::string& version) { return is_own(version) && version != own; });
+    std::ranges::copy_if(held_, std::inserter(doomed_, doomed_.end()), [&](const std::string& version) {
+      return (is_own(version) || (version.empty() && !may_be_archive_)) && version != own;
+    });
     is_complete_ = !doomed_.empty();
   }
 
@@ -84,6 +87,8 @@ class Versions {
   std::set<std::string> doomed_;
   std::string own_;
   bool is_complete_ = false;  // The rows that take the place of the doomed ones have all come.
+  bool may_be_archive_ =
+      false;  // Release 1.0 loaded it, which kept the rows that a whole table no longer had.
 
   // Of this run.
   std::set<std::string> uncommitted_;

@@ -1,6 +1,8 @@
 """What people and their scripts do to the files of a drop folder."""
 
 import datetime
+import gzip
+import os
 import shutil
 import threading
 import time
@@ -304,7 +306,11 @@ def test_a_column_of_dates_has_one_spelling(project):
 
 @pytest.mark.parametrize(
     ("first", "later", "values"),
-    [("12,50", ["1.234,50"], ["12.5", "1234.5"]), ("12", ["1.234", "0.5"], ["12", "1.234", "0.5"])],
+    [
+        ("12,50", ["1.234,50"], ["12.5", "1234.5"]),
+        ("12", ["1.234", "0.5"], ["12", "1.234", "0.5"]),
+        ("1.5", [".5"], ["1.5", "0.5"]),
+    ],
 )
 def test_a_column_of_numbers_stays_one(project, first, later, values):
     load(project, first=f"id;amt\n0;{first}\n")
@@ -324,7 +330,10 @@ def test_a_header_may_be_in_another_case_or_missing(project, settings, content):
         assert project.types("t") == columns and rows(project) == [*LOADED, (3, 30), (4, 40)]
 
 
-@pytest.mark.parametrize(("first", "second"), [("a,b\nx,y\n", "v,w\n"), ("3,30\n", ONE), (ONE, "3,30,300\n")])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("a,b\nx,y\n", "v,w\n"), ("3,30\n", ONE), (ONE, "3,30,300\n"), (ONE, "No data found\n")],
+)
 def test_a_header_that_may_be_missing_is_refused(project, first, second):
     load(project, first=first)
     drop(project, _2=second)
@@ -357,3 +366,84 @@ def test_a_retried_commit_loads_a_correction_once(tmp_path):
         project.write(f"in/t/{step + 2}.csv", f"id,amt\n3,{step}\n")
         project.run(env={"WEIR_FAULT": f"retry {step}"})
         assert rows(project) == [(1, 11), (2, step), (3, step)]
+
+
+def two_days(project, settings):
+    project.manifest(source={"plugin": "files", "url": "in"}, defaults=settings)
+    for name, content in {"20260101": ONE, "20260102": "id,amt\n1,11\n"}.items():
+        project.write(f"in/t/{name}.csv", content)
+        project.run()
+    return project.folder / "in/t/20260101.csv", rows(project)
+
+
+@each_way
+@pytest.mark.parametrize("to", ["20260101.csv.gz", "old/20260101.csv.gz"])
+@pytest.mark.parametrize("stays", [False, True])
+def test_a_file_that_is_gzipped_is_loaded_once(project, settings, to, stays):
+    first, _ = two_days(project, settings)
+    project.write(f"in/t/{to}", gzip.compress(first.read_bytes()))
+    if not stays:
+        first.unlink()
+    assert project.run().counts() == {}
+
+
+@each_way
+@pytest.mark.parametrize("way", ["backed up first", "archived since", "with its old time"])
+def test_a_correction_is_one_however_it_comes(project, settings, way):
+    first, before = two_days(project, settings)
+    corrected, modified = ONE.replace("20.00", "21.00"), first.stat().st_mtime_ns
+    if way == "backed up first":
+        project.write("in/t/old/20260101.csv", ONE)
+    project.write(first, corrected)
+    if way == "archived since":
+        move(first.parent, first.name, "old/20260101.csv")
+    if way == "with its old time":
+        os.utime(first, ns=(modified, modified))
+    project.run()
+    assert rows(project) == [*before[:-1], (2, 21)]
+
+
+def test_a_days_second_file_does_not_overrule_the_next_days(project):
+    first, _ = two_days(project, {"key": "id"})
+    move(first.parent, first.name, "old/20260101.csv")
+    project.run()
+    project.write(first, "id,amt\n1,0\n2,21\n")
+    project.run()
+    assert rows(project) == [(1, 11), (2, 21)]
+
+
+@each_way
+def test_a_file_that_grew_and_was_rotated_comes_before_its_successor(project, settings):
+    load(project, settings)
+    drop(project, zzz=ONE + "3,30\n", _1="id,amt\n3,31\n")
+    project.run()
+    assert rows(project) == [*LOADED, *[(3, 30)] * (not settings), (3, 31)]
+
+
+def test_a_delimiter_can_be_corrected(project):
+    load(project, first="id;amt\n1;2\n", delimiter=",")
+    project.manifest(source={"plugin": "files", "url": "in"})
+    project.run("--reload")
+    assert rows(project) == [(1, 2)]
+
+
+def test_an_emptied_table_of_appends_is_a_queue_only_if_the_manifest_says_so(project):
+    load(project)
+    project.query("DELETE FROM t")
+    assert "someone has emptied the table" in project.run(status=1).err
+    project.run("--reload")
+    assert rows(project) == LOADED
+    project.query("DELETE FROM t")
+    project.manifest(defaults={"on_emptied": "continue"})
+    drop(project, _2="id,amt\n3,30\n")
+    project.run()
+    assert rows(project) == [(3, 30)]
+
+
+def test_a_value_that_the_target_refuses_names_its_file_until_that_is_corrected(project_on):
+    project = project_on("postgres")
+    load(project, {"on_bad_row": "reject"}, "id,v\n1,a\0\n")
+    assert [row["place"] for row in project.tables()["_weir_rejects"]] == ["t/1.csv, column 'v'"]
+    drop(project, _1="id,v\n1,a\n")
+    project.run()
+    assert project.tables()["_weir_rejects"] == []

@@ -609,3 +609,10 @@ def test_only_the_secrets_among_a_taps_settings_are_masked(project):
     said = "orders order_id orders-2026-12-01.csv"
     play(project, schema(), {"log": " ".join([said, *secrets])}, config=config)
     assert f"tap: {said} *** *** *** ***" in project.run(env={"ACCOUNT": secrets[2]}).err
+
+
+def test_a_stream_that_is_set_to_come_whole_loses_the_rows_that_it_had_before(project):
+    play(project, schema(), record(1), record(2)).run()
+    project.manifest(defaults={"source": {"replication_method": "FULL_TABLE"}})
+    play(project, schema(), record(2)).run()
+    assert project.query("SELECT id FROM a") == [(2,)]

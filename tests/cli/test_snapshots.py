@@ -151,6 +151,8 @@ def test_a_mariadb_target_may_have_ansi_quotes(project_on):
 def test_a_feeds_table_that_was_emptied_by_hand_is_loaded_anew(project_on, target, history):
     project = project_on(target)
     read_folder(project, key="id", history=history)
+    project.write("in/t/0.csv", "id\n0\n")
+    project.run()
     project.write("in/t/1.csv", "id\n" + "".join(f"{n}\n" for n in range(101)))
     project.run()
     if target == "merge-on-read":
@@ -160,8 +162,8 @@ def test_a_feeds_table_that_was_emptied_by_hand_is_loaded_anew(project_on, targe
     project.write("in/t/2.csv", "id\n101\n")
     assert "someone has emptied the table" in project.run().err
     assert len(project.tables()["t"]) == 102
-    project.write("in/t/1.csv", "id\n")
-    project.write("in/t/2.csv", "id\n")
+    for number in range(3):
+        project.write(f"in/t/{number}.csv", "id\n")
     assert project.run().counts() == {"deleted": 102} and "emptied" not in project.run().err
 
 

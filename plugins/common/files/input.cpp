@@ -65,6 +65,12 @@ class ContentHash {
   std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state_{XXH3_createState(), XXH3_freeState};
 };
 
+std::string hash_of(const ByteReader& read) {
+  ContentHash hash;
+  each_chunk(read, [&](std::string_view chunk) { hash.add(chunk); });
+  return hash.text();
+}
+
 }  // namespace
 
 void expect(const std::vector<File>& files) {
@@ -149,14 +155,11 @@ ByteReader decoded(ByteReader bytes, const std::string& encoding, const std::str
   };
 }
 
-std::string content_hash(const File& file) {
-  ContentHash hash;
-  each_chunk(file.store->stream(file.object), [&](std::string_view chunk) { hash.add(chunk); });
-  return hash.text();
-}
+std::string content_hash(const File& file) { return hash_of(file.store->stream(file.object)); }
+
+std::string unzipped_hash(const File& file) { return hash_of(open_bytes(file)); }
 
 std::map<int64_t, std::string> hashes_of_starts(const File& file, const std::set<int64_t>& sizes) {
-  constexpr int64_t chunk_bytes = 1U << 18U;
   const ByteReader read = file.store->stream(file.object);
   std::string chunk(chunk_bytes, '\0');
   std::map<int64_t, std::string> hashes;
@@ -165,7 +168,8 @@ std::map<int64_t, std::string> hashes_of_starts(const File& file, const std::set
   for (const int64_t size : sizes) {
     if (size > file.object.size) break;
     while (done < size) {
-      const size_t count = read(chunk.data(), static_cast<size_t>(std::min(size - done, chunk_bytes)));
+      const size_t count =
+          read(chunk.data(), static_cast<size_t>(std::min<int64_t>(size - done, std::ssize(chunk))));
       if (count == 0) return hashes;
       hash.add(std::string_view(chunk).substr(0, count));
       done += static_cast<int64_t>(count);

@@ -20,6 +20,7 @@ class Ledger {
     std::string stamp;  // Its size and time.
     std::string content;
     std::string remark;
+    int64_t status_changed = 0;
 
     int64_t size() const;
   };
@@ -29,6 +30,7 @@ class Ledger {
   Standing standing(const File& file);
   void note(const File& file, const std::string& remark = "");
   void set_remark(const std::string& name, std::string remark);
+  void rename(const std::string& former, const std::string& name);
   void forget(const std::string& name);
 
   bool knows(const std::string& name) const { return entries_.contains(name); }

@@ -170,7 +170,8 @@ class LocalStore : public Store {
                   facts.st_size,
                   (facts.st_mtim.tv_sec * 1'000'000'000) + facts.st_mtim.tv_nsec,
                   "",
-                  S_ISDIR(facts.st_mode)};
+                  S_ISDIR(facts.st_mode),
+                  (facts.st_ctim.tv_sec * 1'000'000'000) + facts.st_ctim.tv_nsec};
   }
 
   // A link such as `latest`, to a folder that is listed under its own name too, or to one that holds the

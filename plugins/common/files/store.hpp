@@ -16,6 +16,7 @@ struct Object {
   int64_t modified = 0;  // Nanoseconds since 1970.
   std::string etag;      // Only on S3.
   bool is_folder = false;
+  int64_t status_changed = 0;  // Only on this machine. Unlike `modified`, no sender can set it.
 };
 
 // Fills some of the buffer and says how much; 0 at the end.

@@ -1,0 +1,182 @@
+#include "plugins/files/recognition.hpp"
+
+#include <format>
+
+#include "plugins/files/file_names.hpp"
+
+namespace weir::files {
+namespace {
+
+// What a transfer leaves that fails as it starts, or an editor that saves nothing.
+bool is_blank(const File& file) {
+  constexpr int64_t most_bytes = 8;
+  if (file.object.size == 0) return true;
+  return file.object.size <= most_bytes &&
+         read_all(file.store->stream(file.object), file.name)
+                 .find_first_not_of("\xEF\xBB\xBF\xFF\xFE \r\n") == std::string::npos;
+}
+
+class Recogniser {
+ public:
+  Recogniser(const Entry& entry, Ledger& ledger, const Context& context)
+      : entry_(entry), ledger_(ledger), context_(context) {}
+
+  RecognisedFiles run() {
+    sort_out_files();
+    if (files_.unknown.empty()) return std::move(files_);
+    list_displaced();
+    std::erase_if(files_.unknown,
+                  [&](const File* file) { return follow_move(*file) || follow_changed_move(*file); });
+    std::ranges::copy(successors_, std::back_inserter(files_.unknown));
+    for (const File* file : files_.unknown) fresh_[file->name] = file;
+    std::erase_if(files_.unknown, [&](const File* file) { return pass_over_if_copy(*file); });
+    return std::move(files_);
+  }
+
+ private:
+  Remark remark(const std::string& name) const { return Remark::of(name, ledger_); }
+  const Ledger::Entry& noted(const std::string& name) const { return ledger_.entries().at(name); }
+
+  void sort_out_files() {
+    for (const File& file : entry_.files) {
+      const Standing standing = ledger_.standing(file);
+      if (standing >= Standing::touched) {
+        Remark known = remark(file.name);
+        if (std::exchange(known.is_gone, false) || standing == Standing::touched)
+          ledger_.note(file, known.text(file.name));
+        files_.unchanged[file.name] = &file;
+      } else if (is_blank(file)) {
+        files_.blank.insert(file.name);
+      } else if (standing == Standing::changed && !remark(file.name).is_copy) {
+        files_.changed[file.name] = &file;
+      } else {
+        if (standing == Standing::changed) ledger_.forget(file.name);
+        files_.unknown.push_back(&file);
+      }
+    }
+  }
+
+  // What was loaded under that name is not there now.
+  bool is_displaced(const std::string& name) const {
+    return ledger_.knows(name) && !files_.unchanged.contains(name) && !entry_.unsettled.contains(name) &&
+           !moved_to_.contains(name);
+  }
+
+  void list_displaced() {
+    for (const auto& [name, known] : ledger_.entries()) {
+      if (is_displaced(name)) displaced_.emplace(known.content, name);
+    }
+    for (const auto& [name, file] : files_.changed) {
+      if (remark(name).has_rows && start_of(*file, {name}, ledger_).empty()) overwritten_.push_back(name);
+    }
+  }
+
+  // Whether it has the content that was noted of that name, or has it zipped.
+  bool has_content(const File& file, const std::string& name, const std::string& content) {
+    if (ledger_.content_of(file) == content) return true;
+    try {
+      return file.gzipped && last_part(name) != last_part(file.name) && !file.store->is_remote() &&
+             unzipped_hash(file) == content;
+    } catch (const Error& error) {
+      if (error.status() != WEIR_DATA) throw;
+      return false;  // Its read will say what is wrong.
+    }
+  }
+
+  void move(const std::string& former, const File& file) {
+    Remark moved = remark(former);
+    moved.is_gone = false;
+    ledger_.rename(former, file.name);
+    ledger_.set_remark(file.name, moved.text(file.name));
+    moved_to_.insert(file.name);
+    std::erase(overwritten_, former);
+    if (const auto successor = files_.changed.extract(former)) successors_.push_back(successor.mapped());
+  }
+
+  bool follow_move(const File& file) {
+    std::vector<std::string> names = originals_of(file.name);
+    for (auto [one, last] = displaced_.equal_range(ledger_.content_of(file)); one != last; ++one) {
+      if (is_displaced(one->second) && (noted(one->second).stamp == Ledger::stamp_of(file) ||
+                                        is_same_name_elsewhere(one->second, file.name)))
+        names.push_back(one->second);
+    }
+    const auto former = std::ranges::find_if(names, [&](const std::string& name) {
+      return is_displaced(name) && has_content(file, name, noted(name).content);
+    });
+    if (former == names.end()) return false;
+    // A move keeps a file's time, so this is a backup of a day's file from before it was corrected.
+    if (files_.changed.contains(*former) && is_dated(*former) && !file.store->is_remote() &&
+        noted(*former).stamp != Ledger::stamp_of(file)) {
+      pass_over(file, *former);
+      return true;
+    }
+    move(*former, file);
+    ledger_.note(file, ledger_.remark(file.name));
+    files_.unchanged[file.name] = &file;
+    return true;
+  }
+
+  // One that was corrected and then archived, or that grew and was then rotated.
+  bool follow_changed_move(const File& file) {
+    const auto names = originals_of(file.name);
+    const auto archived = std::ranges::find_if(names, [&](const std::string& name) {
+      return is_displaced(name) && !files_.changed.contains(name) && !files_.blank.contains(name) &&
+             !remark(name).is_gone && !remark(name).is_copy &&
+             std::ranges::any_of(last_part(name), is_digit) &&
+             last_part(file.name).starts_with(last_part(name));
+    });
+    const std::string former = archived != names.end() ? *archived : start_of(file, overwritten_, ledger_);
+    if (former.empty()) return false;
+    move(former, file);
+    files_.changed[file.name] = &file;
+    return true;
+  }
+
+  bool pass_over_if_copy(const File& file) {
+    const auto names = originals_of(file.name);
+    const auto original = std::ranges::find_if(names, [&](const std::string& name) {
+      return fresh_.contains(name) ? has_content(file, name, ledger_.content_of(*fresh_.at(name)))
+                                   : ledger_.knows(name) && has_content(file, name, noted(name).content);
+    });
+    if (original != names.end()) pass_over(file, *original);
+    return original != names.end();
+  }
+
+  void pass_over(const File& copy, const std::string& original) {
+    context_.warn(std::format("{} is a copy of {}, so it is not loaded", copy.name, original));
+    ledger_.note(copy, Remark{.label = copy.name, .has_rows = false, .is_copy = true}.text(copy.name));
+    files_.unchanged[copy.name] = &copy;
+  }
+
+  const Entry& entry_;
+  Ledger& ledger_;
+  const Context& context_;
+  RecognisedFiles files_;
+  std::multimap<std::string, std::string> displaced_;  // Names, by content.
+  std::vector<std::string> overwritten_;               // Changed, and not by growing.
+  std::set<std::string> moved_to_;
+  std::vector<const File*> successors_;  // Each has the name of one that has moved.
+  std::map<std::string, const File*> fresh_;
+};
+
+}  // namespace
+
+RecognisedFiles recognise_files(const Entry& entry, Ledger& ledger, const Context& context) {
+  return Recogniser(entry, ledger, context).run();
+}
+
+std::string start_of(const File& file, const std::vector<std::string>& names, const Ledger& ledger) {
+  // On S3 the ledger has no hashes.
+  if (file.store->is_remote() || names.empty()) return "";
+  std::set<int64_t> sizes;
+  for (const auto& name : names) sizes.insert(ledger.entries().at(name).size());
+  sizes.erase(sizes.lower_bound(file.object.size), sizes.end());
+  const auto starts = hashes_of_starts(file, sizes);
+  const auto found = std::ranges::find_if(names, [&](const std::string& name) {
+    const auto start = starts.find(ledger.entries().at(name).size());
+    return start != starts.end() && start->second == ledger.entries().at(name).content;
+  });
+  return found != names.end() ? *found : "";
+}
+
+}  // namespace weir::files
