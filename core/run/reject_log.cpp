@@ -23,7 +23,6 @@ std::string key_hash(const Rejection& rejection) {
   return key_hash(parts);
 }
 
-constexpr const char* file_column = "_weir_file";
 constexpr const char* file_mark = "file:";
 
 std::string file_hash(std::string_view name) { return file_mark + stable_hash(std::string(name)); }
@@ -87,11 +86,11 @@ bool RejectLog::add(const Rejection& rejection) {
 
 void RejectLog::note_write(const Event& write) {
   if (!by_key_.empty()) close_by_key(write);
-  if (!by_file_.empty() && write.schema.has(file_column)) close_by_file(write);
+  if (!by_file_.empty() && write.schema.has(WEIR_COLUMN_FILE)) close_by_file(write);
 }
 
 void RejectLog::close_by_file(const Event& write) {
-  const Array& names = write.batch[write.schema.index_of(file_column)];
+  const Array& names = write.batch[write.schema.index_of(WEIR_COLUMN_FILE)];
   for (size_t row = 0; row < names.size(); ++row) {
     if (names.is_null(row) || (row > 0 && names.bytes(row) == names.bytes(row - 1))) continue;
     for (auto [one, last] = by_file_.equal_range(file_hash(names.bytes(row))); one != last;) {

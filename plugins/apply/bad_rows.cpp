@@ -13,7 +13,7 @@ std::map<size_t, Rejection> find_bad_rows(const Settings& settings, const Destin
   const auto note = [&](size_t row, const std::string& column, const std::string& reason) {
     if (found.contains(row)) return;
     Rejection& rejection = found[row] = reject_row(feed, batch, row, column, reason);
-    if (const auto file = feed.find("_weir_file");
+    if (const auto file = feed.find(WEIR_COLUMN_FILE);
         file && rejection.key.empty() && !batch[*file].is_null(row))
       rejection.place = batch[*file].text(row) + ", " + rejection.place;
   };

@@ -8,7 +8,7 @@
 
 namespace weir::files {
 
-inline constexpr const char* file_column = "_weir_file";
+inline constexpr const char* file_column = WEIR_COLUMN_FILE;
 
 // How much of a file a survey reads.
 enum class Extent : uint8_t {

@@ -369,9 +369,13 @@ typedef struct WeirStatements {
 #define WEIR_DATASET_LOADS_ALONE (1U << 3U)
 /* From `describe`: the checkpoint no longer holds, so the host loads the dataset anew. `note` says why. */
 #define WEIR_DATASET_STALE (1U << 4U)
-/* Since 1.1: a feed that may no longer have all that it delivered. To be read from its start, it keeps its
- * checkpoint and entries and gets WEIR_SELECTION_AGAIN, unless the operator wants those rows gone. */
+/* Since 1.1, from `list` and `describe`: a feed that may no longer have all that it delivered. To be
+ * described and read from its start, it keeps its checkpoint and entries and gets WEIR_SELECTION_AGAIN,
+ * unless the operator wants those rows gone. */
 #define WEIR_DATASET_FORGETS (1U << 5U)
+/* A text column that such a feed may have. A rejected row whose place starts with its value is no longer one
+ * when rows with that value come again without it. */
+#define WEIR_COLUMN_FILE "_weir_file"
 
 typedef struct WeirDataset {
   uint32_t size;
