@@ -52,6 +52,8 @@ def run_until(lake, project, start, **options):
     def release():
         released.set()
         begun.wait()
+        # It answers that page before it lists the query.
+        wait_for(lambda: any(one["queryId"] == ids[0] for one in request(f"{lake.trino.url}/v1/query")))
 
     with closing(Proxy(urlsplit(lake.trino.url).port)) as proxy:
         proxy.answer = answer
