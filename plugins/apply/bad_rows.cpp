@@ -6,16 +6,25 @@
 #include "plugins/common/operations.hpp"
 
 namespace weir::apply {
+namespace {
+
+// Without a key, its file is all that tells where the row is.
+Rejection placed_rejection(const Schema& feed, const Batch& batch, size_t row, const std::string& column,
+                           const std::string& reason) {
+  Rejection rejection = reject_row(feed, batch, row, column, reason);
+  const auto file = feed.find(WEIR_COLUMN_FILE);
+  if (file && rejection.key.empty() && !batch[*file].is_null(row))
+    rejection.place = batch[*file].text(row) + ", " + rejection.place;
+  return rejection;
+}
+
+}  // namespace
 
 std::map<size_t, Rejection> find_bad_rows(const Settings& settings, const Destination& table,
                                           const Schema& feed, const Batch& batch) {
   std::map<size_t, Rejection> found;
   const auto note = [&](size_t row, const std::string& column, const std::string& reason) {
-    if (found.contains(row)) return;
-    Rejection& rejection = found[row] = reject_row(feed, batch, row, column, reason);
-    if (const auto file = feed.find(WEIR_COLUMN_FILE);
-        file && rejection.key.empty() && !batch[*file].is_null(row))
-      rejection.place = batch[*file].text(row) + ", " + rejection.place;
+    if (!found.contains(row)) found[row] = placed_rejection(feed, batch, row, column, reason);
   };
   const Operations operations(feed, batch);
   for (size_t i = 0; i < feed.size(); ++i) {
