@@ -33,7 +33,7 @@ class Merger {
   std::optional<Counts> run() {
     spool_.make_changes();
     if (has_no_order()) reject_repeated_keys(shop_, layout_, spool_, out_);
-    if (spool_.has_stored_snapshot()) heed_stored_snapshots(shop_, tables_, spool_);
+    if (spool_.has_stored_snapshot()) heed_stored_snapshots(shop_, tables_, spool_, flags_);
     add_snapshot_deletes(shop_, tables_, spool_, (flags_ & WEIR_FEED_UNIQUE_KEYS) != 0);
     if (spool_.has_stored_snapshot()) keep_last_changes(shop_, layout_, spool_);
     if (!reloads_ && !reads_stored_rows(settings_, tables_, spool_)) {

@@ -21,17 +21,17 @@ void list_scopes(Workshop& shop, const Spool& spool) {
 
 }  // namespace
 
-void heed_stored_snapshots(Workshop& shop, Tables& tables, Spool& spool) {
+void heed_stored_snapshots(Workshop& shop, Tables& tables, Spool& spool, uint32_t feed_flags) {
   const Layout& layout = tables.layout();
   const Snapshot& any = *std::ranges::find_if(spool.snapshots(), &Snapshot::is_stored);
   if (!tables.main->exists()) return;
   if (!layout.columns().has(any.scope_column)) {
-    if (!shop.settings.reload) return;
+    // Then every stored row has come again, in its place.
+    if ((feed_flags & WEIR_FEED_INCOMPLETE) == 0) return;
     throw config_error(
-        std::format("the rows of {} cannot be read again, nor told from the others without the column {}; "
-                    "'--reload --force' "
-                    "removes them",
-                    shown(any.scope_value), any.scope_column));
+        std::format("the source no longer has some of its rows, and without the column {} they cannot be "
+                    "told from those that come again; '--reload --force' removes them",
+                    any.scope_column));
   }
   const std::string key = duck::name_list(layout.key());
   auto wanted = layout.with_aliases(layout.columns().key());

@@ -7,7 +7,7 @@
 namespace weir::apply {
 
 // Takes from `changes` the rows that they overrule, and keeps a reload from deleting them.
-void heed_stored_snapshots(Workshop& shop, Tables& tables, Spool& spool);
+void heed_stored_snapshots(Workshop& shop, Tables& tables, Spool& spool, uint32_t feed_flags);
 
 // Such a commit repeats a feed's past, so of each key only the outcome is a change.
 void keep_last_changes(Workshop& shop, const Layout& layout, const Spool& spool);

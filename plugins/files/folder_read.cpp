@@ -1,6 +1,7 @@
 #include "plugins/files/folder_read.hpp"
 
 #include <format>
+#include <span>
 
 namespace weir::files {
 namespace {
@@ -182,8 +183,10 @@ void FolderRead::read_dropped() {
   if (wanted_.is(WEIR_SELECTION_RETYPES) && count_absent() == 0) format_.guess_text_anew();
   survey(deliveries);
   const Span span = span_of(deliveries);
-  const bool is_incomplete = again && count_absent() > 0;
-  if (is_incomplete) {
+  const bool is_incomplete =
+      std::ranges::count(std::span(deliveries).subspan(span.start, span.end - span.start), State::absent,
+                         &Delivery::state) > 0;
+  if (is_incomplete && again) {
     context_.log(WEIR_LOG_INFO, std::format("the rows of files that cannot be read again stay unchecked, and "
                                             "only '--reload --force' removes them; files: {}",
                                             count_absent()));

@@ -121,8 +121,7 @@ class Recogniser {
     const auto names = originals_of(file.name);
     const auto archived = std::ranges::find_if(names, [&](const std::string& name) {
       return is_displaced(name) && !files_.changed.contains(name) && !files_.blank.contains(name) &&
-             !remark(name).is_gone && !remark(name).is_copy &&
-             std::ranges::any_of(last_part(name), is_digit) &&
+             !remark(name).is_gone && !remark(name).is_copy && is_dated(name) &&
              last_part(file.name).starts_with(last_part(name));
     });
     const std::string former = archived != names.end() ? *archived : start_of(file, overwritten_, ledger_);

@@ -447,3 +447,21 @@ def test_a_value_that_the_target_refuses_names_its_file_until_that_is_corrected(
     drop(project, _1="id,v\n1,a\n")
     project.run()
     assert project.tables()["_weir_rejects"] == []
+
+
+def test_a_correction_that_could_overrule_a_removed_file_unseen_is_refused(project):
+    folder = load(project, {"key": "id", "columns": {"exclude": "_weir_file"}})
+    drop(project, _2="id,amt\n1,11\n")
+    project.run()
+    (folder / "2.csv").unlink()
+    drop(project, _1=ONE.replace("20.00", "21.00"))
+    assert "without the column _weir_file" in project.run(status=1).err
+    assert rows(project) == [(1, 11), (2, 20)]
+
+
+def test_a_name_that_each_delivery_has_does_not_make_one_a_correction_of_another(project):
+    folder = load(project)
+    (folder / "1.csv").unlink()
+    project.write("in/t/day=2/1.csv", "id,amt\n3,30\n")
+    project.run()
+    assert rows(project) == [*LOADED, (3, 30)]
