@@ -22,8 +22,15 @@ PACKAGES = [
     "mariadb-client-core",
     "mariadb-server-core",
     "odbc-mariadb",
+    "pgbouncer",
 ]
-PROGRAMS = ["usr/lib/chromium/chromium", "usr/bin/chromedriver", "usr/bin/mariadb", "usr/sbin/mariadbd"]
+PROGRAMS = [
+    "usr/lib/chromium/chromium",
+    "usr/bin/chromedriver",
+    "usr/bin/mariadb",
+    "usr/sbin/mariadbd",
+    "usr/sbin/pgbouncer",
+]
 DRIVERS = {"MariaDB Unicode": "libmaodbc.so", "SQLite3": "libsqlite3odbc.so"}
 
 FOLDER = CACHE / "debian"

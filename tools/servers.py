@@ -157,6 +157,18 @@ class Postgres(DatabaseServer):
         self._run("pg_upgrade", *old, *ports, "--new-datadir", "data", "-U", "postgres", "--no-sync")
         self.start()
 
+    def back_up(self) -> None:
+        self._replace_folder("backup", "data")
+
+    def restore(self) -> None:
+        self._replace_folder("data", "backup")
+
+    def _replace_folder(self, name: str, source: str) -> None:
+        self.stop()
+        shutil.rmtree(self.folder / name, ignore_errors=True)
+        subprocess.run(["cp", "-a", source, name], cwd=self.folder, check=True)
+        self.start()
+
     def arguments(self) -> list[str]:
         # A zone that is not UTC, so that a value that depends on it shows.
         settings = ["fsync=off", "timezone=Asia/Kathmandu", "max_wal_size=4GB", "unix_socket_directories="]
@@ -171,6 +183,29 @@ class Postgres(DatabaseServer):
 
     def connection(self, database: str) -> str:
         return f"Driver=psqlodbcw.so;Server=127.0.0.1;Port={self.port};Uid=postgres;Database={database}"
+
+
+class Pgbouncer(DatabaseServer):
+    program = "pgbouncer"
+
+    def __init__(self, server: Postgres) -> None:
+        self.server = server
+        super().__init__()
+
+    def initialize(self) -> None:
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.server.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\nauth_type = any\n"
+        )
+
+    def arguments(self) -> list[str]:
+        return ["pgbouncer.ini"]
+
+    def url(self, database: str) -> str:
+        return self.server.url(database).replace(f":{self.server.port}/", f":{self.port}/")
+
+    def client(self, database: str) -> list[str]:
+        return [*self.server.client(database)[:-1], self.url(database)]
 
 
 class Mariadb(DatabaseServer):

@@ -45,6 +45,7 @@ void Handle::open() {
   request.control_schema = null_if_empty(opening_.control_schema);
   request.settings = null_if_empty(opening_.settings);
   request.checkpoint = null_if_empty(opening_.checkpoint);
+  request.target_id = null_if_empty(opening_.target_id);
   close();
   const AtWork at_work(worker());
   void* opened = nullptr;

@@ -19,6 +19,7 @@ struct Opening {
   std::string control_schema;
   std::string settings;
   std::string checkpoint;
+  std::string target_id;
 };
 
 // Opens its object on first use, and again after a failure, since plugin.h allows no more calls to that one.

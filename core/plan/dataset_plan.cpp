@@ -13,6 +13,7 @@ Schema kept_columns(const DatasetPlan& plan) {
 }
 
 void take_revisions(DatasetPlan& plan) {
+  plan.left_out.clear();
   for (Column& column : plan.dataset.columns) {
     // A type that is guessed may change while the values stay.
     const std::string type = column.metadata.contains(WEIR_META_GUESSED) ? "" : type_name(column.type);
@@ -20,6 +21,8 @@ void take_revisions(DatasetPlan& plan) {
       plan.revisions[column.name] =
           stable_hash(type.empty() ? column.meta(WEIR_META_REVISION)
                                    : type + column.meta(WEIR_META_NATIVE) + column.meta(WEIR_META_REVISION));
+    } else {
+      plan.left_out.push_back(column.name);
     }
     column.metadata.erase(WEIR_META_REVISION);
   }
@@ -62,7 +65,8 @@ class Resolver {
         (plan_.detector && !plan_.detector->component->can(WEIR_STAGE_AFTER_TRANSFORMS))) {
       take_fingerprint();
     }
-    if (!plan_.backfills()) plan_.revisions.clear();
+    if (!plan_.backfills() || plan_.is_watched()) plan_.revisions.clear();
+    if (plan_.loads_alone() && !writes("merge")) plan_.selection.flags |= WEIR_SELECTION_APPENDS;
   }
 
  private:
@@ -261,7 +265,7 @@ void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string
     throw config_error("the " + source.component().title() + " cannot run a query");
   }
   Selection asked = plan.selection;
-  asked.flags |= flags;
+  asked.flags |= flags | (plan.settings.value("write", "merge") != "merge" ? WEIR_SELECTION_APPENDS : 0U);
   plan.dataset = source.describe(asked);
   plan.dataset.schema_name = plan.selection.schema_name;
   plan.dataset.name = plan.selection.name;

@@ -10,7 +10,9 @@ struct DatasetPlan {
   std::string name;
   const SourceEntry* source = nullptr;
   Dataset dataset;
-  Dataset known_as;  // What rules are matched against: it differs for a source with a `schema`.
+  Dataset known_as;         // What rules are matched against: it differs for a source with a `schema`.
+  std::string id;           // See WeirDataset.
+  bool is_renamed = false;  // So `dataset` has another name now.
   Json settings;
   bool asks_for_deletes = false;  // The manifest itself says what to do about them.
   std::optional<Error> error;     // Why it cannot run. The other datasets go on.
@@ -23,8 +25,9 @@ struct DatasetPlan {
   std::string detector_note;
   // By column: a hash that changes when the source may have rewritten its values. Only if it `backfills`.
   std::map<std::string, std::string> revisions;
-  Json fingerprint;         // Null unless it is incremental.
-  Json former_fingerprint;  // The same, before the source renamed key columns.
+  std::vector<std::string> left_out;  // The source's columns that the manifest does not keep.
+  Json fingerprint;                   // Null unless it is incremental.
+  Json former_fingerprint;            // The same, before the source renamed key columns.
 
   // Known once tables are named.
   OwnedTable main;
@@ -43,10 +46,13 @@ struct DatasetPlan {
   // A feed that has brought nothing yet, not even its columns.
   bool waits() const { return follows_source() && dataset.columns.empty(); }
   bool whole_feed() const { return (dataset.flags & WEIR_DATASET_FEED) != 0 && !follows_source(); }
-  // Whether a detector reads only what is new, and the source's present rows can mend the others. A table
-  // that has a companion need not be kept up to date itself.
+  bool is_stale() const { return follows_source() && (dataset.flags & WEIR_DATASET_STALE) != 0; }
+  bool is_watched() const { return loads_alone() && (dataset.flags & WEIR_DATASET_WATCHED) != 0; }
+  // Whether only what is new is read, and the source's present rows can mend the others. A table that has a
+  // companion need not be kept up to date itself.
   bool backfills() const {
-    return detector && !fingerprint.is_null() && settings.at("write") == "merge" && companion.empty();
+    return (detector || loads_alone()) && !fingerprint.is_null() && settings.at("write") == "merge" &&
+           companion.empty();
   }
   // Under `backdated: truncate`, which goes by whole runs.
   bool truncates_history() const {

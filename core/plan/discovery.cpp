@@ -29,6 +29,7 @@ class Discoverer {
   Discovery run() {
     list_sources();
     for (const auto& [source, listing] : result_.listings) add_selected(*source, listing);
+    if (use_state_) add_renamed();
     add_named();
     if (use_state_) {
       add_loaded_before();
@@ -82,6 +83,19 @@ class Discoverer {
                               !session_.states().contains(scope_name(name, source.name));
       if (is_listed(manifest_, known_as) || (!own_output && is_selected(manifest_, known_as)))
         selected_.emplace(name, known_as);
+    }
+  }
+
+  // They keep the names under which they were loaded, and so their settings and their tables.
+  void add_renamed() {
+    for (const auto& [scope, state] : session_.states()) {
+      const auto source = std::ranges::find(manifest_.sources, state.source, &SourceEntry::name);
+      if (source == manifest_.sources.end() || !result_.listings.contains(&*source) ||
+          found_.contains({state.dataset, &*source}) || find_renamed(state.dataset, *source) == nullptr)
+        continue;
+      const Dataset known_as = core::known_as(manifest_, state);
+      if (is_listed(manifest_, known_as) || is_selected(manifest_, known_as))
+        selected_.emplace(state.dataset, known_as);
     }
   }
 
@@ -150,6 +164,11 @@ class Discoverer {
       return plan;
     } else if (found != found_.end()) {
       plan.dataset = *found->second;
+      plan.id = plan.dataset.id;
+    } else if (const Dataset* renamed = find_renamed(name, source)) {
+      plan.dataset = *renamed;
+      plan.id = renamed->id;
+      plan.is_renamed = true;
     } else if (use_state_ && session_.state_of(name, source.name).consumed()) {
       if (!source.schema.empty()) plan.dataset.schema_name = source.schema;
       plan.dataset.flags = WEIR_DATASET_FEED;
@@ -157,6 +176,13 @@ class Discoverer {
       plan.error = missing_error(name, source);
     }
     return plan;
+  }
+
+  const Dataset* find_renamed(const std::string& name, const SourceEntry& source) const {
+    const std::string id = use_state_ ? session_.state_of(name, source.name).id : "";
+    const std::vector<Dataset>& listing = result_.listings.at(&source);
+    const auto found = std::ranges::find(listing, id, &Dataset::id);
+    return !id.empty() && found != listing.end() ? &*found : nullptr;
   }
 
   Error missing_error(const std::string& name, const SourceEntry& source) const {

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "core/plan/target_id.hpp"
 #include "core/support/log.hpp"
 
 namespace weir::core {
@@ -14,6 +15,7 @@ SourceHandle& Connections::source(const SourceEntry& entry) {
   if (entry_ != &entry) {
     Opening opening = session_.opening(WEIR_SOURCE);
     opening.source_name = entry.name;
+    if (needs_cleanup(entry)) opening.target_id = session_.target_id();
     source_ = std::make_unique<SourceHandle>(entry.plugin, std::move(opening), session_.environment());
     entry_ = &entry;
   }
@@ -28,7 +30,8 @@ Session::Session(Manifest manifest, Registry& registry, const Cancellation& stop
       cancellation_(&stop),
       environment_(manifest_.limits.memory_bytes, manifest_.debugs("keep_temporary"),
                    manifest_.debugs("log_statements")),
-      connections_(*this) {
+      connections_(*this),
+      target_id_(find_target_id(manifest_, {})) {
   if (const auto timeout = manifest_.limits.timeout) {
     deadline_ = std::jthread([this, timeout](const std::stop_token& token) {
       if (sleep_unless_stopped(token, *timeout))
@@ -85,6 +88,7 @@ void Session::read_target() {
   TargetInfo info;
   with_target([&](TargetHandle& target) { info = target.info(); });
   refresh_states();
+  target_id_ = find_target_id(manifest_, scopes_);
   naming_.emplace(manifest_.naming, info, manifest_.name);
   for (const auto& [name, state] : states_) add_owned(state.tables);
 }

@@ -51,6 +51,8 @@ class Session {
   const Naming& naming();
   const std::vector<Scope>& scopes();
   const std::map<std::string, DatasetState>& states();
+  // See WeirOpen. Until the target is known, it is that of a new one.
+  const std::string& target_id() const { return target_id_; }
   // Reads the stored state again, after commits.
   void refresh_states();
   // An empty one if none is stored.
@@ -78,6 +80,7 @@ class Session {
 
   std::optional<Naming> naming_;
   std::vector<Scope> scopes_;
+  std::string target_id_;
   std::map<std::string, DatasetState> states_;
   std::mutex owned_mutex_;
   std::map<Table, OwnedTable> owned_;

@@ -5,6 +5,8 @@ namespace weir::core {
 NLOHMANN_JSON_SERIALIZE_ENUM(Pending, {{Pending::nothing, nullptr},
                                        {Pending::restart, "restart"},
                                        {Pending::reload, "reload"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Countable,
+                             {{Countable::yes, true}, {Countable::unknown, nullptr}, {Countable::no, false}})
 
 namespace {
 
@@ -57,6 +59,7 @@ Scope DatasetState::to_scope() const {
   document["dataset"] = dataset;
   document["source"] = source;
   document["name"] = name;
+  if (!id.empty()) document["id"] = id;
   document["query"] = query;
   document["group"] = group;
   document["loaded"] = loaded;
@@ -71,6 +74,8 @@ Scope DatasetState::to_scope() const {
   document["incomplete_columns"] = incomplete_columns;
   document["revisions"] = revisions;
   document["backfill"] = backfill;
+  if (left_out) document["left_out"] = *left_out;
+  if (counted_at != 0) document["counted"] = {{"at", counted_at}, {"agrees", countable}};
   document["may_be_archive"] = may_be_archive;
   document["run"] = run;
   document["committed_at"] = committed_at;
@@ -123,6 +128,12 @@ DatasetState parse_state(const Scope& scope) try {
   document.at("incomplete_columns").get_to(state.incomplete_columns);
   state.revisions = document.value("revisions", state.revisions);
   state.backfill = document.value("backfill", "");
+  state.id = document.value("id", "");
+  if (document.contains("left_out")) state.left_out = text_list(document, "left_out");
+  if (document.contains("counted")) {
+    document.at("counted").at("at").get_to(state.counted_at);
+    document.at("counted").at("agrees").get_to(state.countable);
+  }
   state.may_be_archive =
       document.value("may_be_archive", state.checkpoints.contains("detector watermark") && state.loaded);
   document.at("run").get_to(state.run);

@@ -24,6 +24,13 @@ enum class Pending : uint8_t {
   reload,   // Also replace the rows.
 };
 
+// Whether a feed's table should have as many rows as its source. Transforms and rejects may leave some out.
+enum class Countable : uint8_t {
+  yes,
+  unknown,  // It has just been loaded, so the next count tells.
+  no,
+};
+
 // A first load of which only some ranges are committed.
 struct PartialLoad {
   std::string definition;  // A hash of all that must stay the same until it is complete.
@@ -36,6 +43,7 @@ struct DatasetState {
   int64_t generation = 0;
 
   std::string name;    // Without its schema. Either may hold a dot.
+  std::string id;      // See WeirDataset.
   bool query = false;  // It is a query of the manifest's, and so cannot vanish from the source.
   std::string group;   // Of those that share its position.
   bool loaded = false;
@@ -49,7 +57,11 @@ struct DatasetState {
   std::vector<std::string> incomplete_columns;      // Added after rows were loaded, which lack their values.
 
   std::map<std::string, std::string> revisions;  // See DatasetPlan.
-  std::string backfill;                          // Why its detector has asked for one.
+  std::string backfill;                          // Why one is due.
+  // The source's columns that the manifest left out. Known only of a watched feed.
+  std::optional<std::vector<std::string>> left_out;
+  Countable countable = Countable::yes;
+  int64_t counted_at = 0;
   // Release 1.0 loaded it by a watermark, which kept deleted rows, and the manifest has not said what to do.
   bool may_be_archive = false;
   // The last one that committed. Unless that finished the dataset, a space and a phrase follow.

@@ -50,6 +50,7 @@ Json dataset_to_json(const Manifest& manifest, const DatasetResult& result) {
     entry[setting] = plan.settings.at(setting);
   if (!plan.dataset.note.empty() && (plan.dataset.flags & WEIR_DATASET_STALE) == 0)
     entry["note"] = plan.dataset.note;
+  if (plan.is_renamed) entry["renamed_to"] = plan.dataset.full_name();
   if (!plan.detector_note.empty()) entry["detector_note"] = plan.detector_note;
   if (!result.reload_reason.empty()) entry[result.backfills ? "backfill" : "reload"] = result.reload_reason;
   entry["columns"] = Json::array();
@@ -72,6 +73,8 @@ std::string dataset_text(const Json& dataset, bool done) {
     if (!value.is_structured())
       text += ", " + name + " " + one_line(value.is_string() ? value.get<std::string>() : value.dump());
   }
+  if (dataset.contains("renamed_to"))
+    text += "\n  note: the source has renamed it to " + text_of("renamed_to");
   for (const char* note : {"note", "detector_note"}) {
     if (dataset.contains(note)) text += "\n  note: " + text_of(note);
   }

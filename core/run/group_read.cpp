@@ -54,6 +54,7 @@ class GroupRead {
     }
     if (finished_) {
       tell_committed();
+      judge_counts();
       return;
     }
     target_.abort();
@@ -158,6 +159,14 @@ class GroupRead {
 
   void tell_committed() {
     for (uint32_t i = 0; i < active_.size(); ++i) active_[i].job->reader().tell_committed(i);
+  }
+
+  void judge_counts() {
+    std::vector<Scope> scopes;
+    for (const Active& member : active_) {
+      if (auto scope = member.job->judge_source_count()) scopes.push_back(std::move(*scope));
+    }
+    if (!scopes.empty()) target_.transact(scopes);
   }
 
   void work() {

@@ -1,5 +1,6 @@
 #include "core/run/job.hpp"
 
+#include "core/run/recount.hpp"
 #include "core/support/local_time.hpp"
 #include "core/support/log.hpp"
 
@@ -64,6 +65,8 @@ bool Job::keeps_deleted_rows() const {
 }
 
 uint32_t Job::selection_flags() const {
+  if (options_.continues)
+    return is_count_due(session_.manifest(), plan_, start_.state, options_.now) ? WEIR_SELECTION_COUNTED : 0U;
   if (!start_.reads_again) return 0;
   return WEIR_SELECTION_AGAIN | (start_.reload && !options_.repair ? WEIR_SELECTION_RETYPES : 0U);
 }
@@ -125,6 +128,14 @@ void Job::run_alone(SourceHandle& source) {
   }
   reader_->tell_committed();
   if (options_.mode != Mode::run) report_columns();
+}
+
+std::optional<Scope> Job::judge_source_count() {
+  if (!reader_->counted_rows() || !writer_->advances()) return std::nullopt;
+  DatasetState state = writer_->state();
+  judge_count(state, *tables_, *reader_->counted_rows(), options_.now);
+  if (!state.backfill.empty()) result_.read.stale = true;
+  return state.to_scope();
 }
 
 void Job::report_columns() {

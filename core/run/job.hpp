@@ -16,6 +16,9 @@ class Job {
   // On threads of its own, with a read of its own.
   void run_alone(SourceHandle& source);
 
+  // After the last commit, if the source has counted its rows: the state to store.
+  std::optional<Scope> judge_source_count();
+
   Flow& flow() { return *flow_; }
   Reader& reader() { return *reader_; }
   Writer& writer() { return *writer_; }

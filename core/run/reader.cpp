@@ -144,7 +144,11 @@ void Reader::receive(Event event) {
     case WEIR_EVENT_CHECKPOINT: receive_checkpoint(event); break;
     case WEIR_EVENT_FACTS:
       if (!selection_.is(asks_for_facts)) throw bug_error("facts came that nobody had asked for");
-      flow_.send(std::move(event));
+      if (flow_.detector_reads()) {
+        flow_.send(std::move(event));
+      } else if (const Json facts = parse_object(event.rejection.record); facts.contains("rows")) {
+        counted_rows_ = facts.at("rows").get<int64_t>();
+      }
       break;
     case WEIR_EVENT_IDLE: break;
     default: throw bug_error("a source cannot emit an event of kind " + std::to_string(event.kind));
@@ -170,6 +174,11 @@ void Reader::receive_schema(Event event) {
     }
     kept_.push_back(i);
     event.schema.push_back(column);
+    // A load starts without the checkpoint, which is all that tells of a former name.
+    if (settings_.first_load && plan_.dataset.columns.has(column.name)) {
+      const std::string former = plan_.dataset.columns.named(column.name).meta(WEIR_META_RENAMED_FROM);
+      if (!former.empty()) event.schema.back().metadata[WEIR_META_RENAMED_FROM] = former;
+    }
   }
   if (!plan_.follows_source()) {
     event.flags = own && (plan_.dataset.flags & WEIR_DATASET_UNIQUE_KEY) != 0 && !plan_.whole_feed()

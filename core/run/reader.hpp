@@ -48,6 +48,8 @@ class Reader {
   void receive(Event event);
   bool in_snapshot() const { return snapshot_.has_value(); }
   void send_commit(bool last);
+  // See WEIR_SELECTION_COUNTED.
+  std::optional<int64_t> counted_rows() const { return counted_rows_; }
 
  private:
   // Whether the host, and not the source, says where its snapshot begins and ends.
@@ -74,6 +76,7 @@ class Reader {
   std::optional<Schema> schema_;
   std::vector<size_t> kept_;
   std::optional<std::string> snapshot_;
+  std::optional<int64_t> counted_rows_;
   bool loaded_in_part_ = !settings_.in_ranges.value_or("").empty();
 
   std::shared_ptr<Commit> commit_ = std::make_shared<Commit>();

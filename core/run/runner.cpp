@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "core/plan/target_id.hpp"
 #include "core/report/progress.hpp"
 #include "core/run/chains.hpp"
 #include "core/run/groups.hpp"
@@ -140,15 +141,19 @@ class Runner {
 
   void set_up_target(const std::optional<Scope>& first_match) {
     std::set<std::string> schemas;
+    std::optional<Scope> target_id;
     for (const DatasetPlan& dataset : run_.plans) {
       if (!dataset.error) schemas.insert(dataset.main.table.schema_name);
+      if (!target_id && dataset.follows_source() && needs_cleanup(*dataset.source))
+        target_id = unsaved_target_id(session_.target_id(), session_.scopes());
     }
     session_.with_target([&](TargetHandle& target) {
       despite_other_shards([&] {
         target.set_up({schemas.begin(), schemas.end()});
         create_control_tables(session_, target);
       });
-      if (first_match) store_first_match(target, *first_match);
+      if (first_match) store_once(target, *first_match);
+      if (target_id) store_once(target, *target_id);
     });
     set_up_ = true;
   }
@@ -166,13 +171,13 @@ class Runner {
     }
   }
 
-  static void store_first_match(TargetHandle& target, const Scope& match) {
+  static void store_once(TargetHandle& target, const Scope& scope) {
     try {
-      target.transact({match});
+      target.transact({scope});
     } catch (const Error&) {
       // Another shard may have been quicker.
-      const auto stored = target.load_scopes(match.name);
-      if (stored.empty() || stored.front().generation == match.generation) throw;
+      const auto stored = target.load_scopes(scope.name);
+      if (stored.empty() || stored.front().generation == scope.generation) throw;
     }
   }
 

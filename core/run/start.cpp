@@ -1,5 +1,6 @@
 #include "core/run/start.hpp"
 
+#include "core/run/recount.hpp"
 #include "core/support/log.hpp"
 #include "core/support/names.hpp"
 
@@ -48,7 +49,8 @@ class Starter {
       state.checkpoints.erase("apply");
       return "its table is now " + plan_.main.table.full_name();
     }
-    if (plan_.follows_source() && (plan_.dataset.flags & WEIR_DATASET_STALE) != 0) return plan_.dataset.note;
+    if (plan_.is_stale() && !(plan_.backfills() && can_compare() && state.loaded && keeps_definition()))
+      return plan_.dataset.note;
     if (plan_.settings.at("write") == "none") return "";
     table_is_missing =
         (state.loaded || session_.find_owned(plan_.main.table)) && !target_.describe(plan_.main.table);
@@ -67,8 +69,8 @@ class Starter {
   bool was_emptied() {
     DatasetState& state = start_.state;
     const bool appends = plan_.settings.at("write") == "append";
-    if (plan_.fingerprint.is_null() || plan_.backfills() || !state.loaded || state.consumed() ||
-        (appends && plan_.settings.at("on_emptied") == "continue"))
+    if (plan_.fingerprint.is_null() || (plan_.detector && plan_.backfills()) || !state.loaded ||
+        state.consumed() || (appends && plan_.settings.at("on_emptied") == "continue"))
       return false;
     const auto has_rows = target_.has_rows(plan_.main.table);
     if (!has_rows || !std::exchange(state.holds_rows, *has_rows) || *has_rows) return false;
@@ -81,11 +83,16 @@ class Starter {
     return true;
   }
 
-  // What may have changed rows that its detector does not read again, or "".
+  // What may have changed rows that are not read again, or "".
   std::string reason_to_backfill() const {
     const DatasetState& state = start_.state;
     if (!plan_.backfills() || options_.range) return "";
+    if (plan_.is_stale()) return plan_.dataset.note;
     if (!state.backfill.empty()) return state.backfill;
+    for (const auto& name : state.left_out.value_or(plan_.left_out)) {
+      if (std::ranges::count(plan_.left_out, name) == 0)
+        return "the column " + shown(name) + " is no longer left out";
+    }
     if (!state.incomplete_columns.empty())
       return "the column " + shown(state.incomplete_columns.front()) + " was added";
     std::vector<std::string> changed;
@@ -128,7 +135,10 @@ class Starter {
   void choose_start() {
     DatasetState& state = start_.state;
     state.name = plan_.known_as.name;
+    state.id = plan_.id;
     state.query = !plan_.selection.query.empty();
+    if (plan_.is_renamed && options_.mode == Mode::run)
+      log(WEIR_LOG_INFO, label_ + ": reading it from " + plan_.dataset.full_name() + ", as it is now named");
     bool table_is_missing = false;
     std::string reason = reason_to_reload(table_is_missing);
     if (options_.erases() || !reason.empty() || plan_.asks_for_deletes) state.may_be_archive = false;
@@ -138,6 +148,7 @@ class Starter {
       if (start_.backfills) check_definition();
     }
     if (!options_.range) state.revisions = plan_.revisions;
+    state.left_out = plan_.is_watched() && plan_.backfills() ? std::optional(plan_.left_out) : std::nullopt;
     const bool reads_in_place = options_.reload && reason.empty() && shares_table_with_archives();
     start_.reload = start_.backfills
                         ? can_compare()
@@ -157,13 +168,19 @@ class Starter {
           "--range reads a watermark range again, so it needs a dataset with a watermark and a table; choose "
           "one with --dataset");
     }
+    if (plan_.loads_alone() && (start_.restarts || !state.loaded))
+      restart_counts(state, plan_, start_.backfills, options_.now);
     if (!start_.restarts) {
       check_position();
       start_.in_ranges = options_.mode == Mode::run && suits_ranges() && is_first_load();
       if (start_.in_ranges && state.partial) log(WEIR_LOG_INFO, label_ + ": carrying on with its first load");
       return;
     }
-    if (start_.reload || table_is_missing) mark_siblings(table_is_missing);
+    if (start_.reload || table_is_missing) {
+      mark_siblings(table_is_missing);
+    } else if (plan_.is_stale() && !turn_.leads(plan_)) {
+      ask_leader_to_reload();
+    }
     forget_position();
   }
 
@@ -184,10 +201,14 @@ class Starter {
     start_.clear_entries = true;
   }
 
+  bool keeps_definition() const {
+    return fingerprint_differences(start_.state.fingerprint, plan_.fingerprint).empty() ||
+           fingerprint_differences(start_.state.fingerprint, plan_.former_fingerprint).empty();
+  }
+
   void check_definition() const {
-    const auto changed = fingerprint_differences(start_.state.fingerprint, plan_.fingerprint);
-    if (!changed.empty() &&
-        !fingerprint_differences(start_.state.fingerprint, plan_.former_fingerprint).empty()) {
+    if (!keeps_definition()) {
+      const auto changed = fingerprint_differences(start_.state.fingerprint, plan_.fingerprint);
       throw config_error("its definition changed (" + join(changed) +
                          "), so its position may no longer hold; run with --reload, or keep the position "
                          "with 'weir state accept'");
@@ -205,6 +226,17 @@ class Starter {
       throw config_error(
           "there is no telling which of the source's rows the adopted table has, so appending could double "
           "them; run with --reload");
+    }
+  }
+
+  // Nothing tells this dataset's rows from the others', so only a reload of them all removes those that are
+  // gone.
+  void ask_leader_to_reload() {
+    for (const Scope& scope : target_.load_scopes(turn_.leader(plan_).scope())) {
+      DatasetState leader = parse_state(scope);
+      leader.pending = Pending::reload;
+      start_.siblings.push_back(leader.to_scope());
+      start_.owes_pass = true;
     }
   }
 
@@ -237,8 +269,8 @@ class Starter {
 
 }  // namespace
 
-bool Turn::leads(const DatasetPlan& plan) const {
-  return *std::ranges::find(all, plan.source, &DatasetPlan::source) == &plan;
+const DatasetPlan& Turn::leader(const DatasetPlan& plan) const {
+  return **std::ranges::find(all, plan.source, &DatasetPlan::source);
 }
 
 std::string load_definition(const DatasetPlan& plan) {

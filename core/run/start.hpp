@@ -40,7 +40,8 @@ struct RunOptions {
 struct Turn {
   std::vector<const DatasetPlan*> all;  // In the order in which they commit, the dataset included.
   // Of the datasets of one source, the first replaces that source's rows in a reload.
-  bool leads(const DatasetPlan& plan) const;
+  const DatasetPlan& leader(const DatasetPlan& plan) const;
+  bool leads(const DatasetPlan& plan) const { return &leader(plan) == &plan; }
 };
 
 struct Start {
@@ -55,6 +56,7 @@ struct Start {
   bool in_ranges = false;  // A first load that may be committed range by range.
   bool clear_entries = false;
   std::vector<Scope> siblings;  // To commit along with the reload.
+  bool owes_pass = false;       // One of them has had its turn, and needs another.
 };
 
 // Nothing if this run's last attempt committed, though it could not tell.

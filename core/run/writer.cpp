@@ -27,6 +27,7 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
   start_.state.incomplete_columns = start_.stored.incomplete_columns;
   start_.state.revisions = start_.stored.revisions;
   start_.state.backfill = start_.stored.backfill;
+  start_.state.left_out = start_.stored.left_out;
   start_.state.may_be_archive = start_.stored.may_be_archive;
   start_.state.pending = owes_reload ? Pending::reload : start_.stored.pending;
   start_.clear_entries = false;
@@ -88,7 +89,8 @@ void Writer::note_schema_change(const SchemaChange& change) {
   schema_changes_.push_back(change);
   auto& incomplete = start_.state.incomplete_columns;
   if (change.change == "dropped") std::erase(incomplete, change.column);
-  if (change.change == "added" && start_.state.loaded && !plan_.fingerprint.is_null())
+  const bool is_watched = start_.stored.left_out && start_.state.left_out;
+  if (change.change == "added" && start_.state.loaded && !plan_.fingerprint.is_null() && !is_watched)
     incomplete.push_back(change.column);
 }
 
@@ -100,7 +102,8 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
     state.loaded = commit.range_end.empty();
     state.partial.reset();
     if (commit.stale) state.backfill = *commit.stale;
-    if (commit.stale || (plan_.backfills() && !state.incomplete_columns.empty())) result_.read.stale = true;
+    if (commit.stale || start_.owes_pass || (plan_.backfills() && !state.incomplete_columns.empty()))
+      result_.read.stale = true;
     if (!state.loaded) state.partial = PartialLoad{load_definition(plan_), commit.range_end};
     for (const auto& [component, changes] : commit.entries) {
       for (const auto& [key, value] : changes) scope.entries[component + "/" + key] = value;

@@ -21,6 +21,8 @@ class Writer {
   friend void commit_together(TargetHandle& target, const std::vector<Writer*>& writers);
   // False when rows stop short of the tables, so that positions must stay.
   bool advances() const { return advances_; }
+  // As it was last committed.
+  const DatasetState& state() const { return start_.stored; }
 
  private:
   void reject(const Rejection& rejection);

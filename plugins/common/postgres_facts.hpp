@@ -7,6 +7,7 @@
 #include <format>
 
 #include "plugins/common/open_transactions.hpp"
+#include "plugins/common/postgres_sql.hpp"
 
 namespace weir::postgres_sql {
 
@@ -58,10 +59,10 @@ class Facts {
         SELECT a.attname, md5(concat_ws(' ', c.oid, CASE WHEN c.relkind <> 'm' THEN c.relfilenode END, a.attnum, a.xmin,
           (SELECT oid FROM pg_attrdef WHERE adrelid = c.oid AND adnum = a.attnum),
           (SELECT xmin FROM pg_rewrite WHERE ev_class = c.oid AND rulename = '_RETURN'),
-          (SELECT string_agg(enumlabel, ' ' ORDER BY oid) FROM pg_enum WHERE enumtypid IN (t.oid, t.typelem, t.typbasetype))))
-        FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid JOIN pg_type t ON t.oid = a.atttypid
+          {}))
+        FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
         WHERE c.oid = to_regclass({}) AND a.attnum > 0)",
-                                            mark_),
+                                            spelling_of_type("a.atttypid"), mark_),
                                 {table}))
       found[row[0]] = row[1];
     return found;

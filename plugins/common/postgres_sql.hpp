@@ -8,16 +8,76 @@
 #include <cstdint>
 #include <format>
 #include <string>
+#include <weir/context.hpp>
+#include <weir/values.hpp>
 
 namespace weir::postgres_sql {
 
-// Schema, name, whether it is a view, and about how many rows it has. A partition's rows come with its
-// parent's.
+// A partition's rows come with its parent's. Standbys have their primary's system identifier.
 inline constexpr const char* list_tables = R"(
-    SELECT n.nspname, c.relname, (c.relkind IN ('v', 'm'))::int, greatest(c.reltuples, 0)::bigint
+    SELECT n.nspname, c.relname, (c.relkind IN ('v', 'm'))::int, greatest(c.reltuples, 0)::bigint,
+      (SELECT system_identifier || ' ' || oid FROM pg_control_system(), pg_database WHERE datname = current_database()) || ' ' || c.oid
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
       AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' ORDER BY 1, 2)";
+
+inline std::vector<Dataset> listed_tables(const std::vector<std::vector<std::string>>& rows) {
+  std::vector<Dataset> datasets;
+  for (const auto& row : rows) {
+    Dataset& dataset = datasets.emplace_back(row[0], row[1], row[2] == "1" ? WEIR_DATASET_VIEW : 0U);
+    dataset.estimated_rows = parse_number<int64_t>(row[3]).value_or(0);
+    dataset.id = row[4];
+  }
+  return datasets;
+}
+
+// A role's limits are meant for an application's statements, and a load takes as long as its table needs.
+inline constexpr const char* lift_timeouts =
+    "SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SELECT set_config(name, '0', "
+    "false) "
+    "FROM unnest('{transaction_timeout, idle_session_timeout}'::text[]) AS name WHERE current_setting(name, "
+    "true) <> '0'";
+
+// Gives one value: a statement, for another connection, that tells whether the server is at work for this
+// one, and which processes hold a lock that it waits for. A pooler may run each transaction in another
+// process, and a balancer may lead to another server, of which nothing can be told unless it is newer than
+// the connection.
+inline std::string probe_maker(int announced_pid) {
+  return std::format(R"(SELECT format($probe$
+      SELECT (pg_postmaster_start_time() <> %L AND pg_postmaster_start_time() < %L OR count(*) > 0)::int,
+        string_agg(nullif(array_to_string(pg_blocking_pids(pid), ', '), ''), ', ')
+      FROM pg_stat_activity WHERE wait_event_type IS DISTINCT FROM 'Client' AND pid <> pg_backend_pid() AND %s$probe$,
+      pg_postmaster_start_time(), now(), CASE WHEN {0} IN (0, pg_backend_pid()) THEN 'pid = ' || pg_backend_pid()
+        ELSE format('usename = %L AND application_name = %L', session_user, current_setting('application_name')) END))",
+                     announced_pid);
+}
+
+// From the row that such a statement gives.
+inline bool is_at_work(const std::vector<std::string>& row, const Context& context) {
+  if (!row.at(1).empty())
+    context.log(WEIR_LOG_INFO, "it waits for the transaction of the server's process " + row[1]);
+  return row[0] == "1";
+}
+
+inline constexpr uint32_t first_user_oid = 16384;
+
+// SQL for a text that changes when the type's values are spelt otherwise though none was written: the
+// attributes of the composites in it, and the labels of its enums. A new label only adds to its end.
+inline std::string spelling_of_type(const std::string& type) {
+  return std::format(R"(CASE WHEN {0} >= {1} THEN (
+      WITH RECURSIVE parts(id) AS (
+        SELECT {0} UNION SELECT part FROM parts JOIN pg_type t ON t.oid = id, LATERAL (
+          SELECT unnest(ARRAY[t.typelem, t.typbasetype, (SELECT rngsubtype FROM pg_range WHERE rngtypid = t.oid)]
+            || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0))) AS inside(part)
+        WHERE part >= {1}),
+      types AS (SELECT array_agg(id) AS ids FROM parts)
+      SELECT concat(
+        (SELECT string_agg(f.attnum || ':' || f.atttypid, ',' ORDER BY f.attrelid, f.attnum)
+         FROM pg_type t JOIN pg_attribute f ON f.attrelid = t.typrelid AND f.attnum > 0 WHERE t.oid = ANY (ids)), ';',
+        (SELECT string_agg(e.oid || ':' || e.xmin || ',', '' ORDER BY e.oid) FROM pg_enum e WHERE enumtypid = ANY (ids)))
+      FROM types) END)",
+                     type, first_user_oid);
+}
 
 // As psql and the log spell it, which a cast to text does not for every type.
 inline std::string as_printed(const std::string& value) {

@@ -38,6 +38,8 @@ class Mariadb : public Driver {
     quote_with('`');
     connection().execute("SET time_zone = '+00:00', sql_select_limit = 18446744073709551615");
     connection().execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+    // A load takes as long as its table needs. Only MariaDB reads the comment.
+    connection().execute("SET net_write_timeout = 86400 /*M! , max_statement_time = 0 */");
   }
 
   std::vector<Dataset> list() override {

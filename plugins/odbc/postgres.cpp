@@ -51,15 +51,11 @@ class Postgres : public Driver {
         "SET client_encoding = 'UTF8'; SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET IntervalStyle = "
         "'postgres'; SET extra_float_digits = "
         "3; SET cursor_tuple_fraction = 1");
+    connection().execute(postgres_sql::lift_timeouts);
   }
 
   std::vector<Dataset> list() override {
-    std::vector<Dataset> datasets;
-    for (const auto& row : connection().rows({postgres_sql::list_tables, {}})) {
-      datasets.emplace_back(row[0], row[1], row[2] == "1" ? WEIR_DATASET_VIEW : 0U).estimated_rows =
-          parse_number<int64_t>(row[3]).value_or(0);
-    }
-    return datasets;
+    return postgres_sql::listed_tables(connection().rows({postgres_sql::list_tables, {}}));
   }
 
   Description describe(const Relation& relation) override {

@@ -6,7 +6,6 @@
 namespace weir::postgres {
 namespace {
 
-uint32_t to_oid(const std::string& text) { return parse_number<uint32_t>(text).value_or(0); }
 int32_t to_int(const std::string& text) { return parse_number<int32_t>(text).value_or(0); }
 
 }  // namespace
@@ -15,15 +14,6 @@ std::vector<Field> TableFacts::fields() const {
   std::vector<Field> all;
   for (const Attribute& attribute : attributes) all.push_back(attribute.field);
   return all;
-}
-
-std::vector<Dataset> Catalog::list() {
-  std::vector<Dataset> datasets;
-  for (const auto& row : connection_.rows(postgres_sql::list_tables)) {
-    datasets.emplace_back(row[0], row[1], row[2] == "1" ? WEIR_DATASET_VIEW : 0U).estimated_rows =
-        parse_number<int64_t>(row[3]).value_or(0);
-  }
-  return datasets;
 }
 
 Field Catalog::field(const std::string& name, uint32_t type, int32_t modifier) {
@@ -59,7 +49,7 @@ std::optional<TableFacts> Catalog::find(const std::string& schema, const std::st
         row_security_active(c.oid), NOT k.indimmediate, c.relreplident = 'f',
         a.attname, a.atttypid, a.atttypmod, a.attnum, a.attgenerated <> '',
         array_position((k.indkey::int2[])[0 : k.indnkeyatts - 1], a.attnum),
-        a.attnum = ANY ((i.indkey::int2[])[0 : i.indnkeyatts - 1])
+        a.attnum = ANY ((i.indkey::int2[])[0 : i.indnkeyatts - 1]), a.atthasmissing, a.xmin, c.relfilenode, c.relnatts
       FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
       JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
       LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indimmediate AND i.indisvalid
@@ -79,30 +69,60 @@ std::optional<TableFacts> Catalog::find(const std::string& schema, const std::st
                    is(5),
                    is(6),
                    is(7),
-                   is(8)};
+                   is(8),
+                   to_oid(rows[0][18]),
+                   to_int(rows[0][19])};
   for (const auto& row : rows) {
     table.attributes.push_back({field(row[9], to_oid(row[10]), to_int(row[11])), to_int(row[12]),
-                                row[13] == "t", table.identified_by_whole_row || row[15] == "t"});
+                                to_oid(row[10]), row[13] == "t",
+                                table.identified_by_whole_row || row[15] == "t", row[16] == "t"});
     table.attributes.back().field.column.key = to_int(row[14]);
+    table.versions += row[12] + ":" + row[17] + ",";
   }
+  find_spellings(table);
   if (table.kind == 'p') find_partitions(table);
   return table;
 }
 
+void Catalog::find_spellings(TableFacts& table) {
+  bool may_change = false;
+  for (Attribute& attribute : table.attributes) {
+    if (attribute.field.form != Form::printed && !attribute.generated) continue;
+    attribute.spelling = std::to_string(attribute.type) + " ";
+    may_change = may_change || attribute.generated || attribute.type >= postgres_sql::first_user_oid;
+  }
+  if (!may_change) return;
+  for (const auto& row : connection_.rows(std::format(R"(
+      SELECT a.attnum, concat((SELECT oid || ' ' FROM pg_attrdef WHERE adrelid = $1 AND adnum = a.attnum AND a.attgenerated <> ''), {})
+      FROM pg_attribute a WHERE a.attrelid = $1 AND a.attnum > 0)",
+                                                      postgres_sql::spelling_of_type("a.atttypid")),
+                                          {std::to_string(table.oid)})) {
+    const auto attribute = std::ranges::find(table.attributes, to_int(row[0]), &Attribute::number);
+    if (attribute != table.attributes.end() && !attribute->spelling.empty()) attribute->spelling += row[1];
+  }
+}
+
 void Catalog::find_partitions(TableFacts& table) {
-  // A table's row type is made with it and never changed, so it tells which transaction made the table.
+  // Attaching a table updates the catalog's rows of all its own columns, but not those of its system columns.
   for (const auto& row : connection_.rows(R"(
       WITH RECURSIVE tree AS (
-        SELECT $1::oid AS id, true AS made_there
-        UNION ALL SELECT h.inhrelid, made_there AND h.xmin = t.xmin FROM tree JOIN pg_inherits h ON h.inhparent = id
-        JOIN pg_class c ON c.oid = h.inhrelid JOIN pg_type t ON t.oid = c.reltype)
-      SELECT c.oid, c.relfilenode, made_there AND c.relfilenode = c.oid,
-        c.relkind <> 'r' OR c.relpersistence <> 'p' OR c.relreplident NOT IN ('d', 'f'), c.relreplident = 'f'
+        SELECT $1::oid AS id, 0::bigint AS link, true AS made_there
+        UNION ALL SELECT h.inhrelid, link + h.xmin::text::bigint, made_there AND EXISTS (
+          SELECT FROM pg_attribute own JOIN pg_attribute system ON system.attrelid = own.attrelid AND system.attnum = -1
+          WHERE own.attrelid = h.inhrelid AND own.attnum > 0 AND own.xmin = system.xmin AND own.cmin = system.cmin OFFSET 0)
+        FROM tree JOIN pg_inherits h ON h.inhparent = id)
+      SELECT c.oid, c.relfilenode, link, made_there,
+        c.relkind <> 'r' OR c.relpersistence <> 'p' OR c.relreplident NOT IN ('d', 'f'), c.relreplident = 'f',
+        to_json(ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND atthasmissing))
       FROM tree JOIN pg_class c ON c.oid = id WHERE c.relkind <> 'p')",
                                           {std::to_string(table.oid)})) {
-    table.partitions[to_oid(row[0])] = {to_oid(row[1]), row[2] == "t"};
-    table.has_odd_partition = table.has_odd_partition || row[3] == "t";
-    table.has_whole_row_partition = table.has_whole_row_partition || row[4] == "t";
+    table.partitions[to_oid(row[0])] = {to_oid(row[1]), parse_number<int64_t>(row[2]).value_or(0),
+                                        row[3] == "t"};
+    table.has_odd_partition = table.has_odd_partition || row[4] == "t";
+    table.has_whole_row_partition = table.has_whole_row_partition || row[5] == "t";
+    const auto filled = Json::parse(row[6]).get<std::set<std::string>>();
+    for (Attribute& attribute : table.attributes)
+      attribute.has_old_default = attribute.has_old_default || filled.contains(attribute.field.column.name);
   }
 }
 

@@ -8,11 +8,16 @@
 
 namespace weir::postgres {
 
+inline uint32_t to_oid(const std::string& text) { return parse_number<uint32_t>(text).value_or(0); }
+
 struct Attribute {
   Field field;  // With the primary key marked.
   int number = 0;
+  uint32_t type = 0;
   bool generated = false;
-  bool identifies = false;  // The log has its old value for each update and delete.
+  bool identifies = false;       // The log has its old value for each update and delete.
+  bool has_old_default = false;  // Rows from before it was added have a value that was never written.
+  std::string spelling;          // Of a printed or a generated one. See postgres_sql::spelling_of_type.
 
   bool operator==(const Attribute& other) const {
     return field.column == other.field.column && number == other.number;
@@ -21,7 +26,8 @@ struct Attribute {
 
 struct Partition {
   uint32_t file = 0;
-  bool began_empty = false;  // It was made as a partition, and has its first file.
+  int64_t link = 0;         // Changes when it is detached and attached again.
+  bool made_there = false;  // It was a partition of the table from its start.
 };
 
 struct TableFacts {
@@ -35,6 +41,9 @@ struct TableFacts {
   bool hides_rows = false;
   bool key_is_deferrable = false;
   bool identified_by_whole_row = false;
+  uint32_t file = 0;     // Changes when it is truncated or rewritten.
+  int last_number = 0;   // Of its columns, the dropped ones included.
+  std::string versions;  // Changes when any column is altered.
   std::vector<Attribute> attributes;
   std::map<uint32_t, Partition> partitions;
   bool has_odd_partition = false;  // One that is not logged, or not identified by the key.
@@ -47,13 +56,13 @@ class Catalog {
  public:
   explicit Catalog(Connection& connection) : connection_(connection) {}
 
-  std::vector<Dataset> list();
   std::optional<TableFacts> find(const std::string& schema, const std::string& name);
   std::vector<Field> fields_of(const std::string& query);
   // Sees through domains. A type that is gone is text.
   Field field(const std::string& name, uint32_t type, int32_t modifier);
 
  private:
+  void find_spellings(TableFacts& table);
   void find_partitions(TableFacts& table);
 
   Connection& connection_;

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <future>
 #include <thread>
 
 #include "plugins/common/postgres_sql.hpp"
@@ -40,6 +41,10 @@ Option url_option() {
       .secret();
 }
 
+Option password_option() {
+  return Option::text("password", "In place of the URL's, and with no need to escape anything").secret();
+}
+
 void check_url(const std::string& url) {
   // Its own message would quote the text, password and all.
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> parsed(
@@ -57,46 +62,68 @@ void check_url(const std::string& url) {
   }
   if (is_garbled)
     throw config_error(
-        "url: expected postgresql://user:password@host/database, with %XX for special characters");
+        "url: expected postgresql://user:password@host/database, with %XX for special characters; or give "
+        "the password as 'password'");
 }
 
 Connection::Connection(const Address& address, Context context, Purpose purpose)
     : context_(std::move(context)) {
-  // What stands before the URL is a default; what follows it wins.
-  const std::array keywords{
-      "connect_timeout", "fallback_application_name", "keepalives_idle", "dbname",
-      "dbname",          "client_encoding",           "replication",     static_cast<const char*>(nullptr)};
-  const std::array values{"30",
-                          address.application.c_str(),
-                          "60",
-                          address.url.c_str(),
-                          address.database.c_str(),
-                          "UTF8",
-                          purpose == Purpose::replication ? "database" : "false",
-                          static_cast<const char*>(nullptr)};
+  // What stands before the URL is a default; what follows it wins, unless it is empty.
+  const std::array<std::pair<const char*, const char*>, 9> settings{
+      {{"connect_timeout", "30"},
+       {"fallback_application_name", address.application.c_str()},
+       {"keepalives_idle", "60"},
+       {"dbname", address.url.c_str()},
+       {"dbname", address.database.c_str()},
+       {"password", address.password.c_str()},
+       {"client_encoding", "UTF8"},
+       // PgBouncer refuses this one even if it is false.
+       {"replication", purpose == Purpose::replication ? "database" : ""},
+       {"connect_timeout", purpose == Purpose::probe ? "10" : ""}}};
+  std::array<const char*, settings.size() + 1> keywords{};
+  std::array<const char*, settings.size() + 1> values{};
+  for (size_t i = 0; i < settings.size(); ++i) std::tie(keywords.at(i), values.at(i)) = settings.at(i);
   connection_.reset(PQconnectdbParams(keywords.data(), values.data(), 1));
   if (PQstatus(connection_.get()) != CONNECTION_OK)
     throw refused(on_one_line(PQerrorMessage(connection_.get())));
-  canceller_.reset(PQgetCancel(connection_.get()));
+  canceller_.reset(PQgetCancel(connection_.get()), PQfreeCancel);
+  lifeline_ = std::make_unique<Lifeline>(context_, std::vector{PQsocket(connection_.get())});
+  // The first statements take no time.
+  lifeline_->set_probe([] { return false; });
   PQsetNoticeProcessor(
       connection_.get(),
       [](void* self, const char* message) {
         static_cast<Connection*>(self)->context_.verbose(on_one_line(message));
       },
       this);
+  if (purpose != Purpose::probe) set_up_session(address, purpose);
+}
+
+void Connection::set_up_session(const Address& address, Purpose purpose) {
   // A slow target holds up both a COPY and the log, so only the network tells whether Weir is still there.
-  execute(
+  // The log spells money as the session does.
+  const std::string probe = value(std::format(
       "SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = "
       "3; "
-      "SET bytea_output = 'hex';  SET standard_conforming_strings = on; "
-      "SET wal_sender_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET tcp_keepalives_idle = "
-      "60");
-  // The log spells money as the session does.
-  if (purpose == Purpose::replication) execute("SET lc_monetary = 'C'");
+      "SET bytea_output = 'hex'; SET standard_conforming_strings = on; SET wal_sender_timeout = 0; "
+      "SET tcp_keepalives_idle = 60; {}{}; {}",
+      purpose == Purpose::replication ? "SET lc_monetary = 'C'; " : "", postgres_sql::lift_timeouts,
+      postgres_sql::probe_maker(PQbackendPID(connection_.get()))));
+  lifeline_->set_probe([address, probe, context = context_] {
+    try {
+      return postgres_sql::is_at_work(Connection(address, context, Purpose::probe).rows(probe).at(0),
+                                      context);
+    } catch (const Error& error) {
+      // A server that refuses is there.
+      return error.status() != WEIR_RETRY ||
+             std::string_view(error.what()).find("FATAL") != std::string_view::npos;
+    }
+  });
 }
 
 Error Connection::failure(const PGresult* result) const {
   if (context_.cancelled()) return cancelled_error();
+  if (const std::string verdict = lifeline_->verdict(); !verdict.empty()) return lost(verdict);
   const auto field = [&](char code) {
     return on_one_line(string_or_empty(PQresultErrorField(result, code)));
   };
@@ -130,6 +157,7 @@ Connection::Result Connection::run(const std::string& statement, const Parameter
   std::vector<const char*> values;
   for (const auto& parameter : parameters) values.push_back(parameter.c_str());
   PGresult* result = nullptr;
+  const Lifeline::Wait wait(*lifeline_);
   context_.timed(statement, [&] {
     result = values.empty()
                  ? PQexec(connection_.get(), statement.c_str())
@@ -140,13 +168,20 @@ Connection::Result Connection::run(const std::string& statement, const Parameter
 }
 
 Rows Connection::rows(const std::string& statement, const Parameters& parameters) {
-  const Result result = run(statement, parameters);
-  Rows all(static_cast<size_t>(PQntuples(result.get())));
-  for (int row = 0; std::cmp_less(row, all.size()); ++row) {
-    for (int column = 0; column < PQnfields(result.get()); ++column)
-      all[static_cast<size_t>(row)].emplace_back(PQgetvalue(result.get(), row, column));
-  }
+  Rows all;
+  visit_rows(statement, parameters, [&](auto row) { all.emplace_back(row.begin(), row.end()); });
   return all;
+}
+
+void Connection::visit_rows(const std::string& statement, const Parameters& parameters,
+                            const std::function<void(std::span<const std::string_view>)>& visit) {
+  const Result result = run(statement, parameters);
+  std::vector<std::string_view> values(static_cast<size_t>(PQnfields(result.get())));
+  for (int row = 0; row < PQntuples(result.get()); ++row) {
+    for (int column = 0; std::cmp_less(column, values.size()); ++column)
+      values[static_cast<size_t>(column)] = PQgetvalue(result.get(), row, column);
+    visit(values);
+  }
 }
 
 std::string Connection::value(const std::string& statement, const Parameters& parameters) {
@@ -163,6 +198,7 @@ int64_t Connection::execute(const std::string& statement, const Parameters& para
 
 std::vector<ResultColumn> Connection::describe(const std::string& query) {
   end_copy_in();
+  const Lifeline::Wait wait(*lifeline_);
   checked(PQprepare(connection_.get(), "", query.c_str(), 0, nullptr));
   const Result result = checked(PQdescribePrepared(connection_.get(), ""));
   std::vector<ResultColumn> columns;
@@ -174,12 +210,21 @@ std::vector<ResultColumn> Connection::describe(const std::string& query) {
 void Connection::roll_back() {
   // libpq itself fails a COPY that is under way.
   copying_in_.clear();
+  const Lifeline::Wait wait(*lifeline_);
   checked(PQexec(connection_.get(), "ROLLBACK"));
 }
 
-void Connection::cancel() noexcept {
-  std::array<char, 256> ignored{};
-  PQcancel(canceller_.get(), ignored.data(), ignored.size());
+// The request takes a connection of its own, which may hang too.
+void Connection::cancel() noexcept try {
+  std::packaged_task<void()> request([canceller = canceller_] {
+    std::array<char, 256> ignored{};
+    PQcancel(canceller.get(), ignored.data(), ignored.size());
+  });
+  const auto done = request.get_future();
+  std::thread(std::move(request)).detach();
+  done.wait_for(std::chrono::seconds(1));
+} catch (const std::exception& error) {
+  context_.verbose(error.what());
 }
 
 void Connection::start_copy(const std::string& statement) { run(statement, {}); }
@@ -205,26 +250,35 @@ Connection::Message Connection::take_message(bool may_wait) {
   throw lost("the server ended the stream");
 }
 
-Connection::Message Connection::receive() { return take_message(true); }
+Connection::Message Connection::receive() {
+  const Lifeline::Wait wait(*lifeline_);
+  return take_message(true);
+}
 
-Connection::Message Connection::receive_within(std::chrono::milliseconds wait) {
-  if (Message message = take_message(false); !message.bytes.empty()) return message;
-  // The server sends each change on its own. Taking many at a time spares both ends most of their wake-ups.
-  pollfd socket{PQsocket(connection_.get()), POLLIN, 0};
-  if (poll(&socket, 1, 0) == 0) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    poll(&socket, 1, static_cast<int>(wait.count()));
+Connection::Message Connection::receive_asking(const std::function<void()>& ask) {
+  constexpr int quiet_milliseconds = 50;
+  const Lifeline::Wait wait(*lifeline_);
+  while (true) {
+    if (Message message = take_message(false); !message.bytes.empty()) return message;
+    context_.throw_if_cancelled();
+    // The server sends each change on its own. Taking many at a time spares both ends most of their wake-ups.
+    pollfd socket{PQsocket(connection_.get()), POLLIN, 0};
+    if (poll(&socket, 1, 0) == 0) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      if (poll(&socket, 1, quiet_milliseconds) == 0) ask();
+    }
+    if (PQconsumeInput(connection_.get()) == 0) throw failure(nullptr);
   }
-  if (PQconsumeInput(connection_.get()) == 0) throw failure(nullptr);
-  return take_message(false);
 }
 
 void Connection::send(std::string_view bytes) {
+  const Lifeline::Wait wait(*lifeline_);
   if (PQputCopyData(connection_.get(), std::to_address(bytes.begin()), static_cast<int>(bytes.size())) != 1)
     throw failure(nullptr);
 }
 
 void Connection::flush() {
+  const Lifeline::Wait wait(*lifeline_);
   if (PQflush(connection_.get()) != 0) throw failure(nullptr);
 }
 
@@ -242,6 +296,7 @@ void Connection::copy_in(const std::string& statement, std::string_view rows) {
 void Connection::end_copy_in() {
   if (std::exchange(copying_in_, "").empty()) return;
   send("\xFF\xFF");
+  const Lifeline::Wait wait(*lifeline_);
   if (PQputCopyEnd(connection_.get(), nullptr) != 1) throw failure(nullptr);
   finish_copy();
 }

@@ -6,6 +6,10 @@
 #include <weir/context.hpp>
 #include <weir/options.hpp>
 
+#include <span>
+
+#include "plugins/common/lifeline.hpp"
+
 namespace weir::postgres {
 
 // "" for NULL.
@@ -17,11 +21,14 @@ inline std::string literal(std::string_view text) { return enclosed(text, '\'');
 
 struct Address {
   std::string url;
-  std::string database;  // In place of the URL's, if given.
+  // In place of the URL's, if given.
+  std::string password;
+  std::string database;
   std::string application = "weir";
 };
 
 Option url_option();
+Option password_option();
 void check_url(const std::string& url);
 
 struct ResultColumn {
@@ -32,8 +39,8 @@ struct ResultColumn {
 
 class Connection {
  public:
-  enum class Purpose : uint8_t { queries, replication };
-  // A message of a COPY. Empty once there are no more, or none yet.
+  enum class Purpose : uint8_t { queries, replication, probe };
+  // A message of a COPY. Empty once there are no more.
   struct Message {
     std::unique_ptr<char, decltype(&PQfreemem)> memory{nullptr, PQfreemem};
     std::string_view bytes;
@@ -44,6 +51,9 @@ class Connection {
   const Context& context() const { return context_; }
   int server_version() const { return PQserverVersion(connection_.get()); }
   Rows rows(const std::string& statement, const Parameters& parameters = {});
+  // The same, without copying them.
+  void visit_rows(const std::string& statement, const Parameters& parameters,
+                  const std::function<void(std::span<const std::string_view>)>& visit);
   // The first value, or "".
   std::string value(const std::string& statement, const Parameters& parameters = {});
   // Returns the number of rows changed.
@@ -57,8 +67,8 @@ class Connection {
   void start_copy(const std::string& statement);
   // Waits for it, and throws if the COPY ends in a failure.
   Message receive();
-  // The same for a stream that has no end, but it waits only so long.
-  Message receive_within(std::chrono::milliseconds wait);
+  // The same for a stream that has no end. While that is quiet, it calls `ask` now and then.
+  Message receive_asking(const std::function<void()>& ask);
   void send(std::string_view bytes);
   void flush();
 
@@ -69,6 +79,7 @@ class Connection {
  private:
   using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
+  void set_up_session(const Address& address, Purpose purpose);
   Result run(const std::string& statement, const Parameters& parameters);
   Result checked(PGresult* result);
   Error failure(const PGresult* result) const;
@@ -77,7 +88,8 @@ class Connection {
 
   Context context_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
-  std::unique_ptr<PGcancel, decltype(&PQfreeCancel)> canceller_{nullptr, PQfreeCancel};
+  std::shared_ptr<PGcancel> canceller_;
+  std::unique_ptr<Lifeline> lifeline_;
   std::string copying_in_;
 };
 

@@ -3,14 +3,15 @@
 
 #include <list>
 
-#include "plugins/postgres/slot.hpp"
+#include "plugins/postgres/log_stream.hpp"
 #include "plugins/postgres/table_changes.hpp"
 
 namespace weir::postgres {
 
 class LogRead {
  public:
-  LogRead(Connection& connection, Catalog& catalog, Slot& slot, const Address& address);
+  LogRead(Connection& connection, Catalog& catalog, Slot& slot, const Address& address)
+      : connection_(connection), catalog_(catalog), slot_(slot), address_(address) {}
 
   void run(const Read& read, const Output& out);
   void committed(uint32_t dataset, const std::string& checkpoint);
@@ -19,9 +20,13 @@ class LogRead {
 
  private:
   void admit(const Selection& wanted, const Output& out);
-  Lsn end_of_log();
-  void stream(Lsn end, const Output& out);
+  bool may_be_restored(const Position& position) const;
+  void check_lineages();
+  void fix_end();
+  void stream(const Output& out);
   void take(const message::Any& message);
+  void take_relation(const message::Relation& relation);
+  std::span<TableChanges* const> readers_of(uint32_t table) const;
   void checkpoint(const Output& out, int64_t as_of);
   Lsn least_needed() const;
   void free_log();
@@ -29,17 +34,22 @@ class LogRead {
   Connection& connection_;
   Catalog& catalog_;
   Slot& slot_;
-  Connection replication_;
+  const Address& address_;
+  std::optional<LogStream> stream_;
 
   std::list<TableChanges> tables_;
-  std::map<uint32_t, TableChanges*> by_oid_;
+  std::map<uint32_t, std::vector<TableChanges*>>
+      by_oid_;  // A renamed table may be read under both its names.
   std::set<uint32_t> published_;
   // What the target has: of each active member, then of the others that the log is kept for.
   std::vector<Lsn> committed_;
   Lsn freed_ = 0;
 
+  Lsn end_ = 0;
+  Lineage lineage_;
   Lsn reached_ = 0;
   std::optional<Moment> transaction_;
+  uint32_t last_relation_ = 0;  // If no change has come since.
   int64_t last_commit_time_ = 0;
   bool over_ = false;
 };

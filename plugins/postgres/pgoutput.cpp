@@ -82,7 +82,7 @@ message::Any MessageParser::parse(std::string_view bytes) {
   if (frame != 'w') Wire::malformed();
   wire.bytes(8);
   switch (const char tag = wire.number<char>()) {
-    case 'B': return message::Begin{wire.number<Lsn>(), parse_clock(wire)};
+    case 'B': return message::Begin{wire.number<Lsn>(), parse_clock(wire), wire.number<uint32_t>()};
     case 'C': wire.bytes(9); return message::Commit{wire.number<Lsn>(), parse_clock(wire)};
     case 'R': return parse_relation(wire);
     case 'T': return parse_truncate(wire);

@@ -22,6 +22,7 @@ struct Keepalive {
 struct Begin {
   Lsn commit;
   int64_t time;  // Microseconds since 1970.
+  uint32_t id;
 };
 
 struct Commit {

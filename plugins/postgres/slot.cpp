@@ -13,7 +13,7 @@ constexpr size_t longest_name = 63;
 bool suits_slot(char c) { return is_digit(c) || (c >= 'a' && c <= 'z') || c == '_'; }
 
 // Slots belong to the whole server, so the hash takes in the database.
-std::string default_name(Connection& connection, const Setup& setup) {
+std::string default_stem(Connection& connection, const Setup& setup) {
   std::string readable = lower_case(setup.context.pipeline()).substr(0, 40);
   std::ranges::replace_if(readable, std::not_fn(suits_slot), '_');
   const Json identity{setup.context.pipeline(), setup.source_name,
@@ -30,7 +30,8 @@ void check_slot_name(const std::string& name) {
 
 Slot::Slot(Connection& connection, const Setup& setup)
     : connection_(connection),
-      name_(setup.options.value("slot", default_name(connection, setup))),
+      stem_(default_stem(connection, setup)),
+      name_(setup.options.value("slot", setup.target_id.empty() ? stem_ : stem_ + "_" + setup.target_id)),
       publication_(setup.options.value("publication", name_)) {}
 
 std::optional<Lsn> Slot::confirmed() {
@@ -53,12 +54,16 @@ std::optional<int64_t> Slot::lag() {
                         {name_}));
 }
 
-void Slot::check_holds(Lsn position) {
+bool Slot::holds(Lsn position) {
   const auto start = confirmed();
-  if (start && *start <= position) return;
+  return start && *start <= position;
+}
+
+void Slot::check_holds(Lsn position) {
+  if (holds(position)) return;
   throw config_error("the slot " + name_ +
-                     (start ? " has moved past the changes that this table needs"
-                            : " is gone, or the server has given up its log") +
+                     (confirmed() ? " has moved past the changes that this table needs"
+                                  : " is gone, or the server has given up its log") +
                      ", so changes are missing; run with --reload");
 }
 
@@ -69,22 +74,41 @@ void Slot::wait_until_free() {
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
 }
 
-uint32_t Slot::membership(uint32_t table) {
-  // Row filters and column lists came with version 15. With either, the log would not have the whole table.
-  const Rows found = connection_.rows(R"(
-      SELECT CASE WHEN puballtables THEN p.oid ELSE r.oid END,
+bool Slot::may_hold_migration(const TableFacts& table) {
+  return connection_.value(R"(
+      SELECT EXISTS (
+        SELECT FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_enum e ON enumtypid IN (t.oid, typelem, typbasetype)
+        WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped AND (age(a.xmin) BETWEEN 0 AND age(catalog_xmin) OR age(e.xmin) BETWEEN 0 AND age(catalog_xmin)))
+      FROM pg_replication_slots WHERE slot_name = $2)",
+                           {std::to_string(table.oid), name_}) == "t";
+}
+
+Membership Slot::membership(const TableFacts& table) {
+  // Publishing a schema came with version 15, as did row filters and column lists. With either of those, the
+  // log would not have the whole table.
+  const char* by_schema =
+      connection_.server_version() >= 150'000
+          ? "SELECT oid FROM pg_publication_namespace WHERE pnpubid = p.oid AND pnnspid = relnamespace"
+          : "SELECT NULL::oid";
+  // A table that is not named there can go unlogged, or to another schema, and come back.
+  const Rows found = connection_.rows(std::format(R"(
+      SELECT CASE WHEN puballtables THEN p.oid ELSE coalesce(r.oid, ({})) END,
         pubinsert AND pubupdate AND pubdelete AND pubtruncate AND (pubviaroot OR relkind <> 'p')
-          AND to_jsonb(r) ->> 'prqual' IS NULL AND to_jsonb(r) ->> 'prattrs' IS NULL
+          AND to_jsonb(r) ->> 'prqual' IS NULL AND to_jsonb(r) ->> 'prattrs' IS NULL,
+        concat_ws(' ', p.xmin, CASE WHEN r.oid IS NULL THEN relfilenode END, (
+          SELECT d.xmin FROM pg_depend d WHERE r.oid IS NULL AND NOT puballtables AND classid = 'pg_class'::regclass
+            AND objid = c.oid AND refclassid = 'pg_namespace'::regclass))
       FROM pg_publication p JOIN pg_class c ON c.oid = $2 LEFT JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = c.oid
       WHERE pubname = $1)",
-                                      {publication_, std::to_string(table)});
-  if (found.empty()) return 0;
+                                                  by_schema),
+                                      {publication_, std::to_string(table.oid)});
+  if (found.empty()) return {};
   if (found[0][1] != "t") {
     throw config_error("the publication " + shown(publication_) +
                        " leaves out some of the table's changes; it must publish every operation, row and "
                        "column, with publish_via_partition_root");
   }
-  return parse_number<uint32_t>(found[0][0]).value_or(0);
+  return {to_oid(found[0][0]), found[0][2]};
 }
 
 bool Slot::has_publication() {
@@ -104,7 +128,7 @@ std::string Slot::hazard(const TableFacts& table) {
   if (!breaks && !may_break) return "";
   const bool is_anothers = has_publication() && !made_publication();
   // Its owner has put it there, and Weir's reading changes nothing about that.
-  if (is_anothers && membership(table.oid) != 0) return "";
+  if (is_anothers && membership(table).id != 0) return "";
   if (breaks && std::ranges::any_of(table.attributes, &Attribute::generated))
     return "its replica identity has a generated column, so from PostgreSQL 18 on publishing it would make "
            "its "
@@ -141,13 +165,13 @@ void Slot::publish(const TableFacts& table) {
         identifier(publication_), literal(own_mark)));
   }
   guard_publication();
-  if (membership(table.oid) == 0)
+  if (membership(table).id == 0)
     connection_.execute(
         std::format("ALTER PUBLICATION {} ADD TABLE ONLY {}", identifier(publication_), table.sql_name));
 }
 
 void Slot::withdraw(const TableFacts& table) {
-  if (made_publication() && membership(table.oid) != 0)
+  if (made_publication() && membership(table).id != 0)
     connection_.execute(
         std::format("ALTER PUBLICATION {} DROP TABLE ONLY {}", identifier(publication_), table.sql_name));
 }
@@ -157,31 +181,46 @@ void Slot::withdraw_all_but(const std::set<uint32_t>& tables) {
   for (const auto& row : connection_.rows("SELECT prrelid, prrelid::regclass FROM pg_publication_rel JOIN "
                                           "pg_publication p ON p.oid = prpubid WHERE pubname = $1",
                                           {publication_})) {
-    const uint32_t oid = parse_number<uint32_t>(row[0]).value_or(0);
+    const uint32_t oid = to_oid(row[0]);
     if (!tables.contains(oid)) withdraw({.oid = oid, .sql_name = row[1]});
   }
 }
 
-void Slot::drop_slot() {
+bool Slot::drop_slot() {
   wait_until_free();
-  connection_.execute(
-      "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = $1 AND "
-      "database = current_database() AND plugin = 'pgoutput'",
-      {name_});
+  return connection_.execute(
+             "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = $1 AND "
+             "database = current_database() AND plugin = 'pgoutput'",
+             {name_}) > 0;
 }
 
 void Slot::remove() {
-  drop_slot();
+  if (drop_slot()) connection_.context().log(WEIR_LOG_INFO, "dropped the slot " + name_);
   if (!made_publication()) return;
   connection_.execute("DROP PUBLICATION " + identifier(publication_));
+  connection_.context().log(WEIR_LOG_INFO, "dropped the publication " + shown(publication_));
   guard_.remove_if_unused();
+}
+
+void Slot::warn_of_namesakes() {
+  for (const auto& row : connection_.rows(
+           "SELECT slot_name FROM pg_replication_slots WHERE starts_with(slot_name, $1) AND slot_name <> $2",
+           {stem_, name_})) {
+    connection_.context().warn(
+        "the slot " + row[0] +
+        " belongs to this pipeline's name and another target; if that target is gone, drop "
+        "the slot and its publication, or the server will keep its log for ever");
+  }
 }
 
 // Only a new slot gives a snapshot, so a table that comes later gets a temporary one. The server waits for
 // the transactions under way, among them those that wrote to the table before it was published.
 Lsn Slot::with_snapshot(Connection& replication, const std::function<void(const std::string&)>& import) {
   const bool temporary = confirmed().has_value();
-  if (!temporary) drop_slot();
+  if (!temporary) {
+    drop_slot();
+    warn_of_namesakes();
+  }
   const std::string name = temporary ? "weir_load_" + replication.value("SELECT pg_backend_pid()") : name_;
   connection_.context().verbose("making the slot " + name +
                                 ", which waits for the transactions that are under way");
@@ -225,7 +264,7 @@ Shortcomings Slot::check_server() {
 }
 
 Shortcomings Slot::check_table(const TableFacts& table) {
-  if (membership(table.oid) != 0) return {};
+  if (membership(table).id != 0) return {};
   const bool owns_publication =
       connection_.value("SELECT pg_has_role(pubowner, 'USAGE') FROM pg_publication WHERE pubname = $1",
                         {publication_}) != "f";

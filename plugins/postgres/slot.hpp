@@ -5,6 +5,7 @@
 
 #include "plugins/postgres/capture.hpp"
 #include "plugins/postgres/guard.hpp"
+#include "plugins/postgres/position.hpp"
 
 namespace weir::postgres {
 
@@ -18,13 +19,16 @@ class Slot {
   // The place before which the log is gone. Nothing if the slot is missing, or the server has given it up.
   std::optional<Lsn> confirmed();
   std::optional<int64_t> lag();
-  // Throws unless the log still holds all that follows the position.
+  // Whether the log still has all that follows the position. The second throws if not.
+  bool holds(Lsn position);
   void check_holds(Lsn position);
   // Until a reader that has just gone has let go of it.
   void wait_until_free();
 
-  // Changes whenever the table enters the publication, and is 0 while it is outside.
-  uint32_t membership(uint32_t table);
+  // Whether a column of the table was altered in the part of the log that it holds.
+  bool may_hold_migration(const TableFacts& table);
+
+  Membership membership(const TableFacts& table);
   // Why publishing the table could make the source's own writes fail, or "".
   std::string hazard(const TableFacts& table);
   // Why the table's changes cannot or must not be read, or "". `key` is the manifest's, if it names one.
@@ -47,10 +51,12 @@ class Slot {
  private:
   bool has_publication();
   bool made_publication();
-  void drop_slot();
+  bool drop_slot();
+  void warn_of_namesakes();
 
   Connection& connection_;
   Guard guard_{connection_};
+  std::string stem_;  // Of the default name.
   std::string name_;
   std::string publication_;
 };

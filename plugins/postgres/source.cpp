@@ -11,7 +11,7 @@ About PostgresSource::about() {
   return {.name = "postgres",
           .summary = "The tables, views and queries of PostgreSQL, and the changes in its log",
           .capabilities = WEIR_SOURCE_QUERIES | WEIR_SOURCE_GREATEST,
-          .options = {url_option(),
+          .options = {url_option(), password_option(),
                       Option::boolean("changes", "Read changes from the log, by logical replication")
                           .by_default(false),
                       Option::text("slot", "The replication slot; by default it is named after the pipeline"),
@@ -25,7 +25,7 @@ void PostgresSource::validate(const Json& options) {
 }
 
 PostgresSource::PostgresSource(const Setup& setup)
-    : address_{setup.options.at("url"), "", postgres_sql::reader_name},
+    : address_{setup.options.at("url"), setup.options.value("password", ""), "", postgres_sql::reader_name},
       read_only_(setup.read_only),
       connection_(address_, setup.context) {
   if (setup.options.at("changes") == true) slot_.emplace(connection_, setup);
@@ -38,7 +38,7 @@ void PostgresSource::cancel() noexcept {
 }
 
 std::vector<Dataset> PostgresSource::list() {
-  auto datasets = catalog_.list();
+  auto datasets = postgres_sql::listed_tables(connection_.rows(postgres_sql::list_tables));
   for (Dataset& dataset : datasets) {
     listed_[dataset.full_name()] = dataset;
     if (slot_ && (dataset.flags & WEIR_DATASET_VIEW) == 0) dataset.group = log_group;
@@ -80,33 +80,23 @@ Dataset PostgresSource::describe(const Selection& wanted) {
 }
 
 void PostgresSource::describe_feed(const TableFacts& table, const Selection& wanted, Dataset& dataset) {
-  dataset.flags |= WEIR_DATASET_FEED | WEIR_DATASET_LOADS_ALONE;
+  dataset.flags |= WEIR_DATASET_FEED | WEIR_DATASET_LOADS_ALONE | WEIR_DATASET_WATCHED;
   dataset.group = log_group;
-  const Position position = wanted.checkpoint.empty() ? Position() : Position(wanted.checkpoint);
-  std::vector<std::string> generated;
-  dataset.columns.clear();
-  for (const Attribute& attribute : table.attributes) {
-    if (attribute.generated) {
-      generated.push_back(shown(attribute.field.column.name));
-    } else {
-      dataset.columns.push_back(position.column_of(attribute));
-    }
+  if (wanted.checkpoint.empty()) return;
+  const Position position(wanted.checkpoint);
+  position.lineage.value_or(Lineage()).check(connection_, position.lsn);
+  for (size_t i = 0; i < table.attributes.size() && table.oid == position.table; ++i) {
+    const std::string former = position.column_of(table.attributes[i]).meta(WEIR_META_RENAMED_FROM);
+    if (!former.empty()) dataset.columns[i].metadata[WEIR_META_RENAMED_FROM] = former;
   }
-  if (!generated.empty())
-    dataset.note = "the log leaves out its generated columns, " + join(generated) +
-                   "; an 'add' transform can make them again";
-  if (wanted.checkpoint.empty()) {
-    if (!generated.empty() && !read_only_)
-      connection_.context().warn(dataset.full_name() + ": " + dataset.note);
-    return;
+  const Membership membership = slot_->membership(table);
+  dataset.note = position.break_in_log(table, membership);
+  // A run first reads the log to its end, for history's sake, and that read asks for the backfill.
+  if (dataset.note.empty() && (read_only_ || !slot_->holds(position.lsn))) {
+    dataset.note = unlogged_change(*slot_, position, table, membership, wanted);
+    if (dataset.note.empty()) slot_->check_holds(position.lsn);
   }
-  if (const std::string change = position.unlogged_change(table, slot_->membership(table.oid));
-      !change.empty()) {
-    dataset.flags |= WEIR_DATASET_STALE;
-    dataset.note = change;
-    return;
-  }
-  slot_->check_holds(position.lsn);
+  if (!dataset.note.empty()) dataset.flags |= WEIR_DATASET_STALE;
 }
 
 uint32_t PostgresSource::split(const Read& read) {

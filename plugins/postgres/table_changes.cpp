@@ -1,5 +1,7 @@
 #include "plugins/postgres/table_changes.hpp"
 
+#include "plugins/common/widening.hpp"
+
 namespace weir::postgres {
 namespace {
 
@@ -18,26 +20,82 @@ std::array<char, 28> sequence_of(const Moment& moment) {
 
 }  // namespace
 
-TableChanges::TableChanges(const Selection& wanted, const TableFacts& present, Context context, Output out)
-    : wanted_(wanted),
-      position_(wanted.checkpoint),
-      present_(logged_attributes(present)),
-      context_(std::move(context)),
-      out_(std::move(out)) {
-  for (const Attribute& attribute : present.attributes) {
-    if (attribute.generated) generated_.insert(attribute.field.column.name);
+TableChanges::TableChanges(Connection& connection, const Selection& wanted, Output out)
+    : connection_(connection), wanted_(wanted), out_(std::move(out)), position_(wanted.checkpoint) {}
+
+void TableChanges::start(Slot& slot, TableFacts table, const Membership& membership) {
+  for (const Attribute& attribute : table.attributes) {
+    if (const auto type =
+            position_.definition ? position_.definition->type_of(attribute.number) : std::nullopt)
+      types_.emplace(attribute.field.column.name, *type);
   }
+  watch_.emplace(slot, position_, std::move(table), membership, wanted_);
+}
+
+void TableChanges::give_up(std::string reason) {
+  if (position_.outdated.empty()) position_.outdated = std::move(reason);
+}
+
+bool TableChanges::look_at_rows(int64_t most_bytes) {
+  return watch_ && watch_->look_at_rows(
+                       connection_,
+                       wanted_.key.empty() ? columns_of(watch_->table().fields()).key().names() : wanted_.key,
+                       most_bytes);
 }
 
 void TableChanges::set_relation(const message::Relation& relation, std::vector<Field> fields) {
   next_relation_.emplace(relation, std::move(fields));
 }
 
+// A name that is newer than the checkpoint may be newer than the selection too, so it is left to the host.
+bool TableChanges::is_wanted(const Column& column) const {
+  return wanted_.wants(column) || !first_columns_.contains(column.name);
+}
+
+// What each of its columns is now. Null for one that is gone.
+std::vector<const Attribute*> TableChanges::attributes_of(const message::Relation& relation) const {
+  std::vector<const Attribute*> attributes;
+  for (const auto& column : relation.columns) {
+    const auto known = position_.columns.find(column.name);
+    const int number = known != position_.columns.end() ? known->second : 0;
+    const auto now = std::ranges::find_if(present(), [&](const Attribute& one) {
+      return number != 0 ? one.number == number : one.field.column.name == column.name;
+    });
+    attributes.push_back(now != present().end() ? &*now : nullptr);
+  }
+  return attributes;
+}
+
+// Why the target cannot take rows of this shape as changes, or "".
+std::string TableChanges::misfit(const std::vector<Field>& fields,
+                                 const std::vector<const Attribute*>& attributes) {
+  for (size_t place = 0; place < fields.size(); ++place) {
+    const Column& logged = fields[place].column;
+    if (attributes[place] == nullptr && !position_.columns.contains(logged.name))
+      return "a column was named " + shown(logged.name) + " for a while";
+    const std::string& name =
+        attributes[place] != nullptr ? attributes[place]->field.column.name : logged.name;
+    if (is_lossy(std::exchange(types_.try_emplace(name, logged.type).first->second, logged.type),
+                 logged.type))
+      return "the column " + shown(name) + " changed its type";
+  }
+  for (const Attribute& attribute : present()) {
+    const Column& column = attribute.field.column;
+    if (attribute.generated && types_.contains(column.name) && is_lossy(types_.at(column.name), column.type))
+      return "the column " + shown(column.name) + " changed its type";
+  }
+  return "";
+}
+
 // Columns go by the names that they have now, so that the key is found however late its changes are read.
 void TableChanges::take_relation() {
   const auto [relation, fields] = *std::exchange(next_relation_, std::nullopt);
   flush();
+  const auto attributes = attributes_of(relation);
+  if (!appends()) give_up(misfit(fields, attributes));
+  if (!position_.outdated.empty()) return;
   std::map<std::string, int> numbers;
+  std::map<int, GeneratedValues::Logged> logged;
   width_ = fields.size();
   fields_.clear();
   places_.clear();
@@ -45,31 +103,46 @@ void TableChanges::take_relation() {
   identifies_key_ = true;
   for (size_t place = 0; place < fields.size(); ++place) {
     Field field = fields[place];
-    const std::string& logged_name = relation.columns[place].name;
-    const auto known = position_.columns.find(logged_name);
-    if (known == position_.columns.end() && generated_.contains(logged_name)) continue;
-    const int number = known != position_.columns.end() ? known->second : 0;
-    const auto now = std::ranges::find_if(present_, [&](const Attribute& one) {
-      return number != 0 ? one.number == number : one.field.column.name == logged_name;
-    });
-    numbers[logged_name] = now != present_.end() ? now->number : number;
-    if (now != present_.end()) {
+    const Attribute* now = attributes[place];
+    // Another's publication may send them.
+    if (now != nullptr && now->generated) continue;
+    const auto known = position_.columns.find(field.column.name);
+    numbers[field.column.name] =
+        now != nullptr ? now->number : (known != position_.columns.end() ? known->second : 0);
+    if (now != nullptr) {
+      logged[now->number] = {place, relation.columns[place].type};
       const Column column = position_.column_of(*now);
       field.column.name = column.name;
       field.column.key = column.key;
       if (column.metadata.contains(WEIR_META_RENAMED_FROM))
         field.column.metadata[WEIR_META_RENAMED_FROM] = column.meta(WEIR_META_RENAMED_FROM);
+      if (!is_wanted(field.column)) continue;
     }
-    // A column that is newer than the selection is left to the host.
-    if (now != present_.end() && !wanted_.wants(field.column)) continue;
     const bool in_key =
         wanted_.key.empty() ? field.column.key > 0 : std::ranges::count(wanted_.key, field.column.name) > 0;
     identifies_key_ = identifies_key_ && (!in_key || relation.columns[place].identifies);
     fields_.push_back(std::move(field));
     places_.push_back(place);
   }
+  add_generated(logged, numbers);
   position_.columns = std::move(numbers);
   announce();
+}
+
+void TableChanges::add_generated(const std::map<int, GeneratedValues::Logged>& logged,
+                                 std::map<std::string, int>& numbers) {
+  std::vector<int> wanted;
+  for (const Attribute& attribute : present()) {
+    if (!attribute.generated) continue;
+    numbers[attribute.field.column.name] = attribute.number;
+    if (!is_wanted(attribute.field.column)) continue;
+    wanted.push_back(attribute.number);
+    fields_.push_back({position_.column_of(attribute), attribute.field.form});
+  }
+  generated_.reset();
+  if (!wanted.empty())
+    generated_ = std::make_unique<GeneratedValues>(connection_, watch_->table(), wanted, logged,
+                                                   watch_->is_as_defined());
 }
 
 void TableChanges::announce() {
@@ -85,18 +158,21 @@ void TableChanges::announce() {
   for (const size_t column : marked_)
     schema.emplace_back(WEIR_COLUMN_UNCHANGED_PREFIX + fields_[column].column.name, Kind::boolean);
   out_.schema(schema, WEIR_FEED_ORDERED);
-  writer_.emplace(std::move(schema), context_, out_);
+  writer_.emplace(std::move(schema), connection_.context(), out_);
 }
 
-void TableChanges::announce_present_columns() {
-  message::Relation relation{};
-  std::vector<Field> fields;
-  for (const Attribute& attribute : present_) {
-    relation.columns.push_back({.name = attribute.field.column.name, .identifies = true});
-    fields.push_back(attribute.field);
+void TableChanges::finish(const std::optional<TableFacts>& now) {
+  // The log tells of a table's new columns only with its next change.
+  if (position_.outdated.empty() && now && now->attributes == present()) {
+    message::Relation relation{};
+    for (const Attribute& attribute : present())
+      relation.columns.push_back(
+          {.name = attribute.field.column.name, .type = attribute.type, .identifies = true});
+    set_relation(relation, now->fields());
+    take_relation();
   }
-  set_relation(relation, std::move(fields));
-  take_relation();
+  if (watch_) give_up(watch_->finish());
+  if (position_.outdated.empty() && watch_->rows()) out_.facts(Json{{"rows", *watch_->rows()}}.dump());
 }
 
 bool TableChanges::key_changed(const message::Change& change) const {
@@ -121,20 +197,34 @@ void TableChanges::append(size_t column, Form form, const message::Cell& cell) {
   }
 }
 
-void TableChanges::add(const message::Change& change, const Moment& moment) {
-  if (moment.commit < position_.lsn) return;
+bool TableChanges::reach(const Moment& moment) {
+  if (moment.commit < position_.lsn || !position_.outdated.empty()) return false;
+  for (const uint32_t oid : std::exchange(next_partitions_, {})) watch_->note_partition(oid);
   if (next_relation_) take_relation();
+  return position_.outdated.empty();
+}
+
+void TableChanges::add(const message::Change& change, const Moment& moment) {
+  if (!reach(moment)) return;
   const auto row = change.operation == 'D' ? change.before : change.after;
   if (!writer_ || row.size() != width_ || (!change.before.empty() && change.before.size() != width_))
     Wire::malformed();
   if (change.operation != 'I' && !identifies_key_) {
-    out_.reject(
-        {"the transaction at " + format_lsn(moment.commit),
-         "the table's replica identity lacked the key then, so the row is unknown; run with --reload"});
-    return;
+    give_up("its replica identity lacked the key for a while");
+  } else if (watch_->wants_keys() && change.operation != 'D' && !is_known_row(change)) {
+    give_up("a partition was attached, and may have had rows in it");
+  } else if (const auto left = less_what_was_loaded(change, moment.commit)) {
+    watch_->count(change.operation, moment.transaction);
+    write(*left, moment);
   }
+}
 
-  if (const auto left = less_what_was_loaded(change, moment.commit)) write(*left, moment);
+bool TableChanges::is_known_row(const message::Change& change) {
+  std::vector<std::string_view> key;
+  key.reserve(key_.size());
+  for (const size_t part : key_) key.push_back(change.after[places_[part]].text);
+  return watch_->note_row(key,
+                          std::ranges::count(change.after, State::unchanged, &message::Cell::state) == 0);
 }
 
 std::optional<message::Change> TableChanges::less_what_was_loaded(message::Change change, Lsn commit) const {
@@ -153,7 +243,7 @@ std::optional<message::Change> TableChanges::less_what_was_loaded(message::Chang
 void TableChanges::write(const message::Change& change, const Moment& moment) {
   const auto row = change.operation == 'D' ? change.before : change.after;
   bool needs_more_columns = false;
-  cells_.resize(fields_.size());
+  cells_.resize(places_.size());
   for (size_t i = 0; i < cells_.size(); ++i) {
     cells_[i] = row[places_[i]];
     if (cells_[i].state != State::unchanged) continue;
@@ -171,6 +261,8 @@ void TableChanges::write(const message::Change& change, const Moment& moment) {
   RowWriter& writer = *writer_;
   size_t column = 0;
   for (; column < cells_.size(); ++column) append(column, fields_[column].form, cells_[column]);
+  if (generated_) generated_->add(change, moment.transaction);
+  column = fields_.size();
   const auto sequence = sequence_of(moment);
   writer[column++].append_bytes({&change.operation, 1});
   writer[column++].append_bytes({sequence.data(), sequence.size()});
@@ -183,23 +275,36 @@ void TableChanges::write(const message::Change& change, const Moment& moment) {
 }
 
 void TableChanges::truncate(const Moment& moment) {
-  if (moment.commit < position_.lsn) return;
-  if (next_relation_) take_relation();
+  if (!reach(moment)) return;
   flush();
+  watch_->note_truncate();
   // What was loaded later goes too, so every change from here on is needed.
   position_.later_loads.clear();
   out_.truncate(moment.time);
 }
 
 void TableChanges::flush() {
-  if (writer_ && (*writer_)[0].size() > 0) writer_->flush();
+  if (!writer_ || (*writer_)[0].size() == 0) return;
+  if (generated_) {
+    generated_->take([&](size_t column, const message::Cell& cell) {
+      const Form form = fields_[places_.size() + column].form;
+      append(places_.size() + column, form == Form::money ? Form::numeric : form, cell);
+    });
+  }
+  writer_->flush();
 }
 
-void TableChanges::checkpoint(Lsn reached) {
+void TableChanges::checkpoint(Lsn reached, const Lineage& lineage) {
   flush();
+  // The clock alone is no reason for a commit.
+  if (reached > position_.lsn || !position_.lineage || !position_.lineage->is_same_run(lineage)) {
+    const Lsn witness = std::max(lineage.witness, position_.lineage ? position_.lineage->witness : 0);
+    position_.lineage = lineage;
+    position_.lineage->witness = witness;
+  }
   position_.lsn = std::max(position_.lsn, reached);
   std::erase_if(position_.later_loads, [&](const auto& load) { return load.second <= position_.lsn; });
-  out_.checkpoint(position_.to_checkpoint(), 0, stale_ ? WEIR_CHECKPOINT_STALE : 0U);
+  out_.checkpoint(position_.to_checkpoint(), 0, position_.outdated.empty() ? 0U : WEIR_CHECKPOINT_STALE);
 }
 
 }  // namespace weir::postgres

@@ -1,7 +1,8 @@
 // Turns one table's messages into its feed.
 #pragma once
 
-#include "plugins/postgres/capture.hpp"
+#include "plugins/postgres/generated_values.hpp"
+#include "plugins/postgres/table_watch.hpp"
 
 namespace weir::postgres {
 
@@ -10,51 +11,69 @@ struct Moment {
   Lsn commit = 0;
   uint64_t number = 0;  // Within its transaction.
   int64_t time = 0;
+  uint32_t transaction = 0;
 };
 
 class TableChanges {
  public:
-  // `present` is the table as it was before the read began, if it is still the one of the checkpoint.
-  TableChanges(const Selection& wanted, const TableFacts& present, Context context, Output out);
+  TableChanges(Connection& connection, const Selection& wanted, Output out);
 
   Position& position() { return position_; }
-  const std::vector<Attribute>& present() const { return present_; }
+  // One of these two comes first. See TableWatch for the arguments.
+  void start(Slot& slot, TableFacts table, const Membership& membership);
+  // Only a backfill can go on from here, so the feed ends.
+  void give_up(std::string reason);
+  // See TableWatch.
+  bool look_at_rows(int64_t most_bytes);
+  bool is_partitioned() const { return watch_ && watch_->table().kind == 'p'; }
 
   // These skip what the checkpoint covers. `fields` are the relation's.
   void set_relation(const message::Relation& relation, std::vector<Field> fields);
+  void set_partition(uint32_t oid) { next_partitions_.push_back(oid); }
   void add(const message::Change& change, const Moment& moment);
   void truncate(const Moment& moment);
 
   void flush();
-  // For when the table is known to have had its present columns at the place reached.
-  void announce_present_columns();
-  // The table has changed in a way that the log does not tell.
-  void mark_stale() { stale_ = true; }
-  void checkpoint(Lsn reached);
+  // `now` is the table as it is after the read.
+  void finish(const std::optional<TableFacts>& now);
+  void checkpoint(Lsn reached, const Lineage& lineage);
 
  private:
+  const std::vector<Attribute>& present() const { return watch_->table().attributes; }
+  bool appends() const { return wanted_.is(WEIR_SELECTION_APPENDS); }
+  bool is_wanted(const Column& column) const;
+  // False if the change is to be skipped.
+  bool reach(const Moment& moment);
   // What is left of a change, given the rows that a resumed load read after it.
   std::optional<message::Change> less_what_was_loaded(message::Change change, Lsn commit) const;
+  bool is_known_row(const message::Change& change);
   void write(const message::Change& change, const Moment& moment);
+  std::vector<const Attribute*> attributes_of(const message::Relation& relation) const;
+  std::string misfit(const std::vector<Field>& fields, const std::vector<const Attribute*>& attributes);
   void take_relation();
+  void add_generated(const std::map<int, GeneratedValues::Logged>& logged,
+                     std::map<std::string, int>& numbers);
   void announce();
   bool key_changed(const message::Change& change) const;
   void append(size_t column, Form form, const message::Cell& cell);
 
+  Connection& connection_;
   const Selection& wanted_;
-  Position position_;
-  std::vector<Attribute> present_;
-  std::set<std::string> generated_;  // Another's publication may send these, which the feed leaves out.
-  Context context_;
   Output out_;
-  bool stale_ = false;
+  Position position_;
+  std::map<std::string, int> first_columns_ = position_.columns;
+  std::optional<TableWatch> watch_;
+  std::map<std::string, Type> types_;  // That the feed has had, by the columns' present names.
 
-  // A relation counts from its first change that is not skipped.
+  // These count from the next change that is not skipped.
   std::optional<std::pair<message::Relation, std::vector<Field>>> next_relation_;
+  std::vector<uint32_t> next_partitions_;
+
   size_t width_ = 0;
-  std::vector<Field> fields_;   // Those wanted.
-  std::vector<size_t> places_;  // Of each in a tuple.
+  std::vector<Field> fields_;   // Those wanted, the generated ones last.
+  std::vector<size_t> places_;  // In a tuple, of each that is not generated.
   std::vector<size_t> key_;     // Indexes into `fields_`, as are the marked ones.
+  std::unique_ptr<GeneratedValues> generated_;
   bool identifies_key_ = true;
   // These columns slow a merge down, so the feed has them only from when they are first needed.
   bool has_old_key_ = false;

@@ -63,8 +63,7 @@ TableRead::TableRead(Connection& connection, Catalog& catalog, const Address& ad
     may_split = may_lock;
   }
   const TableFacts table = find_table();
-  for (const Attribute& attribute : slot != nullptr ? logged_attributes(table) : table.attributes)
-    fields_.push_back(attribute.field);
+  fields_ = table.fields();
   if (may_split && !wanted_.range && !wanted_.is(WEIR_SELECTION_GREATEST)) split(table, read.part_count);
   rounds_ = KeyRounds::plan(connection_, table, wanted_, parts());
 }
@@ -106,6 +105,10 @@ void TableRead::begin_first_load(Slot& slot) {
     connection_.execute(std::format("{}; SET TRANSACTION SNAPSHOT {}; LOCK {} IN ACCESS SHARE MODE",
                                     begin_snapshot, literal(snapshot), relation_));
   });
+  // A restore that loses this mark loses rows of the snapshot too.
+  const Lsn witness = mark_log(replication);
+  Lineage lineage = Lineage::of(replication);
+  lineage.witness = witness;
   // The catalog's tables are read as of the snapshot, but these functions and the COPY see the present.
   const TableFacts table = find_table();
   const std::string rewritten = connection_.value(R"(
@@ -115,8 +118,12 @@ void TableRead::begin_first_load(Slot& slot) {
   if (rewritten == "t") throw retry_error("the table was rewritten just as its load began");
   const auto loaded_up_to = LoadRanges(wanted_).after();
   Position position =
-      loaded_up_to ? Position(wanted_.checkpoint) : Position(lsn, table, slot.membership(table.oid));
-  if (loaded_up_to) position.later_loads.emplace_back(*loaded_up_to, lsn);
+      loaded_up_to ? Position(wanted_.checkpoint) : Position(lsn, table, slot.membership(table));
+  if (loaded_up_to) {
+    position.later_loads.emplace_back(*loaded_up_to, lsn);
+  } else {
+    position.lineage = lineage;
+  }
   checkpoint_ = position.to_checkpoint();
 }
 

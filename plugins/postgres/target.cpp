@@ -34,7 +34,8 @@ class PostgresLink : public sql::Link {
  public:
   explicit PostgresLink(const Setup& setup)
       : dialect_(dialect_for(setup.options)),
-        connection_({setup.options.at("url"), setup.database}, setup.context) {}
+        connection_({setup.options.at("url"), setup.options.value("password", ""), setup.database},
+                    setup.context) {}
 
   const sql::Dialect& dialect() const override { return dialect_; }
   std::string mark(size_t number) const override { return "$" + std::to_string(number); }
@@ -79,7 +80,7 @@ About PostgresTarget::about() {
       .name = "postgres",
       .summary = "Tables in PostgreSQL",
       .capabilities = sql::sql_target_capabilities,
-      .options = {url_option(),
+      .options = {url_option(), password_option(),
                   Option::choice("clear",
                                  "How a reload empties a table; truncate is quicker, but readers wait for it",
                                  {"delete", "truncate"})

@@ -1,12 +1,17 @@
 """Whatever happens to a database or a folder, a run that says `ok` leaves an equal table. WEIR_LIVES sets how many are tried."""
 
+import functools
 import os
+from contextlib import ExitStack, closing
 
 import pytest
 
+from tests.support import databases
 from tests.support.folder_lives import play_folder_life
 from tests.support.lives import play_life
+from tests.support.log_lives import play_log_life
 from tests.support.sampling import sample
+from tools import servers
 
 LIVES = int(os.environ.get("WEIR_LIVES", "40"))
 
@@ -23,3 +28,18 @@ def test_a_watermark_keeps_up_with_a_life(project, postgres, plugin, seed):
 @pytest.mark.parametrize("seed", sample(range(LIVES), 0, 1, 2, 3))
 def test_a_table_keeps_up_with_a_drop_folders_life(project, seed):
     play_folder_life(project, seed)
+
+
+@pytest.fixture(scope="module")
+def spare_servers():
+    """By version. A small log keeps their data folders quick to copy."""
+    settings = ["max_wal_size=32MB", "min_wal_size=32MB", "jit=off"]
+    with ExitStack() as started:
+        yield functools.cache(
+            lambda version: started.enter_context(closing(servers.Postgres(*settings, version=version)))
+        )
+
+
+@pytest.mark.parametrize("seed", sample(range(LIVES), 0, 1, 2, 3))
+def test_the_log_keeps_up_with_a_life(project, spare_servers, seed):
+    play_log_life(project, databases.Postgres(spare_servers([16, 18][seed % 2]), f"life{seed}"), seed)

@@ -141,13 +141,11 @@ def test_a_truncate_removes_what_came_before_it(project_on, source, target):
 def test_schema_changes_come_in_the_order_of_the_log(project, source):
     project.manifest(defaults={"history": True})
     project.run()
-    source.sql(
-        "ALTER TABLE t ADD p int; INSERT INTO t VALUES (3, 'c', 1); ALTER TABLE t ADD q int NOT NULL DEFAULT 3"
-    )
-    project.run()
-    assert project.command("status").dataset()["incomplete_columns"] == ["p", "q"]
+    source.sql("ALTER TABLE t ADD p int; INSERT INTO t VALUES (3, 'c', 1); ALTER TABLE t ADD q int")
+    assert project.run().counts() == {"read": 1, "inserted": 1}
+    assert project.command("status").dataset()["incomplete_columns"] == []
     source.sql("""INSERT INTO t VALUES (4, 'd', 1, 1); ALTER TABLE t RENAME v TO w; ALTER TABLE t RENAME id TO k; ALTER TABLE t ALTER p TYPE bigint;
-                  UPDATE t SET p = 5000000000 WHERE k = 3; ALTER TABLE t DROP q; INSERT INTO t VALUES (5, 'e', 1)""")
+                  UPDATE t SET p = 5000000000, q = 3 WHERE k = 3; ALTER TABLE t DROP q; INSERT INTO t VALUES (5, 'e', 1)""")
     project.run()
     assert list(project.types("t")) == ["k", "w", "p", "q"]
     assert project.rows("t") == [
@@ -183,7 +181,7 @@ def test_schema_changes_come_in_the_order_of_the_log(project, source):
         ("DROP PUBLICATION p; UPDATE t SET v = NULL", "taken out of the publication"),
     ],
 )
-def test_what_the_log_does_not_tell_loads_the_table_anew(project, source, change, reason):
+def test_what_the_log_does_not_tell_is_backfilled(project, source, change, reason):
     project.manifest(source=project.settings["source"] | {"publication": "p"})
     project.run()
     source.sql(change)
@@ -212,7 +210,7 @@ def test_a_partitioned_table_is_one_table(project, postgres):
         ("DROP TABLE p0", True),
     ):
         postgres.sql(change)
-        assert ("loading it anew" in project.run().err) == reloads
+        assert ("backfilling it" in project.run().err) == reloads
         assert "".join(f"{key}|{value}\n" for key, value in project.rows("t")) == postgres.sql(
             "SELECT * FROM t ORDER BY id"
         )
@@ -252,7 +250,7 @@ def test_what_cannot_be_captured_is_reloaded_and_never_published(project, source
         assert plan["detect"] == ("reload" if name in reasons else "source") and reasons.get(
             name, ""
         ) in plan.get("note", "")
-    assert "generated columns, 'm'" in plans["made"]["note"] and published(source) == []
+    assert published(source) == []
     project.run()
     assert published(source) == ["indexed", "keyed", "made", "t"]
     names = [name for name in plans if name not in ("t", "v")]
@@ -263,7 +261,7 @@ def test_what_cannot_be_captured_is_reloaded_and_never_published(project, source
         )
     )
     project.run()
-    assert [project.rows(name) for name in names] == [[(2,)]] * len(names)
+    assert all(project.rows(name) == [(2, 4) if name == "made" else (2,)] for name in names)
 
     source.sql("ALTER TABLE t DROP CONSTRAINT t_pkey")
     project.run()

@@ -234,7 +234,7 @@ class Life:
         key = (self.next_key // PARTITION_KEYS + 1) * PARTITION_KEYS
         name, bounds = self.bounds(key)
         self.next_key = key + 2
-        self.sql(f"""CREATE TABLE {name} (LIKE t INCLUDING DEFAULTS);
+        self.sql(f"""CREATE TABLE {name} (LIKE t INCLUDING DEFAULTS INCLUDING GENERATED);
             INSERT INTO {name} (id, changed, n) VALUES ({key}, {self.old_stamp()}, 1), ({key + 1}, {self.old_stamp()}, 2);
             ALTER TABLE t ATTACH PARTITION {name} {bounds}""")
 

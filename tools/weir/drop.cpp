@@ -4,6 +4,7 @@
 #include <iostream>
 #include <ranges>
 
+#include "core/plan/target_id.hpp"
 #include "core/report/text_table.hpp"
 #include "core/run/control_tables.hpp"
 #include "tools/weir/command.hpp"
@@ -23,7 +24,7 @@ Doomed find_doomed(core::Session& session, const core::Filter& filter) {
   for (const Scope& scope : session.scopes()) {
     const auto found = session.states().find(scope.name);
     if (found == session.states().end()) {
-      if (filter.datasets.empty())
+      if (filter.datasets.empty() && scope.name != core::target_id_scope)
         doomed.scopes.push_back({.name = scope.name, .generation = scope.generation});
       continue;
     }
@@ -76,17 +77,28 @@ void remove(core::Session& session, const Doomed& doomed, bool whole_pipeline) {
     }
     if (doomed.scopes.empty() && records.empty()) return;
     const Match own = core::rows_of_pipeline(session.manifest().name);
-    target.transact(doomed.scopes, [&] {
+    auto scopes = doomed.scopes;
+    // Once the datasets are gone, nothing else would tell that the slot is one of release 1.0.
+    if (const auto id = core::unsaved_target_id("", session.scopes()); id && session.target_id().empty())
+      scopes.push_back(*id);
+    target.transact(scopes, [&] {
       // From the last name back, so that a view goes before the table that it is named after.
       for (const Table& table : std::views::reverse(doomed.tables)) target.drop(table);
       for (const Table& table : records) target.write(table, WEIR_WRITE_DELETE, own.columns, own.rows);
     });
   });
+}
+
+// The target's id goes last, so that a drop that fails here can be tried again.
+void clean_up_sources(core::Session& session) {
   for (const auto& source : session.manifest().sources) {
-    if (whole_pipeline && source.plugin.component->extension<WeirCleanup>(WEIR_CLEANUP)) {
+    if (core::needs_cleanup(source))
       session.with_source(source, [](core::SourceHandle& handle) { handle.cleanup(); });
-    }
   }
+  session.with_target([&](core::TargetHandle& target) {
+    for (const Scope& id : target.load_scopes(core::target_id_scope))
+      target.transact({{.name = id.name, .generation = id.generation}});
+  });
 }
 
 int drop(Invocation& invocation) {
@@ -96,13 +108,15 @@ int drop(Invocation& invocation) {
   if (!filter.datasets.empty() && doomed.scopes.empty())
     throw core::Refusal("no loaded dataset matches " + shown(filter.datasets.front()));
   if (!invocation.has("yes")) confirm(doomed, invocation);
-  remove(*invocation.open(invocation.manifest(), core::Access::write), doomed, filter.datasets.empty());
+  const auto session = invocation.open(invocation.manifest(), core::Access::write);
+  remove(*session, doomed, filter.datasets.empty());
+  if (filter.datasets.empty()) clean_up_sources(*session);
   invocation.print({{"pipeline", invocation.pipeline()},
                     {"status", "ok"},
                     {"dropped", names_of(doomed.tables)},
                     {"kept", names_of(doomed.adopted)}},
                    doomed.scopes.empty()
-                       ? "there was nothing to drop\n"
+                       ? "there was nothing to drop in the target\n"
                        : lines("dropped", doomed.tables) + lines("kept the adopted", doomed.adopted));
   return exit_done;
 }

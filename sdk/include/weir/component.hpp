@@ -26,7 +26,8 @@ struct Setup {
         database(string_or_empty(request.database)),
         control_schema(string_or_empty(request.control_schema)),
         settings(parse_object(string_or_empty(request.settings))),
-        checkpoint(string_or_empty(request.checkpoint)) {}
+        checkpoint(string_or_empty(request.checkpoint)),
+        target_id(string_or_empty(request.target_id)) {}
 
   Context context;
   Json options;
@@ -36,6 +37,7 @@ struct Setup {
   std::string control_schema;
   Json settings;
   std::string checkpoint;
+  std::string target_id;
 };
 
 // A class may also have `static void validate(const Json& options)`, which throws what is wrong with them.

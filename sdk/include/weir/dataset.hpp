@@ -13,6 +13,7 @@ struct Dataset {
   std::string group;
   int64_t estimated_rows = 0;
   std::string note;
+  std::string id;
 
   Dataset() = default;
   Dataset(std::string schema, std::string table, uint32_t dataset_flags = 0, Schema all_columns = {})
@@ -71,6 +72,7 @@ inline Dataset import_dataset(const WeirDataset& from) {
   dataset.group = string_or_empty(from.group);
   dataset.estimated_rows = from.estimated_rows;
   dataset.note = string_or_empty(from.note);
+  dataset.id = string_or_empty(from.id);
   return dataset;
 }
 
@@ -86,6 +88,7 @@ void with_c_dataset(const Dataset& dataset, const Use& use) {
   c.columns = dataset.columns.empty() ? nullptr : columns.get();
   c.estimated_rows = dataset.estimated_rows;
   c.note = null_if_empty(dataset.note);
+  c.id = null_if_empty(dataset.id);
   use(&c);
 }
 

@@ -117,7 +117,7 @@ struct ArrowArray {
  * version. */
 #define WEIR_META_INCIDENTAL "weir.incidental"
 /* From a source's `describe`, since 1.1: any text that changes when a migration may have rewritten the
- * column's values. The host then backfills a table that a detector keeps up to date. */
+ * column's values. The host then backfills a table that it merges changes into. */
 #define WEIR_META_REVISION "weir.revision"
 /* From a target's `describe` and `map_types`, since 1.1: a JSON object that says which values of its type the
  * column cannot hold. A row that has one is a bad row. "length" is the most characters, or bytes of a binary
@@ -204,7 +204,7 @@ enum {
    * and `record` gives the details. */
   WEIR_EVENT_SCHEMA_CHANGE = 12,
 
-  /* Since 1.1, from a source to the detector that asked: `record` is a JSON object. See WEIR_SELECTION_FACTS
+  /* Since 1.1, from a source to whoever asked: `record` is a JSON object. See WEIR_SELECTION_FACTS
    * and WEIR_SELECTION_COUNTED. It is not passed on. */
   WEIR_EVENT_FACTS = 13
 };
@@ -367,7 +367,8 @@ typedef struct WeirStatements {
 /* A member of a group that, while it has no checkpoint, is first read on its own: see WEIR_SELECTION_FIRST.
  */
 #define WEIR_DATASET_LOADS_ALONE (1U << 3U)
-/* From `describe`: the checkpoint no longer holds, so the host loads the dataset anew. `note` says why. */
+/* From `describe`: the checkpoint no longer holds, so the host reads the dataset from its start, and mends or
+ * replaces its table. `note` says why. */
 #define WEIR_DATASET_STALE (1U << 4U)
 /* Since 1.1, from `list` and `describe`: a feed that may no longer have all that it delivered. To be
  * described and read from its start, it keeps its checkpoint and entries and gets WEIR_SELECTION_AGAIN,
@@ -376,6 +377,9 @@ typedef struct WeirStatements {
 /* A text column that such a feed may have. A rejected row whose place starts with its value is no longer one
  * when rows with that value come again without it. */
 #define WEIR_COLUMN_FILE "_weir_file"
+/* Since 1.1, with WEIR_DATASET_LOADS_ALONE: the source says WEIR_DATASET_STALE after any migration that
+ * changes old rows. Without it, the host backfills whenever a column is added or changes its type. */
+#define WEIR_DATASET_WATCHED (1U << 6U)
 
 typedef struct WeirDataset {
   uint32_t size;
@@ -390,6 +394,9 @@ typedef struct WeirDataset {
   /* What `plan` should say of it: why its changes cannot be read, say. With WEIR_DATASET_STALE, a phrase that
    * can follow "since". */
   const char* note;
+  /* Since 1.1, from `list`: a text that stays the same when the dataset is renamed, and that no other dataset
+   * ever has. When a dataset's name is gone, the host goes on with the one that has its id. */
+  const char* id;
 } WeirDataset;
 
 typedef struct WeirDatasetVisitor {
@@ -434,7 +441,8 @@ typedef struct WeirRange {
 #define WEIR_SELECTION_FACTS (1U << 5U)
 /* Also emit one FACTS event with "rows": how many the dataset has, whatever the range. Count them in the
  * read's own snapshot, or else before it. If the first key column is an integer, "key_sum" may give its sum
- * modulo 2^64, which shows a deleted row even where another has taken its place. */
+ * modulo 2^64, which shows a deleted row even where another has taken its place. In a read of a group, give
+ * the rows that the member has at the read's last checkpoint, and only if that is certain. */
 #define WEIR_SELECTION_COUNTED (1U << 6U)
 /* Emit only such an event, for exactly the rows in the range, which is one of an integer key column. Only a
  * source that has answered WEIR_SELECTION_COUNTED is asked. */
@@ -447,6 +455,8 @@ typedef struct WeirRange {
 #define WEIR_SELECTION_RETYPES (1U << 10U)
 /* Rows are merged by key, and nothing but the order in which they come says which of a key's counts. */
 #define WEIR_SELECTION_LAST_WINS (1U << 11U)
+/* Rows are kept as they were read, so a migration that changes old ones does not make the dataset stale. */
+#define WEIR_SELECTION_APPENDS (1U << 12U)
 
 /* What to describe or read of one dataset. */
 typedef struct WeirSelection {
@@ -806,6 +816,11 @@ typedef struct WeirOpen {
    * as in WEIR_SELECTION_FACTS). */
   const char* settings;
   const char* checkpoint;
+
+  /* Since 1.1, for a source that has WEIR_CLEANUP: a short text that tells this pipeline from one that has
+   * the same name and another target. Put it in the names of what you make in your system. It never changes
+   * once the pipeline has run, and so is absent for one that began without it. */
+  const char* target_id;
 } WeirOpen;
 
 typedef struct WeirComponent {

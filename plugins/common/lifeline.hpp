@@ -1,0 +1,60 @@
+// Ends a wait for a server that will never answer. TCP's keep-alive cannot tell that a proxy has stopped
+// forwarding, and no deadline suits every statement. So after a silence the server is asked, over another
+// connection, what it is doing. If it is waiting too, the socket is shut down, and the blocked call fails.
+#pragma once
+
+#include <weir/context.hpp>
+
+#include <atomic>
+#include <thread>
+
+namespace weir {
+
+class Lifeline {
+ public:
+  // Whether the server is still at work for this connection. It is called on another thread.
+  using Probe = std::function<bool()>;
+
+  // Without a probe, only a cancel ends a wait.
+  Lifeline(Context context, const std::vector<int>& sockets);
+  Lifeline(const Lifeline&) = delete;
+  Lifeline& operator=(const Lifeline&) = delete;
+  ~Lifeline();
+
+  void set_probe(Probe probe);
+  // For the error of a call that it has ended, or "".
+  std::string verdict() const;
+
+  // Lives during a call that may block.
+  class Wait {
+   public:
+    explicit Wait(Lifeline& line) : line_(line), outer_(line.waits_.load(std::memory_order_relaxed)) {
+      line.waits_.store(true, std::memory_order_relaxed);
+      if (!outer_)
+        line.calls_.store(line.calls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    }
+    Wait(const Wait&) = delete;
+    Wait& operator=(const Wait&) = delete;
+    ~Wait() { line_.waits_.store(outer_, std::memory_order_relaxed); }
+
+   private:
+    Lifeline& line_;
+    bool outer_;
+  };
+
+ private:
+  uint64_t progress() const;
+  bool is_at_work();
+  void watch(const std::stop_token& stop);
+
+  Context context_;
+  std::vector<int> sockets_;  // Copies, since the driver may close its own at any time.
+  std::mutex probe_mutex_;
+  Probe probe_;
+  std::atomic<bool> waits_ = false;
+  std::atomic<uint64_t> calls_ = 0;
+  std::atomic<bool> is_cut_ = false;
+  std::jthread watcher_;
+};
+
+}  // namespace weir

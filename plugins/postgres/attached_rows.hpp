@@ -1,0 +1,28 @@
+// The rows of partitions that were attached since the last read. The log lacks those that were there before,
+// and the catalog does not say whether there were any. So each row must be found in the log.
+#pragma once
+
+#include "plugins/postgres/catalog.hpp"
+
+namespace weir::postgres {
+
+class AttachedRows {
+ public:
+  // It must be made before the read's end is fixed. `key` has the columns of the key, in their order.
+  AttachedRows(Connection& connection, const TableFacts& table, const std::vector<uint32_t>& partitions,
+               const std::vector<std::string>& key, int64_t most_bytes);
+
+  // The log has brought a whole row.
+  void note(const std::vector<std::string_view>& key);
+  bool is_noted(const std::vector<std::string_view>& key) const;
+  bool are_all_noted() const { return !too_many_ && std::ranges::count(noted_, false) == 0; }
+
+ private:
+  std::optional<size_t> find(const std::vector<std::string_view>& key) const;
+
+  std::vector<uint64_t> hashes_;  // In order.
+  std::vector<bool> noted_;
+  bool too_many_ = false;
+};
+
+}  // namespace weir::postgres

@@ -1,0 +1,77 @@
+#include "plugins/postgres/lineage.hpp"
+
+namespace weir::postgres {
+namespace {
+
+Error went_back(const std::string& sign) {
+  return config_error(
+      sign +
+      ", as after a restore from a backup. The target may have rows that the source has lost; "
+      "once you have saved any that you need, run with --reload");
+}
+
+Error forked() { return went_back("the server's log is no longer the one that was read"); }
+
+}  // namespace
+
+Lineage Lineage::of(Connection& connection) {
+  const auto row = connection
+                       .rows(R"(
+      SELECT system_identifier, CASE WHEN NOT pg_is_in_recovery() THEN left(pg_walfile_name(pg_current_wal_lsn()), 8) END,
+        pg_postmaster_start_time(), (extract(epoch FROM clock_timestamp()) * 1000000)::bigint
+      FROM pg_control_system())")
+                       .at(0);
+  return {row[0], row[1], row[2], parse_number<int64_t>(row[3]).value()};
+}
+
+Lineage Lineage::from_json(const Json& stored) {
+  return {stored.at("system"), stored.at("timeline"), stored.at("started"), stored.at("clock"),
+          stored.at("witness")};
+}
+
+Json Lineage::to_json() const {
+  return {{"system", system},
+          {"timeline", timeline},
+          {"started", started},
+          {"clock", clock},
+          {"witness", witness}};
+}
+
+void Lineage::check(Connection& connection, Lsn position) const {
+  const auto row = connection
+                       .rows(
+                           "SELECT system_identifier, CASE WHEN NOT pg_is_in_recovery() THEN "
+                           "pg_current_wal_insert_lsn() END FROM pg_control_system()")
+                       .at(0);
+  if (!system.empty() && row[0] != system) {
+    throw config_error(
+        "the server is not the one that it was loaded from, or was upgraded or made anew; check the "
+        "url, and run with --reload");
+  }
+  const auto end = parse_lsn(row[1]);
+  if (!end) throw config_error("the server is a standby; connect to the primary");
+  if (*end < position)
+    throw went_back("the server's log has gone back from " + format_lsn(position) + " to " +
+                    format_lsn(*end));
+}
+
+Lsn mark_log(Connection& connection) {
+  connection.execute("SET synchronous_commit = local");
+  return parse_lsn(connection.value("SELECT pg_logical_emit_message(true, 'weir', '')")).value();
+}
+
+Replay::Replay(Lineage lineage, Lsn position, Lsn slot_start)
+    : lineage_(std::move(lineage)), position_(position), awaits_witness_(lineage_.witness >= slot_start) {}
+
+// Whatever a restored server commits, it commits after the position was taken.
+void Replay::take(const message::Begin& begin) {
+  const bool is_witness = awaits_witness_ && begin.commit >= lineage_.witness;
+  if ((is_witness || begin.commit < position_) && begin.time > lineage_.clock) throw forked();
+  if (is_witness) awaits_witness_ = false;
+}
+
+void Replay::finish() const {
+  if (awaits_witness_) throw forked();
+}
+
+}  // namespace weir::postgres

@@ -1,0 +1,47 @@
+// A table's checkpoint, and how long it holds.
+#pragma once
+
+#include "plugins/postgres/definition.hpp"
+#include "plugins/postgres/lineage.hpp"
+
+namespace weir::postgres {
+
+// A table's place in the publication.
+struct Membership {
+  uint32_t id = 0;       // Changes whenever the table enters it, and is 0 while it is outside.
+  std::string revision;  // Changes when it may have left out some of the table's changes for a while.
+};
+
+struct Position {
+  Position() = default;
+  explicit Position(const std::string& checkpoint);
+  Position(Lsn at, const TableFacts& facts, const Membership& published_as);
+
+  std::string to_checkpoint() const;
+  // Why the log from here on is of no use to the table, or "".
+  std::string break_in_log(const TableFacts& facts, const Membership& published_as) const;
+  // What has removed or changed whole partitions, which the log does not tell, or "".
+  std::string lost_partition(const TableFacts& facts) const;
+  void note_partition(uint32_t oid, const Partition& partition);
+  // Whether the row was loaded with that transaction in it. `key` is its first key column: an integer or a
+  // UUID.
+  bool was_loaded_after(Lsn commit, std::string_view key) const;
+  // The attribute's column, marked if it had another name here.
+  Column column_of(const Attribute& attribute) const;
+
+  Lsn lsn = 0;  // The target has every transaction that committed before it.
+  // Of a first load that was resumed, in order: the rows whose first key column is above the value were read
+  // later, and so have the transactions before that place too.
+  std::vector<std::pair<std::string, Lsn>> later_loads;
+  uint32_t table = 0;
+  Membership membership;
+  std::map<std::string, int> columns;       // Their numbers, by the names that they had at `lsn`.
+  std::map<uint32_t, uint32_t> partitions;  // Their files, or 0 for one that only the log has shown.
+  std::map<uint32_t, int64_t> links;        // See Partition.
+  std::string outdated;                     // Why a backfill is due.
+  // Release 1.0 stored neither.
+  std::optional<Definition> definition;
+  std::optional<Lineage> lineage;
+};
+
+}  // namespace weir::postgres

@@ -1,0 +1,78 @@
+#include "plugins/postgres/table_watch.hpp"
+
+namespace weir::postgres {
+namespace {
+
+std::string migration_since(Slot& slot, const Position& position, const TableFacts& table) {
+  if (position.definition) return position.definition->migration(table);
+  if (std::ranges::any_of(table.attributes, &Attribute::generated))
+    return "its generated columns were left out";
+  return slot.may_hold_migration(table) ? "its table was altered at the source" : "";
+}
+
+}  // namespace
+
+std::string unlogged_change(Slot& slot, const Position& position, const TableFacts& table,
+                            const Membership& membership, const Selection& wanted) {
+  if (!position.membership.revision.empty() && position.membership.revision != membership.revision)
+    return "the publication may have left out some of its changes";
+  const std::string migration =
+      wanted.is(WEIR_SELECTION_APPENDS) ? "" : migration_since(slot, position, table);
+  return migration.empty() ? position.lost_partition(table) : migration;
+}
+
+TableWatch::TableWatch(Slot& slot, Position& position, TableFacts table, const Membership& membership,
+                       const Selection& wanted)
+    : position_(position),
+      table_(std::move(table)),
+      is_counted_(wanted.is(WEIR_SELECTION_COUNTED)),
+      is_as_defined_(position.definition && position.definition->migration(table_).empty()),
+      change_(unlogged_change(slot, position, table_, membership, wanted)) {
+  // Otherwise the position goes on showing the difference, should this read be cut short.
+  if (change_.empty()) {
+    position.definition.emplace(table_);
+    position.membership = membership;
+  }
+  for (const auto& [oid, partition] : table_.partitions) {
+    if (!position.partitions.contains(oid) && !(partition.made_there && partition.file == oid)) {
+      attached_.push_back(oid);
+    } else if (change_.empty()) {
+      position.note_partition(oid, partition);
+    }
+  }
+}
+
+bool TableWatch::look_at_rows(Connection& connection, const std::vector<std::string>& key,
+                              int64_t most_bytes) {
+  if (!attached_.empty()) attached_rows_.emplace(connection, table_, attached_, key, most_bytes);
+  if (is_counted_ && change_.empty() && position_.later_loads.empty()) count_.emplace(connection, table_);
+  return attached_rows_ || count_;
+}
+
+void TableWatch::note_partition(uint32_t oid) {
+  is_attached_in_log_ = is_attached_in_log_ || std::ranges::count(attached_, oid) > 0;
+  position_.partitions.try_emplace(oid, 0);
+}
+
+bool TableWatch::note_row(const std::vector<std::string_view>& key, bool is_whole) {
+  if (is_whole) attached_rows_->note(key);
+  return is_whole || attached_rows_->is_noted(key);
+}
+
+void TableWatch::count(char operation, uint32_t transaction) {
+  if (count_) count_->add(operation, transaction);
+}
+
+std::string TableWatch::finish() {
+  if (!change_.empty()) return change_;
+  if (attached_rows_ && !attached_rows_->are_all_noted()) return "a partition was attached with rows in it";
+  for (const uint32_t oid : attached_) {
+    // A table's first file has its id. With another, the rows that the log brought may be gone again.
+    const Partition& partition = table_.partitions.at(oid);
+    if (partition.file == oid || !position_.partitions.contains(oid))
+      position_.note_partition(oid, partition);
+  }
+  return position_.lost_partition(table_);
+}
+
+}  // namespace weir::postgres
