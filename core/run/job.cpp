@@ -218,6 +218,7 @@ Json stage_settings(const Session& session, const DatasetPlan& plan, const RunOp
       {"commits", options.mode == Mode::run && !session.manifest().debugs("stop_after_staging")},
       {"feed", (plan.dataset.flags & WEIR_DATASET_FEED) != 0},
       {"may_be_archive", false},
+      {"backfills", plan.backfills()},
       {"utc_offset", timezone == "UTC" ? 0 : least_utc_offset(now_micros(), timezone)},
       {"debug", session.manifest().debug}};
   return settings;

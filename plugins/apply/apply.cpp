@@ -164,11 +164,14 @@ class Apply : public Transform {
     }
     tables_->prepare_changed(out);
     event.checkpoint = shop_.memory.to_checkpoint();
+    event.rejection.reason = std::exchange(shop_.backfill, "");
+    if (!event.rejection.reason.empty()) event.flags |= WEIR_CHECKPOINT_STALE;
     if (settings_.keep_temporary)
       shop_.scratch.keep_tables(
           std::format("{}-{}", to_hex(cut_to(settings_.dataset + settings_.source, 40)), ++commits_));
     tables_->after_commit();
     spool_->reset();
+    shop_.after_commit();
     has_rows_ = went_direct_ = shop_.settings.reload = false;
   }
 

@@ -102,10 +102,12 @@ std::optional<Match> Destination::as_stored(std::optional<Match> match) const {
 
 void Destination::load(const std::string& into, const std::vector<std::pair<Column, std::string>>& wanted,
                        const std::optional<Match>& match) const {
+  Schema named;
   Schema there;
   Schema scanned;
   Schema found;
   for (const auto& [column, alias] : wanted) {
+    named.push_back(column);
     there.emplace_back(alias, column.type);
     if (const Column* stored = stored_column(column.name)) {
       scanned.push_back(*stored);
@@ -117,7 +119,7 @@ void Destination::load(const std::string& into, const std::vector<std::pair<Colu
   if (scanned.empty() || (own && own->rows.rows == 0)) return;
   Conformer conform(shop_.scratch, found, there);
   shop_.context.scan_table(role_, scanned, of_source(shop_.settings.source, own),
-                           [&](const Batch& batch) { rows.add(conform(batch)); });
+                           [&](const Batch& batch) { rows.add(shop_.for_scratch(named, conform(batch))); });
   rows.finish();
 }
 
@@ -163,7 +165,7 @@ int64_t Destination::write_from(const Output& out, int32_t operation, const std:
         duck::arrow_type(column.type));
   });
   int64_t written = 0;
-  shop_.scratch->query(std::format("SELECT {} FROM {}", values, from), columns, [&](const Batch& batch) {
+  shop_.query(std::format("SELECT {} FROM {}", values, from), columns, [&](const Batch& batch) {
     write(out, operation, columns, batch);
     written += static_cast<int64_t>(batch.rows);
   });

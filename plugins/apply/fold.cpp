@@ -67,19 +67,27 @@ class Folder {
   bool reject(const std::string& faults, const std::string& reason) {
     scratch_.create_as("faults", "FROM " + faults);
     if (scratch_.count("faults") == 0) return false;
-    Schema columns = layout_.columns();
-    columns.emplace_back(WEIR_COLUMN_OPERATION, Kind::text);
-    scratch_.query(std::format("SELECT {}, coalesce(fault::VARCHAR, '') FROM entries JOIN faults USING (n) "
-                               "WHERE fresh ORDER BY n",
-                               duck::name_list(layout_.all())),
-                   columns, [&](const Batch& batch) {
-                     for (size_t row = 0; row < batch.rows; ++row)
-                       out_.reject(reject_row(columns, batch, row, batch.columns.back().text(row), reason));
-                   });
+    if (reason == missing_reason && shop_.settings.backfills && !shop_.settings.reload) {
+      shop_.backfill = "its table lacks a row that a change gave only in part";
+    } else {
+      report_faults(reason);
+    }
     scratch_.execute(
         "DELETE FROM entries WHERE fresh AND (n IN (SELECT n FROM faults) OR (moved AND n + 1 IN (SELECT n "
         "FROM faults)))");
     return true;
+  }
+
+  void report_faults(const std::string& reason) {
+    Schema columns = layout_.columns();
+    columns.emplace_back(WEIR_COLUMN_OPERATION, Kind::text);
+    shop_.query(std::format("SELECT {}, coalesce(fault::VARCHAR, '') FROM entries JOIN faults USING (n) "
+                            "WHERE fresh ORDER BY n",
+                            duck::name_list(layout_.all())),
+                columns, [&](const Batch& batch) {
+                  for (size_t row = 0; row < batch.rows; ++row)
+                    out_.reject(reject_row(columns, batch, row, batch.columns.back().text(row), reason));
+                });
   }
 
   void reject_late() {

@@ -111,7 +111,7 @@ class Merger {
     if (spool_.had(WEIR_COLUMN_OLD_PREFIX) && !timeline_.inheriting().empty()) return 1;
     const int64_t rows =
         std::max(scratch_.count("changes"), scratch_.count(tables_.history ? "all_versions" : "all_stored"));
-    return shop_.passes_for(rows, layout_.columns().size());
+    return shop_.passes_for(rows, layout_.columns().size(), shop_.text_bytes_per_row());
   }
 
   std::string is_in_pass(int64_t pass, int64_t passes) const {

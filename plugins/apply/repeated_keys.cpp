@@ -23,7 +23,7 @@ void reject_repeated_keys(Workshop& shop, const Layout& layout, Spool& spool, co
 
   // Of a row that equals the stored one only the key is left.
   const Schema columns = layout.columns().where([&](const Column& column) { return layout.in_feed(column); });
-  scratch.query(
+  shop.query(
       std::format(
           "SELECT {0} FROM (FROM changes UNION ALL BY NAME FROM {1} WHERE unchanged) AS c "
           "SEMI JOIN repeated ON {2} ORDER BY n",

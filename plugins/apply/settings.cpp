@@ -34,6 +34,7 @@ Settings::Settings(const Json& given)
       shared(given.at("run").at("shared")),
       incremental(given.at("run").at("incremental")),
       feed(given.at("run").at("feed")),
+      backfills(given.at("run").at("backfills")),
       target_clears(given.at("run").at("target_clears")),
       target_scans(given.at("run").at("target_scans")),
       peers(given.at("run").value("peers", Json::array())),

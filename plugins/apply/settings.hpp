@@ -59,7 +59,8 @@ struct Settings {
   bool planning;
   bool shared;
   bool incremental;
-  bool feed;  // Its rows come in order, even when it is read whole.
+  bool feed;       // Its rows come in order, even when it is read whole.
+  bool backfills;  // The host can mend the table from the source's present rows.
   bool target_clears;
   bool target_scans;
   Json peers;  // The checkpoints of all that write the table, as the run found them.

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "plugins/common/narrowing.hpp"
 #include "plugins/common/operations.hpp"
 
 namespace weir::apply {
@@ -70,12 +71,12 @@ void Spool::add(const Batch& batch) {
   if (operations.any('K')) {
     Schema key = feed_.key();
     key.push_back(feed_.back());
-    rows_for(present_, key).add(filter(rows.select(feed_.indexes_of(key.names())), [&](size_t row) {
-      return operations[row] == 'K';
-    }));
+    const Batch keys = filter(rows.select(feed_.indexes_of(key.names())),
+                              [&](size_t row) { return operations[row] == 'K'; });
+    rows_for(present_, key).add(keys.rows < rows.rows ? keys : cut_loose(keys, rows.byte_size()));
     rows = filter(rows, [&](size_t row) { return operations[row] != 'K'; });
   }
-  if (rows.rows > 0) rows_for(parts_, feed_).add(rows);
+  if (rows.rows > 0) rows_for(parts_, feed_).add(shop_.for_scratch(feed_, rows));
 }
 
 void Spool::begin_snapshot(const Event& event) {

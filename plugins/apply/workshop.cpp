@@ -1,4 +1,5 @@
 #include "plugins/apply/workshop.hpp"
+#include "plugins/common/narrowing.hpp"
 
 #include <weir/builder.hpp>
 
@@ -10,6 +11,26 @@ int64_t Workshop::take_load_number() {
   int64_t newest = 0;
   for (const Json& peer : settings.peers) newest = std::max(newest, Memory(peer.dump()).load);
   return memory.load = settings.loads == "new" || newest == 0 ? newest + 1 : newest;
+}
+
+Batch Workshop::for_scratch(const Schema& columns, const Batch& batch) {
+  Batch rows = cut_loose(long_values_.put_aside(columns, batch), batch.byte_size());
+  rows_ += static_cast<int64_t>(rows.rows);
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i].type.is_bytes() && !columns[i].describes_change())
+      text_bytes_ += static_cast<int64_t>(rows[i].byte_size());
+  }
+  return rows;
+}
+
+void Workshop::query(const std::string& select, const Schema& columns, const BatchVisitor& visit) {
+  scratch->query(select, columns,
+                 [&](const Batch& batch) { long_values_.bring_back(columns, batch, visit); });
+}
+
+void Workshop::after_commit() {
+  long_values_.clear();
+  rows_ = text_bytes_ = 0;
 }
 
 std::optional<Match> Workshop::match_for(const std::string& select, const Schema& columns) {

@@ -3,6 +3,7 @@
 
 #include <weir/component.hpp>
 
+#include "plugins/apply/long_values.hpp"
 #include "plugins/apply/settings.hpp"
 #include "plugins/common/duck.hpp"
 
@@ -16,10 +17,16 @@ class Workshop {
   // The number that this run's rows get under `loads`.
   int64_t take_load_number();
   // In how many parts so many rows must go, for DuckDB to sort and join each in memory.
-  int64_t passes_for(int64_t rows, size_t columns) const {
-    const int64_t bytes_per_row = 400 + (40 * static_cast<int64_t>(columns));
+  int64_t passes_for(int64_t rows, size_t columns, int64_t text_bytes_per_row = 0) const {
+    const int64_t bytes_per_row = 400 + (40 * static_cast<int64_t>(columns)) + (6 * text_bytes_per_row);
     return 1 + (rows * bytes_per_row / context.own_memory_bytes());
   }
+  // Rows go into the scratch database by way of the first, and come out by the second.
+  Batch for_scratch(const Schema& columns, const Batch& batch);
+  void query(const std::string& select, const Schema& columns, const BatchVisitor& visit);
+  // Of the rows that have gone there.
+  int64_t text_bytes_per_row() const { return text_bytes_ / std::max<int64_t>(1, rows_); }
+  void after_commit();
   // The distinct rows of a scratch query, for a scan to match; every row if they are too many to hold.
   std::optional<Match> match_for(const std::string& select, const Schema& columns);
 
@@ -28,9 +35,13 @@ class Workshop {
   Memory memory;
   duck::Scratch scratch;
 
+  std::string backfill;            // Why one is needed.
   bool has_only_new_keys = false;  // No row that comes has a stored one.
 
  private:
+  LongValues long_values_{context};
+  int64_t rows_ = 0;
+  int64_t text_bytes_ = 0;
   bool took_load_ = settings.resumed && memory.load > 0;
 };
 

@@ -3,6 +3,8 @@
 
 #include "plugins/common/duck.hpp"
 
+#include <sys/resource.h>
+#include <filesystem>
 #include <format>
 #include <mutex>
 
@@ -20,6 +22,27 @@ const AdbcDriver& driver() {
   return functions;
 }
 
+constexpr std::string_view memory_advice = "; raise limits.memory";
+
+bool lacks_memory(const Error& error) { return std::string_view(error.what()).ends_with(memory_advice); }
+
+// By path, what each database has been found to need.
+struct Needs {
+  std::mutex mutex;
+  std::map<std::string, int64_t> bytes;
+  std::map<std::string, int> growths;
+};
+
+Needs& needs() {
+  static Needs all;
+  return all;
+}
+
+int64_t needed_bytes(const std::string& path) {
+  const std::scoped_lock lock(needs().mutex);
+  return needs().bytes[path];
+}
+
 Error classified(std::string message) {
   // The rest quotes the statement, or advises on DuckDB's own settings.
   message = std::string(trimmed(message.substr(0, message.find("\n\n"))));
@@ -35,7 +58,7 @@ Error classified(std::string message) {
   if (is("INTERNAL")) return bug_error(message);
   if (is("Out of Memory") || message.find("could not allocate") != std::string::npos ||
       message.find("failed to pin") != std::string::npos) {
-    return config_error(message + "; raise limits.memory");
+    return config_error(message.append(memory_advice));
   }
   return config_error(message);
 }
@@ -54,6 +77,14 @@ void ignoring_errors(Function function, Object* object) noexcept {
   auto ignored = sized<WeirError>();
   guard(&ignored, [&] { adbc(function, object); });
 }
+
+struct ConnectionHandle {
+  ConnectionHandle() { adbc(driver().ConnectionNew, &connection); }
+  ConnectionHandle(const ConnectionHandle&) = delete;
+  ConnectionHandle& operator=(const ConnectionHandle&) = delete;
+  ~ConnectionHandle() { ignoring_errors(driver().ConnectionRelease, &connection); }
+  AdbcConnection connection{};
+};
 
 class Statement {
  public:
@@ -119,11 +150,14 @@ struct Database::Handle {
 };
 
 Database::Database(const std::string& path, const Context& context, const Options& options)
-    : handle_(std::make_unique<Handle>()) {
+    : path_(path),
+      temporary_folder_(context.temporary_folder()),
+      granted_bytes_(context.shared_memory_bytes()),
+      handle_(std::make_unique<Handle>()) {
   static std::atomic<int> opened = 0;
   Options all = options;
   all.insert({{"autoinstall_known_extensions", "false"},
-              {"memory_limit", std::format("{}B", context.shared_memory_bytes())},
+              {"memory_limit", std::format("{}B", std::max(granted_bytes_, needed_bytes(path)))},
               // Each thread needs room for its own blocks.
               {"threads", std::to_string(std::clamp<int64_t>(context.shared_memory_bytes() / 100'000'000, 1,
                                                              context.threads()))},
@@ -140,13 +174,46 @@ Database::Database(const std::string& path, const Context& context, const Option
 
 Database::~Database() = default;
 
-struct Connection::Handle {
-  Handle() { adbc(driver().ConnectionNew, &connection); }
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-  ~Handle() { ignoring_errors(driver().ConnectionRelease, &connection); }
-  AdbcConnection connection{};
-};
+// On a connection of its own, since a failure may have left the caller's unable to run anything.
+bool Database::allow(int64_t bytes) {
+  const std::scoped_lock lock(needs().mutex);
+  if (bytes <= std::max(granted_bytes_, needs().bytes[path_])) return false;
+  needs().bytes[path_] = bytes;
+  ConnectionHandle own;
+  adbc(driver().ConnectionInit, &own.connection, &handle_->database);
+  Statement setting(&own.connection);
+  adbc(driver().StatementSetSqlQuery, setting.get(), std::format("SET memory_limit = '{}B'", bytes).c_str());
+  adbc(driver().StatementExecuteQuery, setting.get(), nullptr, nullptr);
+  return true;
+}
+
+bool Database::grow() {
+  constexpr int most_growths = 3;
+  {
+    const std::scoped_lock lock(needs().mutex);
+    if (needs().growths[path_] == most_growths) return false;
+    ++needs().growths[path_];
+  }
+  allow(2 * std::max(granted_bytes_, needed_bytes(path_)));
+  return true;
+}
+
+Error Database::cause_of_silent_failure() const {
+  constexpr uintmax_t least_bytes = 16U << 20U;
+  for (const std::string& place : {temporary_folder_, path_}) {
+    std::error_code unknown;
+    if (std::filesystem::space(place, unknown).available < least_bytes)
+      return config_error("there is no space left on the disk that holds " + place);
+  }
+  rlimit most{};
+  if (getrlimit(RLIMIT_FSIZE, &most) == 0 && most.rlim_cur != RLIM_INFINITY)
+    return config_error(
+        std::format("a file may have reached the system's limit of {} bytes (ulimit -f)", most.rlim_cur));
+  return config_error(
+      std::string("DuckDB has run out of memory, or of its quota on the disk").append(memory_advice));
+}
+
+struct Connection::Handle : ConnectionHandle {};
 
 Connection::Connection(std::shared_ptr<Database> database, Context context)
     : database_(std::move(database)), context_(std::move(context)), handle_(std::make_unique<Handle>()) {
@@ -165,8 +232,49 @@ Connection::~Connection() {
   });
 }
 
+void Connection::grow_after(const Error& error) {
+  if (!lacks_memory(error) || !database_->grow()) throw error;
+  context_.warn("its rows do not fit in DuckDB's share of limits.memory, so that gets twice as much");
+}
+
+void Connection::make_room_for(size_t columns, size_t rows, size_t bytes) {
+  constexpr size_t bytes_per_column = size_t{512} << 10U;
+  constexpr size_t step = size_t{64} << 20U;
+  const size_t vector_bytes = bytes / rows * std::min(rows, vector_rows);
+  const size_t needed = (2 * vector_bytes) + (rows > vector_rows ? columns * bytes_per_column : 0);
+  if (needed > step && database_->allow(static_cast<int64_t>((needed / step + 1) * step)))
+    context_.verbose("its rows are so wide that DuckDB gets more than its share of limits.memory");
+}
+
+void Connection::fail_ingest() {
+  context_.throw_if_cancelled();
+  const Error cause = database_->cause_of_silent_failure();
+  grow_after(cause);
+  throw retry_error(cause.what());
+}
+
+// A statement that has had no effect is run again at once. Otherwise the host starts the dataset again.
 int64_t Connection::run(const std::string& statement, const std::function<void(const Schema&)>& on_schema,
                         const BatchVisitor& visit) {
+  while (true) {
+    bool may_repeat = !in_transaction_ && statement.find(';') == std::string::npos;
+    in_transaction_ =
+        statement == "BEGIN" || (in_transaction_ && statement != "COMMIT" && statement != "ROLLBACK");
+    try {
+      return run_once(statement, on_schema, visit ? [&](const Batch& batch) {
+        may_repeat = false;
+        visit(batch);
+      } : BatchVisitor());
+    } catch (const Error& error) {
+      if (error.status() != WEIR_CONFIG) throw;
+      grow_after(error);
+      if (!may_repeat) throw retry_error(error.what());
+    }
+  }
+}
+
+int64_t Connection::run_once(const std::string& statement,
+                             const std::function<void(const Schema&)>& on_schema, const BatchVisitor& visit) {
   Statement prepared(&handle_->connection);
   adbc(driver().StatementSetSqlQuery, prepared.get(), statement.c_str());
   Owned<ArrowArrayStream> stream;
@@ -264,8 +372,13 @@ void Connection::ingest(const TableName& table, const Schema& columns, std::vect
   }
   ArrowArrayStream stream = source.c_stream();
   adbc(driver().StatementBindStream, statement.get(), &stream);
-  context_.timed("-- append to " + table.sql(),
-                 [&] { adbc(driver().StatementExecuteQuery, statement.get(), nullptr, nullptr); });
+  try {
+    context_.timed("-- append to " + table.sql(),
+                   [&] { adbc(driver().StatementExecuteQuery, statement.get(), nullptr, nullptr); });
+  } catch (const Error& error) {
+    if (*error.what() == '\0' || lacks_memory(error)) fail_ingest();
+    throw;
+  }
 }
 
 void Connection::cancel() noexcept { ignoring_errors(driver().ConnectionCancel, &handle_->connection); }
@@ -283,6 +396,7 @@ void Appender::add(const Batch& batch) {
   held_.push_back(batch);
   held_bytes_.add(std::max(batch.byte_size(), batch.columns.size() * least_column_bytes));
   rows_ += static_cast<int64_t>(batch.rows);
+  bytes_ += batch.byte_size();
   if (held_bytes_.own() >= flush_bytes || held_bytes_.of_all() >= flush_bytes * 8) flush();
 }
 
@@ -292,6 +406,7 @@ void Appender::flush() {
   for (const Batch& batch : held_) expected += static_cast<int64_t>(batch.rows);
   expected_count_ = expected;
   held_bytes_.reset();
+  connection_.make_room_for(columns_.size(), static_cast<size_t>(rows_), bytes_);
   connection_.ingest(table_, columns_, std::exchange(held_, {}));
 }
 
@@ -299,10 +414,7 @@ void Appender::finish() {
   flush();
   // An ingest reports success even when its last rows could not be written.
   const auto expected = std::exchange(expected_count_, std::nullopt);
-  if (expected && connection_.count(table_.sql()) != *expected) {
-    throw data_error("DuckDB did not take every row for " + table_.table +
-                     "; check limits.memory and the space on the disk");
-  }
+  if (expected && connection_.count(table_.sql()) != *expected) connection_.fail_ingest();
 }
 
 Appender fill(Connection& connection, const std::string& table, const Schema& columns) {

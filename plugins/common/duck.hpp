@@ -26,6 +26,15 @@ class Database {
  private:
   friend class Connection;
   struct Handle;
+  // Lets it take so much memory, now and when the process opens it again. False if it may already.
+  bool allow(int64_t bytes);
+  // After a statement has run out of memory. False if it has grown enough times.
+  bool grow();
+  Error cause_of_silent_failure() const;
+
+  std::string path_;
+  std::string temporary_folder_;
+  int64_t granted_bytes_;
   std::unique_ptr<Handle> handle_;
 };
 
@@ -71,6 +80,12 @@ class Connection {
   // Matches columns by position. Use an Appender, which checks that the rows arrived.
   void ingest(const TableName& table, const Schema& columns, std::vector<Batch> batches);
 
+  // DuckDB cannot spill a vector of rows, or the block that it fills for each column. So where those need
+  // more memory than the host grants, they get it.
+  void make_room_for(size_t columns, size_t rows, size_t bytes);
+  // Throws why an ingest has failed, which DuckDB does not say.
+  [[noreturn]] void fail_ingest();
+
   void cancel() noexcept;
   // Works after a cancel too.
   void roll_back();
@@ -80,7 +95,13 @@ class Connection {
   int64_t run(const std::string& statement, const std::function<void(const Schema&)>& on_schema,
               const BatchVisitor& visit);
 
+  int64_t run_once(const std::string& statement, const std::function<void(const Schema&)>& on_schema,
+                   const BatchVisitor& visit);
+  // Throws unless the database has grown.
+  void grow_after(const Error& error);
+
   std::shared_ptr<Database> database_;
+  bool in_transaction_ = false;
   Context context_;
   std::unique_ptr<Handle> handle_;
 };
@@ -105,6 +126,7 @@ class Appender {
   std::vector<Batch> held_;
   Tally<Appender> held_bytes_;
   int64_t rows_ = 0;
+  size_t bytes_ = 0;
   std::optional<int64_t> expected_count_;
 };
 

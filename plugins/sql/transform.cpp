@@ -1,4 +1,5 @@
 #include "plugins/sql/transform.hpp"
+#include "plugins/common/narrowing.hpp"
 
 namespace weir::sql {
 namespace {
@@ -101,11 +102,12 @@ void SqlTransform::on_rows(const Batch& batch, const Output& out) {
 }
 
 void SqlTransform::run(Batch batch, const Output& out) {
+  const size_t bytes = batch.byte_size();
   for (size_t i = 0; i < steps_.size(); ++i) {
     batch =
         steps_[i]->apply(batch, Output([&](Event event) { pass_on(std::move(event.rejection), i, out); }));
   }
-  out.rows(std::move(batch));
+  out.rows(cut_loose(std::move(batch), bytes));
 }
 
 void SqlTransform::flush(const Output& out) {

@@ -50,12 +50,13 @@ def test_a_manifest(project, text, message):
     [
         ("t.csv.gz", lambda: gzipped(b'a,b\n1,"', b"x", 4000), "limit of 128 MiB"),
         ("t.jsonl.gz", lambda: gzipped(b'{"a": "', b"x", 4000), "limit of 128 MiB"),
+        ("t.csv.gz", lambda: gzipped(b"a\n", b"x", 140) + gzipped(b"\n", b"x", 0), "limit of 128 MiB"),
         ("t.jsonl.gz", lambda: gzipped(b"", b" " * 65_535 + b"\n", 2000), "500 times its packed size"),
         ("t.parquet.gz", lambda: gzipped(b"", b"\0", 2000), "500 times its packed size"),
         ("t.csv", lambda: "a," * 1_000_000, "limit of 10000 fields"),
         ("t.jsonl", lambda: json.dumps(dict.fromkeys(range(20_000))), "limit of 10000 different"),
     ],
-    ids=["cell", "line", "blank lines", "parquet", "fields", "members"],
+    ids=["cell", "line", "just past", "blank lines", "parquet", "fields", "members"],
 )
 def test_a_file(project, name, content, message):
     project.write(name, content())

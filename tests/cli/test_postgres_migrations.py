@@ -241,3 +241,15 @@ def test_a_publication_of_a_schema_is_used(project, postgres):
         postgres.sql(gap)
         project.run()
         assert_equal(project, postgres)
+
+
+def test_a_partial_change_of_a_row_that_the_target_has_lost_is_backfilled(project, postgres):
+    load(
+        project,
+        postgres,
+        f"CREATE TABLE t (id int PRIMARY KEY, n int, v text); INSERT INTO t VALUES (1, 1, '{DOCUMENT}'), (2, 2, '')",
+    )
+    project.query("DELETE FROM t WHERE id = 1")
+    postgres.sql("UPDATE t SET n = 3")
+    project.run()
+    assert_equal(project, postgres)

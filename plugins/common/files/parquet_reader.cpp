@@ -11,6 +11,9 @@
 #include <parquet/metadata.h>
 #include <weir/builder.hpp>
 
+#include <parquet/column_page.h>
+#include <parquet/column_reader.h>
+#include <parquet/size_statistics.h>
 #include <atomic>
 #include <mutex>
 #include <set>
@@ -109,6 +112,44 @@ int64_t rows_per_batch(const parquet::FileMetaData& metadata, const std::string&
   return std::clamp<int64_t>(static_cast<int64_t>(batch_bytes) / widest_row, 1, batch_rows);
 }
 
+// Of a column chunk's dictionary, which has each value once, after its length.
+int64_t longest_repeated_value(parquet::RowGroupReader& group, int leaf) {
+  const auto pages = group.GetColumnPageReader(leaf);
+  const auto page = pages->NextPage();
+  if (!page || page->type() != parquet::PageType::DICTIONARY_PAGE) return 0;
+  uint32_t longest = 0;
+  for (int64_t at = 0; at + 4 <= page->size();) {
+    uint32_t length = 0;
+    std::memcpy(&length, page->data() + at, sizeof length);
+    longest = std::max(longest, length);
+    at += int64_t{4} + length;
+  }
+  return longest;
+}
+
+// A value that a dictionary repeats is stored once, so the chunk's size says little of a batch's. Newer
+// writers give the size of the values too. Otherwise a batch is sized for the worst case, with a good deal of
+// leeway.
+int64_t decoded_bytes_per_row(parquet::RowGroupReader& group, const std::vector<int>& leaves) {
+  constexpr int64_t leeway = 16;
+  int64_t bytes = 0;
+  for (const int leaf : leaves) {
+    const auto chunk = group.metadata()->ColumnChunk(leaf);
+    if (chunk->type() != parquet::Type::BYTE_ARRAY) continue;
+    const int64_t rows = std::max<int64_t>(1, group.metadata()->num_rows());
+    const auto sizes = chunk->size_statistics();
+    if (sizes && sizes->unencoded_byte_array_data_bytes) {
+      bytes += *sizes->unencoded_byte_array_data_bytes / rows;
+    } else if (std::cmp_greater(
+                   chunk->total_uncompressed_size(),
+                   leeway * batch_bytes / static_cast<size_t>(std::max<int64_t>(1, chunk->num_values())))) {
+      bytes +=
+          longest_repeated_value(group, leaf) * std::max<int64_t>(1, chunk->num_values() / rows) / leeway;
+    }
+  }
+  return bytes;
+}
+
 void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
   if (field.is_leaf()) leaves.push_back(field.column_index);
   for (const auto& child : field.children) add_leaves(child, leaves);
@@ -145,6 +186,7 @@ struct ParquetReader::Parts {
   std::shared_ptr<parquet::FileMetaData> metadata;
   // Reads INT96 columns again, to tell which values had digits finer than a microsecond.
   std::unique_ptr<parquet::arrow::FileReader> nano_reader;
+  int64_t most_rows = 0;  // Of a batch.
 };
 
 ParquetReader::ParquetReader(const File& file, const Context& context)
@@ -166,7 +208,7 @@ ParquetReader::ParquetReader(const File& file, const Context& context)
   columns.set_cache_options(arrow::io::CacheOptions::Defaults());
   columns.set_arrow_extensions_enabled(true);
   columns.set_use_threads(std::cmp_greater(parts_->metadata->num_rows(), batch_rows));
-  columns.set_batch_size(rows_per_batch(*parts_->metadata, name_));
+  parts_->most_rows = rows_per_batch(*parts_->metadata, name_);
   // As nanoseconds, Spark's old timestamps would wrap round outside the years 1677 to 2262.
   columns.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
   parts_->reader = value_of(builder.memory_pool(memory_pool())->properties(columns)->Build(), name_);
@@ -205,6 +247,16 @@ void ParquetReader::read(int group, const Places& places, const Schema& wanted, 
     parts_->input->throw_if_failed();
     return value_of(std::move(result), name_);
   };
+  const int64_t row_bytes = checked([&]() -> arrow::Result<int64_t> {
+    try {
+      return decoded_bytes_per_row(*parts_->reader->parquet_reader()->RowGroup(group), leaves);
+    } catch (const parquet::ParquetException& error) {
+      return arrow::Status::IOError(error.what());
+    }
+  }());
+  const auto rows = std::clamp<int64_t>(int64_t{batch_bytes} / (row_bytes + 1), 1, parts_->most_rows);
+  parts_->reader->set_batch_size(rows);
+  if (parts_->nano_reader) parts_->nano_reader->set_batch_size(rows);
   const auto batches = checked(parts_->reader->GetRecordBatchReader({group}, leaves));
   std::erase_if(leaves, [&](int leaf) { return !is_int96(*parts_->metadata, leaf); });
   const auto nano_batches = on_cut && parts_->nano_reader && !leaves.empty()
