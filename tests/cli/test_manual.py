@@ -186,7 +186,7 @@ def test_several_sources_and_the_hook(project):
 
 def test_the_log_and_tables_that_stitch_loads(project, postgres):
     postgres.sql("""CREATE SCHEMA salesforce; CREATE TABLE salesforce.t (id int PRIMARY KEY, _sdc_batched_at timestamptz, _sdc_sequence bigint);
-        INSERT INTO salesforce.t VALUES (1, now(), 1)""")
+        INSERT INTO salesforce.t VALUES (1, now(), 1); CREATE TABLE customers (id int PRIMARY KEY); INSERT INTO customers VALUES (1)""")
     assert (
         use(project, on_server(shown("docs/postgres.md", "changes"), postgres)).run().counts()["inserted"]
         == 1

@@ -64,7 +64,7 @@ def test_a_reload_that_nobody_asked_for_keeps_them_even_under_force(project, pos
     project.manifest(source=postgres.native | {"changes": True}, defaults={"deletes": "ignore"})
     project.run()
     postgres.sql(f"DROP TABLE t; {create} INSERT INTO t VALUES (2)")
-    assert "loading it anew" in project.run("--force").err
+    assert "backfilling it" in project.run("--force").err
     assert project.rows("t") == [(1,), (2,)]
 
 
