@@ -2,9 +2,11 @@
 
 #include <weir/counting.hpp>
 
+#include <sstream>
 #include <utility>
 
 #include "core/support/crash.hpp"
+#include "core/support/secrets.hpp"
 
 namespace weir::core {
 namespace {
@@ -48,6 +50,7 @@ void Handle::open() {
   request.target_id = null_if_empty(opening_.target_id);
   close();
   const AtWork at_work(worker());
+  const auto watched = watch();
   void* opened = nullptr;
   try {
     call(component().abi.open, &request, &opened);
@@ -64,6 +67,7 @@ void Handle::close() {
   const std::scoped_lock lock(cancel_mutex_);
   if (!std::exchange(open_, false)) return;
   const AtWork at_work(worker());
+  const auto watched = watch();
   component().abi.close(std::exchange(object_, nullptr));
 }
 
@@ -79,7 +83,26 @@ Error Handle::blamed(const Error& error) const {
   return bug_error("a fault in the " + component().title() + ": " + error.what());
 }
 
+std::unique_ptr<Watchdog::Call> Handle::watch() {
+  if (services_.kind != WEIR_SOURCE && services_.kind != WEIR_TARGET) return nullptr;
+  services_.set_activity("");
+  return std::make_unique<Watchdog::Call>(services_.environment.watchdog, [this] {
+    constexpr size_t most_bytes = 100;
+    std::istringstream words(masked(services_.activity()));
+    const std::string activity = join(std::vector(std::istream_iterator<std::string>(words), {}), " ");
+    return services_.label() + ": waiting for the " + component().title() +
+           (activity.empty() ? "" : ", after: " + std::string(cut_to(activity, most_bytes)));
+  });
+}
+
 void Handle::with_object(const std::function<void(void*)>& use) {
+  with_unwatched_object([&](void* object) {
+    const auto watched = watch();
+    use(object);
+  });
+}
+
+void Handle::with_unwatched_object(const std::function<void(void*)>& use) {
   if (failed_ && in_transaction_) throw Error(*failure_);
   open();
   const AtWork at_work(worker());
@@ -131,8 +154,13 @@ uint32_t SourceHandle::split(const Read& read) {
 }
 
 void SourceHandle::read(const Read& read, const EventHandler& receive) {
-  Receiver receiver(receive);
-  with_object([&](void* object) {
+  with_unwatched_object([&](void* object) {
+    const auto watched = watch();
+    Receiver receiver([&](Event event) {
+      // A source that says it is idle is still being waited for.
+      event.kind == WEIR_EVENT_IDLE ? receive(std::move(event))
+                                    : watched->pause_for([&] { receive(std::move(event)); });
+    });
     with_c_read(read, [&](const WeirRead* c) { call(api_.read, object, c, receiver.sink()); });
     receiver.throw_if_refused();
   });
@@ -270,6 +298,7 @@ void TargetHandle::commit(const std::vector<Scope>& scopes, TableCounts& counts)
 void TargetHandle::abort() {
   set_in_transaction(false);
   const AtWork at_work(worker());
+  const auto watched = watch();
   if (object() != nullptr) api_.abort(object());
 }
 
@@ -288,7 +317,11 @@ void TargetHandle::scan(const Table& table, const Schema& columns, const std::op
                         const BatchVisitor& visit) {
   const WeirTable c = view_of(table);
   const auto api = extension<WeirScan>(WEIR_SCAN, "read its tables back");
-  with_object([&](void* object) { call_scan(api.scan, object, &c, columns, match, visit); });
+  with_unwatched_object([&](void* object) {
+    const auto watched = watch();
+    call_scan(api.scan, object, &c, columns, match,
+              [&](const Batch& batch) { watched->pause_for([&] { visit(batch); }); });
+  });
 }
 
 RowCount TargetHandle::count(const Table& table, const Schema& stored, const Json& where,

@@ -46,6 +46,10 @@ class Handle {
  protected:
   // Calls `use` with the object. Faults of the plugin's are given its name.
   void with_object(const std::function<void(void*)>& use);
+  // The same, for a `use` that pauses the watchdog, or that makes no call itself.
+  void with_unwatched_object(const std::function<void(void*)>& use);
+  // Nothing for a stage, which waits only for other objects.
+  std::unique_ptr<Watchdog::Call> watch();
   template <class Function, class... Arguments>
   void invoke(Function function, Arguments... arguments) {
     with_object([&](void* object) { call(function, object, arguments...); });
@@ -91,7 +95,7 @@ class SourceHandle : public Handle {
   void read(const Read& read, const EventHandler& receive);
   // For the parts of a read, which must all find the same object, though one of them fails.
   void keeping_object(const std::function<void()>& work) {
-    with_object([&](void* /*object*/) { work(); });
+    with_unwatched_object([&](void* /*object*/) { work(); });
   }
   void committed(uint32_t dataset, const std::string& checkpoint);
   void cleanup();

@@ -143,11 +143,24 @@ void Services::set_label(std::string label) {
   label_ = std::move(label);
 }
 
+std::string Services::activity() const {
+  const std::scoped_lock lock(label_mutex_);
+  return activity_;
+}
+
+void Services::set_activity(std::string_view activity) {
+  const std::scoped_lock lock(label_mutex_);
+  activity_ = activity;
+}
+
 Services::Services(Environment& run_environment, int32_t component_kind)
     : environment(run_environment), kind(component_kind) {
   host_.self = this;
   host_.log = [](void* self, int32_t level, const char* message) {
-    quietly([&] { log(level, services(self).label() + ": " + string_or_empty(message)); });
+    quietly([&] {
+      if (level == WEIR_LOG_TRACE) services(self).set_activity(string_or_empty(message));
+      log(level, services(self).label() + ": " + string_or_empty(message));
+    });
   };
   host_.cancelled = [](void* self) { return services(self).cancelled ? 1 : 0; };
   host_.extension = find_extension;

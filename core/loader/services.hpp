@@ -7,6 +7,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "core/loader/watchdog.hpp"
 #include "core/support/temporary_folder.hpp"
 
 namespace weir::core {
@@ -36,6 +37,7 @@ class Environment {
   std::vector<Statement> take_statements();
 
   std::atomic<int32_t> parallel_datasets = 1;
+  Watchdog watchdog;
 
  private:
   // Code takes as much under a small limit as under a large one.
@@ -91,6 +93,9 @@ class Services {
   // Stands before what the object logs, which it may do from any thread.
   std::string label() const;
   void set_label(std::string label);
+  // What it last logged at the trace level, which is the statement that it runs.
+  std::string activity() const;
+  void set_activity(std::string_view activity);
 
   Environment& environment;
   int32_t kind;
@@ -103,6 +108,7 @@ class Services {
   WeirHost host_ = sized<WeirHost>();
   mutable std::mutex label_mutex_;
   std::string label_;
+  std::string activity_;
 };
 
 }  // namespace weir::core

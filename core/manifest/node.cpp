@@ -203,6 +203,8 @@ std::optional<Node> Node::extract(std::string_view name) {
   return member;
 }
 
+std::string read_manifest_file(const fs::path& file) { return read_file(file); }
+
 Node read_manifest_tree(const fs::path& file, Problems& problems, const std::optional<std::string>& text) {
   Node root = read_extended(file, text ? *text : read_file(file), {}, problems);
   bring_in_values(root, file.parent_path(), problems);

@@ -26,6 +26,8 @@ struct Node {
   std::optional<Node> extract(std::string_view name);
 };
 
+std::string read_manifest_file(const std::filesystem::path& file);
+
 // Reads a manifest over the files that it extends, and brings in the values that it refers to. `text` stands
 // for the file's own.
 Node read_manifest_tree(const std::filesystem::path& file, Problems& problems,

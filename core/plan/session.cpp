@@ -3,6 +3,7 @@
 #include <format>
 
 #include "core/plan/target_id.hpp"
+#include "core/support/crash.hpp"
 #include "core/support/log.hpp"
 
 namespace weir::core {
@@ -30,12 +31,23 @@ Session::Session(Manifest manifest, Registry& registry, const Cancellation& stop
       cancellation_(&stop),
       environment_(manifest_.limits.memory_bytes, manifest_.debugs("keep_temporary"),
                    manifest_.debugs("log_statements")),
+      on_stop_(stop.token(),
+               [this] {
+                 environment_.watchdog.give_up_after(std::chrono::seconds(10), [](const std::string& cause) {
+                   log_error(cause + "; what it had not committed is left undone");
+                   std::_Exit(1);
+                 });
+               }),
       connections_(*this),
       target_id_(find_target_id(manifest_, {})) {
   if (const auto timeout = manifest_.limits.timeout) {
     deadline_ = std::jthread([this, timeout](const std::stop_token& token) {
-      if (sleep_unless_stopped(token, *timeout))
-        cancellation_.cancel(Error(WEIR_CANCELLED, "cancelled: limits.timeout has passed"));
+      if (!sleep_unless_stopped(token, *timeout)) return;
+      // Longer than a connection may take, since a follower ends with the process.
+      environment_.watchdog.give_up_after(std::chrono::seconds(40), [](const std::string& cause) {
+        abandon_process("limits.timeout has passed: " + cause);
+      });
+      cancellation_.cancel(Error(WEIR_CANCELLED, "cancelled: limits.timeout has passed"));
     });
   }
 }

@@ -74,8 +74,9 @@ class Session {
   Access access_;
   const Cancellation& stop_;
   Cancellation cancellation_;
-  std::jthread deadline_;
   Environment environment_;
+  OnCancel on_stop_;
+  std::jthread deadline_;
   Connections connections_;
 
   std::optional<Naming> naming_;

@@ -1,6 +1,24 @@
 #include "core/schedule/follower.hpp"
+#include "core/manifest/problems.hpp"
+#include "core/support/log.hpp"
 
 namespace weir::core {
+
+// The manifest stays as it was, but a secret in a file may have been rotated.
+std::unique_ptr<Session> Follower::open_session(Registry& registry, const Cancellation& stop) {
+  try {
+    if (started_) manifest_ = parse_manifest(file_, text_, registry);
+  } catch (const Refusal& refusal) {
+    log(WEIR_LOG_WARNING, manifest_.name + ": going on with the values that it last read: " + refusal.what());
+  }
+  return std::make_unique<Session>(manifest_, registry, stop, Access::write);
+}
+
+std::unique_ptr<RunResult> Follower::failure(const Error& error) const {
+  log_error(manifest_.name + ": " + error.what());
+  return std::make_unique<RunResult>(
+      RunResult{.pipeline = manifest_.name, .started_at = now_micros(), .error = error});
+}
 
 std::optional<Json> Follower::poll(Registry& registry, const Cancellation& stop) {
   // Often enough for `status` to tell a quiet source from a follower that has died.
@@ -10,8 +28,14 @@ std::optional<Json> Follower::poll(Registry& registry, const Cancellation& stop)
   const Poll turn{
       .first = !started_, .reads_whole = reads_whole, .must_record = reads_whole || start >= record_due_};
   options_.poll = turn;
-  Session session(manifest_, registry, stop, Access::write);
-  const auto result = run_pipeline(session, filter_, options_);
+  std::unique_ptr<Session> session;
+  std::unique_ptr<RunResult> result;
+  try {
+    session = open_session(registry, stop);
+  } catch (const Error& error) {
+    result = failure(error);
+  }
+  if (session) result = run_pipeline(*session, filter_, options_);
 
   due_ = start + manifest_.poll_every();
   if (turn.must_record) record_due_ = start + record_every;

@@ -9,8 +9,13 @@ class Follower {
  public:
   using Clock = std::chrono::steady_clock;
 
-  Follower(Manifest manifest, Filter filter, RunOptions options)
-      : manifest_(std::move(manifest)), filter_(std::move(filter)), options_(std::move(options)) {}
+  // `text` is that of the manifest's file.
+  Follower(Manifest manifest, std::filesystem::path file, std::string text, Filter filter, RunOptions options)
+      : manifest_(std::move(manifest)),
+        file_(std::move(file)),
+        text_(std::move(text)),
+        filter_(std::move(filter)),
+        options_(std::move(options)) {}
 
   const Manifest& manifest() const { return manifest_; }
   Clock::time_point due() const { return due_; }
@@ -23,7 +28,12 @@ class Follower {
   bool cannot_start() const { return cannot_start_; }
 
  private:
+  std::unique_ptr<Session> open_session(Registry& registry, const Cancellation& stop);
+  std::unique_ptr<RunResult> failure(const Error& error) const;
+
   Manifest manifest_;
+  std::filesystem::path file_;
+  std::string text_;
   Filter filter_;
   RunOptions options_;
   bool started_ = false;

@@ -23,6 +23,9 @@ namespace {
 // Its value has three lines: the signal, the note, and who was at work.
 constexpr const char* crash_variable = "WEIR_CRASH";
 
+// In place of a signal. With 0, exit() was called.
+constexpr int abandoned = -1;
+
 // All is made beforehand, since a signal handler may not allocate.
 struct Restart {
   std::atomic<pid_t> owner = 0;  // Not a child that was forked from it.
@@ -104,8 +107,8 @@ void start_afresh(int signal) {
   if (!std::exchange(entered, true)) {
     while (taken.test_and_set()) pause();
     describe_crash(signal);
-    if (signal != 0) leave_core_file(signal);
-    print_stack();
+    if (signal > 0) leave_core_file(signal);
+    if (signal != abandoned) print_stack();
   }
   alarm(0);
   // An open connection would keep its transaction's locks.
@@ -156,10 +159,16 @@ AtWork::~AtWork() { who_works = outer_; }
 
 void leave_crash_note(const std::string& note) { restart().note = note; }
 
+void abandon_process(const std::string& cause) {
+  const AtWork at_work(cause);
+  if (restart().owner == getpid()) start_afresh(abandoned);
+  _exit(1);
+}
+
 void Crash::end_process() const {
   // This process's core file would only mislead.
   prctl(PR_SET_DUMPABLE, 0);
-  if (signal != 0) raise_unhandled(signal);
+  if (signal > 0) raise_unhandled(signal);
   _exit(1);
 }
 
@@ -177,6 +186,7 @@ std::optional<Crash> take_crash() {
                 (crash.signal == 0
                      ? " called exit()"
                      : std::format(" crashed with signal {} ({})", crash.signal, strsignal(crash.signal)));
+  if (crash.signal == abandoned) crash.cause = who;
   return crash;
 }
 

@@ -34,8 +34,11 @@ class AtWork {
 // One line for the fresh process, in place of the last. No other thread may be running.
 void leave_crash_note(const std::string& note);
 
+// For when a thread is stuck for good. The fresh process reports it as it would a crash.
+[[noreturn]] void abandon_process(const std::string& cause);
+
 struct Crash {
-  int signal = 0;  // 0 if exit() was called.
+  int signal = 0;  // Less than 1 if there was none.
   std::string cause;
   std::string note;
 

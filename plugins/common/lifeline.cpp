@@ -6,8 +6,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <sys/stat.h>
 #include <condition_variable>
+#include <filesystem>
 #include <future>
+#include <weir/values.hpp>
 
 namespace weir {
 namespace {
@@ -22,6 +25,17 @@ constexpr seconds grace(2);
 
 }  // namespace
 
+std::set<std::pair<int, uint64_t>> open_sockets() {
+  std::set<std::pair<int, uint64_t>> sockets;
+  std::error_code unknown;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", unknown)) {
+    const int descriptor = parse_number<int>(entry.path().filename().string()).value_or(-1);
+    struct stat facts{};
+    if (fstat(descriptor, &facts) == 0 && S_ISSOCK(facts.st_mode)) sockets.emplace(descriptor, facts.st_ino);
+  }
+  return sockets;
+}
+
 Lifeline::Lifeline(Context context, const std::vector<int>& sockets) : context_(std::move(context)) {
   for (const int socket : sockets) sockets_.push_back(fcntl(socket, F_DUPFD_CLOEXEC, 0));
   if (!sockets_.empty()) watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
@@ -35,6 +49,22 @@ Lifeline::~Lifeline() {
 void Lifeline::set_probe(Probe probe) {
   const std::scoped_lock lock(probe_mutex_);
   probe_ = std::move(probe);
+}
+
+void Lifeline::set_probe_by_query(std::function<std::vector<std::string>()> ask) {
+  set_probe([this, ask = std::move(ask)] {
+    try {
+      const auto row = ask();
+      if (!row.at(1).empty())
+        context_.log(WEIR_LOG_INFO, "it waits for the transaction of the server's process " + row[1]);
+      return row[0] == "1";
+    } catch (const Error& error) {
+      // A server that refuses is there.
+      const std::string message = lower_case(error.what());
+      return error.status() != WEIR_RETRY || message.find("fatal") != std::string::npos ||
+             message.find("too many") != std::string::npos;
+    }
+  });
 }
 
 std::string Lifeline::verdict() const {

@@ -6,22 +6,29 @@
 #include <weir/context.hpp>
 
 #include <atomic>
+#include <mutex>
+#include <set>
 #include <thread>
 
 namespace weir {
+
+// Of the whole process. A driver does not tell which is its own, but that is among those that are new.
+std::set<std::pair<int, uint64_t>> open_sockets();
 
 class Lifeline {
  public:
   // Whether the server is still at work for this connection. It is called on another thread.
   using Probe = std::function<bool()>;
 
-  // Without a probe, only a cancel ends a wait.
+  // Until it has a probe, only a cancel ends a wait.
   Lifeline(Context context, const std::vector<int>& sockets);
   Lifeline(const Lifeline&) = delete;
   Lifeline& operator=(const Lifeline&) = delete;
   ~Lifeline();
 
   void set_probe(Probe probe);
+  // `ask` gives a row: 1 if the server is at work, and the server's processes that hold it up, if any.
+  void set_probe_by_query(std::function<std::vector<std::string>()> ask);
   // For the error of a call that it has ended, or "".
   std::string verdict() const;
 

@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <format>
 #include <string>
-#include <weir/context.hpp>
 #include <weir/values.hpp>
 
 namespace weir::postgres_sql {
@@ -50,13 +49,6 @@ inline std::string probe_maker(int announced_pid) {
       pg_postmaster_start_time(), now(), CASE WHEN {0} IN (0, pg_backend_pid()) THEN 'pid = ' || pg_backend_pid()
         ELSE format('usename = %L AND application_name = %L', session_user, current_setting('application_name')) END))",
                      announced_pid);
-}
-
-// From the row that such a statement gives.
-inline bool is_at_work(const std::vector<std::string>& row, const Context& context) {
-  if (!row.at(1).empty())
-    context.log(WEIR_LOG_INFO, "it waits for the transaction of the server's process " + row[1]);
-  return row[0] == "1";
 }
 
 inline constexpr uint32_t first_user_oid = 16384;

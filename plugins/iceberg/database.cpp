@@ -1,4 +1,5 @@
 #include "plugins/iceberg/database.hpp"
+#include "plugins/common/lifeline.hpp"
 
 #include <libpq-fe.h>
 #include <sqlite3.h>
@@ -47,7 +48,7 @@ Database open_sqlite(const std::string& path, bool read_only) {
   };
 }
 
-Database open_postgres(const std::string& url) {
+Database open_postgres(const std::string& url, const Context& context) {
   // The url comes last, so that its own settings win.
   const std::array names{"connect_timeout", "tcp_user_timeout", "client_encoding", "dbname",
                          static_cast<const char*>(nullptr)};
@@ -63,9 +64,14 @@ Database open_postgres(const std::string& url) {
   }
   PQsetNoticeProcessor(connection.get(), [](void*, const char*) {}, nullptr);
 
-  return [connection, message](const std::string& text, const std::vector<std::string>& values) {
+  // The catalog's statements take no time.
+  const auto lifeline = std::make_shared<Lifeline>(context, std::vector{PQsocket(connection.get())});
+  lifeline->set_probe([] { return false; });
+
+  return [connection, lifeline, message](const std::string& text, const std::vector<std::string>& values) {
     std::vector<const char*> pointers;
     for (const auto& value : values) pointers.push_back(value.c_str());
+    const Lifeline::Wait wait(*lifeline);
     const std::unique_ptr<PGresult, decltype(&PQclear)> result(
         PQexecParams(connection.get(), text.c_str(), static_cast<int>(pointers.size()), nullptr,
                      pointers.data(), nullptr, nullptr, 0),
@@ -74,6 +80,7 @@ Database open_postgres(const std::string& url) {
       return PQntuples(result.get()) > 0 ? Result{.value = PQgetvalue(result.get(), 0, 0)} : Result();
     if (PQresultStatus(result.get()) == PGRES_COMMAND_OK)
       return Result{.changed = parse_number<int64_t>(PQcmdTuples(result.get())).value_or(0)};
+    if (!lifeline->verdict().empty()) throw retry_error("the catalog: " + lifeline->verdict());
     const std::string state = string_or_empty(PQresultErrorField(result.get(), PG_DIAG_SQLSTATE));
     if (state == "42P01") return Result{.lacks_table = true};
     // A lost connection, a deadlock, a shutdown, or two that create the catalog's tables at once.

@@ -15,6 +15,6 @@ struct Result {
 using Database = std::function<Result(const std::string& statement, const std::vector<std::string>& values)>;
 
 Database open_sqlite(const std::string& path, bool read_only);
-Database open_postgres(const std::string& url);
+Database open_postgres(const std::string& url, const Context& context);
 
 }  // namespace weir::iceberg

@@ -17,7 +17,7 @@ Database open_database(const Json& options, const Context& context, bool read_on
   // SQLAlchemy's spellings name a driver, as in postgresql+psycopg2://.
   if (url.starts_with("postgres")) {
     if (const size_t end = url.find("://"); end != std::string::npos)
-      return open_postgres("postgresql" + url.substr(end));
+      return open_postgres("postgresql" + url.substr(end), context);
   }
   if (url.starts_with("sqlite:///")) url.erase(0, std::strlen("sqlite:///"));
   if (files::is_s3(url))

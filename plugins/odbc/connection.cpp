@@ -81,20 +81,40 @@ SQLRETURN Handle::check(SQLRETURN result) const {
   throw to_error(diagnose(type_, handle_));
 }
 
-Connection::Connection(const ConnectionString& settings, Context context) : context_(std::move(context)) {
+Connection::Connection(const ConnectionString& settings, Context context)
+    : settings_(settings), context_(std::move(context)) {
   environment_.check(SQLSetEnvAttr(environment_.get(), SQL_ATTR_ODBC_VERSION, as_attribute(SQL_OV_ODBC3), 0));
   handle_ = std::make_unique<Handle>(SQL_HANDLE_DBC, environment_.get());
   SQLSetConnectAttr(handle_->get(), SQL_ATTR_LOGIN_TIMEOUT, as_attribute(30), 0);
   // Drivers set up process-wide state, such as the locale, while they connect.
   static std::mutex connecting;
   const std::scoped_lock lock(connecting);
+  context_.throw_if_cancelled();
+  const auto before = open_sockets();
   handle_->check(SQLDriverConnect(handle_->get(), nullptr, as_sql_text(settings.text()), SQL_NTS, nullptr, 0,
                                   nullptr, SQL_DRIVER_NOPROMPT));
   // SQLite's driver answers a cancel by freeing the statement that another thread is running.
   can_cancel_ = info(SQL_DBMS_NAME) != "SQLite";
+  // Another thread's may be among them, and would at worst have to connect again.
+  std::vector<int> sockets;
+  for (const auto& socket : open_sockets()) {
+    const bool is_old =
+        std::ranges::any_of(before, [&](const auto& old) { return old.second == socket.second; });
+    if (can_cancel_ && !is_old) sockets.push_back(socket.first);
+  }
+  lifeline_ = std::make_unique<Lifeline>(context_, sockets);
+}
+
+void Connection::probe_with(const std::string& statement) {
+  lifeline_->set_probe_by_query([settings = settings_, context = context_, statement] {
+    Connection other(settings, context);
+    other.lifeline_->set_probe([] { return false; });
+    return other.rows({statement, {}}).at(0);
+  });
 }
 
 Connection::~Connection() {
+  const Lifeline::Wait wait(*lifeline_);
   if (SQL_SUCCEEDED(SQLDisconnect(handle_->get()))) return;
   SQLEndTran(SQL_HANDLE_DBC, handle_->get(), SQL_ROLLBACK);
   SQLDisconnect(handle_->get());
@@ -114,7 +134,8 @@ std::string Connection::info(SQLUSMALLINT type) const {
 
 void Connection::roll_back() {
   const Statement statement(*this);
-  statement.check(SQLExecDirect(statement.get(), as_sql_text("ROLLBACK"), SQL_NTS));
+  statement.check(
+      statement.waiting([&] { return SQLExecDirect(statement.get(), as_sql_text("ROLLBACK"), SQL_NTS); }));
 }
 
 void Connection::set_executing(SQLHANDLE statement) {
@@ -130,6 +151,28 @@ void Connection::cancel() noexcept {
 
 Statement::Statement(Connection& connection)
     : Handle(SQL_HANDLE_STMT, connection.handle_->get()), connection_(connection) {}
+
+// A driver reads the rest of a result that it streams.
+Statement::~Statement() {
+  const Lifeline::Wait wait(*connection_.lifeline_);
+  SQLFreeStmt(get(), SQL_CLOSE);
+}
+
+SQLRETURN Statement::waiting(const std::function<SQLRETURN()>& call) const {
+  const Lifeline::Wait wait(*connection_.lifeline_);
+  const SQLRETURN result = call();
+  if (SQL_SUCCEEDED(result)) return result;
+  if (const std::string verdict = connection_.lifeline_->verdict(); !verdict.empty()) {
+    connection_.set_executing(SQL_NULL_HANDLE);
+    throw connection_.context_.cancelled() ? cancelled_error()
+                                           : retry_error("the connection failed: " + verdict);
+  }
+  return result;
+}
+
+bool Statement::fetch() const {
+  return check(waiting([this] { return SQLFetch(get()); })) != SQL_NO_DATA;
+}
 
 void Statement::execute(const Sql& statement) {
   statement_ = statement;
@@ -149,7 +192,7 @@ void Statement::execute(const Sql& statement) {
 
 void Statement::prepare(const std::string& text) {
   statement_ = {text, {}};
-  check(SQLPrepare(get(), as_sql_text(statement_.text), SQL_NTS));
+  check(waiting([&] { return SQLPrepare(get(), as_sql_text(statement_.text), SQL_NTS); }));
 }
 
 SQLRETURN Statement::execute_prepared() {
@@ -169,7 +212,7 @@ SQLRETURN Statement::run(const std::function<SQLRETURN()>& call) {
   connection_.context_.throw_if_cancelled();
   connection_.context_.timed(statement_.text, [&] {
     connection_.set_executing(get());
-    result = call();
+    result = waiting(call);
     connection_.set_executing(SQL_NULL_HANDLE);
   });
   connection_.context_.throw_if_cancelled();

@@ -7,6 +7,7 @@
 
 #include <mutex>
 
+#include "plugins/common/lifeline.hpp"
 #include "plugins/odbc/connection_string.hpp"
 
 namespace weir::odbc {
@@ -61,6 +62,8 @@ class Connection {
   void execute(const std::string& statement) { rows({statement, {}}); }
   std::string info(SQLUSMALLINT type) const;
   const Context& context() const { return context_; }
+  // See Lifeline::set_probe_by_query. The statement runs on a new connection.
+  void probe_with(const std::string& statement);
   // Works after a cancel too.
   void roll_back();
   void cancel() noexcept;
@@ -69,7 +72,9 @@ class Connection {
   friend class Statement;
   void set_executing(SQLHANDLE statement);
 
+  ConnectionString settings_;
   Context context_;
+  std::unique_ptr<Lifeline> lifeline_;
   Handle environment_{SQL_HANDLE_ENV, SQL_NULL_HANDLE};
   std::unique_ptr<Handle> handle_;
   bool can_cancel_ = false;
@@ -90,6 +95,9 @@ struct Described {
 class Statement : public Handle {
  public:
   explicit Statement(Connection& connection);
+  Statement(const Statement&) = delete;
+  Statement& operator=(const Statement&) = delete;
+  ~Statement();
 
   void execute(const Sql& statement);
   void prepare(const std::string& text);
@@ -99,13 +107,16 @@ class Statement : public Handle {
   Error diagnosis() const;
   int64_t rows_changed() const;
   std::vector<Described> describe() const;
-  bool fetch() const { return check(SQLFetch(get())) != SQL_NO_DATA; }
+  bool fetch() const;
   // The whole of a value of the current row, however long, into `buffer`. Columns count from 0.
   std::optional<std::string_view> read_whole(size_t column, SQLSMALLINT c_type, std::string& buffer) const;
   Rows remaining_rows() const;
 
  private:
+  friend class Connection;
   SQLRETURN run(const std::function<SQLRETURN()>& call);
+  // For a call that may wait for the server. It throws if the lifeline has ended that.
+  SQLRETURN waiting(const std::function<SQLRETURN()>& call) const;
 
   Connection& connection_;
   std::vector<SQLLEN> lengths_;

@@ -89,6 +89,20 @@ std::string ConnectionString::text() const {
   return join(settings_, ";", [](const auto& setting) { return setting.first + "=" + setting.second; });
 }
 
+Option password_option() {
+  return Option::text("password", "In place of the connection string's, and with no need to escape anything")
+      .secret();
+}
+
+ConnectionString connection_of(const Json& options) {
+  ConnectionString settings(options.at("connection").get<std::string>());
+  if (!options.contains("password")) return settings;
+  std::string braced = "{";
+  for (const char c : options.at("password").get<std::string>()) braced.append(c == '}' ? 2 : 1, c);
+  settings.set(settings.get("Password") ? "Password" : "Pwd", braced + "}");
+  return settings;
+}
+
 void check_connection(const std::string& text) {
   const ConnectionString settings(text);
   if (!settings.get("Driver") && !settings.get("DSN") && !settings.get("FileDSN"))

@@ -1,6 +1,9 @@
 // An ODBC connection string, and the driver that it leads to.
 #pragma once
 
+#include <weir/json.hpp>
+#include <weir/options.hpp>
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +24,9 @@ class ConnectionString {
   std::vector<std::pair<std::string, std::string>> settings_;  // Values as they were written.
 };
 
+Option password_option();
+// From the options `connection` and `password`.
+ConnectionString connection_of(const Json& options);
 void check_connection(const std::string& text);
 
 // The file name of the driver's library, as far as the registry tells; "" if it does not.

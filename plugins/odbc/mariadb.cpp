@@ -40,6 +40,14 @@ class Mariadb : public Driver {
     connection().execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
     // A load takes as long as its table needs. Only MariaDB reads the comment.
     connection().execute("SET net_write_timeout = 86400 /*M! , max_statement_time = 0 */");
+    // A balancer may lead to another server, of which nothing can be told.
+    const auto own =
+        connection().rows({"SELECT CONNECTION_ID(), CRC32(CONCAT(@@hostname, @@port))", {}}).at(0);
+    connection().probe_with(
+        std::format("SELECT CRC32(CONCAT(@@hostname, @@port)) <> {} OR COUNT(*) > 0, '' FROM "
+                    "information_schema.processlist WHERE id = {} "
+                    "AND command <> 'Sleep' AND COALESCE(state, '') NOT REGEXP '(to|from) (net|client)$'",
+                    own[1], own[0]));
   }
 
   std::vector<Dataset> list() override {
@@ -117,7 +125,13 @@ class Mariadb : public Driver {
 
   void read(const Query& query, RowWriter& writer, FetchOptions options) override {
     const bool pages = !query.key.empty() && std::ranges::all_of(query.key, can_page_by);
-    pages ? read_in_pages(query, writer, options) : Driver::read(query, writer, options);
+    if (pages) {
+      read_in_pages(query, writer, options);
+    } else if (holds_results() && query.order.empty() && is_innodb_table(query.from)) {
+      read_by_offsets(query, writer, options);
+    } else {
+      Driver::read(query, writer, options);
+    }
     if (std::exchange(in_snapshot_, false)) connection().execute("COMMIT");
   }
 
@@ -140,6 +154,42 @@ class Mariadb : public Driver {
       if (page.rows < size.rows()) break;
       size.learn(page);
       paged.condition = after(query, fetcher.trailing_values());
+    }
+    fetcher.finish();
+  }
+
+  // MariaDB's driver streams from version 3.1.17 on.
+  bool holds_results() {
+    return connection().info(SQL_DRIVER_NAME).find("maodbc") != std::string::npos &&
+           connection().info(SQL_DRIVER_VER) < "03.01.0017";
+  }
+
+  bool is_innodb_table(const std::string& from) {
+    if (!from.starts_with('`')) return false;
+    // Only a table has a line for its options.
+    const std::string definition = connection().rows({"SHOW CREATE TABLE " + from, {}}).at(0).at(1);
+    return definition.find("\n) ENGINE=InnoDB") != std::string::npos;
+  }
+
+  // In one snapshot, a scan gives its rows in one order. The server skips the earlier rows again for each
+  // page, so pages grow with what has been read: that keeps the time in proportion, and an eighth of the
+  // table in memory.
+  void read_by_offsets(const Query& query, RowWriter& writer, FetchOptions options) {
+    Query scan = query;
+    scan.from += " USE INDEX ()";
+    Fetcher fetcher(scan.fields, scan.fields.size(), writer, options, connection().context());
+    const auto room = static_cast<size_t>(connection().context().own_memory_bytes());
+    begin_snapshot();
+    Page read;
+    for (size_t rows = PageSize().rows();;
+         rows = std::max({room / (read.bytes / read.rows), read.rows / 8, size_t{1}})) {
+      Sql statement = select(scan);
+      statement.text += std::format(" LIMIT {} OFFSET {}", rows, read.rows);
+      Statement result(connection());
+      result.execute(statement);
+      const Page page = fetcher.drain(result);
+      if (page.rows < rows) break;
+      read = {read.rows + page.rows, read.bytes + page.bytes};
     }
     fetcher.finish();
   }

@@ -52,6 +52,7 @@ class Postgres : public Driver {
         "'postgres'; SET extra_float_digits = "
         "3; SET cursor_tuple_fraction = 1");
     connection().execute(postgres_sql::lift_timeouts);
+    connection().probe_with(connection().rows({postgres_sql::probe_maker(0), {}}).at(0).at(0));
   }
 
   std::vector<Dataset> list() override {

@@ -22,6 +22,7 @@ class OdbcSource : public Source {
         .summary = "The tables, views and queries of any database with an ODBC driver",
         .capabilities = WEIR_SOURCE_QUERIES | WEIR_SOURCE_GREATEST,
         .options = {Option::text("connection", "An ODBC connection string").required().secret(),
+                    password_option(),
                     Option::choice("dialect", "Which database it is, if the driver's name does not tell",
                                    source_dialects()),
                     Option::integer(
@@ -39,7 +40,7 @@ class OdbcSource : public Source {
   explicit OdbcSource(const Setup& setup)
       : context_(setup.context),
         dialect_(setup.options.value("dialect", "")),
-        settings_(setup.options.at("connection").get<std::string>()),
+        settings_(connection_of(setup.options)),
         driver_(connect(dialect_, settings_, context_)),
         // Some drivers count a block's rows in 16 bits.
         options_{.block_rows = std::min<size_t>(setup.options.at("block_rows").get<size_t>(), 32767),

@@ -11,7 +11,7 @@ namespace weir::odbc {
 namespace {
 
 ConnectionString target_settings(const Setup& setup) {
-  ConnectionString settings(setup.options.at("connection").get<std::string>());
+  ConnectionString settings = connection_of(setup.options);
   const auto file = settings.get("Database");
   if (dialect_of(settings) != "sqlite" || !file || file->starts_with(':') || file->starts_with("file:"))
     return settings;
@@ -128,6 +128,7 @@ About OdbcTarget::about() {
           .summary = "Tables in any database with an ODBC driver",
           .capabilities = sql::sql_target_capabilities,
           .options = {Option::text("connection", "An ODBC connection string").required().secret(),
+                      password_option(),
                       Option("dialect", "A built-in dialect's name, or the settings of one",
                              R"({"anyOf":[{"type":"string"},{"type":"object"}]})"),
                       Staging::option()}};

@@ -32,6 +32,27 @@ Error refused(const std::string& message) {
   return lost(message);
 }
 
+using OwnedConnection = std::unique_ptr<PGconn, decltype(&PQfinish)>;
+
+OwnedConnection connect(const Address& address, Connection::Purpose purpose) {
+  // What stands before the URL is a default; what follows it wins, unless it is empty.
+  const std::array<std::pair<const char*, const char*>, 9> settings{
+      {{"connect_timeout", "30"},
+       {"fallback_application_name", address.application.c_str()},
+       {"keepalives_idle", "60"},
+       {"dbname", address.url.c_str()},
+       {"dbname", address.database.c_str()},
+       {"password", address.password.c_str()},
+       {"client_encoding", "UTF8"},
+       // PgBouncer refuses this one even if it is false.
+       {"replication", purpose == Connection::Purpose::replication ? "database" : ""},
+       {"connect_timeout", purpose == Connection::Purpose::probe ? "10" : ""}}};
+  std::array<const char*, settings.size() + 1> keywords{};
+  std::array<const char*, settings.size() + 1> values{};
+  for (size_t i = 0; i < settings.size(); ++i) std::tie(keywords.at(i), values.at(i)) = settings.at(i);
+  return {PQconnectdbParams(keywords.data(), values.data(), 1), PQfinish};
+}
+
 }  // namespace
 
 Option url_option() {
@@ -68,22 +89,13 @@ void check_url(const std::string& url) {
 
 Connection::Connection(const Address& address, Context context, Purpose purpose)
     : context_(std::move(context)) {
-  // What stands before the URL is a default; what follows it wins, unless it is empty.
-  const std::array<std::pair<const char*, const char*>, 9> settings{
-      {{"connect_timeout", "30"},
-       {"fallback_application_name", address.application.c_str()},
-       {"keepalives_idle", "60"},
-       {"dbname", address.url.c_str()},
-       {"dbname", address.database.c_str()},
-       {"password", address.password.c_str()},
-       {"client_encoding", "UTF8"},
-       // PgBouncer refuses this one even if it is false.
-       {"replication", purpose == Purpose::replication ? "database" : ""},
-       {"connect_timeout", purpose == Purpose::probe ? "10" : ""}}};
-  std::array<const char*, settings.size() + 1> keywords{};
-  std::array<const char*, settings.size() + 1> values{};
-  for (size_t i = 0; i < settings.size(); ++i) std::tie(keywords.at(i), values.at(i)) = settings.at(i);
-  connection_.reset(PQconnectdbParams(keywords.data(), values.data(), 1));
+  // On a thread that a cancel can leave behind.
+  std::packaged_task<OwnedConnection()> attempt([address, purpose] { return connect(address, purpose); });
+  auto connected = attempt.get_future();
+  std::thread(std::move(attempt)).detach();
+  while (connected.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready)
+    context_.throw_if_cancelled();
+  connection_ = connected.get();
   if (PQstatus(connection_.get()) != CONNECTION_OK)
     throw refused(on_one_line(PQerrorMessage(connection_.get())));
   canceller_.reset(PQgetCancel(connection_.get()), PQfreeCancel);
@@ -109,15 +121,8 @@ void Connection::set_up_session(const Address& address, Purpose purpose) {
       "SET tcp_keepalives_idle = 60; {}{}; {}",
       purpose == Purpose::replication ? "SET lc_monetary = 'C'; " : "", postgres_sql::lift_timeouts,
       postgres_sql::probe_maker(PQbackendPID(connection_.get()))));
-  lifeline_->set_probe([address, probe, context = context_] {
-    try {
-      return postgres_sql::is_at_work(Connection(address, context, Purpose::probe).rows(probe).at(0),
-                                      context);
-    } catch (const Error& error) {
-      // A server that refuses is there.
-      return error.status() != WEIR_RETRY ||
-             std::string_view(error.what()).find("FATAL") != std::string_view::npos;
-    }
+  lifeline_->set_probe_by_query([address, probe, context = context_] {
+    return Connection(address, context, Purpose::probe).rows(probe).at(0);
   });
 }
 

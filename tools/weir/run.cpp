@@ -1,4 +1,5 @@
 // run, plan and prepare.
+#include "core/manifest/node.hpp"
 #include "core/report/run_report.hpp"
 #include "core/run/notification.hpp"
 #include "core/schedule/follower.hpp"
@@ -43,8 +44,10 @@ int follow(Invocation& invocation) {
   }
   std::vector<core::Follower> followers;
   for (size_t i = 0; i < invocation.operands().size(); ++i) {
-    const auto manifest = invocation.manifest(i);
-    followers.emplace_back(manifest, invocation.filter(), run_options(invocation, manifest));
+    const std::string& file = invocation.operands()[i];
+    const std::string text = core::read_manifest_file(file);
+    const auto manifest = core::parse_manifest(file, text, invocation.registry());
+    followers.emplace_back(manifest, file, text, invocation.filter(), run_options(invocation, manifest));
   }
   core::log_repeats_rarely();
   while (true) {

@@ -15,6 +15,7 @@
 
 #include <format>
 
+#include "plugins/common/certificates.hpp"
 #include "plugins/common/files/aws.hpp"
 
 namespace weir::files {
@@ -72,6 +73,8 @@ S3Client::S3Client(const Json& settings, Context context) : context_(std::move(c
       Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED;
   configuration.checksumConfig.responseChecksumValidation =
       Aws::Client::ResponseChecksumValidation::WHEN_REQUIRED;
+  configuration.caFile = trusted_certificates(true);
+  configuration.allowSystemProxy = true;
   configuration.connectTimeoutMs = 10'000;
   configuration.requestTimeoutMs = 60'000;
   configuration.disableExpectHeader = true;
@@ -104,6 +107,8 @@ void S3Client::check(const Outcome& outcome, const char* verb, const std::string
     cause = "the bucket is in another region; set s3.region";
   } else if (!error.GetExceptionName().empty()) {
     cause += ": " + error.GetMessage();
+  } else if (cause.starts_with("curlCode: 60")) {
+    throw config_error(std::format("cannot {} {}: {}{}", verb, url, printable(cause), certificate_advice));
   }
   const bool may_pass = error.ShouldRetry() || code == Code::REQUEST_NOT_MADE ||
                         code >= Code::INTERNAL_SERVER_ERROR || lacks_key(outcome);

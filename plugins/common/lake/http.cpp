@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #include <format>
+#include "plugins/common/certificates.hpp"
 #include "plugins/common/limits.hpp"
 
 namespace weir::http {
@@ -42,6 +43,11 @@ Response Client::send(const Request& request) {
   };
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+  const std::string certificates = trusted_certificates(!request.signature_scope.empty());
+  if (!certificates.empty()) {
+    curl_easy_setopt(curl, CURLOPT_CAINFO, certificates.c_str());
+    curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, certificates.c_str());
+  }
   curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   if (request.method == "POST") {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
@@ -63,8 +69,9 @@ Response Client::send(const Request& request) {
     const bool is_settled = code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL ||
                             code == CURLE_PEER_FAILED_VERIFICATION;
     throw Error(is_settled ? WEIR_CONFIG : WEIR_RETRY,
-                std::format("{} did not answer {} {}: {}", peer_, request.method, request.url,
-                            curl_easy_strerror(code)));
+                std::format("{} did not answer {} {}: {}{}", peer_, request.method, request.url,
+                            curl_easy_strerror(code),
+                            code == CURLE_PEER_FAILED_VERIFICATION ? certificate_advice : ""));
   }
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &response.status);
   return response;
