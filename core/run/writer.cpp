@@ -69,15 +69,17 @@ void Writer::note_write(const Event& write) {
   start_.state.holds_rows = sent.inserted + sent.updated > 0;
 }
 
-void require_tolerated(const DatasetPlan& plan, const Rejection& rejection) {
+void require_tolerated(const DatasetPlan& plan, const Rejection& rejection, bool is_in_log) {
   if (plan.settings.at("on_bad_row") == "fail" && !rejection.by_rule) {
-    throw data_error((rejection.place.empty() ? "" : rejection.place + ": ") + rejection.reason +
-                     " (with 'on_bad_row: reject' the other rows would load)");
+    throw data_error(
+        (rejection.place.empty() ? "" : rejection.place + ": ") + rejection.reason +
+        " (with 'on_bad_row: reject' the other rows would load" +
+        (is_in_log ? "; the log keeps this row as it was, so once it is corrected run with --reload)" : ")"));
   }
 }
 
 void Writer::reject(const Rejection& rejection) {
-  require_tolerated(plan_, rejection);
+  require_tolerated(plan_, rejection, plan_.loads_alone() && start_.state.loaded);
   if (advances_ && rejects_.add(rejection)) ++tally_.rejected;
 }
 

@@ -8,7 +8,7 @@
 namespace weir::core {
 
 // Throws, unless the dataset sets such a row aside.
-void require_tolerated(const DatasetPlan& plan, const Rejection& rejection);
+void require_tolerated(const DatasetPlan& plan, const Rejection& rejection, bool is_in_log = false);
 
 class Writer {
  public:

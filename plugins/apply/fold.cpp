@@ -67,11 +67,9 @@ class Folder {
   bool reject(const std::string& faults, const std::string& reason) {
     scratch_.create_as("faults", "FROM " + faults);
     if (scratch_.count("faults") == 0) return false;
-    if (reason == missing_reason && shop_.settings.backfills && !shop_.settings.reload) {
-      shop_.backfill = "its table lacks a row that a change gave only in part";
-    } else {
+    if (reason != missing_reason ||
+        !shop_.ask_for_backfill("its table lacks a row that a change gave only in part"))
       report_faults(reason);
-    }
     scratch_.execute(
         "DELETE FROM entries WHERE fresh AND (n IN (SELECT n FROM faults) OR (moved AND n + 1 IN (SELECT n "
         "FROM faults)))");

@@ -35,10 +35,11 @@ void Layout::rename_columns(const Schema& feed, const Output& out) {
       renames[column.meta(WEIR_META_RENAMED_FROM)] = column.name;
   }
   for (const auto& [former, name] : renames) {
-    if (feed.has(former) || !feed.has(name)) continue;
+    // If the table still has a dropped column of the new name, it is as if that were added again.
+    if (feed.has(former) || !feed.has(name) || (columns_.has(former) && columns_.has(name))) continue;
     auto& remembered = shop_.memory.columns;
     if (auto entry = remembered.extract(former)) remembered.emplace(name, entry.mapped());
-    if (!columns_.has(former) || columns_.has(name)) continue;
+    if (!columns_.has(former)) continue;
     Column& column = columns_.named(former);
     column.name = name;
     column.metadata[WEIR_META_RENAMED_FROM] = former;
@@ -80,8 +81,10 @@ void Layout::evolve(const Schema& feed, bool replaces, const Output& out) {
     fed.metadata.erase(WEIR_META_RENAMED_FROM);
     feed_.insert(fed.name);
     const auto place = columns_.find(fed.name);
-    if (!is_new && (!place || (!remembered.empty() && !remembered.contains(fed.name))))
-      report(out, fed.name, "added", type_name(fed.type));
+    const bool is_back = place && !remembered.empty() && !remembered.contains(fed.name);
+    if (!is_new && (!place || is_back)) report(out, fed.name, "added", type_name(fed.type));
+    if (is_back)
+      shop_.ask_for_backfill("the column " + shown(fed.name) + " has the values of an earlier one");
     if (!place) {
       types[fed.name] = type_name(fed.type);
       columns_.push_back(fed);

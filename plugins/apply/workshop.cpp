@@ -28,6 +28,12 @@ void Workshop::query(const std::string& select, const Schema& columns, const Bat
                  [&](const Batch& batch) { long_values_.bring_back(columns, batch, visit); });
 }
 
+bool Workshop::ask_for_backfill(std::string reason) {
+  if (!settings.backfills || settings.reload || settings.planning) return false;
+  backfill = std::move(reason);
+  return true;
+}
+
 void Workshop::after_commit() {
   long_values_.clear();
   rows_ = text_bytes_ = 0;

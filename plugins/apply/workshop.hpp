@@ -27,6 +27,8 @@ class Workshop {
   // Of the rows that have gone there.
   int64_t text_bytes_per_row() const { return text_bytes_ / std::max<int64_t>(1, rows_); }
   void after_commit();
+  // False if the host cannot make one, or is making it.
+  bool ask_for_backfill(std::string reason);
   // The distinct rows of a scratch query, for a scan to match; every row if they are too many to hold.
   std::optional<Match> match_for(const std::string& select, const Schema& columns);
 

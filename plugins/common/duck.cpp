@@ -3,8 +3,6 @@
 
 #include "plugins/common/duck.hpp"
 
-#include <sys/resource.h>
-#include <filesystem>
 #include <format>
 #include <mutex>
 
@@ -22,27 +20,6 @@ const AdbcDriver& driver() {
   return functions;
 }
 
-constexpr std::string_view memory_advice = "; raise limits.memory";
-
-bool lacks_memory(const Error& error) { return std::string_view(error.what()).ends_with(memory_advice); }
-
-// By path, what each database has been found to need.
-struct Needs {
-  std::mutex mutex;
-  std::map<std::string, int64_t> bytes;
-  std::map<std::string, int> growths;
-};
-
-Needs& needs() {
-  static Needs all;
-  return all;
-}
-
-int64_t needed_bytes(const std::string& path) {
-  const std::scoped_lock lock(needs().mutex);
-  return needs().bytes[path];
-}
-
 Error classified(std::string message) {
   // The rest quotes the statement, or advises on DuckDB's own settings.
   message = std::string(trimmed(message.substr(0, message.find("\n\n"))));
@@ -58,7 +35,7 @@ Error classified(std::string message) {
   if (is("INTERNAL")) return bug_error(message);
   if (is("Out of Memory") || message.find("could not allocate") != std::string::npos ||
       message.find("failed to pin") != std::string::npos) {
-    return config_error(message.append(memory_advice));
+    return out_of_memory(message);
   }
   return config_error(message);
 }
@@ -150,14 +127,11 @@ struct Database::Handle {
 };
 
 Database::Database(const std::string& path, const Context& context, const Options& options)
-    : path_(path),
-      temporary_folder_(context.temporary_folder()),
-      granted_bytes_(context.shared_memory_bytes()),
-      handle_(std::make_unique<Handle>()) {
+    : room_(path, context), handle_(std::make_unique<Handle>()) {
   static std::atomic<int> opened = 0;
   Options all = options;
   all.insert({{"autoinstall_known_extensions", "false"},
-              {"memory_limit", std::format("{}B", std::max(granted_bytes_, needed_bytes(path)))},
+              {"memory_limit", std::format("{}B", room_.bytes())},
               // Each thread needs room for its own blocks.
               {"threads", std::to_string(std::clamp<int64_t>(context.shared_memory_bytes() / 100'000'000, 1,
                                                              context.threads()))},
@@ -175,42 +149,13 @@ Database::Database(const std::string& path, const Context& context, const Option
 Database::~Database() = default;
 
 // On a connection of its own, since a failure may have left the caller's unable to run anything.
-bool Database::allow(int64_t bytes) {
-  const std::scoped_lock lock(needs().mutex);
-  if (bytes <= std::max(granted_bytes_, needs().bytes[path_])) return false;
-  needs().bytes[path_] = bytes;
+void Database::apply_allowance() {
   ConnectionHandle own;
   adbc(driver().ConnectionInit, &own.connection, &handle_->database);
   Statement setting(&own.connection);
-  adbc(driver().StatementSetSqlQuery, setting.get(), std::format("SET memory_limit = '{}B'", bytes).c_str());
+  adbc(driver().StatementSetSqlQuery, setting.get(),
+       std::format("SET memory_limit = '{}B'", room_.bytes()).c_str());
   adbc(driver().StatementExecuteQuery, setting.get(), nullptr, nullptr);
-  return true;
-}
-
-bool Database::grow() {
-  constexpr int most_growths = 3;
-  {
-    const std::scoped_lock lock(needs().mutex);
-    if (needs().growths[path_] == most_growths) return false;
-    ++needs().growths[path_];
-  }
-  allow(2 * std::max(granted_bytes_, needed_bytes(path_)));
-  return true;
-}
-
-Error Database::cause_of_silent_failure() const {
-  constexpr uintmax_t least_bytes = 16U << 20U;
-  for (const std::string& place : {temporary_folder_, path_}) {
-    std::error_code unknown;
-    if (std::filesystem::space(place, unknown).available < least_bytes)
-      return config_error("there is no space left on the disk that holds " + place);
-  }
-  rlimit most{};
-  if (getrlimit(RLIMIT_FSIZE, &most) == 0 && most.rlim_cur != RLIM_INFINITY)
-    return config_error(
-        std::format("a file may have reached the system's limit of {} bytes (ulimit -f)", most.rlim_cur));
-  return config_error(
-      std::string("DuckDB has run out of memory, or of its quota on the disk").append(memory_advice));
 }
 
 struct Connection::Handle : ConnectionHandle {};
@@ -233,22 +178,20 @@ Connection::~Connection() {
 }
 
 void Connection::grow_after(const Error& error) {
-  if (!lacks_memory(error) || !database_->grow()) throw error;
+  if (!lacks_memory(error) || !database_->room_.grow()) throw error;
+  database_->apply_allowance();
   context_.warn("its rows do not fit in DuckDB's share of limits.memory, so that gets twice as much");
 }
 
 void Connection::make_room_for(size_t columns, size_t rows, size_t bytes) {
-  constexpr size_t bytes_per_column = size_t{512} << 10U;
-  constexpr size_t step = size_t{64} << 20U;
-  const size_t vector_bytes = bytes / rows * std::min(rows, vector_rows);
-  const size_t needed = (2 * vector_bytes) + (rows > vector_rows ? columns * bytes_per_column : 0);
-  if (needed > step && database_->allow(static_cast<int64_t>((needed / step + 1) * step)))
-    context_.verbose("its rows are so wide that DuckDB gets more than its share of limits.memory");
+  if (!database_->room_.fit(columns, rows, bytes)) return;
+  database_->apply_allowance();
+  context_.verbose("its rows are so wide that DuckDB gets more than its share of limits.memory");
 }
 
 void Connection::fail_ingest() {
   context_.throw_if_cancelled();
-  const Error cause = database_->cause_of_silent_failure();
+  const Error cause = database_->room_.what_ran_out();
   grow_after(cause);
   throw retry_error(cause.what());
 }
@@ -384,43 +327,6 @@ void Connection::ingest(const TableName& table, const Schema& columns, std::vect
 void Connection::cancel() noexcept { ignoring_errors(driver().ConnectionCancel, &handle_->connection); }
 
 void Connection::roll_back() { run("ROLLBACK", {}, {}); }
-
-Appender::Appender(Connection& connection, TableName table, Schema columns)
-    : connection_(connection), table_(std::move(table)), columns_(std::move(columns)) {}
-
-void Appender::add(const Batch& batch) {
-  constexpr size_t flush_bytes = size_t{8} << 20U;
-  // DuckDB keeps room for thousands of rows behind each column that it hands out, however few are used.
-  constexpr size_t least_column_bytes = 4096;
-  if (batch.rows == 0) return;
-  held_.push_back(batch);
-  held_bytes_.add(std::max(batch.byte_size(), batch.columns.size() * least_column_bytes));
-  rows_ += static_cast<int64_t>(batch.rows);
-  bytes_ += batch.byte_size();
-  if (held_bytes_.own() >= flush_bytes || held_bytes_.of_all() >= flush_bytes * 8) flush();
-}
-
-void Appender::flush() {
-  if (held_.empty()) return;
-  int64_t expected = expected_count_ ? *expected_count_ : connection_.count(table_.sql());
-  for (const Batch& batch : held_) expected += static_cast<int64_t>(batch.rows);
-  expected_count_ = expected;
-  held_bytes_.reset();
-  connection_.make_room_for(columns_.size(), static_cast<size_t>(rows_), bytes_);
-  connection_.ingest(table_, columns_, std::exchange(held_, {}));
-}
-
-void Appender::finish() {
-  flush();
-  // An ingest reports success even when its last rows could not be written.
-  const auto expected = std::exchange(expected_count_, std::nullopt);
-  if (expected && connection_.count(table_.sql()) != *expected) connection_.fail_ingest();
-}
-
-Appender fill(Connection& connection, const std::string& table, const Schema& columns) {
-  connection.create(table, columns);
-  return {connection, {.table = table}, columns};
-}
 
 Connection& Scratch::operator*() {
   if (connection_) return *connection_;

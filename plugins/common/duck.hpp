@@ -5,15 +5,13 @@
 
 #include <atomic>
 
+#include "plugins/common/duck_room.hpp"
 #include "plugins/common/sql_text.hpp"
 #include "plugins/common/tally.hpp"
 
 namespace weir::duck {
 
 using Options = std::map<std::string, std::string>;
-
-// DuckDB works on so many rows at a time.
-inline constexpr size_t vector_rows = 2048;
 
 class Database {
  public:
@@ -26,15 +24,9 @@ class Database {
  private:
   friend class Connection;
   struct Handle;
-  // Lets it take so much memory, now and when the process opens it again. False if it may already.
-  bool allow(int64_t bytes);
-  // After a statement has run out of memory. False if it has grown enough times.
-  bool grow();
-  Error cause_of_silent_failure() const;
+  void apply_allowance();
 
-  std::string path_;
-  std::string temporary_folder_;
-  int64_t granted_bytes_;
+  Room room_;
   std::unique_ptr<Handle> handle_;
 };
 
@@ -80,8 +72,7 @@ class Connection {
   // Matches columns by position. Use an Appender, which checks that the rows arrived.
   void ingest(const TableName& table, const Schema& columns, std::vector<Batch> batches);
 
-  // DuckDB cannot spill a vector of rows, or the block that it fills for each column. So where those need
-  // more memory than the host grants, they get it.
+  // See Room::fit.
   void make_room_for(size_t columns, size_t rows, size_t bytes);
   // Throws why an ingest has failed, which DuckDB does not say.
   [[noreturn]] void fail_ingest();

@@ -52,17 +52,21 @@ void Lifeline::set_probe(Probe probe) {
 }
 
 void Lifeline::set_probe_by_query(std::function<std::vector<std::string>()> ask) {
-  set_probe([this, ask = std::move(ask)] {
+  set_probe([this, ask = std::move(ask), refusals = 0]() mutable {
     try {
       const auto row = ask();
+      refusals = 0;
       if (!row.at(1).empty())
         context_.log(WEIR_LOG_INFO, "it waits for the transaction of the server's process " + row[1]);
       return row[0] == "1";
     } catch (const Error& error) {
-      // A server that refuses is there.
-      const std::string message = lower_case(error.what());
-      return error.status() != WEIR_RETRY || message.find("fatal") != std::string::npos ||
-             message.find("too many") != std::string::npos;
+      if (error.status() == WEIR_CANCELLED) return true;
+      context_.log(WEIR_LOG_INFO,
+                   std::string("cannot ask the server whether it is at work: ") + error.what());
+      // A server that is full is there. One that refuses, as after a change of password, gets some minutes.
+      constexpr int most_refusals = 5;
+      if (lower_case(error.what()).find("too many") != std::string::npos) return true;
+      return error.status() != WEIR_RETRY && ++refusals <= most_refusals;
     }
   });
 }

@@ -93,12 +93,15 @@ void Catalog::find_spellings(TableFacts& table) {
   }
   if (!may_change) return;
   for (const auto& row : connection_.rows(std::format(R"(
-      SELECT a.attnum, concat((SELECT oid || ' ' FROM pg_attrdef WHERE adrelid = $1 AND adnum = a.attnum AND a.attgenerated <> ''), {})
+      SELECT a.attnum, concat((SELECT oid || ' ' FROM pg_attrdef WHERE adrelid = $1 AND adnum = a.attnum AND a.attgenerated <> ''), {}),
+        to_json(ARRAY(SELECT enumlabel FROM pg_type t JOIN pg_enum ON enumtypid IN (t.oid, typbasetype) WHERE t.oid = a.atttypid))
       FROM pg_attribute a WHERE a.attrelid = $1 AND a.attnum > 0)",
                                                       postgres_sql::spelling_of_type("a.atttypid")),
                                           {std::to_string(table.oid)})) {
     const auto attribute = std::ranges::find(table.attributes, to_int(row[0]), &Attribute::number);
-    if (attribute != table.attributes.end() && !attribute->spelling.empty()) attribute->spelling += row[1];
+    if (attribute == table.attributes.end() || attribute->spelling.empty()) continue;
+    attribute->spelling += row[1];
+    for (const Json& label : Json::parse(row[2])) attribute->labels.insert(label.get<std::string>());
   }
 }
 

@@ -18,6 +18,7 @@ struct Attribute {
   bool identifies = false;       // The log has its old value for each update and delete.
   bool has_old_default = false;  // Rows from before it was added have a value that was never written.
   std::string spelling;          // Of a printed or a generated one. See postgres_sql::spelling_of_type.
+  std::set<std::string, std::less<>> labels;  // Of an enum.
 
   bool operator==(const Attribute& other) const {
     return field.column == other.field.column && number == other.number;

@@ -44,11 +44,13 @@ std::string Definition::change_to(const Attribute& attribute) const {
   if (!type) return attribute.generated || attribute.has_old_default ? "was added with values" : "";
   if (is_lossy(*type, attribute.field.column.type)) return "changed its type";
   const auto spelling = spellings_.find(attribute.number);
-  const bool is_spelt_alike =
-      spelling == spellings_.end()
-          ? attribute.spelling.empty()
-          : short_hash(attribute.spelling.substr(0, spelling->second.first)) == spelling->second.second;
-  return is_spelt_alike ? "" : "or its type was altered";
+  if (spelling == spellings_.end()) return attribute.spelling.empty() ? "" : "or its type was altered";
+  // A new label may have been used under another name. The log's reader can tell that only of a plain enum.
+  const size_t length =
+      attribute.labels.empty() || attribute.generated ? std::string::npos : spelling->second.first;
+  return short_hash(attribute.spelling.substr(0, length)) == spelling->second.second
+             ? ""
+             : "or its type was altered";
 }
 
 std::string Definition::migration(const TableFacts& now) const {

@@ -100,6 +100,8 @@ void PostgresSource::describe_feed(const TableFacts& table, const Selection& wan
 }
 
 uint32_t PostgresSource::split(const Read& read) {
+  // One whose commit failed is still open, and would take this read's checkpoint for its own.
+  log_read_.reset();
   auto opened =
       std::make_shared<TableRead>(connection_, catalog_, address_, read,
                                   read.dataset().is(WEIR_SELECTION_FIRST) ? &slot_.value() : nullptr);

@@ -100,6 +100,7 @@ void TableChanges::take_relation() {
   fields_.clear();
   places_.clear();
   marked_.clear();
+  enums_.clear();
   identifies_key_ = true;
   for (size_t place = 0; place < fields.size(); ++place) {
     Field field = fields[place];
@@ -117,6 +118,7 @@ void TableChanges::take_relation() {
       if (column.metadata.contains(WEIR_META_RENAMED_FROM))
         field.column.metadata[WEIR_META_RENAMED_FROM] = column.meta(WEIR_META_RENAMED_FROM);
       if (!is_wanted(field.column)) continue;
+      if (!now->labels.empty()) enums_.emplace_back(place, now);
     }
     const bool in_key =
         wanted_.key.empty() ? field.column.key > 0 : std::ranges::count(wanted_.key, field.column.name) > 0;
@@ -211,12 +213,21 @@ void TableChanges::add(const message::Change& change, const Moment& moment) {
     Wire::malformed();
   if (change.operation != 'I' && !identifies_key_) {
     give_up("its replica identity lacked the key for a while");
+  } else if (!appends() && watch_->is_as_defined() && has_former_label(change)) {
+    give_up("a new label of an enum was renamed");
   } else if (watch_->wants_keys() && change.operation != 'D' && !is_known_row(change)) {
     give_up("a partition was attached, and may have had rows in it");
   } else if (const auto left = less_what_was_loaded(change, moment.commit)) {
     watch_->count(change.operation, moment.transaction);
     write(*left, moment);
   }
+}
+
+bool TableChanges::has_former_label(const message::Change& change) const {
+  return change.operation != 'D' && std::ranges::any_of(enums_, [&](const auto& column) {
+           const message::Cell& cell = change.after[column.first];
+           return cell.state == State::given && !column.second->labels.contains(cell.text);
+         });
 }
 
 bool TableChanges::is_known_row(const message::Change& change) {

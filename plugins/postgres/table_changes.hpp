@@ -46,6 +46,7 @@ class TableChanges {
   bool reach(const Moment& moment);
   // What is left of a change, given the rows that a resumed load read after it.
   std::optional<message::Change> less_what_was_loaded(message::Change change, Lsn commit) const;
+  bool has_former_label(const message::Change& change) const;
   bool is_known_row(const message::Change& change);
   void write(const message::Change& change, const Moment& moment);
   std::vector<const Attribute*> attributes_of(const message::Relation& relation) const;
@@ -70,9 +71,10 @@ class TableChanges {
   std::vector<uint32_t> next_partitions_;
 
   size_t width_ = 0;
-  std::vector<Field> fields_;   // Those wanted, the generated ones last.
-  std::vector<size_t> places_;  // In a tuple, of each that is not generated.
-  std::vector<size_t> key_;     // Indexes into `fields_`, as are the marked ones.
+  std::vector<Field> fields_;                               // Those wanted, the generated ones last.
+  std::vector<size_t> places_;                              // In a tuple, of each that is not generated.
+  std::vector<size_t> key_;                                 // Indexes into `fields_`, as are the marked ones.
+  std::vector<std::pair<size_t, const Attribute*>> enums_;  // With their places.
   std::unique_ptr<GeneratedValues> generated_;
   bool identifies_key_ = true;
   // These columns slow a merge down, so the feed has them only from when they are first needed.

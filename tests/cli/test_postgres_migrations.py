@@ -50,6 +50,7 @@ MIGRATIONS = {
     "text to number": "ALTER TABLE t ALTER code TYPE int USING code::int",
     "label": "ALTER TYPE mood RENAME VALUE 'calm' TO 'still'",
     "label and back": "ALTER TYPE mood RENAME VALUE 'calm' TO 'x'; UPDATE t SET cents = 3; ALTER TYPE mood RENAME VALUE 'x' TO 'calm'",
+    "new label": "ALTER TYPE mood ADD VALUE 'x'; UPDATE t SET mood = 'x'; ALTER TYPE mood RENAME VALUE 'x' TO 'y'",
     "composite": "ALTER TYPE pair ADD ATTRIBUTE b int",
     "zone": "SET TimeZone = 'UTC'; ALTER TABLE t ALTER at TYPE timestamptz",
     "zone of the server": "ALTER TABLE t ALTER at TYPE timestamptz",
@@ -83,6 +84,7 @@ def test_other_migrations_read_no_old_row(project, postgres):
         "ALTER TABLE t ALTER code TYPE varchar(20)",
         "ALTER TABLE t RENAME note TO remark",
         "ALTER TABLE t DROP remark",
+        "ALTER TABLE t DROP moods, DROP pair",
         "ALTER TYPE mood ADD VALUE 'sad' BEFORE 'calm'",
         "CREATE INDEX ON t (cents)",
         "VACUUM FULL t",
@@ -253,3 +255,40 @@ def test_a_partial_change_of_a_row_that_the_target_has_lost_is_backfilled(projec
     postgres.sql("UPDATE t SET n = 3")
     project.run()
     assert_equal(project, postgres)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["ALTER TABLE t DROP n", "ALTER TABLE t ADD n int"],
+        [
+            "ALTER TABLE t ADD m int; UPDATE t SET m = n + 5",
+            "ALTER TABLE t DROP n",
+            "ALTER TABLE t RENAME m TO n",
+        ],
+        ["ALTER TYPE e ADD VALUE 'x'; UPDATE t SET e = 'x'; ALTER TYPE e RENAME VALUE 'x' TO 'y'"],
+    ],
+    ids=["added again", "replaced", "new label renamed"],
+)
+def test_a_name_that_is_used_again_does_not_bring_old_values_back(project, postgres, steps):
+    table = "CREATE TYPE e AS ENUM ('a'); CREATE TABLE t (id int PRIMARY KEY, n int, e e); INSERT INTO t VALUES (1, 1), (2, 2)"
+    load(project, postgres, table, defaults={"history": True})
+    for step in steps:
+        postgres.sql(step)
+        project.run()
+        assert_equal(project, postgres)
+    assert project.run().counts() == {}
+
+
+def test_a_backfill_does_not_free_the_log_that_a_failed_table_needs(project, postgres):
+    load(
+        project,
+        postgres,
+        "CREATE TABLE a (id int PRIMARY KEY, n numeric(3, 1)); CREATE TABLE t (id int PRIMARY KEY)",
+    )
+    postgres.sql("INSERT INTO a VALUES (1, 'NaN'), (2, 2)")
+    assert "once it is corrected" in project.run(status=1).err
+    postgres.sql("ALTER TABLE t ADD x int DEFAULT 1")
+    assert "backfilling" in project.run(status=1).err
+    project.manifest(defaults={"on_bad_row": "reject"})
+    assert project.run().counts("public.a") == {"read": 2, "inserted": 1, "rejected": 1}

@@ -206,6 +206,9 @@ class Life:
             yield "ALTER TABLE t ALTER changed TYPE timestamptz"
         if "cents" in columns:
             yield "ALTER TABLE t DROP cents; ALTER TABLE t ADD cents int DEFAULT 5"
+        elif spare:
+            yield "ALTER TABLE t ADD cents int"
+            yield f"ALTER TABLE t RENAME {self.rng.choice(spare)} TO cents"
         if spare:
             yield f"ALTER TABLE t DROP {self.rng.choice(spare)}"
             yield f"ALTER TABLE t RENAME {self.rng.choice(spare)} TO renamed{number}"

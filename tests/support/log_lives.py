@@ -52,6 +52,7 @@ class LogLife(Life):
         yield from (one for one in super().migrations() if not (has_generated and " id TYPE" in one))
         yield f"ALTER TABLE t ADD sum{number} bigint GENERATED ALWAYS AS (id * 3 + 1) STORED"
         yield f"ALTER TYPE mood ADD VALUE 'new{number}'"
+        yield from ["ALTER TABLE t DROP cents"] * 2 if "cents" in self.columns() else []
 
     def migrate(self):
         self.end_transactions()
