@@ -132,13 +132,31 @@ class Starter {
            });
   }
 
-  void choose_start() {
+  void note_names() {
     DatasetState& state = start_.state;
     state.name = plan_.known_as.name;
     state.id = plan_.id;
     state.query = !plan_.selection.query.empty();
     if (plan_.is_renamed && options_.mode == Mode::run)
       log(WEIR_LOG_INFO, label_ + ": reading it from " + plan_.dataset.full_name() + ", as it is now named");
+  }
+
+  void refuse_what_cannot_start(const std::string& reason) const {
+    if (start_.restarts && start_.state.consumed()) {
+      throw config_error("it cannot be loaded anew" + (reason.empty() ? "" : " (" + reason + ")") +
+                         ", since the source has deleted what it delivered; have a new full load sent, which "
+                         "needs no --reload, or forget the dataset first with 'weir drop --dataset'");
+    }
+    if (options_.range && (start_.restarts || !plan_.detector || plan_.fingerprint.is_null())) {
+      throw config_error(
+          "--range reads a watermark range again, so it needs a dataset with a watermark and a table; choose "
+          "one with --dataset");
+    }
+  }
+
+  void choose_start() {
+    DatasetState& state = start_.state;
+    note_names();
     bool table_is_missing = false;
     std::string reason = reason_to_reload(table_is_missing);
     if (options_.erases() || !reason.empty() || plan_.asks_for_deletes) state.may_be_archive = false;
@@ -158,16 +176,7 @@ class Starter {
       log(WEIR_LOG_WARNING,
           label_ + (start_.backfills ? ": backfilling it, since " : ": loading it anew, since ") + reason);
     start_.restarts = start_.reload || reads_in_place || !reason.empty() || state.pending != Pending::nothing;
-    if (start_.restarts && state.consumed()) {
-      throw config_error("it cannot be loaded anew" + (reason.empty() ? "" : " (" + reason + ")") +
-                         ", since the source has deleted what it delivered; have a new full load sent, which "
-                         "needs no --reload, or forget the dataset first with 'weir drop --dataset'");
-    }
-    if (options_.range && (start_.restarts || !plan_.detector || plan_.fingerprint.is_null())) {
-      throw config_error(
-          "--range reads a watermark range again, so it needs a dataset with a watermark and a table; choose "
-          "one with --dataset");
-    }
+    refuse_what_cannot_start(reason);
     if (plan_.loads_alone() && (start_.restarts || !state.loaded))
       restart_counts(state, plan_, start_.backfills, options_.now);
     if (!start_.restarts) {

@@ -12,10 +12,12 @@
 
 namespace weir::postgres_sql {
 
-// A partition's rows come with its parent's. Standbys have their primary's system identifier.
+// A partition's rows come with its parent's. Another database may give a table the same oid, but hardly in
+// the same transaction, which the row of a system column keeps.
 inline constexpr const char* list_tables = R"(
     SELECT n.nspname, c.relname, (c.relkind IN ('v', 'm'))::int, greatest(c.reltuples, 0)::bigint,
-      (SELECT system_identifier || ' ' || oid FROM pg_control_system(), pg_database WHERE datname = current_database()) || ' ' || c.oid
+      concat_ws(' ', (SELECT oid FROM pg_database WHERE datname = current_database()), c.oid, c.reltype,
+        (SELECT xmin FROM pg_attribute WHERE attrelid = c.oid AND attnum = -1))
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
       AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' ORDER BY 1, 2)";
