@@ -41,15 +41,16 @@ inline constexpr const char* lift_timeouts =
 
 // Gives one value: a statement, for another connection, that tells whether the server is at work for this
 // one, and which processes hold a lock that it waits for. A pooler may run each transaction in another
-// process, and a balancer may lead to another server, of which nothing can be told unless it is newer than
-// the connection.
+// process, so behind one any of the role's counts. A balancer may lead to another server, of which nothing
+// can be told unless it is newer than the connection. `announced_pid` is the one that the handshake gave,
+// which a pooler makes up, or 0 if the driver does not tell.
 inline std::string probe_maker(int announced_pid) {
   return std::format(R"(SELECT format($probe$
       SELECT (pg_postmaster_start_time() <> %L AND pg_postmaster_start_time() < %L OR count(*) > 0)::int,
         string_agg(nullif(array_to_string(pg_blocking_pids(pid), ', '), ''), ', ')
       FROM pg_stat_activity WHERE wait_event_type IS DISTINCT FROM 'Client' AND pid <> pg_backend_pid() AND %s$probe$,
-      pg_postmaster_start_time(), now(), CASE WHEN {0} IN (0, pg_backend_pid()) THEN 'pid = ' || pg_backend_pid()
-        ELSE format('usename = %L AND application_name = %L', session_user, current_setting('application_name')) END))",
+      pg_postmaster_start_time(), now(), CASE WHEN {} = pg_backend_pid() THEN 'pid = ' || pg_backend_pid()
+        ELSE 'datname = current_database() AND usename = session_user' END))",
                      announced_pid);
 }
 

@@ -109,7 +109,10 @@ void Connection::probe_with(const std::string& statement) {
   lifeline_->set_probe_by_query([settings = settings_, context = context_, statement] {
     Connection other(settings, context);
     other.lifeline_->set_probe([] { return false; });
-    return other.rows({statement, {}}).at(0);
+    // Not by `execute`, since the host would take it for the statement that is waited for.
+    const Statement probe(other);
+    probe.check(probe.waiting([&] { return SQLExecDirect(probe.get(), as_sql_text(statement), SQL_NTS); }));
+    return probe.remaining_rows().at(0);
   });
 }
 

@@ -40,14 +40,15 @@ class Mariadb : public Driver {
     connection().execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
     // A load takes as long as its table needs. Only MariaDB reads the comment.
     connection().execute("SET net_write_timeout = 86400 /*M! , max_statement_time = 0 */");
-    // A balancer may lead to another server, of which nothing can be told.
-    const auto own =
-        connection().rows({"SELECT CONNECTION_ID(), CRC32(CONCAT(@@hostname, @@port))", {}}).at(0);
+    // A proxy may run each statement on another thread, so any of the user's counts. A balancer may lead to
+    // another server, of which nothing can be told.
+    const std::string server = "CRC32(CONCAT(@@hostname, @@port))";
     connection().probe_with(
-        std::format("SELECT CRC32(CONCAT(@@hostname, @@port)) <> {} OR COUNT(*) > 0, '' FROM "
-                    "information_schema.processlist WHERE id = {} "
-                    "AND command <> 'Sleep' AND COALESCE(state, '') NOT REGEXP '(to|from) (net|client)$'",
-                    own[1], own[0]));
+        std::format("SELECT {} <> {} OR COUNT(*) > 0, '' FROM information_schema.processlist WHERE id <> "
+                    "CONNECTION_ID() AND "
+                    "user = SUBSTRING_INDEX(USER(), '@', 1) AND command <> 'Sleep' AND "
+                    "COALESCE(state, '') NOT REGEXP '(to|from) (net|client)$'",
+                    server, connection().rows({"SELECT " + server, {}}).at(0).at(0)));
   }
 
   std::vector<Dataset> list() override {

@@ -88,7 +88,7 @@ void check_url(const std::string& url) {
 }
 
 Connection::Connection(const Address& address, Context context, Purpose purpose)
-    : context_(std::move(context)) {
+    : context_(std::move(context)), is_probe_(purpose == Purpose::probe) {
   // On a thread that a cancel can leave behind.
   std::packaged_task<OwnedConnection()> attempt([address, purpose] { return connect(address, purpose); });
   auto connected = attempt.get_future();
@@ -108,7 +108,7 @@ Connection::Connection(const Address& address, Context context, Purpose purpose)
         static_cast<Connection*>(self)->context_.verbose(on_one_line(message));
       },
       this);
-  if (purpose != Purpose::probe) set_up_session(address, purpose);
+  if (!is_probe_) set_up_session(address, purpose);
 }
 
 void Connection::set_up_session(const Address& address, Purpose purpose) {
@@ -163,12 +163,14 @@ Connection::Result Connection::run(const std::string& statement, const Parameter
   for (const auto& parameter : parameters) values.push_back(parameter.c_str());
   PGresult* result = nullptr;
   const Lifeline::Wait wait(*lifeline_);
-  context_.timed(statement, [&] {
+  const auto submit = [&] {
     result = values.empty()
                  ? PQexec(connection_.get(), statement.c_str())
                  : PQexecParams(connection_.get(), statement.c_str(), static_cast<int>(values.size()),
                                 nullptr, values.data(), nullptr, nullptr, 0);
-  });
+  };
+  // The host would take a probe's statement for the one that is waited for.
+  is_probe_ ? submit() : context_.timed(statement, submit);
   return checked(result);
 }
 

@@ -87,6 +87,7 @@ class Connection {
   void finish_copy();
 
   Context context_;
+  bool is_probe_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
   std::shared_ptr<PGcancel> canceller_;
   std::unique_ptr<Lifeline> lifeline_;

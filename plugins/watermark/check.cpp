@@ -72,6 +72,16 @@ RowCount Check::count_table() const {
   return count_live_rows(context_, source_, stored_columns(), summed_key(delivery_.columns));
 }
 
+// A row that was removed from the table by hand, and then deleted at the source, leaves no other trace.
+bool Check::has_versions_without_rows(RowCount table) const {
+  if (settings_.at("history") == false || delivery_.made_table || !config_.change_table.empty()) return false;
+  const Schema stored =
+      context_.describe_table(history_table, {{to_column, Kind::instant}}).value_or(Schema());
+  Json open{{to_column, nullptr}};
+  if (!source_.empty()) open[source_column] = source_;
+  return stored.has(to_column) && context_.count_table(history_table, open.dump(), "").rows > table.rows;
+}
+
 void Check::announce(const Output& out) {
   if (!std::exchange(announced_, true)) out.schema(shaper_->schema(), flags_);
 }
@@ -118,7 +128,9 @@ void Check::decide() {
   }
   const RowCount table = count_table();
   const RowCount source = delivery_.source.value_or(RowCount());
-  if (delivery_.made_table) {
+  if (has_versions_without_rows(table)) {
+    ask_for_backfill("its table was changed by someone else");
+  } else if (delivery_.made_table) {
     position_.drops_rows = position_.drops_rows || keeps_deleted_ || source.rows != table.rows;
     found_.left_out = std::abs(source.rows - table.rows);
     record(table);

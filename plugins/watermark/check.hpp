@@ -48,6 +48,7 @@ class Check {
   Schema compared_columns() const;
   Schema stored_columns() const;
   RowCount count_table() const;
+  bool has_versions_without_rows(RowCount table) const;
   void announce(const Output& out);
   void ask_for_backfill(std::string reason);
 

@@ -106,6 +106,21 @@ def test_a_long_wait_for_a_lock_is_named_and_not_cut_and_a_stuck_plugin_is_left(
     assert run.returncode == 0 and f"the server's process {holder}" in errors and "after: " in errors
 
 
+def test_a_slow_statement_is_not_taken_for_a_stall(tmp_path, postgres, mariadb):
+    def run(name, source, query):
+        (tmp_path / name).mkdir()
+        project = Project(tmp_path / name)
+        project.manifest(source=source, datasets={"t": {"query": query}}, limits={"retry": {"attempts": 1}})
+        return project.run().counts()["inserted"]
+
+    slow = "SELECT 1 AS n FROM pg_sleep(18)"
+    mariadb.sql("CREATE TABLE one AS SELECT 18 AS seconds")
+    cases = [("native", postgres.native, slow), ("odbc", postgres.source, slow)]
+    cases.append(("mariadb", mariadb.source, "SELECT SLEEP(seconds) AS n FROM one"))
+    with ThreadPoolExecutor(len(cases)) as pool:
+        assert list(pool.map(lambda case: run(*case), cases)) == [1, 1, 1]
+
+
 @pytest.mark.parametrize("plugin", ["native", "source"])
 def test_the_timeouts_of_a_role_do_not_end_a_load(project, postgres, plugin):
     postgres.sql(f"""CREATE VIEW t AS SELECT 1 AS id FROM pg_sleep(0.6);

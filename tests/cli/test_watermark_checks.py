@@ -600,3 +600,13 @@ def test_row_security_is_an_error_unless_the_dataset_wants_the_roles_view(projec
     project.manifest(datasets={"t": {"source": {"row_security": True}}})
     project.run()
     assert values(project, "id") == [(2,)]
+
+
+def test_history_closes_a_row_that_was_removed_by_hand_and_at_the_source(project):
+    project.source_sql("CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 1), (2, 2)")
+    project.manifest(defaults={"detect": {"plugin": "watermark", "column": "n"}, "history": True})
+    project.run()
+    project.query("DELETE FROM t WHERE id = 1")
+    project.source_sql("DELETE FROM t WHERE id = 1")
+    project.run()
+    assert project.query("SELECT id FROM t__history WHERE _weir_to IS NULL") == [(2,)]

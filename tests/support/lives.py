@@ -102,6 +102,9 @@ class Life:
                         WHERE attrelid = 't'::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum""")
         )
 
+    def indexable_columns(self):
+        return list(self.columns())
+
     def partitions(self):
         return [
             name
@@ -185,7 +188,7 @@ class Life:
         yield f"ALTER TABLE t ADD twice{number} int; UPDATE t SET twice{number} = id * 2"
         yield f"ALTER TABLE t ADD later{number} int"
         yield f"ALTER TYPE mood RENAME VALUE '{labels[0][0]}' TO 'mood{number}'"
-        yield f"CREATE INDEX ON t ({self.rng.choice(list(columns))})"
+        yield f"CREATE INDEX ON t ({self.rng.choice(self.indexable_columns())})"
         yield (
             "ALTER TABLE t ALTER id TYPE bigint"
             if not self.is_partitioned
@@ -208,7 +211,7 @@ class Life:
             yield "ALTER TABLE t DROP cents; ALTER TABLE t ADD cents int DEFAULT 5"
         elif spare:
             yield "ALTER TABLE t ADD cents int"
-            yield f"ALTER TABLE t RENAME {self.rng.choice(spare)} TO cents"
+            yield from (f"ALTER TABLE t RENAME {name} TO cents" for name in spare if name.startswith("twice"))
         if spare:
             yield f"ALTER TABLE t DROP {self.rng.choice(spare)}"
             yield f"ALTER TABLE t RENAME {self.rng.choice(spare)} TO renamed{number}"

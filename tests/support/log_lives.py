@@ -13,6 +13,9 @@ class LogLife(Life):
         self.is_restored = False
         self.sql("ALTER TABLE t ADD document text; ALTER TABLE t ALTER document SET STORAGE EXTERNAL")
 
+    def indexable_columns(self):
+        return [name for name, kind in self.columns().items() if kind != "text"]
+
     def events(self):
         upkeep = ["attach_empty_partition", "use_partition_briefly", "change_detached_partition"]
         return (
