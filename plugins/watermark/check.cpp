@@ -122,15 +122,17 @@ bool Check::is_settled(RowCount table) const {
 
 void Check::decide() {
   step_ = Step::done;
+  const RowCount table = count_table();
+  if (has_versions_without_rows(table)) {
+    ask_for_backfill("its table was changed by someone else");
+    return;
+  }
   if (!position_.doubt.empty() && config_.change_table.empty()) {
     is_stored_as_read() ? start_comparison() : ask_for_backfill(position_.doubt);
     return;
   }
-  const RowCount table = count_table();
   const RowCount source = delivery_.source.value_or(RowCount());
-  if (has_versions_without_rows(table)) {
-    ask_for_backfill("its table was changed by someone else");
-  } else if (delivery_.made_table) {
+  if (delivery_.made_table) {
     position_.drops_rows = position_.drops_rows || keeps_deleted_ || source.rows != table.rows;
     found_.left_out = std::abs(source.rows - table.rows);
     record(table);

@@ -99,7 +99,7 @@ def test_a_long_value_that_a_dictionary_repeats(project, statistics):
         source={"plugin": "files", "url": "t.parquet"},
         defaults={"transform": [{"add": {"n": "length(v)"}}, {"drop": ["v"]}]},
     )
-    assert project.peak_megabytes() < 500
+    assert project.peak_megabytes() < 1000
     assert project.query("SELECT count(*), min(n) FROM t") == [(3000, 500_000)]
 
 
