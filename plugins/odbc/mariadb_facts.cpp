@@ -43,6 +43,15 @@ std::optional<OpenTransactions::Names> MariadbFacts::list_open(std::chrono::micr
   return std::nullopt;
 }
 
+// It counts whole seconds, so it tells this start from the next only once its own second is over.
+std::optional<std::string> MariadbFacts::start_time(bool is_mariadb) {
+  const auto rows = ask_if_allowed(std::format(
+      "SELECT UNIX_TIMESTAMP() - variable_value, SLEEP(IF(variable_value = 0, 1, 0)) FROM {}.global_status "
+      "WHERE variable_name = 'UPTIME'",
+      is_mariadb ? "information_schema" : "performance_schema"));
+  return rows && !rows->empty() ? std::optional(rows->front().front()) : std::nullopt;
+}
+
 Json MariadbFacts::of(const Column& column) {
   const auto row =
       connection_
@@ -53,10 +62,8 @@ Json MariadbFacts::of(const Column& column) {
           .at(0);
   Json facts{{"clock", parse_number<int64_t>(row[0]).value()},
              {"utc_offset", parse_number<int64_t>(row[1]).value_or(0)}};
-  const auto started = ask_if_allowed(std::format(
-      "SELECT UNIX_TIMESTAMP() - variable_value FROM {}.global_status WHERE variable_name = 'UPTIME'",
-      row[2].find("MariaDB") != std::string::npos ? "information_schema" : "performance_schema"));
-  if (started && !started->empty()) facts["instance"] = started->front().front();
+  if (const auto started = start_time(row[2].find("MariaDB") != std::string::npos))
+    facts["instance"] = *started;
 
   // A watermark on times allows for a few seconds of skew in any case.
   std::chrono::seconds most_age(column.type.is_moment() ? 2 : 0);

@@ -19,6 +19,7 @@ class MariadbFacts {
   // Nothing if the server refuses, for want of a privilege or of the table.
   std::optional<Rows> ask_if_allowed(const std::string& statement);
   std::optional<OpenTransactions::Names> list_open(std::chrono::microseconds most_age);
+  std::optional<std::string> start_time(bool is_mariadb);
 
   Connection& connection_;
   OpenTransactions open_;
