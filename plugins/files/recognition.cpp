@@ -29,6 +29,7 @@ class Recogniser {
                   [&](const File* file) { return follow_move(*file) || follow_changed_move(*file); });
     std::ranges::copy(successors_, std::back_inserter(files_.unknown));
     for (const File* file : files_.unknown) fresh_[file->name] = file;
+    list_archived();
     std::erase_if(files_.unknown, [&](const File* file) { return pass_over_if_copy(*file); });
     return std::move(files_);
   }
@@ -68,6 +69,13 @@ class Recogniser {
     }
     for (const auto& [name, file] : files_.changed) {
       if (remark(name).has_rows && start_of(*file, {name}, ledger_).empty()) overwritten_.push_back(name);
+    }
+  }
+
+  void list_archived() {
+    for (const auto& [name, known] : ledger_.entries()) {
+      if (const std::string label = remark(name).label; label != name && is_dated(label))
+        archived_[label] = name;
     }
   }
 
@@ -132,7 +140,8 @@ class Recogniser {
   }
 
   bool pass_over_if_copy(const File& file) {
-    const auto names = originals_of(file.name);
+    auto names = originals_of(file.name);
+    if (archived_.contains(file.name)) names.push_back(archived_.at(file.name));
     const auto original = std::ranges::find_if(names, [&](const std::string& name) {
       return fresh_.contains(name) ? has_content(file, name, ledger_.content_of(*fresh_.at(name)))
                                    : ledger_.knows(name) && has_content(file, name, noted(name).content);
@@ -154,7 +163,8 @@ class Recogniser {
   std::multimap<std::string, std::string> displaced_;  // Names, by content.
   std::vector<std::string> overwritten_;               // Changed, and not by growing.
   std::set<std::string> moved_to_;
-  std::vector<const File*> successors_;  // Each has the name of one that has moved.
+  std::map<std::string, std::string> archived_;  // Where the dated files are now that have moved.
+  std::vector<const File*> successors_;          // Each has the name of one that has moved.
   std::map<std::string, const File*> fresh_;
 };
 

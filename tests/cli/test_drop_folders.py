@@ -133,6 +133,24 @@ def test_a_name_is_free_again_once_its_file_has_moved(project, runs_between):
     assert rows(project, "id, _weir_file") == [(1, "t/1.csv"), (2, "t/1.csv"), (3, "t/1.csv#2")]
 
 
+@pytest.mark.parametrize("runs_between", [True, False])
+def test_a_dated_file_that_is_sent_again_after_it_was_archived_is_loaded_once(project, runs_between):
+    project.manifest(source={"plugin": "files", "url": "in"})
+    folder = project.folder / "in/t"
+    drop(project, _20260105=ONE)
+    project.run()
+    move(folder, "20260105.csv", "archive/20260105.csv")
+    if runs_between:
+        project.run()
+    drop(project, _20260105=ONE)
+    assert "is a copy of" in project.run().err
+    assert rows(project) == LOADED
+    move(folder, "20260105.csv", "archive/20260105.csv")
+    project.run()
+    project.run("--reload")
+    assert rows(project) == LOADED
+
+
 def test_a_file_that_is_moved_on_s3_is_loaded_once(project, bucket):
     bucket.put("in/t/new/1.csv", ONE)
     project.manifest(source={"plugin": "files", "url": bucket.url + "/in", "s3": bucket.settings})
