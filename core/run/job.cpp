@@ -133,7 +133,7 @@ void Job::run_alone(SourceHandle& source) {
 std::optional<Scope> Job::judge_source_count() {
   if (!reader_->counted_rows() || !writer_->advances()) return std::nullopt;
   DatasetState state = writer_->state();
-  judge_count(state, *tables_, *reader_->counted_rows(), options_.now);
+  judge_count(state, plan_, *tables_, *reader_->counted_rows(), options_.now);
   if (!state.backfill.empty()) result_.read.stale = true;
   return state.to_scope();
 }

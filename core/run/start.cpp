@@ -177,8 +177,7 @@ class Starter {
           label_ + (start_.backfills ? ": backfilling it, since " : ": loading it anew, since ") + reason);
     start_.restarts = start_.reload || reads_in_place || !reason.empty() || state.pending != Pending::nothing;
     refuse_what_cannot_start(reason);
-    if (plan_.loads_alone() && (start_.restarts || !state.loaded))
-      restart_counts(state, plan_, start_.backfills, options_.now);
+    if (plan_.loads_alone() && (start_.restarts || !state.loaded)) restart_counts(state, plan_, options_.now);
     if (!start_.restarts) {
       check_position();
       start_.in_ranges = options_.mode == Mode::run && suits_ranges() && is_first_load();

@@ -13,7 +13,7 @@ struct Lineage {
   static Lineage from_json(const Json& stored);
   Json to_json() const;
 
-  // A restore takes a restart, or another server.
+  // A restore from a backup takes a restart, or another server.
   bool is_same_run(const Lineage& other) const {
     return started == other.started && timeline == other.timeline;
   }

@@ -43,15 +43,19 @@ void LogRead::fix_end() {
 
 // A crash sets the slot back too, so only its transactions tell that from a restore.
 void LogRead::check_lineages() {
+  // A machine that is rolled back with its memory shows no restart, but its slot is behind every table.
+  const bool slot_is_behind = freed_ < least_needed();
   std::vector<Replay> replays;
   for (TableChanges& table : tables_) {
     const Position& position = table.position();
-    if (may_be_restored(position)) replays.emplace_back(*position.lineage, position.lsn, freed_);
+    if (may_be_restored(position) || (position.lineage && slot_is_behind))
+      replays.emplace_back(*position.lineage, position.lsn, freed_);
   }
   Lsn reached = freed_;
   const auto needs_more = [&](const Replay& replay) { return replay.needs_more(reached); };
   if (std::ranges::none_of(replays, needs_more)) return;
-  connection_.context().verbose("the server has restarted, so its log is checked against the positions");
+  connection_.context().verbose(
+      "the server may have been restored, so its log is checked against the positions");
   {
     LogStream stream(address_, connection_.context(), slot_, freed_, true);
     while (reached < end_ && std::ranges::any_of(replays, needs_more)) {

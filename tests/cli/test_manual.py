@@ -5,12 +5,15 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 import yaml
 
+from tests.support import databases
 from tests.support.project import ROOT, WEIR
 from tests.support.replicate_files import Task
+from tools import servers
 
 SECRETS = dict.fromkeys(["PGPASSWORD", "DB_PASSWORD", "GITHUB_TOKEN", "TRINO_PASSWORD"], "hunter22")
 
@@ -193,6 +196,21 @@ def test_the_log_and_tables_that_stitch_loads(project, postgres):
     )
     use(project, on_server(shown("docs/singer.md", "salesforce"), postgres)).run()
     assert postgres.sql("SELECT id FROM crm.t__history") == "1\n"
+
+
+def test_the_role_that_reads_the_log(project):
+    with closing(servers.Postgres()) as server:
+        shop = databases.Postgres(server, "shop")
+        shop.sql("""CREATE ROLE shop_owner; CREATE TABLE customers (id int PRIMARY KEY);
+            ALTER TABLE customers OWNER TO shop_owner""")
+        (setup,) = (block for block in blocks("docs/postgres.md", "sql") if "CREATE ROLE" in block)
+        for statement in setup.splitlines():
+            shop.sql(statement)
+        manifest = shown("docs/postgres.md", "changes").replace("@db/", f"@127.0.0.1:{server.port}/")
+        use(project, manifest).run()
+        shop.sql("INSERT INTO customers VALUES (1)")
+        assert project.run().counts() == {"read": 1, "inserted": 1}
+        assert shop.sql("SELECT pubowner::regrole FROM pg_publication") == "etl\n"
 
 
 def test_the_tap(project):

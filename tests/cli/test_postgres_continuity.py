@@ -66,6 +66,21 @@ def test_a_restored_server_stops_the_run(project, source, after, undone_by):
     assert "".join(f"{key}\n" for (key,) in project.rows("t")) == source.sql("SELECT * FROM t ORDER BY 1")
 
 
+def test_a_server_that_is_rolled_back_without_a_restart_stops_the_run(project, source):
+    """The checkpoint is given the new start time, since a test cannot roll back a machine's memory."""
+    started = "SELECT pg_postmaster_start_time() AT TIME ZONE 'UTC'"
+    source.server.back_up()
+    source.sql("INSERT INTO t VALUES (2)")
+    project.run()
+    before = source.sql(started).strip()
+    source.server.restore()
+    source.sql(f"INSERT INTO t VALUES (3); {TRAFFIC}")
+    after = source.sql(started).strip()
+    changed = f"replace(document, '{before}', '{after}')"
+    assert project.query(f"UPDATE _weir_state SET document = {changed} WHERE document <> {changed}") == [(1,)]
+    assert "as after a restore from a backup" in project.run(status=1).err
+
+
 def test_reloading_one_table_does_not_hide_a_restore_from_another(project, source):
     source.sql("CREATE TABLE u (id int PRIMARY KEY)")
     project.run()
@@ -173,6 +188,16 @@ def test_the_hourly_count_finds_rows_that_were_removed_from_the_target(project, 
     assert "count(*), pg_current_snapshot" not in project.run("--log-level=trace").err
     assert "its table has 1 rows where the source has 2" in project.run(*LATER).err
     assert project.command("verify").json["status"] == "ok"
+
+
+def test_the_hourly_count_ends_the_version_of_a_row_that_both_sides_have_lost(project, postgres):
+    postgres.sql(TABLES)
+    follow(project, postgres, defaults={"history": True})
+    project.query("UPDATE t SET id = 9")
+    postgres.sql("TRUNCATE t")
+    project.run()
+    project.run(*LATER)
+    assert project.query("SELECT id FROM t__history WHERE _weir_to IS NULL") == []
 
 
 def test_a_table_that_leaves_rows_out_is_not_backfilled_for_that(project, postgres):
