@@ -110,7 +110,7 @@ constexpr const char* dataset_text = R"json({"type": "object", "additionalProper
   "max_deletes": {"type": "string",
     "description": "A count or a share; a snapshot that would remove more fails, unless --force"},
   "count_every": {"type": "string", "format": "duration", "default": "1h",
-    "description": "How often a table that follows a log is counted on both sides, to find damage to the target"},
+    "description": "How often a table that follows a log is counted on both sides, and how often a watermark compares all the keys of a large table whose key is not one integer"},
   "on_null": {"type": "string", "enum": ["overwrite", "keep"], "default": "overwrite",
     "description": "With keep, NULL leaves the stored value"},
   "on_bad_row": {"type": "string", "enum": ["fail", "reject"], "default": "fail",

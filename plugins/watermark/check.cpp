@@ -10,6 +10,9 @@ namespace weir::watermark {
 
 namespace {
 
+// So many are compared in about the time that it takes to connect.
+constexpr int64_t few_keys = 100'000;
+
 RowCount gap_between(RowCount source, RowCount table) {
   return {source.rows - table.rows, source.sum != 0 && table.sum != 0 ? source.sum - table.sum : 0};
 }
@@ -39,6 +42,7 @@ Check::Check(const Context& context, duck::Scratch& scratch, const Config& confi
     position_.drops_rows = true;
   const bool is_plain = (delivery_.flags & WEIR_FEED_UNIQUE_KEYS) != 0 && !position_.counts &&
                         !keeps_deleted_ && !config_.start_at && !config_.find_deletes;
+  if (delivery_.made_table) position_.keys_compared_at = now();
   if (delivery_.made_table && is_plain) step_ = Step::done;
 }
 
@@ -109,8 +113,18 @@ std::optional<Selection> Check::next_read() {
   }
 }
 
+// Without a sum of whole keys, a row that came with an old watermark can hide a deleted one from the counts.
+bool Check::are_all_keys_due(RowCount table) const {
+  const bool has_sums =
+      delivery_.columns.key().size() == 1 && table.sum != 0 && delivery_.source.value_or(RowCount()).sum != 0;
+  if (has_sums || table.rows == 0 || !(is_stored_as_read() || (can_list_keys() && !keeps_deleted_)))
+    return false;
+  return table.rows <= few_keys ||
+         std::abs(now() - position_.keys_compared_at) >= duration_of(settings_.at("count_every")).count();
+}
+
 bool Check::is_settled(RowCount table) const {
-  if (!delivery_.source || config_.find_deletes) return false;
+  if (!delivery_.source || config_.find_deletes || needs_all_keys_) return false;
   const RowCount source = *delivery_.source;
   const auto& last = position_.counts;
   if (!last) return source.agrees_with(table);
@@ -132,6 +146,7 @@ void Check::decide() {
     return;
   }
   const RowCount source = delivery_.source.value_or(RowCount());
+  needs_all_keys_ = !delivery_.made_table && are_all_keys_due(table);
   if (delivery_.made_table) {
     position_.drops_rows = position_.drops_rows || keeps_deleted_ || source.rows != table.rows;
     found_.left_out = std::abs(source.rows - table.rows);
@@ -142,8 +157,9 @@ void Check::decide() {
     if (are_equal && source.sum != 0 && table.sum != 0) position_.counts.reset();
   } else if (is_stored_as_read()) {
     // Only an index makes it cheap to count a range.
-    narrows_ = delivery_.source && !config_.find_deletes && (!position_.counts || keeps_deleted_) &&
-               !summed_key(delivery_.columns).empty() && (delivery_.flags & WEIR_FEED_UNIQUE_KEYS) != 0;
+    narrows_ = delivery_.source && !config_.find_deletes && !needs_all_keys_ &&
+               (!position_.counts || keeps_deleted_) && !summed_key(delivery_.columns).empty() &&
+               (delivery_.flags & WEIR_FEED_UNIQUE_KEYS) != 0;
     start_comparison(table);
   } else if (keeps_deleted_) {
     old_keys_read_ = source.rows;
@@ -315,8 +331,8 @@ void Check::judge_gap(RowCount table) {
 void Check::record(RowCount table) {
   const RowCount source = delivery_.source.value_or(RowCount{keys_read_});
   // An interval of nothing needs no record, so an idle run writes none.
-  if (config_.find_deletes && config_.find_deletes->count() > 0)
-    position_.keys_compared_at = settings_.at("run").at("now");
+  if (config_.find_deletes ? config_.find_deletes->count() > 0 : needs_all_keys_ && table.rows > few_keys)
+    position_.keys_compared_at = now();
   if (config_.change_table.empty()) position_.doubt.clear();
   position_.counts.reset();
   if (is_stored_as_read() && found_.left_out == 0 && (!keeps_deleted_ || source.agrees_with(table))) return;

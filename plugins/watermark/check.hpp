@@ -52,7 +52,9 @@ class Check {
   void announce(const Output& out);
   void ask_for_backfill(std::string reason);
 
+  int64_t now() const { return settings_.at("run").at("now"); }
   void decide();
+  bool are_all_keys_due(RowCount table) const;
   bool is_settled(RowCount table) const;
   void start_comparison(RowCount table = {});
   void end_comparison(const Output& out);
@@ -84,6 +86,7 @@ class Check {
 
   std::unique_ptr<KeyComparison> comparison_;
   bool narrows_ = false;
+  bool needs_all_keys_ = false;
   KeyComparison::Findings found_;
   std::unique_ptr<HashSet> wanted_;  // The keys of the rows to read again.
   std::vector<bool> came_;           // By slot.

@@ -610,3 +610,24 @@ def test_history_closes_a_row_that_was_removed_by_hand_and_at_the_source(project
     project.source_sql("DELETE FROM t WHERE id = 1")
     project.run()
     assert project.query("SELECT id FROM t__history WHERE _weir_to IS NULL") == [(2,)]
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"transform": {"add": {"twice": "v * 2"}}}], ids=["plain", "transformed"]
+)
+@pytest.mark.parametrize("key", ["name", "shop, v"])
+@pytest.mark.parametrize(
+    ("rows", "later"), [(3, []), (100_001, ["--now", "2099-01-01T00:00:00Z"])], ids=["few", "many"]
+)
+def test_a_backdated_insert_hides_no_delete_whatever_the_key(project, key, rows, later, settings):
+    project.source_sql(f"""CREATE TABLE t (shop INT, name TEXT, w INT, v INT, PRIMARY KEY ({key}));
+        INSERT INTO t SELECT 1, 'n' || i, i, i FROM range({rows}) r(i)""")
+    watch(project, settings=settings)
+    project.run()
+    assert ("comparing keys" in project.run("--log-level=verbose").err) == (not later and not settings)
+    project.source_sql("DELETE FROM t WHERE v = 0; INSERT INTO t VALUES (1, 'old', 0, -1)")
+    project.run(*later)
+    assert project.query("SELECT v FROM t WHERE v < 1") == [(-1,)]
+    assert ("comparing keys" in project.run("--log-level=verbose", *later).err) == (
+        not later and not settings
+    )
