@@ -9,6 +9,7 @@ namespace weir::files {
 namespace {
 
 using State = Delivery::State;
+using RanksBySeries = std::map<std::string, std::map<std::string, int64_t, NameOrder>>;
 
 class Finder {
  public:
@@ -37,6 +38,8 @@ class Finder {
       if (!files_.unknown.empty()) {
         names_by_content_.try_emplace(known.content, name);
         ranks_by_series_[series_of(own.label)][own.label] = own.rank;
+        if (const std::string plain = unarchived(own.label); plain != own.label)
+          archived_ranks_[series_of(plain)][own.label] = own.rank;
       }
       Delivery delivery{State::absent, own.label, own.rank};
       if (files_.changed.contains(name)) {
@@ -56,10 +59,17 @@ class Finder {
 
   // A file that comes late takes its place among the others of its series. Any other comes last.
   int64_t rank_for(const std::string& name) {
-    const std::string series = series_of(name);
-    const auto& ranks = ranks_by_series_[series];
-    const auto next = ranks.upper_bound(name);
-    return !series.empty() && next != ranks.end() ? next->second : next_rank_;
+    int64_t rank = next_rank_;
+    const auto look_in = [&](RanksBySeries& all, const std::string& series) {
+      const auto& ranks = all[series];
+      if (const auto next = ranks.upper_bound(name); !series.empty() && next != ranks.end())
+        rank = std::min(rank, next->second);
+    };
+    look_in(ranks_by_series_, series_of(name));
+    // A subfolder may be the top folder's archive, but two subfolders are two series.
+    const std::string plain = unarchived(name);
+    look_in(plain == name ? archived_ranks_ : ranks_by_series_, series_of(plain));
+    return rank;
   }
 
   void list_unknown() {
@@ -110,7 +120,9 @@ class Finder {
   std::vector<std::string> vanished_;     // Since the last run.
   std::map<std::string, int64_t> ranks_;  // By label.
   std::map<std::string, std::string> names_by_content_;
-  std::map<std::string, std::map<std::string, int64_t, NameOrder>> ranks_by_series_;
+  RanksBySeries ranks_by_series_;
+  RanksBySeries
+      archived_ranks_;  // Of the files in subfolders, by the series that they would have in the top one.
   int64_t next_rank_ = 1;
   std::vector<Delivery> deliveries_;
 };

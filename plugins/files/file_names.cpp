@@ -24,11 +24,33 @@ bool starts_with_year(std::string_view digits) {
 // From the dataset's folder on.
 std::string_view inner_path(const std::string& name) { return std::string_view(name).substr(name.find('/')); }
 
+std::string digits_of(std::string_view text) {
+  std::string digits;
+  std::ranges::copy_if(text, std::back_inserter(digits), is_digit);
+  return digits;
+}
+
+// From the first folder on that says something of the file's place, as `archive` or `archive/2030` does not.
+std::string_view ordered_part(const std::string& name) {
+  const std::string_view own = last_part(name);
+  std::string_view path = std::string_view(name).substr(name.find('/') + 1);
+  if (path.size() == own.size()) return own;
+  const std::string folders = digits_of(path.substr(0, path.size() - own.size()));
+  if (folders.empty() || (starts_with_year(folders) && digits_of(own).starts_with(folders))) return own;
+  while (std::ranges::none_of(path.substr(0, path.find('/')), is_digit))
+    path.remove_prefix(path.find('/') + 1);
+  return path;
+}
+
 }  // namespace
 
+std::string unarchived(const std::string& name) {
+  return name.substr(0, name.find('/') + 1) + std::string(ordered_part(name));
+}
+
 bool NameOrder::operator()(const std::string& a, const std::string& b) const {
-  std::string_view left = a;
-  std::string_view right = b;
+  std::string_view left = ordered_part(a);
+  std::string_view right = ordered_part(b);
   while (!left.empty() && !right.empty()) {
     std::string_view one = take_part(left);
     std::string_view other = take_part(right);
@@ -39,7 +61,10 @@ bool NameOrder::operator()(const std::string& a, const std::string& b) const {
     }
     if (one != other) return one < other;
   }
-  return left.empty() && right.empty() ? a < b : left.empty();
+  if (!left.empty() || !right.empty()) return left.empty();
+  // Of two files of one name, the one that has been put away is the older.
+  return std::pair(std::ranges::count(b, '/'), std::string_view(a)) <
+         std::pair(std::ranges::count(a, '/'), std::string_view(b));
 }
 
 std::string series_of(const std::string& name) {

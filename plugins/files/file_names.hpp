@@ -6,7 +6,10 @@
 
 namespace weir::files {
 
-// Numbers count by their values, so 9.csv comes before 10.csv.
+// The name without the folders that only put a file away: `t/1.csv`, for `t/archive/1.csv`.
+std::string unarchived(const std::string& name);
+
+// Such folders do not count, and numbers count by their values, so 9.csv comes before 10.csv.
 struct NameOrder {
   bool operator()(const std::string& a, const std::string& b) const;
 };

@@ -23,13 +23,16 @@ class Recogniser {
 
   RecognisedFiles run() {
     sort_out_files();
+    set_aside_overwritten();
     if (files_.unknown.empty()) return std::move(files_);
     list_displaced();
+    list_overwritten();
     std::erase_if(files_.unknown,
                   [&](const File* file) { return follow_move(*file) || follow_changed_move(*file); });
     std::ranges::copy(successors_, std::back_inserter(files_.unknown));
-    for (const File* file : files_.unknown) fresh_[file->name] = file;
     list_archived();
+    std::erase_if(files_.unknown, [&](const File* file) { return follow_archived(*file); });
+    for (const File* file : files_.unknown) fresh_[file->name] = file;
     std::erase_if(files_.unknown, [&](const File* file) { return pass_over_if_copy(*file); });
     return std::move(files_);
   }
@@ -64,9 +67,13 @@ class Recogniser {
   }
 
   void list_displaced() {
+    displaced_.clear();
     for (const auto& [name, known] : ledger_.entries()) {
       if (is_displaced(name)) displaced_.emplace(known.content, name);
     }
+  }
+
+  void list_overwritten() {
     for (const auto& [name, file] : files_.changed) {
       if (remark(name).has_rows && start_of(*file, {name}, ledger_).empty()) overwritten_.push_back(name);
     }
@@ -74,8 +81,10 @@ class Recogniser {
 
   void list_archived() {
     for (const auto& [name, known] : ledger_.entries()) {
-      if (const std::string label = remark(name).label; label != name && is_dated(label))
-        archived_[label] = name;
+      const Remark own = remark(name);
+      if (own.label != name && !own.is_copy && is_dated(own.label) && !files_.changed.contains(name) &&
+          !entry_.unsettled.contains(name))
+        archived_[own.label] = name;
     }
   }
 
@@ -91,17 +100,22 @@ class Recogniser {
     }
   }
 
-  void move(const std::string& former, const File& file) {
+  void rename(const std::string& former, const std::string& name) {
     Remark moved = remark(former);
     moved.is_gone = false;
-    ledger_.rename(former, file.name);
-    ledger_.set_remark(file.name, moved.text(file.name));
+    ledger_.rename(former, name);
+    ledger_.set_remark(name, moved.text(name));
+  }
+
+  void move(const std::string& former, const File& file) {
+    rename(former, file.name);
     moved_to_.insert(file.name);
     std::erase(overwritten_, former);
     if (const auto successor = files_.changed.extract(former)) successors_.push_back(successor.mapped());
   }
 
-  bool follow_move(const File& file) {
+  // The name that it was loaded under, if it has only moved.
+  std::optional<std::string> former_name_of(const File& file) {
     std::vector<std::string> names = originals_of(file.name);
     for (auto [one, last] = displaced_.equal_range(ledger_.content_of(file)); one != last; ++one) {
       if (is_displaced(one->second) && (noted(one->second).stamp == Ledger::stamp_of(file) ||
@@ -111,7 +125,26 @@ class Recogniser {
     const auto former = std::ranges::find_if(names, [&](const std::string& name) {
       return is_displaced(name) && has_content(file, name, noted(name).content);
     });
-    if (former == names.end()) return false;
+    return former != names.end() ? std::optional(*former) : std::nullopt;
+  }
+
+  // A file that was moved over another is no correction of it. The other counts as removed.
+  void set_aside_overwritten() {
+    if (files_.changed.empty()) return;
+    list_displaced();
+    for (const auto& [name, file] : files_.changed) {
+      if (const auto former = former_name_of(*file); former && !remark(*former).is_copy)
+        files_.unknown.push_back(file);
+    }
+    for (const File* file : files_.unknown) {
+      if (files_.changed.erase(file->name) == 0) continue;
+      rename(file->name, std::format("{}#{}", file->name, remark(file->name).label));
+    }
+  }
+
+  bool follow_move(const File& file) {
+    const auto former = former_name_of(file);
+    if (!former) return false;
     // A move keeps a file's time, so this is a backup of a day's file from before it was corrected.
     if (files_.changed.contains(*former) && is_dated(*former) && !file.store->is_remote() &&
         noted(*former).stamp != Ledger::stamp_of(file)) {
@@ -139,9 +172,28 @@ class Recogniser {
     return true;
   }
 
+  // A day's file that comes again is the same delivery, though the first has been archived.
+  bool follow_archived(const File& file) {
+    if (!archived_.contains(file.name)) return false;
+    const std::string former = archived_.at(file.name);
+    if (has_content(file, former, noted(former).content)) {
+      pass_over(file, former);
+      return true;
+    }
+    // One that has got another name may have been rotated, to make room for more rows.
+    const std::string own(last_part(file.name));
+    if (last_part(former) != own && last_part(former) != own + ".gz") return false;
+    move(former, file);
+    files_.changed[file.name] = &file;
+    if (files_.unchanged.contains(former)) {
+      context_.warn(std::format("{} takes the place of {}", file.name, former));
+      note_as_copy(*files_.unchanged.at(former));
+    }
+    return true;
+  }
+
   bool pass_over_if_copy(const File& file) {
-    auto names = originals_of(file.name);
-    if (archived_.contains(file.name)) names.push_back(archived_.at(file.name));
+    const auto names = originals_of(file.name);
     const auto original = std::ranges::find_if(names, [&](const std::string& name) {
       return fresh_.contains(name) ? has_content(file, name, ledger_.content_of(*fresh_.at(name)))
                                    : ledger_.knows(name) && has_content(file, name, noted(name).content);
@@ -152,6 +204,10 @@ class Recogniser {
 
   void pass_over(const File& copy, const std::string& original) {
     context_.warn(std::format("{} is a copy of {}, so it is not loaded", copy.name, original));
+    note_as_copy(copy);
+  }
+
+  void note_as_copy(const File& copy) {
     ledger_.note(copy, Remark{.label = copy.name, .has_rows = false, .is_copy = true}.text(copy.name));
     files_.unchanged[copy.name] = &copy;
   }

@@ -133,22 +133,60 @@ def test_a_name_is_free_again_once_its_file_has_moved(project, runs_between):
     assert rows(project, "id, _weir_file") == [(1, "t/1.csv"), (2, "t/1.csv"), (3, "t/1.csv#2")]
 
 
+@each_way
 @pytest.mark.parametrize("runs_between", [True, False])
-def test_a_dated_file_that_is_sent_again_after_it_was_archived_is_loaded_once(project, runs_between):
-    project.manifest(source={"plugin": "files", "url": "in"})
-    folder = project.folder / "in/t"
-    drop(project, _20260105=ONE)
-    project.run()
-    move(folder, "20260105.csv", "archive/20260105.csv")
-    if runs_between:
+@pytest.mark.parametrize("zipped", ["", ".gz"])
+def test_a_dated_file_is_corrected_after_it_was_archived(project, settings, runs_between, zipped):
+    project.manifest(source={"plugin": "files", "url": "in"}, defaults=settings)
+    for text, expected in [(ONE, LOADED), (ONE, LOADED), ("id,amt\n1,11\n", [(1, 11)])]:
+        sent = project.write("in/t/2030-01-05.csv", text)
         project.run()
-    drop(project, _20260105=ONE)
-    assert "is a copy of" in project.run().err
-    assert rows(project) == LOADED
-    move(folder, "20260105.csv", "archive/20260105.csv")
+        assert rows(project) == expected
+        project.write(f"in/t/archive/{sent.name}{zipped}", gzip.compress(text.encode()) if zipped else text)
+        sent.unlink()
+        if runs_between:
+            project.run()
     project.run()
     project.run("--reload")
-    assert rows(project) == LOADED
+    assert rows(project) == [(1, 11)]
+
+
+def test_a_dated_file_that_is_rotated_is_not_corrected_by_the_next(project):
+    folder = load(project)
+    for part in (3, 4):
+        project.write("in/t/2030-01-05.csv", f"id,amt\n{part},1\n")
+        project.run()
+        move(folder, "2030-01-05.csv", f"2030-01-05.{part}.csv")
+    assert rows(project) == [*LOADED, (3, 1), (4, 1)]
+
+
+@each_way
+@pytest.mark.parametrize("runs_between", [True, False])
+def test_a_file_that_is_archived_over_the_last_one_loses_and_doubles_nothing(project, settings, runs_between):
+    folder = load(project, settings)
+    for key in (3, 4, 5):
+        move(folder, "1.csv", "archive/1.csv")
+        if runs_between:
+            assert project.run().counts() == {}
+        drop(project, _1=f"id,amt\n{key},1\n")
+        assert project.run().counts() == {"read": 1, "inserted": 1}
+    project.run("--reload")
+    assert rows(project) == [*LOADED, (3, 1), (4, 1), (5, 1)]
+
+
+@pytest.mark.parametrize("comes_late", [True, False])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("archive/2030-01-01", "2030-01-02"), ("old/2030/01/x20300101", "x20300102"), ("done/9", "10")],
+)
+def test_an_archived_file_overrules_no_later_one(project, old, new, comes_late):
+    project.manifest(source={"plugin": "files", "url": "in"}, defaults={"key": "id"})
+    project.write(f"in/t/{new}.csv", ONE)
+    if comes_late:
+        project.run()
+    project.write(f"in/t/{old}.csv", "id,amt\n1,5\n3,5\n")
+    project.run()
+    assert rows(project) == [*LOADED, (3, 5)]
 
 
 def test_a_file_that_is_moved_on_s3_is_loaded_once(project, bucket):

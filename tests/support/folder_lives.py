@@ -65,7 +65,8 @@ class FolderLife:
         taken = {one.number for one in self.deliveries}
         free = [number for number in range(1, max(taken, default=0) + 4) if number not in taken]
         number = self.random.choice(free if self.random.random() < 0.3 else free[-3:])
-        delivery = Delivery(number, self.project.folder / f"in/t/day-{number}.csv", self.new_rows())
+        folder = "in/t/done" if self.random.random() < 0.15 else "in/t"
+        delivery = Delivery(number, self.project.folder / folder / f"day-{number}.csv", self.new_rows())
         self.deliveries = sorted([*self.deliveries, delivery], key=lambda one: one.number)
         self.busy.add(number)
         self.save(delivery, plainly)
