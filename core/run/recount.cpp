@@ -36,10 +36,10 @@ void judge_count(DatasetState& state, const DatasetPlan& plan, DatasetTables& ta
   const int64_t rows = live_rows(tables, main_role, state.source, "_weir_deleted_at");
   if (rows != source_rows && state.countable == Countable::yes)
     state.backfill = std::format("its table has {} rows where the source has {}", rows, source_rows);
-  // A row that was removed from the table by hand, and then truncated at the source, leaves no other trace.
+  // A version or a row that was removed by hand may leave no other trace.
   if (plan.settings.at("history") != false &&
-      live_rows(tables, "%__history", state.source, "_weir_to") > rows && state.backfill.empty())
-    state.backfill = "its history has open versions of rows that its table lacks";
+      live_rows(tables, "%__history", state.source, "_weir_to") != rows && state.backfill.empty())
+    state.backfill = "its rows and the open versions of its history differ in number";
   state.countable = rows == source_rows ? Countable::yes : Countable::no;
   state.counted_at = now;
 }

@@ -76,14 +76,14 @@ RowCount Check::count_table() const {
   return count_live_rows(context_, source_, stored_columns(), summed_key(delivery_.columns));
 }
 
-// A row that was removed from the table by hand, and then deleted at the source, leaves no other trace.
-bool Check::has_versions_without_rows(RowCount table) const {
+// A version or a row that was removed by hand may leave no other trace.
+bool Check::differs_from_history(RowCount table) const {
   if (settings_.at("history") == false || delivery_.made_table || !config_.change_table.empty()) return false;
   const Schema stored =
       context_.describe_table(history_table, {{to_column, Kind::instant}}).value_or(Schema());
   Json open{{to_column, nullptr}};
   if (!source_.empty()) open[source_column] = source_;
-  return stored.has(to_column) && context_.count_table(history_table, open.dump(), "").rows > table.rows;
+  return stored.has(to_column) && context_.count_table(history_table, open.dump(), "").rows != table.rows;
 }
 
 void Check::announce(const Output& out) {
@@ -107,20 +107,28 @@ std::optional<Selection> Check::next_read() {
       step_ = step_ == Step::commit ? Step::decide : Step::count_again;
       return Selection{.flags = WEIR_SELECTION_COMMIT};
     case Step::compare: return comparison_->next_read();
-    case Step::list: return Selection{.columns = compared_columns().names()};
+    case Step::list: return stored_keys_ ? Selection() : Selection{.columns = compared_columns().names()};
     case Step::reread: return reread();
     default: return std::nullopt;
   }
+}
+
+bool Check::is_large(RowCount table) const {
+  return std::max(table.rows, delivery_.source.value_or(RowCount()).rows) > few_keys;
+}
+
+bool Check::is_time_for_all(RowCount table) const {
+  return !is_large(table) || config_.find_deletes ||
+         std::abs(now() - position_.keys_compared_at) >= duration_of(settings_.at("count_every")).count();
 }
 
 // Without a sum of whole keys, a row that came with an old watermark can hide a deleted one from the counts.
 bool Check::are_all_keys_due(RowCount table) const {
   const bool has_sums =
       delivery_.columns.key().size() == 1 && table.sum != 0 && delivery_.source.value_or(RowCount()).sum != 0;
-  if (has_sums || table.rows == 0 || !(is_stored_as_read() || (can_list_keys() && !keeps_deleted_)))
-    return false;
-  return table.rows <= few_keys ||
-         std::abs(now() - position_.keys_compared_at) >= duration_of(settings_.at("count_every")).count();
+  const bool is_in_doubt = position_.may_lack_rows || (!has_sums && table.rows > 0);
+  return is_in_doubt && (is_stored_as_read() || (can_list_keys() && !keeps_deleted_)) &&
+         is_time_for_all(table);
 }
 
 bool Check::is_settled(RowCount table) const {
@@ -137,7 +145,7 @@ bool Check::is_settled(RowCount table) const {
 void Check::decide() {
   step_ = Step::done;
   const RowCount table = count_table();
-  if (has_versions_without_rows(table)) {
+  if (differs_from_history(table)) {
     ask_for_backfill("its table was changed by someone else");
     return;
   }
@@ -165,12 +173,56 @@ void Check::decide() {
     old_keys_read_ = source.rows;
     judge_gap(table);
   } else if (can_list_keys()) {
-    step_ = Step::list;
+    start_list(table);
   } else if (config_.find_deletes) {
     throw config_error("find_deletes needs a key among the source's own columns");
   } else {
     ask_for_backfill("rows may be gone from the source, and its transforms need whole rows to tell which");
   }
+}
+
+// Only the transforms can tell a row that they leave out from one that came with an old watermark, so the old
+// rows that the table lacks are sent through them again.
+void Check::start_list(RowCount table) {
+  step_ = Step::list;
+  position_.may_lack_rows = position_.drops_rows && config_.change_table.empty() && horizon_.bounds().lower;
+  if (!position_.may_lack_rows || !is_time_for_all(table)) return;
+  if (!fits_in_memory(table.rows)) {
+    ask_for_backfill("its transforms need whole rows to tell which are missing");
+    return;
+  }
+  position_.may_lack_rows = false;
+  needs_all_keys_ = true;
+  const Schema stored = stored_columns();
+  const Schema key = delivery_.columns.key();
+  stored_keys_ = std::make_unique<HashSet>(static_cast<size_t>(table.rows));
+  if (!std::ranges::all_of(key, [&](const Column& column) { return stored.has(column.name); })) return;
+  int64_t room = table.rows;
+  scan_live_rows(context_, source_, stored, stored.select(key.names()), [&](const Batch& batch) {
+    for (const RowHash& hash : hash_rows(batch)) {
+      if (room-- > 0) stored_keys_->insert(hash);
+    }
+  });
+}
+
+void Check::list_rows(const Batch& batch, const Output& out) {
+  const Array& values = batch[input_.index_of(config_.column.name)];
+  const auto start = horizon_.mark_of(config_.start_at);
+  std::vector<bool> is_lacking(batch.rows);
+  for (size_t row = 0; row < batch.rows; ++row) {
+    const auto mark = values.is_null(row) ? std::nullopt : std::optional(horizon_.scale().at(values, row));
+    is_lacking[row] = mark && mark >= start && mark < horizon_.bounds().lower;
+  }
+  stored_keys_->find(hash_rows(batch.select(input_.indexes_of(delivery_.columns.key().names()))),
+                     [&](size_t row, size_t /*slot*/) { is_lacking[row] = false; });
+  out.rows(shaper_->marked("K", input_, filter(batch, [&](size_t row) { return !is_lacking[row]; })));
+  const Batch rows = batch.select(input_.indexes_of(delivery_.columns.names()));
+  out.rows(shaper_->shape(filter(rows, [&](size_t row) { return is_lacking[row]; }), out));
+}
+
+bool Check::fits_in_memory(int64_t hashes) const {
+  return std::cmp_less_equal(hashes,
+                             static_cast<size_t>(context_.own_memory_bytes()) / 2 / HashSet::bytes_per_hash);
 }
 
 void Check::start_comparison(RowCount table) {
@@ -185,9 +237,11 @@ void Check::start_comparison(RowCount table) {
 
 void Check::on_schema(const Schema& schema, const Output& out) {
   input_ = schema;
-  const Schema expected = step_ == Step::reread ? delivery_.columns : compared_columns();
+  const bool is_whole = step_ == Step::reread || stored_keys_;
+  const Schema expected = is_whole ? delivery_.columns : compared_columns();
   const bool fits = std::ranges::all_of(expected, [&](const Column& column) {
-    return schema.has(column.name) && (schema.named(column.name).type == column.type || step_ == Step::list);
+    return schema.has(column.name) &&
+           (schema.named(column.name).type == column.type || (step_ == Step::list && !is_whole));
   });
   if (!fits) throw retry_error("the dataset's columns changed while it was being read");
   if (step_ != Step::list) return;
@@ -213,7 +267,7 @@ void Check::on_rows(const Batch& batch, const Output& out) {
     comparison_->add(batch.select(input_.indexes_of(compared_columns().names())));
     return;
   }
-  out.rows(shaper_->marked("K", input_, batch));
+  stored_keys_ ? list_rows(batch, out) : out.rows(shaper_->marked("K", input_, batch));
   if (!config_.change_table.empty()) return;
   const Array& values = batch[input_.index_of(config_.column.name)];
   const auto cap = horizon_.mark_of(cap_);
@@ -267,8 +321,7 @@ void Check::end_comparison(const Output& out) {
     ask_for_backfill("the source has older versions of some rows than the table");
     return;
   }
-  if (std::cmp_greater(wanted,
-                       static_cast<size_t>(context_.own_memory_bytes()) / 2 / HashSet::bytes_per_hash)) {
+  if (!fits_in_memory(wanted)) {
     ask_for_backfill(std::format("{} rows are missing or out of date", wanted));
     return;
   }
@@ -331,7 +384,7 @@ void Check::judge_gap(RowCount table) {
 void Check::record(RowCount table) {
   const RowCount source = delivery_.source.value_or(RowCount{keys_read_});
   // An interval of nothing needs no record, so an idle run writes none.
-  if (config_.find_deletes ? config_.find_deletes->count() > 0 : needs_all_keys_ && table.rows > few_keys)
+  if (config_.find_deletes ? config_.find_deletes->count() > 0 : needs_all_keys_ && is_large(table))
     position_.keys_compared_at = now();
   if (config_.change_table.empty()) position_.doubt.clear();
   position_.counts.reset();

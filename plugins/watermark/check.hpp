@@ -48,14 +48,19 @@ class Check {
   Schema compared_columns() const;
   Schema stored_columns() const;
   RowCount count_table() const;
-  bool has_versions_without_rows(RowCount table) const;
+  bool differs_from_history(RowCount table) const;
   void announce(const Output& out);
   void ask_for_backfill(std::string reason);
 
   int64_t now() const { return settings_.at("run").at("now"); }
   void decide();
+  bool is_large(RowCount table) const;
+  bool is_time_for_all(RowCount table) const;
   bool are_all_keys_due(RowCount table) const;
   bool is_settled(RowCount table) const;
+  bool fits_in_memory(int64_t hashes) const;
+  void start_list(RowCount table);
+  void list_rows(const Batch& batch, const Output& out);
   void start_comparison(RowCount table = {});
   void end_comparison(const Output& out);
   Selection reread() const;
@@ -84,6 +89,7 @@ class Check {
   int64_t rejected_keys_ = 0;
   int64_t old_keys_read_ = 0;  // Not newer than `cap_`.
 
+  std::unique_ptr<HashSet> stored_keys_;  // If the list is one of whole rows.
   std::unique_ptr<KeyComparison> comparison_;
   bool narrows_ = false;
   bool needs_all_keys_ = false;

@@ -148,7 +148,7 @@ DetectorPlan plan_watermark(const Json& given, const Dataset& dataset, const Cat
   }
   if (change_table.empty()) {
     plan.note = "an update that does not move " + shown(column.name) +
-                " forward cannot be seen; if the source has such updates, use 'detect: compare'";
+                " past the position cannot be seen; if the source has such updates, use 'detect: compare'";
   }
   plan.options = options.dump();
   plan.fingerprint = Json::array({column.name, plan.companion, options.value("sequence", "")}).dump();

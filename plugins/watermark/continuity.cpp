@@ -27,17 +27,23 @@ void follow_greatest(Position& position, const Sighting& sighting, const Horizon
         "swapped; run with --reload, or say where to go on with 'weir state set'",
         shown(position.greatest.value_or("")), shown(sighting.greatest.value_or(""))));
   }
-  position.doubt = "the source's greatest value has gone down";
+  suspect_restore(position, sighting, "the source's greatest value has gone down");
   position.value = horizon.text_of(std::min(greatest, horizon.mark_of(position.value)));
 }
 
 }  // namespace
 
+void suspect_restore(Position& position, const Sighting& sighting, std::string sign) {
+  position.doubt = std::move(sign);
+  for (const auto& transaction : sighting.open.value_or(std::set<std::string>()))
+    position.open[transaction].reset();
+}
+
 void take_sighting(Position& position, const Sighting& sighting, const Horizon& horizon, Remedy remedy,
                    bool never_goes_back) {
   follow_transactions(position, sighting, horizon, never_goes_back);
   if (remedy != Remedy::none && !position.instance.empty() && position.instance != sighting.instance)
-    position.doubt = "the source's server was restarted or swapped";
+    suspect_restore(position, sighting, "the source's server was restarted or swapped");
   if (remedy == Remedy::compare && position.predates_checks)
     position.doubt = "an earlier release loaded it, which could miss rows";
   follow_greatest(position, sighting, horizon, remedy);

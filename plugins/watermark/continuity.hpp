@@ -12,6 +12,9 @@ enum class Remedy : uint8_t {
   none,     // No row may come twice, or the old ones are no longer there to read.
 };
 
+// Sets `doubt`. In a source that was restored, an open transaction may also write any value.
+void suspect_restore(Position& position, const Sighting& sighting, std::string sign);
+
 // Notes the sighting in the position. If old rows may have changed, it sets `doubt` and moves the position
 // back.
 void take_sighting(Position& position, const Sighting& sighting, const Horizon& horizon, Remedy remedy,

@@ -50,6 +50,7 @@ Position::Position(const std::string& checkpoint) {
   if (const Json kept = stored.value("counts", Json()); kept.is_object())
     counts = {row_count_in(kept.at("source")), row_count_in(kept.at("table")), kept.at("changes")};
   drops_rows = stored.value("drops_rows", false);
+  may_lack_rows = stored.value("may_lack_rows", false);
   unloadable = stored.value("unloadable", "");
   keys_compared_at = stored.value("keys_compared_at", keys_compared_at);
 }
@@ -69,6 +70,7 @@ std::string Position::to_checkpoint() const {
               {"witnesses", list_of(witnesses)},
               {"doubt", doubt},
               {"drops_rows", drops_rows},
+              {"may_lack_rows", may_lack_rows},
               {"unloadable", unloadable},
               {"keys_compared_at", keys_compared_at}};
   if (loading) stored.update({{"loading", true}, {"cap", text_or_null(cap)}});

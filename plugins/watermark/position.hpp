@@ -54,8 +54,9 @@ struct Position {
     int64_t changes = 0;  // The rows delivered or rejected since.
   };
   std::optional<Counts> counts;
-  bool drops_rows = false;  // The table is known to lack some of the source's rows, by design.
-  std::string unloadable;   // A hash of the rows that differ only because they are rejected.
+  bool drops_rows = false;     // The table is known to lack some of the source's rows, by design.
+  bool may_lack_rows = false;  // Those that it lacks have not been read since the last change.
+  std::string unloadable;      // A hash of the rows that differ only because they are rejected.
   int64_t keys_compared_at = 0;
 };
 

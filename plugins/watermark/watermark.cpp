@@ -257,7 +257,8 @@ class Watermark : public ReadingDetector {
                       *limit));
     }
     if (edge_->misses_witnesses() && !again_ && remedy() != Remedy::none)
-      position_.doubt = "one of the newest rows is gone from the source, or has gone back";
+      suspect_restore(position_, sighting_,
+                      "one of the newest rows is gone from the source, or has gone back");
     if (!checks()) return;
     delivery_.made_table = !loaded_ && !position_.loading;
     const bool is_due = is_check_due();

@@ -575,7 +575,10 @@ def test_a_label_that_mariadb_renamed_is_backfilled(project, mariadb):
 
 def test_plan_says_what_cannot_be_seen(table):
     watch(table)
-    assert "an update that does not move 'w' forward cannot be seen" in table.weir("plan", table.path).out
+    assert (
+        "an update that does not move 'w' past the position cannot be seen"
+        in table.weir("plan", table.path).out
+    )
 
 
 # Row security
@@ -631,3 +634,42 @@ def test_a_backdated_insert_hides_no_delete_whatever_the_key(project, key, rows,
     assert ("comparing keys" in project.run("--log-level=verbose", *later).err) == (
         not later and not settings
     )
+
+
+@pytest.mark.parametrize(
+    ("rows", "later"), [(4, []), (100_002, ["--now", "2099-01-01T00:00:00Z"])], ids=["few", "many"]
+)
+def test_a_filter_hides_no_backdated_insert(project, rows, later):
+    project.source_sql(
+        f"CREATE TABLE t (id INT PRIMARY KEY, w INT, v INT); INSERT INTO t SELECT i, i, i % 2 FROM range({rows}) r(i)"
+    )
+    watch(project, settings={"transform": {"filter": "v = 1"}, "store_changes": True})
+    project.run()
+    project.source_sql(f"DELETE FROM t WHERE id = 0; INSERT INTO t VALUES (-1, 1, 1), ({rows}, {rows}, 1)")
+    project.run()
+    project.run(*later)
+    assert project.query("SELECT count(*), min(id) FROM t") == [(rows // 2 + 2, -1)]
+    assert project.query("SELECT count(*) FROM t__ct") == [(rows // 2 + 2,)]
+    assert project.run("--now", "2099-01-02T00:00:00Z").counts() == {"read": 1}
+
+
+def test_a_transaction_that_is_open_after_a_restore_may_write_behind_the_position(project, postgres):
+    postgres.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, w int, v int); INSERT INTO t VALUES (1, 1, 0), (2, 50, 0)"
+    )
+    watch(project, postgres.native)
+    project.run()
+    postgres.sql("UPDATE t SET w = 3 WHERE id = 2")
+    with open_transaction(postgres) as execute:
+        execute("UPDATE t SET w = 2, v = 1 WHERE id = 1")
+        project.run()
+    project.run()
+    assert values(project) == [(1, 1), (2, 0)]
+
+
+def test_an_open_version_that_was_removed_by_hand_comes_back(table):
+    watch(table, settings={"history": True})
+    table.run()
+    table.query("DELETE FROM t__history WHERE id = 1")
+    table.run()
+    assert table.query("SELECT id FROM t__history WHERE _weir_to IS NULL ORDER BY id") == [(1,), (2,), (3,)]

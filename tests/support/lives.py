@@ -136,6 +136,10 @@ class Life:
             self.sql(f"INSERT INTO t ({', '.join(values)}) VALUES ({', '.join(values.values())})", within)
         else:
             locked = set().union(*(other.keys for other in self.open if other is not within))
+            if within and operation == "update":
+                # No watermark can see an update that leaves its column as it was.
+                unmoved = {key for (key,) in self.sql(f"SELECT id FROM t WHERE changed = {stamp}", within)}
+                locked |= unmoved - within.keys
             keys = [key for (key,) in self.sql("SELECT id FROM t ORDER BY id", within) if key not in locked]
             if not keys:
                 return
