@@ -118,6 +118,14 @@ void Spool::note_rejected(const Rejection& rejection) {
   rows_for(rejected_, columns).add(one.finish());
 }
 
+// A feed that has a snapshot for each file that it has loaded rejects nothing of the stored rows outside
+// those.
+bool Spool::has_unknown_reject() const {
+  return std::ranges::count(snapshots_, WEIR_COLUMN_FILE, &Snapshot::scope_column) > 0
+             ? std::ranges::any_of(snapshots_, &Snapshot::has_unknown_reject)
+             : has_unknown_reject_;
+}
+
 void Spool::reset() {
   for (auto* parts : {&parts_, &present_, &rejected_}) parts->clear();
   kept_.clear();

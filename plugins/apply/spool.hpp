@@ -39,7 +39,8 @@ class Spool {
   // Whether no row came before a snapshot.
   bool snapshots_come_first() const { return snapshots_.empty() || snapshots_.back().begin == 0; }
   bool has_stored_snapshot() const { return std::ranges::any_of(snapshots_, &Snapshot::is_stored); }
-  bool has_unknown_reject() const { return has_unknown_reject_; }
+  // Whether a rejected row may stand for any of the stored ones.
+  bool has_unknown_reject() const;
   bool has_unchanged_rows() const { return !present_.empty(); }
   // Whether a schema of this run had that change column, or one that starts so.
   bool had(std::string_view change_column) const;

@@ -151,6 +151,17 @@ def test_a_dated_file_is_corrected_after_it_was_archived(project, settings, runs
     assert rows(project) == [(1, 11)]
 
 
+@each_merge
+@pytest.mark.parametrize("spoiled", ["_2", "_3"], ids=["loaded", "new"])
+def test_a_reload_takes_a_correction_though_another_file_cannot_be_read(project, settings, spoiled):
+    load(project, settings | {"on_bad_row": "reject"})
+    drop(project, _2="id,amt\n3,30\n")
+    project.run()
+    drop(project, _1="id,amt\n1,11\n", **{spoiled: 'id,amt\n3,"4\n'})
+    project.run("--reload")
+    assert rows(project) == [(1, 11), (3, 30)]
+
+
 def test_a_dated_file_that_is_rotated_is_not_corrected_by_the_next(project):
     folder = load(project)
     for part in (3, 4):
