@@ -31,21 +31,11 @@ AttachedRows::AttachedRows(Connection& connection, const TableFacts& table,
   noted_.resize(hashes_.size());
 }
 
-std::optional<size_t> AttachedRows::find(const std::vector<std::string_view>& key) const {
+void AttachedRows::note(const std::vector<std::string_view>& key) {
   const uint64_t hash =
       hash_text(join(key, separator, [](std::string_view part) { return std::string(part); }))[0];
   const auto found = std::ranges::lower_bound(hashes_, hash);
-  if (found == hashes_.end() || *found != hash) return std::nullopt;
-  return found - hashes_.begin();
-}
-
-void AttachedRows::note(const std::vector<std::string_view>& key) {
-  if (const auto place = find(key)) noted_[*place] = true;
-}
-
-bool AttachedRows::is_noted(const std::vector<std::string_view>& key) const {
-  const auto place = find(key);
-  return place && noted_[*place];
+  if (found != hashes_.end() && *found == hash) noted_[static_cast<size_t>(found - hashes_.begin())] = true;
 }
 
 }  // namespace weir::postgres

@@ -1,5 +1,6 @@
-// The rows of partitions that were attached since the last read. The log lacks those that were there before,
-// and the catalog does not say whether there were any. So each row must be found in the log.
+// The rows of partitions that are new since the last read. The log lacks those that a table had before it was
+// attached, and the catalog does not say for certain whether a partition was attached or made in its place.
+// So each row must be found in the log.
 #pragma once
 
 #include "plugins/postgres/catalog.hpp"
@@ -14,12 +15,9 @@ class AttachedRows {
 
   // The log has brought a whole row.
   void note(const std::vector<std::string_view>& key);
-  bool is_noted(const std::vector<std::string_view>& key) const;
   bool are_all_noted() const { return !too_many_ && std::ranges::count(noted_, false) == 0; }
 
  private:
-  std::optional<size_t> find(const std::vector<std::string_view>& key) const;
-
   std::vector<uint64_t> hashes_;  // In order.
   std::vector<bool> noted_;
   bool too_many_ = false;

@@ -106,24 +106,19 @@ void Catalog::find_spellings(TableFacts& table) {
 }
 
 void Catalog::find_partitions(TableFacts& table) {
-  // Attaching a table updates the catalog's rows of all its own columns, but not those of its system columns.
   for (const auto& row : connection_.rows(R"(
       WITH RECURSIVE tree AS (
-        SELECT $1::oid AS id, 0::bigint AS link, true AS made_there
-        UNION ALL SELECT h.inhrelid, link + h.xmin::text::bigint, made_there AND EXISTS (
-          SELECT FROM pg_attribute own JOIN pg_attribute system ON system.attrelid = own.attrelid AND system.attnum = -1
-          WHERE own.attrelid = h.inhrelid AND own.attnum > 0 AND own.xmin = system.xmin AND own.cmin = system.cmin OFFSET 0)
-        FROM tree JOIN pg_inherits h ON h.inhparent = id)
-      SELECT c.oid, c.relfilenode, link, made_there,
+        SELECT $1::oid AS id, 0::bigint AS link
+        UNION ALL SELECT h.inhrelid, link + h.xmin::text::bigint FROM tree JOIN pg_inherits h ON h.inhparent = id)
+      SELECT c.oid, c.relfilenode, link,
         c.relkind <> 'r' OR c.relpersistence <> 'p' OR c.relreplident NOT IN ('d', 'f'), c.relreplident = 'f',
         to_json(ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND atthasmissing))
       FROM tree JOIN pg_class c ON c.oid = id WHERE c.relkind <> 'p')",
                                           {std::to_string(table.oid)})) {
-    table.partitions[to_oid(row[0])] = {to_oid(row[1]), parse_number<int64_t>(row[2]).value_or(0),
-                                        row[3] == "t"};
-    table.has_odd_partition = table.has_odd_partition || row[4] == "t";
-    table.has_whole_row_partition = table.has_whole_row_partition || row[5] == "t";
-    const auto filled = Json::parse(row[6]).get<std::set<std::string>>();
+    table.partitions[to_oid(row[0])] = {to_oid(row[1]), parse_number<int64_t>(row[2]).value_or(0)};
+    table.has_odd_partition = table.has_odd_partition || row[3] == "t";
+    table.has_whole_row_partition = table.has_whole_row_partition || row[4] == "t";
+    const auto filled = Json::parse(row[5]).get<std::set<std::string>>();
     for (Attribute& attribute : table.attributes)
       attribute.has_old_default = attribute.has_old_default || filled.contains(attribute.field.column.name);
   }

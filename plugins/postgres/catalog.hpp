@@ -27,8 +27,7 @@ struct Attribute {
 
 struct Partition {
   uint32_t file = 0;
-  int64_t link = 0;         // Changes when it is detached and attached again.
-  bool made_there = false;  // It was a partition of the table from its start.
+  int64_t link = 0;  // Changes when it is detached and attached again.
 };
 
 struct TableFacts {

@@ -211,12 +211,11 @@ void TableChanges::add(const message::Change& change, const Moment& moment) {
   const auto row = change.operation == 'D' ? change.before : change.after;
   if (!writer_ || row.size() != width_ || (!change.before.empty() && change.before.size() != width_))
     Wire::malformed();
+  if (watch_->wants_keys() && change.operation != 'D') note_if_whole(change);
   if (change.operation != 'I' && !identifies_key_) {
     give_up("its replica identity lacked the key for a while");
   } else if (!appends() && watch_->is_as_defined() && has_former_label(change)) {
     give_up("a new label of an enum was renamed");
-  } else if (watch_->wants_keys() && change.operation != 'D' && !is_known_row(change)) {
-    give_up("a partition was attached, and may have had rows in it");
   } else if (const auto left = less_what_was_loaded(change, moment.commit)) {
     watch_->count(change.operation, moment.transaction);
     write(*left, moment);
@@ -230,12 +229,12 @@ bool TableChanges::has_former_label(const message::Change& change) const {
          });
 }
 
-bool TableChanges::is_known_row(const message::Change& change) {
+void TableChanges::note_if_whole(const message::Change& change) {
+  if (std::ranges::count(change.after, State::unchanged, &message::Cell::state) > 0) return;
   std::vector<std::string_view> key;
   key.reserve(key_.size());
   for (const size_t part : key_) key.push_back(change.after[places_[part]].text);
-  return watch_->note_row(key,
-                          std::ranges::count(change.after, State::unchanged, &message::Cell::state) == 0);
+  watch_->note_row(key);
 }
 
 std::optional<message::Change> TableChanges::less_what_was_loaded(message::Change change, Lsn commit) const {

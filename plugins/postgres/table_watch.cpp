@@ -34,7 +34,7 @@ TableWatch::TableWatch(Slot& slot, Position& position, TableFacts table, const M
     position.membership = membership;
   }
   for (const auto& [oid, partition] : table_.partitions) {
-    if (!position.partitions.contains(oid) && !(partition.made_there && partition.file == oid)) {
+    if (!position.partitions.contains(oid)) {
       attached_.push_back(oid);
     } else if (change_.empty()) {
       position.note_partition(oid, partition);
@@ -52,11 +52,6 @@ bool TableWatch::look_at_rows(Connection& connection, const std::vector<std::str
 void TableWatch::note_partition(uint32_t oid) {
   is_attached_in_log_ = is_attached_in_log_ || std::ranges::count(attached_, oid) > 0;
   position_.partitions.try_emplace(oid, 0);
-}
-
-bool TableWatch::note_row(const std::vector<std::string_view>& key, bool is_whole) {
-  if (is_whole) attached_rows_->note(key);
-  return is_whole || attached_rows_->is_noted(key);
 }
 
 void TableWatch::count(char operation, uint32_t transaction) {

@@ -27,8 +27,8 @@ class TableWatch {
   // The log has a change of that partition.
   void note_partition(uint32_t oid);
   bool wants_keys() const { return attached_rows_ && is_attached_in_log_; }
-  // False if the target may lack the row, and the change does not give all of it.
-  bool note_row(const std::vector<std::string_view>& key, bool is_whole);
+  // The log has brought a whole row.
+  void note_row(const std::vector<std::string_view>& key) { attached_rows_->note(key); }
   void count(char operation, uint32_t transaction);
   void note_truncate() { count_.reset(); }
 

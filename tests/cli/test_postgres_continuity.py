@@ -102,6 +102,18 @@ def test_a_crash_or_a_restore_that_loses_nothing_stops_nothing(project, source):
         assert project.run().counts() == {"read": 1, "inserted": 1}
 
 
+def test_a_partition_that_came_with_rows_is_found_after_a_crash(project, source):
+    """The catalog's rows then no longer show which command of a transaction wrote them."""
+    source.sql("CREATE TABLE parts (id int PRIMARY KEY) PARTITION BY RANGE (id)")
+    project.run()
+    source.sql("""BEGIN; CREATE TABLE p1 (LIKE parts); INSERT INTO p1 VALUES (11);
+        ALTER TABLE parts ATTACH PARTITION p1 FOR VALUES FROM (10) TO (20); COMMIT""")
+    source.server.stop()
+    source.server.start()
+    project.run()
+    assert project.query("SELECT id FROM parts") == [(11,)]
+
+
 def test_another_server_stops_the_run(project, source, postgres):
     postgres.sql(TABLES + "; DELETE FROM t")
     project.manifest(source=postgres.native | {"changes": True})

@@ -202,6 +202,11 @@ UPKEEP = {
         f"{LOOSE}; INSERT INTO p1 VALUES (11, '{DOCUMENT}'); {ATTACH}; UPDATE t SET id = 12 WHERE id = 11",
         True,
     ),
+    "attached with a large value that goes again": (
+        f"{LOOSE}; INSERT INTO p1 VALUES (11, '{DOCUMENT}'); {ATTACH}; UPDATE t SET id = 2 + id WHERE id = 11; "
+        "UPDATE t SET id = 3 WHERE id = 13",
+        True,
+    ),
     "changed while detached": (
         "ALTER TABLE t DETACH PARTITION p0; DELETE FROM p0 WHERE id = 1; ALTER TABLE t ATTACH PARTITION p0 FOR VALUES FROM (0) TO (10)",
         True,
@@ -224,6 +229,30 @@ def test_partition_upkeep_is_backfilled_only_if_the_log_lacks_rows(project, post
     assert ("backfilling" in project.run().err) == backfills
     assert_equal(project, postgres)
     assert project.run().counts() == {}
+
+
+@pytest.mark.parametrize("upkeep", [PARTITION, f"{LOOSE}; {ATTACH}"], ids=["made", "attached"])
+def test_a_new_partition_needs_no_backfill_beside_large_values(project, postgres, upkeep):
+    load(project, postgres, f"{PARTITIONED}, (3, '{DOCUMENT}')")
+    postgres.sql(f"""{upkeep}; INSERT INTO t VALUES (11, '{DOCUMENT}'), (12, 'y');
+        UPDATE t SET v = v WHERE id IN (3, 11); DELETE FROM t WHERE id = 11""")
+    assert "backfilling" not in project.run().err
+    assert_equal(project, postgres)
+
+
+def test_a_new_partition_needs_no_backfill_whatever_the_types_of_its_key(project, postgres):
+    load(
+        project,
+        postgres,
+        """DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET timezone = ''Asia/Kolkata''', current_database()); END $$;
+        CREATE TABLE t (at timestamptz, day date, code char(5), flag bool, raw bytea, n numeric(9, 2), f float8,
+          PRIMARY KEY (at, day, code, flag, raw, n, f)) PARTITION BY RANGE (at)""",
+    )
+    postgres.sql(r"""CREATE TABLE p1 PARTITION OF t FOR VALUES FROM ('2026-01-01') TO ('2027-01-01');
+        INSERT INTO t VALUES ('2026-03-04 05:06:07.8+00', '2026-03-04', 'é', true, '\x00ff', 1.5, 0.1::float8 + 0.2)""")
+    run = project.run()
+    assert "backfilling" not in run.err
+    assert run.counts() == {"read": 1, "inserted": 1}
 
 
 def test_a_publication_of_a_schema_is_used(project, postgres):
