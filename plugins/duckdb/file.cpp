@@ -12,6 +12,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::chrono::milliseconds between_tries(50);
+
 // Under another name first, so that a kill never leaves half a header, which DuckDB would refuse for good.
 void create_file(const fs::path& path, const Context& context) {
   std::error_code failure;
@@ -53,7 +55,7 @@ std::shared_ptr<duck::Database> wait_for_file(const fs::path& path, const Setup&
                           std::format("waiting for {}, which is in use by {}", path.string(), holder));
     }
     setup.context.throw_if_cancelled();
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    std::this_thread::sleep_for(between_tries);
   }
 }
 
@@ -112,11 +114,25 @@ File::File(const Setup& setup, bool read_only)
       catalog_(rows("SELECT current_database()").at(0).at(0)),
       commits_(commits_to(path_of(setup))) {}
 
+// False while another connection is in a transaction that has written.
+bool File::try_checkpoint() {
+  try {
+    execute("CHECKPOINT " + duck::name(catalog_));
+    return true;
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find("other write transactions") == std::string_view::npos) throw;
+    return false;
+  }
+}
+
 void File::begin() {
-  if (const int failed = commits_.failed; failed > commits_.discarded) {
-    // It waits for the transactions that are under way.
-    execute("FORCE CHECKPOINT " + duck::name(catalog_));
-    commits_.discarded = failed;
+  // FORCE CHECKPOINT would wait by itself, but for ever once a fatal error keeps the others from rolling back.
+  for (int failed = commits_.failed; failed > commits_.discarded; failed = commits_.failed) {
+    if (try_checkpoint()) {
+      commits_.discarded = failed;
+    } else {
+      std::this_thread::sleep_for(between_tries);
+    }
   }
   execute("BEGIN");
 }

@@ -31,6 +31,7 @@ class File : public duck::Connection {
  private:
   struct Commits;
   static Commits& commits_to(const std::string& path);
+  bool try_checkpoint();
 
   std::string catalog_;
   Commits& commits_;

@@ -8,6 +8,7 @@ import time
 import pytest
 
 from tests.support.project import BUILD, Project
+from tests.support.sampling import sample
 from tests.support.served import other_manifest
 
 TELL = {"on_failure": ["sh", "-c", "cat >> told.json"]}
@@ -108,8 +109,9 @@ def test_a_limit_on_the_size_of_files_is_an_error_that_loses_nothing(project_on,
     assert project.command("verify").dataset()["target_rows"] == 100_001
 
 
-def test_a_commit_that_duckdb_could_not_write_leaves_no_text_in_later_rows(project):
-    """The tables load side by side, so the file stays open after a commit has failed."""
+@pytest.mark.parametrize("turn", sample(range(150)))
+def test_a_commit_that_duckdb_could_not_write_leaves_no_text_in_later_rows(project, turn):
+    """The tables load side by side, so the file stays open after a commit has failed. Their order varies by turn."""
     for number, rows in enumerate([50, 60_000, 5000] * 4):
         project.source_sql(f"CREATE TABLE t{number} AS SELECT i, md5(i::text) AS v FROM range({rows}) r(i)")
     outcome = project.run(status=1, preexec_fn=file_size_limit(2_000_000))
