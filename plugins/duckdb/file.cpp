@@ -126,7 +126,7 @@ bool File::try_checkpoint() {
 }
 
 void File::begin() {
-  // FORCE CHECKPOINT would wait by itself, but for ever once a fatal error keeps the others from rolling back.
+  // FORCE CHECKPOINT waits too, but for ever once a fatal error keeps the others from rolling back.
   for (int failed = commits_.failed; failed > commits_.discarded; failed = commits_.failed) {
     if (try_checkpoint()) {
       commits_.discarded = failed;
