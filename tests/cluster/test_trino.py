@@ -167,8 +167,11 @@ def test_an_append_is_made_once_whenever_its_run_dies(project, lake):
     project.run()
     for number, moment in enumerate(["EXPLAIN (TYPE VALIDATE) MERGE INTO", "MERGE INTO"], 1):
         project.feed("t", [{"rows": [[number], [number]]}])
-        with run_until(lake, project, moment) as (_, _, release):
+        with run_until(lake, project, moment) as (run, _, release):
             assert project.database.staged() != []
+            # First, or it might go on to send its commit, which the next run would meet as a rival's.
+            run.kill()
+            run.wait()
             release()
         project.run()
         assert rows_of(project, "t", "n")[-3:] == [(number - 1,), (number,), (number,)]
