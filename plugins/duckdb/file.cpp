@@ -114,7 +114,6 @@ File::File(const Setup& setup, bool read_only)
       catalog_(rows("SELECT current_database()").at(0).at(0)),
       commits_(commits_to(path_of(setup))) {}
 
-// False while another connection is in a transaction that has written.
 bool File::try_checkpoint() {
   try {
     execute("CHECKPOINT " + duck::name(catalog_));

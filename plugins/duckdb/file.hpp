@@ -27,11 +27,12 @@ class File : public duck::Connection {
 
   void begin();
   void commit();
+  // False while another connection is in a transaction that has written.
+  bool try_checkpoint();
 
  private:
   struct Commits;
   static Commits& commits_to(const std::string& path);
-  bool try_checkpoint();
 
   std::string catalog_;
   Commits& commits_;

@@ -79,10 +79,11 @@ TableCounts DuckdbTarget::commit(const std::vector<Scope>& scopes) {
 void DuckdbTarget::checkpoint_if_due() {
   constexpr int64_t bytes_per_column = 24'000;
   if (columns_written * bytes_per_column < context_.shared_memory_bytes() / 4) return;
-  auto refusal = sized<WeirError>();
-  // It refuses while another dataset is in a transaction, and then a later commit tries again.
-  if (guard(&refusal, [&] { file_.execute("CHECKPOINT " + duck::name(file_.catalog())); }) == WEIR_OK)
-    columns_written = 0;
+  // The rows are safe, so after a refusal or a failure it is left to a later commit.
+  auto ignored = sized<WeirError>();
+  guard(&ignored, [&] {
+    if (file_.try_checkpoint()) columns_written = 0;
+  });
 }
 
 void DuckdbTarget::prepare(const Table& table, const Schema& columns) {
