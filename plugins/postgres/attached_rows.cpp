@@ -31,11 +31,12 @@ AttachedRows::AttachedRows(Connection& connection, const TableFacts& table,
   noted_.resize(hashes_.size());
 }
 
-void AttachedRows::note(const std::vector<std::string_view>& key) {
+void AttachedRows::note(const std::vector<std::string_view>& key, bool is_brought) {
   const uint64_t hash =
       hash_text(join(key, separator, [](std::string_view part) { return std::string(part); }))[0];
   const auto found = std::ranges::lower_bound(hashes_, hash);
-  if (found != hashes_.end() && *found == hash) noted_[static_cast<size_t>(found - hashes_.begin())] = true;
+  if (found != hashes_.end() && *found == hash)
+    noted_[static_cast<size_t>(found - hashes_.begin())] = is_brought;
 }
 
 }  // namespace weir::postgres

@@ -13,8 +13,8 @@ class AttachedRows {
   AttachedRows(Connection& connection, const TableFacts& table, const std::vector<uint32_t>& partitions,
                const std::vector<std::string>& key, int64_t most_bytes);
 
-  // The log has brought a whole row.
-  void note(const std::vector<std::string_view>& key);
+  // The log has brought a whole row, or has taken it away again.
+  void note(const std::vector<std::string_view>& key, bool is_brought);
   bool are_all_noted() const { return !too_many_ && std::ranges::count(noted_, false) == 0; }
 
  private:

@@ -211,7 +211,7 @@ void TableChanges::add(const message::Change& change, const Moment& moment) {
   const auto row = change.operation == 'D' ? change.before : change.after;
   if (!writer_ || row.size() != width_ || (!change.before.empty() && change.before.size() != width_))
     Wire::malformed();
-  if (watch_->wants_keys() && change.operation != 'D') note_if_whole(change);
+  if (watch_->wants_keys()) note_keys(change);
   if (change.operation != 'I' && !identifies_key_) {
     give_up("its replica identity lacked the key for a while");
   } else if (!appends() && watch_->is_as_defined() && has_former_label(change)) {
@@ -229,12 +229,18 @@ bool TableChanges::has_former_label(const message::Change& change) const {
          });
 }
 
-void TableChanges::note_if_whole(const message::Change& change) {
-  if (std::ranges::count(change.after, State::unchanged, &message::Cell::state) > 0) return;
-  std::vector<std::string_view> key;
-  key.reserve(key_.size());
-  for (const size_t part : key_) key.push_back(change.after[places_[part]].text);
-  watch_->note_row(key);
+void TableChanges::note_keys(const message::Change& change) {
+  const auto key_of = [&](std::span<const message::Cell> row) {
+    std::vector<std::string_view> key;
+    key.reserve(key_.size());
+    for (const size_t part : key_) key.push_back(row[places_[part]].text);
+    return key;
+  };
+  const bool deletes = change.operation == 'D';
+  if (deletes || (!change.before.empty() && key_of(change.before) != key_of(change.after)))
+    watch_->note_row(key_of(change.before), false);
+  if (!deletes && std::ranges::count(change.after, State::unchanged, &message::Cell::state) == 0)
+    watch_->note_row(key_of(change.after), true);
 }
 
 std::optional<message::Change> TableChanges::less_what_was_loaded(message::Change change, Lsn commit) const {

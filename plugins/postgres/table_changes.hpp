@@ -47,7 +47,7 @@ class TableChanges {
   // What is left of a change, given the rows that a resumed load read after it.
   std::optional<message::Change> less_what_was_loaded(message::Change change, Lsn commit) const;
   bool has_former_label(const message::Change& change) const;
-  void note_if_whole(const message::Change& change);
+  void note_keys(const message::Change& change);
   void write(const message::Change& change, const Moment& moment);
   std::vector<const Attribute*> attributes_of(const message::Relation& relation) const;
   std::string misfit(const std::vector<Field>& fields, const std::vector<const Attribute*>& attributes);

@@ -27,8 +27,9 @@ class TableWatch {
   // The log has a change of that partition.
   void note_partition(uint32_t oid);
   bool wants_keys() const { return attached_rows_ && is_attached_in_log_; }
-  // The log has brought a whole row.
-  void note_row(const std::vector<std::string_view>& key) { attached_rows_->note(key); }
+  void note_row(const std::vector<std::string_view>& key, bool is_brought) {
+    attached_rows_->note(key, is_brought);
+  }
   void count(char operation, uint32_t transaction);
   void note_truncate() { count_.reset(); }
 

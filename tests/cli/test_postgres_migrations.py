@@ -255,6 +255,19 @@ def test_a_new_partition_needs_no_backfill_whatever_the_types_of_its_key(project
     assert run.counts() == {"read": 1, "inserted": 1}
 
 
+@pytest.mark.parametrize(
+    "removal", ["DELETE FROM t WHERE id = 25", "UPDATE t SET id = 99 WHERE id = 25", "TRUNCATE t"]
+)
+def test_a_row_that_left_and_came_back_in_an_attached_partition_is_found(project, postgres, removal):
+    """As when rows are moved out of the default partition. The log has brought the key, but has also taken it away."""
+    load(project, postgres, f"{PARTITIONED}; CREATE TABLE rest PARTITION OF t DEFAULT")
+    postgres.sql(f"""{PARTITION}; INSERT INTO t VALUES (11, 'x'), (25, 'y');
+        CREATE TABLE p2 (LIKE t); INSERT INTO p2 SELECT * FROM t WHERE id = 25; {removal};
+        ALTER TABLE t ATTACH PARTITION p2 FOR VALUES FROM (20) TO (30)""")
+    project.run()
+    assert_equal(project, postgres)
+
+
 def test_a_publication_of_a_schema_is_used(project, postgres):
     postgres.sql("""CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1); CREATE SCHEMA other;
         CREATE PUBLICATION given FOR TABLES IN SCHEMA public""")
