@@ -121,7 +121,7 @@ def test_its_statements_are_well_formed(project, name):
         target={"plugin": "odbc", "connection": "DSN=x", "dialect": name},
     )
     assert project.command("validate").json["status"] == "ok"
-    manual = (ROOT / "docs/databases.md").read_text()
+    manual = (ROOT / "docs/guides/databases.md").read_text()
     known = placeholders(manual).union(
         *(placeholders(text) for one in ["standard", *TESTED] for _, text in templates(settings_of(one)))
     )

@@ -1,4 +1,4 @@
-"""The manifests and commands that the manual shows. docs/plugins.md has its own test, with the SDK."""
+"""The manifests and commands that the manual shows. docs/guides/plugins.md has its own test, with the SDK."""
 
 import json
 import re
@@ -58,7 +58,7 @@ def on_server(text, database):
     "page",
     [
         page.relative_to(ROOT)
-        for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+        for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md"))]
         if page.stem != "plugins" and "```yaml" in page.read_text()
     ],
     ids=str,
@@ -118,7 +118,7 @@ def test_the_copy_commands(project, shell, postgres, bucket):
         "odbc.ini",
         f"[erp]\nDriver={sys.prefix}/lib/psqlodbcw.so\nServername=127.0.0.1\nPort={postgres.server.port}\nUsername=postgres\nDatabase={postgres.name}\n",
     )
-    (block,) = blocks("docs/commands.md", "sh")
+    (block,) = blocks("docs/reference/commands.md", "sh")
     keys = {
         "ENDPOINT_URL": "endpoint",
         "REGION": "region",
@@ -137,12 +137,14 @@ def test_the_copy_commands(project, shell, postgres, bucket):
 
 def test_the_database_targets(project, postgres, mariadb):
     project.source_sql("CREATE TABLE t (id TEXT PRIMARY KEY); INSERT INTO t VALUES ('a')")
-    use(project, on_server(shown("docs/databases.md", "plugin: postgres"), postgres)).run()
-    use(project, re.sub('"Driver=.*"', mariadb.connection, shown("docs/databases.md", "MariaDB"))).run()
+    use(project, on_server(shown("docs/guides/databases.md", "plugin: postgres"), postgres)).run()
+    use(
+        project, re.sub('"Driver=.*"', mariadb.connection, shown("docs/guides/databases.md", "MariaDB"))
+    ).run()
     assert postgres.tables()["t"] == mariadb.tables()["t"] == [{"id": "a"}]
     use(
         project,
-        shown("docs/databases.md", "key_types"),
+        shown("docs/guides/databases.md", "key_types"),
         connection=mariadb.connection,
         name="wide",
         naming={"prefix": "w"},
@@ -154,7 +156,7 @@ def test_the_detectors(project, postgres):
     for table in ("countries", "products", "orders"):
         postgres.sql(f"""CREATE TABLE {table} (id int PRIMARY KEY, updated_at timestamptz);
             INSERT INTO {table} VALUES (1, '2020-01-01'), (2, '2020-01-02')""")
-    use(project, on_server(shown("docs/detectors.md", "countries"), postgres)).run()
+    use(project, on_server(shown("docs/guides/detectors.md", "countries"), postgres)).run()
     postgres.sql(
         "DELETE FROM countries WHERE id = 1; DELETE FROM products WHERE id = 1; DELETE FROM orders WHERE id = 1"
     )
@@ -166,7 +168,7 @@ def test_the_transforms(project):
     project.source_sql("""CREATE TABLE zips AS SELECT 1 AS code, 'Oslo' AS name;
         CREATE TABLE t AS FROM (VALUES ('sent', 4, 1, 'x'), ('draft', 1, 1, 'y')) v(status, total, zip, notes)""")
     use(project, "select: {include: zips}").run()
-    use(project, shown("docs/transforms.md", "lookup"), select={"include": "t"}).run()
+    use(project, shown("docs/guides/transforms.md", "lookup"), select={"include": "t"}).run()
     assert project.tables()["t"] == [
         {"status": "sent", "total": "4.00", "postcode": "1", "vat": "1.0000", "city": "Oslo"}
     ]
@@ -174,7 +176,7 @@ def test_the_transforms(project):
 
 def test_several_sources_and_the_hook(project):
     project.write("page-me.sh", '#!/bin/sh\necho "$1" > paged').chmod(0o755)
-    use(project, shown("docs/operating.md", "page-me")).run(status=1)
+    use(project, shown("docs/guides/operating.md", "page-me")).run(status=1)
     assert (project.folder / "paged").read_text() == "--urgent\n"
     project.source_sql(
         "".join(
@@ -183,7 +185,7 @@ def test_several_sources_and_the_hook(project):
         )
     )
     (project.folder / "source.duckdb").rename(project.folder / "shops.duckdb")
-    use(project, shown("docs/manifest.md", "shop_eu")).run()
+    use(project, shown("docs/reference/manifest.md", "shop_eu")).run()
     assert project.rows("t") == [(1, "eu"), (1, "us")]
 
 
@@ -191,10 +193,12 @@ def test_the_log_and_tables_that_stitch_loads(project, postgres):
     postgres.sql("""CREATE SCHEMA salesforce; CREATE TABLE salesforce.t (id int PRIMARY KEY, _sdc_batched_at timestamptz, _sdc_sequence bigint);
         INSERT INTO salesforce.t VALUES (1, now(), 1); CREATE TABLE customers (id int PRIMARY KEY); INSERT INTO customers VALUES (1)""")
     assert (
-        use(project, on_server(shown("docs/postgres.md", "changes"), postgres)).run().counts()["inserted"]
+        use(project, on_server(shown("docs/guides/postgres.md", "changes"), postgres))
+        .run()
+        .counts()["inserted"]
         == 1
     )
-    use(project, on_server(shown("docs/singer.md", "salesforce"), postgres)).run()
+    use(project, on_server(shown("docs/guides/singer.md", "salesforce"), postgres)).run()
     assert postgres.sql("SELECT id FROM crm.t__history") == "1\n"
 
 
@@ -203,10 +207,10 @@ def test_the_role_that_reads_the_log(project):
         shop = databases.Postgres(server, "shop")
         shop.sql("""CREATE ROLE shop_owner; CREATE TABLE customers (id int PRIMARY KEY);
             ALTER TABLE customers OWNER TO shop_owner""")
-        (setup,) = (block for block in blocks("docs/postgres.md", "sql") if "CREATE ROLE" in block)
+        (setup,) = (block for block in blocks("docs/guides/postgres.md", "sql") if "CREATE ROLE" in block)
         for statement in setup.splitlines():
             shop.sql(statement)
-        manifest = shown("docs/postgres.md", "changes").replace("@db/", f"@127.0.0.1:{server.port}/")
+        manifest = shown("docs/guides/postgres.md", "changes").replace("@db/", f"@127.0.0.1:{server.port}/")
         use(project, manifest).run()
         shop.sql("INSERT INTO customers VALUES (1)")
         assert project.run().counts() == {"read": 1, "inserted": 1}
@@ -222,13 +226,30 @@ def test_the_tap(project):
     project.write(
         ".venv/bin/tap-github", f'#!/bin/sh\nexec {sys.executable} {ROOT}/tests/support/scripted_tap.py "$@"'
     ).chmod(0o755)
-    use(project, shown("docs/singer.md", "tap-github")).run()
+    use(project, shown("docs/guides/singer.md", "tap-github")).run()
     assert project.data_tables() == ["commits", "issues"]
 
 
 def test_replicate_into_iceberg(project, postgres, bucket):
     Task(lambda name, data: bucket.put(f"landing/{name}", data)).load("s.t", {"id": "INT4*"}, [(1,)])
-    settings = yaml.safe_load(on_server(shown("docs/replicate.md", "iceberg"), postgres))
+    settings = yaml.safe_load(on_server(shown("docs/guides/replicate.md", "iceberg"), postgres))
     settings["source"] |= {"url": bucket.url + "/landing", "s3": bucket.settings, "settle": "0s"}
     settings["target"] |= {"warehouse": bucket.url + "/lake", "s3": bucket.settings}
     assert use(project, yaml.safe_dump(settings)).run().counts()["inserted"] == 1
+
+
+def anchors(page):
+    prose = re.sub("```.*?```", "", page.read_text(), flags=re.DOTALL)
+    return {
+        re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall("(?m)^#+ (.*)", prose)
+    }
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*/*.md")]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.relative_to(ROOT)}: {path}#{anchor}")
+    assert broken == []

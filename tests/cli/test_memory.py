@@ -1,4 +1,4 @@
-"""Whatever is within docs/limits.md loads, however wide its rows are, and an error has its cause."""
+"""Whatever is within docs/reference/limits.md loads, however wide its rows are, and an error has its cause."""
 
 import subprocess
 

@@ -15,7 +15,9 @@ VALIDATOR = jsonschema.Draft202012Validator(json.loads(SCHEMA.read_text()))
 START = {"weir": 1, "name": "n", "source": {"plugin": "files", "url": "in"}}
 
 
-@pytest.mark.parametrize(("flag", "file"), [("--schema", SCHEMA), ("--markdown", ROOT / "docs/reference.md")])
+@pytest.mark.parametrize(
+    ("flag", "file"), [("--schema", SCHEMA), ("--markdown", ROOT / "docs/reference/options.md")]
+)
 def test_the_generated_pages_are_current(project, flag, file):
     printed = project.weir("plugins", flag, env={"WEIR_PLUGIN_PATH": ""}).out
     assert printed == file.read_text(), f"run: weir plugins {flag} > {file.relative_to(ROOT)}"

@@ -100,7 +100,7 @@ def test_pkg_config_builds_a_plugin_and_the_header_is_plain_c_and_cpp(shell):
 
 
 def test_each_step_of_the_tutorial(shell):
-    steps = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)
+    steps = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/guides/plugins.md").read_text(), re.DOTALL)
     output = shell("".join(steps))
     assert (
         len(steps) > 4

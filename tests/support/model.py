@@ -1,4 +1,4 @@
-"""What the tables must hold after a feed, worked out one row at a time from the rules in docs/history.md.
+"""What the tables must hold after a feed, worked out one row at a time from the rules in docs/guides/history.md.
 
 It shares no code or method with Weir: it keeps every change of every key for ever, and derives the tables from
 them. A row is a dictionary, and a time is a number of hours.

@@ -1,4 +1,4 @@
-"""With --check-options, the run fails unless each option of docs/reference.md was set by a test that passed.
+"""With --check-options, the run fails unless each option of docs/reference/options.md was set by a test that passed.
 
 An option counts when it is in the manifest of a command that opens the pipeline. Validating it is not enough.
 """
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-REFERENCE = Path(__file__).parents[2] / "docs/reference.md"
+REFERENCE = Path(__file__).parents[2] / "docs/reference/options.md"
 SECOND_NAMES = {"s3": "files"}
 of_this_test, of_passed_tests = set(), set()
 

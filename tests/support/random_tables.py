@@ -1,4 +1,4 @@
-"""Seeded random changes to source tables, and what each detector must make of them, by docs/detectors.md."""
+"""Seeded random changes to source tables, and what each detector must make of them, by docs/guides/detectors.md."""
 
 import random
 from collections import Counter

@@ -61,7 +61,9 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, help="work here, and leave the files behind")
     parser.add_argument("--only-weir", action="store_true", help="leave out the floors and the peers")
     parser.add_argument("--growth", action="store_true", help="Weir alone, and again on ten times the rows")
-    parser.add_argument("--write", action="store_true", help="put the figures into docs/performance.md")
+    parser.add_argument(
+        "--write", action="store_true", help="put the figures into docs/reference/performance.md"
+    )
     options = parser.parse_args()
     if options.write and (options.rows != USUAL_ROWS or options.only_weir):
         parser.error("--write goes with neither --rows nor --only-weir")

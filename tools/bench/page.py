@@ -1,4 +1,4 @@
-"""Puts measured lines into docs/performance.md, and draws its chart."""
+"""Puts measured lines into docs/reference/performance.md, and draws its chart."""
 
 import itertools
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tools.bench.measure import HEADING
 
-PAGE = Path(__file__).parents[2] / "docs/performance.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/performance.md"
 USUAL_ROWS = 2_000_000
 GROWTH_HEADING = (
     "| Workload | Wall s | With ten times the rows | Ratio | Peak MB then |\n|---|--:|--:|--:|--:|"
