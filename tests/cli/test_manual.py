@@ -111,6 +111,18 @@ def test_the_readme_commands(project, shell, serve):
     assert project.data_tables() == ["customers", "orders"]
 
 
+def test_the_history_example(project, shell):
+    page = "docs/guides/history.md"
+    project.write("shop.yaml", shown(page, "store_changes").replace("shop.duckdb", "out.duckdb"))
+    shell(*blocks(page, "sh"))
+    text = (ROOT / page).read_text()
+    for table in ("customers", "customers__history", "customers__ct"):
+        for row in project.tables()[table]:
+            cells = ((value or "NULL").removesuffix(" 00:00:00+00:00") for value in row.values())
+            assert f"| {' | '.join(cells)} |\n" in text
+    assert sorted(project.query(*blocks(page, "sql"))) == [(1, "Ada", "Oslo"), (2, "Bo", "Kyoto")]
+
+
 def test_the_copy_commands(project, shell, postgres, bucket):
     postgres.sql("CREATE TABLE parts AS SELECT 1 AS id")
     project.write("orders.csv", "id\n1\n")
