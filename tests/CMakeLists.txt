@@ -51,7 +51,7 @@ add_executable(unit_tests ${sources}
   ../plugins/replicate/description.cpp
   ../plugins/replicate/types.cpp
   ../plugins/watermark/scale.cpp)
-target_link_libraries(unit_tests PRIVATE weir_core weir_lake doctest::doctest rapidcheck)
+target_link_libraries(unit_tests PRIVATE weir_core weir_iceberg weir_scratch doctest::doctest rapidcheck)
 weir_optimize_less(unit_tests 0)
 add_test(NAME unit COMMAND unit_tests)
 

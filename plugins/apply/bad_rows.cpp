@@ -2,8 +2,8 @@
 
 #include <weir/rejection.hpp>
 
-#include "plugins/common/fit.hpp"
-#include "plugins/common/operations.hpp"
+#include "plugins/lib/columns/fit.hpp"
+#include "plugins/lib/columns/operations.hpp"
 
 namespace weir::apply {
 namespace {

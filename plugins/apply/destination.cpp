@@ -2,9 +2,9 @@
 
 #include <format>
 
-#include "plugins/common/conform.hpp"
-#include "plugins/common/own_rows.hpp"
-#include "plugins/common/widening.hpp"
+#include "plugins/lib/columns/own_rows.hpp"
+#include "plugins/lib/columns/widening.hpp"
+#include "plugins/lib/scratch/conform.hpp"
 
 namespace weir::apply {
 

@@ -2,8 +2,8 @@
 
 #include <format>
 
-#include "plugins/common/operations.hpp"
-#include "plugins/common/own_rows.hpp"
+#include "plugins/lib/columns/operations.hpp"
+#include "plugins/lib/columns/own_rows.hpp"
 
 namespace weir::apply {
 namespace {
@@ -47,7 +47,7 @@ void Direct::start(const Output& out) {
               layout.with_aliases(key.empty() ? Schema{{layout.columns().front().name, Kind::text}} : key),
               std::nullopt);
     stored_rows_ = shop_.scratch->count("stored_keys");
-    if (!key.empty()) new_keys_.emplace(duck::fill(*shop_.scratch, "new_keys", duck::numbered(feed_.key())));
+    if (!key.empty()) new_keys_.emplace(duck::fill(*shop_.scratch, "new_keys", weir::numbered(feed_.key())));
   }
   main.clear(out);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "plugins/apply/tables.hpp"
-#include "plugins/common/conform.hpp"
+#include "plugins/lib/scratch/conform.hpp"
 
 namespace weir::apply {
 

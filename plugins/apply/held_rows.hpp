@@ -6,8 +6,8 @@
 
 #include <ranges>
 
-#include "plugins/common/hash_set.hpp"
-#include "plugins/common/tally.hpp"
+#include "plugins/lib/columns/hash_set.hpp"
+#include "plugins/lib/scratch/tally.hpp"
 
 namespace weir::apply {
 

@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "plugins/common/widening.hpp"
+#include "plugins/lib/columns/widening.hpp"
 
 namespace weir::apply {
 

@@ -29,7 +29,7 @@ class Layout {
   std::vector<std::pair<Column, std::string>> with_aliases(const Schema& some) const;
 
   // These are named by their aliases.
-  Schema all() const { return duck::numbered(columns_); }
+  Schema all() const { return weir::numbered(columns_); }
   Schema key() const { return all().key(); }
   Schema aliased(const std::function<bool(const Column&)>& keep) const;
 

@@ -7,7 +7,7 @@
 
 #include <cstdio>
 
-#include "plugins/common/row_hash.hpp"
+#include "plugins/lib/columns/row_hash.hpp"
 
 namespace weir::apply {
 

@@ -7,7 +7,7 @@
 #include "plugins/apply/snapshots.hpp"
 #include "plugins/apply/steps.hpp"
 #include "plugins/apply/stored_snapshots.hpp"
-#include "plugins/common/own_rows.hpp"
+#include "plugins/lib/columns/own_rows.hpp"
 
 namespace weir::apply {
 namespace {

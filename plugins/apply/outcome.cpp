@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "plugins/common/own_rows.hpp"
+#include "plugins/lib/columns/own_rows.hpp"
 
 namespace weir::apply {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "plugins/common/sql_text.hpp"
+#include "plugins/lib/scratch/sql_text.hpp"
 
 namespace weir::apply {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <weir/json.hpp>
 
-#include "plugins/common/own_rows.hpp"
-#include "plugins/common/removal_limit.hpp"
+#include "plugins/lib/columns/own_rows.hpp"
+#include "plugins/lib/limits/removal_limit.hpp"
 
 #include <map>
 

@@ -2,8 +2,8 @@
 
 #include <format>
 
-#include "plugins/common/narrowing.hpp"
-#include "plugins/common/operations.hpp"
+#include "plugins/lib/columns/narrowing.hpp"
+#include "plugins/lib/columns/operations.hpp"
 
 namespace weir::apply {
 namespace {
@@ -57,7 +57,7 @@ std::string Spool::complete_row_flags(bool nulls_inherit) const {
 duck::Appender& Spool::rows_for(std::list<Part>& parts, const Schema& columns) {
   if (!parts.empty() && parts.back().schema_number == schema_number_) return parts.back().rows;
   const std::string table = std::format("feed_{}", parts_.size() + present_.size() + rejected_.size());
-  const Schema numbered = duck::numbered(columns);
+  const Schema numbered = weir::numbered(columns);
   Part& part = parts.emplace_back(table, schema_number_, duck::fill(*shop_.scratch, table, numbered));
   for (size_t i = 0; i < columns.size(); ++i) part.columns[role_of(columns[i].name)] = numbered[i];
   return part.rows;

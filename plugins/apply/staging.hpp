@@ -2,8 +2,8 @@
 #pragma once
 
 #include "plugins/apply/destination.hpp"
-#include "plugins/common/conform.hpp"
-#include "plugins/common/own_rows.hpp"
+#include "plugins/lib/columns/own_rows.hpp"
+#include "plugins/lib/scratch/conform.hpp"
 
 namespace weir::apply {
 

@@ -1,8 +1,8 @@
 #include "plugins/apply/tables.hpp"
 
-#include "plugins/common/widening.hpp"
+#include "plugins/lib/columns/widening.hpp"
 
-#include "plugins/common/own_rows.hpp"
+#include "plugins/lib/columns/own_rows.hpp"
 
 namespace weir::apply {
 namespace {

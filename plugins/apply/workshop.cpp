@@ -1,5 +1,5 @@
 #include "plugins/apply/workshop.hpp"
-#include "plugins/common/narrowing.hpp"
+#include "plugins/lib/columns/narrowing.hpp"
 
 #include <weir/builder.hpp>
 

@@ -5,7 +5,7 @@
 
 #include "plugins/apply/long_values.hpp"
 #include "plugins/apply/settings.hpp"
-#include "plugins/common/duck.hpp"
+#include "plugins/lib/scratch/duck.hpp"
 
 namespace weir::apply {
 

@@ -3,14 +3,14 @@
 #include <future>
 #include <weir/stage.hpp>
 
-#include "plugins/common/conform.hpp"
-#include "plugins/common/expression.hpp"
-#include "plugins/common/operations.hpp"
+#include "plugins/lib/columns/operations.hpp"
+#include "plugins/lib/scratch/conform.hpp"
+#include "plugins/lib/scratch/expression.hpp"
 
-#include "plugins/common/live_rows.hpp"
-#include "plugins/common/widening.hpp"
 #include "plugins/compare/hash_columns.hpp"
 #include "plugins/compare/verify.hpp"
+#include "plugins/lib/columns/live_rows.hpp"
+#include "plugins/lib/columns/widening.hpp"
 
 namespace weir::compare {
 namespace {
@@ -112,7 +112,7 @@ class Compare : public Detector {
       return;
     }
     spilled->finish();
-    Schema spooled = with_hash(duck::numbered(schema_));
+    Schema spooled = with_hash(weir::numbered(schema_));
     spooled.emplace_back("n", Kind::int64);
     spool_ = std::make_unique<duck::Appender>(duck::fill(*scratch_, "arrived", spooled));
   }
@@ -148,7 +148,7 @@ class Compare : public Detector {
                     });
     // A plain scan keeps the order of arrival.
     size_t arrival = 0;
-    scratch_->query("SELECT " + duck::name_list(duck::numbered(schema_)) + " FROM arrived", schema_,
+    scratch_->query("SELECT " + duck::name_list(weir::numbered(schema_)) + " FROM arrived", schema_,
                     [&](const Batch& batch) {
                       Operations operations(schema_, batch);
                       for (size_t row = 0; row < batch.rows; ++row) {

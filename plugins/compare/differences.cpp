@@ -20,7 +20,7 @@ std::string unmatched(const char* side, const char* sign) {
 Differences::Differences(duck::Connection& scratch, Schema columns)
     : scratch_(scratch),
       columns_(std::move(columns)),
-      aliases_(duck::numbered(columns_)),
+      aliases_(weir::numbered(columns_)),
       expected_(duck::fill(scratch, "expected", with_hash(aliases_))),
       stored_(duck::fill(scratch, "stored", with_hash(aliases_))),
       excused_(duck::fill(scratch, "excused", aliases_.key().empty() ? hash_columns() : aliases_.key())) {}

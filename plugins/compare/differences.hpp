@@ -3,8 +3,8 @@
 
 #include <weir/json.hpp>
 
-#include "plugins/common/duck.hpp"
-#include "plugins/common/row_hash.hpp"
+#include "plugins/lib/columns/row_hash.hpp"
+#include "plugins/lib/scratch/duck.hpp"
 
 namespace weir::compare {
 

@@ -3,7 +3,7 @@
 
 #include <weir/builder.hpp>
 
-#include "plugins/common/row_hash.hpp"
+#include "plugins/lib/columns/row_hash.hpp"
 
 namespace weir::compare {
 

@@ -2,9 +2,9 @@
 
 #include <format>
 
-#include "plugins/common/conform.hpp"
-#include "plugins/common/live_rows.hpp"
 #include "plugins/compare/hash_columns.hpp"
+#include "plugins/lib/columns/live_rows.hpp"
+#include "plugins/lib/scratch/conform.hpp"
 
 namespace weir::compare {
 namespace {
@@ -16,7 +16,7 @@ void load_hashes(const Context& context, duck::Scratch& scratch, const std::stri
   const auto load = [&](const char* role, const char* into, const Schema& own) {
     Schema wanted = compared;
     wanted.insert(wanted.end(), own.begin(), own.end());
-    Schema kept = duck::numbered(compared.key());
+    Schema kept = weir::numbered(compared.key());
     kept.insert(kept.end(), own.begin(), own.end());
     auto rows = duck::fill(*scratch, into, with_hash(kept));
     const Schema stored = context.describe_table(role, wanted).value_or(Schema());
@@ -43,7 +43,7 @@ Json check_history(const Context& context, duck::Scratch& scratch, const std::st
                    const Schema& compared, size_t most_examples) {
   load_hashes(context, scratch, source, compared);
   const Schema columns = compared.key();
-  const Schema aliases = duck::numbered(columns);
+  const Schema aliases = weir::numbered(columns);
   const std::string key = duck::name_list(aliases);
   const std::string open = std::format("SELECT {}, high, low FROM versions WHERE {} IS NULL", key, to_column);
   // Each says whether the source's present rows can mend what breaks it.

@@ -3,7 +3,7 @@
 
 #include <weir/json.hpp>
 
-#include "plugins/common/duck.hpp"
+#include "plugins/lib/scratch/duck.hpp"
 
 namespace weir::compare {
 

@@ -1,8 +1,8 @@
 #include "plugins/compare/verify.hpp"
 
-#include "plugins/common/live_rows.hpp"
-#include "plugins/common/widening.hpp"
 #include "plugins/compare/history_check.hpp"
+#include "plugins/lib/columns/live_rows.hpp"
+#include "plugins/lib/columns/widening.hpp"
 
 namespace weir::compare {
 

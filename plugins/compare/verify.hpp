@@ -6,9 +6,9 @@
 
 #include <set>
 
-#include "plugins/common/conform.hpp"
-#include "plugins/common/hash_set.hpp"
 #include "plugins/compare/differences.hpp"
+#include "plugins/lib/columns/hash_set.hpp"
+#include "plugins/lib/scratch/conform.hpp"
 
 namespace weir::compare {
 

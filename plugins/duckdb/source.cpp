@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <format>
 
-#include "plugins/common/counted_rows.hpp"
-#include "plugins/common/load_ranges.hpp"
-#include "plugins/common/query_text.hpp"
+#include "plugins/lib/sql_client/counted_rows.hpp"
+#include "plugins/lib/sql_client/load_ranges.hpp"
+#include "plugins/lib/sql_client/query_text.hpp"
 
 namespace weir::duckdb {
 namespace {

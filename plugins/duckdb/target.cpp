@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <format>
 
-#include "plugins/common/counted_rows.hpp"
+#include "plugins/lib/sql_client/counted_rows.hpp"
 
 namespace weir::duckdb {
 

@@ -2,8 +2,8 @@
 #include <format>
 #include <set>
 
-#include "plugins/common/files/csv_tokenizer.hpp"
 #include "plugins/files/format.hpp"
+#include "plugins/lib/formats/csv_tokenizer.hpp"
 
 namespace weir::files {
 namespace {

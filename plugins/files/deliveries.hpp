@@ -2,8 +2,8 @@
 // order they count.
 #pragma once
 
-#include "plugins/common/files/ledger.hpp"
 #include "plugins/files/listing.hpp"
+#include "plugins/lib/ledger/ledger.hpp"
 
 namespace weir::files {
 

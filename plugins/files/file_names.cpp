@@ -4,7 +4,7 @@
 
 #include <regex>
 
-#include "plugins/common/files/store.hpp"
+#include "plugins/lib/store/store.hpp"
 
 namespace weir::files {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <weir/rejection.hpp>
 
-#include "plugins/common/files/records.hpp"
 #include "plugins/files/listing.hpp"
+#include "plugins/lib/formats/records.hpp"
 
 namespace weir::files {
 

@@ -3,9 +3,9 @@
 #include <bit>
 #include <format>
 
-#include "plugins/common/number_text.hpp"
 #include "plugins/files/date_format.hpp"
 #include "plugins/files/thousands.hpp"
+#include "plugins/lib/columns/number_text.hpp"
 
 namespace weir::files {
 namespace {

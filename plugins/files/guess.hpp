@@ -1,7 +1,7 @@
 // A column's type, from all of its values: the narrowest that loses nothing, else text.
 #pragma once
 
-#include "plugins/common/files/records.hpp"
+#include "plugins/lib/formats/records.hpp"
 
 namespace weir::files {
 

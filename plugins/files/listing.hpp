@@ -1,8 +1,8 @@
 // The datasets at a url: a file, or a folder's files and subfolders.
 #pragma once
 
-#include "plugins/common/files/input.hpp"
 #include "plugins/files/table_manifest.hpp"
+#include "plugins/lib/formats/input.hpp"
 
 namespace weir::files {
 

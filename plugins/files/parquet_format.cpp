@@ -1,9 +1,9 @@
 // Parquet files, whose columns may differ from one to the next.
 #include <format>
 
-#include "plugins/common/files/parquet_reader.hpp"
-#include "plugins/common/widening.hpp"
 #include "plugins/files/format.hpp"
+#include "plugins/lib/columns/widening.hpp"
+#include "plugins/lib/formats/parquet_reader.hpp"
 
 namespace weir::files {
 namespace {

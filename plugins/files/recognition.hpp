@@ -1,8 +1,8 @@
 // Tells which of a folder's files the ledger knows, also under another name.
 #pragma once
 
-#include "plugins/common/files/ledger.hpp"
 #include "plugins/files/listing.hpp"
+#include "plugins/lib/ledger/ledger.hpp"
 
 namespace weir::files {
 

@@ -3,6 +3,7 @@
 #include "plugins/files/date_format.hpp"
 #include "plugins/files/folder_read.hpp"
 #include "plugins/files/settling.hpp"
+#include "plugins/lib/store/schemes.hpp"
 
 namespace weir::files {
 namespace {
@@ -60,13 +61,13 @@ void sample(Format& format, const std::vector<File>& files, bool in_folder) {
 }  // namespace
 
 About FilesSource::about() {
-  std::vector options{
-      Option::text("url", "A file, or a folder whose files and subfolders are the datasets; a path or s3://")
-          .required(),
-      s3_option(), Option::choice("format", "If the files' names do not tell", {"csv", "jsonl", "parquet"}),
-      Option::text("pattern", "Only files with such names, as in *.csv"),
-      Option::duration("settle", "How long a file must have been left alone before it is read")
-          .by_default("2s")};
+  auto options = with_store_options(
+      {Option::text("url", "A file, or a folder whose files and subfolders are the datasets; a path or s3://")
+           .required()},
+      {Option::choice("format", "If the files' names do not tell", {"csv", "jsonl", "parquet"}),
+       Option::text("pattern", "Only files with such names, as in *.csv"),
+       Option::duration("settle", "How long a file must have been left alone before it is read")
+           .by_default("2s")});
   std::ranges::copy(reading_options(), std::back_inserter(options));
   return {.name = "files",
           .summary = "CSV, JSON Lines and Parquet files, plain or gzipped, in a folder or on S3",

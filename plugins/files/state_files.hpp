@@ -1,8 +1,8 @@
 // A pipeline's state as files in a folder of its own.
 #pragma once
 
-#include "plugins/common/files/change_sets.hpp"
-#include "plugins/common/files/store.hpp"
+#include "plugins/lib/commit_log/change_sets.hpp"
+#include "plugins/lib/store/store.hpp"
 
 namespace weir::files {
 

@@ -8,7 +8,7 @@
 #include <ranges>
 #include <set>
 
-#include "plugins/common/files/row_set.hpp"
+#include "plugins/lib/data_files/row_set.hpp"
 
 namespace weir::files {
 namespace {

@@ -1,9 +1,9 @@
 // One table's folder: what its manifest lists, and how a change set alters that.
 #pragma once
 
-#include "plugins/common/files/change_sets.hpp"
-#include "plugins/common/files/file_set.hpp"
 #include "plugins/files/table_manifest.hpp"
+#include "plugins/lib/commit_log/change_sets.hpp"
+#include "plugins/lib/data_files/file_set.hpp"
 
 namespace weir::files {
 

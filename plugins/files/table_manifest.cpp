@@ -4,9 +4,9 @@
 
 #include <format>
 
-#include "plugins/common/files/arrow_columns.hpp"
-#include "plugins/common/files/csv_tokenizer.hpp"
-#include "plugins/common/files/parquet_reader.hpp"
+#include "plugins/lib/formats/arrow_columns.hpp"
+#include "plugins/lib/formats/csv_tokenizer.hpp"
+#include "plugins/lib/formats/parquet_reader.hpp"
 
 namespace weir::files {
 namespace {

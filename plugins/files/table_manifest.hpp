@@ -1,8 +1,8 @@
 // _weir_manifest.json: the committed files of a table, and its columns.
 #pragma once
 
-#include "plugins/common/files/file_set.hpp"
-#include "plugins/common/files/input.hpp"
+#include "plugins/lib/data_files/file_set.hpp"
+#include "plugins/lib/formats/input.hpp"
 
 namespace weir::files {
 

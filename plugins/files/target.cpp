@@ -1,6 +1,7 @@
 #include "plugins/files/target.hpp"
 
 #include "plugins/files/state_files.hpp"
+#include "plugins/lib/store/schemes.hpp"
 
 namespace weir::files {
 namespace {
@@ -36,14 +37,14 @@ About FilesTarget::about() {
       .name = "files",
       .summary = "Parquet, CSV or JSON Lines files, in a folder or on S3",
       .capabilities = WEIR_TARGET_CLEAR,
-      .options =
-          {Option::text("url", "A folder, or s3://bucket/folder").required(), s3_option(),
-           Option::text(
+      .options = with_store_options(
+          {Option::text("url", "A folder, or s3://bucket/folder").required()},
+          {Option::text(
                "folder",
                "Under the url: the pipeline's name by default, \"\" for none; may hold ${SOURCE_SCHEMA}"),
            file_size_option(),
            Option::boolean("empty_files", "Give a table that has no rows a file with only its columns")
-               .by_default(false)},
+               .by_default(false)}),
       .dataset_options = writing_options()};
   std::ranges::copy(writing_options(), std::back_inserter(facts.options));
   facts.dataset_options.push_back(partition_option());

@@ -1,8 +1,9 @@
 // Where tables are found by name, and where a commit takes effect. A namespace's levels are joined with dots.
 #pragma once
 
-#include "plugins/common/files/input.hpp"
-#include "plugins/common/lake/metadata.hpp"
+#include "plugins/lib/formats/input.hpp"
+#include "plugins/lib/iceberg/metadata.hpp"
+#include "plugins/lib/store/schemes.hpp"
 
 namespace weir::iceberg {
 
@@ -16,22 +17,15 @@ inline Json parse_metadata_file(const std::string& bytes) {
   return parse_foreign(bytes.starts_with("\x1F\x8B") ? files::decompressed(bytes, "gzip") : bytes, false);
 }
 
-// The store for a url of either kind.
-class Stores {
+// A table's metadata may give any url, even one that no store serves.
+class Stores : files::Stores {
  public:
-  Stores(Json options, Context context) : options_(std::move(options)), context_(std::move(context)) {}
+  using files::Stores::Stores;
 
   files::Store& at(const std::string& url) {
-    if (!files::is_s3(url)) files::check_url("the table's location", url);
-    auto& store = stores_[files::is_s3(url) ? 1 : 0];
-    if (!store) store = files::open_store(url, options_, context_);
-    return *store;
+    files::check_url("the table's location", url);
+    return files::Stores::at(url);
   }
-
- private:
-  Json options_;
-  Context context_;
-  std::array<std::unique_ptr<files::Store>, 2> stores_;
 };
 
 class Catalog {

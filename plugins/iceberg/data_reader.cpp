@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "plugins/common/conform.hpp"
+#include "plugins/lib/scratch/conform.hpp"
 
 namespace weir::iceberg {
 

@@ -1,9 +1,9 @@
 // One of a table's files, read by field id.
 #pragma once
 
-#include "plugins/common/files/parquet_reader.hpp"
-#include "plugins/common/files/row_set.hpp"
 #include "plugins/iceberg/lake.hpp"
+#include "plugins/lib/data_files/row_set.hpp"
+#include "plugins/lib/formats/parquet_reader.hpp"
 
 namespace weir::iceberg {
 

@@ -1,5 +1,5 @@
 #include "plugins/iceberg/database.hpp"
-#include "plugins/common/lifeline.hpp"
+#include "plugins/lib/sql_client/lifeline.hpp"
 
 #include <libpq-fe.h>
 #include <sqlite3.h>
@@ -84,9 +84,10 @@ Database open_postgres(const std::string& url, const Context& context) {
     const std::string state = string_or_empty(PQresultErrorField(result.get(), PG_DIAG_SQLSTATE));
     if (state == "42P01") return Result{.lacks_table = true};
     // A lost connection, a deadlock, a shutdown, or two that create the catalog's tables at once.
-    const bool may_pass = PQstatus(connection.get()) != CONNECTION_OK || state.starts_with("40") ||
-                          state.starts_with("57") || state == "23505" || state == "42P07" || state == "42710";
-    throw Error(may_pass ? WEIR_RETRY : WEIR_CONFIG, message());
+    const bool is_transient = PQstatus(connection.get()) != CONNECTION_OK || state.starts_with("40") ||
+                              state.starts_with("57") || state == "23505" || state == "42P07" ||
+                              state == "42710";
+    throw Error(is_transient ? WEIR_RETRY : WEIR_CONFIG, message());
   };
 }
 

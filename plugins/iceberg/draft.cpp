@@ -1,8 +1,8 @@
 #include "plugins/iceberg/draft.hpp"
 
-#include "plugins/common/files/arrow_columns.hpp"
 #include "plugins/iceberg/data_reader.hpp"
 #include "plugins/iceberg/evolution.hpp"
+#include "plugins/lib/formats/arrow_columns.hpp"
 
 namespace weir::iceberg {
 

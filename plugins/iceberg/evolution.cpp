@@ -1,7 +1,7 @@
 #include "plugins/iceberg/evolution.hpp"
 
-#include "plugins/common/lake/types.hpp"
 #include "plugins/iceberg/data_reader.hpp"
+#include "plugins/lib/iceberg/types.hpp"
 
 namespace weir::iceberg {
 namespace {

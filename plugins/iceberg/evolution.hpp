@@ -1,7 +1,7 @@
 // How a table gets the columns and partitions that are wanted of it.
 #pragma once
 
-#include "plugins/common/lake/metadata.hpp"
+#include "plugins/lib/iceberg/metadata.hpp"
 
 namespace weir::iceberg {
 

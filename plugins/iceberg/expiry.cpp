@@ -3,7 +3,7 @@
 #include <format>
 #include <set>
 
-#include "plugins/common/lake/avro.hpp"
+#include "plugins/lib/iceberg/avro.hpp"
 
 namespace weir::iceberg {
 namespace {

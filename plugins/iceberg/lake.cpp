@@ -7,31 +7,30 @@
 namespace weir::iceberg {
 
 std::vector<Option> lake_options() {
-  return {
-      Option::text("warehouse",
-                   "A folder or s3://bucket/folder; for a REST catalog, what that calls the warehouse"),
-      files::s3_option(),
-      Option::object(
-          "catalog", "By default SQLite, in the warehouse",
-          {Option::choice("type", "By default 'rest' for an http url, else 'sql'", {"sql", "rest"}),
-           Option::text("url", "A SQLite file, postgresql://, or http(s)://"),
-           Option::text("name", "sql: the name that readers know the catalog by").by_default("weir"),
-           Option::text("prefix", "rest: of its paths, if it gives none itself"), auth_option()})
-          .by_default(Json::object()),
-      Option::choice("mode", "Whether a changed row is marked in a delete file, or its file is written anew",
-                     {"merge-on-read", "copy-on-write"})
-          .by_default("merge-on-read"),
-      Option::choice("compression", "Of the Parquet files", {"zstd", "snappy", "gzip", "none"})
-          .by_default("zstd"),
-      files::file_size_option(),
-      Option::integer("max_snapshots", "How many snapshots of a table are kept", 1).by_default(100),
-      Option::duration("snapshot_age", "How long they are kept").by_default("5d"),
-      Option::duration("reader_grace",
-                       "How long the files of a replaced snapshot stay, even if it has expired")
-          .by_default("3h"),
-      Option::duration("orphan_age",
-                       "How old a file that no snapshot has must be to be removed; longer than any load")
-          .by_default("3d")};
+  return files::with_store_options(
+      {Option::text("warehouse",
+                    "A folder or s3://bucket/folder; for a REST catalog, what that calls the warehouse")},
+      {Option::object(
+           "catalog", "By default SQLite, in the warehouse",
+           {Option::choice("type", "By default 'rest' for an http url, else 'sql'", {"sql", "rest"}),
+            Option::text("url", "A SQLite file, postgresql://, or http(s)://"),
+            Option::text("name", "sql: the name that readers know the catalog by").by_default("weir"),
+            Option::text("prefix", "rest: of its paths, if it gives none itself"), auth_option()})
+           .by_default(Json::object()),
+       Option::choice("mode", "Whether a changed row is marked in a delete file, or its file is written anew",
+                      {"merge-on-read", "copy-on-write"})
+           .by_default("merge-on-read"),
+       Option::choice("compression", "Of the Parquet files", {"zstd", "snappy", "gzip", "none"})
+           .by_default("zstd"),
+       files::file_size_option(),
+       Option::integer("max_snapshots", "How many snapshots of a table are kept", 1).by_default(100),
+       Option::duration("snapshot_age", "How long they are kept").by_default("5d"),
+       Option::duration("reader_grace",
+                        "How long the files of a replaced snapshot stay, even if it has expired")
+           .by_default("3h"),
+       Option::duration("orphan_age",
+                        "How old a file that no snapshot has must be to be removed; longer than any load")
+           .by_default("3d")});
 }
 
 bool is_rest(const Json& options) {

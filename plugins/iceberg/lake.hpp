@@ -3,10 +3,10 @@
 
 #include <weir/component.hpp>
 
-#include "plugins/common/duck.hpp"
-#include "plugins/common/files/input.hpp"
-#include "plugins/common/lake/manifests.hpp"
 #include "plugins/iceberg/catalog.hpp"
+#include "plugins/lib/formats/input.hpp"
+#include "plugins/lib/iceberg/manifests.hpp"
+#include "plugins/lib/scratch/duck.hpp"
 
 namespace weir::iceberg {
 

@@ -1,7 +1,9 @@
 #include "plugins/iceberg/rest_client.hpp"
 
 #include <format>
-#include "plugins/common/limits.hpp"
+
+#include "plugins/lib/limits/input_limits.hpp"
+#include "plugins/lib/store/on_demand.hpp"
 
 namespace weir::iceberg {
 namespace {
@@ -10,7 +12,7 @@ Error failure(const std::string& request, const Reply& reply) {
   const Json error = reply.body.is_object() ? reply.body.value("error", Json()) : Json();
   const Json cause = error.is_object() ? error.value("message", Json()) : error;
   const http::Response status{reply.status};
-  return {status.may_pass() ? WEIR_RETRY : WEIR_CONFIG,
+  return {status.is_transient() ? WEIR_RETRY : WEIR_CONFIG,
           std::format("the catalog answered {} with {}{}{}", request, reply.status,
                       cause.is_string() ? ": " + printable(cut_to(cause.get<std::string>(), 500)) : "",
                       status.is_denial() ? "; check catalog.auth" : "")};
@@ -48,9 +50,9 @@ RestClient::RestClient(const Json& options, Context context)
   while (url_.ends_with('/')) url_.pop_back();
   if (type_ == "oauth2") fetch_token();
   if (type_ != "sigv4") return;
-  const Json s3 = options.value("s3", Json::object());
-  credentials_ = files::aws_credentials(s3);
-  signature_scope_ = "aws:amz:" + files::aws_region(s3) + ":" + auth_.value("service", "execute-api");
+  using files::weir_aws_signer;
+  const auto make_signer = WEIR_ON_DEMAND("store_s3", weir_aws_signer);
+  make_signer(options.value("s3", Json::object()), auth_.value("service", "execute-api"), sign_);
 }
 
 void RestClient::fetch_token() {
@@ -59,22 +61,14 @@ void RestClient::fetch_token() {
       std::format("grant_type=client_credentials&client_id={}&client_secret={}&scope={}",
                   escaped(auth_.value("client_id", "")), escaped(auth_.value("client_secret", "")),
                   escaped(auth_.value("scope", "catalog")));
-  const Reply reply =
-      perform({"POST", url, form, {"Content-Type: application/x-www-form-urlencoded"}}, false);
+  const Reply reply = perform({"POST", url, form, {"Content-Type: application/x-www-form-urlencoded"}});
   if (reply.status != 200 || !reply.body.contains("access_token"))
     throw failure("the request for a token at " + url, reply);
   token_ = reply.body.at("access_token");
 }
 
-Reply RestClient::perform(http::Request request, bool signs) {
-  if (signs) {
-    const files::AwsKey key = files::current_key(*credentials_);
-    request.signature_scope = signature_scope_;
-    request.user = key.id;
-    request.password = key.secret;
-    request.headers.push_back("x-amz-content-sha256: " + files::sha256_hex(request.body));
-    if (!key.session_token.empty()) request.headers.push_back("x-amz-security-token: " + key.session_token);
-  }
+Reply RestClient::perform(http::Request request) {
+  if (sign_) sign_(request);
   const http::Response response = http_.send(request);
   return {response.status, parse_foreign(response.body, false)};
 }
@@ -84,7 +78,7 @@ Reply RestClient::send(const std::string& method, const std::string& path, const
   const auto attempt = [&] {
     std::vector<std::string> headers{"Content-Type: application/json"};
     if (!token_.empty()) headers.push_back("Authorization: Bearer " + token_);
-    return perform({method, url_ + path, body.is_null() ? "" : body.dump(), headers}, type_ == "sigv4");
+    return perform({method, url_ + path, body.is_null() ? "" : body.dump(), headers});
   };
   Reply reply = attempt();
   if (type_ == "oauth2" && (reply.status == 401 || reply.status == 419)) {

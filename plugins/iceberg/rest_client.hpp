@@ -4,8 +4,8 @@
 #include <weir/context.hpp>
 #include <weir/options.hpp>
 
-#include "plugins/common/files/aws.hpp"
-#include "plugins/common/lake/http.hpp"
+#include "plugins/lib/http/http.hpp"
+#include "plugins/lib/store/s3/signer.hpp"
 
 namespace weir::iceberg {
 
@@ -28,15 +28,14 @@ class RestClient {
              std::initializer_list<long> expected = {});
 
  private:
-  Reply perform(http::Request request, bool signs);
+  Reply perform(http::Request request);
   void fetch_token();
 
   std::string url_;
   Json auth_;
   std::string type_;
   std::string token_;
-  std::string signature_scope_;
-  std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials_;
+  files::Signer sign_;
   http::Client http_;
 };
 

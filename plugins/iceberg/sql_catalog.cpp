@@ -2,9 +2,9 @@
 // file.
 #include <format>
 
-#include "plugins/common/files/input.hpp"
 #include "plugins/iceberg/catalog.hpp"
 #include "plugins/iceberg/database.hpp"
+#include "plugins/lib/formats/input.hpp"
 
 namespace weir::iceberg {
 namespace {
@@ -20,7 +20,7 @@ Database open_database(const Json& options, const Context& context, bool read_on
       return open_postgres("postgresql" + url.substr(end), context);
   }
   if (url.starts_with("sqlite:///")) url.erase(0, std::strlen("sqlite:///"));
-  if (files::is_s3(url))
+  if (files::is_remote_url(url))
     throw config_error("catalog.url: a warehouse on S3 needs a catalog: a SQLite file, or postgresql://");
   files::check_url("catalog.url", url);
   return open_sqlite(files::resolved_url(url, context), read_only);
@@ -34,7 +34,7 @@ class SqlCatalog : public Catalog {
         warehouse_(files::resolved_url(options.at("warehouse"), context)),
         run_(open_database(options, context, read_only)),
         read_only_(read_only) {
-    if (!files::is_s3(warehouse_)) warehouse_ = "file://" + warehouse_;
+    if (!files::is_remote_url(warehouse_)) warehouse_ = "file://" + warehouse_;
     // So that a missing bucket or a wrong key shows at once.
     stores_.at(warehouse_).get(warehouse_ + "/_weir_probe");
   }

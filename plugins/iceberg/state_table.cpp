@@ -4,10 +4,10 @@
 
 #include <format>
 
-#include "plugins/common/own_rows.hpp"
 #include "plugins/iceberg/draft.hpp"
 #include "plugins/iceberg/edit.hpp"
 #include "plugins/iceberg/expiry.hpp"
+#include "plugins/lib/columns/own_rows.hpp"
 
 namespace weir::iceberg {
 namespace {

@@ -2,8 +2,8 @@
 // every lake has. It has a row for the head and one for the base.
 #pragma once
 
-#include "plugins/common/files/change_sets.hpp"
 #include "plugins/iceberg/lake.hpp"
+#include "plugins/lib/commit_log/change_sets.hpp"
 
 namespace weir::iceberg {
 

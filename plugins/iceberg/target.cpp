@@ -5,11 +5,11 @@
 #include <random>
 #include <thread>
 
-#include "plugins/common/lake/types.hpp"
 #include "plugins/iceberg/draft.hpp"
 #include "plugins/iceberg/edit.hpp"
 #include "plugins/iceberg/expiry.hpp"
 #include "plugins/iceberg/state_table.hpp"
+#include "plugins/lib/iceberg/types.hpp"
 
 namespace weir::iceberg {
 namespace {
@@ -47,7 +47,7 @@ class IcebergTarget : public Target {
     }
     if (!options.contains("warehouse")) throw config_error("'warehouse' is missing");
     files::check_url("warehouse", options.at("warehouse"));
-    if (files::is_s3(options.value("warehouse", "")) && !options.at("catalog").contains("url"))
+    if (files::is_remote_url(options.value("warehouse", "")) && !options.at("catalog").contains("url"))
       throw config_error(
           "a warehouse on S3 needs catalog.url: a SQLite file, postgresql://, or a REST catalog");
   }

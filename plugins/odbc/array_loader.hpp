@@ -1,7 +1,7 @@
 // Inserts rows through arrays of parameters.
 #pragma once
 
-#include "plugins/common/sql/link.hpp"
+#include "plugins/lib/sql_target/link.hpp"
 #include "plugins/odbc/connection.hpp"
 
 namespace weir::odbc {

@@ -1,6 +1,6 @@
 #include "plugins/odbc/connection.hpp"
 
-#include "plugins/common/postgres_sql.hpp"
+#include "plugins/lib/postgres_sql/queries.hpp"
 
 namespace weir::odbc {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <mutex>
 
-#include "plugins/common/lifeline.hpp"
+#include "plugins/lib/sql_client/lifeline.hpp"
 #include "plugins/odbc/connection_string.hpp"
 
 namespace weir::odbc {

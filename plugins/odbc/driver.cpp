@@ -2,8 +2,8 @@
 
 #include <format>
 
-#include "plugins/common/query_text.hpp"
-#include "plugins/common/widening.hpp"
+#include "plugins/lib/columns/widening.hpp"
+#include "plugins/lib/sql_client/query_text.hpp"
 
 namespace weir::odbc {
 namespace {

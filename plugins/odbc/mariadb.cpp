@@ -1,7 +1,7 @@
 // MariaDB and MySQL.
 #include <format>
 
-#include "plugins/common/widening.hpp"
+#include "plugins/lib/columns/widening.hpp"
 #include "plugins/odbc/mariadb_facts.hpp"
 
 namespace weir::odbc {

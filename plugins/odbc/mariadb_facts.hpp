@@ -1,7 +1,7 @@
 // What MariaDB and MySQL can tell a watermark.
 #pragma once
 
-#include "plugins/common/open_transactions.hpp"
+#include "plugins/lib/sql_client/open_transactions.hpp"
 #include "plugins/odbc/driver.hpp"
 
 namespace weir::odbc {

@@ -2,8 +2,8 @@
 // both.
 #include <format>
 
-#include "plugins/common/postgres_facts.hpp"
-#include "plugins/common/postgres_sql.hpp"
+#include "plugins/lib/postgres_sql/facts.hpp"
+#include "plugins/lib/postgres_sql/queries.hpp"
 #include "plugins/odbc/driver.hpp"
 
 namespace weir::odbc {

@@ -4,10 +4,10 @@
 #include <format>
 
 #include <mutex>
-#include "plugins/common/counted_rows.hpp"
-#include "plugins/common/load_ranges.hpp"
-#include "plugins/common/postgres_sql.hpp"
-#include "plugins/common/stitch_keys.hpp"
+#include "plugins/lib/postgres_sql/queries.hpp"
+#include "plugins/lib/sql_client/counted_rows.hpp"
+#include "plugins/lib/sql_client/load_ranges.hpp"
+#include "plugins/lib/sql_client/stitch_keys.hpp"
 #include "plugins/odbc/driver.hpp"
 #include "plugins/odbc/target.hpp"
 

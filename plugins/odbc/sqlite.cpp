@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <format>
 
-#include "plugins/common/sql/dialect.hpp"
-#include "plugins/common/widening.hpp"
+#include "plugins/lib/columns/widening.hpp"
+#include "plugins/lib/sql_target/dialect.hpp"
 #include "plugins/odbc/driver.hpp"
 
 namespace weir::odbc {

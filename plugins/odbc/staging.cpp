@@ -2,8 +2,10 @@
 
 #include <format>
 
-#include "plugins/common/files/file_writer.hpp"
-#include "plugins/common/row_hash.hpp"
+#include "plugins/lib/columns/row_hash.hpp"
+#include "plugins/lib/formats/file_writer.hpp"
+#include "plugins/lib/store/on_demand.hpp"
+#include "plugins/lib/store/schemes.hpp"
 
 namespace weir::odbc {
 
@@ -20,8 +22,9 @@ class Staging::FileLoader : public sql::Loader {
     if (!writer_) {
       const files::FileFormat format{staging_.format_, staging_.is_csv() ? "none" : "snappy"};
       name_ = folder_ + "/" + files::random_id() + format.extension();
-      writer_ = (staging_.is_csv() ? files::text_writer : files::parquet_writer)(
-          staging_.store_->create(url()), columns_, format);
+      using files::weir_file_writer;
+      const auto make_writer = WEIR_ON_DEMAND("formats", weir_file_writer);
+      writer_.reset(make_writer(staging_.store_->create(url()), columns_, format));
     }
     Batch plain = batch;
     for (size_t i = 0; i < columns_.size(); ++i) {
@@ -66,12 +69,12 @@ class Staging::FileLoader : public sql::Loader {
 Option Staging::option() {
   return Option::object(
       "staging", "Send rows as files that the database loads, in place of parameters",
-      {Option::text("url", "A folder or s3://bucket/folder that the database can read").required(),
-       files::s3_option(),
-       Option::choice("format", "By default Parquet, if the dialect can load it", {"parquet", "csv"}),
-       Option::text("load", "The statement that loads {file} into {table}, in place of the dialect's")
-           .secret(),
-       Option::size("file_size", "At which a file is loaded and the next begun").by_default("128MB")});
+      files::with_store_options(
+          {Option::text("url", "A folder or s3://bucket/folder that the database can read").required()},
+          {Option::choice("format", "By default Parquet, if the dialect can load it", {"parquet", "csv"}),
+           Option::text("load", "The statement that loads {file} into {table}, in place of the dialect's")
+               .secret(),
+           Option::size("file_size", "At which a file is loaded and the next begun").by_default("128MB")}));
 }
 
 Staging::Staging(const Json& settings, const sql::Dialect& dialect, const Context& context)

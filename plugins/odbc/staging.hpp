@@ -1,8 +1,8 @@
 // Loads rows through files that the database reads itself.
 #pragma once
 
-#include "plugins/common/files/store.hpp"
-#include "plugins/common/sql/link.hpp"
+#include "plugins/lib/sql_target/link.hpp"
+#include "plugins/lib/store/store.hpp"
 
 namespace weir::odbc {
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "plugins/lib/store/schemes.hpp"
 #include "plugins/odbc/array_loader.hpp"
 #include "plugins/odbc/driver.hpp"
 #include "plugins/odbc/staging.hpp"

@@ -1,7 +1,7 @@
 // Writes the tables of any database that has an ODBC driver and a dialect.
 #pragma once
 
-#include "plugins/common/sql/sql_target.hpp"
+#include "plugins/lib/sql_target/sql_target.hpp"
 
 namespace weir::odbc {
 

@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "plugins/common/row_hash.hpp"
+#include "plugins/lib/columns/row_hash.hpp"
 
 namespace weir::postgres {
 

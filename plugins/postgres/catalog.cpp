@@ -1,6 +1,6 @@
 #include "plugins/postgres/catalog.hpp"
 
-#include "plugins/common/postgres_sql.hpp"
+#include "plugins/lib/postgres_sql/queries.hpp"
 #include "plugins/postgres/copy_format.hpp"
 
 namespace weir::postgres {

@@ -5,7 +5,7 @@
 #include <future>
 #include <thread>
 
-#include "plugins/common/postgres_sql.hpp"
+#include "plugins/lib/postgres_sql/queries.hpp"
 #include "plugins/postgres/wire.hpp"
 
 namespace weir::postgres {

@@ -8,7 +8,7 @@
 
 #include <span>
 
-#include "plugins/common/lifeline.hpp"
+#include "plugins/lib/sql_client/lifeline.hpp"
 
 namespace weir::postgres {
 

@@ -2,8 +2,8 @@
 
 #include <format>
 
-#include "plugins/common/row_hash.hpp"
-#include "plugins/common/widening.hpp"
+#include "plugins/lib/columns/row_hash.hpp"
+#include "plugins/lib/columns/widening.hpp"
 
 namespace weir::postgres {
 namespace {

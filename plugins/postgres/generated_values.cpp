@@ -3,7 +3,7 @@
 #include <format>
 #include <thread>
 
-#include "plugins/common/postgres_sql.hpp"
+#include "plugins/lib/postgres_sql/queries.hpp"
 #include "plugins/postgres/visibility.hpp"
 
 namespace weir::postgres {

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <barrier>
 
-#include "plugins/common/load_ranges.hpp"
+#include "plugins/lib/sql_client/load_ranges.hpp"
 #include "plugins/postgres/catalog.hpp"
 
 namespace weir::postgres {

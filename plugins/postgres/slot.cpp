@@ -3,7 +3,7 @@
 #include <format>
 #include <thread>
 
-#include "plugins/common/row_hash.hpp"
+#include "plugins/lib/columns/row_hash.hpp"
 
 namespace weir::postgres {
 namespace {

@@ -1,7 +1,7 @@
 #include "plugins/postgres/source.hpp"
 
-#include "plugins/common/query_text.hpp"
-#include "plugins/common/stitch_keys.hpp"
+#include "plugins/lib/sql_client/query_text.hpp"
+#include "plugins/lib/sql_client/stitch_keys.hpp"
 
 namespace weir::postgres {
 

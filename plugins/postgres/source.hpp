@@ -3,7 +3,7 @@
 
 #include <mutex>
 
-#include "plugins/common/postgres_facts.hpp"
+#include "plugins/lib/postgres_sql/facts.hpp"
 #include "plugins/postgres/log_read.hpp"
 #include "plugins/postgres/table_read.hpp"
 

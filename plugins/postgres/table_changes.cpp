@@ -1,6 +1,6 @@
 #include "plugins/postgres/table_changes.hpp"
 
-#include "plugins/common/widening.hpp"
+#include "plugins/lib/columns/widening.hpp"
 
 namespace weir::postgres {
 namespace {

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <thread>
 
-#include "plugins/common/counted_rows.hpp"
-#include "plugins/common/query_text.hpp"
+#include "plugins/lib/sql_client/counted_rows.hpp"
+#include "plugins/lib/sql_client/query_text.hpp"
 
 namespace weir::postgres {
 namespace {

@@ -1,7 +1,7 @@
 // One read of a table or a query, in parts that share a snapshot.
 #pragma once
 
-#include "plugins/common/postgres_sql.hpp"
+#include "plugins/lib/postgres_sql/queries.hpp"
 #include "plugins/postgres/key_rounds.hpp"
 #include "plugins/postgres/slot.hpp"
 

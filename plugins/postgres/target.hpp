@@ -1,7 +1,7 @@
 // Writes PostgreSQL's tables by binary COPY.
 #pragma once
 
-#include "plugins/common/sql/sql_target.hpp"
+#include "plugins/lib/sql_target/sql_target.hpp"
 
 namespace weir::postgres {
 

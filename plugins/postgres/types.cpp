@@ -2,8 +2,8 @@
 
 #include <format>
 
-#include "plugins/common/postgres_sql.hpp"
-#include "plugins/common/widening.hpp"
+#include "plugins/lib/columns/widening.hpp"
+#include "plugins/lib/postgres_sql/queries.hpp"
 
 namespace weir::postgres {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "plugins/common/files/ledger.hpp"
+#include "plugins/lib/ledger/ledger.hpp"
 #include "plugins/replicate/folders.hpp"
 
 namespace weir::replicate {

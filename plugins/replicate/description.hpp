@@ -1,7 +1,7 @@
 // What a .dfm, or else a header line, says of its data file.
 #pragma once
 
-#include "plugins/common/files/csv_tokenizer.hpp"
+#include "plugins/lib/formats/csv_tokenizer.hpp"
 #include "plugins/replicate/folders.hpp"
 
 namespace weir::replicate {

@@ -3,7 +3,7 @@
 
 #include <weir/dataset.hpp>
 
-#include "plugins/common/files/input.hpp"
+#include "plugins/lib/formats/input.hpp"
 #include "plugins/replicate/settings.hpp"
 
 namespace weir::replicate {

@@ -1,7 +1,7 @@
 // Which of a table's load files make a full load that is new, and whether it is all there.
 #pragma once
 
-#include "plugins/common/files/ledger.hpp"
+#include "plugins/lib/ledger/ledger.hpp"
 #include "plugins/replicate/description.hpp"
 #include "plugins/replicate/position.hpp"
 

@@ -1,6 +1,7 @@
 // Reads what Qlik Replicate writes to a folder or a bucket: full loads, and the changes after them.
 #include <weir/source.hpp>
 
+#include "plugins/lib/store/schemes.hpp"
 #include "plugins/replicate/table_feed.hpp"
 
 namespace weir::replicate {

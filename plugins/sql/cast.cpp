@@ -1,6 +1,6 @@
 // The step `cast`. SQL's casts round and cut; this one goes through the text forms, so a value is exact or
 // bad.
-#include "plugins/common/number_text.hpp"
+#include "plugins/lib/columns/number_text.hpp"
 #include "plugins/sql/step.hpp"
 
 namespace weir::sql {

@@ -1,7 +1,7 @@
 // The steps `filter` and `check`.
 #include <format>
 
-#include "plugins/common/operations.hpp"
+#include "plugins/lib/columns/operations.hpp"
 #include "plugins/sql/step.hpp"
 
 namespace weir::sql {

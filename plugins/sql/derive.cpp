@@ -1,5 +1,5 @@
 // Computing a column on a feed, whose rows may be deletes, change their key, or leave values out.
-#include "plugins/common/operations.hpp"
+#include "plugins/lib/columns/operations.hpp"
 #include "plugins/sql/step.hpp"
 
 namespace weir::sql {

@@ -1,8 +1,8 @@
 // The step `lookup`: columns from the matching row of one of the target's tables.
 #include <format>
 
-#include "plugins/common/own_rows.hpp"
-#include "plugins/common/widening.hpp"
+#include "plugins/lib/columns/own_rows.hpp"
+#include "plugins/lib/columns/widening.hpp"
 #include "plugins/sql/step.hpp"
 
 namespace weir::sql {

@@ -16,7 +16,7 @@ Schema statistics() {
 void Profile::on_schema(const Schema& schema, uint32_t /*flags*/, const Output& out) {
   report(out);
   schema_ = schema;
-  rows_ = std::make_unique<duck::Appender>(duck::fill(*scratch_, "profiled", duck::numbered(schema)));
+  rows_ = std::make_unique<duck::Appender>(duck::fill(*scratch_, "profiled", weir::numbered(schema)));
   out.schema(statistics());
 }
 

@@ -3,7 +3,7 @@
 
 #include <weir/rejection.hpp>
 
-#include "plugins/common/expression.hpp"
+#include "plugins/lib/scratch/expression.hpp"
 
 namespace weir::sql {
 

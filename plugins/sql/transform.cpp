@@ -1,5 +1,5 @@
 #include "plugins/sql/transform.hpp"
-#include "plugins/common/narrowing.hpp"
+#include "plugins/lib/columns/narrowing.hpp"
 
 namespace weir::sql {
 namespace {

@@ -1,6 +1,6 @@
 #include "plugins/stitch/batch_files.hpp"
 
-#include "plugins/common/files/parquet_reader.hpp"
+#include "plugins/lib/formats/parquet_reader.hpp"
 
 namespace weir::stitch {
 namespace {

@@ -1,7 +1,7 @@
 // The files that a BATCH message names.
 #pragma once
 
-#include "plugins/common/files/input.hpp"
+#include "plugins/lib/formats/input.hpp"
 
 namespace weir::stitch {
 

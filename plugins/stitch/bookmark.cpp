@@ -1,6 +1,6 @@
 #include "plugins/stitch/bookmark.hpp"
 
-#include "plugins/common/row_hash.hpp"
+#include "plugins/lib/columns/row_hash.hpp"
 
 namespace weir::stitch {
 namespace {

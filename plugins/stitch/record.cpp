@@ -1,5 +1,5 @@
 #include "plugins/stitch/record.hpp"
-#include "plugins/common/number_text.hpp"
+#include "plugins/lib/columns/number_text.hpp"
 
 namespace weir::stitch {
 namespace {

@@ -1,5 +1,5 @@
 #include "plugins/stitch/shape.hpp"
-#include "plugins/common/limits.hpp"
+#include "plugins/lib/limits/input_limits.hpp"
 
 namespace weir::stitch {
 namespace {

@@ -1,7 +1,7 @@
 #include "plugins/stitch/stream.hpp"
 
 #include <format>
-#include "plugins/common/number_text.hpp"
+#include "plugins/lib/columns/number_text.hpp"
 
 namespace weir::stitch {
 namespace {

@@ -41,14 +41,14 @@ std::optional<std::string_view> Lines::next() {
 }
 
 std::vector<Option> Tap::options() {
-  return {Option::text_list("command", "The tap and its arguments; no shell reads them"),
-          Option("config", "The tap's settings, which it gets in a private file",
-                 R"({"type":"object","secret":"mixed"})"),
-          Option::text("config_file", "A file of them instead, which the tap may rewrite"),
-          Option::text_map("env", "Environment variables for the tap").secret(),
-          Option::duration("idle_timeout", "How long the tap may send nothing").by_default("1h"),
-          Option::text("file", "Saved messages, in place of a command"),
-          files::s3_option()};
+  return files::with_store_options(
+      {Option::text_list("command", "The tap and its arguments; no shell reads them"),
+       Option("config", "The tap's settings, which it gets in a private file",
+              R"({"type":"object","secret":"mixed"})"),
+       Option::text("config_file", "A file of them instead, which the tap may rewrite"),
+       Option::text_map("env", "Environment variables for the tap").secret(),
+       Option::duration("idle_timeout", "How long the tap may send nothing").by_default("1h"),
+       Option::text("file", "Saved messages, in place of a command")});
 }
 
 void Tap::validate(const Json& options) {
@@ -58,14 +58,14 @@ void Tap::validate(const Json& options) {
     throw config_error("give 'config' or 'config_file', not both");
 }
 
-Tap::Tap(const Setup& setup) : context_(setup.context), options_(setup.options) {}
+Tap::Tap(const Setup& setup)
+    : context_(setup.context), options_(setup.options), stores_(options_, context_) {}
 
 files::File Tap::find_file(const std::string& url) {
-  auto& store = stores_[files::is_s3(url)];
-  if (!store) store = files::open_store(url, options_, context_);
-  const auto object = store->find(files::resolved_url(url, context_));
+  files::Store& store = stores_.at(url);
+  const auto object = store.find(files::resolved_url(url, context_));
   if (!object) throw config_error("there is no file " + files::resolved_url(url, context_));
-  return {store.get(), *object, url, "", url.ends_with(".gz")};
+  return {&store, *object, url, "", url.ends_with(".gz")};
 }
 
 std::string Tap::read_file(const std::string& path) const {

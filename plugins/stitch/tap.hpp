@@ -3,7 +3,8 @@
 
 #include <weir/component.hpp>
 
-#include "plugins/common/files/records.hpp"
+#include "plugins/lib/formats/records.hpp"
+#include "plugins/lib/store/schemes.hpp"
 #include "plugins/stitch/process.hpp"
 
 namespace weir::stitch {
@@ -48,7 +49,7 @@ class Tap {
  private:
   Context context_;
   Json options_;
-  std::map<bool, std::unique_ptr<files::Store>> stores_;
+  files::Stores stores_;
 };
 
 }  // namespace weir::stitch

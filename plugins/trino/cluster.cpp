@@ -5,7 +5,7 @@
 #include <format>
 #include <thread>
 
-#include "plugins/common/limits.hpp"
+#include "plugins/lib/limits/input_limits.hpp"
 #include "plugins/trino/types.hpp"
 
 namespace weir::trino {
@@ -127,7 +127,7 @@ http::Response Cluster::send(const std::string& method, const std::string& path,
   for (int attempt = 1;; ++attempt) {
     try {
       http::Response response = http_.send(request);
-      if (!response.may_pass() || attempt == attempts) return response;
+      if (!response.is_transient() || attempt == attempts) return response;
     } catch (const Error& error) {
       if (error.status() != WEIR_RETRY || attempt == attempts) throw;
     }
@@ -141,10 +141,11 @@ Json Cluster::ask(const std::string& method, const std::string& path, const std:
   http::Response response = send(method, path, body);
   if (response.status != 200) {
     // A coordinator that has started again knows none of its queries.
-    throw Error(response.may_pass() || (method == "GET" && !response.is_denial()) ? WEIR_RETRY : WEIR_CONFIG,
-                std::format("Trino at {} answered with {}: {}{}", url_, response.status,
-                            shown(trimmed(response.body)),
-                            response.is_denial() ? "; check 'user', and 'password' or 'token'" : ""));
+    throw Error(
+        response.is_transient() || (method == "GET" && !response.is_denial()) ? WEIR_RETRY : WEIR_CONFIG,
+        std::format("Trino at {} answered with {}: {}{}", url_, response.status,
+                    shown(trimmed(response.body)),
+                    response.is_denial() ? "; check 'user', and 'password' or 'token'" : ""));
   }
   Json reply = Json::object();
   simdjson::ondemand::parser parser;

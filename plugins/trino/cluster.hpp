@@ -4,7 +4,7 @@
 #include <weir/component.hpp>
 #include <weir/options.hpp>
 
-#include "plugins/common/lake/http.hpp"
+#include "plugins/lib/http/http.hpp"
 
 namespace weir::trino {
 

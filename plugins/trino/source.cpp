@@ -2,8 +2,8 @@
 #include <format>
 #include <weir/source.hpp>
 
-#include "plugins/common/counted_rows.hpp"
-#include "plugins/common/query_text.hpp"
+#include "plugins/lib/sql_client/counted_rows.hpp"
+#include "plugins/lib/sql_client/query_text.hpp"
 #include "plugins/trino/reading.hpp"
 #include "plugins/trino/target.hpp"
 #include "plugins/trino/types.hpp"

@@ -4,9 +4,10 @@
 #include <mutex>
 #include <regex>
 
-#include "plugins/common/lake/manifests.hpp"
-#include "plugins/common/lake/types.hpp"
-#include "plugins/common/row_hash.hpp"
+#include "plugins/lib/columns/row_hash.hpp"
+#include "plugins/lib/iceberg/manifests.hpp"
+#include "plugins/lib/iceberg/types.hpp"
+#include "plugins/lib/store/schemes.hpp"
 #include "plugins/trino/reading.hpp"
 #include "plugins/trino/types.hpp"
 
@@ -42,7 +43,7 @@ int64_t now_seconds() { return now_micros() / micros_per_second; }
 
 Option Staging::option() {
   return Option::object("staging", "Where rows wait, as Parquet files that the catalog can read",
-                        {Option::text("url", "s3://bucket/folder").required(), files::s3_option()})
+                        files::with_store_options({Option::text("url", "s3://bucket/folder").required()}))
       .required();
 }
 

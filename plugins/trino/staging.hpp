@@ -1,7 +1,7 @@
 // Rows on their way to the cluster: Parquet files, which it reads as a short-lived Iceberg table.
 #pragma once
 
-#include "plugins/common/files/file_set.hpp"
+#include "plugins/lib/data_files/file_set.hpp"
 #include "plugins/trino/cluster.hpp"
 
 namespace weir::trino {

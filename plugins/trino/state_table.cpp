@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "plugins/common/lake/metadata.hpp"
+#include "plugins/lib/iceberg/metadata.hpp"
 #include "plugins/trino/types.hpp"
 
 namespace weir::trino {

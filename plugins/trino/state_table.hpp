@@ -1,7 +1,7 @@
 // A pipeline's state, in a table of its own.
 #pragma once
 
-#include "plugins/common/files/change_sets.hpp"
+#include "plugins/lib/commit_log/change_sets.hpp"
 #include "plugins/trino/staging.hpp"
 
 namespace weir::trino {

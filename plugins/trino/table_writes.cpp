@@ -2,8 +2,8 @@
 
 #include <format>
 
-#include "plugins/common/fit.hpp"
-#include "plugins/common/lake/types.hpp"
+#include "plugins/lib/columns/fit.hpp"
+#include "plugins/lib/iceberg/types.hpp"
 #include "plugins/trino/types.hpp"
 
 namespace weir::trino {

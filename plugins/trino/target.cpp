@@ -2,8 +2,9 @@
 
 #include <format>
 
-#include "plugins/common/counted_rows.hpp"
-#include "plugins/common/lake/types.hpp"
+#include "plugins/lib/iceberg/types.hpp"
+#include "plugins/lib/sql_client/counted_rows.hpp"
+#include "plugins/lib/store/schemes.hpp"
 #include "plugins/trino/reading.hpp"
 #include "plugins/trino/state_table.hpp"
 #include "plugins/trino/types.hpp"

@@ -3,7 +3,7 @@
 
 #include <weir/target.hpp>
 
-#include "plugins/common/files/change_sets.hpp"
+#include "plugins/lib/commit_log/change_sets.hpp"
 #include "plugins/trino/table_writes.hpp"
 
 namespace weir::trino {

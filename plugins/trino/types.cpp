@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "plugins/common/lake/types.hpp"
+#include "plugins/lib/iceberg/types.hpp"
 
 namespace weir::trino {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <format>
 
-#include "plugins/common/counted_rows.hpp"
-#include "plugins/common/live_rows.hpp"
-#include "plugins/common/rejected_key.hpp"
+#include "plugins/lib/columns/live_rows.hpp"
+#include "plugins/lib/columns/rejected_key.hpp"
+#include "plugins/lib/sql_client/counted_rows.hpp"
 
 namespace weir::watermark {
 

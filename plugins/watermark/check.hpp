@@ -2,8 +2,8 @@
 // deleted rows, rows that came behind the position, and damage to the table.
 #pragma once
 
-#include "plugins/common/hash_set.hpp"
-#include "plugins/common/removal_limit.hpp"
+#include "plugins/lib/columns/hash_set.hpp"
+#include "plugins/lib/limits/removal_limit.hpp"
 #include "plugins/watermark/horizon.hpp"
 #include "plugins/watermark/key_comparison.hpp"
 #include "plugins/watermark/shaper.hpp"

@@ -1,6 +1,6 @@
 #include "plugins/watermark/config.hpp"
 
-#include "plugins/common/expression.hpp"
+#include "plugins/lib/scratch/expression.hpp"
 #include "plugins/watermark/scale.hpp"
 
 namespace weir::watermark {

@@ -2,8 +2,8 @@
 
 #include <format>
 
-#include "plugins/common/counted_rows.hpp"
-#include "plugins/common/live_rows.hpp"
+#include "plugins/lib/columns/live_rows.hpp"
+#include "plugins/lib/sql_client/counted_rows.hpp"
 
 namespace weir::watermark {
 namespace {
@@ -20,12 +20,12 @@ KeyComparison::KeyComparison(const Context& context, duck::Scratch& scratch, con
                              Schema columns, const std::string& watermark, const Schema& stored)
     : scratch_(scratch),
       columns_(std::move(columns)),
-      aliases_(duck::numbered(columns_)),
+      aliases_(weir::numbered(columns_)),
       watermark_(aliases_[columns_.index_of(watermark)]),
       seen_(duck::fill(*scratch, "seen", aliases_)),
       excused_(duck::fill(*scratch, "excused", aliases_.key())) {
   const Schema scanned = stored.select(columns_.names());
-  auto rows = duck::fill(*scratch, "scanned", duck::numbered(scanned));
+  auto rows = duck::fill(*scratch, "scanned", weir::numbered(scanned));
   scan_live_rows(context, source, stored, scanned, [&](const Batch& batch) { rows.add(batch); });
   rows.finish();
   stored_rows_ = rows.rows();

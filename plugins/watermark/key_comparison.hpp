@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "plugins/common/duck.hpp"
+#include "plugins/lib/scratch/duck.hpp"
 #include "plugins/watermark/config.hpp"
 
 namespace weir::watermark {

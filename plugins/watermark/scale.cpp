@@ -4,7 +4,7 @@
 
 #include <format>
 
-#include "plugins/common/widening.hpp"
+#include "plugins/lib/columns/widening.hpp"
 
 namespace weir::watermark {
 namespace {

@@ -1,6 +1,6 @@
 #include "plugins/watermark/shaper.hpp"
 
-#include "plugins/common/operations.hpp"
+#include "plugins/lib/columns/operations.hpp"
 #include "plugins/watermark/scale.hpp"
 
 namespace weir::watermark {

@@ -1,7 +1,7 @@
 // Turns the rows of a read into a feed: the dataset's columns, then what the options say of each change.
 #pragma once
 
-#include "plugins/common/expression.hpp"
+#include "plugins/lib/scratch/expression.hpp"
 #include "plugins/watermark/config.hpp"
 
 namespace weir::watermark {

@@ -2,8 +2,8 @@
 
 #include <format>
 
-#include "plugins/common/operations.hpp"
-#include "plugins/common/own_rows.hpp"
+#include "plugins/lib/columns/operations.hpp"
+#include "plugins/lib/columns/own_rows.hpp"
 
 namespace weir::watermark {
 
@@ -25,7 +25,7 @@ UnstoredRows::UnstoredRows(const Context& context, duck::Scratch& scratch, const
                            const Schema& schema, const Schema& compared_as_stored, const std::string& column,
                            const std::optional<std::string>& lower)
     : scratch_(scratch), schema_(schema), compared_(compared_as_stored) {
-  Schema spooled = duck::numbered(schema);
+  Schema spooled = weir::numbered(schema);
   for (Column& one : compared_) one.name = spooled[schema.index_of(one.name)].name;
   const size_t index = compared_as_stored.index_of(column);
   // If the types differ, their orders may too.
@@ -62,7 +62,7 @@ void UnstoredRows::finish(const BatchVisitor& visit) {
                   "arrived) AS a "
                   "LEFT JOIN (SELECT {1}, count(*) AS held FROM stored GROUP BY ALL) AS s ON {2} WHERE nth > "
                   "coalesce(held, 0) ORDER BY n",
-                  duck::name_list(duck::numbered(schema_), "a."), duck::name_list(compared_), same),
+                  duck::name_list(weir::numbered(schema_), "a."), duck::name_list(compared_), same),
       schema_, visit);
 }
 

@@ -1,7 +1,7 @@
 // What the target's table can tell where the watermark's own state cannot.
 #pragma once
 
-#include "plugins/common/duck.hpp"
+#include "plugins/lib/scratch/duck.hpp"
 #include "plugins/watermark/scale.hpp"
 
 namespace weir::watermark {

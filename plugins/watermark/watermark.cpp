@@ -2,7 +2,7 @@
 #include <deque>
 #include <format>
 
-#include "plugins/common/own_rows.hpp"
+#include "plugins/lib/columns/own_rows.hpp"
 #include "plugins/watermark/check.hpp"
 #include "plugins/watermark/continuity.hpp"
 #include "plugins/watermark/edge.hpp"

@@ -3,7 +3,7 @@
 
 #include <weir/context.hpp>
 
-#include "plugins/common/row_hash.hpp"
+#include "plugins/lib/columns/row_hash.hpp"
 #include "plugins/watermark/scale.hpp"
 
 namespace weir::watermark {

@@ -2,7 +2,7 @@
 // back.
 #pragma once
 
-#include "plugins/common/row_hash.hpp"
+#include "plugins/lib/columns/row_hash.hpp"
 #include "plugins/watermark/horizon.hpp"
 
 namespace weir::watermark {

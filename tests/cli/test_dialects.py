@@ -12,7 +12,7 @@ import sqlglot
 
 from tests.support.project import ROOT
 
-FOLDER = ROOT / "plugins/common/sql/dialects"
+FOLDER = ROOT / "plugins/lib/sql_target/dialects"
 TESTED = ["postgres", "mariadb", "sqlite"]
 # Each with SQLGlot's name for it.
 UNTESTED = {"standard": "postgres", "sqlserver": "tsql"} | {

@@ -2,7 +2,7 @@
 
 #include "core/plan/state.hpp"
 #include "core/schedule/cron.hpp"
-#include "plugins/common/lake/avro.hpp"
+#include "plugins/lib/iceberg/avro.hpp"
 #include "plugins/postgres/copy_format.hpp"
 #include "plugins/postgres/pgoutput.hpp"
 #include "plugins/replicate/description.hpp"

@@ -1,4 +1,4 @@
-#include "plugins/common/lake/avro.hpp"
+#include "plugins/lib/iceberg/avro.hpp"
 
 #include <doctest/doctest.h>
 #include <rapidcheck.h>

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 #include <rapidcheck.h>
 
-#include "plugins/common/files/csv_tokenizer.hpp"
+#include "plugins/lib/formats/csv_tokenizer.hpp"
 
 namespace weir::files {
 namespace {

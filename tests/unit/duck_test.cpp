@@ -1,4 +1,4 @@
-#include "plugins/common/duck.hpp"
+#include "plugins/lib/scratch/duck.hpp"
 
 #include <doctest/doctest.h>
 

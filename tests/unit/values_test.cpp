@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "plugins/common/row_hash.hpp"
-#include "plugins/common/widening.hpp"
+#include "plugins/lib/columns/row_hash.hpp"
+#include "plugins/lib/columns/widening.hpp"
 #include "plugins/watermark/scale.hpp"
 
 namespace weir {

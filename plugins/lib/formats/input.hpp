@@ -1,0 +1,35 @@
+// A file's bytes, unzipped and as UTF-8.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "plugins/lib/store/store.hpp"
+
+namespace weir::files {
+
+struct File {
+  Store* store = nullptr;
+  Object object;
+  std::string name;  // From the source's folder on, as `_weir_file` and messages give it.
+  std::string format;
+  bool gzipped = false;
+};
+
+// Tells the store that they will be read in this order.
+void expect(const std::vector<File>& files);
+
+ByteReader open_bytes(const File& file);
+// `codec` is gzip, deflate, snappy, zstd or bz2.
+std::string decompressed(std::string_view bytes, const std::string& codec);
+// `encoding` is a name that iconv knows.
+ByteReader decoded(ByteReader bytes, const std::string& encoding, const std::string& file_name);
+void check_encoding(const std::string& encoding);
+// Of the file's content.
+std::string content_hash(const File& file);
+std::string unzipped_hash(const File& file);
+// The same of its first so many bytes, for each of the sizes that it reaches.
+std::map<int64_t, std::string> hashes_of_starts(const File& file, const std::set<int64_t>& sizes);
+
+}  // namespace weir::files

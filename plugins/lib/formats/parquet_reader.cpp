@@ -1,0 +1,287 @@
+#include "plugins/lib/formats/parquet_reader.hpp"
+
+#include <arrow/array/array_base.h>
+#include <arrow/buffer.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/file_reader.h>
+#include <parquet/metadata.h>
+#include <weir/builder.hpp>
+
+#include <parquet/column_page.h>
+#include <parquet/column_reader.h>
+#include <parquet/size_statistics.h>
+#include <atomic>
+#include <mutex>
+#include <set>
+#include <shared_mutex>
+
+#include "plugins/lib/formats/arrow_columns.hpp"
+#include "plugins/lib/formats/arrow_errors.hpp"
+
+namespace weir::files {
+
+// Arrow reads on its own threads and passes on only a message, so the failure is kept here with its class.
+class ParquetInput : public arrow::io::RandomAccessFile {
+ public:
+  ParquetInput(RangeReader read, int64_t size) : read_(std::move(read)), size_(size) {}
+
+  void throw_if_failed() {
+    const std::scoped_lock lock(mutex_);
+    if (failure_) throw Error(*failure_);
+  }
+
+  // Arrow goes on with the reads that it has queued when its reader is gone, and perhaps the store too.
+  void end_reads() {
+    ended_ = true;
+    const std::scoped_lock lock(reading_);
+    read_ = nullptr;
+  }
+
+  arrow::Result<int64_t> ReadAt(int64_t offset, int64_t size, void* out) override try {
+    const std::shared_lock lock(reading_);
+    if (ended_) return arrow::Status::Cancelled("the file is closed");
+    size = std::clamp<int64_t>(size_ - offset, 0, size);
+    read_(offset, {static_cast<char*>(out), static_cast<size_t>(size)});
+    return size;
+  } catch (const Error& error) {
+    const std::scoped_lock lock(mutex_);
+    failure_ = error;
+    return arrow::Status::IOError(error.what());
+  }
+  arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(int64_t offset, int64_t size) override {
+    auto allocated = arrow::AllocateBuffer(std::clamp<int64_t>(size_ - offset, 0, size), memory_pool());
+    if (!allocated.ok()) return allocated.status();
+    std::shared_ptr<arrow::Buffer> buffer = std::move(allocated).ValueUnsafe();
+    if (const auto read = ReadAt(offset, buffer->size(), buffer->mutable_data()); !read.ok())
+      return read.status();
+    return buffer;
+  }
+  arrow::Result<int64_t> Read(int64_t size, void* out) override {
+    return ReadAt(std::exchange(at_, at_ + size), size, out);
+  }
+  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t size) override {
+    return ReadAt(std::exchange(at_, at_ + size), size);
+  }
+  arrow::Status Seek(int64_t offset) override {
+    at_ = offset;
+    return arrow::Status::OK();
+  }
+  arrow::Result<int64_t> Tell() const override { return at_; }
+  arrow::Result<int64_t> GetSize() override { return size_; }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+
+ private:
+  RangeReader read_;
+  int64_t size_;
+  int64_t at_ = 0;
+  std::atomic<bool> ended_ = false;
+  std::shared_mutex reading_;
+  std::mutex mutex_;
+  std::optional<Error> failure_;
+};
+
+namespace {
+
+// Parquet is read from its end, which a gzip stream does not allow.
+std::shared_ptr<ParquetInput> open_seekable(const File& file, const Context& context) {
+  if (!file.gzipped) return std::make_shared<ParquetInput>(file.store->ranges(file.object), file.object.size);
+  const auto disk = local_store(context);
+  const std::string path = context.temporary_folder() + "/" + random_id() + ".parquet";
+  const auto copy = disk->create(path);
+  each_chunk(open_bytes(file), [&](std::string_view chunk) { copy->append(chunk); });
+  copy->finish();
+  const Object unzipped = disk->find(path).value();
+  auto input = std::make_shared<ParquetInput>(disk->ranges(unzipped), unzipped.size);
+  disk->remove(path);
+  return input;
+}
+
+int64_t rows_per_batch(const parquet::FileMetaData& metadata, const std::string& file_name) {
+  int64_t widest_row = 1;
+  for (int i = 0; i < metadata.num_row_groups(); ++i) {
+    const auto group = metadata.RowGroup(i);
+    widest_row = std::max(widest_row, group->total_byte_size() / std::max<int64_t>(1, group->num_rows()));
+  }
+  if (std::cmp_greater(widest_row, max_record_bytes))
+    throw too_large("a row of " + file_name, max_record_bytes);
+  return std::clamp<int64_t>(static_cast<int64_t>(batch_bytes) / widest_row, 1, batch_rows);
+}
+
+// Of a column chunk's dictionary, which has each value once, after its length.
+int64_t longest_repeated_value(parquet::RowGroupReader& group, int leaf) {
+  const auto pages = group.GetColumnPageReader(leaf);
+  const auto page = pages->NextPage();
+  if (!page || page->type() != parquet::PageType::DICTIONARY_PAGE) return 0;
+  uint32_t longest = 0;
+  for (int64_t at = 0; at + 4 <= page->size();) {
+    uint32_t length = 0;
+    std::memcpy(&length, page->data() + at, sizeof length);
+    longest = std::max(longest, length);
+    at += int64_t{4} + length;
+  }
+  return longest;
+}
+
+// A value that a dictionary repeats is stored once, so the chunk's size says little of a batch's. Newer
+// writers give the size of the values too. Otherwise a batch is sized for the worst case, with a good deal of
+// leeway.
+int64_t decoded_bytes_per_row(parquet::RowGroupReader& group, const std::vector<int>& leaves) {
+  constexpr int64_t leeway = 16;
+  int64_t bytes = 0;
+  for (const int leaf : leaves) {
+    const auto chunk = group.metadata()->ColumnChunk(leaf);
+    if (chunk->type() != parquet::Type::BYTE_ARRAY) continue;
+    const int64_t rows = std::max<int64_t>(1, group.metadata()->num_rows());
+    const auto sizes = chunk->size_statistics();
+    if (sizes && sizes->unencoded_byte_array_data_bytes) {
+      bytes += *sizes->unencoded_byte_array_data_bytes / rows;
+    } else if (std::cmp_greater(
+                   chunk->total_uncompressed_size(),
+                   leeway * batch_bytes / static_cast<size_t>(std::max<int64_t>(1, chunk->num_values())))) {
+      bytes +=
+          longest_repeated_value(group, leaf) * std::max<int64_t>(1, chunk->num_values() / rows) / leeway;
+    }
+  }
+  return bytes;
+}
+
+void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
+  if (field.is_leaf()) leaves.push_back(field.column_index);
+  for (const auto& child : field.children) add_leaves(child, leaves);
+}
+
+Column column_of(const arrow::Field& field) {
+  Column column(field.name(), type_for(*field.type()));
+  column.metadata[WEIR_META_NATIVE] = field.type()->ToString();
+  if (field.type()->id() == arrow::Type::NA) column.metadata[WEIR_META_GUESSED] = "nothing";
+  if (field.metadata() && field.metadata()->Contains(field_id_mark))
+    column.metadata[field_id_mark] = field.metadata()->Get(field_id_mark).ValueOr("");
+  return column;
+}
+
+bool is_int96(const parquet::FileMetaData& metadata, int leaf) {
+  return leaf >= 0 && metadata.schema()->Column(leaf)->physical_type() == parquet::Type::INT96;
+}
+
+// The rows in which the two differ. The nanoseconds may have wrapped round, and then so does the product.
+std::vector<size_t> finer_rows(const Array& micros, const arrow::Array& nanos) {
+  std::vector<size_t> rows;
+  const auto* values = nanos.data()->GetValues<uint64_t>(1);
+  for (size_t row = 0; row < micros.size(); ++row) {
+    if (!micros.is_null(row) && values[row] != micros.value<uint64_t>(row) * 1000) rows.push_back(row);
+  }
+  return rows;
+}
+
+}  // namespace
+
+struct ParquetReader::Parts {
+  std::shared_ptr<ParquetInput> input;
+  std::unique_ptr<parquet::arrow::FileReader> reader;
+  std::shared_ptr<parquet::FileMetaData> metadata;
+  // Reads INT96 columns again, to tell which values had digits finer than a microsecond.
+  std::unique_ptr<parquet::arrow::FileReader> nano_reader;
+  int64_t most_rows = 0;  // Of a batch.
+};
+
+ParquetReader::ParquetReader(const File& file, const Context& context)
+    : parts_(std::make_unique<Parts>(open_seekable(file, context))), name_(file.name) {
+  // Page by page, so that memory does not depend on the size of a row group. Over a network that would be too
+  // slow, so there the columns of a row group are fetched at once.
+  parquet::ReaderProperties pages(memory_pool());
+  pages.enable_buffered_stream();
+  pages.set_buffer_size(int64_t{1} << 18U);
+  pages.set_page_checksum_verification(true);
+  parquet::arrow::FileReaderBuilder builder;
+  const arrow::Status opened = builder.Open(parts_->input, pages);
+  parts_->input->throw_if_failed();
+  check(opened, name_);
+  parts_->metadata = builder.raw_reader()->metadata();
+
+  parquet::ArrowReaderProperties columns;
+  columns.set_pre_buffer(file.store->is_remote());
+  columns.set_cache_options(arrow::io::CacheOptions::Defaults());
+  columns.set_arrow_extensions_enabled(true);
+  columns.set_use_threads(std::cmp_greater(parts_->metadata->num_rows(), batch_rows));
+  parts_->most_rows = rows_per_batch(*parts_->metadata, name_);
+  // As nanoseconds, Spark's old timestamps would wrap round outside the years 1677 to 2262.
+  columns.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+  parts_->reader = value_of(builder.memory_pool(memory_pool())->properties(columns)->Build(), name_);
+  const auto& fields = parts_->reader->manifest().schema_fields;
+  for (const auto& field : fields) columns_.push_back(column_of(*field.field));
+  if (std::ranges::none_of(
+          fields, [&](const auto& field) { return is_int96(*parts_->metadata, field.column_index); }))
+    return;
+  columns.set_coerce_int96_timestamp_unit(arrow::TimeUnit::NANO);
+  check(builder.Open(parts_->input, pages, parts_->metadata), name_);
+  parts_->nano_reader = value_of(builder.properties(columns)->Build(), name_);
+}
+
+ParquetReader::~ParquetReader() { parts_->input->end_reads(); }
+
+int ParquetReader::groups() const { return parts_->metadata->num_row_groups(); }
+int64_t ParquetReader::rows_in(int group) const { return parts_->metadata->RowGroup(group)->num_rows(); }
+
+Statistics ParquetReader::statistics(int group, size_t place, Type type) const {
+  const auto& field = parts_->reader->manifest().schema_fields[place];
+  if (!field.is_leaf() || !field.field->type()->Equals(parquet_type(type))) return {};
+  const auto chunk = parts_->metadata->RowGroup(group)->ColumnChunk(field.column_index);
+  return chunk->type() == parquet::Type::INT96 ? Statistics() : statistics_of(*chunk, type);
+}
+
+void ParquetReader::read(int group, const Places& places, const Schema& wanted, const BatchVisitor& visit,
+                         const CutVisitor& on_cut) const {
+  std::vector<size_t> fields;
+  std::vector<int> leaves;
+  for (const auto& place : places) {
+    if (!place || std::ranges::count(fields, *place) > 0) continue;
+    fields.push_back(*place);
+    add_leaves(parts_->reader->manifest().schema_fields[*place], leaves);
+  }
+  const auto checked = [&](auto result) {
+    parts_->input->throw_if_failed();
+    return value_of(std::move(result), name_);
+  };
+  const int64_t row_bytes = checked([&]() -> arrow::Result<int64_t> {
+    try {
+      return decoded_bytes_per_row(*parts_->reader->parquet_reader()->RowGroup(group), leaves);
+    } catch (const parquet::ParquetException& error) {
+      return arrow::Status::IOError(error.what());
+    }
+  }());
+  const auto rows = std::clamp<int64_t>(int64_t{batch_bytes} / (row_bytes + 1), 1, parts_->most_rows);
+  parts_->reader->set_batch_size(rows);
+  if (parts_->nano_reader) parts_->nano_reader->set_batch_size(rows);
+  const auto batches = checked(parts_->reader->GetRecordBatchReader({group}, leaves));
+  std::erase_if(leaves, [&](int leaf) { return !is_int96(*parts_->metadata, leaf); });
+  const auto nano_batches = on_cut && parts_->nano_reader && !leaves.empty()
+                                ? checked(parts_->nano_reader->GetRecordBatchReader({group}, leaves))
+                                : nullptr;
+  while (const auto from = checked(batches->Next())) {
+    const auto nanos = nano_batches ? checked(nano_batches->Next()) : nullptr;
+    Batch batch{static_cast<size_t>(from->num_rows()), {}};
+    for (size_t i = 0; i < wanted.size(); ++i) {
+      if (!places[i]) {
+        batch.columns.push_back(repeated(wanted[i].type, std::nullopt, batch.rows));
+        continue;
+      }
+      const auto values =
+          from->column(static_cast<int>(std::ranges::find(fields, *places[i]) - fields.begin()));
+      std::vector<size_t> cut;
+      batch.columns.push_back(
+          convert(values, wanted[i].type, cut, name_ + ", column " + shown(wanted[i].name)));
+      const auto finer = nanos ? nanos->GetColumnByName(columns_[*places[i]].name) : nullptr;
+      if (finer && finer->type_id() == arrow::Type::TIMESTAMP && wanted[i].type == columns_[*places[i]].type)
+        cut = finer_rows(batch[i], *finer);
+      for (size_t n = 0; n < cut.size() && on_cut; ++n) on_cut(i, cut[n]);
+    }
+    visit(batch);
+  }
+}
+
+}  // namespace weir::files

@@ -1,0 +1,77 @@
+// The records of a text format, as cells that have no types yet.
+#pragma once
+
+#include <weir/context.hpp>
+#include <weir/json.hpp>
+
+#include "plugins/lib/formats/input.hpp"
+
+namespace weir::files {
+
+struct Cell {
+  // Checkpoints hold these by number, so a new one goes at the end.
+  enum class Form : uint8_t {
+    null,
+    plain,   // CSV, without quotes
+    quoted,  // CSV; if empty, it is text only in a text column
+    string,  // JSON, as are the rest
+    number,
+    boolean,
+    nested,
+  };
+
+  Form form = Form::null;
+  std::string_view text;
+};
+
+// A record's views last until the next one is read.
+struct Record {
+  std::vector<Cell> cells;  // In the order of Records::names.
+  std::string_view raw;
+  size_t line = 0;
+  std::string fault;  // Why it is no record at all.
+};
+
+class Records {
+ public:
+  Records() = default;
+  Records(const Records&) = delete;
+  Records& operator=(const Records&) = delete;
+  virtual ~Records() = default;
+
+  virtual bool next(Record& record) = 0;
+  // It may grow while records are read.
+  virtual const std::vector<std::string>& names() const = 0;
+  // Whether "1,5" may be a number, where `decimal` does not say.
+  virtual bool may_have_decimal_commas() const { return false; }
+  // What was skipped, once all is read.
+  virtual std::vector<std::string> warnings() const { return {}; }
+};
+
+std::unique_ptr<Records> open_json_lines(const File& file);
+
+// The unread part of a stream, which grows when a record does not end inside it.
+class ReadBuffer {
+ public:
+  // Drops a byte-order mark.
+  ReadBuffer(ByteReader read, std::string file_name);
+
+  // Spare bytes follow it, for parsers that read ahead.
+  std::string_view rest() const { return std::string_view(bytes_).substr(start_, end_ - start_); }
+  bool ended() const { return ended_; }
+  void consume(size_t count) { start_ += count; }
+  // Moves the rest. `line` is for the error about a record that is too long.
+  void read_more(size_t line);
+
+  static constexpr size_t spare_bytes = 64;
+
+ private:
+  ByteReader read_;
+  std::string file_name_;
+  std::string bytes_;
+  size_t start_ = 0;
+  size_t end_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace weir::files

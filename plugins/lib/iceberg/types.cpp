@@ -1,0 +1,110 @@
+#include "plugins/lib/iceberg/types.hpp"
+
+#include <bit>
+#include <format>
+
+namespace weir::iceberg {
+namespace {
+
+using files::Bound;
+
+constexpr std::array<std::pair<Kind, std::string_view>, 12> names{{{Kind::boolean, "boolean"},
+                                                                   {Kind::int32, "int"},
+                                                                   {Kind::int64, "long"},
+                                                                   {Kind::float32, "float"},
+                                                                   {Kind::float64, "double"},
+                                                                   {Kind::text, "string"},
+                                                                   {Kind::uuid, "uuid"},
+                                                                   {Kind::binary, "binary"},
+                                                                   {Kind::date, "date"},
+                                                                   {Kind::time, "time"},
+                                                                   {Kind::timestamp, "timestamp"},
+                                                                   {Kind::instant, "timestamptz"}}};
+
+size_t decimal_bytes(Type type) { return files::to_big_endian(power_of_ten(type.precision) - 1).size(); }
+
+template <class Value>
+std::string little_endian(Value value) {
+  return {std::bit_cast<std::array<char, sizeof value>>(value).data(), sizeof value};
+}
+
+}  // namespace
+
+Type stored_type(Type type) {
+  if (type == Kind::int8 || type == Kind::int16) return Kind::int32;
+  return type == Kind::json ? Kind::text : type;
+}
+
+std::string iceberg_type(Type type) {
+  if (type.kind == Kind::decimal) return std::format("decimal({}, {})", type.precision, type.scale);
+  return std::string(
+      std::ranges::find(names, stored_type(type).kind, &std::pair<Kind, std::string_view>::first)->second);
+}
+
+std::optional<Type> find_iceberg_type(const Json& type) {
+  const std::string name = type.is_string() ? type.get<std::string>() : "";
+  const auto* const found = std::ranges::find(names, name, &std::pair<Kind, std::string_view>::second);
+  if (found != names.end()) return found->first;
+  return name.starts_with("decimal") ? find_type(name) : std::nullopt;
+}
+
+bool promotes(Type from, Type to) {
+  return from == to || (from == Kind::int32 && to == Kind::int64) ||
+         (from == Kind::float32 && to == Kind::float64) ||
+         (from.kind == Kind::decimal && to.kind == Kind::decimal && from.scale == to.scale &&
+          from.precision < to.precision);
+}
+
+std::string encode_bound(const Bound& bound, Type type) {
+  if (type.is_bytes()) return to_hex(std::get<std::string>(bound));
+  if (type == Kind::float32) return to_hex(little_endian(static_cast<float>(std::get<double>(bound))));
+  if (type == Kind::float64) return to_hex(little_endian(std::get<double>(bound)));
+  if (type.kind == Kind::decimal) return to_hex(files::to_big_endian(std::get<Int128>(bound)));
+  return to_hex(little_endian(std::get<Int128>(bound)).substr(0, std::max<size_t>(1, byte_width(type))));
+}
+
+Bound decode_bound(const std::string& hex, Type type) {
+  std::string bytes = parse_hex(hex).value_or("");
+  if (type.is_bytes()) return bytes;
+  return type.kind == Kind::decimal ? files::from_big_endian(bytes)
+                                    : files::from_little_endian(bytes, type.is_float());
+}
+
+Json avro_type(Type type, const std::string& name) {
+  switch (type.kind) {
+    case Kind::binary: return "bytes";
+    case Kind::date: return {{"type", "int"}, {"logicalType", "date"}};
+    case Kind::time: return {{"type", "long"}, {"logicalType", "time-micros"}};
+    case Kind::timestamp:
+    case Kind::instant:
+      return {
+          {"type", "long"}, {"logicalType", "timestamp-micros"}, {"adjust-to-utc", type == Kind::instant}};
+    case Kind::uuid: return {{"type", "fixed"}, {"name", name}, {"size", 16}, {"logicalType", "uuid"}};
+    case Kind::decimal:
+      return {{"type", "fixed"},
+              {"name", name},
+              {"size", decimal_bytes(type)},
+              {"logicalType", "decimal"},
+              {"precision", type.precision},
+              {"scale", type.scale}};
+    default: return iceberg_type(type);
+  }
+}
+
+Json to_avro_value(const Bound& value, Type type) {
+  if (type == Kind::text) return std::get<std::string>(value);
+  if (type.is_bytes()) return to_hex(std::get<std::string>(value));
+  if (type.is_float()) return std::get<double>(value);
+  const Int128 number = std::get<Int128>(value);
+  if (type.kind == Kind::decimal) return to_hex(files::to_big_endian(number, decimal_bytes(type)));
+  return type == Kind::boolean ? Json(number != 0) : Json(static_cast<int64_t>(number));
+}
+
+Bound from_avro_value(const Json& value, Type type) {
+  if (type == Kind::text) return value.get<std::string>();
+  if (value.is_string()) return decode_bound(value, type);
+  if (type.is_float()) return value.get<double>();
+  return Int128{value.is_boolean() ? int64_t{value.get<bool>()} : value.get<int64_t>()};
+}
+
+}  // namespace weir::iceberg

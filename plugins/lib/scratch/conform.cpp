@@ -1,0 +1,51 @@
+#include "plugins/lib/scratch/conform.hpp"
+
+#include <weir/builder.hpp>
+
+#include <format>
+
+namespace weir {
+
+Conformer::Conformer(duck::Scratch& scratch, const Schema& from, Schema to)
+    : scratch_(scratch), to_(std::move(to)) {
+  for (const Column& column : to_) {
+    const auto source = sources_.emplace_back(from.find(column.name));
+    if (!source || arrow_format(from[*source].type) == arrow_format(column.type)) continue;
+    cast_indexes_.push_back(*source);
+    cast_from_.push_back(from[*source]);
+    cast_to_.push_back(column);
+  }
+  cast_from_ = weir::numbered(cast_from_);
+}
+
+Batch Conformer::cast(const Batch& batch) {
+  if (cast_indexes_.empty()) return {};
+  auto rows = duck::fill(*scratch_, "casting", cast_from_);
+  rows.add(batch.select(cast_indexes_));
+  rows.finish();
+  const std::string casts = join(weir::numbered(cast_to_), ", ", [](const Column& column) {
+    return std::format("CAST({} AS {})", column.name, duck::arrow_type(column.type));
+  });
+  BatchBuilder result(cast_to_);
+  scratch_->query("SELECT " + casts + " FROM casting", cast_to_,
+                  [&](const Batch& part) { result.append_batch(part); });
+  return result.finish();
+}
+
+Batch Conformer::operator()(const Batch& batch) {
+  const Batch converted = cast(batch);
+  Batch result{batch.rows, {}};
+  for (size_t i = 0, next_cast = 0; i < to_.size(); ++i) {
+    const auto source = sources_[i];
+    if (!source) {
+      result.columns.push_back(repeated(to_[i].type, std::nullopt, batch.rows));
+    } else if (next_cast < cast_indexes_.size() && cast_indexes_[next_cast] == *source) {
+      result.columns.push_back(converted[next_cast++]);
+    } else {
+      result.columns.push_back(batch[*source].as(to_[i].type));
+    }
+  }
+  return result;
+}
+
+}  // namespace weir

@@ -1,0 +1,144 @@
+// DuckDB through its ADBC driver, with the failures that it keeps quiet about made loud.
+#pragma once
+
+#include <weir/context.hpp>
+
+#include <atomic>
+
+#include "plugins/lib/scratch/duck_room.hpp"
+#include "plugins/lib/scratch/sql_text.hpp"
+#include "plugins/lib/scratch/tally.hpp"
+
+namespace weir::duck {
+
+using Options = std::map<std::string, std::string>;
+
+class Database {
+ public:
+  // Spills to the run's temporary folder past the memory that the host grants. An empty path is in memory.
+  Database(const std::string& path, const Context& context, const Options& options = {});
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  ~Database();
+
+ private:
+  friend class Connection;
+  struct Handle;
+  void apply_allowance();
+
+  Room room_;
+  std::unique_ptr<Handle> handle_;
+};
+
+// Without a schema, a temporary table of the connection.
+struct TableName {
+  std::string catalog;
+  std::string schema;
+  std::string table;
+
+  std::string sql() const {
+    return (schema.empty() ? "temp.main" : name(catalog) + "." + name(schema)) + "." + name(table);
+  }
+};
+
+// Its time zone is UTC.
+class Connection {
+ public:
+  Connection(std::shared_ptr<Database> database, Context context);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  // Returns the number of rows changed.
+  int64_t execute(const std::string& statement);
+  // Streams the result, which must have the types of `columns`. `visit` must not use this connection.
+  void query(const std::string& statement, const Schema& columns, const BatchVisitor& visit);
+  // For small results: text forms, with "" for NULL.
+  std::vector<std::vector<std::string>> rows(const std::string& statement);
+  int64_t number(const std::string& statement);
+  int64_t count(const std::string& from) { return number("SELECT count(*) FROM " + from); }
+  // The two as text. `summed` is a column's name, or "".
+  std::vector<std::string> count_and_sum(const std::string& from, const std::string& summed) {
+    return rows("SELECT count(*), " + (summed.empty() ? "0" : "sum(" + name(summed) + ")::VARCHAR") +
+                " FROM " + from)
+        .at(0);
+  }
+  // The columns of a table or a query in brackets, with their native types.
+  Schema describe(const std::string& relation);
+
+  // Makes or replaces a temporary table.
+  void create(const std::string& table, const Schema& columns);
+  void create_as(const std::string& table, const std::string& select);
+  // Matches columns by position. Use an Appender, which checks that the rows arrived.
+  void ingest(const TableName& table, const Schema& columns, std::vector<Batch> batches);
+
+  // See Room::fit.
+  void make_room_for(size_t columns, size_t rows, size_t bytes);
+  // Throws why an ingest has failed, which DuckDB does not say.
+  [[noreturn]] void fail_ingest();
+
+  void cancel() noexcept;
+  // Works after a cancel too.
+  void roll_back();
+
+ private:
+  struct Handle;
+  int64_t run(const std::string& statement, const std::function<void(const Schema&)>& on_schema,
+              const BatchVisitor& visit);
+
+  int64_t run_once(const std::string& statement, const std::function<void(const Schema&)>& on_schema,
+                   const BatchVisitor& visit);
+  // Throws unless the database has grown.
+  void grow_after(const Error& error);
+
+  std::shared_ptr<Database> database_;
+  bool in_transaction_ = false;
+  Context context_;
+  std::unique_ptr<Handle> handle_;
+};
+
+// Gathers batches into few large ingests.
+class Appender {
+ public:
+  Appender(Connection& connection, TableName table, Schema columns);
+
+  void add(const Batch& batch);
+  // Afterwards the table has all that was added, and may be changed by other means.
+  void finish();
+  int64_t rows() const { return rows_; }
+  const Schema& columns() const { return columns_; }
+
+ private:
+  void flush();
+
+  Connection& connection_;
+  TableName table_;
+  Schema columns_;
+  std::vector<Batch> held_;
+  Tally<Appender> held_bytes_;
+  int64_t rows_ = 0;
+  size_t bytes_ = 0;
+  std::optional<int64_t> expected_count_;
+};
+
+// Makes or replaces a temporary table, to be filled through the result.
+Appender fill(Connection& connection, const std::string& table, const Schema& columns);
+
+// A connection to the process's one scratch database, opened on first use. Its temporary tables are its own.
+class Scratch {
+ public:
+  explicit Scratch(Context context) : context_(std::move(context)) {}
+
+  Connection& operator*();
+  Connection* operator->() { return &**this; }
+  void cancel() noexcept;
+  // Copies its tables into Parquet files in the run's temporary folder.
+  void keep_tables(const std::string& prefix);
+
+ private:
+  Context context_;
+  std::unique_ptr<Connection> connection_;
+  std::atomic<Connection*> open_ = nullptr;
+};
+
+}  // namespace weir::duck

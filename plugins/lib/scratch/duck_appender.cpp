@@ -1,0 +1,42 @@
+#include "plugins/lib/scratch/duck.hpp"
+
+namespace weir::duck {
+
+Appender::Appender(Connection& connection, TableName table, Schema columns)
+    : connection_(connection), table_(std::move(table)), columns_(std::move(columns)) {}
+
+void Appender::add(const Batch& batch) {
+  constexpr size_t flush_bytes = size_t{8} << 20U;
+  // DuckDB keeps room for thousands of rows behind each column that it hands out, however few are used.
+  constexpr size_t least_column_bytes = 4096;
+  if (batch.rows == 0) return;
+  held_.push_back(batch);
+  held_bytes_.add(std::max(batch.byte_size(), batch.columns.size() * least_column_bytes));
+  rows_ += static_cast<int64_t>(batch.rows);
+  bytes_ += batch.byte_size();
+  if (held_bytes_.own() >= flush_bytes || held_bytes_.of_all() >= flush_bytes * 8) flush();
+}
+
+void Appender::flush() {
+  if (held_.empty()) return;
+  int64_t expected = expected_count_ ? *expected_count_ : connection_.count(table_.sql());
+  for (const Batch& batch : held_) expected += static_cast<int64_t>(batch.rows);
+  expected_count_ = expected;
+  held_bytes_.reset();
+  connection_.make_room_for(columns_.size(), static_cast<size_t>(rows_), bytes_);
+  connection_.ingest(table_, columns_, std::exchange(held_, {}));
+}
+
+void Appender::finish() {
+  flush();
+  // An ingest reports success even when its last rows could not be written.
+  const auto expected = std::exchange(expected_count_, std::nullopt);
+  if (expected && connection_.count(table_.sql()) != *expected) connection_.fail_ingest();
+}
+
+Appender fill(Connection& connection, const std::string& table, const Schema& columns) {
+  connection.create(table, columns);
+  return {connection, {.table = table}, columns};
+}
+
+}  // namespace weir::duck

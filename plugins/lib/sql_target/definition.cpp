@@ -1,0 +1,153 @@
+#include "plugins/lib/sql_target/definition.hpp"
+
+#include <format>
+
+#include "plugins/lib/columns/row_hash.hpp"
+
+namespace weir::sql {
+namespace {
+
+std::string native(const Column& column) { return column.meta(WEIR_META_NATIVE); }
+
+// What the column at `place` is stored as: by its name, its former name, or else its place.
+const Column* stored_as(const Schema& stored, const Schema& wanted, size_t place) {
+  for (const std::string& name : {wanted[place].name, wanted[place].meta(WEIR_META_RENAMED_FROM)}) {
+    if (stored.has(name)) return &stored.named(name);
+  }
+  const bool renamed = wanted[place].metadata.contains(WEIR_META_RENAMED_FROM) && place < stored.size() &&
+                       !wanted.has(stored[place].name);
+  return renamed ? &stored[place] : nullptr;
+}
+
+constexpr std::string_view index_prefix = "_weir_key_";
+
+// Another key gives another name.
+std::string index_name(const Table& table, const Schema& key) {
+  return std::format("{}{:016x}", index_prefix,
+                     hash_text(Json::array({table.schema_name, table.name, key.names()}).dump())[0]);
+}
+
+bool wants_index(const Table& table, const Schema& key) {
+  return !key.empty() && (table.flags & WEIR_TABLE_NO_INDEX) == 0;
+}
+
+void retype(Link& link, const Table& table, const Column& from, const Column& to, Values values) {
+  const Dialect& dialect = link.dialect();
+  if (to.key > 0 && dialect.is("types_are_text") && (table.flags & WEIR_TABLE_CLEARED) == 0 &&
+      to.type != Kind::text && !to.type.is_integer()) {
+    throw config_error("the key column " + shown(to.name) +
+                       " changes its type, and so its spelling; drop the table, and it is loaded anew");
+  }
+  if (to.key > 0) drop_stale_index(link, table, {});
+  const bool may_clear = (table.flags & WEIR_TABLE_CLEARED) != 0 && !dialect.is("ddl_commits");
+  if (may_clear) link.run("clear", values);
+  values["value"] = may_clear ? "NULL" : values.at("column");
+  values["alteration_literal"] = dialect.literal(dialect.statement("alteration", values));
+  values["alteration"] = dialect.statement("alteration", values);
+  if (!dialect.has("retype_column"))
+    throw config_error("the database cannot change the type of column " + shown(to.name) +
+                       "; drop the table, and it is loaded anew");
+  try {
+    link.run("retype_column", values);
+  } catch (const Error& error) {
+    throw error.at(
+        std::format("column {} cannot be changed from {} to {}", shown(to.name), native(from), native(to)));
+  }
+}
+
+}  // namespace
+
+Schema stored_columns(Link& link, const Table& table) {
+  Schema columns;
+  for (const auto& row : link.ask("columns", link.dialect().values_for(table)))
+    columns.emplace_back(row.at(0), link.dialect().type_of(row.at(1))).metadata[WEIR_META_NATIVE] = row[1];
+  return columns;
+}
+
+Schema with_native_types(const Dialect& dialect, const Schema& stored, Schema wanted) {
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    Column& column = wanted[i];
+    const std::string own = dialect.native_of(column);
+    const Column* was = stored_as(stored, wanted, i);
+    // A column that joins the key may need a type that can be indexed.
+    const std::string unkeyed = lower_case(dialect.native_of({"", column.type}));
+    const bool joins_key =
+        was != nullptr && lower_case(own) != unkeyed && lower_case(native(*was)) == unkeyed;
+    column.metadata[WEIR_META_NATIVE] =
+        was != nullptr && was->type == dialect.type_of(own) && !joins_key ? native(*was) : own;
+  }
+  return wanted;
+}
+
+void create_table(Link& link, const Table& table, const Schema& columns) {
+  Values values = link.dialect().values_for(table);
+  values["definitions"] = join(columns, ", ", [&](const Column& column) {
+    return link.dialect().quoted(column.name) + " " + native(column);
+  });
+  link.run("create_table", values);
+}
+
+void alter_table(Link& link, const Table& table, const Schema& stored, const Schema& columns) {
+  const Dialect& dialect = link.dialect();
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const Column& column = columns[i];
+    const Column* was = stored_as(stored, columns, i);
+    if (was != nullptr && was->name == column.name && native(*was) == native(column)) continue;
+    Values values = dialect.values_for(table);
+    values.insert({{"column", dialect.quoted(column.name)},
+                   {"column_literal", dialect.literal(column.name)},
+                   {"type", native(column)}});
+    if (was == nullptr) {
+      link.run("add_column", values);
+      continue;
+    }
+    values["former"] = dialect.quoted(was->name);
+    values["former_literal"] = dialect.literal(dialect.name_of(table) + "." + dialect.quoted(was->name));
+    if (was->name != column.name) link.run("rename_column", values);
+    if (native(*was) != native(column)) retype(link, table, *was, column, values);
+  }
+}
+
+void drop_stale_index(Link& link, const Table& table, const Schema& key) {
+  Values values = link.dialect().values_for(table);
+  for (const auto& row : link.ask("indexes", values)) {
+    if (!row.at(0).starts_with(index_prefix) || (wants_index(table, key) && row[0] == index_name(table, key)))
+      continue;
+    const Rows former_key = link.ask("index_columns", values);
+    values["index"] = link.dialect().quoted(row[0]);
+    link.run("drop_index", values);
+    // A primary key leaves its columns NOT NULL.
+    for (const Column& column : stored_columns(link, table)) {
+      if (std::ranges::count(former_key, Rows::value_type{column.name}) == 0) continue;
+      values["column"] = link.dialect().quoted(column.name);
+      values["type"] = native(column);
+      link.run("allow_null", values);
+    }
+  }
+}
+
+void rename_view_columns(Link& link, const Table& view, const Table& table) {
+  const Dialect& dialect = link.dialect();
+  if (!dialect.has("rename_view_column")) return;
+  const Schema former = stored_columns(link, view);
+  const Schema columns = stored_columns(link, table);
+  for (size_t i = 0; i < std::min(former.size(), columns.size()); ++i) {
+    if (former[i].name == columns[i].name) continue;
+    link.run("rename_view_column", {{"view", dialect.name_of(view)},
+                                    {"former", dialect.quoted(former[i].name)},
+                                    {"column", dialect.quoted(columns[i].name)}});
+  }
+}
+
+void ensure_index(Link& link, const Table& table, const Schema& key) {
+  const Dialect& dialect = link.dialect();
+  Values values = dialect.values_for(table);
+  if (!wants_index(table, key) || !link.ask("indexes", values).empty()) return;
+  const std::string name = index_name(table, key);
+  values.insert({{"index", dialect.quoted(name)},
+                 {"index_literal", dialect.literal(name)},
+                 {"columns", dialect.name_list(key)}});
+  link.run("create_index", values);
+}
+
+}  // namespace weir::sql

@@ -1,0 +1,175 @@
+#include "plugins/lib/sql_target/dialect.hpp"
+
+#include <format>
+
+namespace weir::sql {
+namespace {
+
+const Json& built_in() {
+  static const Json dialects = [] {
+    const std::map<std::string, std::string_view> files{
+#include "dialects.inc"
+    };
+    Json parsed;
+    for (const auto& [name, text] : files) parsed[name] = Json::parse(text);
+    return parsed;
+  }();
+  return dialects;
+}
+
+Json resolved(const Json& given) {
+  if (given.is_string()) {
+    if (!built_in().contains(given.get<std::string>()))
+      throw config_error("dialect: there is no " + shown(given.get<std::string>()) + "; use one of " +
+                         join(Dialect::built_in_names()));
+    const Json& own = built_in().at(given.get<std::string>());
+    return given == "standard" ? own : resolved(own);
+  }
+  Json settings = resolved(given.value("extends", Json("standard")));
+  for (const auto& [name, value] : given.items()) {
+    if (name == "extends") continue;
+    if (!settings.contains(name)) throw config_error("dialect: there is no setting " + shown(name));
+    const Json& standard = built_in().at("standard").at(name);
+    const bool has_text = !standard.is_object() && !standard.is_boolean() && !standard.is_number();
+    const auto is_text = [](const Json& one) { return one.is_string(); };
+    const bool fits = has_text
+                          ? value.is_null() || value.is_string() ||
+                                (value.is_array() && std::ranges::all_of(value, is_text))
+                          : value.type() == standard.type() || (value.is_number() && standard.is_number());
+    if (!fits || (value.is_object() && !std::ranges::all_of(value, is_text)))
+      throw config_error("dialect: " + shown(name) + " is not of the form of " + standard.dump());
+    if (value.is_object()) {
+      settings[name].update(value);
+    } else {
+      settings[name] = value;
+    }
+  }
+  return settings;
+}
+
+std::string kind_name(Type type) { return type.kind == Kind::decimal ? "decimal" : type_name(type); }
+
+std::string_view in_brackets(std::string_view native) {
+  const size_t open = native.find('(');
+  return open == std::string_view::npos ? "" : native.substr(open + 1, native.find(')') - open - 1);
+}
+
+std::string without_brackets(const std::string& native) {
+  std::string name = lower_case(native);
+  if (const size_t open = name.find('('); open != std::string::npos)
+    name.erase(open, name.find(')') - open + 1);
+  return name;
+}
+
+}  // namespace
+
+std::string filled(std::string_view pattern, const Values& values) {
+  std::string text;
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    const size_t end = pattern[at] == '{' ? pattern.find('}', at) : std::string_view::npos;
+    const auto value =
+        end == std::string_view::npos ? values.end() : values.find(pattern.substr(at + 1, end - at - 1));
+    if (value == values.end()) {
+      text += pattern[at];
+    } else {
+      text += value->second;
+      at = end;
+    }
+  }
+  return text;
+}
+
+std::optional<int64_t> size_in(std::string_view native) {
+  const std::string_view inside = in_brackets(native);
+  return parse_number<int64_t>(trimmed(inside.substr(0, inside.find(','))));
+}
+
+Dialect::Dialect(const Json& given) : settings_(resolved(given)) {
+  const Type any_decimal = Type::decimal(max_decimal_digits, 0);
+  const auto type_named = [&](const std::string& name) {
+    return name == "decimal" ? any_decimal : parse_type(name);
+  };
+  // Where one native type stores several, it is read as the one that holds the others, which comes later
+  // here.
+  for (const char* kind : {"boolean", "tinyint", "smallint", "integer", "bigint", "float", "double", "date",
+                           "time", "timestamptz", "timestamp", "uuid", "json", "binary", "text", "decimal"}) {
+    for (const char* types : {"types", "key_types"}) {
+      if (setting(types).contains(kind))
+        types_by_native_[without_brackets(setting(types).at(kind))] = type_named(kind);
+    }
+  }
+  for (const auto& [native, type] : setting("read_as").items())
+    types_by_native_[lower_case(native)] = type_named(type);
+  if (!setting("quotes").is_string() || setting("quotes").get<std::string>().size() != 2)
+    throw config_error("dialect: 'quotes' must be the two characters that stand round a name");
+}
+
+std::vector<std::string> Dialect::built_in_names() {
+  std::vector<std::string> names;
+  for (const auto& dialect : built_in().items()) names.push_back(dialect.key());
+  return names;
+}
+
+std::string Dialect::quoted(std::string_view name) const {
+  const auto& quotes = setting("quotes").get_ref<const std::string&>();
+  std::string text = enclosed(name, quotes.back());
+  text.front() = quotes.front();
+  return text;
+}
+
+std::string Dialect::literal(std::string_view text) const {
+  if (!is("backslash_escapes")) return statement("literal", {{"text", enclosed(text, '\'')}});
+  std::string escaped = "'";
+  for (const char c : text) escaped += c == '\\' || c == '\'' ? std::string{'\\', c} : std::string{c};
+  return statement("literal", {{"text", escaped + "'"}});
+}
+
+std::string Dialect::name_of(const Table& table) const {
+  return quoted(table.schema_name) + "." + quoted(table.name);
+}
+
+std::string Dialect::name_list(const Schema& columns) const {
+  return join(columns, ", ", [&](const Column& column) { return quoted(column.name); });
+}
+
+Values Dialect::values_for(const Table& table) const {
+  return {{"table", name_of(table)},
+          {"schema", quoted(table.schema_name)},
+          {"name", quoted(table.name)},
+          {"table_literal", literal(name_of(table))},
+          {"schema_literal", literal(table.schema_name)},
+          {"name_literal", literal(table.name)}};
+}
+
+std::string Dialect::statement(const char* name, const Values& values) const {
+  if (!setting(name).is_string())
+    throw config_error(std::format("dialect: '{}' is needed here, as one statement", name));
+  return filled(setting(name).get_ref<const std::string&>(), values);
+}
+
+std::vector<std::string> Dialect::statements(const char* name, const Values& values) const {
+  std::vector<std::string> all;
+  for (const Json& one : setting(name)) all.push_back(filled(one.get_ref<const std::string&>(), values));
+  return all;
+}
+
+std::string Dialect::for_type(const char* name, Type type, const Values& values) const {
+  return filled(setting(name).value(kind_name(type), setting(name).value("default", "")), values);
+}
+
+std::string Dialect::native_of(const Column& column) const {
+  const std::string kind = kind_name(column.type);
+  const Json& types = setting(column.key > 0 && setting("key_types").contains(kind) ? "key_types" : "types");
+  return filled(
+      types.at(kind).get_ref<const std::string&>(),
+      {{"precision", std::to_string(column.type.precision)}, {"scale", std::to_string(column.type.scale)}});
+}
+
+Type Dialect::type_of(const std::string& native) const {
+  const auto found = types_by_native_.find(without_brackets(native));
+  if (found == types_by_native_.end()) return Kind::text;
+  if (found->second.kind != Kind::decimal) return found->second;
+  return find_type(std::format("decimal({})", in_brackets(native))).value_or(Kind::text);
+}
+
+}  // namespace weir::sql

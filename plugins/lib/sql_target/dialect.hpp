@@ -1,0 +1,51 @@
+// What a SQL target needs to know of a database, which is all data. docs/guides/databases.md lists the
+// settings.
+#pragma once
+
+#include <weir/json.hpp>
+#include <weir/table.hpp>
+
+namespace weir::sql {
+
+// What the {names} in a statement stand for.
+using Values = std::map<std::string, std::string, std::less<>>;
+
+// In one pass, so that braces in a value stay as they are.
+std::string filled(std::string_view pattern, const Values& values);
+
+class Dialect {
+ public:
+  // A built-in one's name, or an object of settings, with the name of the one that it `extends`.
+  explicit Dialect(const Json& given);
+  static std::vector<std::string> built_in_names();
+
+  const Json& setting(const char* name) const { return settings_.at(name); }
+  bool has(const char* name) const { return !setting(name).is_null(); }
+  bool is(const char* name) const { return setting(name) == true; }
+
+  std::string quoted(std::string_view name) const;
+  std::string literal(std::string_view text) const;
+  std::string name_of(const Table& table) const;
+  std::string name_list(const Schema& columns) const;
+  // {table}, {schema} and the literals of its names.
+  Values values_for(const Table& table) const;
+
+  std::string statement(const char* name, const Values& values = {}) const;
+  // A setting may be one statement, a list, or null for none.
+  std::vector<std::string> statements(const char* name, const Values& values = {}) const;
+  // For a setting that goes by type, and has a "default".
+  std::string for_type(const char* name, Type type, const Values& values) const;
+
+  std::string native_of(const Column& column) const;
+  // Text, if the dialect does not know it.
+  Type type_of(const std::string& native) const;
+
+ private:
+  Json settings_;
+  std::map<std::string, Type> types_by_native_;
+};
+
+// The first number in a native type's brackets: a length, or the digits of a second.
+std::optional<int64_t> size_in(std::string_view native);
+
+}  // namespace weir::sql

@@ -1,0 +1,84 @@
+// What a SQL target needs of a connection.
+#pragma once
+
+#include "plugins/lib/sql_target/dialect.hpp"
+
+namespace weir::sql {
+
+// "" for NULL.
+using Rows = std::vector<std::vector<std::string>>;
+using Parameters = std::vector<std::string>;
+
+// Brings rows into one table, by the quickest way that there is.
+class Loader {
+ public:
+  Loader() = default;
+  Loader(const Loader&) = delete;
+  Loader& operator=(const Loader&) = delete;
+  virtual ~Loader() = default;
+
+  virtual void add(const Batch& batch) = 0;
+  virtual void finish() = 0;
+};
+
+struct Load {
+  std::string into;  // The table, as SQL spells it.
+  Schema columns;    // Its own.
+  Table destination;
+  Schema named;  // The same columns, as the destination has them.
+};
+
+// One of the tables that all of a pipeline's datasets write.
+inline bool is_shared_record(const Table& table) {
+  return table.name.starts_with("_weir_") && !table.name.starts_with("_weir_journal_") &&
+         !table.name.starts_with("_weir_staging_");
+}
+
+// For the RowWriter of a scan, to which a stored value that does not fit is an error.
+inline Output scan_output(const Table& table, const BatchVisitor& visit) {
+  return Output([&](const Event& event) {
+    if (event.kind == WEIR_EVENT_REJECTED)
+      throw data_error(event.rejection.reason).at(table.full_name() + ", " + event.rejection.place);
+    visit(event.batch);
+  });
+}
+
+class Link {
+ public:
+  Link() = default;
+  Link(const Link&) = delete;
+  Link& operator=(const Link&) = delete;
+  virtual ~Link() = default;
+
+  virtual const Dialect& dialect() const = 0;
+  // Stands for a parameter, from 1.
+  virtual std::string mark(size_t number) const = 0;
+  virtual Rows rows(const std::string& statement, const Parameters& parameters) = 0;
+  // Returns the number of rows changed.
+  virtual int64_t execute(const std::string& statement, const Parameters& parameters) = 0;
+  // Works after a cancel too.
+  virtual void roll_back() = 0;
+  virtual void cancel() noexcept = 0;
+
+  virtual std::unique_ptr<Loader> loader(const Load& load) = 0;
+  // If so, a transaction is open from its first write, and appends go straight into their tables. Otherwise
+  // all rows wait in stages until the commit.
+  virtual bool loads_in_place() const { return false; }
+  // Whether its loaders give binary values as hex digits.
+  virtual bool loads_hex(const Table& /*destination*/) const { return false; }
+  virtual void scan(const Table& table, const Schema& columns, const std::string& condition,
+                    const BatchVisitor& visit) = 0;
+
+  // The dialect's statements of that name. Returns the number of rows that the last one changed.
+  int64_t run(const char* name, const Values& values = {}) {
+    int64_t changed = 0;
+    for (const auto& statement : dialect().statements(name, values)) changed = execute(statement, {});
+    return changed;
+  }
+  // The rows of the dialect's query of that name, if it has one.
+  Rows ask(const char* name, const Values& values = {}) {
+    return dialect().has(name) ? rows(dialect().statement(name, values), {}) : Rows();
+  }
+};
+
+}  // namespace weir::sql

@@ -1,0 +1,63 @@
+// A target for any SQL database, made of a link and its dialect.
+#pragma once
+
+#include <weir/target.hpp>
+
+#include "plugins/lib/sql_target/state_tables.hpp"
+
+namespace weir::sql {
+
+inline constexpr uint64_t sql_target_capabilities =
+    WEIR_TARGET_CLEAR | WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE | WEIR_TARGET_INDEXES;
+
+class SqlTarget : public Target {
+ public:
+  SqlTarget(const Setup& setup, std::unique_ptr<Link> link);
+
+  const TargetInfo& info() override { return info_; }
+  Schema map_types(const Schema& columns) override;
+  std::optional<Schema> describe(const Table& table) override;
+  std::vector<Scope> load_scopes(const std::optional<std::string>& name) override {
+    return state_.scopes(name);
+  }
+  void load_entries(const std::string& scope, const EntryVisitor& visit) override {
+    state_.entries(scope, visit);
+  }
+  void set_up(const std::vector<std::string>& schemas) override;
+  void begin() override;
+  void prepare(const Table& table, const Schema& columns) override;
+  void write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch) override;
+  TableCounts commit(const std::vector<Scope>& scopes) override;
+  void abort() override;
+  void cancel() noexcept override { link_->cancel(); }
+
+  void scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
+            const BatchVisitor& visit);
+  RowCount count_rows(const Table& table, const Json& where, const std::string& summed);
+  bool has_rows(const Table& table);
+  void make_latest_view(const Table& view, const Table& table, const std::string& column);
+  void drop(const Table& table) { dropped_.push_back(table); }
+  void execute(const std::string& statement) { link_->execute(statement, {}); }
+
+ private:
+  const Dialect& dialect() const { return link_->dialect(); }
+  TableWork& work_on(const Table& table);
+  bool is_unclaimed(const Table& table);
+  void open_transaction();
+  // The commit's DDL. Returns the tables that it marked as unclaimed.
+  std::vector<Table> define();
+  // What cannot undo the commit any more, and so only warns.
+  void tidy_up();
+
+  Context context_;
+  std::unique_ptr<Link> link_;
+  TargetInfo info_;
+  std::string control_schema_;
+  StateTables state_;
+  bool in_transaction_ = false;
+  std::map<Table, TableWork> work_;
+  std::map<Table, std::pair<Table, std::string>> views_;  // Each with its table and column.
+  std::vector<Table> dropped_;
+};
+
+}  // namespace weir::sql
