@@ -55,6 +55,7 @@ weir_plugin(watermark USES limits columns scratch sql_client)
 
 # ADBC's header must come before plugin.h.
 set_source_files_properties(lib/scratch/duck.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+weir_embed_folder(apply_plugin apply_sql apply/sql/*.sql)
 weir_embed_folder(weir_sql_target dialects lib/sql_target/dialects/*.json)
 if(TARGET postgres_plugin)
   weir_embed(postgres_plugin postgres/guard.sql)

@@ -43,6 +43,7 @@ test_plugin(stranger broken plugins/stranger.c)
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${sources}
+  $<TARGET_OBJECTS:apply_plugin>
   fuzz/parsers.cpp
   ../plugins/postgres/copy_decoder.cpp
   ../plugins/postgres/copy_encoder.cpp

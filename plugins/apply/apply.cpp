@@ -4,10 +4,10 @@
 #include <format>
 
 #include "plugins/apply/bad_rows.hpp"
+#include "plugins/apply/commit.hpp"
 #include "plugins/apply/direct.hpp"
+#include "plugins/apply/feed_copy.hpp"
 #include "plugins/apply/held_rows.hpp"
-#include "plugins/apply/merger.hpp"
-#include "plugins/apply/staging.hpp"
 
 namespace weir::apply {
 namespace {
@@ -21,50 +21,49 @@ class Apply : public Transform {
   }
 
   explicit Apply(const Setup& setup)
-      : shop_(setup),
-        settings_(shop_.settings),
-        held_(static_cast<size_t>(shop_.context.shared_memory_bytes() / 2)) {
+      : dataset_(setup),
+        settings_(dataset_.settings),
+        held_(static_cast<size_t>(dataset_.context.shared_memory_bytes() / 2)) {
     if ((settings_.keep_staging || settings_.stop_after_staging) && !settings_.planning)
-      staging_ = std::make_unique<Staging>(shop_);
+      feed_copy_ = std::make_unique<FeedCopy>(dataset_);
   }
 
-  void cancel() noexcept override { shop_.scratch.cancel(); }
+  void cancel() noexcept override { dataset_.scratch.cancel(); }
 
  private:
-  bool only_stages() const { return staging_ && settings_.stop_after_staging; }
+  bool only_stages() const { return feed_copy_ && settings_.stop_after_staging; }
   bool merges() const { return settings_.write == Write::merge; }
 
   void on_schema(const Schema& schema, uint32_t flags, const Output& out) override {
     check_change_columns(schema);
-    if (staging_) staging_->set_schema(schema, out);
+    if (feed_copy_) feed_copy_->set_schema(schema, out);
     if (only_stages()) return;
     spool_held();
     feed_ = schema;
     // A promise holds only if every schema makes it; a warning, if any gives it.
     flags_ = tables_ ? (flags_ & flags) | ((flags_ | flags) & WEIR_FEED_REPEATS) : flags;
     if (!tables_) {
-      tables_ = std::make_unique<Tables>(shop_, schema, flags);
-      spool_ = std::make_unique<Spool>(shop_, tables_->layout());
-      direct_ = std::make_unique<Direct>(shop_, *tables_);
-      if (tables_->history && !tables_->history->exists() && shop_.memory.history_is_current) {
-        shop_.context.warn(
+      tables_ = std::make_unique<Tables>(dataset_, schema, flags);
+      spool_ = std::make_unique<Spool>(dataset_, tables_->layout());
+      direct_ = std::make_unique<Direct>(dataset_, *tables_);
+      if (tables_->history && !tables_->history->exists() && dataset_.state.history_is_current) {
+        dataset_.context.warn(
             "its history table is gone from the target, so history starts again from the present rows");
       }
-      if (!tables_->history || !tables_->history->exists()) shop_.memory.history_is_current = false;
+      if (!tables_->history || !tables_->history->exists()) dataset_.state.history_is_current = false;
       if (!settings_.resumed && !settings_.planning)
-        shop_.memory.made_by_first_load = settings_.first_load && tables_->main && !tables_->main->exists() &&
-                                          !(tables_->history && tables_->history->exists());
+        dataset_.state.made_by_first_load = settings_.first_load && tables_->main && !facts().tables_exist;
     }
-    shop_.has_only_new_keys =
-        settings_.first_load && shop_.memory.made_by_first_load && (flags_ & WEIR_FEED_UNIQUE_KEYS) != 0;
+    dataset_.has_only_new_keys =
+        settings_.first_load && dataset_.state.made_by_first_load && (flags_ & WEIR_FEED_UNIQUE_KEYS) != 0;
     tables_->evolve(schema, flags, out);
     spool_->set_schema(schema, flags);
     direct_->set_schema(schema, flags);
-    if (went_direct_ && merges() && !can_merge_directly())
+    if (went_direct_ && merges() && !can_merge_directly(facts()))
       throw bug_error("a feed of distinct keys turned into another kind within a commit");
     // Refuses a target that cannot scan before any row moves.
-    if (merges() && (reads_stored_rows(settings_, *tables_, *spool_) || !settings_.incremental)) {
-      shop_.context.scan_table("%", {}, no_rows(), [](const Batch&) {});
+    if (merges() && (facts().reads_stored_rows() || !settings_.incremental)) {
+      dataset_.context.scan_table("%", {}, no_rows(), [](const Batch&) {});
     }
   }
 
@@ -79,42 +78,66 @@ class Apply : public Transform {
     }
   }
 
-  // Whether each row can be written as it comes, with no look at another row or at the stored ones.
-  bool can_merge_directly() const {
-    const bool precedes_feed = (flags_ & WEIR_FEED_PRECEDES) != 0;
-    const bool logs = tables_->changes && (!precedes_feed || shop_.memory.fed);
-    if ((flags_ & WEIR_FEED_UNIQUE_KEYS) == 0 || logs || tables_->journal ||
-        spool_->had(WEIR_COLUMN_OLD_PREFIX) || spool_->had(WEIR_COLUMN_UNCHANGED_PREFIX))
-      return false;
-    const bool fresh = tables_->main->is_fresh() || tables_->replaces();
-    if (fresh)
-      return !tables_->history ||
-             (tables_->history->is_fresh() && (precedes_feed || !spool_->had(WEIR_COLUMN_TIME)));
-    return !reads_stored_rows(settings_, *tables_, *spool_) && spool_->snapshots().empty() &&
-           !settings_.reload;
+  Facts facts() const {
+    const Tables& tables = *tables_;
+    const Schema& columns = tables.layout().columns();
+    return {
+        .merges = merges(),
+        .soft_deletes = settings_.deletes == Deletes::soft,
+        .ignores_deletes = settings_.deletes == Deletes::ignore,
+        .dated = !settings_.history.from.empty(),
+        .truncates_backdated = settings_.history.truncates,
+        .reload = settings_.reload,
+        .first_load = settings_.first_load,
+
+        .has_history = tables.history != nullptr,
+        .has_change_table = tables.changes != nullptr,
+        .has_journal = tables.journal != nullptr,
+        .logs_in_main = tables.logs_in_main(),
+        .marks_deletes = tables.marks_deletes(),
+        .replaces = tables.replaces(),
+        .tables_exist =
+            (tables.main && tables.main->exists()) || (tables.history && tables.history->exists()),
+        .main_is_fresh = tables.main && tables.main->is_fresh(),
+        .history_is_fresh = tables.history && tables.history->is_fresh(),
+        .history_is_current = dataset_.state.history_is_current,
+        .fed_before = dataset_.state.fed,
+        .feed_has_all_columns = std::ranges::all_of(
+            columns, [&](const Column& column) { return tables.layout().in_feed(column); }),
+
+        .is_ordered = settings_.incremental || settings_.feed,
+        .unique_keys = (flags_ & WEIR_FEED_UNIQUE_KEYS) != 0,
+        .precedes_feed = (flags_ & WEIR_FEED_PRECEDES) != 0,
+        .may_repeat = (flags_ & WEIR_FEED_REPEATS) != 0,
+        .is_incomplete = (flags_ & WEIR_FEED_INCOMPLETE) != 0,
+        .has_sequences = spool_->had(WEIR_COLUMN_SEQUENCE),
+        .has_times = spool_->had(WEIR_COLUMN_TIME),
+        .has_old_keys = spool_->had(WEIR_COLUMN_OLD_PREFIX),
+        .has_unchanged_marks = spool_->had(WEIR_COLUMN_UNCHANGED_PREFIX),
+        .has_partial_rows =
+            std::ranges::any_of(columns, [&](const Column& column) { return spool_->inherits(column); }),
+
+        .went_direct = went_direct_,
+        .has_spooled = !spool_->empty(),
+        .has_snapshots = !spool_->snapshots().empty(),
+        .has_stored_snapshot = spool_->has_stored_snapshot(),
+    };
   }
 
   bool spools() const { return merges() ? !went_direct_ : tables_->changes || tables_->logs_in_main(); }
   bool appends_directly() const { return !merges() && tables_->main && !tables_->logs_in_main(); }
 
   void on_rows(const Batch& batch, const Output& out) override {
-    if (staging_) staging_->add(batch, out);
+    if (feed_copy_) feed_copy_->add(batch, out);
     if (only_stages()) return;
     const Batch rows = without_bad_rows(batch, out);
     if (rows.rows == 0) return;
-    if (merges() && !std::exchange(has_rows_, true)) went_direct_ = can_merge_directly();
+    if (merges() && !std::exchange(has_rows_, true)) went_direct_ = can_merge_directly(facts());
     if (went_direct_ || appends_directly()) direct_->add(rows, out);
-    if (!spools() || (may_hold() && held_.add(rows, feed_.find(WEIR_COLUMN_SEQUENCE)))) return;
+    if (!spools() || (can_merge_in_memory(facts()) && held_.add(rows, feed_.find(WEIR_COLUMN_SEQUENCE))))
+      return;
     spool_held();
     spool_->add(rows);
-  }
-
-  // Whether the last row of each key is all that counts.
-  bool may_hold() const {
-    const bool earlier_rows_count =
-        spool_->had(WEIR_COLUMN_OLD_PREFIX) || settings_.deletes == Deletes::ignore;
-    return merges() && spool_->empty() && !earlier_rows_count && !settings_.reload &&
-           !reads_stored_rows(settings_, *tables_, *spool_);
   }
 
   void spool_held() {
@@ -155,24 +178,24 @@ class Apply : public Transform {
   }
 
   void on_checkpoint(Event& event, const Output& out) override {
-    if (staging_) staging_->after_commit();
+    if (feed_copy_) feed_copy_->after_commit();
     if (!tables_) return;
     if (!settings_.planning) event.counts = write(out);
     if (!settings_.planning && (event.flags & WEIR_CHECKPOINT_PARTIAL) == 0) {
-      shop_.memory.fed = true;
-      shop_.memory.made_by_first_load = false;
+      dataset_.state.fed = true;
+      dataset_.state.made_by_first_load = false;
     }
     tables_->prepare_changed(out);
-    event.checkpoint = shop_.memory.to_checkpoint();
-    event.rejection.reason = std::exchange(shop_.backfill, "");
+    event.checkpoint = dataset_.state.to_checkpoint();
+    event.rejection.reason = std::exchange(dataset_.backfill, "");
     if (!event.rejection.reason.empty()) event.flags |= WEIR_CHECKPOINT_STALE;
     if (settings_.keep_temporary)
-      shop_.scratch.keep_tables(
+      dataset_.scratch.keep_tables(
           std::format("{}-{}", to_hex(cut_to(settings_.dataset + settings_.source, 40)), ++commits_));
     tables_->after_commit();
     spool_->reset();
-    shop_.after_commit();
-    has_rows_ = went_direct_ = shop_.settings.reload = false;
+    dataset_.after_commit();
+    has_rows_ = went_direct_ = dataset_.settings.reload = false;
   }
 
   std::optional<Counts> write(const Output& out) {
@@ -180,39 +203,17 @@ class Apply : public Transform {
     for (const Batch& batch : held_.take_last(feed_.indexes_of(feed_.key().names())))
       direct_->add(batch, out);
     if (went_direct_ || appends_directly()) direct_->finish(out);
-    const bool seeds_history = tables_->history && !shop_.memory.history_is_current;
-    if (merges() && !went_direct_ && (!spool_->empty() || settings_.reload || seeds_history))
-      counts = merge(shop_, *tables_, *spool_, flags_, out);
-    if (!merges() && spools()) counts = append_to_logs(out);
-    shop_.memory.history_is_current = tables_->history != nullptr;
+    const Facts known = facts();
+    if (const Plan plan = plan_commit(known); plan.path != Path::direct)
+      counts = Commit(dataset_, *tables_, *spool_, known, out).execute(plan);
+    dataset_.state.history_is_current = tables_->history != nullptr;
     return tables_->main && tables_->main->replacement() ? tables_->main->replacement() : counts;
   }
 
-  std::optional<Counts> append_to_logs(const Output& out) {
-    if (tables_->logs_in_main() && tables_->replaces()) tables_->main->clear(out);
-    if (spool_->empty()) return std::nullopt;
-    spool_->make_changes();
-    ChangeLog log(shop_, tables_->layout());
-    log.add(
-        "SELECT * REPLACE (coalesce(op, CASE WHEN seq IS NULL THEN 'I' ELSE 'U' END) AS op) FROM changes");
-    const bool repeats = (flags_ & WEIR_FEED_REPEATS) != 0;
-    int64_t written = 0;
-    if (tables_->changes)
-      written =
-          log.append(*tables_->changes,
-                     repeats ? ChangeLog::Skip::same_sequence_or_values : ChangeLog::Skip::nothing, out);
-    if (tables_->logs_in_main())
-      log.append(*tables_->main,
-                 repeats && !tables_->replaces() ? ChangeLog::Skip::same_sequence : ChangeLog::Skip::nothing,
-                 out);
-    log.finish();
-    return tables_->main ? std::nullopt : std::optional(Counts{.inserted = written});
-  }
-
-  Workshop shop_;
+  DatasetContext dataset_;
   const Settings& settings_;
   HeldRows held_;
-  std::unique_ptr<Staging> staging_;
+  std::unique_ptr<FeedCopy> feed_copy_;
   // From the first schema on.
   std::unique_ptr<Tables> tables_;
   std::unique_ptr<Spool> spool_;

@@ -20,7 +20,7 @@ Rejection placed_rejection(const Schema& feed, const Batch& batch, size_t row, c
 
 }  // namespace
 
-std::map<size_t, Rejection> find_bad_rows(const Settings& settings, const Destination& table,
+std::map<size_t, Rejection> find_bad_rows(const Settings& settings, const TargetTable& table,
                                           const Schema& feed, const Batch& batch) {
   std::map<size_t, Rejection> found;
   const auto note = [&](size_t row, const std::string& column, const std::string& reason) {

@@ -6,10 +6,10 @@
 
 namespace weir::apply {
 
-Layout::Layout(Workshop& shop, const std::vector<const Destination*>& tables,
+Layout::Layout(DatasetContext& dataset, const std::vector<const TargetTable*>& tables,
                const std::set<std::string>& own)
-    : shop_(shop) {
-  for (const Destination* table : tables) {
+    : dataset_(dataset) {
+  for (const TargetTable* table : tables) {
     for (const Column& column : table->stored()) {
       if (own.contains(column.name)) continue;
       if (const auto place = columns_.find(column.name)) {
@@ -29,7 +29,7 @@ void Layout::report(const Output& out, const std::string& column, const char* ch
 }
 
 void Layout::rename_columns(const Schema& feed, const Output& out) {
-  auto renames = shop_.settings.renamed;
+  auto renames = dataset_.settings.renamed;
   for (const Column& column : feed) {
     if (column.metadata.contains(WEIR_META_RENAMED_FROM))
       renames[column.meta(WEIR_META_RENAMED_FROM)] = column.name;
@@ -37,7 +37,7 @@ void Layout::rename_columns(const Schema& feed, const Output& out) {
   for (const auto& [former, name] : renames) {
     // If the table still has a dropped column of the new name, it is as if that were added again.
     if (feed.has(former) || !feed.has(name) || (columns_.has(former) && columns_.has(name))) continue;
-    auto& remembered = shop_.memory.columns;
+    auto& remembered = dataset_.state.columns;
     if (auto entry = remembered.extract(former)) remembered.emplace(name, entry.mapped());
     if (!columns_.has(former)) continue;
     Column& column = columns_.named(former);
@@ -48,7 +48,7 @@ void Layout::rename_columns(const Schema& feed, const Output& out) {
 }
 
 Type Layout::evolved_type(const Column& stored, const Column& fed, bool replaces) const {
-  const Settings& settings = shop_.settings;
+  const Settings& settings = dataset_.settings;
   const std::string guessed = fed.meta(WEIR_META_GUESSED);
   if (guessed == "nothing") return stored.type;
   const auto common = common_type(stored.type, fed.type);
@@ -57,8 +57,8 @@ Type Layout::evolved_type(const Column& stored, const Column& fed, bool replaces
     if (common || (stored.type != Kind::binary && fed.type != Kind::binary))
       return guessed.empty() ? type_for_both(stored.type, fed.type) : common.value_or(Kind::text);
   }
-  const auto remembered = shop_.memory.columns.find(fed.name);
-  const Type last = remembered != shop_.memory.columns.end() ? parse_type(remembered->second) : fed.type;
+  const auto remembered = dataset_.state.columns.find(fed.name);
+  const Type last = remembered != dataset_.state.columns.end() ? parse_type(remembered->second) : fed.type;
   if (common && !is_lossy(last, fed.type)) return *common;
   throw config_error(
       std::format("column {} changed from {} to {}, which is lossy; run with --reload to take the new type, "
@@ -68,9 +68,9 @@ Type Layout::evolved_type(const Column& stored, const Column& fed, bool replaces
 
 void Layout::evolve(const Schema& feed, bool replaces, const Output& out) {
   const Schema given = feed.data();
-  const Schema mapped = shop_.context.stored_types(given);
+  const Schema mapped = dataset_.context.stored_types(given);
   const bool is_new = columns_.empty();
-  auto& remembered = shop_.memory.columns;
+  auto& remembered = dataset_.state.columns;
   rename_columns(given, out);
   for (Column& column : columns_) column.key = 0;
   std::map<std::string, std::string> types;
@@ -84,7 +84,7 @@ void Layout::evolve(const Schema& feed, bool replaces, const Output& out) {
     const bool is_back = place && !remembered.empty() && !remembered.contains(fed.name);
     if (!is_new && (!place || is_back)) report(out, fed.name, "added", type_name(fed.type));
     if (is_back)
-      shop_.ask_for_backfill("the column " + shown(fed.name) + " has the values of an earlier one");
+      dataset_.ask_for_backfill("the column " + shown(fed.name) + " has the values of an earlier one");
     if (!place) {
       types[fed.name] = type_name(fed.type);
       columns_.push_back(fed);
@@ -100,7 +100,7 @@ void Layout::evolve(const Schema& feed, bool replaces, const Output& out) {
     if (stored.metadata.contains(WEIR_META_RENAMED_FROM))
       fed.metadata[WEIR_META_RENAMED_FROM] = stored.meta(WEIR_META_RENAMED_FROM);
     // A plan replaces no rows, so the stored ones must still fit.
-    fed.type = shop_.settings.planning && common_type(stored.type, type) != type ? stored.type : type;
+    fed.type = dataset_.settings.planning && common_type(stored.type, type) != type ? stored.type : type;
     stored = fed;
   }
   for (const auto& [name, type] : remembered) {
@@ -117,36 +117,18 @@ Schema Layout::without_key() const {
   return columns;
 }
 
-ValueOf Layout::values_in(const std::string& table, std::map<std::string, std::string> others) const {
-  return [this, table, others = std::move(others)](const std::string& name) -> std::optional<std::string> {
-    if (others.contains(name)) return others.at(name);
-    return columns_.has(name) ? std::optional(table + "." + alias(name)) : std::nullopt;
-  };
-}
-
-std::vector<std::pair<Column, std::string>> Layout::with_aliases(const Schema& some) const {
-  std::vector<std::pair<Column, std::string>> pairs;
-  pairs.reserve(some.size());
-  for (const Column& column : some) pairs.emplace_back(column, alias(column.name));
-  return pairs;
-}
-
-Schema Layout::aliased(const std::function<bool(const Column&)>& keep) const {
-  const Schema numbered = all();
-  Schema kept;
+Aliases Layout::aliases_where(const std::function<bool(const Column&)>& keep) const {
+  Aliases kept;
   for (size_t i = 0; i < columns_.size(); ++i) {
-    if (keep(columns_[i])) kept.push_back(numbered[i]);
+    if (keep(columns_[i])) kept.push_back({columns_[i], "c" + std::to_string(i)});
   }
   return kept;
 }
 
-std::string any_differs(const Schema& columns, const std::string& left, const std::string& right) {
-  std::string sql = "(false";
-  for (const Column& column : columns) {
-    if (column.key == 0)
-      sql += " OR " + duck::differs(left + "." + column.name, right + "." + column.name, column.type);
-  }
-  return sql + ")";
+Aliases Layout::key_aliases() const {
+  Aliases key;
+  for (const Column& column : columns_.key()) key.push_back({column, alias(column.name)});
+  return key;
 }
 
 }  // namespace weir::apply

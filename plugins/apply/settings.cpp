@@ -66,7 +66,7 @@ std::string Settings::version_start_sql(const std::string& instant) const {
                      Kind::date);
 }
 
-Memory::Memory(const std::string& checkpoint) {
+State::State(const std::string& checkpoint) {
   const Json stored = parse_checkpoint(checkpoint, 1);
   columns = stored.value("columns", columns);
   history_is_current = stored.value("history", false);
@@ -77,7 +77,7 @@ Memory::Memory(const std::string& checkpoint) {
   numbered_changes = stored.value("numbered_changes", numbered_changes);
 }
 
-std::string Memory::to_checkpoint() const {
+std::string State::to_checkpoint() const {
   return Json{{"version", 1},
               {"columns", columns},
               {"history", history_is_current},

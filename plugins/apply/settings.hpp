@@ -70,8 +70,8 @@ struct Settings {
 };
 
 // What `apply` keeps in its checkpoint.
-struct Memory {
-  explicit Memory(const std::string& checkpoint);
+struct State {
+  explicit State(const std::string& checkpoint);
   std::string to_checkpoint() const;
 
   std::map<std::string, std::string> columns;  // The types of the last feed.

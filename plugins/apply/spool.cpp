@@ -38,27 +38,18 @@ bool Spool::had(std::string_view change_column) const {
   return std::ranges::any_of(had_, [&](const std::string& name) { return name.starts_with(change_column); });
 }
 
-Schema Spool::inheriting() const {
-  if (shop_.settings.write != Write::merge) return {};
-  return layout_.aliased([&](const Column& column) {
-    return column.key == 0 &&
-           (had_.contains(WEIR_COLUMN_UNCHANGED_PREFIX + layout_.alias(column.name)) ||
-            layout_.is_foreign(column) || (shop_.settings.keeps_on_null && layout_.in_feed(column)));
-  });
-}
-
-std::string Spool::complete_row_flags(bool nulls_inherit) const {
-  return join(inheriting(), "", [&](const Column& column) {
-    return std::format(", {1} AS u_{0}, false AS need_{0}", column.name,
-                       nulls_inherit ? column.name + " IS NULL" : "false");
-  });
+bool Spool::inherits(const Column& column) const {
+  if (dataset_.settings.write != Write::merge || column.key > 0) return false;
+  return layout_.is_foreign(column) || (dataset_.settings.keeps_on_null && layout_.in_feed(column)) ||
+         (had(WEIR_COLUMN_UNCHANGED_PREFIX) &&
+          had_.contains(WEIR_COLUMN_UNCHANGED_PREFIX + layout_.alias(column.name)));
 }
 
 duck::Appender& Spool::rows_for(std::list<Part>& parts, const Schema& columns) {
   if (!parts.empty() && parts.back().schema_number == schema_number_) return parts.back().rows;
-  const std::string table = std::format("feed_{}", parts_.size() + present_.size() + rejected_.size());
+  const std::string table = std::format("feed_{}", parts_.size() + unchanged_.size() + rejected_.size());
   const Schema numbered = weir::numbered(columns);
-  Part& part = parts.emplace_back(table, schema_number_, duck::fill(*shop_.scratch, table, numbered));
+  Part& part = parts.emplace_back(table, schema_number_, duck::fill(*dataset_.scratch, table, numbered));
   for (size_t i = 0; i < columns.size(); ++i) part.columns[role_of(columns[i].name)] = numbered[i];
   return part.rows;
 }
@@ -73,10 +64,10 @@ void Spool::add(const Batch& batch) {
     key.push_back(feed_.back());
     const Batch keys = filter(rows.select(feed_.indexes_of(key.names())),
                               [&](size_t row) { return operations[row] == 'K'; });
-    rows_for(present_, key).add(keys.rows < rows.rows ? keys : cut_loose(keys, rows.byte_size()));
+    rows_for(unchanged_, key).add(keys.rows < rows.rows ? keys : cut_loose(keys, rows.byte_size()));
     rows = filter(rows, [&](size_t row) { return operations[row] != 'K'; });
   }
-  if (rows.rows > 0) rows_for(parts_, feed_).add(shop_.for_scratch(feed_, rows));
+  if (rows.rows > 0) rows_for(parts_, feed_).add(dataset_.for_scratch(feed_, rows));
 }
 
 void Spool::begin_snapshot(const Event& event) {
@@ -91,7 +82,7 @@ void Spool::end_snapshot() { snapshots_.back().end = arrivals_++; }
 
 void Spool::note_rejected(const Rejection& rejection) {
   const bool in_snapshot = !snapshots_.empty() && snapshots_.back().end == 0;
-  if (!in_snapshot && !shop_.settings.reload) return;
+  if (!in_snapshot && !dataset_.settings.reload) return;
   // What a rule sets aside without a key is a record from elsewhere, and none of the rows.
   if (rejection.by_rule && rejection.key.empty()) return;
   const Json key = Json::parse(rejection.key, nullptr, false);
@@ -104,7 +95,7 @@ void Spool::note_rejected(const Rejection& rejection) {
     if (in_snapshot) snapshots_.back().has_unknown_reject = true;
     return;
   }
-  // As text, which `present` converts.
+  // As text, which `seen` converts.
   Schema columns;
   std::vector<std::optional<std::string>> row;
   for (const Column& column : key_columns) {
@@ -127,7 +118,7 @@ bool Spool::has_unknown_reject() const {
 }
 
 void Spool::reset() {
-  for (auto* parts : {&parts_, &present_, &rejected_}) parts->clear();
+  for (auto* parts : {&parts_, &unchanged_, &rejected_}) parts->clear();
   kept_.clear();
   snapshots_.clear();
   has_unknown_reject_ = false;
@@ -141,21 +132,20 @@ std::string Spool::feed_select(const Part* part) const {
   const auto value = [&](const std::string& role) {
     return find(role) != nullptr ? "part." + find(role)->name : "NULL";
   };
-  std::vector<std::string> values;
-  for (const Column& column : layout_.all())
-    values.push_back(cast_to(value(column.name), column.type) + " AS " + column.name);
-  for (const Column& column : layout_.key()) {
-    values.push_back(std::format("coalesce({}, {}) AS old_{}",
-                                 cast_to(value(WEIR_COLUMN_OLD_PREFIX + column.name), column.type),
-                                 cast_to(value(column.name), column.type), column.name));
-  }
-  for (const Column& column : inheriting()) {
-    const std::string need =
-        std::format("CAST({} AS BOOLEAN) IS TRUE", value(WEIR_COLUMN_UNCHANGED_PREFIX + column.name));
+  std::string values;
+  for (const auto& [column, alias] : layout_.aliases()) {
+    values += std::format("{} AS {}, ", cast_to(value(alias), column.type), alias);
+    if (column.key > 0) {
+      values += std::format("coalesce({}, {}) AS old_{}, ",
+                            cast_to(value(WEIR_COLUMN_OLD_PREFIX + alias), column.type),
+                            cast_to(value(alias), column.type), alias);
+    }
+    if (!inherits(column)) continue;
     const bool null_inherits =
-        shop_.settings.keeps_on_null || (shop_.settings.shared && find(column.name) == nullptr);
-    values.push_back(std::format("{0} AS need_{1}, {0} OR {2} AS u_{1}", need, column.name,
-                                 null_inherits ? value(column.name) + " IS NULL" : "false"));
+        dataset_.settings.keeps_on_null || (dataset_.settings.shared && find(alias) == nullptr);
+    values += std::format("{0} IS TRUE AS requires_{1}, requires_{1} OR {2} AS inherits_{1}, ",
+                          cast_to(value(WEIR_COLUMN_UNCHANGED_PREFIX + alias), Kind::boolean), alias,
+                          null_inherits ? value(alias) + " IS NULL" : "false");
   }
   const Column* sequence = find(WEIR_COLUMN_SEQUENCE);
   const Column* time = find(WEIR_COLUMN_TIME);
@@ -163,63 +153,37 @@ std::string Spool::feed_select(const Part* part) const {
   const std::string sequence_text = sequence != nullptr && sequence->type == Kind::binary
                                         ? "hex(" + value(WEIR_COLUMN_SEQUENCE) + ")"
                                         : value(WEIR_COLUMN_SEQUENCE);
-  return std::format(
-      "SELECT {}{}{} AS op, {} AS seq, {} AS time, {} AS arrival {}", join(values),
-      values.empty() ? "" : ", ", cast_to(value(WEIR_COLUMN_OPERATION), Kind::text),
-      cast_to(sequence_text, Kind::text),
-      time != nullptr ? shop_.settings.instant_sql(value(WEIR_COLUMN_TIME), time->type) : "NULL::TIMESTAMPTZ",
-      cast_to(value(arrival_column), Kind::int64),
-      part != nullptr ? "FROM " + part->table + " AS part" : "WHERE false");
+  return std::format("SELECT {}{} AS op, {} AS seq, {} AS time, {} AS number {}", values,
+                     cast_to(value(WEIR_COLUMN_OPERATION), Kind::text), cast_to(sequence_text, Kind::text),
+                     time != nullptr ? dataset_.settings.instant_sql(value(WEIR_COLUMN_TIME), time->type)
+                                     : "NULL::TIMESTAMPTZ",
+                     cast_to(value(arrival_column), Kind::int64),
+                     part != nullptr ? "FROM " + part->table + " AS part" : "WHERE false");
 }
 
-void Spool::make_changes() {
-  std::string feed = parts_.empty() ? feed_select(nullptr) : "";
-  for (Part& part : parts_) {
-    part.rows.finish();
-    feed += (feed.empty() ? "" : " UNION ALL ") + feed_select(&part);
-  }
-  std::string key_changed = "false";
-  for (const Column& column : layout_.key()) key_changed += std::format(" OR old_{0} <> {0}", column.name);
-  const auto select = [&](bool old_half) {
-    std::vector<std::string> values;
-    for (const Column& column : layout_.all()) {
-      const std::string of_old_half = column.key > 0 ? "old_" + column.name : "NULL";
-      const std::string own = column.key > 0
-                                  ? std::format("CASE WHEN op = 'D' THEN old_{0} ELSE {0} END", column.name)
-                                  : column.name;
-      values.push_back((old_half ? of_old_half : own) + " AS " + column.name);
-    }
-    for (const Column& column : inheriting()) {
-      values.push_back(std::format("{1} AND u_{0} AS u_{0}, {1} AND need_{0} AS need_{0}", column.name,
-                                   old_half ? "false" : "op IS DISTINCT FROM 'D'"));
-    }
-    return std::format("SELECT {}, {}, seq, time, moved, false AS inferred FROM moves {}", join(values),
-                       old_half ? "true, 'D', arrival * 2"
-                                : "op IS NOT DISTINCT FROM 'D' AS gone, CASE WHEN moved THEN 'I' ELSE op END "
-                                  "AS op, arrival * 2 + 1 AS n",
-                       old_half ? "WHERE moved" : "");
-  };
-  shop_.scratch->create_as("changes",
-                           std::format("WITH moves AS NOT MATERIALIZED (SELECT *, op IS DISTINCT FROM 'D' "
-                                       "AND ({}) AS moved FROM ({})) {}{}",
-                                       key_changed, feed, select(false),
-                                       had(WEIR_COLUMN_OLD_PREFIX) ? " UNION ALL " + select(true) : ""));
-  if (!shop_.settings.keep_temporary) {
-    for (const Part& part : parts_) shop_.scratch->execute("DROP TABLE " + part.table);
-  }
+std::string Spool::feed() {
+  for (Part& part : parts_) part.rows.finish();
+  const auto select = [&](const Part& part) { return feed_select(&part); };
+  return "(" + (parts_.empty() ? feed_select(nullptr) : join(parts_, " UNION ALL ", select)) + ")";
 }
 
-std::string Spool::present() {
-  std::string sql =
-      std::format("SELECT {}, n, false AS unchanged FROM changes", duck::name_list(layout_.key()));
-  for (auto* parts : {&present_, &rejected_}) {
+void Spool::drop_feed() {
+  if (dataset_.settings.keep_temporary) return;
+  for (const Part& part : parts_) dataset_.scratch->execute("DROP TABLE " + part.table);
+}
+
+std::string Spool::seen() {
+  const Aliases key_columns = layout_.key_aliases();
+  std::string sql = std::format("SELECT {}, arrival, false AS unchanged FROM changes",
+                                join(key_columns, ", ", &AliasedColumn::alias));
+  for (auto* parts : {&unchanged_, &rejected_}) {
     for (Part& part : *parts) {
       part.rows.finish();
-      const std::string key = join(layout_.key(), ", ", [&](const Column& column) {
-        return "TRY_" + cast_to(part.columns.at(column.name).name, column.type);
+      const std::string key = join(key_columns, ", ", [&](const AliasedColumn& one) {
+        return "TRY_" + cast_to(part.columns.at(one.alias).name, one.column.type);
       });
       sql += std::format(" UNION ALL SELECT {}, {} * 2 + 1, {} FROM {}", key,
-                         part.columns.at(arrival_column).name, parts == &present_, part.table);
+                         part.columns.at(arrival_column).name, parts == &unchanged_, part.table);
     }
   }
   if (!kept_.empty()) sql += " UNION ALL SELECT *, 1, false FROM " + kept_;

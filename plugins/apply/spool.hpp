@@ -20,7 +20,7 @@ struct Snapshot {
 
 class Spool {
  public:
-  Spool(Workshop& shop, const Layout& layout) : shop_(shop), layout_(layout) {}
+  Spool(DatasetContext& dataset, const Layout& layout) : dataset_(dataset), layout_(layout) {}
 
   // After the layout has taken it in.
   void set_schema(const Schema& feed, uint32_t flags);
@@ -41,24 +41,18 @@ class Spool {
   bool has_stored_snapshot() const { return std::ranges::any_of(snapshots_, &Snapshot::is_stored); }
   // Whether a rejected row may stand for any of the stored ones.
   bool has_unknown_reject() const;
-  bool has_unchanged_rows() const { return !present_.empty(); }
+  bool has_unchanged_rows() const { return !unchanged_.empty(); }
   // Whether a schema of this run had that change column, or one that starts so.
   bool had(std::string_view change_column) const;
-  // The columns, by alias, that rows may leave as they were.
-  Schema inheriting() const;
+  // Whether a row may leave that column as it was.
+  bool inherits(const Column& column) const;
 
-  // The part of a select list that says of a row, for `changes`, that it has all its values.
-  std::string complete_row_flags(bool nulls_inherit = false) const;
-
-  // Makes the table `changes`, which has the layout's columns, and:
-  //   n                     the order of arrival: twice the row's number, plus one. A snapshot's deletes
-  //   share one gone, op, seq, time   what the feed says moved                 it is half of a change of key:
-  //   a delete at n - 1, and an insert at n inferred              Weir made it, and not the feed u_c3,
-  //   need_c3         the value is to be taken from the row before; and it must be found there
-  void make_changes();
-  // A relation of the keys that the feed showed, rejected rows included, with `n`; `unchanged` where marked
-  // "K".
-  std::string present();
+  // A query of the rows, for collect_changes.sql.
+  std::string feed();
+  void drop_feed();
+  // A query of the keys that the feed showed, also those of rejected rows. It has their `arrival`, and says
+  // which were marked `unchanged`.
+  std::string seen();
 
  private:
   // The rows that came in one schema.
@@ -75,13 +69,13 @@ class Spool {
   // Without a part, it gives no rows.
   std::string feed_select(const Part* part) const;
 
-  Workshop& shop_;
+  DatasetContext& dataset_;
   const Layout& layout_;
   Schema feed_;
   int schema_number_ = 0;
   std::set<std::string> had_;
   std::list<Part> parts_;
-  std::list<Part> present_;
+  std::list<Part> unchanged_;
   std::list<Part> rejected_;
   std::string kept_;
   std::vector<Snapshot> snapshots_;

@@ -1,15 +1,35 @@
-// The usual case of history, which needs no timeline: a key's one change comes after all its stored versions.
+// The steps that need more than their SQL. The head of each one's file in sql/ says what it does.
 #pragma once
-
-#include "plugins/apply/spool.hpp"
-#include "plugins/apply/tables.hpp"
 
 namespace weir::apply {
 
-// Whether nothing but the open version decides what such a change does.
-bool can_take_steps(const Settings& settings, Tables& tables, const Spool& spool);
+class Commit;
 
-// Writes those changes, against the scratch table `all_versions`, and takes them out of `changes`.
-Counts take_steps(Workshop& shop, Tables& tables, const Output& out);
+// In gathering.cpp
+void collect_changes(Commit& commit);
+void reject_repeated_keys(Commit& commit);
+void replay_stored_rows(Commit& commit);
+void snapshot_deletes(Commit& commit);
+void reload_deletes(Commit& commit);
+// It has no SQL: it holds a reload to `max_deletes`.
+void check_reload(Commit& commit);
+
+// In timeline.cpp
+void load_stored(Commit& commit);
+void partition(Commit& commit);
+void order_new_changes(Commit& commit);
+void order_with_stored(Commit& commit);
+void reject_late_partial_rows(Commit& commit);
+void inherit_values(Commit& commit);
+
+// In writing.cpp
+void write_last_changes(Commit& commit);
+void write_first_versions(Commit& commit);
+void write_next_versions(Commit& commit);
+void write_main(Commit& commit);
+void find_periods(Commit& commit);
+void write_history(Commit& commit);
+void write_journal(Commit& commit);
+void write_log(Commit& commit);
 
 }  // namespace weir::apply

@@ -1,8 +1,7 @@
 #include "plugins/apply/tables.hpp"
 
-#include "plugins/lib/columns/widening.hpp"
-
 #include "plugins/lib/columns/own_rows.hpp"
+#include "plugins/lib/columns/widening.hpp"
 
 namespace weir::apply {
 namespace {
@@ -31,16 +30,16 @@ bool has_lossy_change(const Schema& stored, const Schema& fed) {
   });
 }
 
-}  // namespace
-
-std::vector<std::pair<Column, std::string>> journal_columns() {
+Aliases journal_columns() {
   return {{{"_weir_entry", Kind::int64}, "pos"},       {{"_weir_sequence", Kind::text}, "seq"},
-          {{"_weir_at", Kind::instant}, "time"},       {{"_weir_gone", Kind::boolean}, "gone"},
+          {{"_weir_at", Kind::instant}, "time"},       {{"_weir_gone", Kind::boolean}, "deleted"},
           {{"_weir_anchor", Kind::boolean}, "anchor"}, {{"_weir_inherits", Kind::text}, "inherits"}};
 }
 
-Tables::Tables(Workshop& shop, const Schema& feed, uint32_t flags) : shop_(shop) {
-  const Settings& settings = shop.settings;
+}  // namespace
+
+Tables::Tables(DatasetContext& dataset, const Schema& feed, uint32_t flags) : dataset_(dataset) {
+  const Settings& settings = dataset.settings;
   Schema expected = feed.data();
   for (const auto& [former, name] : settings.renamed) {
     if (!expected.has(former)) expected.emplace_back(former, Kind::text);
@@ -48,7 +47,7 @@ Tables::Tables(Workshop& shop, const Schema& feed, uint32_t flags) : shop_(shop)
   logs_in_main_ = settings.write == Write::append &&
                   (feed.has(WEIR_COLUMN_OPERATION) || (flags & WEIR_FEED_PRECEDES) != 0);
   if (settings.store_changes || logs_in_main_) expected = expected + header_columns();
-  const auto open = [&](const char* role) { return std::make_unique<Destination>(shop, role, expected); };
+  const auto open = [&](const char* role) { return std::make_unique<TargetTable>(dataset, role, expected); };
   if (settings.write != Write::none) main = open(main_table);
   if (settings.history.on) history = open(history_table);
   if (settings.store_changes) changes = open(change_table);
@@ -66,7 +65,7 @@ Tables::Tables(Workshop& shop, const Schema& feed, uint32_t flags) : shop_(shop)
   const bool repairs = settings.repair && settings.write == Write::merge &&
                        (settings.deletes != Deletes::hard || marks_deletes_ || settings.keeps_on_null ||
                         feed.has(WEIR_COLUMN_OPERATION) ||
-                        !has_lossy_change(main->stored(), shop.context.stored_types(feed.data())));
+                        !has_lossy_change(main->stored(), dataset.context.stored_types(feed.data())));
   const bool needs_stored_rows = settings.write == Write::merge &&
                                  (history || changes || journal || settings.removals.applies() || repairs);
   const bool can_clear = settings.target_clears || !settings.source.empty() || settings.write != Write::merge;
@@ -80,13 +79,13 @@ Tables::Tables(Workshop& shop, const Schema& feed, uint32_t flags) : shop_(shop)
   if (history) own_.insert({from_column, to_column});
   if (changes || logs_in_main_)
     own_.insert({change_sequence_column, change_operation_column, change_time_column});
-  std::vector<const Destination*> holders{main ? main.get() : changes.get()};
+  std::vector<const TargetTable*> holders{main ? main.get() : changes.get()};
   if (history) holders.push_back(history.get());
-  layout_ = std::make_unique<Layout>(shop, holders, own_);
+  layout_ = std::make_unique<Layout>(dataset, holders, own_);
 }
 
 void Tables::check_history(const Schema& feed) const {
-  const History& settings = shop_.settings.history;
+  const History& settings = dataset_.settings.history;
   try {
     layout_->columns().indexes_of(settings.ignore);
     if (!settings.from.empty() && !feed.named(settings.from).type.is_moment()) {
@@ -100,7 +99,7 @@ void Tables::check_history(const Schema& feed) const {
 }
 
 Schema Tables::main_columns(uint32_t flags) const {
-  const Settings& settings = shop_.settings;
+  const Settings& settings = dataset_.settings;
   const bool keyed = settings.write == Write::merge ||
                      (settings.write == Write::replace && (flags & WEIR_FEED_UNIQUE_KEYS) != 0);
   Schema columns = keyed ? layout_->columns() : layout_->without_key();
@@ -111,7 +110,7 @@ Schema Tables::main_columns(uint32_t flags) const {
 }
 
 void Tables::evolve(const Schema& feed, uint32_t flags, const Output& out) {
-  const Settings& settings = shop_.settings;
+  const Settings& settings = dataset_.settings;
   for (const auto& name : own_) {
     if (feed.has(name))
       throw config_error("the source has a column " + shown(name) +
@@ -138,12 +137,23 @@ void Tables::evolve(const Schema& feed, uint32_t flags, const Output& out) {
   journal->shape(kept);
 }
 
+Aliases Tables::aliases_in(const TargetTable& table) const {
+  Aliases aliases = &table == journal.get() && !history ? layout_->key_aliases() : layout_->aliases();
+  Aliases own{delete_mark()};
+  if (&table == history.get())
+    own = {{{from_column, Kind::instant}, "valid_from"}, {{to_column, Kind::instant}, "valid_to"}};
+  if (&table == journal.get()) own = journal_columns();
+  aliases.insert(aliases.end(), own.begin(), own.end());
+  return aliases;
+}
+
 void Tables::prepare_changed(const Output& out) {
   const bool reshaped = main && main->is_reshaped();
   for (const auto* table : {&main, &history, &changes, &journal}) {
     if (*table) (*table)->prepare_if_changed(out);
   }
-  if (shop_.settings.loads.empty() || (!reshaped && shop_.context.describe_table(latest_view, {}))) return;
+  if (dataset_.settings.loads.empty() || (!reshaped && dataset_.context.describe_table(latest_view, {})))
+    return;
   Event view(WEIR_EVENT_VIEW);
   view.table = latest_view;
   view.scope_column = load_column;

@@ -9,38 +9,41 @@ inline constexpr const char* change_sequence_column = "header__change_seq";
 inline constexpr const char* change_operation_column = "header__change_oper";
 inline constexpr const char* change_time_column = "header__timestamp";
 
-// The journal's own columns, each with its name in scratch SQL.
-std::vector<std::pair<Column, std::string>> journal_columns();
-
 class Tables {
  public:
   // `flags` are those of the feed's first schema.
-  Tables(Workshop& shop, const Schema& feed, uint32_t flags);
+  Tables(DatasetContext& dataset, const Schema& feed, uint32_t flags);
 
   // Takes in each schema of the feed, the first included.
   void evolve(const Schema& feed, uint32_t flags, const Output& out);
   void prepare_changed(const Output& out);
   void after_commit();
 
-  Layout& layout() { return *layout_; }
+  const Layout& layout() const { return *layout_; }
   // Whether the main table is a log of changes, with their headers.
   bool logs_in_main() const { return logs_in_main_; }
   // Whether this commit starts by clearing the main table.
   bool replaces() const { return replaces_; }
   bool marks_deletes() const { return marks_deletes_; }
+  // Unless deletes are marked, it has no name, and so is NULL. A column of that name is then plain data.
+  AliasedColumn delete_mark() const {
+    return {{marks_deletes_ ? deleted_at_column : "", Kind::instant}, "deleted_at"};
+  }
+  // The columns of the main table, the history or the journal, as the steps' SQL names them.
+  Aliases aliases_in(const TargetTable& table) const;
 
   // Null where the settings do not call for one.
-  std::unique_ptr<Destination> main;
-  std::unique_ptr<Destination> history;
-  std::unique_ptr<Destination> changes;
+  std::unique_ptr<TargetTable> main;
+  std::unique_ptr<TargetTable> history;
+  std::unique_ptr<TargetTable> changes;
   // The changes of each key that decide how a late one is taken. Only a feed that may be out of order has it.
-  std::unique_ptr<Destination> journal;
+  std::unique_ptr<TargetTable> journal;
 
  private:
   Schema main_columns(uint32_t flags) const;
   void check_history(const Schema& feed) const;
 
-  Workshop& shop_;
+  DatasetContext& dataset_;
   std::set<std::string> own_;
   std::unique_ptr<Layout> layout_;
   bool logs_in_main_ = false;

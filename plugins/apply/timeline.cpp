@@ -1,172 +1,108 @@
-#include "plugins/apply/timeline.hpp"
+// The steps that make `timeline`: for each key, what is stored and what is new, in the one order that counts.
+#include <weir/rejection.hpp>
 
-#include <format>
+#include "plugins/apply/commit.hpp"
+#include "plugins/apply/steps.hpp"
 
 namespace weir::apply {
+namespace {
 
-Timeline::Timeline(Workshop& shop, Tables& tables, const Spool& spool)
-    : shop_(shop),
-      tables_(tables),
-      layout_(tables.layout()),
-      spool_(spool),
-      inheriting_(spool.inheriting()),
-      key_(duck::name_list(layout_.key())),
-      data_(duck::name_list(layout_.all())) {}
-
-std::string Timeline::is_partial() const {
-  std::string sql = "(false";
-  for (const Column& column : inheriting_) sql += " OR u_" + column.name;
-  return sql + ")";
+void report_faults(Commit& commit, const std::string& reason) {
+  Schema columns = commit.layout.columns();
+  // The column at fault goes under a name that a rejection leaves out of the row.
+  columns.emplace_back(WEIR_COLUMN_OPERATION, Kind::text);
+  commit.dataset.query(commit.query("reject_faults/rejected"), columns, [&](const Batch& batch) {
+    for (size_t row = 0; row < batch.rows; ++row)
+      commit.out.reject(reject_row(columns, batch, row, batch.columns.back().text(row), reason));
+  });
 }
 
-std::string Timeline::flags(const std::string& inherits) const {
-  std::string sql;
-  for (const Column& column : inheriting_) {
-    const std::string& name = layout_.name_of(column.name);
-    sql += std::format(
-        ", coalesce(list_contains(from_json({0}, '[\"VARCHAR\"]'), {1}), false) AS u_{2}, false AS need_{2}",
-        inherits, duck::literal(name), column.name);
+bool find_faults(Commit& commit, std::string_view sql) {
+  commit.scratch.create_as("faults", "FROM " + commit.query(sql));
+  return commit.scratch.count("faults") > 0;
+}
+
+// The source may still have such a row whole, and then a backfill brings it.
+bool reject_orphans(Commit& commit, std::string_view sql) {
+  if (!find_faults(commit, sql)) return false;
+  if (!commit.dataset.ask_for_backfill("its table lacks a row that a change gave only in part"))
+    report_faults(commit, "its value is marked unchanged, but there is no earlier row to take it from");
+  commit.run("reject_faults/remove");
+  return true;
+}
+
+bool has_partial_entries(Commit& commit) {
+  return commit.scratch.count(commit.query("inherit_values/partial")) > 0;
+}
+
+}  // namespace
+
+void load_stored(Commit& commit) {
+  const Facts& is = commit.facts;
+  const bool needs_all = is.reloads() || is.seeds();
+  if (!needs_all && commit.scratch.count("changes") == 0) {
+    commit.stop();
+    return;
   }
-  return sql;
-}
-
-std::string Timeline::fresh_entries(bool history_is_empty) const {
-  const Settings& settings = shop_.settings;
-  std::string time = std::format("coalesce(time, {})", settings.now_sql());
-  std::string timed = "time IS NOT NULL";
-  if (const auto& from = settings.history.from; !from.empty()) {
-    const std::string dated = settings.instant_sql(layout_.alias(from), layout_.columns().named(from).type);
-    time = std::format("CASE WHEN gone THEN {0} ELSE coalesce({1}, {0}) END", time, dated);
-    timed = "(time IS NOT NULL OR NOT gone)";
-  } else if (history_is_empty && spool_.had(WEIR_COLUMN_TIME)) {
-    const std::string precedes_feed =
-        "NOT gone AND seq IS NULL AND n < (SELECT coalesce(min(n), 1e18) FROM changes WHERE time IS NOT "
-        "NULL)";
-    time = std::format("CASE WHEN {} THEN to_timestamp(0) ELSE {} END", precedes_feed, time);
-  }
-  const std::string counts = settings.deletes == Deletes::ignore ? "NOT gone OR moved OR inferred" : "true";
-  return std::format(
-      "SELECT * REPLACE ({} AS time), {} AS timed, seq AS own_seq, true AS fresh, false AS anchor, false AS "
-      "blank FROM changes WHERE {}",
-      time, timed, counts);
-}
-
-std::string Timeline::anchors(bool uses_journal) const {
-  const std::string rest = "true AS anchor, false AS fresh, false AS blank, true AS timed" + flags("NULL");
-  const std::string unknown =
-      uses_journal ? std::format("ANTI JOIN journal AS j ON {}", duck::all_equal(layout_.key(), "s", "j"))
-                   : "";
-  if (!tables_.history) {
-    std::string sql =
-        std::format("SELECT {}, false AS gone, to_timestamp(0) AS time, 0 AS n, {} FROM stored AS s {}",
-                    duck::name_list(layout_.all(), "s."), rest, unknown);
-    if (!tables_.marks_deletes()) return sql;
-    return sql + std::format(
-                     " UNION ALL BY NAME SELECT {}, true AS gone, deleted_at AS time, 1 AS n, {} FROM stored "
-                     "AS s {} WHERE deleted_at IS NOT NULL",
-                     duck::name_list(layout_.key(), "s."), rest, unknown);
-  }
-  // A sequence puts a change after all that is stored, but a backdated row may land anywhere in it.
-  const std::string needed = shop_.settings.history.from.empty() ? "next_from IS NULL" : "true";
-  const std::string from = std::format("FROM spans AS s {} WHERE {}", unknown, needed);
-  return std::format(
-      "SELECT {0}, false AS gone, valid_from AS time, place * 2 AS n, {2} {3} UNION ALL BY NAME "
-      "SELECT {1}, true AS gone, valid_to AS time, place * 2 + 1 AS n, {2} {3} AND valid_to IS NOT NULL AND "
-      "valid_to IS DISTINCT FROM next_from",
-      duck::name_list(layout_.all(), "s."), duck::name_list(layout_.key(), "s."), rest, from);
-}
-
-std::string Timeline::journal_entries() const {
-  const std::string rest =
-      "j.gone, j.seq, j.time, j.pos AS n, j.anchor, false AS fresh, true AS timed" + flags("j.inherits");
-  if (tables_.history) return std::format("SELECT {}, false AS blank, {} FROM journal AS j", data_, rest);
-  // Whichever entry last set a value, the main table has it.
-  const std::string values = join(
-      layout_.all(), ", ", [](const Column& column) { return (column.key > 0 ? "j." : "s.") + column.name; });
-  return std::format("SELECT {}, s.{} IS NULL AS blank, {} FROM journal AS j LEFT JOIN stored AS s ON {}",
-                     values, layout_.key().front().name, rest, duck::all_equal(layout_.key(), "j", "s"));
-}
-
-void Timeline::build_from_changes(const Output& out) { order(fresh_entries(false), out); }
-
-void Timeline::build(const Output& out, bool uses_journal, bool history_is_empty) {
-  std::string all = fresh_entries(history_is_empty) + " UNION ALL BY NAME " + anchors(uses_journal);
-  if (uses_journal) all += " UNION ALL BY NAME " + journal_entries();
-  order(all, out);
-}
-
-void Timeline::order(const std::string& all, const Output& out) {
-  const History& history = shop_.settings.history;
-  duck::Connection& scratch = *shop_.scratch;
-  const std::string arrival = std::format("PARTITION BY {} ORDER BY fresh, n", key_);
-  const bool sequenced = spool_.had(WEIR_COLUMN_SEQUENCE) || tables_.journal;
-  std::string settled = all;
-  if (sequenced) {
-    // A delete without a time takes the run's, but not one so early that the row it deletes would outlast it.
-    const std::string time =
-        history.from.empty() ? "time"
-                             : std::format("CASE WHEN timed THEN time ELSE max(time) OVER ({}) END", arrival);
-    settled = std::format(
-        "SELECT * REPLACE (CASE WHEN fresh AND seq IS NULL THEN max(seq) OVER ({}) ELSE seq END AS seq, {} "
-        "AS time) FROM ({})",
-        arrival, time, all);
-  }
-  scratch.create_as("entries", std::format("SELECT *, time AS due, row_number() OVER (PARTITION BY {} ORDER "
-                                           "BY {}seq NULLS FIRST, fresh, n) AS pos FROM ({})",
-                                           key_, history.from.empty() ? "" : "time, ", settled));
-  if (tables_.history) find_starts();
-  const auto fold = [&] {
-    if (!inheriting_.empty())
-      fold_partial_rows(shop_, layout_, inheriting_, spool_.had(WEIR_COLUMN_OLD_PREFIX), out);
+  const auto keys = needs_all ? std::nullopt : commit.changed_keys();
+  bool loaded_others = false;
+  const auto load = [&](const TargetTable& table, const std::string& into) {
+    table.load(into, commit.tables.aliases_in(table), is.replaces ? no_rows() : keys);
+    commit.partitioned_tables.push_back(into);
+    loaded_others = loaded_others || (!needs_all && !table.matches_exactly(keys));
   };
-  if (history.truncates) {
-    // A row that turns out bad must drop no versions.
-    fold();
-    truncate_backdated();
+  if (is.has_history) load(*commit.tables.history, "all_versions");
+  if (is.reads_main()) load(*commit.tables.main, "all_stored");
+  if (is.has_journal) load(*commit.tables.journal, "all_journal");
+  if (is.replaces) commit.tables.main->clear(commit.out);
+
+  commit.variables["loaded_others"] = loaded_others;
+  commit.variables["history_is_empty"] =
+      is.first_load || (is.seeds() && commit.scratch.count("all_versions") == 0);
+  if (is.reloads()) commit.live_rows = commit.scratch.count("all_stored WHERE deleted_at IS NULL");
+  commit.counts.emplace();
+}
+
+void partition(Commit& commit) {
+  // A row that takes values along from its old key ties two keys together.
+  if (commit.facts.has_old_keys && commit.facts.has_partial_rows) return;
+  const int64_t rows =
+      std::max(commit.scratch.count("changes"),
+               commit.scratch.count(commit.facts.has_history ? "all_versions" : "all_stored"));
+  commit.partitions = commit.dataset.partitions_for(rows, commit.layout.columns().size(),
+                                                    commit.dataset.text_bytes_per_row());
+  if (commit.partitions == 1) return;
+  for (const std::string& table : commit.partitioned_tables)
+    commit.run("partition/sort", {{"table", table}, {"partitions", std::to_string(commit.partitions)}});
+}
+
+void order_new_changes(Commit& commit) {
+  commit.variables["new_only"] = true;
+  commit.run("build_timeline");
+}
+
+void order_with_stored(Commit& commit) {
+  commit.variables["new_only"] = false;
+  commit.run("build_timeline");
+}
+
+void reject_late_partial_rows(Commit& commit) {
+  if (!has_partial_entries(commit) || !find_faults(commit, "reject_late_partial_rows/faults")) return;
+  report_faults(commit, "a partial row came after a later change of its key was committed");
+  commit.run("reject_faults/remove");
+}
+
+void inherit_values(Commit& commit) {
+  if (!has_partial_entries(commit)) return;
+  // A rejected row must lend no values, and a row that moves from key to key takes its values along. So this
+  // goes round until nothing changes, which in nearly every commit is at once.
+  for (bool changed = true; changed;) {
+    commit.run("inherit_values/look_back");
+    changed = reject_orphans(commit, "inherit_values/orphans") ||
+              (commit.facts.has_old_keys && commit.run("inherit_values/carry") > 0);
   }
-  if (tables_.journal) drop_repeats();
-  if (!history.truncates) fold();
-}
-
-void Timeline::find_starts() {
-  const Settings& settings = shop_.settings;
-  // In the order of sequences the anchors come first; in that of dates, a backdated entry may come before
-  // them.
-  const std::string first = settings.history.from.empty() ? "min(time) AS start FROM entries WHERE anchor"
-                                                          : settings.version_start_sql("min(time)") +
-                                                                " AS start FROM entries WHERE NOT fresh";
-  shop_.scratch->create_as("starts", std::format("SELECT {}, {} GROUP BY ALL", key_, first));
-}
-
-void Timeline::truncate_backdated() {
-  // The entries that values were taken from may go, so the values must stay.
-  for (const Column& column : inheriting_)
-    shop_.scratch->execute("UPDATE entries SET u_" + column.name + " = false");
-  shop_.scratch->execute(
-      std::format("DELETE FROM entries AS e USING (SELECT {}, min(time) AS earliest FROM entries WHERE fresh "
-                  "GROUP BY ALL) AS brought WHERE {} AND NOT e.fresh AND e.time >= earliest",
-                  key_, duck::all_equal(layout_.key(), "e", "brought")));
-}
-
-// A change that is delivered again says nothing new, though it comes at a later run's time.
-void Timeline::drop_repeats() {
-  std::string same_values = "NOT before.blank";
-  for (const Column& column :
-       layout_.aliased([&](const Column& one) { return one.key == 0 && layout_.is_live(one); })) {
-    const std::string differs = duck::differs("e." + column.name, "before." + column.name, column.type);
-    same_values +=
-        inheriting_.has(column.name)
-            ? std::format(" AND e.u_{0} = before.u_{0} AND (e.u_{0} OR NOT ({1}))", column.name, differs)
-            : std::format(" AND NOT ({})", differs);
-  }
-  // Without history only the last entry's values are known, and a reload forgets what was delivered.
-  const std::string comparable = tables_.history && !shop_.settings.reload ? "true" : "before.fresh";
-  shop_.scratch->execute(
-      std::format("DELETE FROM entries AS e USING entries AS before WHERE {} AND before.pos = e.pos - 1 AND "
-                  "e.fresh AND NOT e.moved AND e.gone = before.gone "
-                  "AND e.seq IS NOT DISTINCT FROM before.seq AND (e.time = before.time OR (NOT e.timed AND "
-                  "e.own_seq IS NOT NULL)) AND (e.gone OR ({} AND {}))",
-                  duck::all_equal(layout_.key(), "e", "before"), comparable, same_values));
+  reject_orphans(commit, "inherit_values/not_carried");
+  commit.run("inherit_values/fill");
 }
 
 }  // namespace weir::apply

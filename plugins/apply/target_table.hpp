@@ -1,19 +1,17 @@
 // One table that `apply` reads and writes.
 #pragma once
 
-#include "plugins/apply/workshop.hpp"
+#include "plugins/apply/dataset_context.hpp"
+#include "plugins/apply/sql_files.hpp"
 
 namespace weir::apply {
 
-// A match for Destination::load that finds nothing.
+// A match for TargetTable::load that finds nothing.
 inline std::optional<Match> no_rows() { return Match{}; }
 
-// The SQL that gives a column's value, by the column's name; nullopt for NULL.
-using ValueOf = std::function<std::optional<std::string>(const std::string& name)>;
-
-class Destination {
+class TargetTable {
  public:
-  Destination(Workshop& shop, std::string role, const Schema& expected);
+  TargetTable(DatasetContext& dataset, std::string role, const Schema& expected);
 
   bool exists() const { return !stored_.empty(); }
   const Schema& stored() const { return stored_; }
@@ -21,7 +19,7 @@ class Destination {
   // Those that `shape` was given, with the target's own metadata.
   const Schema& in_target() const { return in_target_; }
   // Whether it holds no row that this commit could replace or remove.
-  bool is_fresh() const { return !exists() || cleared_ || shop_.has_only_new_keys; }
+  bool is_fresh() const { return !exists() || cleared_ || dataset_.has_only_new_keys; }
 
   // Gives it these columns, with their types and key, beside the others that it has. `retypes` says that
   // stored values need not fit, since it is about to be cleared.
@@ -31,11 +29,9 @@ class Destination {
   void prepare_if_changed(const Output& out);
   void after_commit();
 
-  // Copies this source's rows into the scratch table `into`, before the commit's first write. Each of
-  // `wanted` is a column, by its present name, and its name there. It may copy more rows than `match` asks
-  // for.
-  void load(const std::string& into, const std::vector<std::pair<Column, std::string>>& wanted,
-            const std::optional<Match>& match) const;
+  // Copies this source's rows into the scratch table `into`, before the commit's first write. The columns go
+  // by their present names. It may copy more rows than `match` asks for.
+  void load(const std::string& into, const Aliases& wanted, const std::optional<Match>& match) const;
 
   bool matches_exactly(const std::optional<Match>& match) const { return as_stored(match).has_value(); }
 
@@ -48,15 +44,16 @@ class Destination {
   }
   void remove(const Output& out, const Match& match);
   void write(const Output& out, int32_t operation, const Schema& columns, const Batch& batch);
-  // Writes the rows of a scratch query, and counts them. A delete takes only the key.
-  int64_t write_from(const Output& out, int32_t operation, const std::string& from, const ValueOf& value_of);
+  // Writes the rows of a scratch query, and counts them. A column that is not `given` is NULL, and a delete
+  // takes only the key.
+  int64_t write_from(const Output& out, int32_t operation, const std::string& from, const Aliases& given);
 
  private:
   void prepare(const Output& out);
   const Column* stored_column(const std::string& name) const;
   std::optional<Match> as_stored(std::optional<Match> match) const;
 
-  Workshop& shop_;
+  DatasetContext& dataset_;
   std::string role_;
   Schema stored_;
   Schema columns_;  // The stored ones first, in the same places.

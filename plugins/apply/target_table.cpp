@@ -1,4 +1,4 @@
-#include "plugins/apply/destination.hpp"
+#include "plugins/apply/target_table.hpp"
 
 #include <format>
 
@@ -8,25 +8,25 @@
 
 namespace weir::apply {
 
-Destination::Destination(Workshop& shop, std::string role, const Schema& expected)
-    : shop_(shop),
+TargetTable::TargetTable(DatasetContext& dataset, std::string role, const Schema& expected)
+    : dataset_(dataset),
       role_(std::move(role)),
-      stored_(shop.context.describe_table(role_, expected).value_or(Schema())),
+      stored_(dataset.context.describe_table(role_, expected).value_or(Schema())),
       columns_(stored_) {}
 
-void Destination::shape(const Schema& wanted, bool retypes) {
+void TargetTable::shape(const Schema& wanted, bool retypes) {
   Schema own = wanted;
   const Schema key = wanted.key();
-  if (!shop_.settings.source.empty())
+  if (!dataset_.settings.source.empty())
     own.emplace_back(source_column, Kind::text, key.empty() ? 0 : key.back().key + 1);
-  if (exists() && !shop_.settings.source.empty() && !stored_.has(source_column)) {
+  if (exists() && !dataset_.settings.source.empty() && !stored_.has(source_column)) {
     throw config_error(
         "its table has no " + std::string(source_column) +
         " to tell the rows of 'sources' apart; remove it with 'weir drop', or choose another 'table'");
   }
   const Schema before = columns_;
   for (Column& column : columns_) column.key = 0;
-  in_target_ = shop_.context.stored_types(own);
+  in_target_ = dataset_.context.stored_types(own);
   for (Column column : in_target_) {
     const Column& given = own.named(column.name);
     column.key = given.key;
@@ -56,39 +56,39 @@ void Destination::shape(const Schema& wanted, bool retypes) {
   prepared_ = prepared_ && before == columns_;
 }
 
-void Destination::prepare(const Output& out) {
+void TargetTable::prepare(const Output& out) {
   if (std::exchange(prepared_, true)) return;
   Event event(WEIR_EVENT_TABLE);
   event.table = role_;
   event.schema = columns_;
   event.flags = retypes_ ? WEIR_TABLE_CLEARED : 0U;
   // An index that was deferred stays once it is built.
-  if (!shop_.settings.defers_index || !exists()) event.flags |= shop_.settings.index_flags;
+  if (!dataset_.settings.defers_index || !exists()) event.flags |= dataset_.settings.index_flags;
   out.emit(std::move(event));
 }
 
-bool Destination::is_reshaped() const {
+bool TargetTable::is_reshaped() const {
   const auto same = [](const Column& a, const Column& b) { return a.name == b.name && a.type == b.type; };
   return !std::ranges::equal(stored_, columns_, same);
 }
 
-void Destination::prepare_if_changed(const Output& out) {
+void TargetTable::prepare_if_changed(const Output& out) {
   if (is_reshaped()) prepare(out);
 }
 
-void Destination::after_commit() {
+void TargetTable::after_commit() {
   for (Column& column : columns_) column.metadata.erase(WEIR_META_RENAMED_FROM);
   if (prepared_) stored_ = columns_;
   prepared_ = cleared_ = retypes_ = false;
   cleared_rows_ = added_rows_ = 0;
 }
 
-const Column* Destination::stored_column(const std::string& name) const {
+const Column* TargetTable::stored_column(const std::string& name) const {
   const auto place = columns_.find(name);
   return place && *place < stored_.size() ? &stored_[*place] : nullptr;
 }
 
-std::optional<Match> Destination::as_stored(std::optional<Match> match) const {
+std::optional<Match> TargetTable::as_stored(std::optional<Match> match) const {
   if (!match) return match;
   for (Column& wanted : match->columns) {
     const Column* column = stored_column(wanted.name);
@@ -100,7 +100,7 @@ std::optional<Match> Destination::as_stored(std::optional<Match> match) const {
   return match;
 }
 
-void Destination::load(const std::string& into, const std::vector<std::pair<Column, std::string>>& wanted,
+void TargetTable::load(const std::string& into, const Aliases& wanted,
                        const std::optional<Match>& match) const {
   Schema named;
   Schema there;
@@ -114,33 +114,34 @@ void Destination::load(const std::string& into, const std::vector<std::pair<Colu
       found.emplace_back(alias, stored->type);
     }
   }
-  auto rows = duck::fill(*shop_.scratch, into, there);
+  auto rows = duck::fill(*dataset_.scratch, into, there);
   const auto own = as_stored(match);
   if (scanned.empty() || (own && own->rows.rows == 0)) return;
-  Conformer conform(shop_.scratch, found, there);
-  shop_.context.scan_table(role_, scanned, of_source(shop_.settings.source, own),
-                           [&](const Batch& batch) { rows.add(shop_.for_scratch(named, conform(batch))); });
+  Conformer conform(dataset_.scratch, found, there);
+  dataset_.context.scan_table(
+      role_, scanned, of_source(dataset_.settings.source, own),
+      [&](const Batch& batch) { rows.add(dataset_.for_scratch(named, conform(batch))); });
   rows.finish();
 }
 
-void Destination::remove(const Output& out, const Match& match) {
-  const Match own = of_source(shop_.settings.source, match).value_or(match);
+void TargetTable::remove(const Output& out, const Match& match) {
+  const Match own = of_source(dataset_.settings.source, match).value_or(match);
   write(out, WEIR_WRITE_DELETE, own.columns, own.rows);
 }
 
-void Destination::clear(const Output& out) {
+void TargetTable::clear(const Output& out) {
   cleared_ = true;
   if (!exists()) return;
-  if (const auto own = of_source(shop_.settings.source)) {
+  if (const auto own = of_source(dataset_.settings.source)) {
     write(out, WEIR_WRITE_DELETE, own->columns, own->rows);
   } else {
-    if (role_ == main_table && shop_.settings.target_scans)
-      cleared_rows_ = shop_.context.count_table(role_, "{}", "").rows;
+    if (role_ == main_table && dataset_.settings.target_scans)
+      cleared_rows_ = dataset_.context.count_table(role_, "{}", "").rows;
     write(out, WEIR_WRITE_CLEAR, {}, {});
   }
 }
 
-void Destination::write(const Output& out, int32_t operation, const Schema& columns, const Batch& batch) {
+void TargetTable::write(const Output& out, int32_t operation, const Schema& columns, const Batch& batch) {
   if (batch.rows == 0 && operation != WEIR_WRITE_CLEAR) return;
   prepare(out);
   Event event(WEIR_EVENT_WRITE);
@@ -153,19 +154,19 @@ void Destination::write(const Output& out, int32_t operation, const Schema& colu
   out.emit(std::move(event));
 }
 
-int64_t Destination::write_from(const Output& out, int32_t operation, const std::string& from,
-                                const ValueOf& value_of) {
+int64_t TargetTable::write_from(const Output& out, int32_t operation, const std::string& from,
+                                const Aliases& given) {
   if (operation == WEIR_WRITE_DELETE && is_fresh()) return 0;
   const Schema columns = operation == WEIR_WRITE_DELETE ? columns_.key() : columns_;
+  std::map<std::string, std::string> value_of;
+  for (const auto& [column, alias] : given) value_of[column.name] = alias;
+  if (!dataset_.settings.source.empty()) value_of[source_column] = duck::literal(dataset_.settings.source);
   const std::string values = join(columns, ", ", [&](const Column& column) {
-    const bool names_source = column.name == source_column && !shop_.settings.source.empty();
-    return std::format(
-        "CAST({} AS {})",
-        names_source ? duck::literal(shop_.settings.source) : value_of(column.name).value_or("NULL"),
-        duck::arrow_type(column.type));
+    return std::format("CAST({} AS {})", value_of.contains(column.name) ? value_of.at(column.name) : "NULL",
+                       duck::arrow_type(column.type));
   });
   int64_t written = 0;
-  shop_.query(std::format("SELECT {} FROM {}", values, from), columns, [&](const Batch& batch) {
+  dataset_.query(std::format("SELECT {} FROM {}", values, from), columns, [&](const Batch& batch) {
     write(out, operation, columns, batch);
     written += static_cast<int64_t>(batch.rows);
   });

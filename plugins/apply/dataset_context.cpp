@@ -1,19 +1,20 @@
-#include "plugins/apply/workshop.hpp"
-#include "plugins/lib/columns/narrowing.hpp"
+#include "plugins/apply/dataset_context.hpp"
 
 #include <weir/builder.hpp>
 
+#include "plugins/lib/columns/narrowing.hpp"
+
 namespace weir::apply {
 
-int64_t Workshop::take_load_number() {
-  if (std::exchange(took_load_, true)) return memory.load;
+int64_t DatasetContext::take_load_number() {
+  if (std::exchange(took_load_, true)) return state.load;
   // All that write the table in this run start from the same checkpoints, and so agree.
   int64_t newest = 0;
-  for (const Json& peer : settings.peers) newest = std::max(newest, Memory(peer.dump()).load);
-  return memory.load = settings.loads == "new" || newest == 0 ? newest + 1 : newest;
+  for (const Json& peer : settings.peers) newest = std::max(newest, State(peer.dump()).load);
+  return state.load = settings.loads == "new" || newest == 0 ? newest + 1 : newest;
 }
 
-Batch Workshop::for_scratch(const Schema& columns, const Batch& batch) {
+Batch DatasetContext::for_scratch(const Schema& columns, const Batch& batch) {
   Batch rows = cut_loose(long_values_.put_aside(columns, batch), batch.byte_size());
   rows_ += static_cast<int64_t>(rows.rows);
   for (size_t i = 0; i < columns.size(); ++i) {
@@ -23,23 +24,23 @@ Batch Workshop::for_scratch(const Schema& columns, const Batch& batch) {
   return rows;
 }
 
-void Workshop::query(const std::string& select, const Schema& columns, const BatchVisitor& visit) {
+void DatasetContext::query(const std::string& select, const Schema& columns, const BatchVisitor& visit) {
   scratch->query(select, columns,
                  [&](const Batch& batch) { long_values_.bring_back(columns, batch, visit); });
 }
 
-bool Workshop::ask_for_backfill(std::string reason) {
+bool DatasetContext::ask_for_backfill(std::string reason) {
   if (!settings.backfills || settings.reload || settings.planning) return false;
   backfill = std::move(reason);
   return true;
 }
 
-void Workshop::after_commit() {
+void DatasetContext::after_commit() {
   long_values_.clear();
   rows_ = text_bytes_ = 0;
 }
 
-std::optional<Match> Workshop::match_for(const std::string& select, const Schema& columns) {
+std::optional<Match> DatasetContext::match_for(const std::string& select, const Schema& columns) {
   const auto most_bytes = static_cast<size_t>(context.own_memory_bytes() / 8);
   BatchBuilder rows(columns);
   scratch->query(select, columns, [&](const Batch& batch) {

@@ -1,4 +1,5 @@
-// What the parts of `apply` share.
+// What all parts of `apply` share while it serves one dataset: the settings, the state and the scratch
+// database.
 #pragma once
 
 #include <weir/component.hpp>
@@ -9,22 +10,22 @@
 
 namespace weir::apply {
 
-class Workshop {
+class DatasetContext {
  public:
-  explicit Workshop(const Setup& setup)
-      : context(setup.context), settings(setup.settings), memory(setup.checkpoint), scratch(context) {}
+  explicit DatasetContext(const Setup& setup)
+      : context(setup.context), settings(setup.settings), state(setup.checkpoint), scratch(context) {}
 
   // The number that this run's rows get under `loads`.
   int64_t take_load_number();
-  // In how many parts so many rows must go, for DuckDB to sort and join each in memory.
-  int64_t passes_for(int64_t rows, size_t columns, int64_t text_bytes_per_row = 0) const {
+  // In how many partitions so many rows must go, for DuckDB to sort and join each in memory.
+  int64_t partitions_for(int64_t rows, size_t columns, int64_t text_bytes_per_row = 0) const {
     const int64_t bytes_per_row = 400 + (40 * static_cast<int64_t>(columns)) + (6 * text_bytes_per_row);
     return 1 + (rows * bytes_per_row / context.own_memory_bytes());
   }
-  // Rows go into the scratch database by way of the first, and come out by the second.
+  // Rows must enter the scratch database through `for_scratch` and leave through `query`. See LongValues.
   Batch for_scratch(const Schema& columns, const Batch& batch);
   void query(const std::string& select, const Schema& columns, const BatchVisitor& visit);
-  // Of the rows that have gone there.
+  // The mean, of the rows that have entered it.
   int64_t text_bytes_per_row() const { return text_bytes_ / std::max<int64_t>(1, rows_); }
   void after_commit();
   // False if the host cannot make one, or is making it.
@@ -34,7 +35,7 @@ class Workshop {
 
   Context context;
   Settings settings;
-  Memory memory;
+  State state;
   duck::Scratch scratch;
 
   std::string backfill;            // Why one is needed.
@@ -44,7 +45,7 @@ class Workshop {
   LongValues long_values_{context};
   int64_t rows_ = 0;
   int64_t text_bytes_ = 0;
-  bool took_load_ = settings.resumed && memory.load > 0;
+  bool took_load_ = settings.resumed && state.load > 0;
 };
 
 }  // namespace weir::apply

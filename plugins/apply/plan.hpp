@@ -1,0 +1,95 @@
+// Decides how a commit is written. docs/internals/apply.md follows one batch through it.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace weir::apply {
+
+// All that the decision depends on.
+struct Facts {
+  // The settings, and the run.
+  bool merges = false;
+  bool soft_deletes = false;
+  bool ignores_deletes = false;
+  bool dated = false;  // A column dates the history.
+  bool truncates_backdated = false;
+  bool reload = false;
+  bool first_load = false;
+
+  // The tables.
+  bool has_history = false;
+  bool has_change_table = false;
+  bool has_journal = false;
+  bool logs_in_main = false;
+  bool marks_deletes = false;
+  bool replaces = false;  // The commit starts by clearing the main table.
+  bool tables_exist = false;
+  bool main_is_fresh = false;
+  bool history_is_fresh = false;
+  bool history_is_current = false;
+  bool fed_before = false;
+  bool feed_has_all_columns = false;
+
+  // The feed.
+  bool is_ordered = false;
+  bool unique_keys = false;
+  bool precedes_feed = false;  // See WEIR_FEED_PRECEDES.
+  bool may_repeat = false;
+  bool is_incomplete = false;  // See WEIR_FEED_INCOMPLETE.
+  bool has_sequences = false;
+  bool has_times = false;
+  bool has_old_keys = false;
+  bool has_unchanged_marks = false;
+  bool has_partial_rows = false;
+
+  // The commit so far.
+  bool went_direct = false;
+  bool has_spooled = false;
+  bool has_snapshots = false;
+  bool has_stored_snapshot = false;
+
+  // It is a reload that compares with the stored rows, and does not clear them.
+  bool reloads() const { return reload && !replaces && tables_exist; }
+  // History starts, or starts again, from the main table.
+  bool seeds() const { return has_history && !history_is_current; }
+  // A merge has to know the stored rows of the keys that it touches.
+  bool reads_stored_rows() const {
+    return has_history || has_change_table || has_journal || soft_deletes || has_partial_rows;
+  }
+  // Otherwise the open versions are exactly the main table's rows.
+  bool reads_main() const { return !has_history || reloads() || seeds() || marks_deletes; }
+};
+
+// Whether a merge can write each row as it comes, with no look at another row or at the stored ones.
+bool can_merge_directly(const Facts& facts);
+// Whether the last row of each key is all that counts, so that the rows can wait in memory.
+bool can_merge_in_memory(const Facts& facts);
+
+enum class Path : uint8_t {
+  direct,       // The rows have gone to the target already, so there is no step.
+  log,          // The rows are appended, with their operations.
+  last_change,  // The last change of each key is written, whatever is stored.
+  timeline,     // The changes are put in order with what is stored, and what differs is written.
+};
+
+class Commit;
+
+struct Step {
+  std::string_view name;  // Also that of its file in sql/.
+  bool is_wanted = true;
+  void (*run)(Commit&) = nullptr;  // Without one, the step is just the statements of its file.
+};
+
+struct Plan {
+  Path path = Path::direct;
+  std::vector<Step> first;
+  std::vector<Step> for_each_partition;
+  std::vector<Step> last;
+};
+
+// It has only the steps that are wanted.
+Plan plan_commit(const Facts& facts);
+
+}  // namespace weir::apply

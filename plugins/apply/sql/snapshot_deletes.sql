@@ -1,0 +1,53 @@
+-- Adds a delete for each key that was live when a snapshot began, and that the snapshot did not show.
+-- `seen` has the keys that the feed showed, also those of rejected rows and of rows marked unchanged.
+--
+-- Example, with begin = 2, end = 6, as_of = NULL, in_scope = true:
+--   stored_keys:  c0
+--                 1
+--                 2
+--   changes:      c0  arrival
+--                 3   1
+--                 1   5
+--   seen:         c0  arrival
+--                 3   1
+--                 1   5
+-- Result:
+--   changes:      c0  arrival  deleted  inferred
+--                 3   1        false    false
+--                 1   5        false    false
+--                 2   7        true     true
+--                 3   7        true     true
+
+-- name: inside
+FROM changes WHERE arrival BETWEEN {begin} AND {end}
+
+-- name: overrule
+-- A row that is marked unchanged overrules the rows of its key that came before it in the snapshot.
+DELETE FROM changes USING {seen} AS seen
+WHERE seen.unchanged AND {all key: changes.@ = seen.@}
+  AND changes.arrival >= {begin} AND changes.arrival < seen.arrival AND seen.arrival < {end}
+
+-- name: add
+INSERT INTO changes BY NAME
+WITH stored_live AS (
+  SELECT {key} FROM stored_keys
+  WHERE true
+    AND deleted_at IS NULL          -- #if marks_deletes
+    AND coalesce(scope, '') = ''    -- #if scope_is_empty
+), live AS (
+-- #if comes_first
+  FROM stored_live
+-- #else
+  SELECT {key}
+  FROM (SELECT {key}, -1 AS arrival, true AS inside FROM stored_live
+        UNION ALL
+        SELECT {key}, arrival, NOT deleted AND {in_scope} FROM changes WHERE arrival < {begin})
+  GROUP BY ALL
+  -- With sequences, the last to arrive need not be the one that counts. A delete too many does no harm.
+  HAVING bool_or(inside)            -- #if sequenced
+  HAVING arg_max(inside, arrival)   -- #if not sequenced
+-- #end
+)
+SELECT {key}, {inheriting: false AS inherits_@, false AS requires_@},
+       true AS deleted, 'D' AS op, {end} + 1 AS arrival, {as_of} AS time, false AS rekeyed, true AS inferred
+FROM live ANTI JOIN (FROM {seen} WHERE arrival BETWEEN {begin} AND {end}) USING ({key})

@@ -1,0 +1,41 @@
+-- Appends `logged` to a table of changes, less those that it holds already, which are in `held`. A change
+-- without a sequence gets one that sorts after all that are stored, and before the feed's next.
+--
+-- Example, with skips_held, has_key, last_sequence = 's1', numbered = 7, load = NULL:
+--   held:     c0  c1  op  seq
+--             1   a   I   s1
+--   logged:   c0  c1  op  seq  arrival
+--             1   a   I   s1   1
+--             2   b   I   -    3
+-- Result:
+--   appends:  c0  seq                     time
+--             2   s100000000000000000008  12:00
+
+-- name: sequences
+SELECT DISTINCT seq FROM logged WHERE seq IS NOT NULL
+
+-- name: appends
+WITH unheld AS (
+-- #if skips_held
+  -- A delete is told by its key alone.
+  FROM (SELECT *, struct_pack({key: @ := @}, {fed_values: @ := if(op <> 'D' OR NOT {has_key}, @, NULL)},
+                              deleted := op = 'D') AS content
+        FROM logged
+        QUALIFY seq IS NULL OR row_number() OVER (PARTITION BY seq, content ORDER BY arrival) = 1) AS l
+  ANTI JOIN (SELECT seq, struct_pack({key: @ := @}, {fed_values: @ := if(op <> 'D' OR NOT {has_key}, @, NULL)},
+                                     deleted := op = 'D') AS content
+             FROM held) AS h
+  ON l.content IS NOT DISTINCT FROM h.content AND (l.seq = h.seq OR ({skips_by_values} AND l.seq IS NULL))
+-- #else
+  FROM logged
+-- #end
+)
+SELECT {columns}, op, coalesce(time, {now}) AS time, {load} AS load,
+       coalesce(seq,
+                {last_sequence} || lpad(({numbered} + sum((seq IS NULL)::INT) OVER so_far)::VARCHAR, 20, '0')) AS seq
+FROM unheld
+WINDOW so_far AS (ORDER BY arrival ROWS UNBOUNDED PRECEDING)
+ORDER BY arrival
+
+-- name: totals
+SELECT max(seq), count(*) - count(seq) FROM logged

@@ -1,0 +1,37 @@
+// Turns the files in sql/ into DuckDB's statements. A file is SQL, with these additions:
+//
+//   -- name: upserts          starts the section that is called "FILE/upserts"
+//   {now}                     a variable: SQL text, or a flag as true or false
+//   {key}                     a list of columns, as their aliases: c0, c1. An empty list takes its comma
+//   along {key: s.@}                the pattern for each column: s.c0, s.c1 {all key: a.@ = b.@}      the
+//   same, joined with AND. {any ...} joins with OR
+//   @name, @differs(a, b)     in a pattern: the column's own name as a literal; whether a's value is not b's
+//   {version_start: time}     a function of some SQL
+//   SQL  -- #if a, not b      keeps the line only if that holds. A list holds if it has a column
+//   -- #if a, #else, #end     the same for several lines, each on a line of its own
+#pragma once
+
+#include <map>
+#include <variant>
+#include <weir/schema.hpp>
+
+namespace weir::apply {
+
+struct AliasedColumn {
+  Column column;
+  std::string alias;  // Its name in the scratch database.
+};
+using Aliases = std::vector<AliasedColumn>;
+
+using SqlFunction = std::function<std::string(const std::string&)>;
+using Variables = std::map<std::string, std::variant<bool, std::string, Aliases, SqlFunction>, std::less<>>;
+
+// By their names, without ".sql".
+const std::map<std::string_view, std::string_view>& sql_files();
+
+// The statements of one section of a file's text; "" is what precedes the first name. `own` overrides
+// `common`.
+std::vector<std::string> render(std::string_view text, std::string_view section, const Variables& common,
+                                const Variables& own = {});
+
+}  // namespace weir::apply
