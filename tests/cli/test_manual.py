@@ -265,3 +265,25 @@ def test_every_link_leads_somewhere():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.relative_to(ROOT)}: {path}#{anchor}")
     assert broken == []
+
+
+def test_the_batch_that_is_followed_through_apply(project):
+    page = "docs/internals/apply.md"
+    project.write(project.path, shown(page, "keep_temporary").replace("shop.duckdb", "out.duckdb"))
+    temporary = project.write("tmp/.keep", "").parent
+    (script,) = blocks(page, "sh")
+    for day, rows in enumerate(re.findall(r"printf '(.*)'", script), 1):
+        project.write("customers.csv", rows.replace("\\n", "\n"))
+        done = project.run(
+            "--now", f"2030-01-0{day}", "--log-level", "verbose", env={"TMPDIR": str(temporary)}
+        )
+    assert blocks(page, "text")[0] in done.err
+    kept = re.search(r"kept in (.*)", done.err)[1]
+    tables = re.findall(r"^\| `(\w+)`: (.*) \|\n.*\n((?:\|.*\n)+)", (ROOT / page).read_text(), re.M)
+    assert len(tables) == 4
+    for name, columns, rows in tables:
+        cells = ", ".join(
+            f"coalesce(substr({column}::VARCHAR, 1, 10), 'NULL')" for column in columns.split(" | ")
+        )
+        found = project.query(f"SELECT {cells} FROM '{kept}/*-{name}.parquet'")
+        assert sorted(f"| {' | '.join(row)} |" for row in found) == sorted(rows.splitlines())

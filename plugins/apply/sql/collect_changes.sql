@@ -1,6 +1,6 @@
 -- Makes `changes` of the spooled feed. Beside the data columns c0, c1... it has:
 --
---   arrival         the order in which it came: twice the row's number, plus one
+--   arrival         the order in which it came: twice the row's number in the spool, plus one
 --   op, seq, time   the operation, sequence and effective time that the feed gave, or NULL
 --   deleted         it is a delete
 --   rekeyed         it is half of a change of key, which is a delete just before an insert
