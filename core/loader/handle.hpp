@@ -3,8 +3,8 @@
 
 #include <weir/dataset.hpp>
 
+#include "core/loader/registry.hpp"
 #include "core/loader/services.hpp"
-#include "core/manifest/manifest.hpp"
 #include "core/support/cancellation.hpp"
 
 namespace weir::core {

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "core/loader/library.hpp"
-#include "core/manifest/problems.hpp"
 #include "core/support/crash.hpp"
 #include "core/support/names.hpp"
 

@@ -7,6 +7,8 @@
 #include <list>
 #include <map>
 
+#include "core/support/refusal.hpp"
+
 namespace weir::core {
 
 std::string kind_name(int32_t kind);
@@ -33,6 +35,12 @@ struct Component {
     const void* table = abi.extension != nullptr ? abi.extension(id) : nullptr;
     return table != nullptr ? std::optional(known_part(static_cast<const Api*>(table))) : std::nullopt;
   }
+};
+
+// A component, with the options that a manifest gives it.
+struct PluginUse {
+  const Component* component = nullptr;
+  Json options = Json::object();
 };
 
 class Registry {

@@ -1,7 +1,6 @@
 #include "core/manifest/manifest.hpp"
 
 #include "core/manifest/manifest_schema.hpp"
-#include "core/manifest/schedule_reader.hpp"
 #include "core/manifest/schema_check.hpp"
 #include "core/support/names.hpp"
 
@@ -37,7 +36,7 @@ class ManifestReader {
     }
     manifest_.timezone = "UTC";
     check_top_values(top);
-    manifest_.timetable = read_timetable(root_.find("schedule"), manifest_.timezone, problems_);
+    manifest_.schedule = read_schedule(root_.find("schedule"), manifest_.timezone, problems_);
     problems_.throw_if_any();
 
     manifest_.name = top.at("name");

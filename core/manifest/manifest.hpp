@@ -4,15 +4,9 @@
 #include <filesystem>
 
 #include "core/loader/registry.hpp"
-#include "core/manifest/node.hpp"
-#include "core/schedule/timetable.hpp"
+#include "core/manifest/schedule.hpp"
 
 namespace weir::core {
-
-struct PluginUse {
-  const Component* component = nullptr;
-  Json options = Json::object();
-};
 
 struct SourceEntry {
   std::string name;    // Empty, unless it is one of `sources`.
@@ -43,7 +37,7 @@ struct Outline {
   std::vector<std::string> tags;
   std::filesystem::path folder;
   std::string timezone;
-  Timetable timetable;
+  Schedule schedule;
   Json hooks;
   // Hashes of all that it says, and of its target.
   std::string version;

@@ -1,18 +1,11 @@
 // What is wrong with a manifest, all of it at once.
 #pragma once
 
-#include <weir/error.hpp>
-
-#include <string>
 #include <vector>
 
-namespace weir::core {
+#include "core/support/refusal.hpp"
 
-// Bad usage or a bad manifest: found before anything was written, and given exit status 2.
-class Refusal : public Error {
- public:
-  explicit Refusal(const std::string& message) : Error(WEIR_CONFIG, message) {}
-};
+namespace weir::core {
 
 struct Location {
   std::string file;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/loader/handle.hpp"
+#include "core/manifest/manifest.hpp"
 #include "core/plan/naming.hpp"
 #include "core/plan/state.hpp"
 

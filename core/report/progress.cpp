@@ -6,8 +6,6 @@
 #include <format>
 
 #include "core/report/text_table.hpp"
-#include "core/run/result.hpp"
-#include "core/support/log.hpp"
 
 namespace weir::core {
 namespace {
@@ -58,17 +56,17 @@ Json progress_json(const RunResult& run) {
 
 }  // namespace
 
-ProgressBar::ProgressBar(const RunResult& run, const std::function<void(const Json&)>& report) {
-  if (report) {
-    painter_ = std::jthread([&run, report](const std::stop_token& token) {
-      do {
-        report(progress_json(run));
-      } while (sleep_unless_stopped(token, std::chrono::milliseconds(500)));
-    });
-    return;
-  }
-  if (isatty(STDERR_FILENO) == 0 || run.datasets.empty()) return;
-  painter_ = std::jthread([&run](const std::stop_token& token) {
+std::jthread report_progress(const RunResult& run, const std::function<void(const Json&)>& report) {
+  return std::jthread([&run, report](const std::stop_token& token) {
+    do {
+      report(progress_json(run));
+    } while (sleep_unless_stopped(token, std::chrono::milliseconds(500)));
+  });
+}
+
+std::jthread show_progress_bar(const RunResult& run) {
+  if (isatty(STDERR_FILENO) == 0 || run.datasets.empty()) return {};
+  return std::jthread([&run](const std::stop_token& token) {
     while (sleep_unless_stopped(token, std::chrono::milliseconds(100))) {
       winsize terminal{};
       ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal);

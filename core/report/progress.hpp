@@ -1,22 +1,12 @@
-// A progress bar on stderr, for as long as it lives, if that is a terminal.
+// Shows a run's progress, until the thread that is returned is destroyed. For RunOptions::show_progress.
 #pragma once
 
-#include <weir/json.hpp>
-
-#include <functional>
-#include <thread>
+#include "core/engine/result.hpp"
 
 namespace weir::core {
 
-struct RunResult;
-
-class ProgressBar {
- public:
-  // If `report` is given, it gets the progress as JSON instead.
-  ProgressBar(const RunResult& run, const std::function<void(const Json&)>& report);
-
- private:
-  std::jthread painter_;
-};
+// On stderr, if that is a terminal.
+std::jthread show_progress_bar(const RunResult& run);
+std::jthread report_progress(const RunResult& run, const std::function<void(const Json&)>& report);
 
 }  // namespace weir::core

@@ -1,6 +1,6 @@
 #include "core/report/records.hpp"
 
-#include "core/run/control_tables.hpp"
+#include "core/engine/control_tables.hpp"
 #include "core/support/local_time.hpp"
 #include "core/support/secrets.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <format>
 
+#include "core/engine/job.hpp"
 #include "core/report/text_table.hpp"
-#include "core/run/job.hpp"
 #include "core/support/secrets.hpp"
 
 namespace weir::core {

@@ -1,7 +1,7 @@
 // The output of `run`, `plan` and `prepare`.
 #pragma once
 
-#include "core/run/result.hpp"
+#include "core/engine/result.hpp"
 
 namespace weir::core {
 

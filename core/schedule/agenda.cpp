@@ -10,22 +10,22 @@ namespace weir::core {
 namespace {
 
 bool comes_after(const Booking& booking, const std::string& name) {
-  return std::ranges::count(booking.timetable.after, name) > 0;
+  return std::ranges::count(booking.schedule.after, name) > 0;
 }
 
 // When the last of those before it succeeded, if all have since it last started.
 std::optional<int64_t> triggered_at(const Agenda& agenda, const Booking& booking) {
   std::optional<int64_t> time;
-  for (const auto& name : booking.timetable.after) {
+  for (const auto& name : booking.schedule.after) {
     const auto success = agenda.contains(name) ? agenda.at(name).last_success : std::nullopt;
     if (success <= booking.last_start) return std::nullopt;
-    time = std::max({time, success, booking.timetable.start});
+    time = std::max({time, success, booking.schedule.start});
   }
   return time;
 }
 
 bool leads_back(const Agenda& agenda, std::vector<std::string>& path, std::set<std::string>& seen) {
-  for (const auto& name : agenda.at(path.back()).timetable.after) {
+  for (const auto& name : agenda.at(path.back()).schedule.after) {
     path.push_back(name);
     if (name == path.front() ||
         (agenda.contains(name) && seen.insert(name).second && leads_back(agenda, path, seen)))
@@ -40,8 +40,8 @@ bool leads_back(const Agenda& agenda, std::vector<std::string>& path, std::set<s
 std::optional<int64_t> due_at(const Agenda& agenda, const std::string& name) {
   const Booking& booking = agenda.at(name);
   if (!booking.usable) return std::nullopt;
-  const auto timed = booking.last_start ? booking.timetable.next_after(*booking.last_start)
-                                        : booking.timetable.first(booking.known_since);
+  const auto timed = booking.last_start ? booking.schedule.next_after(*booking.last_start)
+                                        : booking.schedule.first(booking.known_since);
   const auto triggered = triggered_at(agenda, booking);
   return timed && triggered ? std::min(timed, triggered) : std::max(timed, triggered);
 }
@@ -77,7 +77,7 @@ std::string fault_in_order(const Agenda& agenda, const std::string& name, bool c
   if (leads_back(agenda, path, seen)) return "schedule.after: a cycle: " + join(path, " after ");
   std::vector<std::string> known;
   for (const auto& entry : agenda) known.push_back(entry.first);
-  for (const auto& earlier : agenda.at(name).timetable.after) {
+  for (const auto& earlier : agenda.at(name).schedule.after) {
     if (complete && !agenda.contains(earlier))
       return "schedule.after: no pipeline here is named " + shown(earlier) + suggestion(earlier, known);
   }

@@ -3,12 +3,12 @@
 
 #include <map>
 
-#include "core/schedule/timetable.hpp"
+#include "core/manifest/schedule.hpp"
 
 namespace weir::core {
 
 struct Booking {
-  Timetable timetable;
+  Schedule schedule;
   std::string lock;  // Pipelines with the same one, unless it is empty, take turns.
   bool usable = true;
   bool busy = false;

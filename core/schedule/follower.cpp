@@ -1,5 +1,5 @@
 #include "core/schedule/follower.hpp"
-#include "core/manifest/problems.hpp"
+
 #include "core/support/log.hpp"
 
 namespace weir::core {
@@ -52,9 +52,8 @@ std::optional<Json> Follower::poll(Registry& registry, const Cancellation& stop)
       return one.error && one.plan->fingerprint.is_null();
     };
     if (turn.reads_whole) {
-      const auto next = manifest_.timetable.next_after(result->started_at);
-      const auto wait =
-          next ? std::chrono::microseconds(*next - result->started_at) : Timetable::usual_period;
+      const auto next = manifest_.schedule.next_after(result->started_at);
+      const auto wait = next ? std::chrono::microseconds(*next - result->started_at) : Schedule::usual_period;
       whole_reads_due_ = start + (std::ranges::any_of(result->datasets, failed_whole_read)
                                       ? std::min<Clock::duration>(wait, record_every)
                                       : wait);

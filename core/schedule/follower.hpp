@@ -1,7 +1,7 @@
 // Keeps one pipeline up to date, by running it again and again. Between runs it holds no connection.
 #pragma once
 
-#include "core/run/runner.hpp"
+#include "core/engine/runner.hpp"
 
 namespace weir::core {
 

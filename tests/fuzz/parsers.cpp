@@ -1,7 +1,7 @@
 #include "tests/fuzz/parsers.hpp"
 
+#include "core/manifest/cron.hpp"
 #include "core/plan/state.hpp"
-#include "core/schedule/cron.hpp"
 #include "plugins/lib/iceberg/avro.hpp"
 #include "plugins/postgres/copy_format.hpp"
 #include "plugins/postgres/pgoutput.hpp"

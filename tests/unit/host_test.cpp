@@ -3,8 +3,8 @@
 
 #include <fnmatch.h>
 
+#include "core/engine/queue.hpp"
 #include "core/plan/naming.hpp"
-#include "core/run/queue.hpp"
 #include "core/support/names.hpp"
 #include "core/support/secrets.hpp"
 

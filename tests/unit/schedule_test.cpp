@@ -15,16 +15,16 @@ using Lines = std::vector<std::string>;
 int64_t utc(const std::string& text) { return parse_instant(text, "UTC").value(); }
 std::string minute_of(int64_t instant) { return format_timestamp(instant, false).substr(5, 11); }
 
-Lines next_times(const Timetable& timetable, const std::string& from, size_t count) {
+Lines next_times(const Schedule& schedule, const std::string& from, size_t count) {
   Lines times;
   for (int64_t time = utc(from); times.size() < count;) {
-    time = timetable.next_after(time).value();
+    time = schedule.next_after(time).value();
     times.push_back(minute_of(time));
   }
   return times;
 }
 
-Timetable by_cron(const char* text, const char* zone = "UTC") { return {.cron = Cron(text), .zone = zone}; }
+Schedule by_cron(const char* text, const char* zone = "UTC") { return {.cron = Cron(text), .zone = zone}; }
 
 // A server on a clock that jumps a minute at a time.
 struct Simulation {
@@ -67,11 +67,11 @@ TEST_CASE("cron's lists, ranges, steps and names") {
 }
 
 TEST_CASE("a daily run comes once on the days when the clocks change") {
-  const Timetable daily{
+  const Schedule daily{
       .every = 24h, .start = parse_instant("2030-01-01 02:30", "Europe/Oslo"), .zone = "Europe/Oslo"};
-  for (const Timetable& timetable : {by_cron("30 2 * * *", "Europe/Oslo"), daily}) {
-    CHECK(next_times(timetable, "2030-03-30", 3) == Lines{"03-30 01:30", "03-31 01:00", "04-01 00:30"});
-    CHECK(next_times(timetable, "2030-10-26", 3) == Lines{"10-26 00:30", "10-27 00:30", "10-28 01:30"});
+  for (const Schedule& schedule : {by_cron("30 2 * * *", "Europe/Oslo"), daily}) {
+    CHECK(next_times(schedule, "2030-03-30", 3) == Lines{"03-30 01:30", "03-31 01:00", "04-01 00:30"});
+    CHECK(next_times(schedule, "2030-10-26", 3) == Lines{"10-26 00:30", "10-27 00:30", "10-28 01:30"});
   }
 }
 
@@ -89,15 +89,15 @@ TEST_CASE("a quarter-hourly cron keeps its pace through every change of the cloc
 
 TEST_CASE("nothing runs before its start, from which `every` counts") {
   Simulation server;
-  server.agenda["a"].timetable = {.every = 1h, .start = utc("2030-01-01 00:40")};
-  server.agenda["b"].timetable = {.cron = Cron("@hourly"), .start = utc("2030-01-01 02:00")};
-  server.agenda["c"].timetable = {.every = 2h};
+  server.agenda["a"].schedule = {.every = 1h, .start = utc("2030-01-01 00:40")};
+  server.agenda["b"].schedule = {.cron = Cron("@hourly"), .start = utc("2030-01-01 02:00")};
+  server.agenda["c"].schedule = {.every = 2h};
   CHECK(server.play(125) == Lines{"c 00:00", "a 00:40", "a 01:40", "b 02:00", "c 02:00"});
 }
 
 TEST_CASE("downtime, and a run that overstays, each lead to one catch-up run") {
   Simulation server;
-  server.agenda["a"] = {.timetable = by_cron("30 * * * *"), .last_start = utc("2029-12-20")};
+  server.agenda["a"] = {.schedule = by_cron("30 * * * *"), .last_start = utc("2029-12-20")};
   CHECK(server.play(60) == Lines{"a 00:00", "a 00:30"});
   server.minutes["a"] = 200;
   CHECK(server.play(230) == Lines{"a 01:30"});
@@ -108,9 +108,9 @@ TEST_CASE("downtime, and a run that overstays, each lead to one catch-up run") {
 
 TEST_CASE("a pipeline runs when all before it have succeeded, and never beside them") {
   Simulation server;
-  server.agenda["a"].timetable = {.every = 10min};
-  server.agenda["b"].timetable = {.every = 20min};
-  server.agenda["mart"].timetable = {.after = {"a", "b"}};
+  server.agenda["a"].schedule = {.every = 10min};
+  server.agenda["b"].schedule = {.every = 20min};
+  server.agenda["mart"].schedule = {.after = {"a", "b"}};
   server.minutes = {{"b", 3}, {"mart", 9}};
   CHECK(server.play(20) == Lines{"a 00:00", "b 00:00", "mart 00:03", "a 00:12"});
   server.failing = {"b"};
@@ -119,21 +119,21 @@ TEST_CASE("a pipeline runs when all before it have succeeded, and never beside t
 
 TEST_CASE("a pipeline that is always late lets those after it run") {
   Simulation server;
-  server.agenda["a"].timetable = {.every = 1s};
-  server.agenda["mart"].timetable = {.after = {"a"}};
+  server.agenda["a"].schedule = {.every = 1s};
+  server.agenda["mart"].schedule = {.after = {"a"}};
   CHECK(server.play(4) == Lines{"a 00:00", "mart 00:01", "a 00:02", "mart 00:03"});
 }
 
 TEST_CASE("pipelines of one file take turns") {
   Simulation server;
-  for (const char* name : {"a", "b"}) server.agenda[name] = {.timetable = {.every = 1min}, .lock = "file"};
+  for (const char* name : {"a", "b"}) server.agenda[name] = {.schedule = {.every = 1min}, .lock = "file"};
   CHECK(server.play(4) == Lines{"a 00:00", "b 00:01", "a 00:02", "b 00:03"});
 }
 
 TEST_CASE("cycles and unknown names are faults of their own pipelines") {
   Agenda agenda;
   for (const auto& [name, earlier] : {std::pair{"a", "b"}, {"b", "a"}, {"c", "a"}, {"d", "e"}})
-    agenda[name].timetable.after = {earlier};
+    agenda[name].schedule.after = {earlier};
   CHECK(fault_in_order(agenda, "a", true) == "schedule.after: a cycle: a after b after a");
   CHECK(fault_in_order(agenda, "c", true).empty());
   CHECK(fault_in_order(agenda, "d", true).find("no pipeline here is named 'e'") != std::string::npos);

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <weir/source.hpp>
 
-#include "core/run/runner.hpp"
+#include "core/engine/runner.hpp"
 
 namespace weir::conformance {
 namespace {

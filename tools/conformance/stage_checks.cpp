@@ -1,6 +1,6 @@
 // Checks of detectors and transforms.
+#include "core/engine/job.hpp"
 #include "core/plan/planner.hpp"
-#include "core/run/job.hpp"
 #include "tools/conformance/check.hpp"
 #include "tools/conformance/workload.hpp"
 

@@ -1,8 +1,9 @@
 // copy: a load without a manifest.
 #include <unistd.h>
 
+#include "core/engine/runner.hpp"
+#include "core/report/progress.hpp"
 #include "core/report/run_report.hpp"
-#include "core/run/runner.hpp"
 #include "core/support/log.hpp"
 #include "tools/weir/endpoint.hpp"
 
@@ -93,8 +94,9 @@ int copy(Invocation& invocation) {
   if (table) datasets.front()["table"] = literally(*table);
   settings["datasets"] = datasets;
 
-  const Json result = core::to_json(*core::run_pipeline(
-      *invocation.open(manifest_of(settings, invocation), core::Access::write), {}, {.reload = !appends}));
+  const Json result = core::to_json(
+      *core::run_pipeline(*invocation.open(manifest_of(settings, invocation), core::Access::write), {},
+                          {.reload = !appends, .show_progress = core::show_progress_bar}));
   if (result.dump().find("'adopt: true'") != std::string::npos)
     core::log(WEIR_LOG_INFO, "for a copy, --force stands for 'adopt: true'");
   if (file && result.at("status") == "ok") file->move_into_place(*table);

@@ -1,8 +1,8 @@
 #include "tools/weir/crash_report.hpp"
 
+#include "core/engine/notification.hpp"
+#include "core/engine/run_record.hpp"
 #include "core/report/run_report.hpp"
-#include "core/run/notification.hpp"
-#include "core/run/run_record.hpp"
 #include "core/support/log.hpp"
 
 namespace weir::cli {

@@ -4,9 +4,9 @@
 #include <iostream>
 #include <ranges>
 
+#include "core/engine/control_tables.hpp"
 #include "core/plan/target_id.hpp"
 #include "core/report/text_table.hpp"
-#include "core/run/control_tables.hpp"
 #include "tools/weir/command.hpp"
 
 namespace weir::cli {

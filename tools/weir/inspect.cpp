@@ -33,7 +33,7 @@ int validate(Invocation& invocation) {
   core::Agenda agenda;
   for (size_t i = 0; i < invocation.operands().size(); ++i) {
     const auto manifest = invocation.manifest(i);
-    agenda[manifest.name].timetable = manifest.timetable;
+    agenda[manifest.name].schedule = manifest.schedule;
     if (const std::string fault = core::fault_in_order(agenda, manifest.name, false); !fault.empty())
       throw core::Refusal(invocation.operands()[i] + ": " + fault);
     invocation.print({{"pipeline", manifest.name},

@@ -1,7 +1,7 @@
 // maintain: tidies the pipeline's tables, and builds the indexes that were deferred.
+#include "core/engine/control_tables.hpp"
 #include "core/plan/rules.hpp"
 #include "core/report/text_table.hpp"
-#include "core/run/control_tables.hpp"
 #include "core/support/log.hpp"
 #include "core/support/secrets.hpp"
 #include "tools/weir/command.hpp"

@@ -1,8 +1,8 @@
 // preview and profile: flows that end on the screen.
 
+#include "core/engine/job.hpp"
 #include "core/plan/planner.hpp"
 #include "core/report/text_table.hpp"
-#include "core/run/job.hpp"
 #include "core/support/log.hpp"
 #include "core/support/names.hpp"
 #include "tools/weir/command.hpp"

@@ -1,7 +1,7 @@
 // run, plan and prepare.
-#include "core/manifest/node.hpp"
+#include "core/engine/notification.hpp"
+#include "core/report/progress.hpp"
 #include "core/report/run_report.hpp"
-#include "core/run/notification.hpp"
 #include "core/schedule/follower.hpp"
 #include "core/support/local_time.hpp"
 #include "core/support/log.hpp"
@@ -11,7 +11,9 @@ namespace weir::cli {
 namespace {
 
 core::RunOptions run_options(const Invocation& invocation, const core::Manifest& manifest) {
-  core::RunOptions options{.reload = invocation.has("reload"), .force = invocation.has("force")};
+  core::RunOptions options{.reload = invocation.has("reload"),
+                           .force = invocation.has("force"),
+                           .show_progress = core::show_progress_bar};
   if (const auto now = invocation.value("now")) {
     const auto instant = core::parse_instant(*now, manifest.timezone);
     if (!instant)
@@ -20,7 +22,10 @@ core::RunOptions run_options(const Invocation& invocation, const core::Manifest&
   }
   if (invocation.has("progress")) {
     if (!invocation.has("json")) throw core::Refusal("--progress needs --json");
-    options.on_progress = [&invocation](const Json& progress) { invocation.print(progress, ""); };
+    options.show_progress = [&invocation](const core::RunResult& run) {
+      return core::report_progress(run,
+                                   [&invocation](const Json& progress) { invocation.print(progress, ""); });
+    };
   }
   if (const auto range = invocation.value("range")) {
     const size_t dots = range->find("..");

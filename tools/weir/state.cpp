@@ -1,8 +1,8 @@
 // state show, state set and state accept.
 #include <fstream>
 
+#include "core/engine/runner.hpp"
 #include "core/report/text_table.hpp"
-#include "core/run/runner.hpp"
 #include "core/support/names.hpp"
 #include "tools/weir/command.hpp"
 

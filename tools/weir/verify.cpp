@@ -1,7 +1,8 @@
 // verify: compares source and target, and mends the target.
+#include "core/engine/runner.hpp"
+#include "core/engine/verification.hpp"
+#include "core/report/progress.hpp"
 #include "core/report/verify_report.hpp"
-#include "core/run/runner.hpp"
-#include "core/run/verification.hpp"
 #include "core/support/log.hpp"
 #include "core/support/secrets.hpp"
 #include "tools/weir/command.hpp"
@@ -42,7 +43,10 @@ void repair(Invocation& invocation, const std::vector<Finding*>& findings) {
   for (const Finding* finding : findings) filter.exactly.merge(std::set(finding->filter.exactly));
   const auto session = invocation.open(invocation.manifest(), core::Access::write);
   const auto run = core::run_pipeline(*session, filter,
-                                      {.reload = true, .repair = true, .force = invocation.has("force")});
+                                      {.reload = true,
+                                       .repair = true,
+                                       .force = invocation.has("force"),
+                                       .show_progress = core::show_progress_bar});
   for (Finding* finding : findings) {
     const auto result = std::ranges::find_if(run->datasets, [&](const core::DatasetResult& one) {
       return finding->filter.exactly.contains(one.plan->name);

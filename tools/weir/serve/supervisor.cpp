@@ -1,9 +1,9 @@
 #include "tools/weir/serve/supervisor.hpp"
 
+#include "core/engine/notification.hpp"
 #include "core/loader/library.hpp"
 #include "core/report/records.hpp"
 #include "core/report/run_report.hpp"
-#include "core/run/notification.hpp"
 #include "core/support/log.hpp"
 #include "core/support/program.hpp"
 #include "core/support/secrets.hpp"
@@ -35,13 +35,13 @@ void Supervisor::read_outlines() {
         served.booking = {};
         served.status = Json::object();
       }
-      if (outline.timetable.text != served.outline.timetable.text || served.booking.known_since == 0)
+      if (outline.schedule.text != served.outline.schedule.text || served.booking.known_since == 0)
         served.booking.known_since = now_micros();
       if (outline.version != served.outline.version) {
         served.booking.lock = outline.target_version;
         served.inspection_due = 0;
       }
-      served.booking.timetable = outline.timetable;
+      served.booking.schedule = outline.schedule;
       served.outline = std::move(outline);
       served.outline_fault.clear();
     } catch (const std::exception& error) {

@@ -3,8 +3,8 @@
 #include <httplib.h>
 #include <weir/values.hpp>
 
-#include "core/manifest/problems.hpp"
 #include "core/support/cancellation.hpp"
+#include "core/support/refusal.hpp"
 
 namespace weir::cli {
 namespace {

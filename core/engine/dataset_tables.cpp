@@ -1,0 +1,134 @@
+#include "core/engine/dataset_tables.hpp"
+
+#include "core/support/names.hpp"
+
+namespace weir::core {
+
+DatasetTables::DatasetTables(Session& session, const DatasetPlan& plan, TargetHandle& target,
+                             const DatasetState& state)
+    : session_(session), plan_(plan), target_(target), names_(session.naming(), state.column_names) {}
+
+const std::optional<Schema>& DatasetTables::stored(const std::string& role) {
+  if (const auto found = stored_.find(role); found != stored_.end()) return found->second;
+  const Table table = table_for(role);
+  auto columns = target_.describe(table);
+  if (columns && !session_.find_owned(table) && plan_.settings.at("adopt") == false) {
+    const auto scopes = target_.load_scopes(plan_.scope());
+    if (!scopes.empty() &&
+        std::ranges::count(parse_state(scopes.front()).tables, table, &OwnedTable::table) > 0)
+      throw stale_state_error();
+    throw config_error("the table " + table.full_name() +
+                       " exists, and this pipeline did not make it; set 'adopt: true' to take it over, or "
+                       "choose another 'table'");
+  }
+  return stored_[role] = std::move(columns);
+}
+
+std::optional<Schema> DatasetTables::describe(const std::string& role, const Schema& expected) {
+  const std::scoped_lock lock(mutex_);
+  if (!is_pattern(role)) {
+    const Table other = table_for(role);
+    const auto planned = session_.planned_columns(other);
+    return planned ? planned : target_.describe(other);
+  }
+  const auto& columns = stored(role);
+  return columns ? std::optional(names_.from_target(*columns, expected)) : std::nullopt;
+}
+
+Schema DatasetTables::map_types(const Schema& columns) {
+  const std::scoped_lock lock(mutex_);
+  return target_.map_types(columns);
+}
+
+void DatasetTables::scan(const std::string& role, const Schema& columns, std::optional<Match> match,
+                         const BatchVisitor& visit) {
+  const std::scoped_lock lock(mutex_);
+  if (!target_.component().extension<WeirScan>(WEIR_SCAN)) {
+    throw config_error("the " + target_.component().title() +
+                       " cannot read its tables back, which this dataset's settings need");
+  }
+  if (!is_pattern(role)) {
+    if (target_.describe(table_for(role))) target_.scan(table_for(role), columns, match, visit);
+    return;
+  }
+  if (!stored(role) || (match && match->rows.rows == 0)) return;
+  if (touched_.contains(role)) throw bug_error("it scanned a table after a write to it");
+  if (match) match->columns = names_.to_target(match->columns);
+  target_.scan(table_for(role), names_.to_target(columns), match, visit);
+}
+
+RowCount DatasetTables::count(const std::string& role, const Json& where, const std::string& summed) {
+  const std::scoped_lock lock(mutex_);
+  if (touched_.contains(role)) throw bug_error("it counted a table's rows after a write to it");
+  const auto columns = is_pattern(role) ? stored(role) : target_.describe(table_for(role));
+  const auto name_of = [&](const std::string& name) {
+    return is_pattern(role) && !name.empty() ? names_.to_target(name) : name;
+  };
+  Json named = Json::object();
+  for (const auto& [name, value] : where.items()) named[name_of(name)] = value;
+  return columns ? target_.count(table_for(role), *columns, named, name_of(summed)) : RowCount();
+}
+
+void DatasetTables::claim(const std::string& role) {
+  if (claimed_.contains(role)) return;
+  const Table table = table_for(role);
+  const auto owned = session_.find_owned(table);
+  const bool adopted = stored(role).has_value() && (!owned || owned->adopted);
+  claimed_[role] = {role, table, role == main_role ? plan_.main.wanted : table.name, adopted};
+  if (owned) claimed_[role].key = owned->key;
+}
+
+void DatasetTables::in_transaction(const std::function<void(TargetHandle&)>& write) {
+  const std::scoped_lock lock(mutex_);
+  written_ = true;
+  target_.begin();
+  write(target_);
+}
+
+void DatasetTables::perform(const Event& event) {
+  const std::scoped_lock lock(mutex_);
+  claim(event.table);
+  touched_.insert(event.table);
+  Table table = table_for(event.table);
+  in_transaction([&](TargetHandle& target) {
+    if (event.kind == WEIR_EVENT_TABLE) {
+      table.flags = event.flags;
+      const Schema columns = names_.to_target(event.schema);
+      claimed_.at(event.table).key = columns.key().names();
+      target.prepare(table, columns);
+    } else if (event.kind == WEIR_EVENT_VIEW) {
+      target.make_latest_view(table, plan_.main.table, names_.to_target(event.scope_column));
+    } else {
+      target.write(table, static_cast<int32_t>(event.flags), names_.to_target(event.schema), event.batch);
+    }
+  });
+}
+
+void DatasetTables::after_commit() {
+  const std::scoped_lock lock(mutex_);
+  written_ = false;
+  touched_.clear();
+  stored_.clear();
+}
+
+void DatasetTables::record_in(DatasetState& state) {
+  const std::scoped_lock lock(mutex_);
+  // A table that was adopted as it is, with nothing to write, is the pipeline's too.
+  for (const auto& [role, columns] : stored_) {
+    if (columns) claim(role);
+  }
+  for (const auto& [role, owned] : claimed_) {
+    const auto same = std::ranges::find_if(state.tables, [&](const OwnedTable& one) {
+      return session_.naming().identity(one.table) == session_.naming().identity(owned.table);
+    });
+    (same != state.tables.end() ? *same : state.tables.emplace_back()) = owned;
+  }
+  state.column_names = names_.to_store();
+}
+
+std::string DatasetTables::column_name(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  return names_.to_target(name);
+}
+
+}  // namespace weir::core

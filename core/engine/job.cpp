@@ -1,0 +1,241 @@
+#include "core/engine/job.hpp"
+
+#include "core/engine/recount.hpp"
+#include "core/support/local_time.hpp"
+#include "core/support/log.hpp"
+
+namespace weir::core {
+
+Job::Job(Session& session, TargetHandle& target, const DatasetPlan& plan, Start start, RunOptions options,
+         DatasetResult& result)
+    : session_(session),
+      target_(target),
+      plan_(plan),
+      start_(std::move(start)),
+      options_(std::move(options)),
+      result_(result),
+      label_(session.manifest().name + ": " + plan.label()) {
+  if (!options_.continues) {
+    result_.reload_reason = start_.reload_reason;
+    result_.backfills = start_.backfills;
+  }
+  result_.was_loaded = start_.state.loaded;
+  choose_stages();
+  if (options_.mode == Mode::run && start_.state.generation > 0) load_entries();
+}
+
+void Job::choose_stages() {
+  stages_ = stages_of(plan_);
+  stages_.push_back({"apply", {&session_.registry().find(WEIR_TRANSFORM, "apply"), Json::object()}});
+  // What a component that is gone had stored would be stale if it came back.
+  Json kept = Json::object();
+  const auto keep = [&](const std::string& component) {
+    if (start_.state.checkpoints.contains(component))
+      kept[component] = start_.state.checkpoints.at(component);
+  };
+  if (plan_.follows_source()) keep(plan_.source_component());
+  for (const StageSpec& stage : stages_) keep(stage.id);
+  const std::string reading = start_.state.reading_component();
+  start_.clear_entries = start_.clear_entries || (!reading.empty() && !kept.contains(reading));
+  if (kept.size() != start_.state.checkpoints.size()) start_.state.checkpoints = kept;
+}
+
+void Job::load_entries() {
+  entries_ = stored_entries(target_, plan_, [&](const std::string& component) {
+    return !start_.clear_entries || component == RejectLog::component ||
+           (start_.reads_again && component == plan_.source_component());
+  });
+}
+
+std::optional<std::chrono::microseconds> Job::commit_every() const {
+  const Manifest& manifest = session_.manifest();
+
+  if (start_.reload || plan_.truncates_history() || manifest.debugs("stop_after_staging"))
+    return std::nullopt;
+  if (options_.poll) return manifest.poll_every();
+  // A log or a tap may take hours, or never end.
+  return plan_.group().empty() ? manifest.commit_every
+                               : manifest.commit_every.value_or(std::chrono::minutes(1));
+}
+
+// The source cannot give them again, so a reload keeps them.
+bool Job::keeps_deleted_rows() const {
+  return plan_.settings.at("deletes") != "hard" && plan_.settings.at("write") == "merge" &&
+         !options_.erases();
+}
+
+uint32_t Job::selection_flags() const {
+  if (options_.continues)
+    return is_count_due(session_.manifest(), plan_, start_.state, options_.now) ? WEIR_SELECTION_COUNTED : 0U;
+  if (!start_.reads_again) return 0;
+  return WEIR_SELECTION_AGAIN | (start_.reload && !options_.repair ? WEIR_SELECTION_RETYPES : 0U);
+}
+
+std::string Job::settings_for_stages() {
+  Json settings = stage_settings(session_, plan_, options_);
+  settings["run"]["reload"] = start_.reload;
+  settings["run"]["repair"] =
+      options_.repair || (start_.reload && (start_.backfills || keeps_deleted_rows()));
+  settings["run"]["may_be_archive"] = start_.state.may_be_archive;
+  settings["run"]["loaded"] = start_.state.loaded || (start_.adopts && !start_.restarts);
+  settings["run"]["first_load"] = start_.in_ranges;
+  settings["run"]["resumed"] = start_.in_ranges && start_.state.partial;
+  settings["run"]["peers"] = Json::array();
+  for (const DatasetState* peer : peers_of(session_, plan_))
+    settings["run"]["peers"].push_back(peer->checkpoints.value("apply", Json::object()));
+  return settings.dump();
+}
+
+void Job::open(SourceHandle& source, const Relay* relay) {
+  for (StageSpec& stage : stages_) {
+    stage.checkpoint = start_.state.checkpoint(stage.id);
+    stage.entries = &entries_[stage.id];
+  }
+  tables_.emplace(session_, plan_, target_, start_.state);
+  flow_.emplace(session_, FlowSpec{label_, settings_for_stages(), stages_, text_list(plan_.settings, "key"),
+                                   &*tables_, relay});
+  reader_.emplace(
+      plan_, source, *flow_,
+      ReadSettings{.checkpoint = start_.state.checkpoint(plan_.source_component()),
+                   .entries = &entries_[plan_.source_component()],
+                   .max_parts = options_.max_parts,
+                   .feed_flags = start_.restarts ? WEIR_FEED_REPEATS : 0U,
+                   .selection_flags = selection_flags(),
+                   .first_load = relay == nullptr && options_.mode == Mode::run && plan_.loads_alone(),
+                   .in_ranges = start_.in_ranges
+                                    ? std::optional(start_.state.partial.value_or(PartialLoad()).checkpoint)
+                                    : std::nullopt,
+                   .commit_every = commit_every()},
+      result_.read);
+  writer_.emplace(session_, plan_, *tables_, start_, options_.mode, options_.run_id, entries_, result_);
+}
+
+void Job::run_alone(SourceHandle& source) {
+  open(source);
+  const Handle::Assignment source_assignment(source, label_, flow_->cancellation());
+  const Handle::Assignment target_assignment(target_, label_, flow_->cancellation());
+  try {
+    flow_->run([&] { options_.mode == Mode::run ? reader_->read_all() : reader_->send_schema_only(); },
+               [&](const Event& event, const Commit* commit) {
+                 writer_->consume(event, commit);
+                 if (commit == nullptr) return;
+                 commit_together(target_, {&*writer_});
+                 if (writer_->advances()) reader_->note_committed(*commit);
+               });
+  } catch (...) {
+    target_.abort();
+    throw;
+  }
+  reader_->tell_committed();
+  if (options_.mode != Mode::run) report_columns();
+}
+
+std::optional<Scope> Job::judge_source_count() {
+  if (!reader_->counted_rows() || !writer_->advances()) return std::nullopt;
+  DatasetState state = writer_->state();
+  judge_count(state, plan_, *tables_, *reader_->counted_rows(), options_.now);
+  if (!state.backfill.empty()) result_.read.stale = true;
+  return state.to_scope();
+}
+
+void Job::report_columns() {
+  const Schema columns = flow_->final_input().data();
+  Schema stored = tables_->map_types(columns);
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const std::string native = stored[i].meta(WEIR_META_NATIVE);
+    result_.columns.push_back({columns[i], tables_->column_name(columns[i].name),
+                               native.empty() ? type_name(stored[i].type) : native});
+    stored[i].name = result_.columns.back().target_name;
+  }
+  if (options_.mode == Mode::plan) session_.set_planned_columns(plan_.main.table, stored);
+}
+
+void run_job(Session& session, Connections& connections, const DatasetPlan& plan, const Turn& turn,
+             RunOptions options, DatasetResult& result) {
+  const std::string label = session.manifest().name + ": " + plan.label();
+  const bool member = options.mode == Mode::run && !plan.group().empty();
+  if (member && !plan.loads_alone()) return;
+  // A reload forgets the columns too, but that must not hide its refusal.
+  if (plan.waits() && !(options.reload && session.state_of(plan.name, plan.source->name).consumed())) {
+    log(WEIR_LOG_INFO, label + ": waiting: the source has nothing whole to read yet");
+    return;
+  }
+  // The run is not done with the dataset until its group has been read.
+  if (member) options.run_id += " first load";
+  TargetHandle& target = connections.target();
+  std::optional<Job> job;
+  {
+    const Handle::Assignment assignment(target, label, session.cancellation());
+    settle_last_attempt(target, result);
+    auto start = find_start(session, target, plan, turn, options);
+    if (!start ||
+        (member && !start->state.partial && !start->state.checkpoint(plan.source_component()).empty()))
+      return;
+    job.emplace(session, target, plan, std::move(*start), options, result);
+  }
+  job->run_alone(connections.source(*plan.source));
+}
+
+std::map<std::string, EntryStore> stored_entries(TargetHandle& target, const DatasetPlan& plan,
+                                                 const std::function<bool(const std::string&)>& is_wanted) {
+  std::map<std::string, std::vector<std::pair<std::string, std::string>>> by_component;
+  target.load_entries(plan.scope(), [&](std::string_view key, const char* value) {
+    const size_t slash = key.find('/');
+    const std::string component(key.substr(0, slash));
+    if (is_wanted(component)) by_component[component].emplace_back(key.substr(slash + 1), value);
+  });
+  std::map<std::string, EntryStore> entries;
+  for (auto& [component, stored] : by_component) entries.try_emplace(component, std::move(stored));
+  return entries;
+}
+
+Json stage_settings(const Session& session, const DatasetPlan& plan, const RunOptions& options) {
+  const std::string& timezone = session.manifest().timezone;
+  Json settings = plan.settings;
+  // They hold other plugins' options, and so perhaps their secrets.
+  for (const char* other : {"source", "target", "detect", "transform"}) settings.erase(other);
+  settings["run"] = {
+      {"dataset", plan.name},
+      {"source", plan.source->name},
+      {"now", options.now},
+      {"timezone", timezone},
+      {"reload", false},
+      {"repair", options.repair},
+      {"loaded", false},
+      {"first_load", false},
+      {"resumed", false},
+      {"range", options.range ? Json::array({options.range->first, options.range->second}) : Json()},
+      {"force", options.force},
+      {"planning", options.mode != Mode::run},
+      {"incremental", !plan.fingerprint.is_null()},
+      {"shared", plan.shared},
+      {"target_clears", session.manifest().target.component->can(WEIR_TARGET_CLEAR)},
+      {"target_scans", session.manifest().target.component->extension<WeirScan>(WEIR_SCAN).has_value()},
+      {"transformed", !plan.transforms.empty()},
+      {"takes_changes",
+       std::ranges::all_of(plan.transforms,
+                           [](const PluginUse& step) { return step.component->can(WEIR_STAGE_CHANGES); })},
+      {"commits", options.mode == Mode::run && !session.manifest().debugs("stop_after_staging")},
+      {"feed", (plan.dataset.flags & WEIR_DATASET_FEED) != 0},
+      {"may_be_archive", false},
+      {"backfills", plan.backfills()},
+      {"utc_offset", timezone == "UTC" ? 0 : least_utc_offset(now_micros(), timezone)},
+      {"debug", session.manifest().debug}};
+  return settings;
+}
+
+std::vector<StageSpec> stages_of(const DatasetPlan& plan) {
+  std::vector<StageSpec> stages;
+  stages.reserve(plan.transforms.size() + 2);
+  for (const PluginUse& transform : plan.transforms) {
+    stages.push_back(
+        {"transform " + std::to_string(stages.size() + 1) + " " + transform.component->name, transform});
+  }
+  if (const auto& detector = plan.detector) {
+    const auto place = detector->component->can(WEIR_STAGE_AFTER_TRANSFORMS) ? stages.end() : stages.begin();
+    stages.insert(place, {"detector " + detector->component->name, *detector});
+  }
+  return stages;
+}
+
+}  // namespace weir::core

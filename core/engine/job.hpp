@@ -1,0 +1,65 @@
+// One attempt at one dataset of one source, from its start to its last commit.
+#pragma once
+
+#include "core/engine/writer.hpp"
+
+namespace weir::core {
+
+class Job {
+ public:
+  Job(Session& session, TargetHandle& target, const DatasetPlan& plan, Start start, RunOptions options,
+      DatasetResult& result);
+
+  const Start& start() const { return start_; }
+  // Makes the flow between the reader and the writer. A member of a group runs on the group's `relay`.
+  void open(SourceHandle& source, const Relay* relay = nullptr);
+  // On threads of its own, with a read of its own.
+  void run_alone(SourceHandle& source);
+
+  // After the last commit, if the source has counted its rows: the state to store.
+  std::optional<Scope> judge_source_count();
+
+  Flow& flow() { return *flow_; }
+  Reader& reader() { return *reader_; }
+  Writer& writer() { return *writer_; }
+  // How often it should commit, if at all before its end.
+  std::optional<std::chrono::microseconds> commit_every() const;
+
+ private:
+  void choose_stages();
+  void load_entries();
+  bool keeps_deleted_rows() const;
+  uint32_t selection_flags() const;
+  std::string settings_for_stages();
+  void report_columns();
+
+  Session& session_;
+  TargetHandle& target_;
+  const DatasetPlan& plan_;
+  Start start_;
+  RunOptions options_;
+  DatasetResult& result_;
+  std::string label_;
+  std::vector<StageSpec> stages_;
+  std::map<std::string, EntryStore> entries_;
+  std::optional<DatasetTables> tables_;
+  std::optional<Flow> flow_;
+  std::optional<Reader> reader_;
+  std::optional<Writer> writer_;
+};
+
+// Of a member of a group it runs only the first load, if that is due.
+void run_job(Session& session, Connections& connections, const DatasetPlan& plan, const Turn& turn,
+             RunOptions options, DatasetResult& result);
+
+// Of the components that are wanted.
+std::map<std::string, EntryStore> stored_entries(TargetHandle& target, const DatasetPlan& plan,
+                                                 const std::function<bool(const std::string&)>& is_wanted);
+
+// The JSON that a dataset's stages are opened with.
+Json stage_settings(const Session& session, const DatasetPlan& plan, const RunOptions& options);
+
+// The detector and the transforms, in their places.
+std::vector<StageSpec> stages_of(const DatasetPlan& plan);
+
+}  // namespace weir::core

@@ -1,0 +1,241 @@
+#include "core/engine/reader.hpp"
+
+#include "core/plan/rules.hpp"
+
+namespace weir::core {
+
+namespace {
+
+constexpr uint32_t reads_no_rows = WEIR_SELECTION_GREATEST | WEIR_SELECTION_COUNT_ONLY;
+constexpr uint32_t asks_for_facts = WEIR_SELECTION_FACTS | WEIR_SELECTION_COUNTED | WEIR_SELECTION_COUNT_ONLY;
+
+}  // namespace
+
+Reader::Reader(const DatasetPlan& plan, SourceHandle& source, Flow& flow, ReadSettings settings,
+               ReadTotals& totals)
+    : plan_(plan),
+      source_(source),
+      flow_(flow),
+      settings_(std::move(settings)),
+      totals_(totals),
+      selection_(plan.selection) {
+  selection_.checkpoint = plan.follows_source() ? settings_.checkpoint : "";
+  if (settings_.first_load) selection_.flags |= WEIR_SELECTION_FIRST;
+  selection_.flags |= settings_.selection_flags;
+  if (plan.forgets() && plan.settings.at("write") == "merge" && !plan.settings.at("history").contains("from"))
+    selection_.flags |= WEIR_SELECTION_LAST_WINS;
+  if (!plan.follows_source()) settings_.entries = nullptr;
+}
+
+void Reader::read_all() {
+  const Selection own = selection_;
+  source_.services().entries = {&entries()};
+  if (!flow_.detector_reads()) {
+    read(own);
+    if (snapshot_) send_snapshot_edge(WEIR_EVENT_SNAPSHOT_END);
+    send_commit(true);
+    return;
+  }
+  while (const auto wanted = flow_.next_read()) {
+    if (wanted->is(WEIR_SELECTION_COMMIT)) {
+      send_commit(false);
+      continue;
+    }
+    Selection selection = own;
+    if (!wanted->name.empty()) {
+      selection.name = wanted->name;
+      selection.query.clear();
+    }
+    if (!wanted->name.empty() || !wanted->columns.empty()) selection.columns = wanted->columns;
+    selection.range = wanted->range;
+    selection.flags |= WEIR_SELECTION_WHOLE | (wanted->flags & (reads_no_rows | asks_for_facts));
+    if ((selection.flags & WEIR_SELECTION_GREATEST) == 0 || source_.component().can(WEIR_SOURCE_GREATEST))
+      read(selection);
+    flow_.send(Event(WEIR_EVENT_END));
+  }
+  send_commit(true);
+}
+
+void Reader::send_schema_only() {
+  Event event(WEIR_EVENT_SCHEMA);
+  event.schema = plan_.dataset.columns;
+  if (!event.schema.empty()) receive_schema(std::move(event));
+  if (snapshot_) send_snapshot_edge(WEIR_EVENT_SNAPSHOT_END);
+  send_commit(true);
+}
+
+void Reader::read(Selection selection) {
+  if (settings_.in_ranges && selection.name == plan_.selection.name && !selection.is(reads_no_rows)) {
+    selection.flags |= WEIR_SELECTION_IN_RANGES;
+    selection.checkpoint = *std::exchange(settings_.in_ranges, std::nullopt);
+  }
+  selection_ = selection;
+  schema_.reset();
+  Read request{.datasets = {selection}, .part_count = settings_.max_parts};
+  parts_ = request.part_count = source_.split(request);
+  const auto read_part = [&](uint32_t part) {
+    Read own = request;
+    own.part = part;
+    try {
+      source_.read(own, [&](Event event) {
+        const std::scoped_lock lock(parts_mutex_);
+        receive_alone(std::move(event));
+      });
+    } catch (const Error& error) {
+      flow_.cancellation().cancel(error);
+    }
+  };
+  source_.keeping_object([&] {
+    std::vector<std::jthread> others;
+    for (uint32_t part = 1; part < parts_; ++part) others.emplace_back(read_part, part);
+    read_part(0);
+  });
+  flow_.cancellation().throw_if_cancelled();
+  const std::string title = "a fault in the " + source_.component().title();
+  if (!schema_ && wraps() && !selection.is(WEIR_SELECTION_COUNT_ONLY))
+    throw bug_error(title + ": a read ended without a schema");
+  if (snapshot_ && !wraps()) throw bug_error(title + ": a read ended inside a snapshot");
+}
+
+void Reader::receive_alone(Event event) {
+  const bool for_all = event.dataset == WEIR_ALL_DATASETS &&
+                       (event.kind == WEIR_EVENT_CHECKPOINT || event.kind == WEIR_EVENT_IDLE);
+  if (event.dataset != 0 && !for_all) throw bug_error("an event names a dataset that was not asked for");
+  if (event.kind == WEIR_EVENT_CHECKPOINT && (event.flags & WEIR_CHECKPOINT_PARTIAL) != 0) {
+    commit_range(event);
+    return;
+  }
+  const bool may_commit = !wraps() && parts_ == 1;
+  const bool commits = pace_.commits_at(event, may_commit && !snapshot_);
+  const bool pauses = event.kind == WEIR_EVENT_CHECKPOINT || event.kind == WEIR_EVENT_IDLE;
+  receive(std::move(event));
+  if (may_commit && pauses) tell_committed();
+  if (commits) send_commit(false);
+}
+
+void Reader::commit_range(const Event& event) {
+  if (!selection_.is(WEIR_SELECTION_IN_RANGES) || event.checkpoint.empty() || !schema_)
+    throw bug_error("a range of a load ended unasked, or without its checkpoint or schema");
+  receive_checkpoint(event);
+  // The table was empty, so the snapshot has nothing to remove, and need not see the other rows.
+  if (snapshot_) send_snapshot_edge(WEIR_EVENT_SNAPSHOT_END);
+  loaded_in_part_ = true;
+  commit_->range_end = event.checkpoint;
+  send_commit(false);
+}
+
+void Reader::receive(Event event) {
+  event.dataset = 0;
+  const bool counted = (selection_.flags & WEIR_SELECTION_GREATEST) == 0;
+  switch (event.kind) {
+    case WEIR_EVENT_SCHEMA: receive_schema(std::move(event)); break;
+    case WEIR_EVENT_ROWS:
+      event.batch = event.batch.select(kept_);
+      totals_.rows += counted ? static_cast<int64_t>(event.batch.rows) : 0;
+      totals_.bytes += counted ? static_cast<int64_t>(event.batch.byte_size()) : 0;
+      if (event.batch.rows > 0) flow_.send(std::move(event));
+      break;
+    case WEIR_EVENT_REJECTED:
+      totals_.rows += counted ? 1 : 0;
+      flow_.send(std::move(event));
+      break;
+    case WEIR_EVENT_SNAPSHOT_BEGIN:
+    case WEIR_EVENT_SNAPSHOT_END: receive_snapshot_edge(std::move(event)); break;
+    case WEIR_EVENT_CHECKPOINT: receive_checkpoint(event); break;
+    case WEIR_EVENT_FACTS:
+      if (!selection_.is(asks_for_facts)) throw bug_error("facts came that nobody had asked for");
+      if (flow_.detector_reads()) {
+        flow_.send(std::move(event));
+      } else if (const Json facts = parse_object(event.rejection.record); facts.contains("rows")) {
+        counted_rows_ = facts.at("rows").get<int64_t>();
+      }
+      break;
+    case WEIR_EVENT_IDLE: break;
+    default: throw bug_error("a source cannot emit an event of kind " + std::to_string(event.kind));
+  }
+}
+
+void Reader::receive_schema(Event event) {
+  if (schema_ == event.schema) return;
+  if (schema_ && parts_ > 1) throw bug_error("the parts of a read differ in their schemas");
+  schema_ = event.schema;
+  const bool own = selection_.name == plan_.selection.name;
+  kept_.clear();
+  event.schema.clear();
+  for (size_t i = 0; i < schema_->size(); ++i) {
+    const Column& column = (*schema_)[i];
+    // A feed may bring columns that were not there when it was described.
+    if (!(selection_.columns == plan_.selection.columns && own ? keeps_column(plan_.settings, column)
+                                                               : selection_.wants(column)))
+      continue;
+    if (column.describes_change() && !plan_.follows_source()) {
+      throw config_error("the column name " + shown(column.name) +
+                         " is reserved; leave it out with columns.exclude");
+    }
+    kept_.push_back(i);
+    event.schema.push_back(column);
+    // A load starts without the checkpoint, which is all that tells of a former name.
+    if (settings_.first_load && plan_.dataset.columns.has(column.name)) {
+      const std::string former = plan_.dataset.columns.named(column.name).meta(WEIR_META_RENAMED_FROM);
+      if (!former.empty()) event.schema.back().metadata[WEIR_META_RENAMED_FROM] = former;
+    }
+  }
+  if (!plan_.follows_source()) {
+    event.flags = own && (plan_.dataset.flags & WEIR_DATASET_UNIQUE_KEY) != 0 && !plan_.whole_feed()
+                      ? WEIR_FEED_UNIQUE_KEYS
+                      : 0U;
+    // A read of some columns, or of a query, need not repeat the key.
+    const auto key = plan_.dataset.columns.key().names();
+    if (own && event.schema.has_all(key)) event.schema.set_key(key);
+  }
+  event.flags |= settings_.feed_flags;
+  flow_.send(std::move(event));
+  if (wraps() && !flow_.detector_reads() && !snapshot_ && !loaded_in_part_)
+    send_snapshot_edge(WEIR_EVENT_SNAPSHOT_BEGIN);
+}
+
+void Reader::receive_snapshot_edge(Event event) {
+  if (wraps()) throw bug_error("only a feed may emit snapshots");
+  if (!schema_) throw bug_error("a snapshot came before its schema");
+  const bool begins = event.kind == WEIR_EVENT_SNAPSHOT_BEGIN;
+  if (begins ? snapshot_.has_value() : snapshot_ != event.snapshot)
+    throw bug_error("snapshots overlap, or one ends that did not begin");
+  snapshot_ = begins ? std::optional(event.snapshot) : std::nullopt;
+  flow_.send(std::move(event));
+}
+
+void Reader::send_snapshot_edge(int32_t kind) {
+  Event event(kind);
+  event.snapshot = "read";
+  snapshot_ = kind == WEIR_EVENT_SNAPSHOT_BEGIN ? std::optional(event.snapshot) : std::nullopt;
+  flow_.send(std::move(event));
+}
+
+void Reader::receive_checkpoint(const Event& event) {
+  if (event.as_of != 0) commit_->as_of = event.as_of;
+  if ((event.flags & WEIR_CHECKPOINT_STALE) != 0) totals_.stale = true;
+  if (!plan_.follows_source()) return;
+  commit_->add(plan_.source_component(), event.checkpoint, entries().take_changes());
+}
+
+void Reader::send_commit(bool last) {
+  commit_->last = last;
+  commit_->rows_read = totals_.rows;
+  commit_->bytes_read = totals_.bytes;
+  flow_.send(std::exchange(commit_, std::make_shared<Commit>()));
+}
+
+void Reader::note_committed(const Commit& commit) {
+  const std::scoped_lock lock(committed_mutex_);
+  if (commit.checkpoints.contains(plan_.source_component()))
+    committed_ = commit.checkpoints.at(plan_.source_component()).dump();
+}
+
+void Reader::tell_committed(uint32_t dataset) {
+  std::unique_lock lock(committed_mutex_);
+  const std::string checkpoint = std::exchange(committed_, "");
+  lock.unlock();
+  if (!checkpoint.empty()) source_.committed(dataset, checkpoint);
+}
+
+}  // namespace weir::core

@@ -1,0 +1,88 @@
+// The head of a flow: reads a dataset, checks what the source yields, and decides where commits happen.
+#pragma once
+
+#include "core/engine/flow.hpp"
+#include "core/engine/pace.hpp"
+#include "core/plan/dataset_plan.hpp"
+
+namespace weir::core {
+
+// Read by other threads while the dataset runs.
+struct ReadTotals {
+  std::atomic<int64_t> rows = 0;
+  std::atomic<int64_t> bytes = 0;
+  std::atomic<bool> stale = false;  // See WEIR_CHECKPOINT_STALE.
+};
+
+struct ReadSettings {
+  std::string checkpoint;
+  EntryStore* entries = nullptr;
+  uint32_t max_parts = 1;
+  uint32_t feed_flags = 0;  // Added to those of each schema.
+  uint32_t selection_flags = 0;
+  bool first_load = false;  // See WEIR_SELECTION_FIRST.
+  // For WEIR_SELECTION_IN_RANGES: the checkpoint to go on from, or "".
+  std::optional<std::string> in_ranges;
+  std::optional<std::chrono::microseconds> commit_every;
+};
+
+class Reader {
+ public:
+  Reader(const DatasetPlan& plan, SourceHandle& source, Flow& flow, ReadSettings settings,
+         ReadTotals& totals);
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  ~Reader() { source_.services().entries.clear(); }
+
+  void read_all();
+  // To plan: the described columns, and no rows.
+  void send_schema_only();
+
+  // From the writer's thread. The source is told by `tell_committed`, on a thread where that is allowed.
+  void note_committed(const Commit& commit);
+  void tell_committed(uint32_t dataset = 0);
+
+  // For a group, which does the reading, and decides where commits happen.
+  const Selection& selection() const { return selection_; }
+  EntryStore& entries() { return settings_.entries != nullptr ? *settings_.entries : no_entries_; }
+  void receive(Event event);
+  bool in_snapshot() const { return snapshot_.has_value(); }
+  void send_commit(bool last);
+  // See WEIR_SELECTION_COUNTED.
+  std::optional<int64_t> counted_rows() const { return counted_rows_; }
+
+ private:
+  // Whether the host, and not the source, says where its snapshot begins and ends.
+  bool wraps() const { return !plan_.follows_source() || settings_.first_load; }
+  void read(Selection selection);
+  void commit_range(const Event& event);
+  void receive_alone(Event event);
+  void receive_schema(Event event);
+  void receive_snapshot_edge(Event event);
+  void receive_checkpoint(const Event& event);
+  void send_snapshot_edge(int32_t kind);
+
+  const DatasetPlan& plan_;
+  SourceHandle& source_;
+  Flow& flow_;
+  ReadSettings settings_;
+  ReadTotals& totals_;
+  EntryStore no_entries_;
+
+  // Of the read under way.
+  Selection selection_;
+  uint32_t parts_ = 1;
+  std::mutex parts_mutex_;
+  std::optional<Schema> schema_;
+  std::vector<size_t> kept_;
+  std::optional<std::string> snapshot_;
+  std::optional<int64_t> counted_rows_;
+  bool loaded_in_part_ = !settings_.in_ranges.value_or("").empty();
+
+  std::shared_ptr<Commit> commit_ = std::make_shared<Commit>();
+  Pace pace_{settings_.commit_every};
+  std::mutex committed_mutex_;
+  std::string committed_;
+};
+
+}  // namespace weir::core

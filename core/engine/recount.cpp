@@ -1,0 +1,47 @@
+#include "core/engine/recount.hpp"
+
+#include <format>
+
+namespace weir::core {
+namespace {
+
+// Those of the source's rows that the column `end`, if the table has it, does not mark as ended.
+int64_t live_rows(DatasetTables& tables, const std::string& role, const std::string& source,
+                  const char* end) {
+  const Schema marks{{"_weir_source", Kind::text}, {end, Kind::instant}};
+  Json where = Json::object();
+  if (!source.empty()) where[marks[0].name] = source;
+  if (tables.describe(role, marks).value_or(Schema()).has(end)) where[end] = nullptr;
+  return tables.count(role, where, "").rows;
+}
+
+}  // namespace
+
+void restart_counts(DatasetState& state, const DatasetPlan& plan, int64_t now) {
+  const bool may_differ = !plan.transforms.empty() || plan.settings.at("on_bad_row") == "reject";
+  state.countable = may_differ ? Countable::unknown : Countable::yes;
+  state.counted_at = now;
+}
+
+bool is_count_due(const Manifest& manifest, const DatasetPlan& plan, const DatasetState& state, int64_t now) {
+  if (!plan.loads_alone() || !plan.backfills() || plan.shared || plan.settings.at("deletes") == "ignore" ||
+      !manifest.target.component->extension<WeirScan>(WEIR_SCAN) || state.countable == Countable::no)
+    return false;
+  return state.countable == Countable::unknown ||
+         std::abs(now - state.counted_at) >= duration_of(plan.settings.at("count_every")).count();
+}
+
+void judge_count(DatasetState& state, const DatasetPlan& plan, DatasetTables& tables, int64_t source_rows,
+                 int64_t now) {
+  const int64_t rows = live_rows(tables, main_role, state.source, "_weir_deleted_at");
+  if (rows != source_rows && state.countable == Countable::yes)
+    state.backfill = std::format("its table has {} rows where the source has {}", rows, source_rows);
+  // A version or a row that was removed by hand may leave no other trace.
+  if (plan.settings.at("history") != false &&
+      live_rows(tables, "%__history", state.source, "_weir_to") != rows && state.backfill.empty())
+    state.backfill = "its rows and the open versions of its history differ in number";
+  state.countable = rows == source_rows ? Countable::yes : Countable::no;
+  state.counted_at = now;
+}
+
+}  // namespace weir::core

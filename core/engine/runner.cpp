@@ -1,0 +1,311 @@
+#include "core/engine/runner.hpp"
+
+#include <format>
+
+#include "core/engine/chains.hpp"
+#include "core/engine/groups.hpp"
+#include "core/engine/run_record.hpp"
+#include "core/plan/target_id.hpp"
+#include "core/support/log.hpp"
+
+namespace weir::core {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+class Runner {
+ public:
+  Runner(Session& session, const Filter& filter, RunOptions options, RunResult& run)
+      : session_(session),
+        manifest_(session.manifest()),
+        filter_(filter),
+        options_(std::move(options)),
+        run_(run) {
+    run_.pipeline = manifest_.name;
+    run_.id = options_.run_id = new_run_id();
+    run_.started_at = now_micros();
+    if (options_.now == 0) options_.now = run_.started_at;
+  }
+
+  void run() {
+    const auto start = Clock::now();
+    try {
+      run_datasets();
+    } catch (const Refusal&) {
+      // A table that has come since following began must not end it.
+      if (!options_.poll || options_.poll->first) throw;
+      run_.error = current_error();
+    } catch (...) {
+      run_.error = current_error();
+    }
+    if (run_.error && !stops_following()) log_error(manifest_.name + ": " + run_.error->what());
+    run_.seconds = seconds_since(start);
+    const bool worth_recording =
+        !options_.poll || moved_rows(run_) || (options_.poll->must_record && !stops_following());
+    if (options_.mode == Mode::run && session_.knows_target() && worth_recording)
+      record_run(session_, run_, set_up_);
+    if (manifest_.debugs("keep_temporary"))
+      log(WEIR_LOG_INFO,
+          manifest_.name + ": temporary files are kept in " + session_.environment().temporary_folder());
+  }
+
+ private:
+  bool stops_following() const { return options_.poll && session_.stop().cancelled(); }
+
+  void keep_what_is_due(std::vector<DatasetPlan>& datasets) {
+    for (const DatasetPlan& plan : datasets) {
+      if (plan.truncates_history())
+        throw Refusal(plan.name +
+                      ": 'backdated: truncate' goes by whole runs, so it cannot go with --follow");
+    }
+    if (options_.poll->reads_whole) return;
+    std::erase_if(datasets, [&](const DatasetPlan& plan) {
+      const DatasetState state = session_.state_of(plan.name, plan.source->name);
+      return !plan.error && plan.fingerprint.is_null() && state.loaded && state.fingerprint.is_null();
+    });
+  }
+
+  void run_datasets() {
+    if (manifest_.has_sql_hooks() && !manifest_.target.component->extension<WeirExecute>(WEIR_EXECUTE)) {
+      throw Refusal("hooks: the " + manifest_.target.component->title() + " cannot run statements");
+    }
+    Plan plan = make_plan(session_, filter_, options_.reload, options_.erases());
+    if (plan.members.empty()) log(WEIR_LOG_WARNING, manifest_.name + ": the rules match no dataset");
+    if (options_.poll) keep_what_is_due(plan.datasets);
+    session_.registry().find(WEIR_TRANSFORM, "apply");
+    run_.caveat = session_.naming().target().caveat;
+    run_.plans = std::move(plan.datasets);
+    ChainQueue chains(run_, session_);
+    try {
+      if (options_.mode != Mode::plan) set_up_target(plan.first_match);
+      if (!options_.poll || options_.poll->first) run_hooks("before");
+    } catch (const Error&) {
+      run_.datasets.clear();
+      throw;
+    }
+    run_chains(chains, plan.members);
+    if (run_.ok() && (!options_.poll || moved_rows(run_))) run_hooks("after");
+  }
+
+  // By their scopes. A reload of a shared table leaves its other datasets owing a read.
+  std::map<std::string, DatasetResult*> stale_datasets(bool after_pass) {
+    std::map<std::string, DatasetResult*> stale;
+    for (DatasetResult& result : run_.datasets) {
+      if (result.error || result.phase != DatasetResult::Phase::over) continue;
+      const DatasetPlan& plan = *result.plan;
+      if (result.read.stale ||
+          (after_pass && session_.state_of(plan.name, plan.source->name).pending != Pending::nothing))
+        stale[plan.scope()] = &result;
+    }
+    return stale;
+  }
+
+  void repeat_stale_datasets() {
+    constexpr int most_passes = 4;
+    for (int pass = 2;; ++pass) {
+      const auto stale = stale_datasets(pass > 2);
+      if (stale.empty()) return;
+      try {
+        if (pass > most_passes) throw retry_error("it changed at the source during each of its reads");
+        run_pass(pass, stale);
+      } catch (const Error& error) {
+        for (const auto& [scope, result] : stale) fail(*result, error);
+      }
+    }
+  }
+
+  // Plans and runs these again, by their scopes.
+  void run_pass(int pass, const std::map<std::string, DatasetResult*>& results) {
+    Filter filter{.sources = filter_.sources};
+    for (const auto& [scope, result] : results) filter.exactly.insert(result->plan->name);
+    session_.refresh_states();
+    Plan plan = make_plan(session_, filter);
+    std::erase_if(plan.datasets, [&](const DatasetPlan& one) { return !results.contains(one.scope()); });
+    RunResult later;
+    Runner runner(session_, filter, options_, later);
+    runner.repeats_stale_ = runner.options_.reload = runner.options_.repair = false;
+    runner.options_.range.reset();
+    runner.options_.show_progress = nullptr;
+    runner.options_.run_id = std::format("{} pass {}", run_.id, pass);
+    later.plans = std::move(plan.datasets);
+    ChainQueue chains(later, session_);
+    runner.run_chains(chains, plan.members);
+    for (const DatasetResult& result : later.datasets) results.at(result.plan->scope())->add(result);
+    session_.refresh_states();
+  }
+
+  void set_up_target(const std::optional<Scope>& first_match) {
+    std::set<std::string> schemas;
+    std::optional<Scope> target_id;
+    for (const DatasetPlan& dataset : run_.plans) {
+      if (!dataset.error) schemas.insert(dataset.main.table.schema_name);
+      if (!target_id && dataset.follows_source() && needs_cleanup(*dataset.source))
+        target_id = unsaved_target_id(session_.target_id(), session_.scopes());
+    }
+    session_.with_target([&](TargetHandle& target) {
+      despite_other_shards([&] {
+        target.set_up({schemas.begin(), schemas.end()});
+        create_control_tables(session_, target);
+      });
+      if (first_match) store_once(target, *first_match);
+      if (target_id) store_once(target, *target_id);
+    });
+    set_up_ = true;
+  }
+
+  // Shards that start together may collide over each thing that they make. The loser finds it made.
+  void despite_other_shards(const std::function<void()>& make) const {
+    for (int tries_left = filter_.shard.count > 1 ? 8 : 0;; --tries_left) {
+      try {
+        make();
+        return;
+      } catch (const Error& error) {
+        if (error.status() != WEIR_RETRY || tries_left == 0) throw;
+        session_.cancellation().sleep_for(std::chrono::milliseconds(100));
+      }
+    }
+  }
+
+  static void store_once(TargetHandle& target, const Scope& scope) {
+    try {
+      target.transact({scope});
+    } catch (const Error&) {
+      // Another shard may have been quicker.
+      const auto stored = target.load_scopes(scope.name);
+      if (stored.empty() || stored.front().generation == scope.generation) throw;
+    }
+  }
+
+  void run_hooks(const char* when) {
+    if (options_.mode != Mode::run || manifest_.debugs("stop_after_staging")) return;
+    for (const auto& statement : text_list(manifest_.hooks, when)) {
+      // Not retried: a statement of the user's may not be safe to repeat.
+      TargetHandle& target = session_.connections().target();
+      const Handle::Assignment assignment(target, manifest_.name, session_.cancellation());
+      try {
+        target.execute(statement);
+      } catch (const Error& error) {
+        throw error.at(std::string("hooks.") + when);
+      }
+    }
+  }
+
+  void run_chains(ChainQueue& chains, const std::vector<Membership>& everyone) {
+    // A dataset takes a connection to each end; what is left over goes to the parts of split reads.
+    const auto connections = static_cast<size_t>(manifest_.limits.connections);
+    const size_t most =
+        manifest_.limits.sequential ? 1 : std::min(connections / 2, session_.environment().most_datasets());
+    const size_t workers = std::max<size_t>(1, std::min(most, chains.size()));
+    options_.max_parts = manifest_.limits.sequential
+                             ? 1
+                             : static_cast<uint32_t>(std::max<size_t>(2, connections / workers) - 1);
+
+    const std::jthread progress = options_.show_progress ? options_.show_progress(run_) : std::jthread();
+    for (size_t wave = 0; std::ranges::count(chains.all(), wave, &Chain::wave) > 0; ++wave) {
+      run_wave(chains, wave, workers);
+      if (options_.mode == Mode::run) run_groups(chains, wave, everyone);
+      // Before the next wave looks into their tables.
+      if (repeats_stale_) repeat_stale_datasets();
+    }
+  }
+
+  void run_groups(const ChainQueue& chains, size_t wave, const std::vector<Membership>& everyone) {
+    std::vector<Member> members;
+    for (const Chain& chain : chains.all()) {
+      for (DatasetResult* result : chain.results) {
+        if (chain.wave == wave && !result->plan->group().empty()) members.push_back({result, &chain.turn});
+      }
+    }
+    const auto start = Clock::now();
+    Groups(session_, everyone, options_, [&](DatasetResult& result, const Error& error) {
+      fail(result, error);
+    }).run(members);
+    for (const Member& member : members) {
+      member.result->seconds += seconds_since(start);
+      finish(*member.result);
+    }
+  }
+
+  void run_wave(ChainQueue& chains, size_t wave, size_t workers) {
+    session_.environment().parallel_datasets = static_cast<int32_t>(workers);
+    const auto work = [&](Connections& own) {
+      chains.drain(wave, [&](const Chain& chain) {
+        for (DatasetResult* result : chain.results) run_dataset(own, chain, *result);
+      });
+    };
+    std::vector<std::jthread> others;
+    for (size_t i = 1; i < workers; ++i) {
+      others.emplace_back([&] {
+        Connections own(session_);
+        work(own);
+      });
+    }
+    work(session_.connections());
+  }
+
+  void run_dataset(Connections& connections, const Chain& chain, DatasetResult& result) {
+    const DatasetPlan& plan = *result.plan;
+    const std::string label = manifest_.name + ": " + plan.label();
+    const auto start = Clock::now();
+    result.phase = DatasetResult::Phase::running;
+    try {
+      if (plan.error) throw Error(*plan.error);
+      for (const Chain* needed : chain.needs) {
+        const auto failed = std::ranges::find_if(
+            needed->results, [](const DatasetResult* other) { return other->error.has_value(); });
+        if (failed != needed->results.end())
+          throw config_error("it looks into the table of " + (*failed)->plan->name + ", which failed");
+      }
+      log(WEIR_LOG_VERBOSE, label + ": started");
+      session_.retrying(label, [&] { run_job(session_, connections, plan, chain.turn, options_, result); });
+    } catch (...) {
+      fail(result, current_error());
+    }
+    result.seconds = seconds_since(start);
+    if (options_.mode != Mode::run || plan.group().empty()) finish(result);
+  }
+
+  void fail(DatasetResult& result, const Error& error) {
+    result.error = error;
+    // One line says it for all the datasets that a cancel stops.
+    if (error.status() != WEIR_CANCELLED || (!cancel_logged_.exchange(true) && !stops_following()))
+      log_error(manifest_.name + ": " + result.plan->label() + ": " + error.what());
+  }
+
+  void finish(DatasetResult& result) const {
+    const std::string label = manifest_.name + ": " + result.plan->label();
+    if (result.rejected > 0)
+      log(WEIR_LOG_WARNING,
+          std::format("{}: rows set aside in {}: {}", label, rejects_table().name, result.rejected));
+    if (result.read.rows == 0 && result.counts.deleted > 0) {
+      log(WEIR_LOG_WARNING,
+          std::format(
+              "{}: the source gave no rows, so {} were deleted; 'max_deletes' can hold such a run back",
+              label, result.counts.deleted));
+    }
+    result.phase = DatasetResult::Phase::over;
+  }
+
+  Session& session_;
+  const Manifest& manifest_;
+  const Filter& filter_;
+  RunOptions options_;
+  RunResult& run_;
+  bool set_up_ = false;
+  bool repeats_stale_ = !manifest_.debugs("stop_after_staging");
+  std::atomic<bool> cancel_logged_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<RunResult> run_pipeline(Session& session, const Filter& filter, RunOptions options) {
+  auto result = std::make_unique<RunResult>();
+  Runner(session, filter, std::move(options), *result).run();
+  return result;
+}
+
+}  // namespace weir::core

@@ -1,0 +1,308 @@
+#include "core/engine/start.hpp"
+
+#include "core/engine/recount.hpp"
+#include "core/support/log.hpp"
+#include "core/support/names.hpp"
+
+namespace weir::core {
+namespace {
+
+class Starter {
+ public:
+  Starter(Session& session, TargetHandle& target, const DatasetPlan& plan, const Turn& turn,
+          const RunOptions& options)
+      : session_(session),
+        target_(target),
+        plan_(plan),
+        turn_(turn),
+        options_(options),
+        label_(session.manifest().name + ": " + plan.label()) {}
+
+  std::optional<Start> find() {
+    start_.state = start_.stored = load_state(plan_.name, plan_.source->name);
+    // Another run may have made the tables since this one began.
+    session_.add_owned(start_.state.tables);
+    if (start_.state.run == options_.run_id) return std::nullopt;
+    if (!options_.continues) choose_start();
+    start_.state.group = plan_.group();
+    return std::move(start_);
+  }
+
+ private:
+  DatasetState load_state(const std::string& dataset, const std::string& source) {
+    if (options_.mode == Mode::plan)
+      return options_.assumed_state.value_or(session_.state_of(dataset, source));
+    const auto scopes = target_.load_scopes(scope_name(dataset, source));
+    return scopes.empty() ? DatasetState{.dataset = dataset, .source = source} : parse_state(scopes.front());
+  }
+
+  // Why the dataset has to be loaded anew though nobody asked, or "".
+  std::string reason_to_reload(bool& table_is_missing) {
+    DatasetState& state = start_.state;
+    const auto stored = std::ranges::find(state.tables, main_role, &OwnedTable::role);
+    const bool moved = stored != state.tables.end() && session_.naming().identity(stored->table) !=
+                                                           session_.naming().identity(plan_.main.table);
+    if (moved) {
+      // The old tables stay the pipeline's, for `weir drop`.
+      for (OwnedTable& owned : state.tables) owned.role.clear();
+      state.column_names.clear();
+      state.checkpoints.erase("apply");
+      return "its table is now " + plan_.main.table.full_name();
+    }
+    if (plan_.is_stale() && !(plan_.backfills() && can_compare() && state.loaded && keeps_definition()))
+      return plan_.dataset.note;
+    if (plan_.settings.at("write") == "none") return "";
+    table_is_missing =
+        (state.loaded || session_.find_owned(plan_.main.table)) && !target_.describe(plan_.main.table);
+    if (table_is_missing) return "the table " + plan_.main.table.full_name() + " is missing";
+    table_is_missing = was_emptied();
+    if (table_is_missing) return "someone has emptied the table " + plan_.main.table.full_name();
+    if (state.pending == Pending::reload) return "its table was made anew";
+    if (state.partial && (state.partial->definition != load_definition(plan_) || !suits_ranges()))
+      return "its columns or settings changed before its first load was complete";
+    return state.loaded && state.fingerprint.is_null() && plan_.follows_source()
+               ? "it has no position in the source"
+               : "";
+  }
+
+  // A dataset that is read whole, or that counts its rows, notices by itself.
+  bool was_emptied() {
+    DatasetState& state = start_.state;
+    const bool appends = plan_.settings.at("write") == "append";
+    if (plan_.fingerprint.is_null() || (plan_.detector && plan_.backfills()) || !state.loaded ||
+        state.consumed() || (appends && plan_.settings.at("on_emptied") == "continue"))
+      return false;
+    const auto has_rows = target_.has_rows(plan_.main.table);
+    if (!has_rows || !std::exchange(state.holds_rows, *has_rows) || *has_rows) return false;
+    // It may be a queue, whose reader would get every row again.
+    if (appends && !options_.reload) {
+      throw config_error(
+          "someone has emptied the table " + plan_.main.table.full_name() +
+          "; run with --reload to fill it again, or set 'on_emptied: continue' if that is meant");
+    }
+    return true;
+  }
+
+  // What may have changed rows that are not read again, or "".
+  std::string reason_to_backfill() const {
+    const DatasetState& state = start_.state;
+    if (!plan_.backfills() || options_.range) return "";
+    if (plan_.is_stale()) return plan_.dataset.note;
+    if (!state.backfill.empty()) return state.backfill;
+    for (const auto& name : state.left_out.value_or(plan_.left_out)) {
+      if (std::ranges::count(plan_.left_out, name) == 0)
+        return "the column " + shown(name) + " is no longer left out";
+    }
+    if (!state.incomplete_columns.empty())
+      return "the column " + shown(state.incomplete_columns.front()) + " was added";
+    std::vector<std::string> changed;
+    for (const auto& [name, revision] : plan_.revisions) {
+      if (state.revisions.contains(name) && state.revisions.at(name) != revision) changed.push_back(name);
+    }
+    if (changed.empty()) return "";
+    return (changed.size() > 1 ? "its table" : "the column " + shown(changed.front())) +
+           " was altered at the source";
+  }
+
+  // If not, a backfill only writes every row again, and removes none.
+  bool can_compare() const {
+    return !plan_.shared && !plan_.whole_feed() && target_.component().extension<WeirScan>(WEIR_SCAN);
+  }
+
+  // To clear it for one of them would take rows from the others that they cannot give again.
+  bool shares_table_with_archives() const {
+    return plan_.shared && !options_.erases() && std::ranges::all_of(turn_.all, &DatasetPlan::forgets);
+  }
+
+  bool suits_ranges() const {
+    return (plan_.dataset.flags & WEIR_DATASET_UNIQUE_KEY) != 0 &&
+           (!plan_.follows_source() || plan_.loads_alone()) &&
+           (!plan_.detector || plan_.detector->component->can(WEIR_STAGE_RANGES)) && !plan_.shared &&
+           !plan_.truncates_history();
+  }
+
+  // Whether the table has no rows that readers could be using, but for those of this load.
+  bool is_first_load() {
+    const DatasetState& state = start_.state;
+    if (state.partial) return true;
+    return !state.loaded && !start_.adopts && state.reading_component().empty() &&
+           std::ranges::none_of(peers_of(session_, plan_), [&](const DatasetState* peer) {
+             return peer->source == state.source &&
+                    (peer->loaded || peer->partial || peer->main_table()->adopted);
+           });
+  }
+
+  void note_names() {
+    DatasetState& state = start_.state;
+    state.name = plan_.known_as.name;
+    state.id = plan_.id;
+    state.query = !plan_.selection.query.empty();
+    if (plan_.is_renamed && options_.mode == Mode::run)
+      log(WEIR_LOG_INFO, label_ + ": reading it from " + plan_.dataset.full_name() + ", as it is now named");
+  }
+
+  void refuse_what_cannot_start(const std::string& reason) const {
+    if (start_.restarts && start_.state.consumed()) {
+      throw config_error("it cannot be loaded anew" + (reason.empty() ? "" : " (" + reason + ")") +
+                         ", since the source has deleted what it delivered; have a new full load sent, which "
+                         "needs no --reload, or forget the dataset first with 'weir drop --dataset'");
+    }
+    if (options_.range && (start_.restarts || !plan_.detector || plan_.fingerprint.is_null())) {
+      throw config_error(
+          "--range reads a watermark range again, so it needs a dataset with a watermark and a table; choose "
+          "one with --dataset");
+    }
+  }
+
+  void choose_start() {
+    DatasetState& state = start_.state;
+    note_names();
+    bool table_is_missing = false;
+    std::string reason = reason_to_reload(table_is_missing);
+    if (options_.erases() || !reason.empty() || plan_.asks_for_deletes) state.may_be_archive = false;
+    if (reason.empty() && !options_.reload) {
+      reason = reason_to_backfill();
+      start_.backfills = !reason.empty();
+      if (start_.backfills) check_definition();
+    }
+    if (!options_.range) state.revisions = plan_.revisions;
+    state.left_out = plan_.is_watched() && plan_.backfills() ? std::optional(plan_.left_out) : std::nullopt;
+    const bool reads_in_place = options_.reload && reason.empty() && shares_table_with_archives();
+    start_.reload = start_.backfills
+                        ? can_compare()
+                        : turn_.leads(plan_) && !reads_in_place && (options_.reload || !reason.empty());
+    if (!options_.reload) start_.reload_reason = reason;
+    if (!reason.empty() && !options_.reload && options_.mode == Mode::run)
+      log(WEIR_LOG_WARNING,
+          label_ + (start_.backfills ? ": backfilling it, since " : ": loading it anew, since ") + reason);
+    start_.restarts = start_.reload || reads_in_place || !reason.empty() || state.pending != Pending::nothing;
+    refuse_what_cannot_start(reason);
+    if (plan_.loads_alone() && (start_.restarts || !state.loaded)) restart_counts(state, plan_, options_.now);
+    if (!start_.restarts) {
+      check_position();
+      start_.in_ranges = options_.mode == Mode::run && suits_ranges() && is_first_load();
+      if (start_.in_ranges && state.partial) log(WEIR_LOG_INFO, label_ + ": carrying on with its first load");
+      return;
+    }
+    if (start_.reload || table_is_missing) {
+      mark_siblings(table_is_missing);
+    } else if (plan_.is_stale() && !turn_.leads(plan_)) {
+      ask_leader_to_reload();
+    }
+    forget_position();
+  }
+
+  void forget_position() {
+    DatasetState& state = start_.state;
+    start_.reads_again =
+        plan_.forgets() && !options_.erases() && state.checkpoints.contains(plan_.source_component());
+    const Json checkpoints = std::exchange(state.checkpoints, Json::object());
+    for (const auto& [component, checkpoint] : checkpoints.items()) {
+      if (component == "apply" || (start_.reads_again && component == plan_.source_component()))
+        state.checkpoints[component] = checkpoint;
+    }
+    state.loaded = state.holds_rows = false;
+    state.partial.reset();
+    state.pending = Pending::nothing;
+    state.incomplete_columns.clear();
+    state.backfill.clear();
+    start_.clear_entries = true;
+  }
+
+  bool keeps_definition() const {
+    return fingerprint_differences(start_.state.fingerprint, plan_.fingerprint).empty() ||
+           fingerprint_differences(start_.state.fingerprint, plan_.former_fingerprint).empty();
+  }
+
+  void check_definition() const {
+    if (!keeps_definition()) {
+      const auto changed = fingerprint_differences(start_.state.fingerprint, plan_.fingerprint);
+      throw config_error("its definition changed (" + join(changed) +
+                         "), so its position may no longer hold; run with --reload, or keep the position "
+                         "with 'weir state accept'");
+    }
+  }
+
+  void check_position() {
+    check_definition();
+    const bool appends_all = plan_.follows_source() && plan_.settings.at("write") == "append" &&
+                             start_.state.checkpoint(plan_.source_component()).empty();
+    const auto owned = session_.find_owned(plan_.main.table);
+    start_.adopts = !start_.state.loaded && plan_.settings.at("adopt") == true &&
+                    (owned ? owned->adopted : target_.describe(plan_.main.table).has_value());
+    if (appends_all && start_.adopts) {
+      throw config_error(
+          "there is no telling which of the source's rows the adopted table has, so appending could double "
+          "them; run with --reload");
+    }
+  }
+
+  // Nothing tells this dataset's rows from the others', so only a reload of them all removes those that are
+  // gone.
+  void ask_leader_to_reload() {
+    for (const Scope& scope : target_.load_scopes(turn_.leader(plan_).scope())) {
+      DatasetState leader = parse_state(scope);
+      leader.pending = Pending::reload;
+      start_.siblings.push_back(leader.to_scope());
+      start_.owes_pass = true;
+    }
+  }
+
+  // Their rows go with this commit, so it must also say that they have to read again.
+  void mark_siblings(bool all_sources) {
+    std::set<std::string> scopes;
+    for (const DatasetPlan* other : turn_.all) scopes.insert(other->scope());
+    for (const DatasetState* peer : peers_of(session_, plan_))
+      scopes.insert(scope_name(peer->dataset, peer->source));
+    scopes.erase(plan_.scope());
+    for (const auto& name : scopes) {
+      for (const Scope& scope : target_.load_scopes(name)) {
+        DatasetState sibling = parse_state(scope);
+        const bool same_source = sibling.source == plan_.source->name;
+        if (!same_source && !all_sources) continue;
+        sibling.pending = same_source || plan_.shared ? Pending::restart : Pending::reload;
+        start_.siblings.push_back(sibling.to_scope());
+      }
+    }
+  }
+
+  Session& session_;
+  TargetHandle& target_;
+  const DatasetPlan& plan_;
+  const Turn& turn_;
+  const RunOptions& options_;
+  std::string label_;
+  Start start_;
+};
+
+}  // namespace
+
+const DatasetPlan& Turn::leader(const DatasetPlan& plan) const {
+  return **std::ranges::find(all, plan.source, &DatasetPlan::source);
+}
+
+std::string load_definition(const DatasetPlan& plan) {
+  Json parts{plan.source_component(), plan.detect(), plan.fingerprint, plan.dataset.columns.key().names()};
+  for (const char* setting : {"key", "columns", "write", "history", "store_changes", "deletes", "loads"})
+    parts.push_back(plan.settings.value(setting, Json()));
+  parts.push_back(plan.transform_definitions());
+  for (const Column& column : plan.dataset.columns)
+    parts.push_back(column.name + " " + type_name(column.type));
+  return stable_hash(nlohmann::json(parts).dump());
+}
+
+std::vector<const DatasetState*> peers_of(Session& session, const DatasetPlan& plan) {
+  std::vector<const DatasetState*> found;
+  for (const auto& [scope, state] : session.states()) {
+    if (state.main_table() != nullptr && state.main_table()->table == plan.main.table)
+      found.push_back(&state);
+  }
+  return found;
+}
+
+std::optional<Start> find_start(Session& session, TargetHandle& target, const DatasetPlan& plan,
+                                const Turn& turn, const RunOptions& options) {
+  return Starter(session, target, plan, turn, options).find();
+}
+
+}  // namespace weir::core

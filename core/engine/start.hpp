@@ -1,0 +1,75 @@
+// Where a dataset starts from: its stored position, or the beginning.
+#pragma once
+
+#include "core/plan/dataset_plan.hpp"
+
+namespace weir::core {
+
+struct RunResult;
+
+enum class Mode : uint8_t {
+  run,
+  plan,     // Only reports what would be done to tables.
+  prepare,  // Does that, and moves no rows.
+};
+
+// One of the runs that `--follow` is made of.
+struct Poll {
+  bool first = false;
+  bool reads_whole = false;  // Also the datasets that have no position to go on from.
+  bool must_record = false;  // Even if it finds nothing.
+};
+
+struct RunOptions {
+  Mode mode = Mode::run;
+  bool reload = false;
+  bool repair = false;  // Of a reload: it changes only what differs.
+  bool force = false;
+  std::optional<std::pair<std::string, std::string>> range;  // An empty end is open.
+  int64_t now = 0;
+  std::string run_id;
+  uint32_t max_parts = 1;
+  std::optional<Poll> poll;
+  std::function<std::jthread(const RunResult&)>
+      show_progress;                          // Its thread is stopped when the datasets end.
+  std::optional<DatasetState> assumed_state;  // To plan with, in place of the stored one.
+  bool continues = false;                     // This run has already seen to any reload.
+
+  // Whether even the rows go that the source cannot give again.
+  bool erases() const { return reload && force && !repair; }
+};
+
+// The other datasets, and the other sources, that write a dataset's table.
+struct Turn {
+  std::vector<const DatasetPlan*> all;  // In the order in which they commit, the dataset included.
+  // Of the datasets of one source, the first replaces that source's rows in a reload.
+  const DatasetPlan& leader(const DatasetPlan& plan) const;
+  bool leads(const DatasetPlan& plan) const { return &leader(plan) == &plan; }
+};
+
+struct Start {
+  DatasetState stored;        // As it was loaded.
+  DatasetState state;         // Less what a reload forgets.
+  bool restarts = false;      // It reads from the beginning.
+  bool reload = false;        // It also replaces the rows.
+  bool reads_again = false;   // The source keeps its state all the same: see WEIR_DATASET_FORGETS.
+  std::string reload_reason;  // If nobody asked for it.
+  bool backfills = false;     // For that reason it mends the rows, and keeps what the settings keep.
+  bool adopts = false;
+  bool in_ranges = false;  // A first load that may be committed range by range.
+  bool clear_entries = false;
+  std::vector<Scope> siblings;  // To commit along with the reload.
+  bool owes_pass = false;       // One of them has had its turn, and needs another.
+};
+
+// Nothing if this run's last attempt committed, though it could not tell.
+std::optional<Start> find_start(Session& session, TargetHandle& target, const DatasetPlan& plan,
+                                const Turn& turn, const RunOptions& options);
+
+// See PartialLoad.
+std::string load_definition(const DatasetPlan& plan);
+
+// All that had written the dataset's table when the run began.
+std::vector<const DatasetState*> peers_of(Session& session, const DatasetPlan& plan);
+
+}  // namespace weir::core

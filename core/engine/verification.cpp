@@ -1,0 +1,139 @@
+#include "core/engine/verification.hpp"
+
+#include "core/engine/job.hpp"
+#include "core/support/log.hpp"
+#include "core/support/names.hpp"
+#include "core/support/secrets.hpp"
+
+namespace weir::core {
+namespace {
+
+// The target as a first run finds it: without the dataset's own tables.
+class BeforeFirstRun : public TableReader {
+ public:
+  explicit BeforeFirstRun(TableReader& tables) : tables_(tables) {}
+
+  std::optional<Schema> describe(const std::string& role, const Schema& expected) override {
+    return is_pattern(role) ? std::nullopt : tables_.describe(role, expected);
+  }
+  Schema map_types(const Schema& columns) override { return tables_.map_types(columns); }
+  void scan(const std::string& role, const Schema& columns, std::optional<Match> match,
+            const BatchVisitor& visit) override {
+    if (!is_pattern(role)) tables_.scan(role, columns, std::move(match), visit);
+  }
+  RowCount count(const std::string& role, const Json& where, const std::string& summed) override {
+    return is_pattern(role) ? RowCount() : tables_.count(role, where, summed);
+  }
+
+ private:
+  TableReader& tables_;
+};
+
+std::string reason_to_skip(const DatasetPlan& plan, const DatasetState& state) {
+  const Json& write = plan.settings.at("write");
+  if (write == "none") return "it has no table but that of its changes";
+  if (state.consumed()) return "the source has deleted what it delivered";
+  if (write == "append" && plan.fingerprint.is_null()) return "its table gathers a copy from each run";
+  return "";
+}
+
+// For the stages that make the expected rows, of which only the main table's live ones count.
+std::string first_run_settings(Json settings) {
+  if (!settings.at("history").contains("from")) settings["history"] = false;
+  if (settings.at("deletes") == "soft") settings["deletes"] = "hard";
+  settings["store_changes"] = false;
+  settings.erase("loads");
+  settings["run"]["commits"] = false;
+  for (Json& debugs : settings["run"]["debug"]) debugs = false;
+  return settings.dump();
+}
+
+Json compare_with_table(Session& session, DatasetPlan plan, const DatasetState& state, size_t most_examples) {
+  Json options{{"examples", most_examples}};
+  if (plan.detector && plan.detector->component->can(WEIR_STAGE_SCANS)) {
+    options["ignore"] = plan.detector->options.value("ignore", Json::array());
+    plan.detector.reset();
+  }
+  // Any other feed is played from its start, but a log does not reach back that far.
+  if (plan.loads_alone()) {
+    plan.dataset.flags &= ~WEIR_DATASET_FEED;
+    plan.selection.flags |= WEIR_SELECTION_WHOLE;
+  }
+  const std::string label = session.manifest().name + ": " + plan.label();
+  const Json settings = stage_settings(session, plan, {.now = now_micros()});
+  TargetHandle& target = session.connections().target();
+  DatasetTables tables(session, plan, target, state);
+  BeforeFirstRun no_tables(tables);
+  auto stages = stages_of(plan);
+  stages.push_back({"apply", {&session.registry().find(WEIR_TRANSFORM, "apply")}});
+  stages.push_back({.id = "verify",
+                    .plugin = {&session.registry().find(WEIR_TRANSFORM, "verify"), options},
+                    .settings = settings.dump(),
+                    .tables = &tables});
+  Flow flow(session,
+            {label, first_run_settings(settings), stages, text_list(plan.settings, "key"), &no_tables});
+
+  SourceHandle& source = session.connections().source(*plan.source);
+  const Handle::Assignment source_assignment(source, label, flow.cancellation());
+  const Handle::Assignment target_assignment(target, label, flow.cancellation());
+  ReadTotals totals;
+  ReadSettings reading;
+  std::map<std::string, EntryStore> entries;
+  if (const std::string component = plan.source_component();
+      plan.forgets() && state.checkpoints.contains(component)) {
+    entries = stored_entries(target, plan, [&](const std::string& name) { return name == component; });
+    reading = {.checkpoint = state.checkpoint(component),
+               .entries = &entries[component],
+               .selection_flags = WEIR_SELECTION_AGAIN};
+  }
+  Reader reader(plan, source, flow, reading, totals);
+  Json report{{"skipped", "the source has nothing whole to read yet"}};
+  int64_t rejected = 0;
+  flow.run([&] { reader.read_all(); },
+           [&](const Event& event, const Commit* commit) {
+             if (event.kind == WEIR_EVENT_REJECTED) {
+               require_tolerated(plan, event.rejection);
+               ++rejected;
+             }
+             if (commit != nullptr && commit->checkpoints.contains("verify"))
+               report = commit->checkpoints.at("verify");
+           });
+  report["rejected"] = rejected;
+  return report;
+}
+
+std::string verdict_on(const Json& report) {
+  if (report.contains("error")) return "failed";
+  if (report.contains("skipped")) return "skipped";
+  const bool equal = report.at("missing") == 0 && report.at("changed") == 0 && report.at("extra") == 0 &&
+                     report.value("history", Json()).empty();
+  return equal ? "ok" : "different";
+}
+
+}  // namespace
+
+Json verify_dataset(Session& session, const DatasetPlan& plan, size_t most_examples) {
+  const std::string label = session.manifest().name + ": " + plan.label();
+  Json report;
+  try {
+    if (plan.error) throw Error(*plan.error);
+    const DatasetState state = session.state_of(plan.name, plan.source->name);
+    const std::string reason = reason_to_skip(plan, state);
+    if (reason.empty()) {
+      session.retrying(label, [&] { report = compare_with_table(session, plan, state, most_examples); });
+    } else {
+      report["skipped"] = reason;
+    }
+  } catch (const Error& error) {
+    session.cancellation().throw_if_cancelled();
+    log_error(label + ": " + error.what());
+    report["error"] = masked(error.what());
+  }
+  Json entry{{"name", plan.name}};
+  if (!plan.source->name.empty()) entry["source"] = plan.source->name;
+  entry["status"] = verdict_on(report);
+  entry.update(report);
+  return entry;
+}
+
+}  // namespace weir::core

@@ -1,0 +1,219 @@
+#include "core/engine/writer.hpp"
+
+#include "core/support/log.hpp"
+#include "core/support/secrets.hpp"
+
+namespace weir::core {
+
+Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables, Start start, Mode mode,
+               std::string run_id, std::map<std::string, EntryStore>& entries, DatasetResult& result)
+    : session_(session),
+      plan_(plan),
+      tables_(tables),
+      start_(std::move(start)),
+      mode_(mode),
+      run_id_(std::move(run_id)),
+      result_(result),
+      advances_(mode == Mode::run && !session.manifest().debugs("stop_after_staging")),
+      source_entries_(entries[plan.source_component()]),
+      rejects_(session, plan, tables, entries[RejectLog::component],
+               (plan.fingerprint.is_null() || start_.restarts) && !start_.state.partial) {
+  if (advances_) return;
+  // The run that does advance will find the same reason to reload, unless that was a missing table.
+  const bool owes_reload = start_.reload && !start_.reload_reason.empty() && !start_.backfills;
+  start_.state.checkpoints = start_.stored.checkpoints;
+  start_.state.loaded = start_.stored.loaded;
+  start_.state.partial = start_.stored.partial;
+  start_.state.incomplete_columns = start_.stored.incomplete_columns;
+  start_.state.revisions = start_.stored.revisions;
+  start_.state.backfill = start_.stored.backfill;
+  start_.state.left_out = start_.stored.left_out;
+  start_.state.may_be_archive = start_.stored.may_be_archive;
+  start_.state.pending = owes_reload ? Pending::reload : start_.stored.pending;
+  start_.clear_entries = false;
+  if (!owes_reload) start_.siblings.clear();
+}
+
+void Writer::consume(const Event& event, const Commit* commit_state) {
+  switch (event.kind) {
+    case WEIR_EVENT_TABLE:
+      if (mode_ != Mode::run && !tables_.describe(event.table, event.schema))
+        result_.new_tables.push_back(tables_.table_for(event.table).full_name());
+      [[fallthrough]];
+    case WEIR_EVENT_VIEW:
+      if (mode_ != Mode::plan) tables_.perform(event);
+      break;
+    case WEIR_EVENT_WRITE:
+      if (mode_ != Mode::run) break;
+      tables_.perform(event);
+      if (event.table == main_role) note_write(event);
+      break;
+    case WEIR_EVENT_SNAPSHOT_BEGIN:
+    case WEIR_EVENT_SNAPSHOT_END: break;
+    case WEIR_EVENT_REJECTED: reject(event.rejection); break;
+    case WEIR_EVENT_SCHEMA_CHANGE:
+      note_schema_change({event.rejection.place, event.rejection.reason, event.rejection.record});
+      break;
+    case WEIR_EVENT_CHECKPOINT: get_ready(event, *commit_state); break;
+    default: throw bug_error("an event of kind " + std::to_string(event.kind) + " reached the target");
+  }
+}
+
+void Writer::note_write(const Event& write) {
+  rejects_.note_write(write);
+  Counts& sent = tally_.counts;
+  const auto rows = static_cast<int64_t>(write.batch.rows);
+  if (write.flags == WEIR_WRITE_APPEND) sent.inserted += rows;
+  if (write.flags == WEIR_WRITE_UPSERT) sent.updated += rows;
+  if (write.flags == WEIR_WRITE_DELETE) sent.deleted += rows;
+  start_.state.holds_rows = sent.inserted + sent.updated > 0;
+}
+
+void require_tolerated(const DatasetPlan& plan, const Rejection& rejection, bool is_in_log) {
+  if (plan.settings.at("on_bad_row") == "fail" && !rejection.by_rule) {
+    throw data_error(
+        (rejection.place.empty() ? "" : rejection.place + ": ") + rejection.reason +
+        " (with 'on_bad_row: reject' the other rows would load" +
+        (is_in_log ? "; the log keeps this row as it was, so once it is corrected run with --reload)" : ")"));
+  }
+}
+
+void Writer::reject(const Rejection& rejection) {
+  require_tolerated(plan_, rejection, plan_.loads_alone() && start_.state.loaded);
+  if (advances_ && rejects_.add(rejection)) ++tally_.rejected;
+}
+
+void Writer::note_schema_change(const SchemaChange& change) {
+  if (plan_.settings.at("on_schema_change") == "fail" && !(start_.reload && start_.reload_reason.empty())) {
+    throw config_error("column " + shown(change.column) + " was " + change.change + " (" + change.detail +
+                       "), and 'on_schema_change' is 'fail'; accept it with --reload, or set 'evolve'");
+  }
+  schema_changes_.push_back(change);
+  auto& incomplete = start_.state.incomplete_columns;
+  if (change.change == "dropped") std::erase(incomplete, change.column);
+  const bool is_watched = start_.stored.left_out && start_.state.left_out;
+  if (change.change == "added" && start_.state.loaded && !plan_.fingerprint.is_null() && !is_watched)
+    incomplete.push_back(change.column);
+}
+
+bool Writer::advance(const Commit& commit, Scope& scope) {
+  DatasetState& state = start_.state;
+  if (advances_) {
+    state.checkpoints.update(commit.checkpoints);
+    state.fingerprint = plan_.fingerprint;
+    state.loaded = commit.range_end.empty();
+    state.partial.reset();
+    if (commit.stale) state.backfill = *commit.stale;
+    if (commit.stale || start_.owes_pass || (plan_.backfills() && !state.incomplete_columns.empty()))
+      result_.read.stale = true;
+    if (!state.loaded) state.partial = PartialLoad{load_definition(plan_), commit.range_end};
+    for (const auto& [component, changes] : commit.entries) {
+      for (const auto& [key, value] : changes) scope.entries[component + "/" + key] = value;
+    }
+  } else if (mode_ == Mode::prepare && commit.checkpoints.contains("apply")) {
+    state.checkpoints["apply"] = commit.checkpoints.at("apply");
+  }
+  scope.clear_entries = std::exchange(start_.clear_entries, false);
+  if (scope.clear_entries && start_.reads_again) {
+    source_entries_.visit([&](const char* key, const char* value) {
+      scope.entries.try_emplace(plan_.source_component() + "/" + key, value);
+    });
+  }
+  if (advances_) rejects_.get_ready(scope, commit.last);
+  return scope.clear_entries || !scope.entries.empty();
+}
+
+void Writer::get_ready(const Event& event, const Commit& commit) {
+  if (mode_ == Mode::plan) {
+    result_.schema_changes = schema_changes_;
+    return;
+  }
+  ControlRows changes(schema_changes_table());
+  for (const auto& [column, change, detail] : schema_changes_) {
+    changes.add({session_.manifest().name, plan_.name, plan_.source->name,
+                 format_timestamp(now_micros(), true), column, change, detail});
+  }
+  if (!changes.empty())
+    tables_.in_transaction([&](TargetHandle& target) { changes.write_to(target, session_.naming()); });
+
+  DatasetState& state = start_.state;
+  tally_.rows_read = commit.rows_read;
+  tally_.bytes_read = commit.bytes_read;
+  Scope scope;
+  const bool entries_changed = advance(commit, scope);
+  tables_.record_in(state);
+  if (!tables_.has_written() && !entries_changed &&
+      state.to_scope().document == start_.stored.to_scope().document) {
+    result_.add(std::exchange(tally_, {}));  // Any rejects are in their table already.
+    return;
+  }
+  if (advances_) {
+    state.committed_at = now_micros();
+    if (commit.as_of != 0) state.as_of = commit.as_of;
+    state.run = commit.last ? run_id_ : run_id_ + " in part";
+  }
+  scope.name = plan_.scope();
+  scope.generation = state.generation;
+  scope.document = state.to_scope().document;
+  ready_ = std::exchange(start_.siblings, {});
+  ready_.push_back(std::move(scope));
+  counts_ = event.counts;
+}
+
+void commit_together(TargetHandle& target, const std::vector<Writer*>& writers) {
+  std::vector<Scope> scopes;
+  for (const Writer* writer : writers)
+    scopes.insert(scopes.end(), writer->ready_.begin(), writer->ready_.end());
+  if (scopes.empty()) return;
+  const std::scoped_lock lock(target.mutex());
+  target.begin();
+  TableCounts counts;
+  try {
+    target.commit(scopes, counts);
+  } catch (const Error&) {
+    for (const Writer* writer : writers) {
+      if (!writer->ready_.empty())
+        writer->result_.doubt = {writer->ready_.back().document.value_or(""), writer->tally(counts)};
+    }
+    throw;
+  }
+  for (Writer* writer : writers) {
+    if (!std::exchange(writer->ready_, {}).empty()) writer->after_commit(counts);
+  }
+}
+
+void settle_last_attempt(TargetHandle& target, DatasetResult& result) {
+  if (result.doubt) {
+    const auto stored = target.load_scopes(result.plan->scope());
+    if (!stored.empty() && stored.front().document == result.doubt->document) result.add(result.doubt->tally);
+    result.doubt.reset();
+  }
+  result.forget_uncommitted_reads();
+}
+
+Tally Writer::tally(const TableCounts& counts) const {
+  Tally tally = tally_;
+  if (counts.contains(plan_.main.table)) tally.counts = counts.at(plan_.main.table);
+  if (counts_) tally.counts = *counts_;
+  return tally;
+}
+
+void Writer::after_commit(const TableCounts& counts) {
+  const std::string label = session_.manifest().name + ": " + plan_.label();
+  DatasetState& state = start_.state;
+  tables_.after_commit();
+
+  ++state.generation;
+  start_.stored = state;
+  session_.add_owned(state.tables);
+  result_.add(tally(counts));
+  tally_ = {};
+  for (auto& change : std::exchange(schema_changes_, {})) {
+    log(WEIR_LOG_WARNING,
+        label + ": column " + shown(change.column) + " was " + change.change + " (" + change.detail + ")");
+    result_.schema_changes.push_back(std::move(change));
+  }
+  log(WEIR_LOG_VERBOSE, label + ": committed generation " + std::to_string(state.generation));
+}
+
+}  // namespace weir::core

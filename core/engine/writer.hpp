@@ -1,0 +1,60 @@
+// The tail of a flow: hands writes to the target, and commits them with rejects, records and state.
+#pragma once
+
+#include "core/engine/reject_log.hpp"
+#include "core/engine/result.hpp"
+#include "core/engine/start.hpp"
+
+namespace weir::core {
+
+// Throws, unless the dataset sets such a row aside.
+void require_tolerated(const DatasetPlan& plan, const Rejection& rejection, bool is_in_log = false);
+
+class Writer {
+ public:
+  Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables, Start start, Mode mode,
+         std::string run_id, std::map<std::string, EntryStore>& entries, DatasetResult& result);
+
+  // A checkpoint only gets the commit ready.
+  void consume(const Event& event, const Commit* commit_state);
+  // Commits, in one transaction, what these have got ready.
+  friend void commit_together(TargetHandle& target, const std::vector<Writer*>& writers);
+  // False when rows stop short of the tables, so that positions must stay.
+  bool advances() const { return advances_; }
+  // As it was last committed.
+  const DatasetState& state() const { return start_.stored; }
+
+ private:
+  void reject(const Rejection& rejection);
+  void note_schema_change(const SchemaChange& change);
+  void get_ready(const Event& event, const Commit& commit);
+  void note_write(const Event& write);
+  Tally tally(const TableCounts& counts) const;
+  void after_commit(const TableCounts& counts);
+  // False if the entries stay as they are.
+  bool advance(const Commit& commit, Scope& scope);
+
+  Session& session_;
+  const DatasetPlan& plan_;
+  DatasetTables& tables_;
+  Start start_;
+  Mode mode_;
+  std::string run_id_;
+  DatasetResult& result_;
+  bool advances_;
+  const EntryStore& source_entries_;
+  RejectLog rejects_;
+
+  // Of the commit under way.
+  Tally tally_;  // Its counts are those of the rows sent to the main table.
+  std::vector<SchemaChange> schema_changes_;
+  std::vector<Scope> ready_;  // Empty if nothing changed.
+  std::optional<Counts> counts_;
+};
+
+void commit_together(TargetHandle& target, const std::vector<Writer*>& writers);
+
+// Before each attempt: leaves in the result what earlier ones have committed, and nothing else.
+void settle_last_attempt(TargetHandle& target, DatasetResult& result);
+
+}  // namespace weir::core
