@@ -7,10 +7,10 @@ namespace {
 
 void check_column_names(const Schema& schema) {
   // Work on a schema grows with the square of its width.
-  constexpr size_t most_columns = 10'000;
-  if (schema.size() > most_columns)
+  constexpr size_t max_columns = 10'000;
+  if (schema.size() > max_columns)
     throw data_error(
-        std::format("it has {} columns, which is past the limit of {}", schema.size(), most_columns));
+        std::format("it has {} columns, which is past the limit of {}", schema.size(), max_columns));
   std::set<std::string> seen;
   for (const Column& column : schema) {
     if (column.name.empty() || !is_utf8(column.name))
@@ -43,15 +43,15 @@ void Commit::add(const std::string& component, const std::string& checkpoint, En
 }
 
 // One stage, with its view of the target, which waits for the commits that the stage has passed on.
-class Flow::Link : public TableReader {
+class Flow::RunningStage : public TableReader {
  public:
-  Link(Flow& flow, size_t index, Session& session, Opening opening)
+  RunningStage(Flow& flow, size_t index, Session& session, OpenRequest request)
       : flow_(flow),
         index_(index),
         spec_(flow.spec_.stages[index]),
-        stage_(spec_.plugin, std::move(opening), session.environment(),
+        stage_(spec_.plugin, std::move(request), session.environment(),
                [this](Event event) { forward(std::move(event)); }),
-        assignment_(stage_, flow.spec_.label, flow.cancellation_) {
+        scope_(stage_, flow.spec_.label, flow.cancellation_) {
     stage_.services().entries = {spec_.entries != nullptr ? spec_.entries : &no_entries_};
     stage_.services().tables = flow.spec_.tables != nullptr ? this : nullptr;
   }
@@ -103,37 +103,37 @@ class Flow::Link : public TableReader {
   const StageSpec& spec_;
   EntryStore no_entries_;
   StageHandle stage_;
-  Handle::Assignment assignment_;
+  Handle::CancelScope scope_;
   std::shared_ptr<Commit> commit_;  // While the stage handles its checkpoint.
   int commits_passed_ = 0;
 };
 
 Flow::Flow(Session& session, FlowSpec spec)
     : spec_(std::move(spec)),
-      cancellation_(spec_.relay != nullptr ? &spec_.relay->cancellation : &session.cancellation()) {
+      cancellation_(spec_.executor != nullptr ? &spec_.executor->cancellation : &session.cancellation()) {
   // More than a few batches in a queue gains no speed.
-  constexpr size_t most_useful_bytes = size_t{9} << 20U;
+  constexpr size_t max_useful_bytes = size_t{9} << 20U;
   const Environment& environment = session.environment();
   const size_t queue_count = spec_.stages.size() + 1;
   const auto share = static_cast<size_t>(environment.memory_for_queues() / environment.parallel_datasets);
   for (size_t i = 0; i < queue_count; ++i)
-    queues_.emplace_back(std::min(share / queue_count, most_useful_bytes), cancellation_);
+    queues_.emplace_back(std::min(share / queue_count, max_useful_bytes), cancellation_);
   for (size_t i = 0; i < spec_.stages.size(); ++i) {
-    Opening opening = session.opening(WEIR_TRANSFORM);
-    opening.settings = spec_.stages[i].settings.empty() ? spec_.settings : spec_.stages[i].settings;
-    opening.checkpoint = spec_.stages[i].checkpoint;
-    links_.push_back(std::make_unique<Link>(*this, i, session, std::move(opening)));
+    OpenRequest request = session.open_request(WEIR_TRANSFORM);
+    request.settings = spec_.stages[i].settings.empty() ? spec_.settings : spec_.stages[i].settings;
+    request.checkpoint = spec_.stages[i].checkpoint;
+    stages_.push_back(std::make_unique<RunningStage>(*this, i, session, std::move(request)));
   }
 }
 
 Flow::~Flow() = default;
 
 bool Flow::detector_reads() const {
-  return !links_.empty() &&
+  return !stages_.empty() &&
          spec_.stages.front().plugin.component->extension<WeirReads>(WEIR_READS).has_value();
 }
 
-std::optional<Selection> Flow::next_read() { return links_.front()->stage().next_read(); }
+std::optional<Selection> Flow::next_read() { return stages_.front()->stage().next_read(); }
 
 void Flow::send(Event event) { pass_to(0, {std::move(event), nullptr}); }
 
@@ -157,14 +157,14 @@ void Flow::pass_to(size_t index, Item item) {
     if (item.event.kind == WEIR_EVENT_SCHEMA) admit_schema(index, item.event);
     if (index == 0 && detector_reads()) {
       cancellation_.throw_if_cancelled();
-      links_.front()->push(item);
+      stages_.front()->push(item);
       return;
     }
     const size_t bytes = sizeof item + item.event.batch.byte_size() + item.event.rejection.record.size();
-    if (spec_.relay == nullptr) {
+    if (spec_.executor == nullptr) {
       queues_[index].push(std::move(item), bytes);
     } else if (index == 0) {
-      spec_.relay->post(
+      spec_.executor->post(
           *this, [this, item = std::move(item)] { noting_failure([&] { hand_to(0, item); }); }, bytes);
     } else {
       hand_to(index, item);
@@ -173,13 +173,13 @@ void Flow::pass_to(size_t index, Item item) {
 }
 
 void Flow::hand_to(size_t index, const Item& item) {
-  index < links_.size() ? links_[index]->push(item) : relayed_consumer_(item.event, item.commit.get());
+  index < stages_.size() ? stages_[index]->push(item) : consumer_(item.event, item.commit.get());
 }
 
 void Flow::admit_schema(size_t index, Event& event) {
   Schema& schema = event.schema;
   check_column_names(schema);
-  if (index < links_.size()) check_capabilities(schema, links_[index]->stage().component());
+  if (index < stages_.size()) check_capabilities(schema, stages_[index]->stage().component());
   if (const auto& key = spec_.key; key && index <= key_marked_at_) {
     const auto missing =
         std::ranges::find_if(*key, [&](const std::string& name) { return !schema.has(name); });
@@ -187,19 +187,19 @@ void Flow::admit_schema(size_t index, Event& event) {
       if (schema.key().names() != *key) event.flags &= ~WEIR_FEED_UNIQUE_KEYS;
       schema.set_key(*key);
       key_marked_at_ = index;
-    } else if (index + 1 == links_.size()) {
+    } else if (index + 1 == stages_.size()) {
       throw config_error("key: there is no column " + shown(*missing) + suggestion(*missing, schema.names()));
     }
   }
   if ((event.flags & WEIR_FEED_INCOMPLETE) != 0) is_incomplete_ = true;
-  if (index + 1 != links_.size()) return;
+  if (index + 1 != stages_.size()) return;
   final_input_ = schema;
   // Rows depend on it, so it must not be lost in a transform that does not know it.
   if (is_incomplete_) event.flags |= WEIR_FEED_INCOMPLETE;
 }
 
 void Flow::wait_for_commits(int count) {
-  if (spec_.relay != nullptr) return;
+  if (spec_.executor != nullptr) return;
   std::unique_lock lock(commits_mutex_);
   commit_done_.wait(lock, cancellation_.token(), [&] { return commits_done_ >= count; });
   cancellation_.throw_if_cancelled();
@@ -222,16 +222,16 @@ void Flow::run(const std::function<void()>& produce, const Consumer& consume) {
       return false;
     }
   };
-  for (const auto& link : links_) link->stage().open();
+  for (const auto& link : stages_) link->stage().open();
   std::vector<std::jthread> threads;
   threads.emplace_back([&] { or_cancel(produce); });
-  for (size_t i = detector_reads() ? 1 : 0; i < links_.size(); ++i) {
+  for (size_t i = detector_reads() ? 1 : 0; i < stages_.size(); ++i) {
     threads.emplace_back([&, i] {
-      or_cancel([&] { until_last_commit(i, [&](const Item& item) { links_[i]->push(item); }); });
+      or_cancel([&] { until_last_commit(i, [&](const Item& item) { stages_[i]->push(item); }); });
     });
   }
   const bool finished = or_cancel([&] {
-    until_last_commit(links_.size(), [&](const Item& item) {
+    until_last_commit(stages_.size(), [&](const Item& item) {
       consume(item.event, item.commit.get());
       if (!item.commit) return;
       const std::scoped_lock lock(commits_mutex_);

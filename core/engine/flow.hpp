@@ -33,7 +33,7 @@ struct StageSpec {
 class Flow;
 
 // A thread that many flows share, in place of one for each of their stages.
-struct Relay {
+struct Executor {
   const Cancellation& cancellation;
   // `bytes` is how much memory the work holds.
   std::function<void(Flow& flow, std::function<void()> work, size_t bytes)> post;
@@ -46,7 +46,7 @@ struct FlowSpec {
   // Marked on the first schema that has all of its columns.
   std::optional<std::vector<std::string>> key;
   TableReader* tables = nullptr;
-  const Relay* relay = nullptr;
+  const Executor* executor = nullptr;
 };
 
 class Flow {
@@ -61,8 +61,8 @@ class Flow {
 
   // Returns once the last commit is consumed; else throws the first failure of any thread.
   void run(const std::function<void()>& produce, const Consumer& consume);
-  // In place of `run`, for a flow that has a relay.
-  void connect(Consumer consume) { relayed_consumer_ = std::move(consume); }
+  // In place of `run`, for a flow that has an executor.
+  void connect(Consumer consume) { consumer_ = std::move(consume); }
 
   Cancellation& cancellation() { return cancellation_; }
   // What the last stage was last given.
@@ -79,10 +79,10 @@ class Flow {
     Event event;
     std::shared_ptr<Commit> commit;
   };
-  class Link;
+  class RunningStage;
 
   void pass_to(size_t index, Item item);
-  // On the relay's thread.
+  // On the executor's thread.
   void hand_to(size_t index, const Item& item);
   void admit_schema(size_t index, Event& event);
   void wait_for_commits(int count);
@@ -91,12 +91,12 @@ class Flow {
 
   FlowSpec spec_;
   Cancellation cancellation_;
-  std::vector<std::unique_ptr<Link>> links_;
+  std::vector<std::unique_ptr<RunningStage>> stages_;
   std::deque<Queue<Item>> queues_;  // One before each stage, and one before the consumer.
   std::atomic<size_t> key_marked_at_ = SIZE_MAX;
   std::atomic<bool> is_incomplete_ = false;
   Schema final_input_;
-  Consumer relayed_consumer_;
+  Consumer consumer_;
 
   std::mutex commits_mutex_;
   std::condition_variable_any commit_done_;

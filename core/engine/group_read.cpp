@@ -15,26 +15,26 @@ class GroupRead {
         target_(session.connections().target()),
         cancellation_(&session.cancellation()),
         queue_(static_cast<size_t>(session.environment().memory_for_queues()), cancellation_),
-        source_assignment_(source_, session.manifest().name, cancellation_),
-        target_assignment_(target_, session.manifest().name, cancellation_) {}
+        source_scope_(source_, session.manifest().name, cancellation_),
+        target_scope_(target_, session.manifest().name, cancellation_) {}
 
   void add(const Member& member, RunOptions options) {
     const DatasetPlan& plan = *member.result->plan;
     options.continues = plan.loads_alone();
     try {
-      settle_last_attempt(target_, *member.result);
-      auto start = find_start(session_, target_, plan, *member.turn, options);
+      recover_last_attempt(target_, *member.result);
+      auto start = find_start(session_, target_, plan, *member.peers, options);
       // A first load that stopped after staging has left no position.
       if (!start || (options.continues && start->state.checkpoint(plan.source_component()).empty())) return;
       auto job = std::make_unique<Job>(session_, target_, plan, std::move(*start), options, *member.result);
-      job->open(source_, &relay_);
+      job->open(source_, &executor_);
       active_.push_back({std::move(job), member.result});
     } catch (const Error& error) {
       throw MemberFailure(error, member.result);
     }
   }
 
-  void run(const std::vector<Membership>& everyone) {
+  void run(const std::vector<SelectedDataset>& selected) {
     if (active_.empty()) return;
     Read request;
     std::optional<std::chrono::microseconds> every = std::chrono::microseconds::max();
@@ -47,14 +47,14 @@ class GroupRead {
         if (commit != nullptr) member.ready = *commit;
       });
     }
-    add_inactive(request, everyone);
+    add_inactive(request, selected);
     {
-      const std::jthread reader([&] { or_cancel([&] { read(request, Pace(every)); }); });
+      const std::jthread reader([&] { or_cancel([&] { read(request, CommitPolicy(every)); }); });
       or_cancel([&] { work(); });
     }
     if (finished_) {
       tell_committed();
-      judge_counts();
+      record_counts();
       return;
     }
     target_.abort();
@@ -73,13 +73,13 @@ class GroupRead {
     std::function<void()> work;
   };
 
-  void add_inactive(Read& request, const std::vector<Membership>& everyone) {
+  void add_inactive(Read& request, const std::vector<SelectedDataset>& selected) {
     std::set<std::string> running;
     for (const Active& member : active_) running.insert(member.result->plan->scope());
     std::map<std::string, Scope> stored;
     // Anew, since members may have committed earlier in this run.
     for (Scope& scope : target_.load_scopes(std::nullopt)) stored[scope.name] = std::move(scope);
-    for (const Membership& other : everyone) {
+    for (const SelectedDataset& other : selected) {
       if (other.source != any_.source || running.contains(other.scope) || !stored.contains(other.scope))
         continue;
       const DatasetState state = parse_state(stored.at(other.scope));
@@ -98,7 +98,7 @@ class GroupRead {
   }
 
   // Notes whose fault the first failure is, before a plugin up the stack can reword it.
-  void blaming(Flow* flow, const std::function<void()>& body) {
+  void noting_suspect(Flow* flow, const std::function<void()>& body) {
     try {
       try {
         body();
@@ -122,11 +122,11 @@ class GroupRead {
                                [](const Active& member) { return member.job->reader().in_snapshot(); });
   }
 
-  void read(const Read& request, Pace pace) {
+  void read(const Read& request, CommitPolicy policy) {
     source_.read(request, [&](Event event) {
       const bool pauses = event.kind == WEIR_EVENT_IDLE ||
                           (event.kind == WEIR_EVENT_CHECKPOINT && event.dataset == WEIR_ALL_DATASETS);
-      const bool commits = pace.commits_at(event, pauses && !in_snapshot());
+      const bool commits = policy.commits_at(event, pauses && !in_snapshot());
       if (pauses) {
         for (const Active& member : active_) member.job->reader().receive(event);
         tell_committed();
@@ -135,7 +135,7 @@ class GroupRead {
       }
       if (event.dataset >= active_.size()) throw bug_error("an event names a dataset that was not asked for");
       Job& job = *active_[event.dataset].job;
-      blaming(&job.flow(), [&] { job.reader().receive(std::move(event)); });
+      noting_suspect(&job.flow(), [&] { job.reader().receive(std::move(event)); });
     });
     if (in_snapshot())
       throw bug_error("a fault in the " + source_.component().title() + ": a read ended inside a snapshot");
@@ -161,10 +161,10 @@ class GroupRead {
     for (uint32_t i = 0; i < active_.size(); ++i) active_[i].job->reader().tell_committed(i);
   }
 
-  void judge_counts() {
+  void record_counts() {
     std::vector<Scope> scopes;
     for (const Active& member : active_) {
-      if (auto scope = member.job->judge_source_count()) scopes.push_back(std::move(*scope));
+      if (auto scope = member.job->record_source_count()) scopes.push_back(std::move(*scope));
     }
     if (!scopes.empty()) target_.transact(scopes);
   }
@@ -172,7 +172,7 @@ class GroupRead {
   void work() {
     while (!finished_) {
       const Task task = queue_.pop();
-      blaming(task.flow, task.work);
+      noting_suspect(task.flow, task.work);
     }
   }
 
@@ -182,11 +182,11 @@ class GroupRead {
   TargetHandle& target_;
   Cancellation cancellation_;
   Queue<Task> queue_;
-  Handle::Assignment source_assignment_;
-  Handle::Assignment target_assignment_;
-  Relay relay_{cancellation_, [this](Flow& flow, std::function<void()> task, size_t bytes) {
-                 queue_.push({&flow, std::move(task)}, bytes);
-               }};
+  Handle::CancelScope source_scope_;
+  Handle::CancelScope target_scope_;
+  Executor executor_{cancellation_, [this](Flow& flow, std::function<void()> task, size_t bytes) {
+                       queue_.push({&flow, std::move(task)}, bytes);
+                     }};
   std::vector<Active> active_;
   bool finished_ = false;
   std::mutex failure_mutex_;
@@ -195,11 +195,11 @@ class GroupRead {
 
 }  // namespace
 
-void read_group(Session& session, const std::vector<Member>& members, const std::vector<Membership>& everyone,
-                const RunOptions& options) {
+void read_group(Session& session, const std::vector<Member>& members,
+                const std::vector<SelectedDataset>& selected, const RunOptions& options) {
   GroupRead read(session, *members.front().result->plan);
   for (const Member& member : members) read.add(member, options);
-  read.run(everyone);
+  read.run(selected);
 }
 
 }  // namespace weir::core

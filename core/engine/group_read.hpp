@@ -9,7 +9,7 @@ namespace weir::core {
 
 struct Member {
   DatasetResult* result;
-  const Turn* turn;
+  const Peers* peers;
 };
 
 // The members' stages or tables failed, and not the source. Without that member, the others may succeed.
@@ -19,8 +19,8 @@ class MemberFailure : public Error {
   const DatasetResult* suspect;  // Null if the commit failed.
 };
 
-// `everyone` has the datasets that the source must keep its log for.
-void read_group(Session& session, const std::vector<Member>& members, const std::vector<Membership>& everyone,
-                const RunOptions& options);
+// `selected` has the datasets that the source must keep its log for.
+void read_group(Session& session, const std::vector<Member>& members,
+                const std::vector<SelectedDataset>& selected, const RunOptions& options);
 
 }  // namespace weir::core

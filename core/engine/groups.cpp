@@ -5,12 +5,12 @@ namespace {
 
 const DatasetPlan& plan_of(const Member& member) { return *member.result->plan; }
 
-// Members that write one table must commit in turn, so each round has at most one of them.
+// Members that write one table cannot share a commit, so each round has at most one of them.
 std::vector<std::vector<Member>> in_rounds(const std::vector<Member>& members) {
   std::vector<std::vector<Member>> rounds;
-  std::map<const Turn*, size_t> taken;
+  std::map<const Peers*, size_t> taken;
   for (const Member& member : members) {
-    const size_t round = taken[member.turn]++;
+    const size_t round = taken[member.peers]++;
     rounds.resize(std::max(rounds.size(), round + 1));
     rounds[round].push_back(member);
   }
@@ -38,7 +38,7 @@ void Groups::run(const std::vector<Member>& datasets) {
 std::optional<MemberFailure> Groups::attempt(const std::vector<Member>& members, bool& source_failed) {
   try {
     session_.retrying(session_.manifest().name + ": " + plan_of(members.front()).group(),
-                      [&] { read_group(session_, members, everyone_, options_); });
+                      [&] { read_group(session_, members, selected_, options_); });
     return std::nullopt;
   } catch (const MemberFailure& failure) {
     for (const Member& member : members) member.result->forget_uncommitted_reads();

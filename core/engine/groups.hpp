@@ -9,8 +9,8 @@ class Groups {
  public:
   using Fail = std::function<void(DatasetResult& result, const Error& error)>;
 
-  Groups(Session& session, const std::vector<Membership>& everyone, const RunOptions& options, Fail fail)
-      : session_(session), everyone_(everyone), options_(options), fail_(std::move(fail)) {}
+  Groups(Session& session, const std::vector<SelectedDataset>& selected, const RunOptions& options, Fail fail)
+      : session_(session), selected_(selected), options_(options), fail_(std::move(fail)) {}
 
   // `datasets` are in the order in which they commit. Those that belong to no group are passed over.
   void run(const std::vector<Member>& datasets);
@@ -22,7 +22,7 @@ class Groups {
   std::optional<MemberFailure> attempt(const std::vector<Member>& members, bool& source_failed);
 
   Session& session_;
-  const std::vector<Membership>& everyone_;
+  const std::vector<SelectedDataset>& selected_;
   const RunOptions& options_;
   Fail fail_;
 };

@@ -1,6 +1,6 @@
 #include "core/engine/job.hpp"
 
-#include "core/engine/recount.hpp"
+#include "core/engine/count_check.hpp"
 #include "core/support/local_time.hpp"
 #include "core/support/log.hpp"
 
@@ -27,7 +27,8 @@ Job::Job(Session& session, TargetHandle& target, const DatasetPlan& plan, Start 
 void Job::choose_stages() {
   stages_ = stages_of(plan_);
   stages_.push_back({"apply", {&session_.registry().find(WEIR_TRANSFORM, "apply"), Json::object()}});
-  // What a component that is gone had stored would be stale if it came back.
+  // Drops the checkpoints of components that are no longer used, since they would be stale if those came
+  // back.
   Json kept = Json::object();
   const auto keep = [&](const std::string& component) {
     if (start_.state.checkpoints.contains(component))
@@ -81,19 +82,19 @@ std::string Job::settings_for_stages() {
   settings["run"]["first_load"] = start_.in_ranges;
   settings["run"]["resumed"] = start_.in_ranges && start_.state.partial;
   settings["run"]["peers"] = Json::array();
-  for (const DatasetState* peer : peers_of(session_, plan_))
+  for (const DatasetState* peer : stored_peers(session_, plan_))
     settings["run"]["peers"].push_back(peer->checkpoints.value("apply", Json::object()));
   return settings.dump();
 }
 
-void Job::open(SourceHandle& source, const Relay* relay) {
+void Job::open(SourceHandle& source, const Executor* executor) {
   for (StageSpec& stage : stages_) {
     stage.checkpoint = start_.state.checkpoint(stage.id);
     stage.entries = &entries_[stage.id];
   }
   tables_.emplace(session_, plan_, target_, start_.state);
   flow_.emplace(session_, FlowSpec{label_, settings_for_stages(), stages_, text_list(plan_.settings, "key"),
-                                   &*tables_, relay});
+                                   &*tables_, executor});
   reader_.emplace(
       plan_, source, *flow_,
       ReadSettings{.checkpoint = start_.state.checkpoint(plan_.source_component()),
@@ -101,7 +102,7 @@ void Job::open(SourceHandle& source, const Relay* relay) {
                    .max_parts = options_.max_parts,
                    .feed_flags = start_.restarts ? WEIR_FEED_REPEATS : 0U,
                    .selection_flags = selection_flags(),
-                   .first_load = relay == nullptr && options_.mode == Mode::run && plan_.loads_alone(),
+                   .first_load = executor == nullptr && options_.mode == Mode::run && plan_.loads_alone(),
                    .in_ranges = start_.in_ranges
                                     ? std::optional(start_.state.partial.value_or(PartialLoad()).checkpoint)
                                     : std::nullopt,
@@ -112,8 +113,8 @@ void Job::open(SourceHandle& source, const Relay* relay) {
 
 void Job::run_alone(SourceHandle& source) {
   open(source);
-  const Handle::Assignment source_assignment(source, label_, flow_->cancellation());
-  const Handle::Assignment target_assignment(target_, label_, flow_->cancellation());
+  const Handle::CancelScope source_scope(source, label_, flow_->cancellation());
+  const Handle::CancelScope target_scope(target_, label_, flow_->cancellation());
   try {
     flow_->run([&] { options_.mode == Mode::run ? reader_->read_all() : reader_->send_schema_only(); },
                [&](const Event& event, const Commit* commit) {
@@ -130,10 +131,10 @@ void Job::run_alone(SourceHandle& source) {
   if (options_.mode != Mode::run) report_columns();
 }
 
-std::optional<Scope> Job::judge_source_count() {
+std::optional<Scope> Job::record_source_count() {
   if (!reader_->counted_rows() || !writer_->advances()) return std::nullopt;
   DatasetState state = writer_->state();
-  judge_count(state, plan_, *tables_, *reader_->counted_rows(), options_.now);
+  record_count(state, plan_, *tables_, *reader_->counted_rows(), options_.now);
   if (!state.backfill.empty()) result_.read.stale = true;
   return state.to_scope();
 }
@@ -150,13 +151,14 @@ void Job::report_columns() {
   if (options_.mode == Mode::plan) session_.set_planned_columns(plan_.main.table, stored);
 }
 
-void run_job(Session& session, Connections& connections, const DatasetPlan& plan, const Turn& turn,
+void run_job(Session& session, Connections& connections, const DatasetPlan& plan, const Peers& peers,
              RunOptions options, DatasetResult& result) {
   const std::string label = session.manifest().name + ": " + plan.label();
   const bool member = options.mode == Mode::run && !plan.group().empty();
   if (member && !plan.loads_alone()) return;
-  // A reload forgets the columns too, but that must not hide its refusal.
-  if (plan.waits() && !(options.reload && session.state_of(plan.name, plan.source->name).consumed())) {
+  // A feed that has deleted what it delivered has no columns under --reload. It must go on, to be refused.
+  if (plan.has_no_columns_yet() &&
+      !(options.reload && session.state_of(plan.name, plan.source->name).consumed())) {
     log(WEIR_LOG_INFO, label + ": waiting: the source has nothing whole to read yet");
     return;
   }
@@ -165,9 +167,9 @@ void run_job(Session& session, Connections& connections, const DatasetPlan& plan
   TargetHandle& target = connections.target();
   std::optional<Job> job;
   {
-    const Handle::Assignment assignment(target, label, session.cancellation());
-    settle_last_attempt(target, result);
-    auto start = find_start(session, target, plan, turn, options);
+    const Handle::CancelScope scope(target, label, session.cancellation());
+    recover_last_attempt(target, result);
+    auto start = find_start(session, target, plan, peers, options);
     if (!start ||
         (member && !start->state.partial && !start->state.checkpoint(plan.source_component()).empty()))
       return;

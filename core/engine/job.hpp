@@ -11,13 +11,13 @@ class Job {
       DatasetResult& result);
 
   const Start& start() const { return start_; }
-  // Makes the flow between the reader and the writer. A member of a group runs on the group's `relay`.
-  void open(SourceHandle& source, const Relay* relay = nullptr);
+  // Makes the flow between the reader and the writer. A member of a group runs on the group's `executor`.
+  void open(SourceHandle& source, const Executor* executor = nullptr);
   // On threads of its own, with a read of its own.
   void run_alone(SourceHandle& source);
 
   // After the last commit, if the source has counted its rows: the state to store.
-  std::optional<Scope> judge_source_count();
+  std::optional<Scope> record_source_count();
 
   Flow& flow() { return *flow_; }
   Reader& reader() { return *reader_; }
@@ -49,7 +49,7 @@ class Job {
 };
 
 // Of a member of a group it runs only the first load, if that is due.
-void run_job(Session& session, Connections& connections, const DatasetPlan& plan, const Turn& turn,
+void run_job(Session& session, Connections& connections, const DatasetPlan& plan, const Peers& peers,
              RunOptions options, DatasetResult& result);
 
 // Of the components that are wanted.

@@ -85,16 +85,16 @@ void Reader::read(Selection selection) {
       flow_.cancellation().cancel(error);
     }
   };
-  source_.keeping_object([&] {
+  source_.with_same_object([&] {
     std::vector<std::jthread> others;
     for (uint32_t part = 1; part < parts_; ++part) others.emplace_back(read_part, part);
     read_part(0);
   });
   flow_.cancellation().throw_if_cancelled();
   const std::string title = "a fault in the " + source_.component().title();
-  if (!schema_ && wraps() && !selection.is(WEIR_SELECTION_COUNT_ONLY))
+  if (!schema_ && adds_snapshot() && !selection.is(WEIR_SELECTION_COUNT_ONLY))
     throw bug_error(title + ": a read ended without a schema");
-  if (snapshot_ && !wraps()) throw bug_error(title + ": a read ended inside a snapshot");
+  if (snapshot_ && !adds_snapshot()) throw bug_error(title + ": a read ended inside a snapshot");
 }
 
 void Reader::receive_alone(Event event) {
@@ -105,8 +105,8 @@ void Reader::receive_alone(Event event) {
     commit_range(event);
     return;
   }
-  const bool may_commit = !wraps() && parts_ == 1;
-  const bool commits = pace_.commits_at(event, may_commit && !snapshot_);
+  const bool may_commit = !adds_snapshot() && parts_ == 1;
+  const bool commits = policy_.commits_at(event, may_commit && !snapshot_);
   const bool pauses = event.kind == WEIR_EVENT_CHECKPOINT || event.kind == WEIR_EVENT_IDLE;
   receive(std::move(event));
   if (may_commit && pauses) tell_committed();
@@ -190,12 +190,12 @@ void Reader::receive_schema(Event event) {
   }
   event.flags |= settings_.feed_flags;
   flow_.send(std::move(event));
-  if (wraps() && !flow_.detector_reads() && !snapshot_ && !loaded_in_part_)
+  if (adds_snapshot() && !flow_.detector_reads() && !snapshot_ && !loaded_in_part_)
     send_snapshot_edge(WEIR_EVENT_SNAPSHOT_BEGIN);
 }
 
 void Reader::receive_snapshot_edge(Event event) {
-  if (wraps()) throw bug_error("only a feed may emit snapshots");
+  if (adds_snapshot()) throw bug_error("only a feed may emit snapshots");
   if (!schema_) throw bug_error("a snapshot came before its schema");
   const bool begins = event.kind == WEIR_EVENT_SNAPSHOT_BEGIN;
   if (begins ? snapshot_.has_value() : snapshot_ != event.snapshot)

@@ -1,8 +1,8 @@
 // The head of a flow: reads a dataset, checks what the source yields, and decides where commits happen.
 #pragma once
 
+#include "core/engine/commit_policy.hpp"
 #include "core/engine/flow.hpp"
-#include "core/engine/pace.hpp"
 #include "core/plan/dataset_plan.hpp"
 
 namespace weir::core {
@@ -53,7 +53,7 @@ class Reader {
 
  private:
   // Whether the host, and not the source, says where its snapshot begins and ends.
-  bool wraps() const { return !plan_.follows_source() || settings_.first_load; }
+  bool adds_snapshot() const { return !plan_.follows_source() || settings_.first_load; }
   void read(Selection selection);
   void commit_range(const Event& event);
   void receive_alone(Event event);
@@ -80,7 +80,7 @@ class Reader {
   bool loaded_in_part_ = !settings_.in_ranges.value_or("").empty();
 
   std::shared_ptr<Commit> commit_ = std::make_shared<Commit>();
-  Pace pace_{settings_.commit_every};
+  CommitPolicy policy_{settings_.commit_every};
   std::mutex committed_mutex_;
   std::string committed_;
 };

@@ -7,7 +7,7 @@ namespace weir::core {
 namespace {
 
 // So that memory stays flat. Further rejects are written each time that they are read.
-constexpr size_t most_tracked = 100'000;
+constexpr size_t max_tracked = 100'000;
 
 // The parts are in the order of their names.
 std::string key_hash(const std::map<std::string, std::string>& parts) {
@@ -77,7 +77,7 @@ bool RejectLog::add(const Rejection& rejection) {
              masked(rejection.place), masked(rejection.reason), rejection.record});
   if (held_.full()) write_held();
   // A change from a log or a tap comes only once, and no later one makes up for it.
-  if (open_.size() < most_tracked && (!plan_.follows_source() || plan_.forgets())) {
+  if (open_.size() < max_tracked && (!plan_.follows_source() || plan_.forgets())) {
     track(last_time_, open);
     added_.insert(last_time_);
   }
@@ -139,7 +139,7 @@ void RejectLog::remove_closed() {
   });
 }
 
-void RejectLog::get_ready(Scope& scope, bool is_last) {
+void RejectLog::prepare_commit(Scope& scope, bool is_last) {
   for (auto next = open_.begin(); is_last && reads_all_ && next != open_.end();) {
     const auto& [time, open] = *next++;
     if (!open.is_seen) close(time);

@@ -21,7 +21,7 @@ class RejectLog {
   // Of the main table. It closes the rejects whose keys it has, and those of a file that has been read again.
   void note_write(const Event& write);
   // Writes what is held, and puts the entries into the scope, all of them if that clears the stored ones.
-  void get_ready(Scope& scope, bool is_last);
+  void prepare_commit(Scope& scope, bool is_last);
 
  private:
   struct Open {

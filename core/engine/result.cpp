@@ -35,7 +35,7 @@ void add_source(Json& total, const Json& source) {
 
 }  // namespace
 
-void DatasetResult::add(const Tally& commit) {
+void DatasetResult::add(const CommitTotals& commit) {
   counts += commit.counts;
   rejected += commit.rejected;
   last_commit = commit;

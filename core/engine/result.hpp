@@ -20,7 +20,7 @@ struct ColumnMapping {
 };
 
 // What one commit adds to a dataset's result.
-struct Tally {
+struct CommitTotals {
   Counts counts;
   int64_t rejected = 0;
   int64_t rows_read = 0;  // See Commit.
@@ -28,9 +28,9 @@ struct Tally {
 };
 
 // A commit that failed, but may have taken effect. It has if this is the stored state.
-struct Doubt {
+struct InDoubtCommit {
   std::string document;
-  Tally tally;
+  CommitTotals totals;
 };
 
 struct DatasetResult {
@@ -53,10 +53,10 @@ struct DatasetResult {
   std::string reload_reason;
   bool backfills = false;  // For that reason, in place of a reload.
 
-  std::optional<Doubt> doubt;
-  Tally last_commit;
+  std::optional<InDoubtCommit> in_doubt;
+  CommitTotals last_commit;
 
-  void add(const Tally& commit);
+  void add(const CommitTotals& commit);
   // Before another attempt, which reads again what was not committed.
   void forget_uncommitted_reads();
   // Adds what a later pass of the same run did.

@@ -41,7 +41,7 @@ std::string new_run_id() {
 void record_run(Session& session, const RunResult& run, bool target_is_set_up) {
   TargetHandle& target = session.connections().target();
   const Cancellation never;
-  const Handle::Assignment assignment(target, run.pipeline, never);
+  const Handle::CancelScope scope(target, run.pipeline, never);
   ControlRows statements(statements_table());
   for (const Statement& one : session.environment().take_statements()) {
     const std::string dataset = one.label.substr(std::min(one.label.size(), run.pipeline.size() + 2));

@@ -2,9 +2,9 @@
 
 #include <format>
 
-#include "core/engine/chains.hpp"
 #include "core/engine/groups.hpp"
 #include "core/engine/run_record.hpp"
+#include "core/engine/table_queue.hpp"
 #include "core/plan/target_id.hpp"
 #include "core/support/log.hpp"
 
@@ -74,12 +74,12 @@ class Runner {
       throw Refusal("hooks: the " + manifest_.target.component->title() + " cannot run statements");
     }
     Plan plan = make_plan(session_, filter_, options_.reload, options_.erases());
-    if (plan.members.empty()) log(WEIR_LOG_WARNING, manifest_.name + ": the rules match no dataset");
+    if (plan.selected.empty()) log(WEIR_LOG_WARNING, manifest_.name + ": the rules match no dataset");
     if (options_.poll) keep_what_is_due(plan.datasets);
     session_.registry().find(WEIR_TRANSFORM, "apply");
     run_.caveat = session_.naming().target().caveat;
     run_.plans = std::move(plan.datasets);
-    ChainQueue chains(run_, session_);
+    TableQueue tasks(run_, session_);
     try {
       if (options_.mode != Mode::plan) set_up_target(plan.first_match);
       if (!options_.poll || options_.poll->first) run_hooks("before");
@@ -87,11 +87,11 @@ class Runner {
       run_.datasets.clear();
       throw;
     }
-    run_chains(chains, plan.members);
+    run_tasks(tasks, plan.selected);
     if (run_.ok() && (!options_.poll || moved_rows(run_))) run_hooks("after");
   }
 
-  // By their scopes. A reload of a shared table leaves its other datasets owing a read.
+  // Those that need another pass, by scope. After a reload of a shared table, its other datasets do.
   std::map<std::string, DatasetResult*> stale_datasets(bool after_pass) {
     std::map<std::string, DatasetResult*> stale;
     for (DatasetResult& result : run_.datasets) {
@@ -105,12 +105,12 @@ class Runner {
   }
 
   void repeat_stale_datasets() {
-    constexpr int most_passes = 4;
+    constexpr int max_passes = 4;
     for (int pass = 2;; ++pass) {
       const auto stale = stale_datasets(pass > 2);
       if (stale.empty()) return;
       try {
-        if (pass > most_passes) throw retry_error("it changed at the source during each of its reads");
+        if (pass > max_passes) throw retry_error("it changed at the source during each of its reads");
         run_pass(pass, stale);
       } catch (const Error& error) {
         for (const auto& [scope, result] : stale) fail(*result, error);
@@ -132,8 +132,8 @@ class Runner {
     runner.options_.show_progress = nullptr;
     runner.options_.run_id = std::format("{} pass {}", run_.id, pass);
     later.plans = std::move(plan.datasets);
-    ChainQueue chains(later, session_);
-    runner.run_chains(chains, plan.members);
+    TableQueue tasks(later, session_);
+    runner.run_tasks(tasks, plan.selected);
     for (const DatasetResult& result : later.datasets) results.at(result.plan->scope())->add(result);
     session_.refresh_states();
   }
@@ -147,7 +147,7 @@ class Runner {
         target_id = unsaved_target_id(session_.target_id(), session_.scopes());
     }
     session_.with_target([&](TargetHandle& target) {
-      despite_other_shards([&] {
+      retry_shard_conflicts([&] {
         target.set_up({schemas.begin(), schemas.end()});
         create_control_tables(session_, target);
       });
@@ -158,7 +158,7 @@ class Runner {
   }
 
   // Shards that start together may collide over each thing that they make. The loser finds it made.
-  void despite_other_shards(const std::function<void()>& make) const {
+  void retry_shard_conflicts(const std::function<void()>& make) const {
     for (int tries_left = filter_.shard.count > 1 ? 8 : 0;; --tries_left) {
       try {
         make();
@@ -185,7 +185,7 @@ class Runner {
     for (const auto& statement : text_list(manifest_.hooks, when)) {
       // Not retried: a statement of the user's may not be safe to repeat.
       TargetHandle& target = session_.connections().target();
-      const Handle::Assignment assignment(target, manifest_.name, session_.cancellation());
+      const Handle::CancelScope scope(target, manifest_.name, session_.cancellation());
       try {
         target.execute(statement);
       } catch (const Error& error) {
@@ -194,34 +194,34 @@ class Runner {
     }
   }
 
-  void run_chains(ChainQueue& chains, const std::vector<Membership>& everyone) {
+  void run_tasks(TableQueue& tasks, const std::vector<SelectedDataset>& selected) {
     // A dataset takes a connection to each end; what is left over goes to the parts of split reads.
     const auto connections = static_cast<size_t>(manifest_.limits.connections);
     const size_t most =
-        manifest_.limits.sequential ? 1 : std::min(connections / 2, session_.environment().most_datasets());
-    const size_t workers = std::max<size_t>(1, std::min(most, chains.size()));
+        manifest_.limits.sequential ? 1 : std::min(connections / 2, session_.environment().max_datasets());
+    const size_t workers = std::max<size_t>(1, std::min(most, tasks.size()));
     options_.max_parts = manifest_.limits.sequential
                              ? 1
                              : static_cast<uint32_t>(std::max<size_t>(2, connections / workers) - 1);
 
     const std::jthread progress = options_.show_progress ? options_.show_progress(run_) : std::jthread();
-    for (size_t wave = 0; std::ranges::count(chains.all(), wave, &Chain::wave) > 0; ++wave) {
-      run_wave(chains, wave, workers);
-      if (options_.mode == Mode::run) run_groups(chains, wave, everyone);
-      // Before the next wave looks into their tables.
+    for (size_t level = 0; std::ranges::count(tasks.all(), level, &TableTask::level) > 0; ++level) {
+      run_level(tasks, level, workers);
+      if (options_.mode == Mode::run) run_groups(tasks, level, selected);
+      // Before the next level reads their tables.
       if (repeats_stale_) repeat_stale_datasets();
     }
   }
 
-  void run_groups(const ChainQueue& chains, size_t wave, const std::vector<Membership>& everyone) {
+  void run_groups(const TableQueue& tasks, size_t level, const std::vector<SelectedDataset>& selected) {
     std::vector<Member> members;
-    for (const Chain& chain : chains.all()) {
-      for (DatasetResult* result : chain.results) {
-        if (chain.wave == wave && !result->plan->group().empty()) members.push_back({result, &chain.turn});
+    for (const TableTask& task : tasks.all()) {
+      for (DatasetResult* result : task.results) {
+        if (task.level == level && !result->plan->group().empty()) members.push_back({result, &task.peers});
       }
     }
     const auto start = Clock::now();
-    Groups(session_, everyone, options_, [&](DatasetResult& result, const Error& error) {
+    Groups(session_, selected, options_, [&](DatasetResult& result, const Error& error) {
       fail(result, error);
     }).run(members);
     for (const Member& member : members) {
@@ -230,11 +230,11 @@ class Runner {
     }
   }
 
-  void run_wave(ChainQueue& chains, size_t wave, size_t workers) {
+  void run_level(TableQueue& tasks, size_t level, size_t workers) {
     session_.environment().parallel_datasets = static_cast<int32_t>(workers);
     const auto work = [&](Connections& own) {
-      chains.drain(wave, [&](const Chain& chain) {
-        for (DatasetResult* result : chain.results) run_dataset(own, chain, *result);
+      tasks.drain(level, [&](const TableTask& task) {
+        for (DatasetResult* result : task.results) run_dataset(own, task, *result);
       });
     };
     std::vector<std::jthread> others;
@@ -247,21 +247,21 @@ class Runner {
     work(session_.connections());
   }
 
-  void run_dataset(Connections& connections, const Chain& chain, DatasetResult& result) {
+  void run_dataset(Connections& connections, const TableTask& task, DatasetResult& result) {
     const DatasetPlan& plan = *result.plan;
     const std::string label = manifest_.name + ": " + plan.label();
     const auto start = Clock::now();
     result.phase = DatasetResult::Phase::running;
     try {
       if (plan.error) throw Error(*plan.error);
-      for (const Chain* needed : chain.needs) {
+      for (const TableTask* needed : task.needs) {
         const auto failed = std::ranges::find_if(
             needed->results, [](const DatasetResult* other) { return other->error.has_value(); });
         if (failed != needed->results.end())
           throw config_error("it looks into the table of " + (*failed)->plan->name + ", which failed");
       }
       log(WEIR_LOG_VERBOSE, label + ": started");
-      session_.retrying(label, [&] { run_job(session_, connections, plan, chain.turn, options_, result); });
+      session_.retrying(label, [&] { run_job(session_, connections, plan, task.peers, options_, result); });
     } catch (...) {
       fail(result, current_error());
     }

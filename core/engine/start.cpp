@@ -1,20 +1,20 @@
 #include "core/engine/start.hpp"
 
-#include "core/engine/recount.hpp"
+#include "core/engine/count_check.hpp"
 #include "core/support/log.hpp"
 #include "core/support/names.hpp"
 
 namespace weir::core {
 namespace {
 
-class Starter {
+class StartFinder {
  public:
-  Starter(Session& session, TargetHandle& target, const DatasetPlan& plan, const Turn& turn,
-          const RunOptions& options)
+  StartFinder(Session& session, TargetHandle& target, const DatasetPlan& plan, const Peers& peers,
+              const RunOptions& options)
       : session_(session),
         target_(target),
         plan_(plan),
-        turn_(turn),
+        peers_(peers),
         options_(options),
         label_(session.manifest().name + ": " + plan.label()) {}
 
@@ -104,14 +104,14 @@ class Starter {
            " was altered at the source";
   }
 
-  // If not, a backfill only writes every row again, and removes none.
+  // Whether a backfill can compare with the table. If not, it only writes every row again, and removes none.
   bool can_compare() const {
     return !plan_.shared && !plan_.whole_feed() && target_.component().extension<WeirScan>(WEIR_SCAN);
   }
 
-  // To clear it for one of them would take rows from the others that they cannot give again.
+  // To clear the table for one dataset would remove rows that the others can no longer deliver.
   bool shares_table_with_archives() const {
-    return plan_.shared && !options_.erases() && std::ranges::all_of(turn_.all, &DatasetPlan::forgets);
+    return plan_.shared && !options_.erases() && std::ranges::all_of(peers_.all, &DatasetPlan::forgets);
   }
 
   bool suits_ranges() const {
@@ -121,12 +121,13 @@ class Starter {
            !plan_.truncates_history();
   }
 
-  // Whether the table has no rows that readers could be using, but for those of this load.
+  // Whether the table has no rows but those of this load, so that a partial commit takes nothing from
+  // readers.
   bool is_first_load() {
     const DatasetState& state = start_.state;
     if (state.partial) return true;
     return !state.loaded && !start_.adopts && state.reading_component().empty() &&
-           std::ranges::none_of(peers_of(session_, plan_), [&](const DatasetState* peer) {
+           std::ranges::none_of(stored_peers(session_, plan_), [&](const DatasetState* peer) {
              return peer->source == state.source &&
                     (peer->loaded || peer->partial || peer->main_table()->adopted);
            });
@@ -170,7 +171,7 @@ class Starter {
     const bool reads_in_place = options_.reload && reason.empty() && shares_table_with_archives();
     start_.reload = start_.backfills
                         ? can_compare()
-                        : turn_.leads(plan_) && !reads_in_place && (options_.reload || !reason.empty());
+                        : peers_.leads(plan_) && !reads_in_place && (options_.reload || !reason.empty());
     if (!options_.reload) start_.reload_reason = reason;
     if (!reason.empty() && !options_.reload && options_.mode == Mode::run)
       log(WEIR_LOG_WARNING,
@@ -185,8 +186,8 @@ class Starter {
       return;
     }
     if (start_.reload || table_is_missing) {
-      mark_siblings(table_is_missing);
-    } else if (plan_.is_stale() && !turn_.leads(plan_)) {
+      mark_peers(table_is_missing);
+    } else if (plan_.is_stale() && !peers_.leads(plan_)) {
       ask_leader_to_reload();
     }
     forget_position();
@@ -240,28 +241,28 @@ class Starter {
   // Nothing tells this dataset's rows from the others', so only a reload of them all removes those that are
   // gone.
   void ask_leader_to_reload() {
-    for (const Scope& scope : target_.load_scopes(turn_.leader(plan_).scope())) {
+    for (const Scope& scope : target_.load_scopes(peers_.leader(plan_).scope())) {
       DatasetState leader = parse_state(scope);
       leader.pending = Pending::reload;
-      start_.siblings.push_back(leader.to_scope());
-      start_.owes_pass = true;
+      start_.peer_scopes.push_back(leader.to_scope());
+      start_.needs_another_pass = true;
     }
   }
 
   // Their rows go with this commit, so it must also say that they have to read again.
-  void mark_siblings(bool all_sources) {
+  void mark_peers(bool all_sources) {
     std::set<std::string> scopes;
-    for (const DatasetPlan* other : turn_.all) scopes.insert(other->scope());
-    for (const DatasetState* peer : peers_of(session_, plan_))
+    for (const DatasetPlan* other : peers_.all) scopes.insert(other->scope());
+    for (const DatasetState* peer : stored_peers(session_, plan_))
       scopes.insert(scope_name(peer->dataset, peer->source));
     scopes.erase(plan_.scope());
     for (const auto& name : scopes) {
       for (const Scope& scope : target_.load_scopes(name)) {
-        DatasetState sibling = parse_state(scope);
-        const bool same_source = sibling.source == plan_.source->name;
+        DatasetState peer = parse_state(scope);
+        const bool same_source = peer.source == plan_.source->name;
         if (!same_source && !all_sources) continue;
-        sibling.pending = same_source || plan_.shared ? Pending::restart : Pending::reload;
-        start_.siblings.push_back(sibling.to_scope());
+        peer.pending = same_source || plan_.shared ? Pending::restart : Pending::reload;
+        start_.peer_scopes.push_back(peer.to_scope());
       }
     }
   }
@@ -269,7 +270,7 @@ class Starter {
   Session& session_;
   TargetHandle& target_;
   const DatasetPlan& plan_;
-  const Turn& turn_;
+  const Peers& peers_;
   const RunOptions& options_;
   std::string label_;
   Start start_;
@@ -277,7 +278,7 @@ class Starter {
 
 }  // namespace
 
-const DatasetPlan& Turn::leader(const DatasetPlan& plan) const {
+const DatasetPlan& Peers::leader(const DatasetPlan& plan) const {
   return **std::ranges::find(all, plan.source, &DatasetPlan::source);
 }
 
@@ -291,7 +292,7 @@ std::string load_definition(const DatasetPlan& plan) {
   return stable_hash(nlohmann::json(parts).dump());
 }
 
-std::vector<const DatasetState*> peers_of(Session& session, const DatasetPlan& plan) {
+std::vector<const DatasetState*> stored_peers(Session& session, const DatasetPlan& plan) {
   std::vector<const DatasetState*> found;
   for (const auto& [scope, state] : session.states()) {
     if (state.main_table() != nullptr && state.main_table()->table == plan.main.table)
@@ -301,8 +302,8 @@ std::vector<const DatasetState*> peers_of(Session& session, const DatasetPlan& p
 }
 
 std::optional<Start> find_start(Session& session, TargetHandle& target, const DatasetPlan& plan,
-                                const Turn& turn, const RunOptions& options) {
-  return Starter(session, target, plan, turn, options).find();
+                                const Peers& peers, const RunOptions& options) {
+  return StartFinder(session, target, plan, peers, options).find();
 }
 
 }  // namespace weir::core

@@ -39,8 +39,8 @@ struct RunOptions {
   bool erases() const { return reload && force && !repair; }
 };
 
-// The other datasets, and the other sources, that write a dataset's table.
-struct Turn {
+// All that write one table: other datasets, and the same dataset of other sources.
+struct Peers {
   std::vector<const DatasetPlan*> all;  // In the order in which they commit, the dataset included.
   // Of the datasets of one source, the first replaces that source's rows in a reload.
   const DatasetPlan& leader(const DatasetPlan& plan) const;
@@ -58,18 +58,18 @@ struct Start {
   bool adopts = false;
   bool in_ranges = false;  // A first load that may be committed range by range.
   bool clear_entries = false;
-  std::vector<Scope> siblings;  // To commit along with the reload.
-  bool owes_pass = false;       // One of them has had its turn, and needs another.
+  std::vector<Scope> peer_scopes;   // They mark what the peers must do, and commit with the reload.
+  bool needs_another_pass = false;  // A peer that has already run must now reload.
 };
 
 // Nothing if this run's last attempt committed, though it could not tell.
 std::optional<Start> find_start(Session& session, TargetHandle& target, const DatasetPlan& plan,
-                                const Turn& turn, const RunOptions& options);
+                                const Peers& peers, const RunOptions& options);
 
 // See PartialLoad.
 std::string load_definition(const DatasetPlan& plan);
 
 // All that had written the dataset's table when the run began.
-std::vector<const DatasetState*> peers_of(Session& session, const DatasetPlan& plan);
+std::vector<const DatasetState*> stored_peers(Session& session, const DatasetPlan& plan);
 
 }  // namespace weir::core

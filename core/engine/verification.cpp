@@ -48,8 +48,8 @@ std::string first_run_settings(Json settings) {
   return settings.dump();
 }
 
-Json compare_with_table(Session& session, DatasetPlan plan, const DatasetState& state, size_t most_examples) {
-  Json options{{"examples", most_examples}};
+Json compare_with_table(Session& session, DatasetPlan plan, const DatasetState& state, size_t max_examples) {
+  Json options{{"examples", max_examples}};
   if (plan.detector && plan.detector->component->can(WEIR_STAGE_SCANS)) {
     options["ignore"] = plan.detector->options.value("ignore", Json::array());
     plan.detector.reset();
@@ -74,8 +74,8 @@ Json compare_with_table(Session& session, DatasetPlan plan, const DatasetState& 
             {label, first_run_settings(settings), stages, text_list(plan.settings, "key"), &no_tables});
 
   SourceHandle& source = session.connections().source(*plan.source);
-  const Handle::Assignment source_assignment(source, label, flow.cancellation());
-  const Handle::Assignment target_assignment(target, label, flow.cancellation());
+  const Handle::CancelScope source_scope(source, label, flow.cancellation());
+  const Handle::CancelScope target_scope(target, label, flow.cancellation());
   ReadTotals totals;
   ReadSettings reading;
   std::map<std::string, EntryStore> entries;
@@ -112,7 +112,7 @@ std::string verdict_on(const Json& report) {
 
 }  // namespace
 
-Json verify_dataset(Session& session, const DatasetPlan& plan, size_t most_examples) {
+Json verify_dataset(Session& session, const DatasetPlan& plan, size_t max_examples) {
   const std::string label = session.manifest().name + ": " + plan.label();
   Json report;
   try {
@@ -120,7 +120,7 @@ Json verify_dataset(Session& session, const DatasetPlan& plan, size_t most_examp
     const DatasetState state = session.state_of(plan.name, plan.source->name);
     const std::string reason = reason_to_skip(plan, state);
     if (reason.empty()) {
-      session.retrying(label, [&] { report = compare_with_table(session, plan, state, most_examples); });
+      session.retrying(label, [&] { report = compare_with_table(session, plan, state, max_examples); });
     } else {
       report["skipped"] = reason;
     }

@@ -6,6 +6,6 @@
 namespace weir::core {
 
 // The dataset's entry in the output of `weir verify --json`. A failure is in it too.
-Json verify_dataset(Session& session, const DatasetPlan& plan, size_t most_examples);
+Json verify_dataset(Session& session, const DatasetPlan& plan, size_t max_examples);
 
 }  // namespace weir::core

@@ -20,7 +20,7 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
                (plan.fingerprint.is_null() || start_.restarts) && !start_.state.partial) {
   if (advances_) return;
   // The run that does advance will find the same reason to reload, unless that was a missing table.
-  const bool owes_reload = start_.reload && !start_.reload_reason.empty() && !start_.backfills;
+  const bool reload_is_due = start_.reload && !start_.reload_reason.empty() && !start_.backfills;
   start_.state.checkpoints = start_.stored.checkpoints;
   start_.state.loaded = start_.stored.loaded;
   start_.state.partial = start_.stored.partial;
@@ -29,9 +29,9 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
   start_.state.backfill = start_.stored.backfill;
   start_.state.left_out = start_.stored.left_out;
   start_.state.may_be_archive = start_.stored.may_be_archive;
-  start_.state.pending = owes_reload ? Pending::reload : start_.stored.pending;
+  start_.state.pending = reload_is_due ? Pending::reload : start_.stored.pending;
   start_.clear_entries = false;
-  if (!owes_reload) start_.siblings.clear();
+  if (!reload_is_due) start_.peer_scopes.clear();
 }
 
 void Writer::consume(const Event& event, const Commit* commit_state) {
@@ -54,14 +54,14 @@ void Writer::consume(const Event& event, const Commit* commit_state) {
     case WEIR_EVENT_SCHEMA_CHANGE:
       note_schema_change({event.rejection.place, event.rejection.reason, event.rejection.record});
       break;
-    case WEIR_EVENT_CHECKPOINT: get_ready(event, *commit_state); break;
+    case WEIR_EVENT_CHECKPOINT: prepare_commit(event, *commit_state); break;
     default: throw bug_error("an event of kind " + std::to_string(event.kind) + " reached the target");
   }
 }
 
 void Writer::note_write(const Event& write) {
   rejects_.note_write(write);
-  Counts& sent = tally_.counts;
+  Counts& sent = totals_.counts;
   const auto rows = static_cast<int64_t>(write.batch.rows);
   if (write.flags == WEIR_WRITE_APPEND) sent.inserted += rows;
   if (write.flags == WEIR_WRITE_UPSERT) sent.updated += rows;
@@ -80,7 +80,7 @@ void require_tolerated(const DatasetPlan& plan, const Rejection& rejection, bool
 
 void Writer::reject(const Rejection& rejection) {
   require_tolerated(plan_, rejection, plan_.loads_alone() && start_.state.loaded);
-  if (advances_ && rejects_.add(rejection)) ++tally_.rejected;
+  if (advances_ && rejects_.add(rejection)) ++totals_.rejected;
 }
 
 void Writer::note_schema_change(const SchemaChange& change) {
@@ -104,7 +104,7 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
     state.loaded = commit.range_end.empty();
     state.partial.reset();
     if (commit.stale) state.backfill = *commit.stale;
-    if (commit.stale || start_.owes_pass || (plan_.backfills() && !state.incomplete_columns.empty()))
+    if (commit.stale || start_.needs_another_pass || (plan_.backfills() && !state.incomplete_columns.empty()))
       result_.read.stale = true;
     if (!state.loaded) state.partial = PartialLoad{load_definition(plan_), commit.range_end};
     for (const auto& [component, changes] : commit.entries) {
@@ -119,11 +119,11 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
       scope.entries.try_emplace(plan_.source_component() + "/" + key, value);
     });
   }
-  if (advances_) rejects_.get_ready(scope, commit.last);
+  if (advances_) rejects_.prepare_commit(scope, commit.last);
   return scope.clear_entries || !scope.entries.empty();
 }
 
-void Writer::get_ready(const Event& event, const Commit& commit) {
+void Writer::prepare_commit(const Event& event, const Commit& commit) {
   if (mode_ == Mode::plan) {
     result_.schema_changes = schema_changes_;
     return;
@@ -137,14 +137,14 @@ void Writer::get_ready(const Event& event, const Commit& commit) {
     tables_.in_transaction([&](TargetHandle& target) { changes.write_to(target, session_.naming()); });
 
   DatasetState& state = start_.state;
-  tally_.rows_read = commit.rows_read;
-  tally_.bytes_read = commit.bytes_read;
+  totals_.rows_read = commit.rows_read;
+  totals_.bytes_read = commit.bytes_read;
   Scope scope;
   const bool entries_changed = advance(commit, scope);
   tables_.record_in(state);
   if (!tables_.has_written() && !entries_changed &&
       state.to_scope().document == start_.stored.to_scope().document) {
-    result_.add(std::exchange(tally_, {}));  // Any rejects are in their table already.
+    result_.add(std::exchange(totals_, {}));  // Any rejects are in their table already.
     return;
   }
   if (advances_) {
@@ -155,15 +155,15 @@ void Writer::get_ready(const Event& event, const Commit& commit) {
   scope.name = plan_.scope();
   scope.generation = state.generation;
   scope.document = state.to_scope().document;
-  ready_ = std::exchange(start_.siblings, {});
-  ready_.push_back(std::move(scope));
+  prepared_ = std::exchange(start_.peer_scopes, {});
+  prepared_.push_back(std::move(scope));
   counts_ = event.counts;
 }
 
 void commit_together(TargetHandle& target, const std::vector<Writer*>& writers) {
   std::vector<Scope> scopes;
   for (const Writer* writer : writers)
-    scopes.insert(scopes.end(), writer->ready_.begin(), writer->ready_.end());
+    scopes.insert(scopes.end(), writer->prepared_.begin(), writer->prepared_.end());
   if (scopes.empty()) return;
   const std::scoped_lock lock(target.mutex());
   target.begin();
@@ -172,30 +172,31 @@ void commit_together(TargetHandle& target, const std::vector<Writer*>& writers) 
     target.commit(scopes, counts);
   } catch (const Error&) {
     for (const Writer* writer : writers) {
-      if (!writer->ready_.empty())
-        writer->result_.doubt = {writer->ready_.back().document.value_or(""), writer->tally(counts)};
+      if (!writer->prepared_.empty())
+        writer->result_.in_doubt = {writer->prepared_.back().document.value_or(""), writer->totals(counts)};
     }
     throw;
   }
   for (Writer* writer : writers) {
-    if (!std::exchange(writer->ready_, {}).empty()) writer->after_commit(counts);
+    if (!std::exchange(writer->prepared_, {}).empty()) writer->after_commit(counts);
   }
 }
 
-void settle_last_attempt(TargetHandle& target, DatasetResult& result) {
-  if (result.doubt) {
+void recover_last_attempt(TargetHandle& target, DatasetResult& result) {
+  if (result.in_doubt) {
     const auto stored = target.load_scopes(result.plan->scope());
-    if (!stored.empty() && stored.front().document == result.doubt->document) result.add(result.doubt->tally);
-    result.doubt.reset();
+    if (!stored.empty() && stored.front().document == result.in_doubt->document)
+      result.add(result.in_doubt->totals);
+    result.in_doubt.reset();
   }
   result.forget_uncommitted_reads();
 }
 
-Tally Writer::tally(const TableCounts& counts) const {
-  Tally tally = tally_;
-  if (counts.contains(plan_.main.table)) tally.counts = counts.at(plan_.main.table);
-  if (counts_) tally.counts = *counts_;
-  return tally;
+CommitTotals Writer::totals(const TableCounts& counts) const {
+  CommitTotals totals = totals_;
+  if (counts.contains(plan_.main.table)) totals.counts = counts.at(plan_.main.table);
+  if (counts_) totals.counts = *counts_;
+  return totals;
 }
 
 void Writer::after_commit(const TableCounts& counts) {
@@ -206,8 +207,8 @@ void Writer::after_commit(const TableCounts& counts) {
   ++state.generation;
   start_.stored = state;
   session_.add_owned(state.tables);
-  result_.add(tally(counts));
-  tally_ = {};
+  result_.add(totals(counts));
+  totals_ = {};
   for (auto& change : std::exchange(schema_changes_, {})) {
     log(WEIR_LOG_WARNING,
         label + ": column " + shown(change.column) + " was " + change.change + " (" + change.detail + ")");

@@ -15,9 +15,9 @@ class Writer {
   Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables, Start start, Mode mode,
          std::string run_id, std::map<std::string, EntryStore>& entries, DatasetResult& result);
 
-  // A checkpoint only gets the commit ready.
+  // A checkpoint only prepares the commit; see `commit_together`.
   void consume(const Event& event, const Commit* commit_state);
-  // Commits, in one transaction, what these have got ready.
+  // Commits, in one transaction, what these have prepared.
   friend void commit_together(TargetHandle& target, const std::vector<Writer*>& writers);
   // False when rows stop short of the tables, so that positions must stay.
   bool advances() const { return advances_; }
@@ -27,9 +27,9 @@ class Writer {
  private:
   void reject(const Rejection& rejection);
   void note_schema_change(const SchemaChange& change);
-  void get_ready(const Event& event, const Commit& commit);
+  void prepare_commit(const Event& event, const Commit& commit);
   void note_write(const Event& write);
-  Tally tally(const TableCounts& counts) const;
+  CommitTotals totals(const TableCounts& counts) const;
   void after_commit(const TableCounts& counts);
   // False if the entries stay as they are.
   bool advance(const Commit& commit, Scope& scope);
@@ -46,15 +46,15 @@ class Writer {
   RejectLog rejects_;
 
   // Of the commit under way.
-  Tally tally_;  // Its counts are those of the rows sent to the main table.
+  CommitTotals totals_;  // Its counts are those of the rows sent to the main table.
   std::vector<SchemaChange> schema_changes_;
-  std::vector<Scope> ready_;  // Empty if nothing changed.
+  std::vector<Scope> prepared_;  // Empty if nothing changed.
   std::optional<Counts> counts_;
 };
 
 void commit_together(TargetHandle& target, const std::vector<Writer*>& writers);
 
 // Before each attempt: leaves in the result what earlier ones have committed, and nothing else.
-void settle_last_attempt(TargetHandle& target, DatasetResult& result);
+void recover_last_attempt(TargetHandle& target, DatasetResult& result);
 
 }  // namespace weir::core

@@ -25,11 +25,11 @@ void with_c_read(const Read& read, const Use& use) {
 
 }  // namespace
 
-Handle::Handle(PluginUse plugin, Opening opening, Environment& environment)
+Handle::Handle(PluginUse plugin, OpenRequest request, Environment& environment)
     : plugin_(std::move(plugin)),
-      opening_(std::move(opening)),
+      request_(std::move(request)),
       services_(environment, plugin_.component->abi.kind) {
-  services_.set_label(opening_.pipeline);
+  services_.set_label(request_.pipeline);
 }
 
 void Handle::open() {
@@ -37,25 +37,25 @@ void Handle::open() {
   if (open_ && (!failed_ || calls_ > 0)) return;
   const std::string options = plugin_.options.dump();
   auto request = sized<WeirOpen>();
-  request.flags = opening_.flags;
+  request.flags = request_.flags;
   request.host = services_.host();
   request.options = options.c_str();
-  request.pipeline = opening_.pipeline.c_str();
-  request.folder = opening_.folder.c_str();
-  request.source_name = null_if_empty(opening_.source_name);
-  request.database = null_if_empty(opening_.database);
-  request.control_schema = null_if_empty(opening_.control_schema);
-  request.settings = null_if_empty(opening_.settings);
-  request.checkpoint = null_if_empty(opening_.checkpoint);
-  request.target_id = null_if_empty(opening_.target_id);
+  request.pipeline = request_.pipeline.c_str();
+  request.folder = request_.folder.c_str();
+  request.source_name = null_if_empty(request_.source_name);
+  request.database = null_if_empty(request_.database);
+  request.control_schema = null_if_empty(request_.control_schema);
+  request.settings = null_if_empty(request_.settings);
+  request.checkpoint = null_if_empty(request_.checkpoint);
+  request.target_id = null_if_empty(request_.target_id);
   close();
-  const AtWork at_work(worker());
+  const CrashContext crash_context(worker());
   const auto watched = watch();
   void* opened = nullptr;
   try {
     call(component().abi.open, &request, &opened);
   } catch (const Error& error) {
-    throw blamed(error);
+    throw with_plugin_name(error);
   }
   const std::scoped_lock lock(cancel_mutex_);
   object_ = opened;
@@ -66,18 +66,18 @@ void Handle::open() {
 void Handle::close() {
   const std::scoped_lock lock(cancel_mutex_);
   if (!std::exchange(open_, false)) return;
-  const AtWork at_work(worker());
+  const CrashContext crash_context(worker());
   const auto watched = watch();
   component().abi.close(std::exchange(object_, nullptr));
 }
 
 std::string Handle::worker() const {
   const std::string label = services_.label();
-  const std::string dataset = label.substr(std::min(label.size(), opening_.pipeline.size() + 2));
+  const std::string dataset = label.substr(std::min(label.size(), request_.pipeline.size() + 2));
   return (dataset.empty() ? "" : dataset + ": ") + "the " + component().title();
 }
 
-Error Handle::blamed(const Error& error) const {
+Error Handle::with_plugin_name(const Error& error) const {
   const bool unknown_status = error.status() < WEIR_RETRY || error.status() > WEIR_BUG;
   if (error.status() != WEIR_BUG && !unknown_status) return error;
   return bug_error("a fault in the " + component().title() + ": " + error.what());
@@ -87,11 +87,11 @@ std::unique_ptr<Watchdog::Call> Handle::watch() {
   if (services_.kind != WEIR_SOURCE && services_.kind != WEIR_TARGET) return nullptr;
   services_.set_activity("");
   return std::make_unique<Watchdog::Call>(services_.environment.watchdog, [this] {
-    constexpr size_t most_bytes = 100;
+    constexpr size_t max_bytes = 100;
     std::istringstream words(masked(services_.activity()));
     const std::string activity = join(std::vector(std::istream_iterator<std::string>(words), {}), " ");
     return services_.label() + ": waiting for the " + component().title() +
-           (activity.empty() ? "" : ", after: " + std::string(cut_to(activity, most_bytes)));
+           (activity.empty() ? "" : ", after: " + std::string(cut_to(activity, max_bytes)));
   });
 }
 
@@ -105,28 +105,28 @@ void Handle::with_object(const std::function<void(void*)>& use) {
 void Handle::with_unwatched_object(const std::function<void(void*)>& use) {
   if (failed_ && in_transaction_) throw Error(*failure_);
   open();
-  const AtWork at_work(worker());
+  const CrashContext crash_context(worker());
   ++calls_;
   try {
     use(object_);
   } catch (const Error& error) {
     const std::scoped_lock lock(cancel_mutex_);
-    if (!failed_) failure_ = blamed(error);
+    if (!failed_) failure_ = with_plugin_name(error);
     failed_ = true;
     --calls_;
-    throw blamed(error);
+    throw with_plugin_name(error);
   }
   --calls_;
 }
 
-Handle::Assignment::Assignment(Handle& handle, const std::string& label, const Cancellation& cancellation) {
+Handle::CancelScope::CancelScope(Handle& handle, const std::string& label, const Cancellation& cancellation) {
   handle.services_.set_label(label);
   handle.services_.cancelled = false;
   on_cancel_.emplace(cancellation.token(), [&handle] {
     handle.services_.cancelled = true;
     const std::scoped_lock lock(handle.cancel_mutex_);
     if (handle.open_ && handle.calls_ > 0 && handle.component().abi.cancel != nullptr) {
-      const AtWork at_work(handle.worker());
+      const CrashContext crash_context(handle.worker());
       handle.component().abi.cancel(handle.object_);
     }
   });
@@ -297,7 +297,7 @@ void TargetHandle::commit(const std::vector<Scope>& scopes, TableCounts& counts)
 
 void TargetHandle::abort() {
   set_in_transaction(false);
-  const AtWork at_work(worker());
+  const CrashContext crash_context(worker());
   const auto watched = watch();
   if (object() != nullptr) api_.abort(object());
 }

@@ -10,7 +10,7 @@
 namespace weir::core {
 
 // The members of WeirOpen.
-struct Opening {
+struct OpenRequest {
   uint32_t flags = 0;
   std::string pipeline;
   std::string folder;
@@ -25,7 +25,7 @@ struct Opening {
 // Opens its object on first use, and again after a failure, since plugin.h allows no more calls to that one.
 class Handle {
  public:
-  Handle(PluginUse plugin, Opening opening, Environment& environment);
+  Handle(PluginUse plugin, OpenRequest request, Environment& environment);
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
   ~Handle() { close(); }
@@ -34,10 +34,10 @@ class Handle {
   Services& services() { return services_; }
   void open();
 
-  // While it lives, the object works for `label`, and is interrupted if that is cancelled.
-  class Assignment {
+  // While it lives, the object logs under `label`, and is interrupted if that is cancelled.
+  class CancelScope {
    public:
-    Assignment(Handle& handle, const std::string& label, const Cancellation& cancellation);
+    CancelScope(Handle& handle, const std::string& label, const Cancellation& cancellation);
 
    private:
     std::optional<OnCancel> on_cancel_;
@@ -46,9 +46,9 @@ class Handle {
  protected:
   // Calls `use` with the object. Faults of the plugin's are given its name.
   void with_object(const std::function<void(void*)>& use);
-  // The same, for a `use` that pauses the watchdog, or that makes no call itself.
+  // The same without the watchdog, for a `use` that starts its own, or that makes no call itself.
   void with_unwatched_object(const std::function<void(void*)>& use);
-  // Nothing for a stage, which waits only for other objects.
+  // Null for a stage, which waits only for other objects.
   std::unique_ptr<Watchdog::Call> watch();
   template <class Function, class... Arguments>
   void invoke(Function function, Arguments... arguments) {
@@ -64,15 +64,15 @@ class Handle {
   bool in_transaction() const { return in_transaction_; }
   // NULL if it is not open.
   void* object() const { return object_; }
-  // What a crash is put down to.
+  // For a CrashContext.
   std::string worker() const;
 
  private:
   void close();
-  Error blamed(const Error& error) const;
+  Error with_plugin_name(const Error& error) const;
 
   PluginUse plugin_;
-  Opening opening_;
+  OpenRequest request_;
   Services services_;
   std::mutex cancel_mutex_;  // Keeps `cancel` away from an object that is being replaced.
   void* object_ = nullptr;
@@ -94,7 +94,7 @@ class SourceHandle : public Handle {
   uint32_t split(const Read& read);
   void read(const Read& read, const EventHandler& receive);
   // For the parts of a read, which must all find the same object, though one of them fails.
-  void keeping_object(const std::function<void()>& work) {
+  void with_same_object(const std::function<void()>& work) {
     with_unwatched_object([&](void* /*object*/) { work(); });
   }
   void committed(uint32_t dataset, const std::string& checkpoint);
@@ -110,8 +110,8 @@ class SourceHandle : public Handle {
 class StageHandle : public Handle {
  public:
   // `receive` gets what the stage emits.
-  StageHandle(PluginUse plugin, Opening opening, Environment& environment, EventHandler receive)
-      : Handle(std::move(plugin), std::move(opening), environment), receiver_(std::move(receive)) {}
+  StageHandle(PluginUse plugin, OpenRequest request, Environment& environment, EventHandler receive)
+      : Handle(std::move(plugin), std::move(request), environment), receiver_(std::move(receive)) {}
 
   void push(const Event& event);
   std::optional<Selection> next_read();

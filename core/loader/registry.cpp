@@ -21,7 +21,7 @@ std::string kind_name(int32_t kind) {
 }
 
 void Component::validate(const Json& options) const {
-  const AtWork at_work("the " + title());
+  const CrashContext crash_context("the " + title());
   if (abi.validate != nullptr) call(abi.validate, options.dump().c_str());
 }
 
@@ -53,7 +53,7 @@ void Registry::add(const WeirPlugin* plugin) {
 const Component* Registry::look_in(Library& library, int32_t kind, const std::string& name) {
   if (!library.tried) {
     library.tried = true;
-    const AtWork at_work("the library " + library.file.string());
+    const CrashContext crash_context("the library " + library.file.string());
     try {
       library.components = load_library(library.file);
     } catch (const std::exception& error) {

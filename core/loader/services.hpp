@@ -29,7 +29,7 @@ class Environment {
   int64_t memory_for_queues() const { return percent() * 5; }
 
   // Each dataset needs room for its batches, and for the blocks that the target fills.
-  size_t most_datasets() const { return static_cast<size_t>(memory_bytes_ / 200'000'000); }
+  size_t max_datasets() const { return static_cast<size_t>(memory_bytes_ / 200'000'000); }
 
   const std::string& temporary_folder() const { return folder_.path(); }
   bool logs_statements() const { return log_statements_; }
@@ -40,7 +40,7 @@ class Environment {
   Watchdog watchdog;
 
  private:
-  // Code takes as much under a small limit as under a large one.
+  // One percent of the limit, less the room that the program's own code takes.
   int64_t percent() const { return (memory_bytes_ - std::min<int64_t>(memory_bytes_ / 8, 64'000'000)) / 100; }
 
   int64_t memory_bytes_;
@@ -90,7 +90,7 @@ class Services {
   ~Services() = default;
 
   const WeirHost* host() const { return &host_; }
-  // Stands before what the object logs, which it may do from any thread.
+  // The prefix of what the object logs, which it may do from any thread.
   std::string label() const;
   void set_label(std::string label);
   // What it last logged at the trace level, which is the statement that it runs.

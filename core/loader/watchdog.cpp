@@ -33,26 +33,26 @@ void Watchdog::Call::pause_for(const std::function<void()>& work) {
 
 Watchdog::Watchdog()
     : watcher_([this](const std::stop_token& stop) {
-        while (sleep_unless_stopped(stop, seconds(1))) look();
+        while (sleep_unless_stopped(stop, seconds(1))) check_calls();
       }) {}
 
 void Watchdog::give_up_after(seconds grace, std::function<void(const std::string&)> end) {
   const std::scoped_lock lock(mutex_);
-  ultimatum_ = {Clock::now(), grace, std::move(end)};
+  deadline_ = {Clock::now(), grace, std::move(end)};
 }
 
-void Watchdog::look() {
+void Watchdog::check_calls() {
   const std::scoped_lock lock(mutex_);
   const auto now = Clock::now();
   for (Call* call : calls_) {
     if (call->is_paused_) continue;
     const auto since = call->silent_since_.load();
-    if (ultimatum_ && now - std::max(since, ultimatum_->since) > ultimatum_->grace)
-      ultimatum_->end(call->describe_() + ", which does not answer the cancel");
+    if (deadline_ && now - std::max(since, deadline_->since) > deadline_->grace)
+      deadline_->end(call->describe_() + ", which does not answer the cancel");
     // After 10 s, and then each time that the wait has doubled.
-    if (now - since < std::max<Clock::duration>(seconds(10), 2 * (std::max(call->told_at_, since) - since)))
+    if (now - since < std::max<Clock::duration>(seconds(10), 2 * (std::max(call->logged_at_, since) - since)))
       continue;
-    call->told_at_ = now;
+    call->logged_at_ = now;
     log(WEIR_LOG_INFO, std::format("{} ({}s so far)", call->describe_(), (now - since) / seconds(1)));
   }
 }

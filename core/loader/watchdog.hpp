@@ -1,4 +1,4 @@
-// Tells of each call to a source or a target that is silent for long, and ends a run whose cancel is not
+// Logs each call to a source or a target that is silent for long, and ends a run whose cancel is not
 // answered.
 #pragma once
 
@@ -26,7 +26,7 @@ class Watchdog {
     Call& operator=(const Call&) = delete;
     ~Call();
 
-    // Runs the host's own work inside the call, which shows that the call gets on.
+    // Runs the host's own work inside the call. That counts as progress, and not as waiting.
     void pause_for(const std::function<void()>& work);
 
    private:
@@ -35,7 +35,7 @@ class Watchdog {
     std::function<std::string()> describe_;
     std::atomic<Clock::time_point> silent_since_ = Clock::now();
     std::atomic<bool> is_paused_ = false;
-    Clock::time_point told_at_;
+    Clock::time_point logged_at_;
   };
 
   Watchdog();
@@ -44,17 +44,17 @@ class Watchdog {
   void give_up_after(std::chrono::seconds grace, std::function<void(const std::string& cause)> end);
 
  private:
-  struct Ultimatum {
+  struct Deadline {
     Clock::time_point since;
     std::chrono::seconds grace;
     std::function<void(const std::string&)> end;
   };
 
-  void look();
+  void check_calls();
 
   std::mutex mutex_;
   std::list<Call*> calls_;
-  std::optional<Ultimatum> ultimatum_;
+  std::optional<Deadline> deadline_;
   std::jthread watcher_;
 };
 

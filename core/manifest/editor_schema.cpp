@@ -7,15 +7,15 @@ namespace {
 
 // Says what Weir's own reading allows besides: references, one value for a list, and numbers as text. Nothing
 // is required, since `extends` may give it.
-Json as_written(Json schema) {
+Json for_editors(Json schema) {
   if (!schema.is_object()) return schema;
   for (const char* keyword : {"secret", "format", "required"}) schema.erase(keyword);
   for (const char* keyword : {"items", "additionalProperties"}) {
-    if (schema.contains(keyword)) schema[keyword] = as_written(schema[keyword]);
+    if (schema.contains(keyword)) schema[keyword] = for_editors(schema[keyword]);
   }
   for (const char* keyword : {"properties", "anyOf"}) {
     if (!schema.contains(keyword)) continue;
-    for (Json& member : schema[keyword]) member = as_written(member);
+    for (Json& member : schema[keyword]) member = for_editors(member);
   }
   const Json type = schema.value("type", Json());
   if (type == "object") schema["type"] = {"object", "null"};
@@ -35,7 +35,7 @@ Json plugin_schema(const std::vector<const Component*>& components, int32_t kind
   for (const Component* component : components) {
     if (component->abi.kind != kind) continue;
     names.push_back(component->name);
-    Json options = as_written(component->options_schema);
+    Json options = for_editors(component->options_schema);
     options.erase("type");
     options["properties"]["plugin"] = {{"description", string_or_empty(component->abi.summary)}};
     if (kind == WEIR_SOURCE)
@@ -60,7 +60,7 @@ Json dataset_options_of(const std::vector<const Component*>& components, int32_t
     const Json own = component->abi.kind == kind
                          ? component->dataset_options_schema.value("properties", Json::object())
                          : Json::object();
-    for (const auto& [name, option] : own.items()) properties.emplace(name, as_written(option));
+    for (const auto& [name, option] : own.items()) properties.emplace(name, for_editors(option));
   }
   return {{"properties", properties}};
 }
@@ -69,7 +69,7 @@ Json dataset_options_of(const std::vector<const Component*>& components, int32_t
 
 Json editor_schema(const std::vector<const Component*>& components) {
   const auto reference = [](const std::string& name) { return Json{{"$ref", "#/$defs/" + name}}; };
-  Json dataset = as_written(dataset_schema());
+  Json dataset = for_editors(dataset_schema());
   Json& settings = dataset["properties"];
   settings["source"].update(dataset_options_of(components, WEIR_SOURCE));
   settings["target"].update(dataset_options_of(components, WEIR_TARGET));
@@ -78,7 +78,7 @@ Json editor_schema(const std::vector<const Component*>& components) {
       Json::array({reference("transform"), {{"type", "array"}, {"items", reference("transform")}}});
 
   Json schema{{"$schema", "https://json-schema.org/draft/2020-12/schema"}, {"title", "Weir manifest"}};
-  schema.update(as_written(manifest_schema()));
+  schema.update(for_editors(manifest_schema()));
   Json& top = schema["properties"];
   top["source"].update(reference("source"));
   top["sources"]["additionalProperties"] = reference("source");

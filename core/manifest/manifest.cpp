@@ -7,7 +7,7 @@
 namespace weir::core {
 namespace {
 
-constexpr int64_t least_memory_bytes = 128'000'000;
+constexpr int64_t min_memory_bytes = 128'000'000;
 
 std::optional<std::chrono::microseconds> optional_duration(const Json& object, const char* name) {
   return object.contains(name) ? std::optional(duration_of(object.at(name))) : std::nullopt;
@@ -78,7 +78,7 @@ class ManifestReader {
     }
     const Node* limits = root_.find("limits");
     const Node* memory = limits != nullptr ? limits->find("memory") : nullptr;
-    if (memory != nullptr && parse_size(memory->text).value_or(least_memory_bytes) < least_memory_bytes) {
+    if (memory != nullptr && parse_size(memory->text).value_or(min_memory_bytes) < min_memory_bytes) {
       problems_.add(memory->at, "limits.memory: must be at least 128MB");
     }
     const Node* naming = root_.find("naming");

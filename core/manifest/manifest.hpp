@@ -39,7 +39,7 @@ struct Outline {
   std::string timezone;
   Schedule schedule;
   Json hooks;
-  // Hashes of all that it says, and of its target.
+  // Hashes of the whole manifest and of its target, by which `weir serve` notices changes.
   std::string version;
   std::string target_version;
 };

@@ -142,8 +142,8 @@ std::string referenced_value(std::string_view reference, const fs::path& folder)
   return value;
 }
 
-void bring_in_values(Node& node, const fs::path& folder, Problems& problems) {
-  for (Node& child : node.children) bring_in_values(child, folder, problems);
+void substitute_references(Node& node, const fs::path& folder, Problems& problems) {
+  for (Node& child : node.children) substitute_references(child, folder, problems);
   std::string result;
   for (std::string_view rest = node.text; !rest.empty();) {
     const size_t end = rest.starts_with("${env:") || rest.starts_with("${file:") ? rest.find('}') : 0;
@@ -156,7 +156,7 @@ void bring_in_values(Node& node, const fs::path& folder, Problems& problems) {
     } else {
       try {
         if (end == std::string_view::npos) throw Refusal("a ${ has no closing }");
-        result += node.brought_values.emplace_back(referenced_value(rest.substr(2, end - 2), folder));
+        result += node.substituted_values.emplace_back(referenced_value(rest.substr(2, end - 2), folder));
       } catch (const Refusal& refusal) {
         problems.add(node.at, refusal.what());
         node.unresolved = true;
@@ -167,21 +167,21 @@ void bring_in_values(Node& node, const fs::path& folder, Problems& problems) {
   node.text = std::move(result);
 }
 
-Node read_extended(const fs::path& file, const std::string& text, std::set<fs::path> chain,
+Node read_extended(const fs::path& file, const std::string& text, std::set<fs::path> visited,
                    Problems& problems) {
   Node top = parse_file(file, text, problems);
   auto extends = top.extract("extends");
   if (!extends) return top;
-  chain.insert(fs::weakly_canonical(file));
-  bring_in_values(*extends, file.parent_path(), problems);
+  visited.insert(fs::weakly_canonical(file));
+  substitute_references(*extends, file.parent_path(), problems);
   const fs::path base_file = file.parent_path() / extends->text;
   if (!fs::is_regular_file(base_file)) {
     problems.add(extends->at, "extends: there is no file " + shown(base_file.string()));
-  } else if (chain.contains(fs::weakly_canonical(base_file))) {
+  } else if (visited.contains(fs::weakly_canonical(base_file))) {
     problems.add(extends->at, "extends: " + shown(extends->text) + " leads back to this file");
   }
   problems.throw_if_any();
-  Node base = read_extended(base_file, read_file(base_file), chain, problems);
+  Node base = read_extended(base_file, read_file(base_file), visited, problems);
   overlay(base, std::move(top));
   return base;
 }
@@ -207,7 +207,7 @@ std::string read_manifest_file(const fs::path& file) { return read_file(file); }
 
 Node read_manifest_tree(const fs::path& file, Problems& problems, const std::optional<std::string>& text) {
   Node root = read_extended(file, text ? *text : read_file(file), {}, problems);
-  bring_in_values(root, file.parent_path(), problems);
+  substitute_references(root, file.parent_path(), problems);
   return root;
 }
 

@@ -15,9 +15,9 @@ struct Node {
   Location at;
   std::string key;  // In a map.
   std::string text;
-  bool bare = false;                        // Written without quotes.
-  bool unresolved = false;                  // A reference in it failed, which has been reported.
-  std::vector<std::string> brought_values;  // By ${env:} and ${file:}.
+  bool bare = false;                            // Written without quotes.
+  bool unresolved = false;                      // A reference in it failed, which has been reported.
+  std::vector<std::string> substituted_values;  // By ${env:} and ${file:}.
   std::vector<Node> children;
 
   const Node* find(std::string_view name) const;
@@ -28,7 +28,7 @@ struct Node {
 
 std::string read_manifest_file(const std::filesystem::path& file);
 
-// Reads a manifest over the files that it extends, and brings in the values that it refers to. `text` stands
+// Reads a manifest over the files that it extends, and substitutes its references. `text` stands
 // for the file's own.
 Node read_manifest_tree(const std::filesystem::path& file, Problems& problems,
                         const std::optional<std::string>& text = {});

@@ -55,9 +55,9 @@ Schedule read_schedule(const Node* written, const std::string& zone, Problems& p
     if (!schedule.after.empty()) phrases.push_back("after " + join(schedule.after, " and "));
   }
   if (phrases.empty()) {
-    schedule.every = Schedule::usual_period;
+    schedule.every = Schedule::default_period;
     phrases.push_back(
-        std::format("every {}", std::chrono::floor<std::chrono::hours>(Schedule::usual_period)));
+        std::format("every {}", std::chrono::floor<std::chrono::hours>(Schedule::default_period)));
   }
   if (const Node* start = given("start")) {
     schedule.start = parse_instant(start->text, zone);

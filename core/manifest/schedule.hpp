@@ -9,7 +9,7 @@
 namespace weir::core {
 
 struct Schedule {
-  static constexpr std::chrono::microseconds usual_period = std::chrono::hours(6);
+  static constexpr std::chrono::microseconds default_period = std::chrono::hours(6);
   std::optional<std::chrono::microseconds> every;
   std::optional<Cron> cron;
   std::optional<int64_t> start;

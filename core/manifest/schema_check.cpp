@@ -48,10 +48,10 @@ std::string expectation(const Json& schema) {
   return type == "number" ? "a number" : "a text";
 }
 
-// A number or a boolean, if it is written as JSON writes one. What is brought in stays text.
+// A number or a boolean, if it is written as JSON writes one. A substituted value stays text.
 std::optional<Json> literal_in(const Node& node) {
   const Json value =
-      node.bare && node.brought_values.empty() ? Json::parse(node.text, nullptr, false) : Json();
+      node.bare && node.substituted_values.empty() ? Json::parse(node.text, nullptr, false) : Json();
   return value.is_number() || value.is_boolean() ? std::optional(value) : std::nullopt;
 }
 
@@ -62,14 +62,14 @@ bool is_small_literal(const Node& node) {
 
 void note_secrets(const Node& node) {
   add_secret(node.text);
-  for (const auto& value : node.brought_values) add_secret(value);
+  for (const auto& value : node.substituted_values) add_secret(value);
   for (const Node& child : node.children) {
     if (!is_small_literal(child)) note_secrets(child);
   }
 }
 
 void note_likely_secrets(const Node& node) {
-  for (const auto& value : node.brought_values) add_secret(value);
+  for (const auto& value : node.substituted_values) add_secret(value);
   if (looks_random(node.text)) add_secret(node.text);
   add_passwords_in(node.text);
   for (const Node& child : node.children)

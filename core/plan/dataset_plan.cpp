@@ -58,7 +58,7 @@ class Resolver {
     choose_key();
     choose_detector();
     if (!settings_.contains("write")) settings_["write"] = default_write();
-    if (plan_.waits()) return;
+    if (plan_.has_no_columns_yet()) return;
     check_settings();
     check_target();
     if (plan_.follows_source() ||
@@ -313,7 +313,7 @@ std::optional<PluginUse> named_detector(const Json& settings, Registry& registry
   return PluginUse{&registry.find(WEIR_DETECTOR, name), detect.value("options", Json::object())};
 }
 
-std::vector<std::string> tables_looked_into(const DatasetPlan& plan, Registry& registry) {
+std::vector<std::string> lookup_tables(const DatasetPlan& plan, Registry& registry) {
   std::vector<PluginUse> stages = transforms_of(plan.settings, registry);
   if (const auto detector = named_detector(plan.settings, registry)) stages.push_back(*detector);
   std::vector<std::string> names;

@@ -44,7 +44,7 @@ struct DatasetPlan {
   bool loads_alone() const { return !group().empty() && (dataset.flags & WEIR_DATASET_LOADS_ALONE) != 0; }
   bool forgets() const { return follows_source() && (dataset.flags & WEIR_DATASET_FORGETS) != 0; }
   // A feed that has brought nothing yet, not even its columns.
-  bool waits() const { return follows_source() && dataset.columns.empty(); }
+  bool has_no_columns_yet() const { return follows_source() && dataset.columns.empty(); }
   bool whole_feed() const { return (dataset.flags & WEIR_DATASET_FEED) != 0 && !follows_source(); }
   bool is_stale() const { return follows_source() && (dataset.flags & WEIR_DATASET_STALE) != 0; }
   bool is_watched() const { return loads_alone() && (dataset.flags & WEIR_DATASET_WATCHED) != 0; }
@@ -80,6 +80,6 @@ std::vector<PluginUse> transforms_of(const Json& settings, Registry& registry);
 // The one that the settings name, if any; another may be chosen in its place.
 std::optional<PluginUse> named_detector(const Json& settings, Registry& registry);
 // The target's tables that its stages' options name.
-std::vector<std::string> tables_looked_into(const DatasetPlan& plan, Registry& registry);
+std::vector<std::string> lookup_tables(const DatasetPlan& plan, Registry& registry);
 
 }  // namespace weir::core

@@ -100,7 +100,7 @@ std::string structure_difference(const DatasetPlan& model, const DatasetPlan& pl
 void check_uniform_sources(std::vector<DatasetPlan>& datasets) {
   std::map<std::string, const DatasetPlan*> models;
   for (DatasetPlan& plan : datasets) {
-    if (plan.error || plan.waits()) continue;
+    if (plan.error || plan.has_no_columns_yet()) continue;
     const auto [model, first] = models.emplace(plan.name, &plan);
     const std::string difference = first ? "" : structure_difference(*model->second, plan);
     if (!difference.empty()) {
@@ -127,13 +127,13 @@ void drop_companions(std::vector<DatasetPlan>& datasets, const Manifest& manifes
   });
 }
 
-std::vector<Membership> find_members(const std::vector<DatasetPlan>& datasets) {
-  std::vector<Membership> members;
+std::vector<SelectedDataset> list_selected(const std::vector<DatasetPlan>& datasets) {
+  std::vector<SelectedDataset> selected;
   for (const DatasetPlan& plan : datasets) {
-    members.push_back({plan.source, plan.scope(), selection_of(plan)});
-    members.back().selection.flags = WEIR_SELECTION_INACTIVE;
+    selected.push_back({plan.source, plan.scope(), selection_of(plan)});
+    selected.back().selection.flags = WEIR_SELECTION_INACTIVE;
   }
-  return members;
+  return selected;
 }
 
 }  // namespace
@@ -167,7 +167,7 @@ Plan make_plan(Session& session, const Filter& filter, bool reload, bool erases)
   mark_shared_tables(found.datasets, session.naming());
   name_tables(found.datasets, session);
   refuse_clashing_side_tables(found.datasets, session.naming());
-  auto members = find_members(found.datasets);
+  auto selected = list_selected(found.datasets);
   const bool sharded = filter.shard.count > 1;
   const auto own_tables =
       sharded ? tables_of_shard(found.datasets, filter.shard, session) : std::set<Table>();
@@ -199,7 +199,7 @@ Plan make_plan(Session& session, const Filter& filter, bool reload, bool erases)
   drop_companions(found.datasets, session.manifest());
   std::erase_if(found.datasets, is_another_shards);
   check_uniform_sources(found.datasets);
-  return {std::move(found.datasets), std::move(found.first_match), std::move(members)};
+  return {std::move(found.datasets), std::move(found.first_match), std::move(selected)};
 }
 
 }  // namespace weir::core

@@ -6,7 +6,7 @@
 namespace weir::core {
 
 // Enough of a dataset to tell its source that a log must be kept for it.
-struct Membership {
+struct SelectedDataset {
   const SourceEntry* source = nullptr;
   std::string scope;
   Selection selection;
@@ -16,7 +16,7 @@ struct Plan {
   std::vector<DatasetPlan> datasets;  // By priority, then name.
   std::optional<Scope> first_match;
   // All that the rules select, those that will not run included.
-  std::vector<Membership> members;
+  std::vector<SelectedDataset> selected;
 };
 
 // Under `reload`, a dataset that passes the filter brings in all that share its table. See RunOptions

@@ -10,14 +10,14 @@ namespace weir::core {
 
 Connections::Connections(Session& session)
     : session_(session),
-      target_(session.manifest().target, session.opening(WEIR_TARGET), session.environment()) {}
+      target_(session.manifest().target, session.open_request(WEIR_TARGET), session.environment()) {}
 
 SourceHandle& Connections::source(const SourceEntry& entry) {
   if (entry_ != &entry) {
-    Opening opening = session_.opening(WEIR_SOURCE);
-    opening.source_name = entry.name;
-    if (needs_cleanup(entry)) opening.target_id = session_.target_id();
-    source_ = std::make_unique<SourceHandle>(entry.plugin, std::move(opening), session_.environment());
+    OpenRequest request = session_.open_request(WEIR_SOURCE);
+    request.source_name = entry.name;
+    if (needs_cleanup(entry)) request.target_id = session_.target_id();
+    source_ = std::make_unique<SourceHandle>(entry.plugin, std::move(request), session_.environment());
     entry_ = &entry;
   }
   return *source_;
@@ -52,18 +52,18 @@ Session::Session(Manifest manifest, Registry& registry, const Cancellation& stop
   }
 }
 
-Opening Session::opening(int32_t kind) const {
-  Opening opening{.pipeline = manifest_.name, .folder = manifest_.folder.string()};
-  if (access_ == Access::read) opening.flags = WEIR_OPEN_READ_ONLY;
+OpenRequest Session::open_request(int32_t kind) const {
+  OpenRequest request{.pipeline = manifest_.name, .folder = manifest_.folder.string()};
+  if (access_ == Access::read) request.flags = WEIR_OPEN_READ_ONLY;
   if (kind == WEIR_TARGET) {
-    opening.database = manifest_.naming.value("database", "");
-    opening.control_schema = manifest_.naming.value("control_schema", "");
+    request.database = manifest_.naming.value("database", "");
+    request.control_schema = manifest_.naming.value("control_schema", "");
   }
-  return opening;
+  return request;
 }
 
 void Session::retrying(const std::string& label, const std::function<void()>& attempt) const {
-  constexpr std::chrono::microseconds longest_backoff = std::chrono::minutes(5);
+  constexpr std::chrono::microseconds max_backoff = std::chrono::minutes(5);
   auto backoff = manifest_.limits.backoff;
   for (int number = 1;; ++number) {
     try {
@@ -79,19 +79,19 @@ void Session::retrying(const std::string& label, const std::function<void()>& at
                       manifest_.limits.attempts, std::chrono::duration<double>(delay).count()));
       log(WEIR_LOG_VERBOSE, label + ": " + error.what());
       cancellation_.sleep_for(delay);
-      backoff = std::max(backoff, std::min(backoff * 2, longest_backoff));
+      backoff = std::max(backoff, std::min(backoff * 2, max_backoff));
     }
   }
 }
 
 void Session::with_source(const SourceEntry& entry, const std::function<void(SourceHandle&)>& use) {
   SourceHandle& source = connections_.source(entry);
-  const Handle::Assignment assignment(source, manifest_.name, cancellation_);
+  const Handle::CancelScope scope(source, manifest_.name, cancellation_);
   retrying(manifest_.name + ": source" + (entry.name.empty() ? "" : " " + entry.name), [&] { use(source); });
 }
 
 void Session::with_target(const std::function<void(TargetHandle&)>& use) {
-  const Handle::Assignment assignment(connections_.target(), manifest_.name, cancellation_);
+  const Handle::CancelScope scope(connections_.target(), manifest_.name, cancellation_);
   retrying(manifest_.name + ": target", [&] { use(connections_.target()); });
 }
 

@@ -35,10 +35,10 @@ class Session {
   const Manifest& manifest() const { return manifest_; }
   Registry& registry() { return registry_; }
   Environment& environment() { return environment_; }
-  // By the user, and that or the deadline.
+  // `stop` is cancelled by the user, and `cancellation` by that or by `limits.timeout`.
   const Cancellation& stop() const { return stop_; }
   const Cancellation& cancellation() const { return cancellation_; }
-  Opening opening(int32_t kind) const;
+  OpenRequest open_request(int32_t kind) const;
   Connections& connections() { return connections_; }
 
   // Runs `attempt` again, by `limits.retry`, while it fails with WEIR_RETRY.
@@ -63,7 +63,7 @@ class Session {
   std::optional<OwnedTable> find_owned(const Table& table);
   void add_owned(const std::vector<OwnedTable>& tables);
 
-  // While planning: the columns that a table will have, for the datasets that look into it.
+  // While planning: the columns that a table will have, for the datasets whose stages read it.
   std::optional<Schema> planned_columns(const Table& table);
   void set_planned_columns(const Table& table, Schema columns);
 

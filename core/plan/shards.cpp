@@ -5,21 +5,21 @@
 namespace weir::core {
 namespace {
 
-// Names that must go to one shard. Each set is known by its least name.
-class Ties {
+// Names that must go to one shard. The root of a set is its least name, so all shards agree on it.
+class DisjointSets {
  public:
-  std::string least(std::string name) const {
-    while (lesser_.contains(name)) name = lesser_.at(name);
+  std::string root(std::string name) const {
+    while (parents_.contains(name)) name = parents_.at(name);
     return name;
   }
 
-  void tie(const std::string& one, const std::string& other) {
-    const std::set<std::string> both{least(one), least(other)};
-    if (both.size() == 2) lesser_[*both.rbegin()] = *both.begin();
+  void unite(const std::string& one, const std::string& other) {
+    const std::set<std::string> both{root(one), root(other)};
+    if (both.size() == 2) parents_[*both.rbegin()] = *both.begin();
   }
 
  private:
-  std::map<std::string, std::string> lesser_;
+  std::map<std::string, std::string> parents_;
 };
 
 void require_shardable(const Manifest& manifest) {
@@ -44,19 +44,19 @@ std::set<Table> tables_of_shard(const std::vector<DatasetPlan>& datasets, Shard 
   std::set<std::string> written;
   for (const DatasetPlan& plan : datasets) written.insert(name_of(plan.main.table));
 
-  Ties ties;
+  DisjointSets sets;
   for (const DatasetPlan& plan : datasets) {
     const std::string own = name_of(plan.main.table);
-    if (!plan.dataset.group.empty()) ties.tie(own, "group " + plan.dataset.group);
-    for (const auto& role : tables_looked_into(plan, session.registry())) {
+    if (!plan.dataset.group.empty()) sets.unite(own, "group " + plan.dataset.group);
+    for (const auto& role : lookup_tables(plan, session.registry())) {
       const std::string other = name_of(naming.table_for(role, plan.main.table));
-      if (written.contains(other)) ties.tie(own, other);
+      if (written.contains(other)) sets.unite(own, other);
     }
   }
 
   std::set<Table> tables;
   for (const DatasetPlan& plan : datasets) {
-    if (std::stoull(stable_hash(ties.least(name_of(plan.main.table))), nullptr, 16) % shard.count ==
+    if (std::stoull(stable_hash(sets.root(name_of(plan.main.table))), nullptr, 16) % shard.count ==
         shard.index)
       tables.insert(plan.main.table);
   }

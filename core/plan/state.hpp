@@ -17,7 +17,7 @@ struct OwnedTable {
   std::vector<std::string> key;  // In the target's names.
 };
 
-// What a dataset's next run owes to a reload of the table that it shares.
+// What a dataset's next run must do, after a peer has reloaded the table that they share.
 enum class Pending : uint8_t {
   nothing,
   restart,  // Read everything again.
@@ -62,9 +62,11 @@ struct DatasetState {
   std::optional<std::vector<std::string>> left_out;
   Countable countable = Countable::yes;
   int64_t counted_at = 0;
-  // Release 1.0 loaded it by a watermark, which kept deleted rows, and the manifest has not said what to do.
+  // Release 1.0 loaded it by a watermark, which kept deleted rows, and the manifest has not yet said whether
+  // they may go.
   bool may_be_archive = false;
-  // The last one that committed. Unless that finished the dataset, a space and a phrase follow.
+  // The id of the last run that committed. If that run was not done with the dataset, a phrase such as " in
+  // part" follows.
   std::string run;
   int64_t committed_at = 0;
   int64_t as_of = 0;

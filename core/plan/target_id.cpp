@@ -18,7 +18,8 @@ nlohmann::json without_credentials(const Json& options) {
   return place;
 }
 
-// Not by chance, so that a target that is wiped and loaded again finds its slot, and leaves none behind.
+// Derived and not random, so that a target that is wiped and loaded again finds its slot, and leaves none
+// behind.
 std::string id_by_place(const Manifest& manifest) {
   const nlohmann::json place{manifest.target.component->name, without_credentials(manifest.target.options),
                              std::filesystem::weakly_canonical(manifest.folder / ".").string(),

@@ -132,7 +132,7 @@ class RecordReader {
   }
 
   void read_rejects() {
-    constexpr size_t longest_record = 500;
+    constexpr size_t max_record_bytes = 500;
     std::map<std::pair<std::string, std::string>, int64_t> counts;
     std::set<std::string> newest;
     scan(rejects_table(), {"dataset", "source", "rejected_at"}, [&](const Row& row) {
@@ -150,7 +150,7 @@ class RecordReader {
           entry.update({{"rejected_at", instant_or_null(instant_in(row[2]))},
                         {"place", row[3]},
                         {"reason", row[4]},
-                        {"record", cut_to(masked(row[5]), longest_record)}});
+                        {"record", cut_to(masked(row[5]), max_record_bytes)}});
           rows.emplace(row[2], std::move(entry));
           if (rows.size() > rejects_shown) rows.erase(std::prev(rows.end()));
         },

@@ -17,7 +17,7 @@ Json lags_of(Session& session, const std::map<std::string, int64_t>& current_at)
     Json entry = source.name.empty() ? Json::object() : Json{{"source", source.name}};
     try {
       SourceHandle& handle = session.connections().source(source);
-      const Handle::Assignment assignment(handle, session.manifest().name, session.cancellation());
+      const Handle::CancelScope scope(handle, session.manifest().name, session.cancellation());
       const auto bytes = handle.lag();
       if (!bytes) continue;
       entry["bytes"] = *bytes;
@@ -45,8 +45,8 @@ std::string age_text(const Json& instant) {
 }
 
 std::string past_text(const Json& status) {
-  constexpr size_t most_runs = 5;
-  constexpr size_t most_months = 12;
+  constexpr size_t max_runs = 5;
+  constexpr size_t max_months = 12;
   const auto table_of = [](const Json& entries, size_t most, const std::vector<std::string>& labels,
                            const std::vector<std::string>& counts) {
     std::vector<std::string> headings = labels;
@@ -63,9 +63,9 @@ std::string past_text(const Json& status) {
     }
     return "\n" + table.render();
   };
-  return table_of(status.at("recent_runs"), most_runs, {"run", "status"},
+  return table_of(status.at("recent_runs"), max_runs, {"run", "status"},
                   {"rows", "inserted", "updated", "deleted", "rejected", "seconds"}) +
-         table_of(status.at("months"), most_months, {"month"}, {"runs", "failed", "rows", "bytes"}) + "\n";
+         table_of(status.at("months"), max_months, {"month"}, {"runs", "failed", "rows", "bytes"}) + "\n";
 }
 
 }  // namespace

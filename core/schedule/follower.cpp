@@ -25,9 +25,9 @@ std::optional<Json> Follower::poll(Registry& registry, const Cancellation& stop)
   constexpr auto record_every = std::chrono::minutes(1);
   const auto start = Clock::now();
   const bool reads_whole = start >= whole_reads_due_;
-  const Poll turn{
+  const Poll this_poll{
       .first = !started_, .reads_whole = reads_whole, .must_record = reads_whole || start >= record_due_};
-  options_.poll = turn;
+  options_.poll = this_poll;
   std::unique_ptr<Session> session;
   std::unique_ptr<RunResult> result;
   try {
@@ -38,11 +38,11 @@ std::optional<Json> Follower::poll(Registry& registry, const Cancellation& stop)
   if (session) result = run_pipeline(*session, filter_, options_);
 
   due_ = start + manifest_.poll_every();
-  if (turn.must_record) record_due_ = start + record_every;
-  const bool owes_reload = options_.reload && !result->error && !result->ok();
+  if (this_poll.must_record) record_due_ = start + record_every;
+  const bool reload_is_due = options_.reload && !result->error && !result->ok();
   if (!result->error) {
     started_ = true;
-    if (turn.reads_whole) failing_.clear();
+    if (this_poll.reads_whole) failing_.clear();
     for (const DatasetResult& one : result->datasets) {
       failing_.erase(one.plan->scope());
       if (one.error) failing_.insert(one.plan->scope());
@@ -51,23 +51,24 @@ std::optional<Json> Follower::poll(Registry& registry, const Cancellation& stop)
     const auto failed_whole_read = [](const DatasetResult& one) {
       return one.error && one.plan->fingerprint.is_null();
     };
-    if (turn.reads_whole) {
+    if (this_poll.reads_whole) {
       const auto next = manifest_.schedule.next_after(result->started_at);
-      const auto wait = next ? std::chrono::microseconds(*next - result->started_at) : Schedule::usual_period;
+      const auto wait =
+          next ? std::chrono::microseconds(*next - result->started_at) : Schedule::default_period;
       whole_reads_due_ = start + (std::ranges::any_of(result->datasets, failed_whole_read)
                                       ? std::min<Clock::duration>(wait, record_every)
                                       : wait);
     }
   }
-  bool has_news = moved_rows(*result);
+  bool should_report = moved_rows(*result);
   if (!stop.cancelled()) {
-    cannot_start_ = owes_reload || (!started_ && result->error->status() != WEIR_RETRY);
+    cannot_start_ = reload_is_due || (!started_ && result->error->status() != WEIR_RETRY);
     const bool ok = !result->error && failing_.empty();
-    const bool turned = std::exchange(ok_, ok) != ok;
-    if (turned && !turn.must_record) record_due_ = start;
-    has_news = has_news || turned || turn.first;
+    const bool status_changed = std::exchange(ok_, ok) != ok;
+    if (status_changed && !this_poll.must_record) record_due_ = start;
+    should_report = should_report || status_changed || this_poll.first;
   }
-  return has_news ? std::optional(to_json(*result)) : std::nullopt;
+  return should_report ? std::optional(to_json(*result)) : std::nullopt;
 }
 
 }  // namespace weir::core

@@ -20,13 +20,13 @@
 namespace weir::core {
 namespace {
 
-// Its value has three lines: the signal, the note, and who was at work.
+// Its value has three lines: the signal, the note, and the CrashContext.
 constexpr const char* crash_variable = "WEIR_CRASH";
 
-// In place of a signal. With 0, exit() was called.
+// Stands for a signal after abandon_process(), as 0 does after exit().
 constexpr int abandoned = -1;
 
-// All is made beforehand, since a signal handler may not allocate.
+// Everything is prepared beforehand, since a signal handler may not allocate.
 struct Restart {
   std::atomic<pid_t> owner = 0;  // Not a child that was forked from it.
   char** arguments = nullptr;
@@ -41,7 +41,7 @@ Restart& restart() {
   return *only;
 }
 
-thread_local const char* who_works = "";
+thread_local const char* crash_culprit = "";
 
 // The handler cannot run on a stack that has overflowed.
 class SpareStack {
@@ -78,7 +78,7 @@ void describe_crash(int signal) {
   std::to_chars(number.begin(), number.end() - 1, signal);
   size_t size = 0;
   for (const std::string_view part :
-       {crash_variable, "=", std::as_const(number).data(), "\n", restart().note.c_str(), "\n", who_works})
+       {crash_variable, "=", std::as_const(number).data(), "\n", restart().note.c_str(), "\n", crash_culprit})
     size += part.copy(variable.data() + size, variable.size() - 1 - size);
 }
 
@@ -91,14 +91,14 @@ void leave_core_file(int signal) {
 }
 
 void print_stack() {
-  constexpr unsigned most_seconds = 10;
+  constexpr unsigned max_seconds = 10;
   std::array<void*, 32> frames{};
-  // It may wait for such a lock too.
-  alarm(most_seconds);
+  // backtrace() may wait for a lock that the crashed code holds.
+  alarm(max_seconds);
   backtrace_symbols_fd(frames.data(), backtrace(frames.data(), frames.size()), STDERR_FILENO);
 }
 
-void start_afresh(int signal) {
+void restart_process(int signal) {
   constexpr long close_range_call = 436;
   constexpr unsigned close_on_exec = 4;
   static std::atomic_flag taken;
@@ -117,13 +117,13 @@ void start_afresh(int signal) {
 }
 
 void on_signal(int signal) {
-  if (restart().owner == getpid()) start_afresh(signal);
+  if (restart().owner == getpid()) restart_process(signal);
   raise_unhandled(signal);
 }
 
 void on_exit_call() {
   if (restart().owner != getpid()) return;
-  start_afresh(0);
+  restart_process(0);
   _exit(1);
 }
 
@@ -151,17 +151,18 @@ CrashHandler::CrashHandler(char** arguments) {
 
 CrashHandler::~CrashHandler() { restart().owner = 0; }
 
-AtWork::AtWork(std::string who) : who_(std::move(who)), outer_(std::exchange(who_works, who_.c_str())) {
+CrashContext::CrashContext(std::string who)
+    : who_(std::move(who)), outer_(std::exchange(crash_culprit, who_.c_str())) {
   keep_spare_stack();
 }
 
-AtWork::~AtWork() { who_works = outer_; }
+CrashContext::~CrashContext() { crash_culprit = outer_; }
 
 void leave_crash_note(const std::string& note) { restart().note = note; }
 
 void abandon_process(const std::string& cause) {
-  const AtWork at_work(cause);
-  if (restart().owner == getpid()) start_afresh(abandoned);
+  const CrashContext crash_context(cause);
+  if (restart().owner == getpid()) restart_process(abandoned);
   _exit(1);
 }
 

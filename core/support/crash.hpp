@@ -18,13 +18,13 @@ class CrashHandler {
   ~CrashHandler();
 };
 
-// While it lives, a crash on this thread is put down to `who`.
-class AtWork {
+// While it lives, a crash on this thread is reported as that of `who`.
+class CrashContext {
  public:
-  explicit AtWork(std::string who);
-  AtWork(const AtWork&) = delete;
-  AtWork& operator=(const AtWork&) = delete;
-  ~AtWork();
+  explicit CrashContext(std::string who);
+  CrashContext(const CrashContext&) = delete;
+  CrashContext& operator=(const CrashContext&) = delete;
+  ~CrashContext();
 
  private:
   std::string who_;
@@ -34,7 +34,7 @@ class AtWork {
 // One line for the fresh process, in place of the last. No other thread may be running.
 void leave_crash_note(const std::string& note);
 
-// For when a thread is stuck for good. The fresh process reports it as it would a crash.
+// For when a thread is stuck and cannot be stopped. The fresh process reports it as it would a crash.
 [[noreturn]] void abandon_process(const std::string& cause);
 
 struct Crash {

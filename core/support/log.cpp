@@ -31,7 +31,7 @@ struct Console {
     const std::scoped_lock lock(mutex);
     if (drops_repeats && level >= spdlog::level::info && is_repeat(message)) return;
     erase_progress();
-    // It has no names for levels but its own, so the logger's name stands in.
+    // spdlog cannot rename a level, so the pattern prints the logger's name in its place.
     logger.clone(level == spdlog::level::debug ? "verbose" : spdlog::level::to_string_view(level).data())
         ->log(level, one_line(masked(message)));
     std::cerr << progress;

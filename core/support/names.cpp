@@ -40,8 +40,8 @@ bool matches(std::string_view pattern, std::string_view text) {
 }
 
 std::string suggestion(std::string_view given, const std::vector<std::string>& known) {
-  constexpr size_t longest_compared = 200;
-  const std::string wanted = lower_case(given.substr(0, longest_compared));
+  constexpr size_t max_compared_bytes = 200;
+  const std::string wanted = lower_case(given.substr(0, max_compared_bytes));
   const std::string* nearest = nullptr;
   size_t least = std::max<size_t>(2, wanted.size() / 3) + 1;
   for (const auto& name : known) {

@@ -71,12 +71,12 @@ Passwords keyword_passwords(std::string_view text) {
   return found;
 }
 
-// A long value in a message is cut, and then ends so.
+// `shown` cuts a long value short, so a message may hold only the start of a secret.
 void mask_cut_secret(std::string& text, const std::string& secret) {
-  constexpr size_t least_bytes = 4;
+  constexpr size_t min_bytes = 4;
   constexpr std::string_view cut = "...'";
   for (size_t end = text.find(cut); end != std::string::npos; end = text.find(cut, end + 1)) {
-    for (size_t size = std::min(end, secret.size()); size >= least_bytes; --size) {
+    for (size_t size = std::min(end, secret.size()); size >= min_bytes; --size) {
       if (text.compare(end - size, size, secret, 0, size) != 0) continue;
       text.replace(end - size, size, "***");
       end = end - size + 3;

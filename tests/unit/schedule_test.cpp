@@ -3,7 +3,7 @@
 
 #include <weir/values.hpp>
 
-#include "core/schedule/agenda.hpp"
+#include "core/schedule/scheduler.hpp"
 #include "core/support/local_time.hpp"
 
 namespace weir::core {
@@ -28,7 +28,7 @@ Schedule by_cron(const char* text, const char* zone = "UTC") { return {.cron = C
 
 // A server on a clock that jumps a minute at a time.
 struct Simulation {
-  Agenda agenda;
+  ScheduledPipelines pipelines;
   std::map<std::string, int> minutes;  // That a run takes, if more than one.
   std::set<std::string> failing;
   int64_t now = utc("2030-01-01");
@@ -37,15 +37,15 @@ struct Simulation {
     constexpr int64_t minute = 60 * micros_per_second;
     Lines starts;
     for (; count > 0; --count, now += minute) {
-      for (auto& [name, booking] : agenda) {
-        if (booking.known_since == 0) booking.known_since = now;
-        if (!booking.busy || now < *booking.last_start + (minutes[name] * minute)) continue;
-        booking.busy = false;
-        if (!failing.contains(name)) booking.last_success = now;
+      for (auto& [name, scheduled] : pipelines) {
+        if (scheduled.known_since == 0) scheduled.known_since = now;
+        if (!scheduled.busy || now < *scheduled.last_start + (minutes[name] * minute)) continue;
+        scheduled.busy = false;
+        if (!failing.contains(name)) scheduled.last_success = now;
       }
-      while (const auto name = next_to_run(agenda, now)) {
-        agenda.at(*name).busy = true;
-        agenda.at(*name).last_start = now;
+      while (const auto name = next_to_run(pipelines, now)) {
+        pipelines.at(*name).busy = true;
+        pipelines.at(*name).last_start = now;
         starts.push_back(*name + " " + minute_of(now).substr(6));
       }
     }
@@ -89,15 +89,15 @@ TEST_CASE("a quarter-hourly cron keeps its pace through every change of the cloc
 
 TEST_CASE("nothing runs before its start, from which `every` counts") {
   Simulation server;
-  server.agenda["a"].schedule = {.every = 1h, .start = utc("2030-01-01 00:40")};
-  server.agenda["b"].schedule = {.cron = Cron("@hourly"), .start = utc("2030-01-01 02:00")};
-  server.agenda["c"].schedule = {.every = 2h};
+  server.pipelines["a"].schedule = {.every = 1h, .start = utc("2030-01-01 00:40")};
+  server.pipelines["b"].schedule = {.cron = Cron("@hourly"), .start = utc("2030-01-01 02:00")};
+  server.pipelines["c"].schedule = {.every = 2h};
   CHECK(server.play(125) == Lines{"c 00:00", "a 00:40", "a 01:40", "b 02:00", "c 02:00"});
 }
 
 TEST_CASE("downtime, and a run that overstays, each lead to one catch-up run") {
   Simulation server;
-  server.agenda["a"] = {.schedule = by_cron("30 * * * *"), .last_start = utc("2029-12-20")};
+  server.pipelines["a"] = {.schedule = by_cron("30 * * * *"), .last_start = utc("2029-12-20")};
   CHECK(server.play(60) == Lines{"a 00:00", "a 00:30"});
   server.minutes["a"] = 200;
   CHECK(server.play(230) == Lines{"a 01:30"});
@@ -108,9 +108,9 @@ TEST_CASE("downtime, and a run that overstays, each lead to one catch-up run") {
 
 TEST_CASE("a pipeline runs when all before it have succeeded, and never beside them") {
   Simulation server;
-  server.agenda["a"].schedule = {.every = 10min};
-  server.agenda["b"].schedule = {.every = 20min};
-  server.agenda["mart"].schedule = {.after = {"a", "b"}};
+  server.pipelines["a"].schedule = {.every = 10min};
+  server.pipelines["b"].schedule = {.every = 20min};
+  server.pipelines["mart"].schedule = {.after = {"a", "b"}};
   server.minutes = {{"b", 3}, {"mart", 9}};
   CHECK(server.play(20) == Lines{"a 00:00", "b 00:00", "mart 00:03", "a 00:12"});
   server.failing = {"b"};
@@ -119,24 +119,24 @@ TEST_CASE("a pipeline runs when all before it have succeeded, and never beside t
 
 TEST_CASE("a pipeline that is always late lets those after it run") {
   Simulation server;
-  server.agenda["a"].schedule = {.every = 1s};
-  server.agenda["mart"].schedule = {.after = {"a"}};
+  server.pipelines["a"].schedule = {.every = 1s};
+  server.pipelines["mart"].schedule = {.after = {"a"}};
   CHECK(server.play(4) == Lines{"a 00:00", "mart 00:01", "a 00:02", "mart 00:03"});
 }
 
 TEST_CASE("pipelines of one file take turns") {
   Simulation server;
-  for (const char* name : {"a", "b"}) server.agenda[name] = {.schedule = {.every = 1min}, .lock = "file"};
+  for (const char* name : {"a", "b"}) server.pipelines[name] = {.schedule = {.every = 1min}, .lock = "file"};
   CHECK(server.play(4) == Lines{"a 00:00", "b 00:01", "a 00:02", "b 00:03"});
 }
 
 TEST_CASE("cycles and unknown names are faults of their own pipelines") {
-  Agenda agenda;
+  ScheduledPipelines pipelines;
   for (const auto& [name, earlier] : {std::pair{"a", "b"}, {"b", "a"}, {"c", "a"}, {"d", "e"}})
-    agenda[name].schedule.after = {earlier};
-  CHECK(fault_in_order(agenda, "a", true) == "schedule.after: a cycle: a after b after a");
-  CHECK(fault_in_order(agenda, "c", true).empty());
-  CHECK(fault_in_order(agenda, "d", true).find("no pipeline here is named 'e'") != std::string::npos);
+    pipelines[name].schedule.after = {earlier};
+  CHECK(order_fault_of(pipelines, "a", true) == "schedule.after: a cycle: a after b after a");
+  CHECK(order_fault_of(pipelines, "c", true).empty());
+  CHECK(order_fault_of(pipelines, "d", true).find("no pipeline here is named 'e'") != std::string::npos);
 }
 
 }  // namespace

@@ -4,18 +4,18 @@
 
 #include "tools/conformance/check.hpp"
 #include "tools/conformance/isolation.hpp"
-#include "tools/conformance/writing.hpp"
+#include "tools/conformance/open_target.hpp"
 
 namespace weir::conformance {
 namespace {
 
-void commit_rows(Writing& target, int first, const std::string& document) {
+void commit_rows(OpenTarget& target, int first, const std::string& document) {
   target->transact({target.next("s", document)},
                    [&] { target.append(target.table("t"), plain_columns(), plain_rows(first, 10)); });
 }
 
 void check_abort(Subject& subject) {
-  Writing target(subject);
+  OpenTarget target(subject);
   commit_rows(target, 0, "one");
   target->begin();
   target.append(target.table("t"), plain_columns(), plain_rows(100, 5000));
@@ -28,7 +28,7 @@ void check_abort(Subject& subject) {
   require_same(target.stored(target.table("new")), {}, remedy);
 }
 
-std::map<std::string, std::string> entries_in(Writing& target, const std::string& scope) {
+std::map<std::string, std::string> entries_in(OpenTarget& target, const std::string& scope) {
   std::map<std::string, std::string> entries;
   target->load_entries(scope, [&](const char* key, const char* value) { entries[key] = value; });
   return entries;
@@ -39,12 +39,12 @@ void check_state(Subject& subject) {
   const std::string odd = R"(["it's \"ünusual\"; ../\\", ""])";
   const std::string large = Json{{"text", std::string(100'000, 'x')}}.dump();
   const auto after = [&](const std::vector<Scope>& scopes) {
-    Writing(subject)->transact(scopes);
-    return Writing(subject);
+    OpenTarget(subject)->transact(scopes);
+    return OpenTarget(subject);
   };
   const auto require_entries = [&](const std::vector<Scope>& scopes, const Entries& expected,
                                    const char* remedy) {
-    Writing target = after(scopes);
+    OpenTarget target = after(scopes);
     require(entries_in(target, odd) == expected, remedy);
   };
   require_entries(
@@ -52,12 +52,12 @@ void check_state(Subject& subject) {
       {{"a", "1"}, {"A", ""}, {odd, odd}},
       "a scope's entries did not come back as they were stored; keep them by scope and key, exactly");
   {
-    Writing target(subject);
+    OpenTarget target(subject);
     const auto scopes = target->load_scopes(std::nullopt);
     require(scopes.size() == 2 && target.document(odd) == large && scopes[0].generation == 1,
             "scopes did not come back whole, at generation 1; store the given generation plus one");
   }
-  require(Writing(subject, subject.pipeline() + "_other")->load_scopes(std::nullopt).empty(),
+  require(OpenTarget(subject, subject.pipeline() + "_other")->load_scopes(std::nullopt).empty(),
           "another pipeline sees this one's scopes; keep state by the pipeline's name");
   require_entries(
       {{odd, 1, "{}", false, {{"a", std::nullopt}, {"A", "3"}}}}, {{"A", "3"}, {odd, odd}},
@@ -70,10 +70,10 @@ void check_state(Subject& subject) {
 }
 
 void check_stale_generation(Subject& subject) {
-  Writing winner(subject);
+  OpenTarget winner(subject);
   for (const int round : {0, 1, 2}) {
     const bool drops = round == 2 && subject.component().extension<WeirDrop>(WEIR_DROP);
-    Writing loser(subject);
+    OpenTarget loser(subject);
     const Scope stale = loser.next("s", "loser");
     commit_rows(winner, round * 10, "winner");
     try {
@@ -88,7 +88,7 @@ void check_stale_generation(Subject& subject) {
       require(error.status() == WEIR_CONFIG,
               std::format("a stale commit must fail with WEIR_CONFIG, not as it did: {}", error.what()));
     }
-    Writing later(subject);
+    OpenTarget later(subject);
     require(later.document("s") == "winner",
             "a stale commit changed the state; compare the generation before anything is changed");
     require_same(later.stored(later.table("t")), plain_rows(0, (round + 1) * 10),
@@ -98,11 +98,11 @@ void check_stale_generation(Subject& subject) {
 
 constexpr int rows_per_commit = 50;
 
-int commits_in(Writing& target) { return parse_number<int>(target.document("s")).value_or(0); }
+int commits_in(OpenTarget& target) { return parse_number<int>(target.document("s")).value_or(0); }
 
 // Says how many microseconds a commit took, and then when the next one begins.
-void commit_for_ever(Subject& subject, const Child::Say& say) {
-  Writing target(subject);
+void commit_forever(Subject& subject, const Child::Send& send) {
+  OpenTarget target(subject);
   for (int number = commits_in(target);; ++number) {
     const Scope scope = target.next("s", std::to_string(number + 1));
     const int64_t start = now_micros();
@@ -111,12 +111,12 @@ void commit_for_ever(Subject& subject, const Child::Say& say) {
         target.append(target.table(name), plain_columns(),
                       plain_rows(number * rows_per_commit, rows_per_commit));
     });
-    say(std::to_string(now_micros() - start));
+    send(std::to_string(now_micros() - start));
   }
 }
 
 void require_whole_commits(Subject& subject) {
-  Writing target(subject);
+  OpenTarget target(subject);
   // A server may still be finishing the commit of the client that was killed.
   for (bool settled = false; !settled;) {
     const int commits = commits_in(target);
@@ -134,20 +134,20 @@ void require_whole_commits(Subject& subject) {
 // The target is only ever opened in children, since a process that has threads cannot fork.
 void check_kills(Subject& subject) {
   subject.use();
-  const auto reporting = [&](const std::function<void(const Child::Say&)>& work) {
-    return [work](const Child::Say& say) {
+  const auto reporting = [&](const std::function<void(const Child::Send&)>& work) {
+    return [work](const Child::Send& send) {
       try {
-        work(say);
-        say("0");
+        work(send);
+        send("0");
       } catch (const Skip& skip) {
-        say(std::string("?") + skip.what());
+        send(std::string("?") + skip.what());
       } catch (const std::exception& error) {
-        say(Json(printable(error.what())).dump());
+        send(Json(printable(error.what())).dump());
       }
     };
   };
   const auto number_from = [](Child& child) {
-    const auto line = child.hear();
+    const auto line = child.receive();
     if (!line) throw Failure("it crashed, with " + child.end());
     skip_unless(!line->starts_with('?'), line->substr(1));
     if (line->starts_with('"')) throw Failure(Json::parse(*line).get<std::string>());
@@ -155,13 +155,13 @@ void check_kills(Subject& subject) {
   };
   constexpr size_t kills = 24;
   for (size_t kill = 0; kill < kills; ++kill) {
-    Child writer(reporting([&](const Child::Say& say) { commit_for_ever(subject, say); }), false);
+    Child writer(reporting([&](const Child::Send& send) { commit_forever(subject, send); }), false);
     const size_t duration = number_from(writer);
     // The moments are spread over a whole transaction.
     std::this_thread::sleep_for(
         std::chrono::microseconds(((duration * kill) + subject.below(duration + 1)) / kills));
     writer.end();
-    Child reader(reporting([&](const Child::Say&) { require_whole_commits(subject); }), false);
+    Child reader(reporting([&](const Child::Send&) { require_whole_commits(subject); }), false);
     number_from(reader);
   }
 }

@@ -15,7 +15,7 @@
 
 namespace weir::conformance {
 
-Child::Child(const std::function<void(const Say&)>& work, bool leads_group) : leads_group_(leads_group) {
+Child::Child(const std::function<void(const Send&)>& work, bool leads_group) : leads_group_(leads_group) {
   std::array<int, 2> ends{};
   std::fflush(nullptr);
   id_ = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
@@ -35,18 +35,18 @@ Child::~Child() {
   close(pipe_);
 }
 
-std::optional<std::string> Child::hear(std::chrono::steady_clock::time_point deadline) {
-  while (heard_.find('\n') == std::string::npos) {
+std::optional<std::string> Child::receive(std::chrono::steady_clock::time_point deadline) {
+  while (received_.find('\n') == std::string::npos) {
     if (closed_ || std::chrono::steady_clock::now() >= deadline) return std::nullopt;
     pollfd waiting{pipe_, POLLIN, 0};
     if (poll(&waiting, 1, 50) <= 0) continue;
     std::array<char, 4096> chunk{};
     const ssize_t size = read(pipe_, chunk.data(), chunk.size());
     closed_ = size <= 0;
-    if (!closed_) heard_.append(chunk.data(), static_cast<size_t>(size));
+    if (!closed_) received_.append(chunk.data(), static_cast<size_t>(size));
   }
-  std::string line = heard_.substr(0, heard_.find('\n'));
-  heard_.erase(0, line.size() + 1);
+  std::string line = received_.substr(0, received_.find('\n'));
+  received_.erase(0, line.size() + 1);
   return line;
 }
 

@@ -23,7 +23,7 @@ namespace po = boost::program_options;
 using Clock = std::chrono::steady_clock;
 
 struct Settings {
-  Assignment assignment;
+  SubjectSpec spec;
   std::string filter = "%";
   std::vector<std::string> left_out;
   std::chrono::microseconds time_limit{};
@@ -40,7 +40,7 @@ std::vector<Check> all_checks() {
 }
 
 // In the check's process.
-Json verdict_of(const Check& check, const Assignment& assignment) {
+Json verdict_of(const Check& check, const SubjectSpec& spec) {
   std::optional<Subject> subject;
   const auto attempt = [](const std::function<void()>& work) -> Json {
     try {
@@ -52,18 +52,18 @@ Json verdict_of(const Check& check, const Assignment& assignment) {
       return {"failed", printable(core::masked(error.what()))};
     }
   };
-  Json verdict = attempt([&] { check.run(subject.emplace(assignment)); });
+  Json verdict = attempt([&] { check.run(subject.emplace(spec)); });
   const Json after = attempt([&] { subject ? subject->tear_down() : void(); });
   return verdict.at(0) == "passed" ? after : verdict;
 }
 
-Result run_check(const Check& check, const Settings& settings, const Assignment& assignment) {
+Result run_check(const Check& check, const Settings& settings, const SubjectSpec& spec) {
   const core::TemporaryFolder folder(false);
   const std::string work = folder.path() + "/work";
   const std::string log = folder.path() + "/log";
   const auto start = Clock::now();
   Child child(
-      [&](const Child::Say& say) {
+      [&](const Child::Send& send) {
         // Memory that is freed too early must not look intact.
         mallopt(M_PERTURB, 0xA5);
         std::filesystem::create_directory(work);
@@ -71,12 +71,12 @@ Result run_check(const Check& check, const Settings& settings, const Assignment&
         setenv("TMPDIR", folder.path().c_str(), 1);
         if (!settings.verbose) dup2(open(log.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), STDERR_FILENO);
         dup2(STDERR_FILENO, STDOUT_FILENO);
-        say(verdict_of(check, assignment).dump());
+        send(verdict_of(check, spec).dump());
       },
       true);
-  Result result{assignment.kind == 0 ? "library" : core::kind_name(assignment.kind) + " " + assignment.name,
-                check.name, check.requirement};
-  if (const auto line = child.hear(start + settings.time_limit)) {
+  Result result{spec.kind == 0 ? "library" : core::kind_name(spec.kind) + " " + spec.name, check.name,
+                check.requirement};
+  if (const auto line = child.receive(start + settings.time_limit)) {
     const Json verdict = Json::parse(*line);
     result.status = verdict.at(0);
     result.detail = verdict.at(1);
@@ -95,39 +95,38 @@ Result run_check(const Check& check, const Settings& settings, const Assignment&
 }
 
 // Even to load a library runs its code. One that cannot be loaded has no components, and fails a check.
-std::vector<Assignment> assignments_for(const Settings& settings) {
+std::vector<SubjectSpec> specs_for(const Settings& settings) {
   Child child(
-      [&](const Child::Say& say) {
+      [&](const Child::Send& send) {
         auto ignored = sized<WeirError>();
         guard(&ignored, [&] {
-          for (const auto& component : core::load_library(settings.assignment.library))
-            say(Json::array({component.abi.kind, component.name}).dump());
+          for (const auto& component : core::load_library(settings.spec.library))
+            send(Json::array({component.abi.kind, component.name}).dump());
         });
       },
       true);
-  std::vector<Assignment> assignments{settings.assignment};
-  while (const auto line = child.hear(Clock::now() + settings.time_limit)) {
-    Assignment& one = assignments.emplace_back(settings.assignment);
+  std::vector<SubjectSpec> specs{settings.spec};
+  while (const auto line = child.receive(Clock::now() + settings.time_limit)) {
+    SubjectSpec& one = specs.emplace_back(settings.spec);
     one.kind = Json::parse(*line).at(0);
     one.name = Json::parse(*line).at(1);
   }
-  return assignments;
+  return specs;
 }
 
 std::vector<Result> run_checks(const Settings& settings) {
   std::vector<Result> results;
-  for (const Assignment& assignment : assignments_for(settings)) {
+  for (const SubjectSpec& spec : specs_for(settings)) {
     for (const Check& check : all_checks()) {
       const std::string full_name =
-          assignment.kind == 0 ? check.name
-                               : core::kind_name(assignment.kind) + " " + assignment.name + ": " + check.name;
+          spec.kind == 0 ? check.name : core::kind_name(spec.kind) + " " + spec.name + ": " + check.name;
       const auto names_it = [&](const std::string& pattern) {
         return core::matches(pattern, check.name) || core::matches(pattern, full_name);
       };
-      if (!check.kinds.contains(assignment.kind) || !names_it(settings.filter) ||
+      if (!check.kinds.contains(spec.kind) || !names_it(settings.filter) ||
           std::ranges::any_of(settings.left_out, names_it))
         continue;
-      results.push_back(run_check(check, settings, assignment));
+      results.push_back(run_check(check, settings, spec));
       if (!settings.json) std::cout << result_text(results.back()) << std::flush;
     }
   }
@@ -165,7 +164,7 @@ int run_program(int count, char** values) {
       "options, and commands for the system behind the plugin")("list", "show the checks, and run none")(
       "filter", po::value(&settings.filter)->value_name("PATTERN"), "only these checks; % is the wildcard")(
       "except", po::value(&settings.left_out)->value_name("PATTERN"), "not these checks; may be repeated")(
-      "seed", po::value(&settings.assignment.seed)->value_name("N"),
+      "seed", po::value(&settings.spec.seed)->value_name("N"),
       "for the data and the moments of kills (default: 0)")(
       "timeout", po::value(&timeout)->value_name("DURATION"), "for each check (default: 2m)")(
       "json", po::bool_switch(&settings.json), "print the results as JSON")(
@@ -188,11 +187,11 @@ int run_program(int count, char** values) {
   if (library.empty()) throw core::Refusal("name a library; see --help");
   if (!parse_duration(timeout)) throw core::Refusal("--timeout: expected a duration such as 90s");
   settings.time_limit = *parse_duration(timeout);
-  settings.assignment.library = existing_file(library);
-  if (!config.empty()) settings.assignment.config = existing_file(config);
+  settings.spec.library = existing_file(library);
+  if (!config.empty()) settings.spec.config = existing_file(config);
 
   const auto results = run_checks(settings);
-  const uint64_t seed = settings.assignment.seed;
+  const uint64_t seed = settings.spec.seed;
   std::cout << (settings.json ? results_json(results, seed).dump() + "\n" : summary_text(results, seed));
   if (!junit.empty() && !(std::ofstream(junit) << results_junit(results) << std::flush))
     throw core::Refusal("cannot write " + shown(junit));

@@ -1,4 +1,4 @@
-// A real pipeline round the component under test, from a source that plays what a check gives it.
+// A real pipeline around the component under test, from a source that plays what a check gives it.
 #pragma once
 
 #include "core/plan/session.hpp"

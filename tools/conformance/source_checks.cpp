@@ -3,7 +3,7 @@
 
 #include "core/support/secrets.hpp"
 #include "tools/conformance/check.hpp"
-#include "tools/conformance/reading.hpp"
+#include "tools/conformance/dataset_reader.hpp"
 
 namespace weir::conformance {
 namespace {
@@ -30,7 +30,7 @@ void for_each_dataset(Subject& subject, const std::string& skip_reason,
 void check_discovery(Subject& subject) {
   for_each_dataset(subject, "", [](const DatasetReader& reader) {
     const Schema& described = reader.dataset().columns;
-    const Reading all = reader.read(reader.whole());
+    const ReadResult all = reader.read(reader.whole());
     require(signature_of(all.schema) == signature_of(described),
             "it is described with (" + signature_of(described) + "), but read with (" +
                 signature_of(all.schema) + "); make both from one definition");
@@ -121,25 +121,26 @@ void check_parts(Subject& subject) {
   for_each_dataset(subject, "", [](const DatasetReader& reader) {
     const Rows all = reader.read(reader.whole()).rows();
     for (const uint32_t parts : {2U, 5U})
-      require_same(reader.read(reader.whole(), {.most_parts = parts}).rows(), all,
+      require_same(reader.read(reader.whole(), {.max_parts = parts}).rows(), all,
                    "the parts of a read must together yield each row once");
     return true;
   });
 }
 
 void check_resume(Subject& subject) {
-  constexpr size_t most_places = 40;
+  constexpr size_t max_points = 40;
   for_each_dataset(subject, "it has no feed", [&](const DatasetReader& reader) {
     if (!reader.is_feed()) return false;
-    const Place start = reader.loads_alone() ? reader.read_from({}).places.back() : Place();
+    const ResumePoint start =
+        reader.loads_alone() ? reader.read_from({}).resume_points.back() : ResumePoint();
     if (reader.loads_alone() && subject.has("change")) subject.run_command("change");
-    const Reading all = reader.read_from(start);
-    require(!all.places.back().checkpoint.empty(),
+    const ReadResult all = reader.read_from(start);
+    require(!all.resume_points.back().checkpoint.empty(),
             "the feed emitted no checkpoint; emit one after its last rows");
     // In their order, since a source may take the checkpoint of a read as committed.
-    for (size_t i = 0; i < all.places.size(); ++i) {
-      const Place& place = all.places[i];
-      if (i + 1 < all.places.size() && subject.below(all.places.size()) >= most_places) continue;
+    for (size_t i = 0; i < all.resume_points.size(); ++i) {
+      const ResumePoint& place = all.resume_points[i];
+      if (i + 1 < all.resume_points.size() && subject.below(all.resume_points.size()) >= max_points) continue;
       require(core::masked(place.checkpoint) == place.checkpoint,
               "a checkpoint holds a secret; store only the position");
       Rows rows = all.rows(place.events);
@@ -156,9 +157,9 @@ void check_changes(Subject& subject) {
   skip_unless(subject.has("change"), "--config has no 'change' command");
   for_each_dataset(subject, "it has no feed", [&](const DatasetReader& reader) {
     if (!reader.is_feed()) return false;
-    const Reading first = reader.read_from({});
+    const ReadResult first = reader.read_from({});
     subject.run_command("change");
-    const Rows rows = after_changes(after_changes({}, first), reader.read_from(first.places.back()));
+    const Rows rows = after_changes(after_changes({}, first), reader.read_from(first.resume_points.back()));
     const Schema columns =
         first.schema.where([](const Column& column) { return !column.name.starts_with("_weir_"); });
     const Dataset& dataset = reader.dataset();

@@ -10,7 +10,7 @@ namespace {
 // A transform of this name ends every pipeline by itself.
 bool is_last_stage(const Subject& subject) { return subject.component().name == "apply"; }
 
-Pipeline pipeline_round(Subject& subject, const char* on_bad_row = "reject") {
+Pipeline pipeline_with(Subject& subject, const char* on_bad_row = "reject") {
   Json settings{{"on_bad_row", on_bad_row}};
   if (!is_last_stage(subject))
     settings[subject.component().abi.kind == WEIR_DETECTOR ? "detect" : "transform"] =
@@ -23,7 +23,7 @@ std::vector<Event> events_of(Subject& subject, const core::Cancellation& cancell
                              const std::optional<Event>& extra) {
   Script script = Workload(subject).as_table();
   script.cuts = {7};
-  const auto session = pipeline_round(subject).open(script, cancellation);
+  const auto session = pipeline_with(subject).open(script, cancellation);
   const core::DatasetPlan plan = core::make_plan(*session, {}).datasets.at(0);
   if (plan.error) throw Error(*plan.error);
   auto stages = core::stages_of(plan);
@@ -63,7 +63,7 @@ void check_cuts(Subject& subject) {
   workload.change({});
   std::optional<Rows> expected;
   for (const auto& cuts : {std::vector<size_t>{1000}, {1}, {1 + subject.below(9), 1 + subject.below(30)}}) {
-    Pipeline pipeline = pipeline_round(subject);
+    Pipeline pipeline = pipeline_with(subject);
     for (Script script : {first, workload.as_table()}) {
       script.cuts = cuts;
       pipeline.run(script);
@@ -76,20 +76,20 @@ void check_cuts(Subject& subject) {
 }
 
 // A feed of changes must lead to the table that its outcome, loaded whole, leads to.
-void check_feed(Subject& subject, Workload::Ways ways, const std::string& remedy) {
+void check_feed(Subject& subject, Workload::ChangeKinds kinds, const std::string& remedy) {
   Workload workload(subject);
-  Pipeline fed = pipeline_round(subject, ways.partial_rows ? "fail" : "reject");
+  Pipeline fed = pipeline_with(subject, kinds.partial_rows ? "fail" : "reject");
   try {
     for (int run = 0; run < 3; ++run) {
-      workload.change(ways);
+      workload.change(kinds);
       fed.run(workload.as_feed());
     }
   } catch (const Error& error) {
     // To call a row bad whose value is needed is right too.
-    if (ways.partial_rows && error.status() == WEIR_DATA) return;
+    if (kinds.partial_rows && error.status() == WEIR_DATA) return;
     throw;
   }
-  Pipeline loaded = pipeline_round(subject);
+  Pipeline loaded = pipeline_with(subject);
   loaded.run(workload.as_table());
   require_same(fed.table(), loaded.table(), remedy);
 }
@@ -111,7 +111,7 @@ void check_partial_rows(Subject& subject) {
 
 void check_detects(Subject& subject) {
   Workload workload(subject);
-  Pipeline pipeline = pipeline_round(subject);
+  Pipeline pipeline = pipeline_with(subject);
   Pipeline reloaded(subject, Json::object());
   for (int run = 0; run < 3; ++run) {
     pipeline.run(workload.as_table());

@@ -22,35 +22,34 @@ Json section_schema(const core::Component& component) {
 
 }  // namespace
 
-Subject::Subject(Assignment assignment)
-    : assignment_(std::move(assignment)),
-      registry_({assignment_.library}),
-      random_(assignment_.seed),
+Subject::Subject(SubjectSpec spec)
+    : spec_(std::move(spec)),
+      registry_({spec_.library}),
+      random_(spec_.seed),
       pipeline_(std::format("check_{:08x}", std::random_device()())) {
-  if (assignment_.kind == 0) return;
+  if (spec_.kind == 0) return;
   components_ = core::load_library(library());
   use_.component = &*std::ranges::find_if(components_, [&](const core::Component& one) {
-    return one.abi.kind == assignment_.kind && one.name == assignment_.name;
+    return one.abi.kind == spec_.kind && one.name == spec_.name;
   });
   setenv("WEIR_PIPELINE", pipeline_.c_str(), 1);
-  setenv("WEIR_CONFIG_FOLDER", assignment_.config.parent_path().c_str(), 1);
+  setenv("WEIR_CONFIG_FOLDER", spec_.config.parent_path().c_str(), 1);
   read_config();
 }
 
 void Subject::read_config() {
-  const std::string kind = core::kind_name(assignment_.kind);
+  const std::string kind = core::kind_name(spec_.kind);
   core::Problems problems;
   core::Node section;
-  if (!assignment_.config.empty()) {
-    const core::Node file = core::read_manifest_tree(assignment_.config, problems);
+  if (!spec_.config.empty()) {
+    const core::Node file = core::read_manifest_tree(spec_.config, problems);
     for (const core::Node& child : file.children) {
       const std::vector<std::string> kinds{"source", "detector", "transform", "target"};
       if (std::ranges::count(kinds, child.key) == 0)
         problems.add(child.at, "unknown key " + shown(child.key) + core::suggestion(child.key, kinds));
       for (const core::Node& one :
            child.shape == core::Node::Shape::list ? child.children : std::vector{child}) {
-        if (child.key == kind &&
-            (one.find("plugin") == nullptr || one.find("plugin")->text == assignment_.name))
+        if (child.key == kind && (one.find("plugin") == nullptr || one.find("plugin")->text == spec_.name))
           section = one;
       }
     }

@@ -8,7 +8,7 @@
 
 namespace weir::conformance {
 
-struct Assignment {
+struct SubjectSpec {
   std::filesystem::path library;
   std::filesystem::path config;  // Empty if there is none.
   uint64_t seed = 0;
@@ -18,9 +18,9 @@ struct Assignment {
 
 class Subject {
  public:
-  explicit Subject(Assignment assignment);
+  explicit Subject(SubjectSpec spec);
 
-  const std::filesystem::path& library() const { return assignment_.library; }
+  const std::filesystem::path& library() const { return spec_.library; }
   const core::Component& component() const { return *use_.component; }
   core::Registry& registry() { return registry_; }
   std::mt19937_64& random() { return random_; }
@@ -36,7 +36,8 @@ class Subject {
   template <class Handle>
   std::unique_ptr<Handle> open(const std::string& as_pipeline = "") {
     return std::make_unique<Handle>(
-        use(), core::Opening{.pipeline = as_pipeline.empty() ? pipeline_ : as_pipeline, .folder = folder_},
+        use(),
+        core::OpenRequest{.pipeline = as_pipeline.empty() ? pipeline_ : as_pipeline, .folder = folder_},
         environment_);
   }
   core::Environment& environment() { return environment_; }
@@ -50,7 +51,7 @@ class Subject {
  private:
   void read_config();
 
-  Assignment assignment_;
+  SubjectSpec spec_;
   core::Registry registry_;
   std::list<core::Component> components_;
   core::PluginUse use_;

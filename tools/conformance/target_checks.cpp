@@ -2,8 +2,8 @@
 #include <format>
 
 #include "tools/conformance/check.hpp"
+#include "tools/conformance/open_target.hpp"
 #include "tools/conformance/workload.hpp"
-#include "tools/conformance/writing.hpp"
 
 namespace weir::conformance {
 namespace {
@@ -35,7 +35,8 @@ std::vector<Samples> samples() {
       {Kind::instant, {"2030-10-27 00:30:00.000001+00:00"}, {"infinity"}}};
 }
 
-void round_trip(Writing& target, const std::string& name, Type type, const std::vector<std::string>& values) {
+void round_trip(OpenTarget& target, const std::string& name, Type type,
+                const std::vector<std::string>& values) {
   const Schema columns = target.mapped({{"id", Kind::int64}, {"v", type}});
   Rows rows{{{"id", "0"}}};
   for (std::string value : values) {
@@ -58,7 +59,7 @@ void round_trip(Writing& target, const std::string& name, Type type, const std::
 }
 
 void check_types(Subject& subject) {
-  Writing target(subject);
+  OpenTarget target(subject);
   int tables = 0;
   for (const auto& [type, usual, rare] : samples()) {
     round_trip(target, std::to_string(++tables), type, usual);
@@ -75,7 +76,7 @@ void check_types(Subject& subject) {
 }
 
 void check_batches(Subject& subject) {
-  Writing target(subject);
+  OpenTarget target(subject);
   const Schema columns = target.mapped({{"id", Kind::int64}, {"v", Kind::text}, {"flag", Kind::boolean}});
   Rows rows = plain_rows(0, 200);
   for (Row& row : rows) row["flag"] = subject.below(2) == 0 ? "0" : "1";
@@ -95,7 +96,7 @@ void check_batches(Subject& subject) {
 
 void check_writes(Subject& subject) {
   const core::Component& component = subject.component();
-  Writing target(subject);
+  OpenTarget target(subject);
   const Schema columns = target.mapped(plain_columns());
   const Table table = target.table("t");
   const auto commit = [&](const std::function<void()>& write, const Rows& rows, Counts expected,
@@ -146,7 +147,7 @@ void check_writes(Subject& subject) {
 }
 
 void check_scan(Subject& subject) {
-  Writing target(subject);
+  OpenTarget target(subject);
   skip_unless(target.can_scan(), "it does not offer weir.scan/1");
   const Schema columns = target.mapped(plain_columns());
   const Table table = target.table("t");
@@ -164,7 +165,7 @@ void check_scan(Subject& subject) {
 }
 
 void check_schema_changes(Subject& subject) {
-  Writing target(subject);
+  OpenTarget target(subject);
   const Table table = target.table("t");
   target->transact({}, [&] {
     target.append(table, {{"id", Kind::int64, 1}, {"v", Kind::text}, {"n", Kind::int32}},
@@ -215,11 +216,11 @@ void check_history(Subject& subject) {
 }  // namespace
 
 void exercise_target(Subject& subject, const core::Cancellation& cancellation, const BatchVisitor& visit) {
-  Writing target(subject);
+  OpenTarget target(subject);
   const Schema columns = target.mapped(plain_columns());
   const Table table = target.table(std::to_string(subject.below(1'000'000'000)));
   std::vector<Batch> batches;
-  const core::Handle::Assignment assignment(target.handle(), subject.pipeline(), cancellation);
+  const core::Handle::CancelScope scope(target.handle(), subject.pipeline(), cancellation);
   target->transact({{table.name, 0, "{}"}}, [&] { target.append(table, columns, plain_rows(0, 1000)); });
   if (target.can_scan())
     target->scan(table, columns, std::nullopt, [&](const Batch& batch) { batches.push_back(batch); });

@@ -55,11 +55,11 @@ void Workload::note(Row change, const char* operation) {
   changes_.push_back(std::move(change));
 }
 
-void Workload::change(Ways ways) {
+void Workload::change(ChangeKinds kinds) {
   const std::string& key_name = columns_.front().name;
   for (size_t left = rows_.size() / 2; left > 0; --left) {
     const auto [key, old] = *std::next(rows_.begin(), static_cast<ptrdiff_t>(subject_.below(rows_.size())));
-    const size_t way = subject_.below(ways.deletes ? 5 : 3);
+    const size_t way = subject_.below(kinds.deletes ? 5 : 3);
     if (way >= 3) rows_.erase(key);
     if (way == 4) {
       note({{key_name, old.at(key_name)}}, "D");
@@ -70,7 +70,7 @@ void Workload::change(Ways ways) {
     Row change = row;
     if (way == 3) change[WEIR_COLUMN_OLD_PREFIX + key_name] = old.at(key_name);
     if (const std::string& kept = columns_[subject_.below(columns_.size())].name;
-        ways.partial_rows && kept != key_name) {
+        kinds.partial_rows && kept != key_name) {
       old.contains(kept) ? void(row[kept] = old.at(kept)) : void(row.erase(kept));
       change.erase(kept);
       change[WEIR_COLUMN_UNCHANGED_PREFIX + kept] = "true";

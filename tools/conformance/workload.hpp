@@ -8,7 +8,7 @@ namespace weir::conformance {
 // A table that changes. Its first column is its key, and a changed row's times are later than all before.
 class Workload {
  public:
-  struct Ways {
+  struct ChangeKinds {
     bool deletes = false;  // And changes of key.
     bool partial_rows = false;
   };
@@ -16,7 +16,7 @@ class Workload {
   explicit Workload(Subject& subject);
 
   // Adds rows, and changes others.
-  void change(Ways ways);
+  void change(ChangeKinds kinds);
   Script as_table() const;
   // Every change so far.
   Script as_feed() const;

@@ -56,7 +56,7 @@ struct Command {
   std::string name;
   std::string operands;  // As the usage line shows them.
   size_t least_operands;
-  size_t most_operands;
+  size_t max_operands;
   std::string summary;
   std::vector<Flag> flags;
   int (*run)(Invocation&);

@@ -43,7 +43,7 @@ void report(Invocation& invocation, const Json& note, const std::optional<std::s
 
 }  // namespace
 
-RunUnderWay::RunUnderWay(size_t first, size_t count) {
+ActiveRun::ActiveRun(size_t first, size_t count) {
   core::leave_crash_note(Json{{"first", first}, {"end", first + count}, {"started_at", now_micros()}}.dump());
 }
 

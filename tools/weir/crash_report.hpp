@@ -7,12 +7,12 @@
 namespace weir::cli {
 
 // While it lives, a crash is a failed run of the manifests that `count` operands name, from `first` on.
-class RunUnderWay {
+class ActiveRun {
  public:
-  explicit RunUnderWay(size_t first, size_t count = 1);
-  RunUnderWay(const RunUnderWay&) = delete;
-  RunUnderWay& operator=(const RunUnderWay&) = delete;
-  ~RunUnderWay() { core::leave_crash_note(""); }
+  explicit ActiveRun(size_t first, size_t count = 1);
+  ActiveRun(const ActiveRun&) = delete;
+  ActiveRun& operator=(const ActiveRun&) = delete;
+  ~ActiveRun() { core::leave_crash_note(""); }
 };
 
 // For a crash that has a note.

@@ -12,38 +12,38 @@
 namespace weir::cli {
 namespace {
 
-struct Doomed {
+struct DropPlan {
   std::vector<Scope> scopes;
   std::set<Table> tables;
   std::set<Table> adopted;  // These stay.
 };
 
-Doomed find_doomed(core::Session& session, const core::Filter& filter) {
-  Doomed doomed;
+DropPlan plan_drop(core::Session& session, const core::Filter& filter) {
+  DropPlan plan;
   std::map<Table, std::string> still_used;
   for (const Scope& scope : session.scopes()) {
     const auto found = session.states().find(scope.name);
     if (found == session.states().end()) {
       if (filter.datasets.empty() && scope.name != core::target_id_scope)
-        doomed.scopes.push_back({.name = scope.name, .generation = scope.generation});
+        plan.scopes.push_back({.name = scope.name, .generation = scope.generation});
       continue;
     }
     const core::DatasetState& state = found->second;
     if (filter.has(session.manifest(), state))
-      doomed.scopes.push_back({.name = scope.name, .generation = scope.generation});
+      plan.scopes.push_back({.name = scope.name, .generation = scope.generation});
     for (const auto& owned : state.tables) {
       if (filter.has(session.manifest(), state)) {
-        (owned.adopted ? doomed.adopted : doomed.tables).insert(owned.table);
+        (owned.adopted ? plan.adopted : plan.tables).insert(owned.table);
       } else {
         still_used[owned.table] = state.dataset;
       }
     }
   }
   for (const auto& [table, dataset] : still_used) {
-    if (doomed.tables.contains(table))
+    if (plan.tables.contains(table))
       throw core::Refusal(table.full_name() + " is also written by " + dataset + "; drop them together");
   }
-  return doomed;
+  return plan;
 }
 
 std::vector<std::string> names_of(const std::set<Table>& tables) {
@@ -57,8 +57,8 @@ std::string lines(const std::string& verb, const std::set<Table>& tables) {
               [&](const std::string& name) { return verb + " " + core::one_line(name) + "\n"; });
 }
 
-void confirm(const Doomed& doomed, const Invocation& invocation) {
-  std::cerr << lines("would drop", doomed.tables);
+void confirm(const DropPlan& plan, const Invocation& invocation) {
+  std::cerr << lines("would drop", plan.tables);
   if (isatty(STDIN_FILENO) == 0)
     throw core::Refusal("nothing was dropped; pass --yes to confirm without a terminal");
   std::cerr << "Drop these, and the state that " << core::one_line(invocation.pipeline())
@@ -67,7 +67,7 @@ void confirm(const Doomed& doomed, const Invocation& invocation) {
   if (answer != "y" && answer != "yes") throw Error(WEIR_CANCELLED, "nothing was dropped");
 }
 
-void remove(core::Session& session, const Doomed& doomed, bool whole_pipeline) {
+void remove(core::Session& session, const DropPlan& plan, bool whole_pipeline) {
   session.with_target([&](core::TargetHandle& target) {
     std::vector<Table> records;
     for (const auto* control : core::all_control_tables()) {
@@ -75,15 +75,15 @@ void remove(core::Session& session, const Doomed& doomed, bool whole_pipeline) {
       if (whole_pipeline && target.component().can(WEIR_TARGET_DELETE) && target.describe(table))
         records.push_back(table);
     }
-    if (doomed.scopes.empty() && records.empty()) return;
+    if (plan.scopes.empty() && records.empty()) return;
     const Match own = core::rows_of_pipeline(session.manifest().name);
-    auto scopes = doomed.scopes;
+    auto scopes = plan.scopes;
     // Once the datasets are gone, nothing else would tell that the slot is one of release 1.0.
     if (const auto id = core::unsaved_target_id("", session.scopes()); id && session.target_id().empty())
       scopes.push_back(*id);
     target.transact(scopes, [&] {
       // From the last name back, so that a view goes before the table that it is named after.
-      for (const Table& table : std::views::reverse(doomed.tables)) target.drop(table);
+      for (const Table& table : std::views::reverse(plan.tables)) target.drop(table);
       for (const Table& table : records) target.write(table, WEIR_WRITE_DELETE, own.columns, own.rows);
     });
   });
@@ -104,20 +104,20 @@ void clean_up_sources(core::Session& session) {
 int drop(Invocation& invocation) {
   const core::Filter filter = invocation.filter();
   // Read-only while it asks, so that the target is not held meanwhile. The generations guard the gap.
-  const Doomed doomed = find_doomed(*invocation.open(invocation.manifest(), core::Access::read), filter);
-  if (!filter.datasets.empty() && doomed.scopes.empty())
+  const DropPlan plan = plan_drop(*invocation.open(invocation.manifest(), core::Access::read), filter);
+  if (!filter.datasets.empty() && plan.scopes.empty())
     throw core::Refusal("no loaded dataset matches " + shown(filter.datasets.front()));
-  if (!invocation.has("yes")) confirm(doomed, invocation);
+  if (!invocation.has("yes")) confirm(plan, invocation);
   const auto session = invocation.open(invocation.manifest(), core::Access::write);
-  remove(*session, doomed, filter.datasets.empty());
+  remove(*session, plan, filter.datasets.empty());
   if (filter.datasets.empty()) clean_up_sources(*session);
   invocation.print({{"pipeline", invocation.pipeline()},
                     {"status", "ok"},
-                    {"dropped", names_of(doomed.tables)},
-                    {"kept", names_of(doomed.adopted)}},
-                   doomed.scopes.empty()
+                    {"dropped", names_of(plan.tables)},
+                    {"kept", names_of(plan.adopted)}},
+                   plan.scopes.empty()
                        ? "there was nothing to drop in the target\n"
-                       : lines("dropped", doomed.tables) + lines("kept the adopted", doomed.adopted));
+                       : lines("dropped", plan.tables) + lines("kept the adopted", plan.adopted));
   return exit_done;
 }
 

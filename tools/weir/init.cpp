@@ -29,9 +29,9 @@ std::string yaml_of(const Json& value) {
   return plain ? text : value.dump();
 }
 
-class Interview {
+class Wizard {
  public:
-  explicit Interview(Invocation& invocation) : invocation_(invocation) {}
+  explicit Wizard(Invocation& invocation) : invocation_(invocation) {}
 
   int run() {
     settings_["name"] = answer("name", "A name for the pipeline", "pipeline");
@@ -225,7 +225,7 @@ Command init_command() {
           1,
           "Ask for a source and a target, and write a manifest",
           flags,
-          [](Invocation& invocation) { return Interview(invocation).run(); }};
+          [](Invocation& invocation) { return Wizard(invocation).run(); }};
 }
 
 }  // namespace weir::cli

@@ -2,7 +2,7 @@
 #include "core/plan/planner.hpp"
 #include "core/report/status.hpp"
 #include "core/report/text_table.hpp"
-#include "core/schedule/agenda.hpp"
+#include "core/schedule/scheduler.hpp"
 #include "core/support/secrets.hpp"
 #include "tools/weir/command.hpp"
 
@@ -30,11 +30,11 @@ Json stages_named_in(const core::Manifest& manifest) {
 }
 
 int validate(Invocation& invocation) {
-  core::Agenda agenda;
+  core::ScheduledPipelines pipelines;
   for (size_t i = 0; i < invocation.operands().size(); ++i) {
     const auto manifest = invocation.manifest(i);
-    agenda[manifest.name].schedule = manifest.schedule;
-    if (const std::string fault = core::fault_in_order(agenda, manifest.name, false); !fault.empty())
+    pipelines[manifest.name].schedule = manifest.schedule;
+    if (const std::string fault = core::order_fault_of(pipelines, manifest.name, false); !fault.empty())
       throw core::Refusal(invocation.operands()[i] + ": " + fault);
     invocation.print({{"pipeline", manifest.name},
                       {"status", "ok"},

@@ -83,9 +83,9 @@ int run(const Command& command, const std::vector<std::string>& arguments, const
     std::cout << usage << "\n\n" << command.summary << "\n\n" << description;
     return exit_done;
   }
-  if (operands.size() < command.least_operands || operands.size() > command.most_operands)
+  if (operands.size() < command.least_operands || operands.size() > command.max_operands)
     throw core::Refusal(usage);
-  // As from a variable that is not set. In place of a dataset it would stand for all of them.
+  // An empty operand is probably a shell variable that is not set. As a dataset, it would match all of them.
   if (std::ranges::count(operands, "") > 0) throw core::Refusal("an operand is empty; " + usage);
   Invocation invocation(std::move(operands), std::move(flags), core::cancel_on_signals());
   set_log_level(invocation.value("log-level").value_or("info"));

@@ -19,9 +19,9 @@ Json cell_to_json(const Array& column, size_t row) {
   return number && std::isfinite(*number) ? Json(*number) : Json(column.text(row));
 }
 
-class Screen {
+class RowPrinter {
  public:
-  explicit Screen(size_t limit = SIZE_MAX) : limit_(limit) {}
+  explicit RowPrinter(size_t limit = SIZE_MAX) : limit_(limit) {}
 
   bool full() const { return rows_.size() >= limit_; }
   const Json& rows() const { return rows_; }
@@ -45,7 +45,7 @@ class Screen {
   }
 
   std::string text() const {
-    constexpr size_t widest_cell = 60;
+    constexpr size_t max_cell_bytes = 60;
     std::vector<std::string> headings;
     for (const Column& column : schema_) {
       const bool number =
@@ -59,7 +59,8 @@ class Screen {
         const Json value = row.value(column.name, Json());
         std::string whole = value.is_string() ? value.get<std::string>() : value.dump();
         if (value.is_null()) whole = "NULL";
-        cells.push_back(whole.size() > widest_cell ? std::string(cut_to(whole, widest_cell)) + "..." : whole);
+        cells.push_back(whole.size() > max_cell_bytes ? std::string(cut_to(whole, max_cell_bytes)) + "..."
+                                                      : whole);
       }
       table.add(std::move(cells));
     }
@@ -73,7 +74,7 @@ class Screen {
   Json rows_ = Json::array();
 };
 
-void show_source(core::Session& session, core::DatasetPlan& plan, Screen& screen) {
+void show_source(core::Session& session, core::DatasetPlan& plan, RowPrinter& printer) {
   if (plan.error) throw Error(*plan.error);
   session.with_source(*plan.source,
                       [&](core::SourceHandle& source) { core::describe_dataset(plan, source, ""); });
@@ -83,17 +84,17 @@ void show_source(core::Session& session, core::DatasetPlan& plan, Screen& screen
   core::Flow flow(session, {label, core::stage_settings(session, plan, {.now = now_micros()}).dump(),
                             core::stages_of(plan)});
   core::SourceHandle& source = session.connections().source(*plan.source);
-  const core::Handle::Assignment assignment(source, label, flow.cancellation());
+  const core::Handle::CancelScope scope(source, label, flow.cancellation());
   core::ReadTotals totals;
   core::Reader reader(plan, source, flow, {}, totals);
   try {
     flow.run([&] { reader.read_all(); },
              [&](const Event& event, const core::Commit*) {
-               screen.consume(event);
-               if (screen.full()) throw cancelled_error();
+               printer.consume(event);
+               if (printer.full()) throw cancelled_error();
              });
   } catch (const Error&) {
-    if (!screen.full()) throw;
+    if (!printer.full()) throw;
   }
 }
 
@@ -107,18 +108,18 @@ int preview(Invocation& invocation) {
   core::DatasetPlan& plan = found.datasets.front();
   if (found.datasets.back().name != plan.name)
     throw core::Refusal("both " + plan.name + " and " + found.datasets.back().name + " match; name one");
-  Screen screen(*limit);
+  RowPrinter printer(*limit);
   try {
-    show_source(*session, plan, screen);
+    show_source(*session, plan, printer);
   } catch (const Error& error) {
     throw error.at(plan.label());
   }
   invocation.print({{"pipeline", session->manifest().name},
                     {"status", "ok"},
                     {"dataset", plan.name},
-                    {"columns", screen.columns()},
-                    {"rows", screen.rows()}},
-                   screen.text());
+                    {"columns", printer.columns()},
+                    {"rows", printer.rows()}},
+                   printer.text());
   return exit_done;
 }
 
@@ -153,7 +154,7 @@ int profile(Invocation& invocation) {
   const core::PluginUse profiler{&session->registry().find(WEIR_TRANSFORM, "profile")};
   core::Flow flow(*session, {label, "{}", {{"profile", profiler}}});
   core::TargetHandle& target = session->connections().target();
-  const core::Handle::Assignment assignment(target, label, flow.cancellation());
+  const core::Handle::CancelScope scope(target, label, flow.cancellation());
   const auto scan_table = [&] {
     const auto columns = target.describe(table);
     if (!columns) throw config_error("the table " + table.full_name() + " is missing; run the pipeline");
@@ -162,14 +163,14 @@ int profile(Invocation& invocation) {
     target.scan(table, *columns, std::nullopt, [&](const Batch& batch) { out.rows(batch); });
     flow.send(std::make_shared<core::Commit>(core::Commit{.last = true}));
   };
-  Screen screen;
-  flow.run(scan_table, [&](const Event& event, const core::Commit*) { screen.consume(event); });
+  RowPrinter printer;
+  flow.run(scan_table, [&](const Event& event, const core::Commit*) { printer.consume(event); });
   invocation.print({{"pipeline", session->manifest().name},
                     {"status", "ok"},
                     {"dataset", state.dataset},
                     {"table", table.full_name()},
-                    {"columns", screen.rows()}},
-                   screen.text());
+                    {"columns", printer.rows()}},
+                   printer.text());
   return exit_done;
 }
 

@@ -42,7 +42,7 @@ void report_run(const Invocation& invocation, const core::Manifest& manifest, co
   core::notify(manifest, result);
 }
 
-// Pipelines take turns, until a signal comes.
+// Polls the pipelines one at a time, until a signal comes.
 int follow(Invocation& invocation) {
   for (const std::string flag : {"range", "now"}) {
     if (invocation.has(flag)) throw core::Refusal("--" + flag + " cannot go with --follow");
@@ -56,8 +56,8 @@ int follow(Invocation& invocation) {
   }
   core::log_repeats_rarely();
   while (true) {
-    // A crash stops them all, whether it comes during a turn or before it.
-    const RunUnderWay under_way(0, followers.size());
+    // A crash stops them all, whether it comes during a poll or before it.
+    const ActiveRun active(0, followers.size());
     core::Follower& next = *std::ranges::min_element(followers, {}, &core::Follower::due);
     const auto wait = std::chrono::ceil<std::chrono::microseconds>(next.due() - core::Follower::Clock::now());
     if (!core::sleep_unless_stopped(invocation.stop().token(), wait) || invocation.stop().cancelled()) break;
@@ -80,7 +80,7 @@ int run(Invocation& invocation) {
   int exit_status = exit_done;
   for (size_t i = 0; i < pipelines.size(); ++i) {
     const auto& [manifest, options] = pipelines[i];
-    const RunUnderWay under_way(i);
+    const ActiveRun active(i);
     const Json result = core::to_json(
         *core::run_pipeline(*invocation.open(manifest, core::Access::write), invocation.filter(), options));
     report_run(invocation, manifest, result);

@@ -2,7 +2,7 @@
 
 #include "core/report/records.hpp"
 #include "core/support/names.hpp"
-#include "tools/weir/serve/served.hpp"
+#include "tools/weir/serve/served_pipeline.hpp"
 
 namespace weir::cli {
 namespace {

@@ -13,7 +13,7 @@ namespace {
 
 constexpr int64_t outlines_every = micros_per_second;
 constexpr int64_t inspections_every = 60 * micros_per_second;
-constexpr size_t most_unrecorded_runs = 30;
+constexpr size_t max_unrecorded_runs = 30;
 
 std::optional<int64_t> known_instant(const Json& text) {
   return text.is_string() ? std::optional(core::instant_in(text)) : std::nullopt;
@@ -26,22 +26,22 @@ Supervisor::Supervisor(const Invocation& invocation, size_t jobs) : invocation_(
 }
 
 void Supervisor::read_outlines() {
-  for (Served& served : served_) {
+  for (ServedPipeline& served : served_) {
     // Its worker goes by the outline that it started with.
-    if (served.booking.busy) continue;
+    if (served.scheduled.busy) continue;
     try {
       core::Outline outline = core::load_outline(served.file);
       if (outline.name != served.outline.name || outline.target_version != served.outline.target_version) {
-        served.booking = {};
+        served.scheduled = {};
         served.status = Json::object();
       }
-      if (outline.schedule.text != served.outline.schedule.text || served.booking.known_since == 0)
-        served.booking.known_since = now_micros();
+      if (outline.schedule.text != served.outline.schedule.text || served.scheduled.known_since == 0)
+        served.scheduled.known_since = now_micros();
       if (outline.version != served.outline.version) {
-        served.booking.lock = outline.target_version;
+        served.scheduled.lock = outline.target_version;
         served.inspection_due = 0;
       }
-      served.booking.schedule = outline.schedule;
+      served.scheduled.schedule = outline.schedule;
       served.outline = std::move(outline);
       served.outline_fault.clear();
     } catch (const std::exception& error) {
@@ -50,22 +50,22 @@ void Supervisor::read_outlines() {
   }
 }
 
-core::Agenda Supervisor::make_agenda() {
-  core::Agenda agenda;
-  for (Served& served : served_) {
+core::ScheduledPipelines Supervisor::scheduled_pipelines() {
+  core::ScheduledPipelines pipelines;
+  for (ServedPipeline& served : served_) {
     const bool twice =
-        !served.outline.name.empty() && !agenda.emplace(served.outline.name, served.booking).second;
+        !served.outline.name.empty() && !pipelines.emplace(served.outline.name, served.scheduled).second;
     served.order_fault =
         twice ? served.file + ": another manifest has the name " + shown(served.outline.name) : "";
   }
-  for (Served& served : served_) {
+  for (ServedPipeline& served : served_) {
     if (served.outline.name.empty() || !served.order_fault.empty()) continue;
-    const std::string fault = core::fault_in_order(agenda, served.outline.name, true);
+    const std::string fault = core::order_fault_of(pipelines, served.outline.name, true);
     if (!fault.empty()) served.order_fault = served.file + ": " + fault;
-    agenda.at(served.outline.name).usable =
+    pipelines.at(served.outline.name).usable =
         served.fault().empty() && served.inspected_version == served.outline.version;
   }
-  return agenda;
+  return pipelines;
 }
 
 void Supervisor::tick() {
@@ -75,37 +75,40 @@ void Supervisor::tick() {
     read_outlines();
     outlines_due_ = now;
   }
-  core::Agenda agenda = make_agenda();
+  core::ScheduledPipelines pipelines = scheduled_pipelines();
   const auto has_room = [&] {
-    return std::cmp_less(std::ranges::count_if(served_, [](const Served& one) { return one.booking.busy; }),
-                         jobs_);
+    return std::cmp_less(
+        std::ranges::count_if(served_, [](const ServedPipeline& one) { return one.scheduled.busy; }), jobs_);
   };
-  for (auto name = core::next_to_run(agenda, now); name && has_room();
-       name = core::next_to_run(agenda, now)) {
-    Served& served = *std::ranges::find(served_, *name, [](const Served& one) { return one.outline.name; });
-    served.booking.last_start = now;
+  for (auto name = core::next_to_run(pipelines, now); name && has_room();
+       name = core::next_to_run(pipelines, now)) {
+    ServedPipeline& served =
+        *std::ranges::find(served_, *name, [](const ServedPipeline& one) { return one.outline.name; });
+    served.scheduled.last_start = now;
     served.running = true;
-    start(served, agenda, &Supervisor::run);
+    start(served, pipelines, &Supervisor::run);
   }
-  for (Served& served : served_) {
+  for (ServedPipeline& served : served_) {
     const bool inspects =
         served.outline_fault.empty() && served.order_fault.empty() && now >= served.inspection_due;
-    if (inspects && has_room() && core::is_free(agenda, served.outline.name))
-      start(served, agenda, &Supervisor::inspect);
+    if (inspects && has_room() && core::is_free(pipelines, served.outline.name))
+      start(served, pipelines, &Supervisor::inspect);
   }
   was_usable_ =
-      was_usable_ || std::ranges::any_of(agenda, [](const auto& entry) { return entry.second.usable; });
-  if (!was_usable_ && std::ranges::none_of(served_, [](const Served& one) { return one.fault().empty(); }))
-    throw core::Refusal(join(served_, "\n", &Served::fault));
-  for (Served& served : served_) {
+      was_usable_ || std::ranges::any_of(pipelines, [](const auto& entry) { return entry.second.usable; });
+  if (!was_usable_ &&
+      std::ranges::none_of(served_, [](const ServedPipeline& one) { return one.fault().empty(); }))
+    throw core::Refusal(join(served_, "\n", &ServedPipeline::fault));
+  for (ServedPipeline& served : served_) {
     if (was_usable_ && std::exchange(served.logged_fault, served.fault()) != served.fault() &&
         !served.fault().empty())
       core::log_error(served.fault());
   }
 }
 
-void Supervisor::start(Served& served, core::Agenda& agenda, void (Supervisor::*work)(Served&)) {
-  agenda.at(served.outline.name).busy = served.booking.busy = true;
+void Supervisor::start(ServedPipeline& served, core::ScheduledPipelines& pipelines,
+                       void (Supervisor::*work)(ServedPipeline&)) {
+  pipelines.at(served.outline.name).busy = served.scheduled.busy = true;
   served.worker = std::jthread([this, &served, work] {
     try {
       (this->*work)(served);
@@ -115,11 +118,11 @@ void Supervisor::start(Served& served, core::Agenda& agenda, void (Supervisor::*
     const std::scoped_lock lock(mutex_);
     served.inspection_due = now_micros() + inspections_every;
     served.progress = nullptr;
-    served.booking.busy = served.running = false;
+    served.scheduled.busy = served.running = false;
   });
 }
 
-Json Supervisor::ask(const std::string& command, Served& served) {
+Json Supervisor::ask(const std::string& command, ServedPipeline& served) {
   const bool runs = command == "run";
   core::Program program{.words = {core::program_folder() / "weir", command, "--json"},
                         .quiet = !runs,
@@ -144,30 +147,30 @@ Json Supervisor::ask(const std::string& command, Served& served) {
   return {{"status", "failed"}, {"error", error}};
 }
 
-void Supervisor::inspect(Served& served) {
+void Supervisor::inspect(ServedPipeline& served) {
   const Json validated = ask("validate", served);
   if (!validated.contains("error")) refresh_status(served);
   const std::scoped_lock lock(mutex_);
   served.plugin_fault = validated.value("error", "");
   served.stages = validated.value("stages", Json());
-  if (!validated.value("one_writer", true)) served.booking.lock.clear();
+  if (!validated.value("one_writer", true)) served.scheduled.lock.clear();
   served.inspected_version = served.outline.version;
 }
 
-void Supervisor::refresh_status(Served& served) {
+void Supervisor::refresh_status(ServedPipeline& served) {
   Json status = ask("status", served);
   const std::scoped_lock lock(mutex_);
   served.status_error = status.value("error", "");
   if (!served.status_error.empty()) return;
   // From here on the server goes by its own runs.
-  if (!served.booking.last_start && status.at("last_run").is_object()) {
-    served.booking.last_start = known_instant(status.at("last_run").at("started_at"));
-    served.booking.last_success = known_instant(status.at("last_success"));
+  if (!served.scheduled.last_start && status.at("last_run").is_object()) {
+    served.scheduled.last_start = known_instant(status.at("last_run").at("started_at"));
+    served.scheduled.last_success = known_instant(status.at("last_success"));
   }
   served.status = std::move(status);
 }
 
-void Supervisor::run(Served& served) {
+void Supervisor::run(ServedPipeline& served) {
   const int64_t started = now_micros();
   Json result = ask("run", served);
   const int64_t ended = now_micros();
@@ -186,7 +189,7 @@ void Supervisor::run(Served& served) {
   const std::scoped_lock lock(mutex_);
   invocation_.print(result, core::run_summary(result));
   ++served.run_counts[result.at("status")];
-  if (result.at("status") == "ok") served.booking.last_success = ended;
+  if (result.at("status") == "ok") served.scheduled.last_success = ended;
   const Json recorded = served.status.value("last_run", Json());
   if (recorded.is_object() && core::instant_in(recorded.at("started_at")) >= started) return;
   Json entry{
@@ -197,17 +200,16 @@ void Supervisor::run(Served& served) {
   }
   if (result.contains("error")) entry["error"] = result.at("error");
   served.unrecorded_runs.insert(served.unrecorded_runs.begin(), entry);
-  if (served.unrecorded_runs.size() > most_unrecorded_runs)
-    served.unrecorded_runs.erase(most_unrecorded_runs);
+  if (served.unrecorded_runs.size() > max_unrecorded_runs) served.unrecorded_runs.erase(max_unrecorded_runs);
 }
 
 Json Supervisor::views() {
   const std::scoped_lock lock(mutex_);
-  const core::Agenda agenda = make_agenda();
+  const core::ScheduledPipelines pipelines = scheduled_pipelines();
   Json views = Json::array();
-  for (const Served& served : served_)
+  for (const ServedPipeline& served : served_)
     views.push_back(view_of(served, served.fault().empty() && !served.outline.name.empty()
-                                        ? core::due_at(agenda, served.outline.name)
+                                        ? core::due_at(pipelines, served.outline.name)
                                         : std::nullopt));
   return views;
 }

@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "tools/weir/command.hpp"
-#include "tools/weir/serve/served.hpp"
+#include "tools/weir/serve/served_pipeline.hpp"
 
 namespace weir::cli {
 
@@ -22,21 +22,22 @@ class Supervisor {
 
  private:
   void read_outlines();
-  core::Agenda make_agenda();
-  void start(Served& served, core::Agenda& agenda, void (Supervisor::*work)(Served&));
+  core::ScheduledPipelines scheduled_pipelines();
+  void start(ServedPipeline& served, core::ScheduledPipelines& pipelines,
+             void (Supervisor::*work)(ServedPipeline&));
   // These are on a pipeline's own thread.
-  void inspect(Served& served);
-  void refresh_status(Served& served);
-  void run(Served& served);
+  void inspect(ServedPipeline& served);
+  void refresh_status(ServedPipeline& served);
+  void run(ServedPipeline& served);
   // What `weir COMMAND FILE --json` printed last, or a failure that says how it ended.
-  Json ask(const std::string& command, Served& served);
+  Json ask(const std::string& command, ServedPipeline& served);
 
   const Invocation& invocation_;
   size_t jobs_;
   int64_t outlines_due_ = 0;
   bool was_usable_ = false;
   std::mutex mutex_;
-  std::list<Served> served_;
+  std::list<ServedPipeline> served_;
 };
 
 }  // namespace weir::cli

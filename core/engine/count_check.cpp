@@ -1,4 +1,4 @@
-#include "core/engine/recount.hpp"
+#include "core/engine/count_check.hpp"
 
 #include <format>
 
@@ -31,8 +31,8 @@ bool is_count_due(const Manifest& manifest, const DatasetPlan& plan, const Datas
          std::abs(now - state.counted_at) >= duration_of(plan.settings.at("count_every")).count();
 }
 
-void judge_count(DatasetState& state, const DatasetPlan& plan, DatasetTables& tables, int64_t source_rows,
-                 int64_t now) {
+void record_count(DatasetState& state, const DatasetPlan& plan, DatasetTables& tables, int64_t source_rows,
+                  int64_t now) {
   const int64_t rows = live_rows(tables, main_role, state.source, "_weir_deleted_at");
   if (rows != source_rows && state.countable == Countable::yes)
     state.backfill = std::format("its table has {} rows where the source has {}", rows, source_rows);

@@ -5,9 +5,9 @@
 
 namespace weir::core {
 
-class Pace {
+class CommitPolicy {
  public:
-  explicit Pace(std::optional<std::chrono::microseconds> every) : every_(every) {}
+  explicit CommitPolicy(std::optional<std::chrono::microseconds> every) : every_(every) {}
 
   // Is shown each event. `whole` is false where a commit would cut a snapshot, or a group, in two.
   bool commits_at(const Event& event, bool whole) {

@@ -10,7 +10,7 @@ namespace weir::core {
 void restart_counts(DatasetState& state, const DatasetPlan& plan, int64_t now);
 bool is_count_due(const Manifest& manifest, const DatasetPlan& plan, const DatasetState& state, int64_t now);
 // Notes the outcome in the state, which asks for a backfill if rows are missing or extra.
-void judge_count(DatasetState& state, const DatasetPlan& plan, DatasetTables& tables, int64_t source_rows,
-                 int64_t now);
+void record_count(DatasetState& state, const DatasetPlan& plan, DatasetTables& tables, int64_t source_rows,
+                  int64_t now);
 
 }  // namespace weir::core

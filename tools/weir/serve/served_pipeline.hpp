@@ -4,14 +4,14 @@
 #include <thread>
 
 #include "core/manifest/manifest.hpp"
-#include "core/schedule/agenda.hpp"
+#include "core/schedule/scheduler.hpp"
 
 namespace weir::cli {
 
-struct Served {
+struct ServedPipeline {
   std::string file;
   core::Outline outline;
-  core::Booking booking;
+  core::ScheduledPipeline scheduled;
 
   // Why it cannot run: by its text, by its plugins, and by the other pipelines.
   std::string outline_fault;
@@ -39,7 +39,7 @@ struct Served {
 };
 
 // What the page and the metrics show.
-Json view_of(const Served& served, std::optional<int64_t> due);
+Json view_of(const ServedPipeline& served, std::optional<int64_t> due);
 // In Prometheus's text format, from a list of views.
 std::string metrics_text(const Json& pipelines);
 

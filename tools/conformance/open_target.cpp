@@ -1,34 +1,34 @@
-#include "tools/conformance/writing.hpp"
+#include "tools/conformance/open_target.hpp"
 
 namespace weir::conformance {
 
-Writing::Writing(Subject& subject, const std::string& as_pipeline)
+OpenTarget::OpenTarget(Subject& subject, const std::string& as_pipeline)
     : subject_(subject), target_(subject.open<core::TargetHandle>(as_pipeline)) {
   schema_ =
       core::Naming({{"prefix", ""}, {"case", "keep"}}, target_->info(), subject.pipeline()).schema_for("");
   target_->set_up({schema_});
 }
 
-Table Writing::table(const std::string& name) const {
+Table OpenTarget::table(const std::string& name) const {
   Table table(schema_, subject_.pipeline() + "_" + name);
   table.options = subject_.setting("dataset_options").dump();
   return table;
 }
 
-Schema Writing::mapped(const Schema& columns) {
+Schema OpenTarget::mapped(const Schema& columns) {
   const Schema stored = target_->map_types(columns);
   Schema result = columns;
   for (size_t i = 0; i < result.size(); ++i) result[i].type = stored[i].type;
   return result;
 }
 
-void Writing::append(const Table& table, const Schema& columns, const Rows& rows) {
+void OpenTarget::append(const Table& table, const Schema& columns, const Rows& rows) {
   const Schema stored = mapped(columns);
   target_->prepare(table, stored);
   target_->write(table, WEIR_WRITE_APPEND, stored, batch_of(stored, rows));
 }
 
-Rows Writing::stored(const Table& table) {
+Rows OpenTarget::stored(const Table& table) {
   skip_unless(can_scan() || subject_.has("read_back"),
               "it cannot scan, and --config has no 'read_back' command");
   const auto columns = target_->describe(table);
@@ -41,12 +41,12 @@ Rows Writing::stored(const Table& table) {
   return rows;
 }
 
-std::string Writing::document(const std::string& scope) {
+std::string OpenTarget::document(const std::string& scope) {
   const auto found = target_->load_scopes(scope);
   return found.empty() ? "" : found.front().document.value_or("");
 }
 
-Scope Writing::next(const std::string& scope, const std::string& document) {
+Scope OpenTarget::next(const std::string& scope, const std::string& document) {
   const auto found = target_->load_scopes(scope);
   return {scope, found.empty() ? 0 : found.front().generation, document};
 }

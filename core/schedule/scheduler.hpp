@@ -7,9 +7,9 @@
 
 namespace weir::core {
 
-struct Booking {
+struct ScheduledPipeline {
   Schedule schedule;
-  std::string lock;  // Pipelines with the same one, unless it is empty, take turns.
+  std::string lock;  // Pipelines with the same one, unless it is empty, never run at once.
   bool usable = true;
   bool busy = false;
   int64_t known_since = 0;
@@ -18,15 +18,15 @@ struct Booking {
 };
 
 // By the pipeline's name.
-using Agenda = std::map<std::string, Booking>;
+using ScheduledPipelines = std::map<std::string, ScheduledPipeline>;
 
 // A time that is past stands for one run, however many were missed.
-std::optional<int64_t> due_at(const Agenda& agenda, const std::string& name);
+std::optional<int64_t> due_at(const ScheduledPipelines& pipelines, const std::string& name);
 // Whether nothing is at work that the pipeline must not overlap with, itself included.
-bool is_free(const Agenda& agenda, const std::string& name);
+bool is_free(const ScheduledPipelines& pipelines, const std::string& name);
 // Of those that are due and free, the one that has waited longest.
-std::optional<std::string> next_to_run(const Agenda& agenda, int64_t now);
+std::optional<std::string> next_to_run(const ScheduledPipelines& pipelines, int64_t now);
 // What is wrong with the pipeline's `after`, or "". With `complete`, an unknown name is wrong too.
-std::string fault_in_order(const Agenda& agenda, const std::string& name, bool complete);
+std::string order_fault_of(const ScheduledPipelines& pipelines, const std::string& name, bool complete);
 
 }  // namespace weir::core

@@ -6,16 +6,16 @@
 namespace weir::conformance {
 
 // A place where the host may commit, with all that it would store.
-struct Place {
+struct ResumePoint {
   size_t events = 0;  // Of its read, before it.
   std::string checkpoint;
   std::map<std::string, std::string> entries;
 };
 
-struct Reading {
-  std::vector<Event> events;  // Those of rows have their schema too.
-  std::vector<Place> places;  // The last is the read's end.
-  Schema schema;              // The last.
+struct ReadResult {
+  std::vector<Event> events;               // Those of rows have their schema too.
+  std::vector<ResumePoint> resume_points;  // The last is the read's end.
+  Schema schema;                           // The last.
 
   Rows rows(size_t first_events = SIZE_MAX) const;
 };
@@ -31,18 +31,20 @@ class DatasetReader {
   // For all its present rows, as a plain load.
   Selection whole() const;
   // For what follows the place, or from the start.
-  Selection from(const Place& place) const;
+  Selection from(const ResumePoint& place) const;
 
-  struct How {
+  struct ReadOptions {
     std::map<std::string, std::string> entries;
-    uint32_t most_parts = 1;
+    uint32_t max_parts = 1;
     const core::Cancellation* cancellation = nullptr;
     std::function<void(const Event&)> watch;
   };
   // Through a new object.
-  Reading read(const Selection& selection, const How& how) const;
-  Reading read(const Selection& selection) const { return read(selection, How()); }
-  Reading read_from(const Place& place) const { return read(from(place), {.entries = place.entries}); }
+  ReadResult read(const Selection& selection, const ReadOptions& options) const;
+  ReadResult read(const Selection& selection) const { return read(selection, ReadOptions()); }
+  ReadResult read_from(const ResumePoint& place) const {
+    return read(from(place), {.entries = place.entries});
+  }
 
  private:
   DatasetReader(Subject& subject, Dataset dataset) : subject_(&subject), dataset_(std::move(dataset)) {}
@@ -52,6 +54,6 @@ class DatasetReader {
 };
 
 // What a table that held `rows` holds after the events.
-Rows after_changes(Rows rows, const Reading& reading);
+Rows after_changes(Rows rows, const ReadResult& reading);
 
 }  // namespace weir::conformance

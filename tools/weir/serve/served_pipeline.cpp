@@ -1,4 +1,4 @@
-#include "tools/weir/serve/served.hpp"
+#include "tools/weir/serve/served_pipeline.hpp"
 
 #include "core/report/records.hpp"
 #include "core/report/text_table.hpp"
@@ -8,7 +8,7 @@ namespace weir::cli {
 namespace {
 
 // What the target says of each dataset, with the run under way laid over it.
-Json datasets_in_view(const Served& served) {
+Json datasets_in_view(const ServedPipeline& served) {
   std::map<std::string, Json> datasets;
   for (Json entry : served.status.value("datasets", Json::array())) {
     entry["status"] = "waiting";
@@ -34,7 +34,7 @@ Json datasets_in_view(const Served& served) {
 
 }  // namespace
 
-Json view_of(const Served& served, std::optional<int64_t> due) {
+Json view_of(const ServedPipeline& served, std::optional<int64_t> due) {
   std::vector<Json> runs = served.status.value("recent_runs", Json::array());
   runs.insert(runs.end(), served.unrecorded_runs.begin(), served.unrecorded_runs.end());
   std::ranges::sort(runs, std::greater(),
@@ -51,8 +51,8 @@ Json view_of(const Served& served, std::optional<int64_t> due) {
           {"schedule", served.outline.schedule.text},
           {"after", served.outline.schedule.after},
           {"next_run", core::instant_or_null(due.value_or(0))},
-          {"last_start", core::instant_or_null(served.booking.last_start.value_or(0))},
-          {"last_success", core::instant_or_null(served.booking.last_success.value_or(0))},
+          {"last_start", core::instant_or_null(served.scheduled.last_start.value_or(0))},
+          {"last_success", core::instant_or_null(served.scheduled.last_success.value_or(0))},
           {"last_failure", failure != runs.end() ? *failure : Json()},
           {"stages", served.stages},
           {"run_counts", served.run_counts},

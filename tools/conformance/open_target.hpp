@@ -6,9 +6,9 @@
 
 namespace weir::conformance {
 
-class Writing {
+class OpenTarget {
  public:
-  explicit Writing(Subject& subject, const std::string& as_pipeline = "");
+  explicit OpenTarget(Subject& subject, const std::string& as_pipeline = "");
 
   core::TargetHandle* operator->() { return target_.get(); }
   core::TargetHandle& handle() { return *target_; }

@@ -1,4 +1,4 @@
-#include "tools/conformance/reading.hpp"
+#include "tools/conformance/dataset_reader.hpp"
 
 #include <thread>
 
@@ -8,15 +8,15 @@ namespace {
 // Notes a read's events, and holds them to the order that the host requires.
 class Recorder {
  public:
-  Recorder(Place start, core::EntryStore& entries, bool grouped)
-      : place_(std::move(start)), entries_(entries), grouped_(grouped) {}
+  Recorder(ResumePoint start, core::EntryStore& entries, bool grouped)
+      : point_(std::move(start)), entries_(entries), grouped_(grouped) {}
 
   void take(Event event) {
     const bool pauses = event.kind == WEIR_EVENT_CHECKPOINT || event.kind == WEIR_EVENT_IDLE;
     if (event.dataset != 0 && !(pauses && event.dataset == WEIR_ALL_DATASETS))
       throw bug_error("an event names a dataset that was not asked for");
-    if (event.kind == WEIR_EVENT_SCHEMA) reading_.schema = event.schema;
-    if (event.kind == WEIR_EVENT_ROWS) event.schema = reading_.schema;
+    if (event.kind == WEIR_EVENT_SCHEMA) result_.schema = event.schema;
+    if (event.kind == WEIR_EVENT_ROWS) event.schema = result_.schema;
     if (event.kind == WEIR_EVENT_SNAPSHOT_BEGIN || event.kind == WEIR_EVENT_SNAPSHOT_END) {
       const bool begins = event.kind == WEIR_EVENT_SNAPSHOT_BEGIN;
       if (std::exchange(in_snapshot_, begins) == begins)
@@ -25,35 +25,35 @@ class Recorder {
     if (event.kind > WEIR_EVENT_IDLE)
       throw bug_error("a source cannot emit an event of kind " + std::to_string(event.kind));
     if (event.kind == WEIR_EVENT_CHECKPOINT) take_checkpoint(event);
-    if (!pauses) reading_.events.push_back(std::move(event));
+    if (!pauses) result_.events.push_back(std::move(event));
   }
 
-  Reading finish() {
+  ReadResult finish() {
     if (in_snapshot_) throw bug_error("a read ended inside a snapshot");
-    add_place();
-    return std::move(reading_);
+    add_resume_point();
+    return std::move(result_);
   }
 
  private:
   void take_checkpoint(const Event& event) {
     if (!event.checkpoint.empty() && !Json::parse(event.checkpoint, nullptr, false).is_object())
       throw bug_error("a checkpoint is not a JSON object");
-    if (!event.checkpoint.empty()) place_.checkpoint = event.checkpoint;
+    if (!event.checkpoint.empty()) point_.checkpoint = event.checkpoint;
     for (const auto& [key, value] : entries_.take_changes())
-      value ? void(place_.entries[key] = *value) : void(place_.entries.erase(key));
-    if (!in_snapshot_ && (!grouped_ || event.dataset == WEIR_ALL_DATASETS)) add_place();
+      value ? void(point_.entries[key] = *value) : void(point_.entries.erase(key));
+    if (!in_snapshot_ && (!grouped_ || event.dataset == WEIR_ALL_DATASETS)) add_resume_point();
   }
 
-  void add_place() {
-    place_.events = reading_.events.size();
-    reading_.places.push_back(place_);
+  void add_resume_point() {
+    point_.events = result_.events.size();
+    result_.resume_points.push_back(point_);
   }
 
-  Place place_;
+  ResumePoint point_;
   core::EntryStore& entries_;
   bool grouped_;
   bool in_snapshot_ = false;
-  Reading reading_;
+  ReadResult result_;
 };
 
 std::string cell_of(const Row& row, const std::string& column) {
@@ -82,7 +82,7 @@ std::optional<Row> apply_change(Rows& rows, Row change, const Schema& schema) {
 
 }  // namespace
 
-Rows Reading::rows(size_t first_events) const {
+Rows ReadResult::rows(size_t first_events) const {
   Rows all;
   for (const Event& event : std::span(events).first(std::min(first_events, events.size()))) {
     if (event.kind == WEIR_EVENT_ROWS)
@@ -115,7 +115,7 @@ Selection DatasetReader::whole() const {
   return selection;
 }
 
-Selection DatasetReader::from(const Place& place) const {
+Selection DatasetReader::from(const ResumePoint& place) const {
   return {.schema_name = dataset_.schema_name,
           .name = dataset_.name,
           .options = subject_->setting("dataset_options").dump(),
@@ -123,21 +123,21 @@ Selection DatasetReader::from(const Place& place) const {
           .flags = loads_alone() && place.checkpoint.empty() ? WEIR_SELECTION_FIRST : 0U};
 }
 
-Reading DatasetReader::read(const Selection& selection, const How& how) const try {
+ReadResult DatasetReader::read(const Selection& selection, const ReadOptions& options) const try {
   const core::Cancellation never;
-  core::EntryStore entries({how.entries.begin(), how.entries.end()});
+  core::EntryStore entries({options.entries.begin(), options.entries.end()});
   const auto source = subject_->open<core::SourceHandle>();
-  const core::Handle::Assignment assignment(*source, dataset_.full_name(),
-                                            how.cancellation != nullptr ? *how.cancellation : never);
+  const core::Handle::CancelScope scope(*source, dataset_.full_name(),
+                                        options.cancellation != nullptr ? *options.cancellation : never);
   source->services().entries = {&entries};
   const bool grouped =
       !dataset_.group.empty() && is_feed() && !selection.is(WEIR_SELECTION_WHOLE | WEIR_SELECTION_FIRST);
   source->list();
   source->describe(selection);
-  Read request{{selection}, 0, how.most_parts};
+  Read request{{selection}, 0, options.max_parts};
   if (!grouped) request.part_count = source->split(request);
 
-  Recorder recorder({0, selection.checkpoint, how.entries}, entries, grouped);
+  Recorder recorder({0, selection.checkpoint, options.entries}, entries, grouped);
   std::mutex mutex;
   std::exception_ptr failure;
   std::vector<std::jthread> parts;
@@ -146,7 +146,7 @@ Reading DatasetReader::read(const Selection& selection, const How& how) const tr
       try {
         source->read(request, [&](Event event) {
           const std::scoped_lock lock(mutex);
-          if (how.watch) how.watch(event);
+          if (options.watch) options.watch(event);
           recorder.take(std::move(event));
         });
       } catch (...) {
@@ -166,7 +166,7 @@ Reading DatasetReader::read(const Selection& selection, const How& how) const tr
   throw;
 }
 
-Rows after_changes(Rows rows, const Reading& reading) {
+Rows after_changes(Rows rows, const ReadResult& reading) {
   Rows shown;
   const Event* snapshot = nullptr;
   for (const Event& event : reading.events) {

@@ -1,0 +1,43 @@
+// The order in which datasets run.
+#pragma once
+
+#include <condition_variable>
+
+#include "core/engine/job.hpp"
+
+namespace weir::core {
+
+// The datasets that write one table. They run one after another.
+struct TableTask {
+  Peers peers;
+  std::vector<DatasetResult*> results;
+  std::vector<const TableTask*> needs;  // Those whose tables its transforms read.
+  // Levels run in order. Groups are read at the end of theirs, so a task that needs a member's table is in a
+  // later one.
+  size_t level = 0;
+};
+
+// Hands tasks to workers by priority, each after those that it needs.
+class TableQueue {
+ public:
+  // Adds a result to `run` for each of its plans.
+  TableQueue(RunResult& run, Session& session);
+
+  size_t size() const { return tasks_.size(); }
+  const std::deque<TableTask>& all() const { return tasks_; }
+  // Runs a level's tasks through `work` until none is left. Several threads may call it.
+  void drain(size_t level, const std::function<void(const TableTask&)>& work);
+
+ private:
+  // Null if none can start now.
+  TableTask* first_ready(size_t level, const std::set<const TableTask*>& started,
+                         const std::set<const TableTask*>& done);
+
+  std::deque<TableTask> tasks_;
+  std::mutex mutex_;
+  std::condition_variable finished_;
+  std::set<const TableTask*> started_;
+  std::set<const TableTask*> done_;
+};
+
+}  // namespace weir::core
