@@ -2,6 +2,8 @@
 
 #include <format>
 
+#include "core/manifest/plugin_defaults.hpp"
+
 namespace weir::core {
 namespace {
 
@@ -18,17 +20,17 @@ int64_t live_rows(DatasetTables& tables, const std::string& role, const std::str
 }  // namespace
 
 void restart_counts(DatasetState& state, const DatasetPlan& plan, int64_t now) {
-  const bool may_differ = !plan.transforms.empty() || plan.settings.at("on_bad_row") == "reject";
+  const bool may_differ = !plan.settings.transforms.empty() || plan.settings.on_bad_row == OnBadRow::reject;
   state.countable = may_differ ? Countable::unknown : Countable::yes;
   state.counted_at = now;
 }
 
 bool is_count_due(const Manifest& manifest, const DatasetPlan& plan, const DatasetState& state, int64_t now) {
-  if (!plan.loads_alone() || !plan.backfills() || plan.shared || plan.settings.at("deletes") == "ignore" ||
+  if (!plan.loads_alone() || !plan.backfills() || plan.shared || plan.settings.deletes == Deletes::ignore ||
       !manifest.target.component->extension<WeirScan>(WEIR_SCAN) || state.countable == Countable::no)
     return false;
   return state.countable == Countable::unknown ||
-         std::abs(now - state.counted_at) >= duration_of(plan.settings.at("count_every")).count();
+         std::abs(now - state.counted_at) >= duration_of(plan.settings.count_every).count();
 }
 
 void record_count(DatasetState& state, const DatasetPlan& plan, DatasetTables& tables, int64_t source_rows,
@@ -37,8 +39,9 @@ void record_count(DatasetState& state, const DatasetPlan& plan, DatasetTables& t
   if (rows != source_rows && state.countable == Countable::yes)
     state.backfill = std::format("its table has {} rows where the source has {}", rows, source_rows);
   // A version or a row that was removed by hand may leave no other trace.
-  if (plan.settings.at("history") != false &&
-      live_rows(tables, "%__history", state.source, "_weir_to") != rows && state.backfill.empty())
+  if (plan.settings.history.enabled &&
+      live_rows(tables, plugin_defaults::history_table, state.source, "_weir_to") != rows &&
+      state.backfill.empty())
     state.backfill = "its rows and the open versions of its history differ in number";
   state.countable = rows == source_rows ? Countable::yes : Countable::no;
   state.counted_at = now;

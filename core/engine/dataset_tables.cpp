@@ -12,7 +12,7 @@ const std::optional<Schema>& DatasetTables::stored(const std::string& role) {
   if (const auto found = stored_.find(role); found != stored_.end()) return found->second;
   const Table table = table_for(role);
   auto columns = target_.describe(table);
-  if (columns && !session_.find_owned(table) && plan_.settings.at("adopt") == false) {
+  if (columns && !session_.find_owned(table) && !plan_.settings.adopt) {
     const auto scopes = target_.load_scopes(plan_.scope());
     if (!scopes.empty() &&
         std::ranges::count(parse_state(scopes.front()).tables, table, &OwnedTable::table) > 0)

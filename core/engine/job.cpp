@@ -1,7 +1,6 @@
 #include "core/engine/job.hpp"
 
 #include "core/engine/count_check.hpp"
-#include "core/support/local_time.hpp"
 #include "core/support/log.hpp"
 
 namespace weir::core {
@@ -26,7 +25,7 @@ Job::Job(Session& session, TargetHandle& target, const DatasetPlan& plan, Start 
 
 void Job::choose_stages() {
   stages_ = stages_of(plan_);
-  stages_.push_back({"apply", {&session_.registry().find(WEIR_TRANSFORM, "apply"), Json::object()}});
+  stages_.push_back(last_stage(session_.registry()));
   // Drops the checkpoints of components that are no longer used, since they would be stale if those came
   // back.
   Json kept = Json::object();
@@ -51,8 +50,7 @@ void Job::load_entries() {
 std::optional<std::chrono::microseconds> Job::commit_every() const {
   const Manifest& manifest = session_.manifest();
 
-  if (start_.reload || plan_.truncates_history() || manifest.debugs("stop_after_staging"))
-    return std::nullopt;
+  if (start_.reload || plan_.truncates_history() || manifest.debug.stop_after_staging) return std::nullopt;
   if (options_.poll) return manifest.poll_every();
   // A log or a tap may take hours, or never end.
   return plan_.group().empty() ? manifest.commit_every
@@ -61,8 +59,7 @@ std::optional<std::chrono::microseconds> Job::commit_every() const {
 
 // The source cannot give them again, so a reload keeps them.
 bool Job::keeps_deleted_rows() const {
-  return plan_.settings.at("deletes") != "hard" && plan_.settings.at("write") == "merge" &&
-         !options_.erases();
+  return plan_.settings.deletes != Deletes::hard && plan_.merges() && !options_.erases();
 }
 
 uint32_t Job::selection_flags() const {
@@ -73,17 +70,17 @@ uint32_t Job::selection_flags() const {
 }
 
 std::string Job::settings_for_stages() {
-  Json settings = stage_settings(session_, plan_, options_);
-  settings["run"]["reload"] = start_.reload;
-  settings["run"]["repair"] =
-      options_.repair || (start_.reload && (start_.backfills || keeps_deleted_rows()));
-  settings["run"]["may_be_archive"] = start_.state.may_be_archive;
-  settings["run"]["loaded"] = start_.state.loaded || (start_.adopts && !start_.restarts);
-  settings["run"]["first_load"] = start_.in_ranges;
-  settings["run"]["resumed"] = start_.in_ranges && start_.state.partial;
-  settings["run"]["peers"] = Json::array();
+  StageSettings settings = stage_settings(session_, plan_, options_);
+  RunSettings& run = settings.run;
+  run.reload = start_.reload;
+  run.repair = options_.repair || (start_.reload && (start_.backfills || keeps_deleted_rows()));
+  run.may_be_archive = start_.state.may_be_archive;
+  run.loaded = start_.state.loaded || (start_.adopts && !start_.restarts);
+  run.first_load = start_.in_ranges;
+  run.resumed = start_.in_ranges && start_.state.partial;
+  run.peers.emplace();
   for (const DatasetState* peer : stored_peers(session_, plan_))
-    settings["run"]["peers"].push_back(peer->checkpoints.value("apply", Json::object()));
+    run.peers->push_back(peer->checkpoints.value(last_stage_id, Json::object()));
   return settings.dump();
 }
 
@@ -93,8 +90,8 @@ void Job::open(SourceHandle& source, const Executor* executor) {
     stage.entries = &entries_[stage.id];
   }
   tables_.emplace(session_, plan_, target_, start_.state);
-  flow_.emplace(session_, FlowSpec{label_, settings_for_stages(), stages_, text_list(plan_.settings, "key"),
-                                   &*tables_, executor});
+  flow_.emplace(session_,
+                FlowSpec{label_, settings_for_stages(), stages_, plan_.settings.key, &*tables_, executor});
   reader_.emplace(
       plan_, source, *flow_,
       ReadSettings{.checkpoint = start_.state.checkpoint(plan_.source_component()),
@@ -189,55 +186,6 @@ std::map<std::string, EntryStore> stored_entries(TargetHandle& target, const Dat
   std::map<std::string, EntryStore> entries;
   for (auto& [component, stored] : by_component) entries.try_emplace(component, std::move(stored));
   return entries;
-}
-
-Json stage_settings(const Session& session, const DatasetPlan& plan, const RunOptions& options) {
-  const std::string& timezone = session.manifest().timezone;
-  Json settings = plan.settings;
-  // They hold other plugins' options, and so perhaps their secrets.
-  for (const char* other : {"source", "target", "detect", "transform"}) settings.erase(other);
-  settings["run"] = {
-      {"dataset", plan.name},
-      {"source", plan.source->name},
-      {"now", options.now},
-      {"timezone", timezone},
-      {"reload", false},
-      {"repair", options.repair},
-      {"loaded", false},
-      {"first_load", false},
-      {"resumed", false},
-      {"range", options.range ? Json::array({options.range->first, options.range->second}) : Json()},
-      {"force", options.force},
-      {"planning", options.mode != Mode::run},
-      {"incremental", !plan.fingerprint.is_null()},
-      {"shared", plan.shared},
-      {"target_clears", session.manifest().target.component->can(WEIR_TARGET_CLEAR)},
-      {"target_scans", session.manifest().target.component->extension<WeirScan>(WEIR_SCAN).has_value()},
-      {"transformed", !plan.transforms.empty()},
-      {"takes_changes",
-       std::ranges::all_of(plan.transforms,
-                           [](const PluginUse& step) { return step.component->can(WEIR_STAGE_CHANGES); })},
-      {"commits", options.mode == Mode::run && !session.manifest().debugs("stop_after_staging")},
-      {"feed", (plan.dataset.flags & WEIR_DATASET_FEED) != 0},
-      {"may_be_archive", false},
-      {"backfills", plan.backfills()},
-      {"utc_offset", timezone == "UTC" ? 0 : least_utc_offset(now_micros(), timezone)},
-      {"debug", session.manifest().debug}};
-  return settings;
-}
-
-std::vector<StageSpec> stages_of(const DatasetPlan& plan) {
-  std::vector<StageSpec> stages;
-  stages.reserve(plan.transforms.size() + 2);
-  for (const PluginUse& transform : plan.transforms) {
-    stages.push_back(
-        {"transform " + std::to_string(stages.size() + 1) + " " + transform.component->name, transform});
-  }
-  if (const auto& detector = plan.detector) {
-    const auto place = detector->component->can(WEIR_STAGE_AFTER_TRANSFORMS) ? stages.end() : stages.begin();
-    stages.insert(place, {"detector " + detector->component->name, *detector});
-  }
-  return stages;
 }
 
 }  // namespace weir::core

@@ -1,6 +1,7 @@
 // One attempt at one dataset of one source, from its start to its last commit.
 #pragma once
 
+#include "core/engine/stages.hpp"
 #include "core/engine/writer.hpp"
 
 namespace weir::core {
@@ -55,11 +56,5 @@ void run_job(Session& session, Connections& connections, const DatasetPlan& plan
 // Of the components that are wanted.
 std::map<std::string, EntryStore> stored_entries(TargetHandle& target, const DatasetPlan& plan,
                                                  const std::function<bool(const std::string&)>& is_wanted);
-
-// The JSON that a dataset's stages are opened with.
-Json stage_settings(const Session& session, const DatasetPlan& plan, const RunOptions& options);
-
-// The detector and the transforms, in their places.
-std::vector<StageSpec> stages_of(const DatasetPlan& plan);
 
 }  // namespace weir::core

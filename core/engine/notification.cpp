@@ -6,8 +6,9 @@
 namespace weir::core {
 
 void notify(const Outline& pipeline, const Json& run) {
-  const char* hook = run.at("status") == "ok" ? "on_success" : "on_failure";
-  const auto words = text_list(pipeline.hooks, hook);
+  const bool ok = run.at("status") == "ok";
+  const char* hook = ok ? "on_success" : "on_failure";
+  const auto& words = ok ? pipeline.hooks.on_success : pipeline.hooks.on_failure;
   if (words.empty()) return;
   const std::string ending =
       run_to_end({.words = words,

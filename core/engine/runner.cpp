@@ -48,7 +48,7 @@ class Runner {
         !options_.poll || moved_rows(run_) || (options_.poll->must_record && !stops_following());
     if (options_.mode == Mode::run && session_.knows_target() && worth_recording)
       record_run(session_, run_, set_up_);
-    if (manifest_.debugs("keep_temporary"))
+    if (manifest_.debug.keep_temporary)
       log(WEIR_LOG_INFO,
           manifest_.name + ": temporary files are kept in " + session_.environment().temporary_folder());
   }
@@ -76,19 +76,19 @@ class Runner {
     Plan plan = make_plan(session_, filter_, options_.reload, options_.erases());
     if (plan.selected.empty()) log(WEIR_LOG_WARNING, manifest_.name + ": the rules match no dataset");
     if (options_.poll) keep_what_is_due(plan.datasets);
-    session_.registry().find(WEIR_TRANSFORM, "apply");
+    last_stage(session_.registry());  // Refuses the run now if that plugin is missing.
     run_.caveat = session_.naming().target().caveat;
     run_.plans = std::move(plan.datasets);
     TableQueue tasks(run_, session_);
     try {
       if (options_.mode != Mode::plan) set_up_target(plan.first_match);
-      if (!options_.poll || options_.poll->first) run_hooks("before");
+      if (!options_.poll || options_.poll->first) run_hooks("hooks.before", manifest_.hooks.before);
     } catch (const Error&) {
       run_.datasets.clear();
       throw;
     }
     run_tasks(tasks, plan.selected);
-    if (run_.ok() && (!options_.poll || moved_rows(run_))) run_hooks("after");
+    if (run_.ok() && (!options_.poll || moved_rows(run_))) run_hooks("hooks.after", manifest_.hooks.after);
   }
 
   // Those that need another pass, by scope. After a reload of a shared table, its other datasets do.
@@ -180,16 +180,16 @@ class Runner {
     }
   }
 
-  void run_hooks(const char* when) {
-    if (options_.mode != Mode::run || manifest_.debugs("stop_after_staging")) return;
-    for (const auto& statement : text_list(manifest_.hooks, when)) {
+  void run_hooks(const char* name, const std::vector<std::string>& statements) {
+    if (options_.mode != Mode::run || manifest_.debug.stop_after_staging) return;
+    for (const auto& statement : statements) {
       // Not retried: a statement of the user's may not be safe to repeat.
       TargetHandle& target = session_.connections().target();
       const Handle::CancelScope scope(target, manifest_.name, session_.cancellation());
       try {
         target.execute(statement);
       } catch (const Error& error) {
-        throw error.at(std::string("hooks.") + when);
+        throw error.at(name);
       }
     }
   }
@@ -296,7 +296,7 @@ class Runner {
   RunOptions options_;
   RunResult& run_;
   bool set_up_ = false;
-  bool repeats_stale_ = !manifest_.debugs("stop_after_staging");
+  bool repeats_stale_ = !manifest_.debug.stop_after_staging;
   std::atomic<bool> cancel_logged_ = false;
 };
 

@@ -46,12 +46,12 @@ class StartFinder {
       // The old tables stay the pipeline's, for `weir drop`.
       for (OwnedTable& owned : state.tables) owned.role.clear();
       state.column_names.clear();
-      state.checkpoints.erase("apply");
+      state.checkpoints.erase(last_stage_id);
       return "its table is now " + plan_.main.table.full_name();
     }
     if (plan_.is_stale() && !(plan_.backfills() && can_compare() && state.loaded && keeps_definition()))
       return plan_.dataset.note;
-    if (plan_.settings.at("write") == "none") return "";
+    if (plan_.settings.write == Write::none) return "";
     table_is_missing =
         (state.loaded || session_.find_owned(plan_.main.table)) && !target_.describe(plan_.main.table);
     if (table_is_missing) return "the table " + plan_.main.table.full_name() + " is missing";
@@ -68,9 +68,9 @@ class StartFinder {
   // A dataset that is read whole, or that counts its rows, notices by itself.
   bool was_emptied() {
     DatasetState& state = start_.state;
-    const bool appends = plan_.settings.at("write") == "append";
+    const bool appends = plan_.settings.write == Write::append;
     if (plan_.fingerprint.is_null() || (plan_.detector && plan_.backfills()) || !state.loaded ||
-        state.consumed() || (appends && plan_.settings.at("on_emptied") == "continue"))
+        state.consumed() || (appends && plan_.settings.on_emptied == OnEmptied::go_on))
       return false;
     const auto has_rows = target_.has_rows(plan_.main.table);
     if (!has_rows || !std::exchange(state.holds_rows, *has_rows) || *has_rows) return false;
@@ -160,7 +160,7 @@ class StartFinder {
     note_names();
     bool table_is_missing = false;
     std::string reason = reason_to_reload(table_is_missing);
-    if (options_.erases() || !reason.empty() || plan_.asks_for_deletes) state.may_be_archive = false;
+    if (options_.erases() || !reason.empty() || plan_.settings.asks_for_deletes) state.may_be_archive = false;
     if (reason.empty() && !options_.reload) {
       reason = reason_to_backfill();
       start_.backfills = !reason.empty();
@@ -199,7 +199,7 @@ class StartFinder {
         plan_.forgets() && !options_.erases() && state.checkpoints.contains(plan_.source_component());
     const Json checkpoints = std::exchange(state.checkpoints, Json::object());
     for (const auto& [component, checkpoint] : checkpoints.items()) {
-      if (component == "apply" || (start_.reads_again && component == plan_.source_component()))
+      if (component == last_stage_id || (start_.reads_again && component == plan_.source_component()))
         state.checkpoints[component] = checkpoint;
     }
     state.loaded = state.holds_rows = false;
@@ -226,10 +226,10 @@ class StartFinder {
 
   void check_position() {
     check_definition();
-    const bool appends_all = plan_.follows_source() && plan_.settings.at("write") == "append" &&
+    const bool appends_all = plan_.follows_source() && plan_.settings.write == Write::append &&
                              start_.state.checkpoint(plan_.source_component()).empty();
     const auto owned = session_.find_owned(plan_.main.table);
-    start_.adopts = !start_.state.loaded && plan_.settings.at("adopt") == true &&
+    start_.adopts = !start_.state.loaded && plan_.settings.adopt &&
                     (owned ? owned->adopted : target_.describe(plan_.main.table).has_value());
     if (appends_all && start_.adopts) {
       throw config_error(
@@ -283,10 +283,12 @@ const DatasetPlan& Peers::leader(const DatasetPlan& plan) const {
 }
 
 std::string load_definition(const DatasetPlan& plan) {
+  const DatasetSettings& settings = plan.settings;
+  // The hash is stored, so these parts and their order must never change.
   Json parts{plan.source_component(), plan.detect(), plan.fingerprint, plan.dataset.columns.key().names()};
-  for (const char* setting : {"key", "columns", "write", "history", "store_changes", "deletes", "loads"})
-    parts.push_back(plan.settings.value(setting, Json()));
-  parts.push_back(plan.transform_definitions());
+  parts.insert(parts.end(), {*settings.key, settings.columns, *settings.write, settings.history,
+                             settings.store_changes, settings.deletes,
+                             settings.loads ? Json(*settings.loads) : Json(), plan.transform_definitions()});
   for (const Column& column : plan.dataset.columns)
     parts.push_back(column.name + " " + type_name(column.type));
   return stable_hash(nlohmann::json(parts).dump());

@@ -15,7 +15,7 @@ TableQueue::TableQueue(RunResult& run, Session& session) {
   for (const DatasetPlan& plan : run.plans) {
     if (plan.error) continue;
     TableTask* own = by_table.at(naming.identity(plan.main.table));
-    for (const auto& name : lookup_tables(plan, session.registry())) {
+    for (const auto& name : lookup_tables(plan)) {
       const auto other = by_table.find(naming.identity(naming.table_for(name, plan.main.table)));
       if (other != by_table.end() && other->second != own) own->needs.push_back(other->second);
     }

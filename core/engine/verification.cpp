@@ -1,6 +1,7 @@
 #include "core/engine/verification.hpp"
 
 #include "core/engine/job.hpp"
+#include "core/manifest/plugin_defaults.hpp"
 #include "core/support/log.hpp"
 #include "core/support/names.hpp"
 #include "core/support/secrets.hpp"
@@ -30,21 +31,22 @@ class BeforeFirstRun : public TableReader {
 };
 
 std::string reason_to_skip(const DatasetPlan& plan, const DatasetState& state) {
-  const Json& write = plan.settings.at("write");
-  if (write == "none") return "it has no table but that of its changes";
+  if (plan.settings.write == Write::none) return "it has no table but that of its changes";
   if (state.consumed()) return "the source has deleted what it delivered";
-  if (write == "append" && plan.fingerprint.is_null()) return "its table gathers a copy from each run";
+  if (plan.settings.write == Write::append && plan.fingerprint.is_null())
+    return "its table gathers a copy from each run";
   return "";
 }
 
 // For the stages that make the expected rows, of which only the main table's live ones count.
-std::string first_run_settings(Json settings) {
-  if (!settings.at("history").contains("from")) settings["history"] = false;
-  if (settings.at("deletes") == "soft") settings["deletes"] = "hard";
-  settings["store_changes"] = false;
-  settings.erase("loads");
-  settings["run"]["commits"] = false;
-  for (Json& debugs : settings["run"]["debug"]) debugs = false;
+std::string first_run_settings(StageSettings settings) {
+  DatasetSettings& dataset = settings.dataset;
+  if (!dataset.history.from) dataset.history = {};
+  if (dataset.deletes == Deletes::soft) dataset.deletes = Deletes::hard;
+  dataset.store_changes = false;
+  dataset.loads.reset();
+  settings.run.commits = false;
+  settings.run.debug = {};
   return settings.dump();
 }
 
@@ -60,18 +62,17 @@ Json compare_with_table(Session& session, DatasetPlan plan, const DatasetState& 
     plan.selection.flags |= WEIR_SELECTION_WHOLE;
   }
   const std::string label = session.manifest().name + ": " + plan.label();
-  const Json settings = stage_settings(session, plan, {.now = now_micros()});
+  const StageSettings settings = stage_settings(session, plan, {.now = now_micros()});
   TargetHandle& target = session.connections().target();
   DatasetTables tables(session, plan, target, state);
   BeforeFirstRun no_tables(tables);
   auto stages = stages_of(plan);
-  stages.push_back({"apply", {&session.registry().find(WEIR_TRANSFORM, "apply")}});
-  stages.push_back({.id = "verify",
-                    .plugin = {&session.registry().find(WEIR_TRANSFORM, "verify"), options},
+  stages.push_back(last_stage(session.registry()));
+  stages.push_back({.id = plugin_defaults::verifier,
+                    .plugin = {&session.registry().find(WEIR_TRANSFORM, plugin_defaults::verifier), options},
                     .settings = settings.dump(),
                     .tables = &tables});
-  Flow flow(session,
-            {label, first_run_settings(settings), stages, text_list(plan.settings, "key"), &no_tables});
+  Flow flow(session, {label, first_run_settings(settings), stages, plan.settings.key, &no_tables});
 
   SourceHandle& source = session.connections().source(*plan.source);
   const Handle::CancelScope source_scope(source, label, flow.cancellation());
@@ -95,8 +96,8 @@ Json compare_with_table(Session& session, DatasetPlan plan, const DatasetState& 
                require_tolerated(plan, event.rejection);
                ++rejected;
              }
-             if (commit != nullptr && commit->checkpoints.contains("verify"))
-               report = commit->checkpoints.at("verify");
+             if (commit != nullptr && commit->checkpoints.contains(plugin_defaults::verifier))
+               report = commit->checkpoints.at(plugin_defaults::verifier);
            });
   report["rejected"] = rejected;
   return report;

@@ -14,7 +14,7 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
       mode_(mode),
       run_id_(std::move(run_id)),
       result_(result),
-      advances_(mode == Mode::run && !session.manifest().debugs("stop_after_staging")),
+      advances_(mode == Mode::run && !session.manifest().debug.stop_after_staging),
       source_entries_(entries[plan.source_component()]),
       rejects_(session, plan, tables, entries[RejectLog::component],
                (plan.fingerprint.is_null() || start_.restarts) && !start_.state.partial) {
@@ -70,7 +70,7 @@ void Writer::note_write(const Event& write) {
 }
 
 void require_tolerated(const DatasetPlan& plan, const Rejection& rejection, bool is_in_log) {
-  if (plan.settings.at("on_bad_row") == "fail" && !rejection.by_rule) {
+  if (plan.settings.on_bad_row == OnBadRow::fail && !rejection.by_rule) {
     throw data_error(
         (rejection.place.empty() ? "" : rejection.place + ": ") + rejection.reason +
         " (with 'on_bad_row: reject' the other rows would load" +
@@ -84,7 +84,8 @@ void Writer::reject(const Rejection& rejection) {
 }
 
 void Writer::note_schema_change(const SchemaChange& change) {
-  if (plan_.settings.at("on_schema_change") == "fail" && !(start_.reload && start_.reload_reason.empty())) {
+  if (plan_.settings.on_schema_change == OnSchemaChange::fail &&
+      !(start_.reload && start_.reload_reason.empty())) {
     throw config_error("column " + shown(change.column) + " was " + change.change + " (" + change.detail +
                        "), and 'on_schema_change' is 'fail'; accept it with --reload, or set 'evolve'");
   }
@@ -110,8 +111,8 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
     for (const auto& [component, changes] : commit.entries) {
       for (const auto& [key, value] : changes) scope.entries[component + "/" + key] = value;
     }
-  } else if (mode_ == Mode::prepare && commit.checkpoints.contains("apply")) {
-    state.checkpoints["apply"] = commit.checkpoints.at("apply");
+  } else if (mode_ == Mode::prepare && commit.checkpoints.contains(last_stage_id)) {
+    state.checkpoints[last_stage_id] = commit.checkpoints.at(last_stage_id);
   }
   scope.clear_entries = std::exchange(start_.clear_entries, false);
   if (scope.clear_entries && start_.reads_again) {

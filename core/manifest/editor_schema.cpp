@@ -1,6 +1,7 @@
 #include "core/manifest/editor_schema.hpp"
 
 #include "core/manifest/manifest_schema.hpp"
+#include "core/manifest/plugin_defaults.hpp"
 
 namespace weir::core {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 // is required, since `extends` may give it.
 Json for_editors(Json schema) {
   if (!schema.is_object()) return schema;
-  for (const char* keyword : {"secret", "format", "required"}) schema.erase(keyword);
+  for (const char* keyword : {"secret", "format", "required", "suggest"}) schema.erase(keyword);
   for (const char* keyword : {"items", "additionalProperties"}) {
     if (schema.contains(keyword)) schema[keyword] = for_editors(schema[keyword]);
   }
@@ -42,7 +43,8 @@ Json plugin_schema(const std::vector<const Component*>& components, int32_t kind
       options["properties"].emplace("schema",
                                     Json{{"description", "Under sources: only this schema's datasets"}});
     Json condition{{"properties", {{"plugin", {{"const", component->name}}}}}};
-    if (kind != WEIR_TRANSFORM || component->name != "sql") condition["required"] = Json::array({"plugin"});
+    if (kind != WEIR_TRANSFORM || component->name != plugin_defaults::transform)
+      condition["required"] = Json::array({"plugin"});
     rules.push_back({{"if", condition}, {"then", options}});
   }
   if (kind == WEIR_DETECTOR) names.push_back("reload");

@@ -1,6 +1,7 @@
 #include "core/manifest/manifest.hpp"
 
 #include "core/manifest/manifest_schema.hpp"
+#include "core/manifest/plugin_defaults.hpp"
 #include "core/manifest/schema_check.hpp"
 #include "core/support/names.hpp"
 
@@ -47,9 +48,15 @@ class ManifestReader {
     const auto place =
         std::filesystem::weakly_canonical(manifest_.folder / (file != nullptr ? file->text : ""));
     manifest_.target_version = stable_hash(place.string() + (file != nullptr ? "" : hash_of(*target)));
-    manifest_.select = top.value("select", Json());
-    manifest_.naming = top.at("naming");
-    manifest_.hooks = top.at("hooks");
+    if (top.contains("select"))
+      manifest_.select = Select{top.at("select").get<Patterns>(), top.at("select").at("future")};
+    const Json& naming = top.at("naming");
+    manifest_.naming = {naming.value("database", ""), optional_at<std::string>(naming, "schema"),
+                        optional_at<std::string>(naming, "control_schema"), naming.at("prefix"),
+                        naming.at("case")};
+    const Json& hooks = top.at("hooks");
+    manifest_.hooks = {hooks.at("before"), hooks.at("after"), text_list(hooks, "on_success"),
+                       text_list(hooks, "on_failure")};
     manifest_.debug = top.at("debug");
     manifest_.commit_every = optional_duration(top.at("schedule"), "commit_every");
 
@@ -134,61 +141,57 @@ class ManifestReader {
 
   void read_rules() {
     const Node* defaults = root_.find("defaults");
-    manifest_.defaults = defaults != nullptr ? read_settings(*defaults, "defaults", true) : Json::object();
+    manifest_.defaults = read_rule(defaults != nullptr ? *defaults : Node(), "defaults", true).settings;
     const Node* datasets = root_.find("datasets");
     if (datasets == nullptr || datasets->shape != Node::Shape::map) return;
-    for (const Node& entry : datasets->children) {
-      manifest_.datasets.push_back(
-          {entry.key, read_settings(entry, "datasets." + entry.key, is_pattern(entry.key))});
-    }
+    for (const Node& entry : datasets->children)
+      manifest_.datasets.push_back(read_rule(entry, "datasets." + entry.key, is_pattern(entry.key)));
   }
 
-  Json read_step(const Node& node, int32_t kind, const std::string& path,
-                 const std::string& default_name = "") {
-    const PluginUse use = read_plugin(node, kind, path, default_name);
-    return {{"plugin", use.component != nullptr ? use.component->name : ""}, {"options", use.options}};
-  }
-
-  Json read_settings(const Node& node, const std::string& path, bool for_many) {
-    const Json checked = check_against(node, dataset_schema(), path, problems_);
-    Json given = Json::object();
+  DatasetRule read_rule(const Node& node, const std::string& path, bool for_many) {
+    Json checked = check_against(node, dataset_schema(), path, problems_);
+    DatasetRule rule{.pattern = node.key};
+    DatasetSettings& settings = rule.settings;
     for (const Node& child : node.children) {
-      if (!checked.contains(child.key)) continue;
-      const std::string child_path = path + "." + child.key;
-      given[child.key] = child.key == "source" || child.key == "target"
-                             ? read_dataset_options(child, child_path)
-                             : read_setting(child, child_path, checked.at(child.key));
-      if (child.key == "query" && for_many)
+      const std::string& name = child.key;
+      if (!checked.contains(name)) continue;
+      rule.given.insert(name);
+      const std::string child_path = path + "." + name;
+      if (name == "source") settings.source = read_dataset_options(child, child_path);
+      if (name == "target") settings.target = read_dataset_options(child, child_path);
+      if (name == "detect") settings.detect = read_detector(child, child_path);
+      if (name == "transform") settings.transforms = read_transforms(child, child_path);
+      if (name == "deletes") settings.asks_for_deletes = true;
+      if (name == "history") check_history(child, child_path, checked.at(name));
+      if (name == "max_deletes" && checked.at(name).is_string())
+        checked[name] = read_max_deletes(child, child_path);
+      if (name == "query" && for_many)
         problems_.add(child.at, child_path + ": a query needs a dataset name of its own");
     }
-    return given;
+    // A value that was refused is null, and so has no type.
+    if (problems_.count() == 0) checked.get_to(settings);
+    return rule;
   }
 
-  Json read_setting(const Node& node, const std::string& path, const Json& checked) {
-    if (node.key == "detect") {
-      const Node* name =
-          node.shape == Node::Shape::map && node.children.size() == 1 ? node.find("plugin") : &node;
-      if (name != nullptr && name->text == "reload") return {{"plugin", "reload"}};
-      return read_step(node, WEIR_DETECTOR, path);
-    }
-    if (node.key == "transform") {
-      Json steps = Json::array();
-      for (const Node& step : node.shape == Node::Shape::map || node.shape == Node::Shape::scalar
-                                  ? std::vector{node}
-                                  : node.children) {
-        steps.push_back(read_step(step, WEIR_TRANSFORM, path, "sql"));
-      }
-      return steps;
-    }
-    if (node.key == "history" && checked == true) {
-      return defaults_of(dataset_schema().at("properties").at("history").at("anyOf").at(1));
-    }
-    if (node.key == "history" && checked.is_object() && checked.at("backdated") == "truncate" &&
-        !checked.contains("from")) {
+  PluginUse read_detector(const Node& node, const std::string& path) {
+    const Node* name =
+        node.shape == Node::Shape::map && node.children.size() == 1 ? node.find("plugin") : &node;
+    return name != nullptr && name->text == "reload" ? PluginUse() : read_plugin(node, WEIR_DETECTOR, path);
+  }
+
+  std::vector<PluginUse> read_transforms(const Node& node, const std::string& path) {
+    const bool single = node.shape == Node::Shape::map || node.shape == Node::Shape::scalar;
+    std::vector<PluginUse> steps;
+    for (const Node& step : single ? std::vector{node} : node.children)
+      steps.push_back(read_plugin(step, WEIR_TRANSFORM, path, plugin_defaults::transform));
+    return steps;
+  }
+
+  void check_history(const Node& node, const std::string& path, Json& history) {
+    if (history == true)
+      history = defaults_of(dataset_schema().at("properties").at("history").at("anyOf").at(1));
+    if (history.is_object() && history.at("backdated") == "truncate" && !history.contains("from"))
       problems_.add(node.at, path + ": 'backdated: truncate' needs 'from', the column that dates a row");
-    }
-    if (node.key == "max_deletes" && checked.is_string()) return read_max_deletes(node, path);
-    return checked;
   }
 
   Json read_max_deletes(const Node& node, const std::string& path) {
@@ -202,9 +205,8 @@ class ManifestReader {
     return nullptr;
   }
 
-  // By plugin, since `sources` may differ in theirs.
-  Json read_dataset_options(const Node& node, const std::string& path) {
-    Json by_plugin = Json::object();
+  DatasetOptions read_dataset_options(const Node& node, const std::string& path) {
+    std::map<std::string, Json> by_plugin;
     const auto add = [&](const Component* component) {
       if (component == nullptr || by_plugin.contains(component->name)) return;
       by_plugin[component->name] = check_against(node, component->dataset_options_schema, path, problems_);
@@ -214,7 +216,7 @@ class ManifestReader {
     } else {
       for (const auto& source : manifest_.sources) add(source.plugin.component);
     }
-    return by_plugin;
+    return {by_plugin};
   }
 
   Registry* registry_;
@@ -225,11 +227,8 @@ class ManifestReader {
 
 }  // namespace
 
-Manifest load_manifest(const std::filesystem::path& file, Registry& registry) {
-  return ManifestReader(file, std::nullopt, &registry).read();
-}
-
-Manifest parse_manifest(const std::filesystem::path& file, const std::string& text, Registry& registry) {
+Manifest load_manifest(const std::filesystem::path& file, Registry& registry,
+                       const std::optional<std::string>& text) {
   return ManifestReader(file, text, &registry).read();
 }
 

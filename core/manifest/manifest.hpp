@@ -1,9 +1,7 @@
 // A manifest that has been checked, against the plugins that it names too.
 #pragma once
 
-#include <filesystem>
-
-#include "core/loader/registry.hpp"
+#include "core/manifest/dataset_settings.hpp"
 #include "core/manifest/schedule.hpp"
 
 namespace weir::core {
@@ -14,12 +12,35 @@ struct SourceEntry {
   PluginUse plugin;
 };
 
-// `defaults`, or an entry of `datasets`: only the settings that it gives. `detect` and each step of
-// `transform` are {plugin, options}.
-struct DatasetRule {
-  std::string pattern;
-  Json settings;
+struct Select : Patterns {
+  bool future = true;
 };
+
+enum class LetterCase : uint8_t { keep, lower, upper, snake };
+inline Json words_of(LetterCase) { return Json::array({"keep", "lower", "upper", "snake"}); }
+
+struct NamingSettings {
+  std::string database;
+  std::optional<std::string> schema;
+  std::optional<std::string> control_schema;
+  std::string prefix;
+  LetterCase letter_case{};
+};
+
+struct Hooks {
+  std::vector<std::string> before;
+  std::vector<std::string> after;
+  std::vector<std::string> on_success;
+  std::vector<std::string> on_failure;
+};
+
+struct Debug {
+  bool keep_staging = false;
+  bool stop_after_staging = false;
+  bool keep_temporary = false;
+  bool log_statements = false;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Debug, keep_staging, stop_after_staging, keep_temporary, log_statements)
 
 struct Limits {
   int connections = 0;
@@ -38,7 +59,7 @@ struct Outline {
   std::filesystem::path folder;
   std::string timezone;
   Schedule schedule;
-  Json hooks;
+  Hooks hooks;
   // Hashes of the whole manifest and of its target, by which `weir serve` notices changes.
   std::string version;
   std::string target_version;
@@ -47,24 +68,21 @@ struct Outline {
 struct Manifest : Outline {
   std::vector<SourceEntry> sources;
   PluginUse target;
-  Json select;  // Null if it is not given.
-  Json naming;
-  Json defaults;
+  std::optional<Select> select;
+  NamingSettings naming;
+  DatasetSettings defaults;
   std::vector<DatasetRule> datasets;
   Limits limits;
   std::optional<std::chrono::microseconds> commit_every;
-
-  Json debug;
+  Debug debug;
 
   std::chrono::microseconds poll_every() const { return commit_every.value_or(std::chrono::seconds(5)); }
-  bool has_sql_hooks() const { return !hooks.at("before").empty() || !hooks.at("after").empty(); }
-  bool debugs(const char* setting) const { return debug.at(setting) == true; }
+  bool has_sql_hooks() const { return !hooks.before.empty() || !hooks.after.empty(); }
 };
 
-// Throws a Refusal that lists every problem.
-Manifest load_manifest(const std::filesystem::path& file, Registry& registry);
-// The same, as if the file held `text`.
-Manifest parse_manifest(const std::filesystem::path& file, const std::string& text, Registry& registry);
+// Throws a Refusal that lists every problem. `text`, if given, stands for what the file holds.
+Manifest load_manifest(const std::filesystem::path& file, Registry& registry,
+                       const std::optional<std::string>& text = {});
 Outline load_outline(const std::filesystem::path& file);
 
 }  // namespace weir::core

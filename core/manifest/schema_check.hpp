@@ -19,4 +19,9 @@ Json without_defaults_and_secrets(const Json& value, const Json& schema);
 
 bool holds_secrets(const Json& schema);
 
+template <class Value>
+std::optional<Value> optional_at(const Json& object, const char* name) {
+  return object.contains(name) ? std::optional(object.at(name).get<Value>()) : std::nullopt;
+}
+
 }  // namespace weir::core

@@ -1,5 +1,6 @@
 #include "core/plan/dataset_plan.hpp"
 
+#include "core/manifest/plugin_defaults.hpp"
 #include "core/manifest/schema_check.hpp"
 #include "core/plan/rules.hpp"
 #include "core/support/names.hpp"
@@ -54,10 +55,9 @@ class Resolver {
       : plan_(plan), settings_(plan.settings), session_(session), source_(source), listing_(listing) {}
 
   void resolve() {
-    plan_.transforms = transforms_of(settings_, session_.registry());
     choose_key();
     choose_detector();
-    if (!settings_.contains("write")) settings_["write"] = default_write();
+    if (!settings_.write) settings_.write = default_write();
     if (plan_.has_no_columns_yet()) return;
     check_settings();
     check_target();
@@ -66,61 +66,64 @@ class Resolver {
       take_fingerprint();
     }
     if (!plan_.backfills() || plan_.is_watched()) plan_.revisions.clear();
-    if (plan_.loads_alone() && !writes("merge")) plan_.selection.flags |= WEIR_SELECTION_APPENDS;
+    if (plan_.loads_alone() && !writes(Write::merge)) plan_.selection.flags |= WEIR_SELECTION_APPENDS;
   }
 
  private:
-  bool has_key() const { return !settings_.at("key").empty(); }
-  bool writes(const char* mode) const { return settings_.value("write", "") == mode; }
+  bool has_key() const { return !settings_.key->empty(); }
+  bool writes(Write mode) const { return settings_.write == mode; }
   const Component& target() const { return *session_.manifest().target.component; }
 
   // The first setting that cannot work unless changes are told apart, or "".
   std::string setting_that_needs_changes() const {
-    if (settings_.at("history") != false) return "history";
-    if (settings_.at("deletes") == "soft") return "deletes: soft";
-    return settings_.at("store_changes") == true ? "store_changes" : "";
+    if (settings_.history.enabled) return "history";
+    if (settings_.deletes == Deletes::soft) return "deletes: soft";
+    return settings_.store_changes ? "store_changes" : "";
   }
   std::string setting_that_needs_merge() const {
-    if (settings_.at("history") != false) return "history";
-    if (settings_.at("deletes") == "soft") return "deletes: soft";
-    return settings_.at("on_null") == "keep" ? "on_null: keep" : "";
+    if (settings_.history.enabled) return "history";
+    if (settings_.deletes == Deletes::soft) return "deletes: soft";
+    return settings_.on_null == OnNull::keep ? "on_null: keep" : "";
   }
 
   void choose_key() {
     const Schema kept = kept_columns(plan_);
     const auto own = plan_.dataset.columns.key().names();
-    if (!settings_.contains("key")) {
+    if (!settings_.key) {
       const auto lost = std::ranges::find_if(own, [&](const std::string& name) { return !kept.has(name); });
-      settings_["key"] = lost == own.end() ? own : std::vector<std::string>();
+      settings_.key = lost == own.end() ? own : std::vector<std::string>();
       if (lost != own.end()) excluded_key_ = *lost;
     }
-    for (const auto& name : text_list(settings_, "key")) {
+    for (const auto& name : *settings_.key) {
       // A transform may still make it, and a feed may have no columns yet.
-      if (!kept.has(name) && plan_.transforms.empty() && !kept.empty())
+      if (!kept.has(name) && plan_.settings.transforms.empty() && !kept.empty())
         throw config_error("key: there is no column " + shown(name) + suggestion(name, kept.names()));
     }
   }
 
   void choose_detector() {
     const bool feed = (plan_.dataset.flags & WEIR_DATASET_FEED) != 0;
-    if (writes("replace")) {
-      settings_["detect"] = {{"plugin", "reload"}};
-    } else if (!settings_.contains("detect") && feed) {
+    if (writes(Write::replace)) {
+      settings_.detect.emplace();
+    } else if (!settings_.detect && feed) {
       return;
     }
     if (feed) plan_.selection.flags |= WEIR_SELECTION_WHOLE;
-    const Json detect = settings_.value("detect", Json::object());
-    std::string name = detect.value("plugin", setting_that_needs_changes().empty() ? "reload" : "compare");
-    Json options = detect.value("options", Json());
-    for (std::set<std::string> tried; name != "reload" && (name != "compare" || has_key());
-         options = nullptr) {
+    std::string name =
+        settings_.detect || setting_that_needs_changes().empty() ? "reload" : plugin_defaults::detector;
+    if (const Component* named = settings_.named_detector()) name = named->name;
+    for (std::set<std::string> tried; name != "reload";) {
+      const Component& component = session_.registry().find(WEIR_DETECTOR, name);
+      if (name == plugin_defaults::detector && !has_key()) return;
       if (!tried.insert(name).second)
         throw config_error("the detectors " + join(tried) + " defer to each other");
-      const Component& component = session_.registry().find(WEIR_DETECTOR, name);
-      plan_.detector = {&component, options.is_null() ? defaults_of(component.options_schema) : options};
-      name = ask_detector(*plan_.detector);
-      if (name.empty()) return;
-      plan_.detector.reset();
+      PluginUse detector = &component == settings_.named_detector()
+                               ? *settings_.detect
+                               : PluginUse{&component, defaults_of(component.options_schema)};
+      name = ask_detector(detector);
+      if (!name.empty()) continue;
+      plan_.detector = std::move(detector);
+      return;
     }
   }
 
@@ -158,39 +161,38 @@ class Resolver {
     });
   }
 
-  std::string default_write() const {
-    if (settings_.contains("loads")) return "append";
+  Write default_write() const {
+    if (settings_.loads) return Write::append;
     const bool mergeable = has_key() && target().can(WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE);
-    if (!setting_that_needs_merge().empty()) return "merge";
-    if (plan_.detect() != "reload") return mergeable ? "merge" : "append";
-    const bool keeps_rows =
-        plan_.shared || settings_.at("deletes") == "ignore" || settings_.at("store_changes") == true;
-    return keeps_rows ? "merge" : "replace";
+    if (!setting_that_needs_merge().empty()) return Write::merge;
+    if (plan_.detect() != "reload") return mergeable ? Write::merge : Write::append;
+    const bool keeps_rows = plan_.shared || settings_.deletes == Deletes::ignore || settings_.store_changes;
+    return keeps_rows ? Write::merge : Write::replace;
   }
 
   void check_settings() const {
-    const std::string write = "'write: " + settings_.at("write").get<std::string>() + "'";
+    const std::string write = "'write: " + Json(*settings_.write).get<std::string>() + "'";
     const std::string merging = setting_that_needs_merge();
-    if (!merging.empty() && !writes("merge"))
+    if (!merging.empty() && !writes(Write::merge))
       throw config_error("'" + merging + "' needs 'write: merge', not " + write);
     if (!excluded_key_.empty() && plan_.detect() != "reload") {
       throw config_error("'columns' leaves out the key column " + shown(excluded_key_) +
                          "; keep it, or set 'key' ([] for none)");
     }
-    if (writes("merge") && !has_key()) {
+    if (writes(Write::merge) && !has_key()) {
       std::string cause = merging.empty() ? setting_that_needs_changes() : merging;
       if (cause.empty()) cause = plan_.shared ? "a shared table without 'write: append'" : "merging";
       throw config_error(cause + " needs a key, and the source gives none; name its columns in 'key'");
     }
-    if (plan_.shared && writes("replace"))
+    if (plan_.shared && writes(Write::replace))
       throw config_error("datasets that share a table must merge or append, not replace");
-    if (settings_.contains("loads") && !writes("append"))
+    if (settings_.loads && !writes(Write::append))
       throw config_error("'loads' numbers appends, so it cannot go with " + write);
-    if (writes("none") && settings_.at("store_changes") == false)
+    if (writes(Write::none) && !settings_.store_changes)
       throw config_error("'write: none' writes nothing without 'store_changes: true'");
-    if (writes("replace") && settings_.at("store_changes") == true)
+    if (writes(Write::replace) && settings_.store_changes)
       throw config_error("'store_changes' cannot go with 'write: replace', which tells no changes apart");
-    if (plan_.detector && plan_.detector->component->can(WEIR_STAGE_SCANS) && !writes("merge")) {
+    if (plan_.detector && plan_.detector->component->can(WEIR_STAGE_SCANS) && !writes(Write::merge)) {
       throw config_error("the " + plan_.detector->component->title() +
                          " compares with the current table, so it needs 'write: merge', not " + write);
     }
@@ -200,12 +202,12 @@ class Resolver {
     const auto require = [&](bool needed, bool offered, const std::string& ability) {
       if (needed && !offered) throw config_error("the " + target().title() + " cannot " + ability);
     };
-    require(writes("merge"), target().can(WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE),
+    require(writes(Write::merge), target().can(WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE),
             "upsert and delete, which merging needs");
-    require(writes("replace"),
+    require(writes(Write::replace),
             target().can(plan_.source->name.empty() ? WEIR_TARGET_CLEAR : WEIR_TARGET_DELETE),
             "replace a table's rows; set 'write' to merge or append");
-    require(settings_.contains("loads"), target().extension<WeirViews>(WEIR_VIEWS).has_value(),
+    require(settings_.loads.has_value(), target().extension<WeirViews>(WEIR_VIEWS).has_value(),
             "make the view that 'loads' needs");
     require(plan_.detector && plan_.detector->component->can(WEIR_STAGE_SCANS),
             target().extension<WeirScan>(WEIR_SCAN).has_value(),
@@ -215,17 +217,16 @@ class Resolver {
   void take_fingerprint() {
     // Sorted keys, so that the order in which options are written does not count.
     const auto hash = [](const Json& part) { return stable_hash(nlohmann::json(part).dump()); };
-    Json key = settings_.at("key");
+    std::vector<std::string> key = *settings_.key;
     // A key column keeps the name that it first had.
-    for (const auto& [former, name] : settings_.at("renamed").items())
-      std::ranges::replace(key, name, Json(former));
+    for (const auto& [former, name] : settings_.renamed.pairs) std::ranges::replace(key, name, former);
     plan_.fingerprint = {{"source plugin", hash(plan_.source->plugin.component->name)},
                          {"key", hash(key)},
                          {"query", hash(plan_.selection.query)},
                          {"detector", hash(Json::array({plan_.detect(), detector_fingerprint_}))},
                          {"transforms", hash(plan_.transform_definitions())}};
-    for (Json& name : key) {
-      const auto place = plan_.dataset.columns.find(name.get<std::string>());
+    for (std::string& name : key) {
+      const auto place = plan_.dataset.columns.find(name);
       const std::string former = place ? plan_.dataset.columns[*place].meta(WEIR_META_RENAMED_FROM) : "";
       if (!former.empty()) name = former;
     }
@@ -234,7 +235,7 @@ class Resolver {
   }
 
   DatasetPlan& plan_;
-  Json& settings_;
+  DatasetSettings& settings_;
   Session& session_;
   SourceHandle& source_;
   const std::vector<Dataset>& listing_;
@@ -252,26 +253,27 @@ std::string DatasetPlan::detect() const {
 Selection selection_of(const DatasetPlan& plan) {
   return {.schema_name = plan.dataset.schema_name,
           .name = plan.dataset.name,
-          .query = plan.settings.value("query", ""),
-          .options = plugin_options(plan.settings, "source", *plan.source->plugin.component),
-          .key = text_list(plan.settings, "key")};
+          .query = plan.settings.query.value_or(""),
+          .options = plan.settings.source.of(*plan.source->plugin.component),
+          .key = plan.settings.key.value_or(std::vector<std::string>())};
 }
 
 void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string& checkpoint,
                       uint32_t flags) {
   plan.selection = selection_of(plan);
   plan.selection.checkpoint = checkpoint;
-  if (plan.settings.contains("query") && !source.component().can(WEIR_SOURCE_QUERIES)) {
+  if (plan.settings.query && !source.component().can(WEIR_SOURCE_QUERIES)) {
     throw config_error("the " + source.component().title() + " cannot run a query");
   }
   Selection asked = plan.selection;
-  asked.flags |= flags | (plan.settings.value("write", "merge") != "merge" ? WEIR_SELECTION_APPENDS : 0U);
+  asked.flags |=
+      flags | (plan.settings.write.value_or(Write::merge) != Write::merge ? WEIR_SELECTION_APPENDS : 0U);
   plan.dataset = source.describe(asked);
   plan.dataset.schema_name = plan.selection.schema_name;
   plan.dataset.name = plan.selection.name;
   take_revisions(plan);
   const Schema kept = kept_columns(plan);
-  for (const auto& name : text_list(plan.settings.at("columns"), "include")) {
+  for (const auto& name : plan.settings.columns.include) {
     if (!is_pattern(name) && !plan.dataset.columns.has(name)) {
       throw config_error("columns.include: there is no column " + shown(name) +
                          suggestion(name, plan.dataset.columns.names()));
@@ -292,30 +294,15 @@ void resolve_dataset(DatasetPlan& plan, Session& session, SourceHandle& source,
 
 Json DatasetPlan::transform_definitions() const {
   Json definitions = Json::array();
-  for (const PluginUse& step : transforms)
+  for (const PluginUse& step : settings.transforms)
     definitions.push_back(Json::array(
         {step.component->name, without_defaults_and_secrets(step.options, step.component->options_schema)}));
   return definitions;
 }
 
-std::vector<PluginUse> transforms_of(const Json& settings, Registry& registry) {
-  std::vector<PluginUse> steps;
-  for (const Json& step : settings.at("transform")) {
-    steps.push_back({&registry.find(WEIR_TRANSFORM, step.at("plugin")), step.at("options")});
-  }
-  return steps;
-}
-
-std::optional<PluginUse> named_detector(const Json& settings, Registry& registry) {
-  const Json detect = settings.value("detect", Json::object());
-  const std::string name = detect.value("plugin", "reload");
-  if (name == "reload") return std::nullopt;
-  return PluginUse{&registry.find(WEIR_DETECTOR, name), detect.value("options", Json::object())};
-}
-
-std::vector<std::string> lookup_tables(const DatasetPlan& plan, Registry& registry) {
-  std::vector<PluginUse> stages = transforms_of(plan.settings, registry);
-  if (const auto detector = named_detector(plan.settings, registry)) stages.push_back(*detector);
+std::vector<std::string> lookup_tables(const DatasetPlan& plan) {
+  std::vector<PluginUse> stages = plan.settings.transforms;
+  if (plan.settings.named_detector() != nullptr) stages.push_back(*plan.settings.detect);
   std::vector<std::string> names;
   for (const PluginUse& stage : stages) collect_tables(stage.options, stage.component->options_schema, names);
   return names;

@@ -13,14 +13,12 @@ struct DatasetPlan {
   Dataset known_as;         // What rules are matched against: it differs for a source with a `schema`.
   std::string id;           // See WeirDataset.
   bool is_renamed = false;  // So `dataset` has another name now.
-  Json settings;
-  bool asks_for_deletes = false;  // The manifest itself says what to do about them.
-  std::optional<Error> error;     // Why it cannot run. The other datasets go on.
+  DatasetSettings settings;
+  std::optional<Error> error;  // Why it cannot run. The other datasets go on.
 
   // Known once it is described. `settings` then has `write` and `key`.
   Selection selection;
   std::optional<PluginUse> detector;
-  std::vector<PluginUse> transforms;
   std::string companion;
   std::string detector_note;
   // By column: a hash that changes when the source may have rewritten its values. Only if it `backfills`.
@@ -48,16 +46,14 @@ struct DatasetPlan {
   bool whole_feed() const { return (dataset.flags & WEIR_DATASET_FEED) != 0 && !follows_source(); }
   bool is_stale() const { return follows_source() && (dataset.flags & WEIR_DATASET_STALE) != 0; }
   bool is_watched() const { return loads_alone() && (dataset.flags & WEIR_DATASET_WATCHED) != 0; }
+  bool merges() const { return settings.write == Write::merge; }
   // Whether only what is new is read, and the source's present rows can mend the others. A table that has a
   // companion need not be kept up to date itself.
   bool backfills() const {
-    return (detector || loads_alone()) && !fingerprint.is_null() && settings.at("write") == "merge" &&
-           companion.empty();
+    return (detector || loads_alone()) && !fingerprint.is_null() && merges() && companion.empty();
   }
   // Under `backdated: truncate`, which goes by whole runs.
-  bool truncates_history() const {
-    return settings.at("history").is_object() && settings.at("history").at("backdated") == "truncate";
-  }
+  bool truncates_history() const { return settings.history.backdated == Backdated::truncate; }
   // What stored rows depend on: no secret, and no default, since a later release may add an option.
   Json transform_definitions() const;
   // "reload", "source", or the detector's name.
@@ -76,10 +72,7 @@ void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string
 void resolve_dataset(DatasetPlan& plan, Session& session, SourceHandle& source,
                      const std::vector<Dataset>& listing);
 
-std::vector<PluginUse> transforms_of(const Json& settings, Registry& registry);
-// The one that the settings name, if any; another may be chosen in its place.
-std::optional<PluginUse> named_detector(const Json& settings, Registry& registry);
 // The target's tables that its stages' options name.
-std::vector<std::string> lookup_tables(const DatasetPlan& plan, Registry& registry);
+std::vector<std::string> lookup_tables(const DatasetPlan& plan);
 
 }  // namespace weir::core

@@ -41,7 +41,7 @@ class Discoverer {
       }
     }
     std::ranges::stable_sort(result_.datasets, {},
-                             [](const DatasetPlan& plan) { return priority_rank(plan.settings); });
+                             [](const DatasetPlan& plan) { return plan.settings.priority; });
     return std::move(result_);
   }
 
@@ -110,9 +110,9 @@ class Discoverer {
       }
     };
     for (const auto& rule : manifest_.datasets)
-      add_unless_matched(rule.pattern, rule.settings.contains("query"));
-    if (manifest_.select.is_null()) return;
-    for (const auto& rule : text_list(manifest_.select, "include")) add_unless_matched(rule, false);
+      add_unless_matched(rule.pattern, rule.settings.query.has_value());
+    if (!manifest_.select) return;
+    for (const auto& rule : manifest_.select->include) add_unless_matched(rule, false);
   }
 
   // So that a table that has vanished is an error.
@@ -129,13 +129,13 @@ class Discoverer {
   }
 
   void keep_to_first_match() {
-    if (manifest_.select.is_null() || manifest_.select.at("future") == true) return;
+    if (!manifest_.select || manifest_.select->future) return;
     const auto stored = std::ranges::find(session_.scopes(), first_match_scope, &Scope::name);
     const Scope scope = stored != session_.scopes().end() ? *stored : Scope{.name = first_match_scope};
     const Json document = parse_object(scope.document.value_or(""));
     if (scope.document) refuse_newer_format(document);
     const std::string rules =
-        stable_hash(manifest_.select.at("include").dump() + manifest_.select.at("exclude").dump());
+        stable_hash(Json(manifest_.select->include).dump() + Json(manifest_.select->exclude).dump());
     if (document.value("rules", "") == rules) {
       const auto first = document.at("datasets").get<std::set<std::string>>();
       std::erase_if(selected_, [&](const auto& entry) {
@@ -155,12 +155,11 @@ class Discoverer {
                      .source = &source,
                      .dataset = known_as,
                      .known_as = known_as,
-                     .settings = settings_for(manifest_, known_as),
-                     .asks_for_deletes = asks_for_deletes(manifest_, known_as)};
+                     .settings = settings_for(manifest_, known_as)};
     const auto found = found_.find({name, &source});
     if (outages_.contains(&source)) {
       plan.error = outages_.at(&source);
-    } else if (plan.settings.contains("query")) {
+    } else if (plan.settings.query) {
       return plan;
     } else if (found != found_.end()) {
       plan.dataset = *found->second;

@@ -29,24 +29,25 @@ std::string snake_case(const std::string& name) {
 
 }  // namespace
 
-Naming::Naming(Json settings, TargetInfo target, const std::string& pipeline)
+Naming::Naming(NamingSettings settings, TargetInfo target, const std::string& pipeline)
     : settings_(std::move(settings)),
       target_(std::move(target)),
       default_schema_(target_.default_schema.value_or(pipeline)) {
   if (default_schema_.find(source_schema_mark) == std::string::npos) return;
-  settings_.emplace("schema", std::exchange(default_schema_, pipeline));
+  if (!settings_.schema) settings_.schema = default_schema_;
+  default_schema_ = pipeline;
 }
 
-std::string Naming::control_schema() const { return settings_.value("control_schema", default_schema_); }
+std::string Naming::control_schema() const { return settings_.control_schema.value_or(default_schema_); }
 
 std::string Naming::schema_for(const std::string& source_schema) const {
-  if (!settings_.contains("schema")) return default_schema_;
-  const std::string name = replace_all(settings_.at("schema"), source_schema_mark, cased(source_schema));
+  if (!settings_.schema) return default_schema_;
+  const std::string name = replace_all(*settings_.schema, source_schema_mark, cased(source_schema));
   return name.empty() ? default_schema_ : fitted(name);
 }
 
 std::string Naming::wanted_table(const std::string& source_name, const std::string& chosen) const {
-  return settings_.at("prefix").get<std::string>() + (chosen.empty() ? cased(source_name) : chosen);
+  return settings_.prefix + (chosen.empty() ? cased(source_name) : chosen);
 }
 
 std::string Naming::wanted_column(const std::string& name) const {
@@ -65,11 +66,10 @@ Table Naming::table_for(const std::string& role, const Table& main) const {
 }
 
 std::string Naming::cased(const std::string& name) const {
-  const Json& style = settings_.at("case");
-  if (style == "lower") return lower_case(name);
-  if (style == "snake") return snake_case(name);
+  if (settings_.letter_case == LetterCase::lower) return lower_case(name);
+  if (settings_.letter_case == LetterCase::snake) return snake_case(name);
   std::string result = name;
-  if (style == "upper") {
+  if (settings_.letter_case == LetterCase::upper) {
     std::ranges::transform(result, result.begin(),
                            [](char c) { return is_lower(c) ? static_cast<char>(c - 'a' + 'A') : c; });
   }

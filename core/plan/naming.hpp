@@ -1,16 +1,15 @@
 // From the names of the source to names that suit the manifest and the target.
 #pragma once
 
-#include <weir/json.hpp>
 #include <weir/table.hpp>
 
-#include <set>
+#include "core/manifest/manifest.hpp"
 
 namespace weir::core {
 
 class Naming {
  public:
-  Naming(Json settings, TargetInfo target, const std::string& pipeline);
+  Naming(NamingSettings settings, TargetInfo target, const std::string& pipeline);
 
   const TargetInfo& target() const { return target_; }
   std::string control_schema() const;
@@ -33,7 +32,7 @@ class Naming {
  private:
   std::string cased(const std::string& name) const;
 
-  Json settings_;
+  NamingSettings settings_;
   TargetInfo target_;
   std::string default_schema_;
 };

@@ -1,5 +1,6 @@
 #include "core/plan/planner.hpp"
 
+#include "core/manifest/plugin_defaults.hpp"
 #include "core/plan/rules.hpp"
 #include "core/plan/shards.hpp"
 #include "core/support/names.hpp"
@@ -9,7 +10,7 @@ namespace {
 
 Table wanted_table(const DatasetPlan& plan, const Naming& naming) {
   return {naming.schema_for(plan.known_as.schema_name),
-          naming.wanted_table(plan.known_as.name, plan.settings.value("table", ""))};
+          naming.wanted_table(plan.known_as.name, plan.settings.table.value_or(""))};
 }
 
 void mark_shared_tables(std::vector<DatasetPlan>& datasets, const Naming& naming) {
@@ -21,7 +22,7 @@ void mark_shared_tables(std::vector<DatasetPlan>& datasets, const Naming& naming
     if (other == plans.end()) continue;
     for (DatasetPlan* plan : plans) {
       plan->shared = true;
-      if (plan->settings.contains("table")) continue;
+      if (plan->settings.table) continue;
       throw Refusal(plans.front()->name + " and " + (*other)->name + " would both land in " +
                     table.full_name() +
                     "; give one another 'table', put ${SOURCE_SCHEMA} in naming.schema, or name the same "
@@ -53,7 +54,7 @@ void name_tables(std::vector<DatasetPlan>& datasets, Session& session) {
       taken.insert(naming.identity(given[wanted]));
     }
     plan.main = {main_role, given[wanted], wanted.name};
-    plan.main.table.options = plugin_options(plan.settings, "target", *session.manifest().target.component);
+    plan.main.table.options = plan.settings.target.of(*session.manifest().target.component);
   }
 }
 
@@ -61,11 +62,13 @@ void refuse_clashing_side_tables(const std::vector<DatasetPlan>& datasets, const
   std::map<Table, std::string> mains;
   for (const DatasetPlan& plan : datasets) mains[naming.identity(plan.main.table)] = plan.name;
   for (const DatasetPlan& plan : datasets) {
-    for (const auto& [setting, role] :
-         {std::pair{"history", "%__history"}, {"store_changes", "%__ct"}, {"loads", "%__latest"}}) {
+    for (const auto& [setting, is_on, role] :
+         {std::tuple{"history", plan.settings.history.enabled, plugin_defaults::history_table},
+          {"store_changes", plan.settings.store_changes, plugin_defaults::change_table},
+          {"loads", plan.settings.loads.has_value(), plugin_defaults::latest_view}}) {
       const Table side = naming.table_for(role, plan.main.table);
       const auto found = mains.find(naming.identity(side));
-      if (plan.settings.value(setting, Json(false)) == false || found == mains.end()) continue;
+      if (!is_on || found == mains.end()) continue;
       throw Refusal(found->second + " would land in " + side.full_name() + ", which '" + setting + "' of " +
                     plan.name + " needs; give it another 'table'");
     }
@@ -93,8 +96,8 @@ std::string structure_difference(const DatasetPlan& model, const DatasetPlan& pl
     if (keeps_column(plan.settings, column) && !theirs.has(column.name))
       return "it has the extra column " + shown(column.name);
   }
-  if (model.settings.at("key") == plan.settings.at("key")) return "";
-  return "its key is " + plan.settings.at("key").dump() + ", not " + model.settings.at("key").dump();
+  if (model.settings.key == plan.settings.key) return "";
+  return "its key is " + Json(*plan.settings.key).dump() + ", not " + Json(*model.settings.key).dump();
 }
 
 void check_uniform_sources(std::vector<DatasetPlan>& datasets) {
@@ -111,9 +114,9 @@ void check_uniform_sources(std::vector<DatasetPlan>& datasets) {
   }
 }
 
-bool may_have_companion(const DatasetPlan& plan, Registry& registry) {
-  const auto detector = named_detector(plan.settings, registry);
-  return detector && detector->component->extension<WeirReads>(WEIR_READS);
+bool may_have_companion(const DatasetPlan& plan) {
+  const Component* detector = plan.settings.named_detector();
+  return detector != nullptr && detector->extension<WeirReads>(WEIR_READS);
 }
 
 void drop_companions(std::vector<DatasetPlan>& datasets, const Manifest& manifest) {
@@ -176,7 +179,7 @@ Plan make_plan(Session& session, const Filter& filter, bool reload, bool erases)
   };
   apply_filter(found.datasets, filter, reload);
   std::erase_if(found.datasets, [&](const DatasetPlan& plan) {
-    return is_another_shards(plan) && !may_have_companion(plan, session.registry());
+    return is_another_shards(plan) && !may_have_companion(plan);
   });
   for (const auto& [source, listing] : found.listings) {
     for (DatasetPlan& plan : found.datasets) {

@@ -1,43 +1,9 @@
 #include "core/plan/rules.hpp"
 
-#include "core/manifest/manifest_schema.hpp"
-#include "core/manifest/schema_check.hpp"
+#include "core/manifest/plugin_defaults.hpp"
 #include "core/support/names.hpp"
 
 namespace weir::core {
-namespace {
-
-bool any_rule_matches(const Json& rules, const Dataset& dataset) {
-  return std::ranges::any_of(
-      rules, [&](const Json& rule) { return rule_matches(rule.get_ref<const std::string&>(), dataset); });
-}
-
-bool is_change_or_control_table(const Dataset& dataset) {
-  const std::string name = lower_case(dataset.name);
-  return name.ends_with("__ct") || name.starts_with("_weir_") || name.starts_with("attrep_") ||
-         name.starts_with("_sdc_");
-}
-
-void overlay(Json& settings, const Json& given) {
-  for (const auto& [name, value] : given.items()) {
-    if (name == "transform") {
-      settings[name].insert(settings[name].end(), value.begin(), value.end());
-    } else {
-      settings[name] = value;
-    }
-  }
-}
-
-Json with_rules(Json settings, const Manifest& manifest, const Dataset& dataset) {
-  settings["transform"] = Json::array();
-  overlay(settings, manifest.defaults);
-  for (const auto& rule : manifest.datasets) {
-    if (rule_matches(rule.pattern, dataset)) overlay(settings, rule.settings);
-  }
-  return settings;
-}
-
-}  // namespace
 
 bool rule_matches(const std::string& rule, const Dataset& dataset) {
   if (matches(rule, dataset.schema_name + "." + dataset.name)) return true;
@@ -52,62 +18,46 @@ bool is_listed(const Manifest& manifest, const Dataset& dataset) {
 
 bool is_selected(const Manifest& manifest, const Dataset& dataset) {
   if (is_listed(manifest, dataset)) return true;
-  const bool wildcards_apply = !is_change_or_control_table(dataset);
+  const bool wildcards_apply =
+      std::ranges::none_of(plugin_defaults::internal_tables,
+                           [&](const char* pattern) { return matches(pattern, lower_case(dataset.name)); });
   const auto includes = [&](const std::string& rule) {
     return (wildcards_apply || !is_pattern(rule)) && rule_matches(rule, dataset);
   };
-  if (manifest.select.is_null()) {
+  if (!manifest.select) {
     return manifest.datasets.empty()
                ? wildcards_apply
                : std::ranges::any_of(manifest.datasets, includes, &DatasetRule::pattern);
   }
-  return std::ranges::any_of(text_list(manifest.select, "include"), includes) &&
-         !any_rule_matches(manifest.select.at("exclude"), dataset);
+  const auto excludes = [&](const std::string& rule) { return rule_matches(rule, dataset); };
+  return std::ranges::any_of(manifest.select->include, includes) &&
+         std::ranges::none_of(manifest.select->exclude, excludes);
 }
 
-Json settings_for(const Manifest& manifest, const Dataset& dataset) {
-  return with_rules(defaults_of(dataset_schema()), manifest, dataset);
+DatasetSettings settings_for(const Manifest& manifest, const Dataset& dataset) {
+  DatasetSettings settings = manifest.defaults;
+  for (const DatasetRule& rule : manifest.datasets) {
+    if (rule_matches(rule.pattern, dataset)) rule.apply_to(settings);
+  }
+  if (settings.detect && settings.detect->options.contains(plugin_defaults::find_deletes_option))
+    settings.asks_for_deletes = true;
+  return settings;
 }
 
-bool asks_for_deletes(const Manifest& manifest, const Dataset& dataset) {
-  const Json given = with_rules(Json::object(), manifest, dataset);
-  return given.contains("deletes") || given.contains(Json::json_pointer("/detect/options/find_deletes"));
-}
-
-std::string plugin_options(const Json& settings, const char* side, const Component& component) {
-  return (settings.contains(side) ? settings.at(side).at(component.name)
-                                  : defaults_of(component.dataset_options_schema))
-      .dump();
-}
-
-bool keeps_column(const Json& settings, const Column& column) {
+bool keeps_column(const DatasetSettings& settings, const Column& column) {
   if (column.name.starts_with(WEIR_COLUMN_UNCHANGED_PREFIX)) {
     return keeps_column(settings,
                         {column.name.substr(std::strlen(WEIR_COLUMN_UNCHANGED_PREFIX)), column.type});
   }
-  const auto any_matches = [&](const char* list) {
-    return std::ranges::any_of(settings.at("columns").at(list), [&](const Json& pattern) {
-      return matches(pattern.get_ref<const std::string&>(), column.name);
-    });
-  };
+  const auto& [include, exclude] = settings.columns;
+  const auto names_it = [&](const std::string& pattern) { return matches(pattern, column.name); };
   // A source's own _weir_ columns stay unless they are excluded by name.
-  if (column.name.starts_with("_weir_")) {
-    const Json& excluded = settings.at("columns").at("exclude");
-    return std::ranges::none_of(excluded, [&](const Json& pattern) {
-      const auto& text = pattern.get_ref<const std::string&>();
-      return text.starts_with("_weir_") && matches(text, column.name);
-    });
-  }
-  const Json& included = settings.at("columns").at("include");
-  if (column.metadata.contains(WEIR_META_OPTIONAL) &&
-      std::ranges::find(included, Json(column.name)) == included.end())
+  if (column.name.starts_with("_weir_"))
+    return std::ranges::none_of(exclude,
+                                [&](const auto& one) { return one.starts_with("_weir_") && names_it(one); });
+  if (column.metadata.contains(WEIR_META_OPTIONAL) && std::ranges::count(include, column.name) == 0)
     return false;
-  return any_matches("include") && !any_matches("exclude");
-}
-
-size_t priority_rank(const Json& settings) {
-  const Json& order = dataset_schema().at("properties").at("priority").at("enum");
-  return static_cast<size_t>(std::ranges::find(order, settings.at("priority")) - order.begin());
+  return std::ranges::any_of(include, names_it) && std::ranges::none_of(exclude, names_it);
 }
 
 }  // namespace weir::core

@@ -15,14 +15,7 @@ bool is_listed(const Manifest& manifest, const Dataset& dataset);
 bool is_selected(const Manifest& manifest, const Dataset& dataset);
 
 // Every setting, from the built-in defaults, `defaults`, and each match in `datasets`.
-Json settings_for(const Manifest& manifest, const Dataset& dataset);
-// Whether the manifest itself says what to do about the dataset's deleted rows.
-bool asks_for_deletes(const Manifest& manifest, const Dataset& dataset);
-// The per-dataset options of the source or the target (`side`), with defaults.
-std::string plugin_options(const Json& settings, const char* side, const Component& component);
-// By the `columns` setting.
-bool keeps_column(const Json& settings, const Column& column);
-// 0 for the highest.
-size_t priority_rank(const Json& settings);
+DatasetSettings settings_for(const Manifest& manifest, const Dataset& dataset);
+bool keeps_column(const DatasetSettings& settings, const Column& column);
 
 }  // namespace weir::core

@@ -29,8 +29,8 @@ Session::Session(Manifest manifest, Registry& registry, const Cancellation& stop
       access_(access),
       stop_(stop),
       cancellation_(&stop),
-      environment_(manifest_.limits.memory_bytes, manifest_.debugs("keep_temporary"),
-                   manifest_.debugs("log_statements")),
+      environment_(manifest_.limits.memory_bytes, manifest_.debug.keep_temporary,
+                   manifest_.debug.log_statements),
       on_stop_(stop.token(),
                [this] {
                  environment_.watchdog.give_up_after(std::chrono::seconds(10), [](const std::string& cause) {
@@ -56,8 +56,8 @@ OpenRequest Session::open_request(int32_t kind) const {
   OpenRequest request{.pipeline = manifest_.name, .folder = manifest_.folder.string()};
   if (access_ == Access::read) request.flags = WEIR_OPEN_READ_ONLY;
   if (kind == WEIR_TARGET) {
-    request.database = manifest_.naming.value("database", "");
-    request.control_schema = manifest_.naming.value("control_schema", "");
+    request.database = manifest_.naming.database;
+    request.control_schema = manifest_.naming.control_schema.value_or("");
   }
   return request;
 }

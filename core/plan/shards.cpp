@@ -48,7 +48,7 @@ std::set<Table> tables_of_shard(const std::vector<DatasetPlan>& datasets, Shard 
   for (const DatasetPlan& plan : datasets) {
     const std::string own = name_of(plan.main.table);
     if (!plan.dataset.group.empty()) sets.unite(own, "group " + plan.dataset.group);
-    for (const auto& role : lookup_tables(plan, session.registry())) {
+    for (const auto& role : lookup_tables(plan)) {
       const std::string other = name_of(naming.table_for(role, plan.main.table));
       if (written.contains(other)) sets.unite(own, other);
     }

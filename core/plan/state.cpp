@@ -134,6 +134,7 @@ DatasetState parse_state(const Scope& scope) try {
     document.at("counted").at("at").get_to(state.counted_at);
     document.at("counted").at("agrees").get_to(state.countable);
   }
+  // Release 1.0 did not store it, and its watermarks kept their checkpoints under this name.
   state.may_be_archive =
       document.value("may_be_archive", state.checkpoints.contains("detector watermark") && state.loaded);
   document.at("run").get_to(state.run);

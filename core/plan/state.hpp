@@ -8,6 +8,8 @@ namespace weir::core {
 
 inline constexpr int state_format = 1;
 inline constexpr const char* main_role = "%";
+// The last stage's checkpoint is stored under this, whichever plugin that is.
+inline constexpr const char* last_stage_id = "apply";
 
 struct OwnedTable {
   std::string role;  // As in events: "%", "%__history".

@@ -23,8 +23,7 @@ nlohmann::json without_credentials(const Json& options) {
 std::string id_by_place(const Manifest& manifest) {
   const nlohmann::json place{manifest.target.component->name, without_credentials(manifest.target.options),
                              std::filesystem::weakly_canonical(manifest.folder / ".").string(),
-                             manifest.naming.value("database", ""),
-                             manifest.naming.value("control_schema", "")};
+                             manifest.naming.database, manifest.naming.control_schema.value_or("")};
   return stable_hash(place.dump(-1, ' ', false, Json::error_handler_t::replace)).substr(0, 8);
 }
 

@@ -2,7 +2,8 @@
 
 #include <format>
 
-#include "core/engine/job.hpp"
+#include "core/engine/stages.hpp"
+#include "core/manifest/plugin_defaults.hpp"
 #include "core/report/text_table.hpp"
 #include "core/support/secrets.hpp"
 
@@ -40,14 +41,19 @@ Json dataset_to_json(const Manifest& manifest, const DatasetResult& result) {
   }
   Json stages = Json::array({plan.source->plugin.component->name});
   for (const StageSpec& stage : stages_of(plan)) stages.push_back(stage.plugin.component->name);
-  stages.push_back("apply");
+  stages.push_back(plugin_defaults::last_stage);
   stages.push_back(manifest.target.component->name);
   entry["stages"] = stages;
   entry["detect"] = plan.detect();
   if (plan.detector)
     entry["detector_options"] = Json::parse(masked(plan.detector->options.dump()), nullptr, false);
-  for (const char* setting : {"write", "key", "history", "store_changes", "deletes", "priority"})
-    entry[setting] = plan.settings.at(setting);
+  const DatasetSettings& settings = plan.settings;
+  entry.update({{"write", *settings.write},
+                {"key", *settings.key},
+                {"history", settings.history},
+                {"store_changes", settings.store_changes},
+                {"deletes", settings.deletes},
+                {"priority", settings.priority}});
   if (!plan.dataset.note.empty() && (plan.dataset.flags & WEIR_DATASET_STALE) == 0)
     entry["note"] = plan.dataset.note;
   if (plan.is_renamed) entry["renamed_to"] = plan.dataset.full_name();

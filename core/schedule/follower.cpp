@@ -7,7 +7,7 @@ namespace weir::core {
 // The manifest stays as it was, but a secret in a file may have been rotated.
 std::unique_ptr<Session> Follower::open_session(Registry& registry, const Cancellation& stop) {
   try {
-    if (started_) manifest_ = parse_manifest(file_, text_, registry);
+    if (started_) manifest_ = load_manifest(file_, registry, text_);
   } catch (const Refusal& refusal) {
     log(WEIR_LOG_WARNING, manifest_.name + ": going on with the values that it last read: " + refusal.what());
   }

@@ -106,8 +106,10 @@ std::vector<Option> watermark_options() {
           Option::text("from", "The column that says when a change took effect"),
           Option::text("soft_delete", "An expression that is true for a row that stands for a delete"),
           Option::text("before_image", "An expression that is true for a row to skip"),
-          Option::choice("preset", "The options for tables that Qlik Replicate or Stitch loads",
-                         {"replicate", "stitch"})};
+          Option("preset", "The options for tables that Qlik Replicate or Stitch loads",
+                 R"({"type": "string", "enum": ["replicate", "stitch"], "suggest": [
+            {"value": "replicate", "table": "%__ct", "reason": "It has a change table, as Qlik Replicate writes them."},
+            {"value": "stitch", "column": "_sdc_batched_at", "reason": "Stitch loads it."}]})")};
 }
 
 void validate_options(const Json& options) {

@@ -23,7 +23,7 @@ TEST_CASE("% matches as a shell's * does, and nothing else is special") {
 }
 
 TEST_CASE("long names stay distinct, and are cut between characters") {
-  const Naming naming({{"case", "keep"}}, {"public", WEIR_NAMES_LOWER_CASE, 63}, "p");
+  const Naming naming({}, {"public", WEIR_NAMES_LOWER_CASE, 63}, "p");
   for (const std::string letter : {"W", "ก"}) {
     std::string stem;
     for (int i = 0; i < 63; ++i) stem += letter;
@@ -36,7 +36,7 @@ TEST_CASE("long names stay distinct, and are cut between characters") {
 }
 
 TEST_CASE("snake case splits words and keeps other scripts") {
-  const Naming naming({{"case", "snake"}}, {}, "p");
+  const Naming naming({.letter_case = LetterCase::snake}, {}, "p");
   CHECK(naming.wanted_column("HTTPStatus code") == "http_status_code");
   CHECK(naming.wanted_column("InvoiceLine2Id") == "invoice_line2_id");
   CHECK(naming.wanted_column("header__ก") == "header__ก");

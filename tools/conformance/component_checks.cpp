@@ -19,8 +19,8 @@ void exercise(Subject& subject, const BatchVisitor& visit, const core::Cancellat
 
 void check_schema(const Json& schema, const std::string& path) {
   static const std::set<std::string> keywords{
-      "type",    "properties", "required", "additionalProperties", "items",  "anyOf", "enum",
-      "minimum", "maximum",    "default",  "description",          "format", "secret"};
+      "type",    "properties", "required", "additionalProperties", "items",  "anyOf",  "enum",
+      "minimum", "maximum",    "default",  "description",          "format", "secret", "suggest"};
   require(schema.is_object(), path + " is not a JSON object");
   for (const auto& keyword : schema.items())
     require(keywords.contains(keyword.key()),

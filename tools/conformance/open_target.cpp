@@ -4,8 +4,7 @@ namespace weir::conformance {
 
 OpenTarget::OpenTarget(Subject& subject, const std::string& as_pipeline)
     : subject_(subject), target_(subject.open<core::TargetHandle>(as_pipeline)) {
-  schema_ =
-      core::Naming({{"prefix", ""}, {"case", "keep"}}, target_->info(), subject.pipeline()).schema_for("");
+  schema_ = core::Naming({}, target_->info(), subject.pipeline()).schema_for("");
   target_->set_up({schema_});
 }
 

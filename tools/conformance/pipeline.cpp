@@ -4,6 +4,7 @@
 #include <weir/source.hpp>
 
 #include "core/engine/runner.hpp"
+#include "core/manifest/plugin_defaults.hpp"
 
 namespace weir::conformance {
 namespace {
@@ -61,7 +62,8 @@ Pipeline::Pipeline(Subject& subject, const Json& settings, Json target) : subjec
   static int made = 0;
   if (made == 0) subject.registry().add(detail::describe_plugin<ScriptedSource>("1"));
   name_ = subject.pipeline() + "_" + std::to_string(++made);
-  if (target.is_null()) target = {{"plugin", "duckdb"}, {"path", name_ + ".duckdb"}};
+  if (target.is_null())
+    target = {{"plugin", core::plugin_defaults::reference_target}, {"path", name_ + ".duckdb"}};
   std::ofstream(name_ + ".json") << Json{{"weir", 1},
                                          {"name", name_},
                                          {"source", {{"plugin", scripted_source}}},

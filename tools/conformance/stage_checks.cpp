@@ -1,5 +1,6 @@
 // Checks of detectors and transforms.
 #include "core/engine/job.hpp"
+#include "core/manifest/plugin_defaults.hpp"
 #include "core/plan/planner.hpp"
 #include "tools/conformance/check.hpp"
 #include "tools/conformance/workload.hpp"
@@ -8,7 +9,9 @@ namespace weir::conformance {
 namespace {
 
 // A transform of this name ends every pipeline by itself.
-bool is_last_stage(const Subject& subject) { return subject.component().name == "apply"; }
+bool is_last_stage(const Subject& subject) {
+  return subject.component().name == core::plugin_defaults::last_stage;
+}
 
 Pipeline pipeline_with(Subject& subject, const char* on_bad_row = "reject") {
   Json settings{{"on_bad_row", on_bad_row}};
@@ -27,10 +30,10 @@ std::vector<Event> events_of(Subject& subject, const core::Cancellation& cancell
   const core::DatasetPlan plan = core::make_plan(*session, {}).datasets.at(0);
   if (plan.error) throw Error(*plan.error);
   auto stages = core::stages_of(plan);
-  if (is_last_stage(subject)) stages.push_back({"apply", subject.use()});
+  if (is_last_stage(subject)) stages.push_back({core::last_stage_id, subject.use()});
   core::DatasetTables tables(*session, plan, session->connections().target(), {});
   core::Flow flow(*session, {"check", core::stage_settings(*session, plan, {.now = now_micros()}).dump(),
-                             stages, text_list(plan.settings, "key"), &tables});
+                             stages, plan.settings.key, &tables});
   core::ReadTotals totals;
   core::Reader reader(plan, session->connections().source(*plan.source), flow, {}, totals);
   std::vector<Event> events;

@@ -1,6 +1,7 @@
 // Checks of what a target stores.
 #include <format>
 
+#include "core/manifest/plugin_defaults.hpp"
 #include "tools/conformance/check.hpp"
 #include "tools/conformance/open_target.hpp"
 #include "tools/conformance/workload.hpp"
@@ -186,10 +187,12 @@ void check_history(Subject& subject) {
       component.can(WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE) && component.extension<WeirScan>(WEIR_SCAN),
       "it cannot upsert, delete and scan");
   const std::string remedy = "; look at upserts, deletes and scans by a key of several columns";
-  for (const char* scenario :
-       {R"({"history": true, "store_changes": true})",
-        R"({"history": {"resolution": "day"}, "deletes": "soft"})", R"({"history": {"from": "updated_at"}})",
-        R"({"history": true, "detect": "compare"})"}) {
+  namespace defaults = core::plugin_defaults;
+  const std::vector<std::string> scenarios{
+      R"({"history": true, "store_changes": true})",
+      R"({"history": {"resolution": "day"}, "deletes": "soft"})", R"({"history": {"from": "updated_at"}})",
+      std::format(R"({{"history": true, "detect": "{}"}})", defaults::detector)};
+  for (const std::string& scenario : scenarios) {
     Json settings = Json::parse(scenario);
     Pipeline reference(subject, settings);
     settings["target"] = subject.setting("dataset_options");
@@ -207,7 +210,7 @@ void check_history(Subject& subject) {
     }
     auto found = tested.tables();
     auto expected = reference.tables();
-    for (const char* role : {"%", "%__history", "%__ct"})
+    for (const char* role : {core::main_role, defaults::history_table, defaults::change_table})
       require_same(found[role], expected[role],
                    std::format("with {} the table {} is wrong{}", scenario, role, remedy));
   }

@@ -43,7 +43,7 @@ class SingleFile {
 };
 
 core::Manifest manifest_of(const Json& settings, Invocation& invocation) {
-  return core::parse_manifest("copy", settings.dump(), invocation.registry());
+  return core::load_manifest("copy", invocation.registry(), settings.dump());
 }
 
 // By name, so that what an earlier copy brought is no concern of this one.

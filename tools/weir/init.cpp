@@ -63,7 +63,7 @@ class Wizard {
     return trimmed(line).empty() ? usual : std::string(trimmed(line));
   }
 
-  core::Manifest manifest() { return core::parse_manifest(file_, settings_.dump(), invocation_.registry()); }
+  core::Manifest manifest() { return core::load_manifest(file_, invocation_.registry(), settings_.dump()); }
 
   Json end_at(const std::string& side, const std::string& question, const std::string& usual) const {
     Json end = endpoint_at(answer(side, question, usual), side, invocation_);
@@ -116,7 +116,8 @@ class Wizard {
         throw Error(error.status(),
                     plan.name + ": " + error.what() + "; mend that, or leave it out with --dataset");
       }
-      suggestions_.push_back(suggest_for(plan.dataset, found_.listings.at(plan.source), merges_));
+      suggestions_.push_back(
+          suggest_for(plan.dataset, found_.listings.at(plan.source), merges_, invocation_.registry()));
       if (!tables.insert(plan.dataset.name).second) settings_["naming"]["schema"] = "${SOURCE_SCHEMA}";
     }
   }
@@ -171,14 +172,10 @@ class Wizard {
     core::TextTable table({"dataset", "detect", ""});
     Json datasets = Json::array();
     for (size_t i = 0; i < suggestions_.size(); ++i) {
-      const auto& [settings, reason] = suggestions_[i];
+      const auto& [settings, reason, summary] = suggestions_[i];
       const std::string& name = found_.datasets[i].name;
       text += "  # " + reason + "\n  " + yaml_of(name) + ": " + literally(yaml_of(settings)) + "\n";
-      const Json detect = settings.value("detect", Json("source"));
-      table.add({name,
-                 detect.is_object() ? "watermark " + detect.value("column", detect.value("preset", ""))
-                                    : detect.get<std::string>(),
-                 reason});
+      table.add({name, summary, reason});
       datasets.push_back({{"name", name}, {"settings", settings}});
     }
     if (!(std::ofstream(file_) << text << std::flush)) throw config_error("cannot write " + file_.string());

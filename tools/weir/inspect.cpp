@@ -16,10 +16,10 @@ Json stages_named_in(const core::Manifest& manifest) {
     sources.push_back({{"name", source.name}, {"plugin", source.plugin.component->name}});
   std::set<std::string> detectors;
   std::set<std::string> transforms;
-  const auto add = [&](const Json& settings) {
-    if (settings.contains("detect")) detectors.insert(settings.at("detect").value("plugin", ""));
-    for (const Json& step : settings.value("transform", Json::array()))
-      transforms.insert(step.value("plugin", ""));
+  const auto add = [&](const core::DatasetSettings& settings) {
+    if (settings.detect)
+      detectors.insert(settings.named_detector() != nullptr ? settings.named_detector()->name : "reload");
+    for (const auto& step : settings.transforms) transforms.insert(step.component->name);
   };
   add(manifest.defaults);
   for (const auto& rule : manifest.datasets) add(rule.settings);
@@ -126,7 +126,7 @@ Json describe(core::Session& session, core::DatasetPlan& plan) {
   if (!plan.selection.query.empty()) entry["kind"] = "query";
   entry["incremental"] = (dataset.flags & WEIR_DATASET_FEED) != 0;
   if (!dataset.note.empty()) entry["note"] = dataset.note;
-  entry["key"] = plan.settings.value("key", dataset.columns.key().names());
+  entry["key"] = plan.settings.key.value_or(dataset.columns.key().names());
   entry["columns"] = Json::array();
   for (const Column& column : dataset.columns.data()) {
     entry["columns"].push_back({{"name", column.name},

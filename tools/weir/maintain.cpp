@@ -15,11 +15,11 @@ std::map<Table, std::vector<std::string>> tables_to_tidy(core::Session& session,
   std::map<Table, std::vector<std::string>> tables;
   for (const auto& [scope, state] : session.states()) {
     if (!filter.has(session.manifest(), state)) continue;
-    const Json settings = core::settings_for(manifest, core::known_as(manifest, state));
+    const auto settings = core::settings_for(manifest, core::known_as(manifest, state));
     for (core::OwnedTable owned : state.tables) {
-      if (!owned.role.empty())
-        owned.table.options = core::plugin_options(settings, "target", *manifest.target.component);
-      tables[owned.table] = settings.at("indexes") == "deferred" ? owned.key : std::vector<std::string>();
+      if (!owned.role.empty()) owned.table.options = settings.target.of(*manifest.target.component);
+      tables[owned.table] =
+          settings.indexes == core::Indexes::deferred ? owned.key : std::vector<std::string>();
     }
   }
   if (!filter.datasets.empty() && tables.empty())

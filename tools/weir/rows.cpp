@@ -1,6 +1,7 @@
 // preview and profile: flows that end on the screen.
 
 #include "core/engine/job.hpp"
+#include "core/manifest/plugin_defaults.hpp"
 #include "core/plan/planner.hpp"
 #include "core/report/text_table.hpp"
 #include "core/support/log.hpp"
@@ -79,7 +80,6 @@ void show_source(core::Session& session, core::DatasetPlan& plan, RowPrinter& pr
   session.with_source(*plan.source,
                       [&](core::SourceHandle& source) { core::describe_dataset(plan, source, ""); });
   plan.selection.flags |= WEIR_SELECTION_WHOLE;
-  plan.transforms = core::transforms_of(plan.settings, session.registry());
   const std::string label = session.manifest().name + ": " + plan.label();
   core::Flow flow(session, {label, core::stage_settings(session, plan, {.now = now_micros()}).dump(),
                             core::stages_of(plan)});
@@ -141,7 +141,8 @@ core::DatasetState loaded_dataset(core::Session& session, const std::string& nam
 
 // The newest load has a view of its own.
 Table table_to_profile(const core::DatasetState& state, bool all) {
-  const auto latest = std::ranges::find(state.tables, "%__latest", &core::OwnedTable::role);
+  const auto latest =
+      std::ranges::find(state.tables, core::plugin_defaults::latest_view, &core::OwnedTable::role);
   return latest != state.tables.end() && !all ? latest->table : state.main_table()->table;
 }
 
@@ -151,8 +152,8 @@ int profile(Invocation& invocation) {
   if (state.main_table() == nullptr) throw config_error(state.dataset + " has no table");
   const Table table = table_to_profile(state, invocation.has("all"));
   const std::string label = session->manifest().name + ": " + state.dataset;
-  const core::PluginUse profiler{&session->registry().find(WEIR_TRANSFORM, "profile")};
-  core::Flow flow(*session, {label, "{}", {{"profile", profiler}}});
+  const core::PluginUse profiler{&session->registry().find(WEIR_TRANSFORM, core::plugin_defaults::profiler)};
+  core::Flow flow(*session, {label, "{}", {{profiler.component->name, profiler}}});
   core::TargetHandle& target = session->connections().target();
   const core::Handle::CancelScope scope(target, label, flow.cancellation());
   const auto scan_table = [&] {

@@ -51,7 +51,7 @@ int follow(Invocation& invocation) {
   for (size_t i = 0; i < invocation.operands().size(); ++i) {
     const std::string& file = invocation.operands()[i];
     const std::string text = core::read_manifest_file(file);
-    const auto manifest = core::parse_manifest(file, text, invocation.registry());
+    const auto manifest = core::load_manifest(file, invocation.registry(), text);
     followers.emplace_back(manifest, file, text, invocation.filter(), run_options(invocation, manifest));
   }
   core::log_repeats_rarely();
