@@ -9,6 +9,7 @@ import re
 
 import pytest
 import sqlglot
+import yaml
 
 from tests.support.project import ROOT
 
@@ -33,7 +34,7 @@ IN_POSTGRES = {
 
 
 def settings_of(name):
-    own = json.loads((FOLDER / f"{name}.json").read_text())
+    own = yaml.safe_load((FOLDER / f"{name}.yaml").read_text())
     base = {} if name == "standard" else settings_of(own.pop("extends", "standard"))
     return base | {
         key: base[key] | value if isinstance(base.get(key), dict) else value for key, value in own.items()
@@ -41,7 +42,7 @@ def settings_of(name):
 
 
 def test_each_dialect_is_either_tested_for_real_or_here():
-    assert sorted(file.stem for file in FOLDER.glob("*.json")) == sorted([*TESTED, *UNTESTED])
+    assert sorted(file.stem for file in FOLDER.glob("*.yaml")) == sorted([*TESTED, *UNTESTED])
 
 
 @pytest.mark.parametrize("name", UNTESTED)

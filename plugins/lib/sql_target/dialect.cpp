@@ -1,42 +1,69 @@
 #include "plugins/lib/sql_target/dialect.hpp"
 
+#include <yaml-cpp/yaml.h>
+
 #include <format>
+#include <mutex>
 
 namespace weir::sql {
 namespace {
 
-const Json& built_in() {
-  static const Json dialects = [] {
-    const std::map<std::string, std::string_view> files{
+const std::map<std::string, const char*>& dialect_files() {
+  static const std::map<std::string, const char*> files{
 #include "dialects.inc"
-    };
-    Json parsed;
-    for (const auto& [name, text] : files) parsed[name] = Json::parse(text);
-    return parsed;
-  }();
-  return dialects;
+  };
+  return files;
 }
 
+Json json_of(const YAML::Node& node) {
+  if (node.IsNull()) return nullptr;
+  if (node.IsScalar()) {
+    const Json value = Json::parse(node.Scalar(), nullptr, false);
+    const bool is_quoted = node.Tag() == "!";
+    return !is_quoted && (value.is_number() || value.is_boolean()) ? value : Json(node.Scalar());
+  }
+  Json items = node.IsMap() ? Json::object() : Json::array();
+  for (const auto& item : node) {
+    if (node.IsMap()) items[item.first.Scalar()] = json_of(item.second);
+    if (node.IsSequence()) items.push_back(json_of(item));
+  }
+  return items;
+}
+
+// Parsed on first use, since each takes a millisecond.
+const Json& built_in(std::string_view wanted) {
+  const std::string name(wanted);
+  if (!dialect_files().contains(name))
+    throw config_error("dialect: there is no " + shown(name) + "; use one of " +
+                       join(Dialect::built_in_names()));
+  static std::mutex mutex;
+  static std::map<std::string, Json> parsed;
+  const std::scoped_lock lock(mutex);
+  if (!parsed.contains(name)) parsed[name] = json_of(YAML::Load(dialect_files().at(name)));
+  return parsed.at(name);
+}
+
+// Whether a setting has the form that it has in the standard dialect.
+bool is_like(const Json& value, const Json& standard) {
+  if (standard.is_number()) return value.is_number();
+  if (standard.is_boolean()) return value.is_boolean();
+  // A single value is a range of itself, and null is an empty one.
+  return value.is_object() == standard.is_object() &&
+         std::ranges::all_of(value, [](const Json& one) { return one.is_string(); });
+}
+
+// With all that it inherits.
 Json resolved(const Json& given) {
   if (given.is_string()) {
-    if (!built_in().contains(given.get<std::string>()))
-      throw config_error("dialect: there is no " + shown(given.get<std::string>()) + "; use one of " +
-                         join(Dialect::built_in_names()));
-    const Json& own = built_in().at(given.get<std::string>());
+    const Json& own = built_in(given.get<std::string>());
     return given == "standard" ? own : resolved(own);
   }
   Json settings = resolved(given.value("extends", Json("standard")));
   for (const auto& [name, value] : given.items()) {
     if (name == "extends") continue;
     if (!settings.contains(name)) throw config_error("dialect: there is no setting " + shown(name));
-    const Json& standard = built_in().at("standard").at(name);
-    const bool has_text = !standard.is_object() && !standard.is_boolean() && !standard.is_number();
-    const auto is_text = [](const Json& one) { return one.is_string(); };
-    const bool fits = has_text
-                          ? value.is_null() || value.is_string() ||
-                                (value.is_array() && std::ranges::all_of(value, is_text))
-                          : value.type() == standard.type() || (value.is_number() && standard.is_number());
-    if (!fits || (value.is_object() && !std::ranges::all_of(value, is_text)))
+    const Json& standard = built_in("standard").at(name);
+    if (!is_like(value, standard))
       throw config_error("dialect: " + shown(name) + " is not of the form of " + standard.dump());
     if (value.is_object()) {
       settings[name].update(value);
@@ -106,7 +133,7 @@ Dialect::Dialect(const Json& given) : settings_(resolved(given)) {
 
 std::vector<std::string> Dialect::built_in_names() {
   std::vector<std::string> names;
-  for (const auto& dialect : built_in().items()) names.push_back(dialect.key());
+  for (const auto& file : dialect_files()) names.push_back(file.first);
   return names;
 }
 

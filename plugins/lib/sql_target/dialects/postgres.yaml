@@ -1,0 +1,93 @@
+max_name_bytes: 63
+
+types:
+  decimal: numeric({precision},{scale})
+  json: json
+  uuid: uuid
+  binary: bytea
+  time: time without time zone
+  timestamp: timestamp without time zone
+key_types: {json: text}
+read_as: {jsonb: json}
+refuses: [nul]
+first_year: -4713
+last_year: 5874897
+
+session:
+  SET standard_conforming_strings = on; SET jit = off; SET client_min_messages = warning;
+  SET default_transaction_isolation = 'read committed'
+ddl_commits: false
+
+has_schema: SELECT 1 FROM pg_namespace WHERE nspname = {schema_literal}
+columns:
+  SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute
+  WHERE attrelid = to_regclass({table_literal}) AND attnum > 0 AND NOT attisdropped ORDER BY attnum
+is_view: SELECT 1 FROM pg_class WHERE oid = to_regclass({table_literal}) AND relkind = 'v'
+indexes: SELECT conname FROM pg_constraint WHERE conrelid = to_regclass({table_literal}) AND contype = 'p'
+index_columns:
+  SELECT attname FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
+  WHERE conrelid = to_regclass({table_literal}) AND contype = 'p'
+
+alteration: ALTER TABLE {table} ALTER COLUMN {column} TYPE {type} USING CAST({value} AS {type})
+# A column that a view uses cannot change its type. So this drops the table's views, outermost first, alters
+# the table, and makes them again with their owners, options, comments and grants. It leaves alone a view
+# that has triggers or rules, which then stops the change.
+retype_column:
+  - CREATE OR REPLACE FUNCTION pg_temp.weir_alter(altered regclass, alteration text) RETURNS void
+    LANGUAGE plpgsql AS $body$
+    DECLARE v record; g record; again text[] := ARRAY[]::text[]; own text[]; statement text;
+    BEGIN
+      FOR v IN
+        WITH RECURSIVE users(id, depth) AS
+          (SELECT altered::oid, 0
+           UNION SELECT r.ev_class, depth + 1 FROM users
+           JOIN pg_depend d ON d.refobjid = id
+             AND d.refclassid = 'pg_class'::regclass AND d.classid = 'pg_rewrite'::regclass
+           JOIN pg_rewrite r ON r.oid = d.objid AND r.ev_class <> id)
+        SELECT c.oid, c.oid::regclass::text AS name, pg_get_viewdef(c.oid) AS query,
+          c.reloptions, c.relowner, c.relacl
+        FROM pg_class c JOIN (SELECT id, max(depth) AS depth FROM users GROUP BY id) u ON u.id = c.oid
+        WHERE c.relkind = 'v' AND NOT c.relhastriggers
+          AND (SELECT count(*) FROM pg_rewrite WHERE ev_class = c.oid) = 1
+        ORDER BY u.depth DESC
+      LOOP
+        own := ARRAY[format('CREATE VIEW %s %s AS %s',
+                            v.name, 'WITH (' || array_to_string(v.reloptions, ',') || ')', v.query),
+                     format('ALTER VIEW %s OWNER TO %s', v.name, v.relowner::regrole),
+                     format('COMMENT ON VIEW %s IS %L', v.name, obj_description(v.oid, 'pg_class'))];
+        FOR g IN
+          SELECT '' AS columns, a.* FROM aclexplode(v.relacl) a UNION ALL
+          SELECT format('(%I)', attname), a.* FROM pg_attribute, aclexplode(attacl) a WHERE attrelid = v.oid
+        LOOP
+          own := own || format('GRANT %s %s ON %s TO %s %s', g.privilege_type, g.columns, v.name,
+                               CASE g.grantee WHEN 0 THEN 'PUBLIC' ELSE g.grantee::regrole::text END,
+                               CASE WHEN g.is_grantable THEN 'WITH GRANT OPTION' END);
+        END LOOP;
+        again := own || again;
+        EXECUTE 'DROP VIEW ' || v.name;
+      END LOOP;
+      EXECUTE alteration;
+      FOREACH statement IN ARRAY again LOOP EXECUTE statement; END LOOP;
+    END $body$
+  - SELECT pg_temp.weir_alter({table_literal}, {alteration_literal})
+create_index: ALTER TABLE {table} ADD CONSTRAINT {index} PRIMARY KEY ({columns})
+drop_index: ALTER TABLE {table} DROP CONSTRAINT {index}
+allow_null: ALTER TABLE {table} ALTER COLUMN {column} DROP NOT NULL
+rename_view_column: ALTER VIEW {view} RENAME COLUMN {former} TO {column}
+
+parameter: {default: "CAST(? AS {type})", boolean: "CAST(? AS bigint) <> 0"}
+spells_bc: true
+load: {csv: "COPY {table} FROM {file} (FORMAT csv, HEADER, ENCODING 'UTF8')"}
+stage_loaded: ANALYZE {stage}
+
+delete: DELETE FROM {table} AS t USING {stage} AS s WHERE {same}
+update: UPDATE {table} AS t SET {assignments} FROM {stage} AS s WHERE {same_key} AND ({differs})
+# As text, since 0 equals -0, and json and some types of adopted columns have no equality.
+differs:
+  float: CAST({stored} AS text) IS DISTINCT FROM CAST({value} AS text)
+  double: CAST({stored} AS text) IS DISTINCT FROM CAST({value} AS text)
+  json: CAST({stored} AS text) IS DISTINCT FROM CAST({value} AS text)
+  text: CAST({stored} AS text) IS DISTINCT FROM CAST({value} AS text)
+cast: CAST({value} AS {type})
+from_hex: decode({value}, 'hex')
+sum: SUM({column})

@@ -1,0 +1,112 @@
+# Standard SQL. This file has every setting, and every other dialect gives only those in which it differs.
+# Maps merge, and the rest is replaced. A statement may be a list of statements, or null for none.
+# To add a dialect, add a file to this folder. It has the same form as a `dialect` in a manifest.
+caveat: null
+
+# Names and texts.
+quotes: '""'
+literal: "{text}"
+backslash_escapes: false
+names: exact
+max_name_bytes: 128
+
+# Types, and the values that they cannot hold.
+types:
+  boolean: boolean
+  tinyint: smallint
+  smallint: smallint
+  integer: integer
+  bigint: bigint
+  float: real
+  double: double precision
+  decimal: decimal({precision},{scale})
+  text: text
+  json: text
+  uuid: text
+  binary: varbinary
+  date: date
+  time: time
+  timestamp: timestamp
+  timestamptz: timestamp with time zone
+key_types: {}
+read_as:
+  numeric: decimal
+  int: integer
+  timestamp without time zone: timestamp
+  time without time zone: time
+types_are_text: false
+refuses: []
+first_year: -5877641
+last_year: 5881580
+
+# Sessions and transactions. `begin` and `ddl_commits` choose one of the protocols in commit_protocol.cpp.
+session: null
+use_database: null
+default_schema: SELECT CURRENT_SCHEMA
+begin: START TRANSACTION
+commit: COMMIT
+ddl_commits: true
+
+# Queries of the catalog.
+has_schema: SELECT 1 FROM information_schema.schemata WHERE schema_name = {schema_literal}
+columns:
+  SELECT column_name,
+    CASE WHEN LOWER(data_type) IN ('decimal', 'numeric', 'number')
+           THEN data_type || '(' || numeric_precision || ',' || numeric_scale || ')'
+         WHEN character_maximum_length > 0 THEN data_type || '(' || character_maximum_length || ')'
+         ELSE data_type END
+  FROM information_schema.columns
+  WHERE table_schema = {schema_literal} AND table_name = {name_literal} ORDER BY ordinal_position
+is_view:
+  SELECT 1 FROM information_schema.views WHERE table_schema = {schema_literal} AND table_name = {name_literal}
+indexes: null
+index_columns: null
+
+# DDL.
+create_schema: CREATE SCHEMA {schema}
+create_table: CREATE TABLE {table} ({definitions})
+add_column: ALTER TABLE {table} ADD COLUMN {column} {type}
+rename_column: ALTER TABLE {table} RENAME COLUMN {former} TO {column}
+alteration: ALTER TABLE {table} ALTER COLUMN {column} SET DATA TYPE {type}
+retype_column: "{alteration}"
+create_index: null
+drop_index: null
+allow_null: null
+create_view:
+  CREATE OR REPLACE VIEW {view} AS SELECT * FROM {table} WHERE {column} = (SELECT MAX({column}) FROM {table})
+rename_view_column: null
+drop_table: DROP TABLE {table}
+drop_view: DROP VIEW {table}
+
+# How rows reach a staging table.
+stage_name: '"{name}"'
+create_stage: CREATE TEMPORARY TABLE {stage} ({definitions})
+parameter: {default: "?"}
+takes_offsets: true
+spells_bc: false
+arrays_take_lengths: true
+before_batch: null
+after_batch: null
+load: {}
+stage_loaded: null
+drop_stage: DROP TABLE {stage}
+
+# The writes, from the staging table s to the table t.
+clear: DELETE FROM {table}
+delete: MERGE INTO {table} AS t USING (SELECT DISTINCT * FROM {stage}) AS s ON {same} WHEN MATCHED THEN DELETE
+update:
+  MERGE INTO {table} AS t USING {stage} AS s ON {same_key}
+  WHEN MATCHED AND ({differs}) THEN UPDATE SET {assignments}
+insert_new:
+  INSERT INTO {table} ({columns}) SELECT {values} FROM {stage} AS s
+  WHERE NOT EXISTS (SELECT 1 FROM {table} AS t WHERE {same_key})
+append: INSERT INTO {table} ({columns}) SELECT {values} FROM {stage} AS s
+
+# Expressions.
+matched: EXISTS (SELECT 1 FROM {stage} AS s WHERE {same})
+equals: {default: "{stored} = {value}"}
+differs: {default: "{stored} IS DISTINCT FROM {value}"}
+assignment: "{column} = {value}"
+cast: "{value}"
+from_hex: null
+sum: SUM(CAST({column} AS DECIMAL(38, 0)))
