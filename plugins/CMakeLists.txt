@@ -42,7 +42,7 @@ endforeach()
 
 weir_plugin(apply USES limits columns scratch)
 weir_plugin(compare USES columns scratch)
-weir_plugin(duckdb USES scratch sql_client)
+weir_plugin(duckdb USES columns scratch sql_client)
 weir_plugin(files USES columns store formats data_files ledger commit_log LINKS Arrow::arrow_shared)
 weir_plugin(iceberg USES limits columns scratch http store formats data_files commit_log iceberg sql_client
   LINKS Arrow::arrow_shared PkgConfig::libpq PkgConfig::sqlite)

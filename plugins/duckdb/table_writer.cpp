@@ -3,6 +3,8 @@
 #include <format>
 #include <utility>
 
+#include "plugins/lib/columns/column_changes.hpp"
+
 namespace weir::duckdb {
 
 using duck::name;
@@ -44,19 +46,19 @@ void TableWriter::prepare(const Schema& columns, uint32_t flags) {
 
 void TableWriter::alter(const Schema& stored, const Schema& columns, uint32_t flags) {
   std::vector<std::string> changes;
-  for (size_t i = 0; i < columns.size(); ++i) {
-    const Column& column = columns[i];
-    const std::string type = duck::stored_type(column.type);
-    if (i >= stored.size()) {
-      changes.push_back(std::format("ADD COLUMN {} {}", name(column.name), type));
+  for (const ColumnChange& change : compare_columns(stored, columns, MatchBy::place)) {
+    const std::string column = name(change.wanted.name);
+    const std::string type = duck::stored_type(change.wanted.type);
+    if (change.is_added()) {
+      changes.push_back(std::format("ADD COLUMN {} {}", column, type));
       continue;
     }
-    if (stored[i].name != column.name)
-      changes.push_back(std::format("RENAME COLUMN {} TO {}", name(stored[i].name), name(column.name)));
+    if (change.is_renamed())
+      changes.push_back(std::format("RENAME COLUMN {} TO {}", name(change.stored->name), column));
     // These two are described as timestamps, but would round one.
-    const std::string native = stored[i].meta(WEIR_META_NATIVE);
-    if (stored[i].type != column.type || native == "TIMESTAMP_S" || native == "TIMESTAMP_MS") {
-      changes.push_back(std::format("ALTER COLUMN {} TYPE {}{}", name(column.name), type,
+    const std::string native = change.stored->meta(WEIR_META_NATIVE);
+    if (change.is_retyped() || native == "TIMESTAMP_S" || native == "TIMESTAMP_MS") {
+      changes.push_back(std::format("ALTER COLUMN {} TYPE {}{}", column, type,
                                     (flags & WEIR_TABLE_CLEARED) != 0 ? " USING NULL" : ""));
     }
   }

@@ -19,7 +19,7 @@ Draft::Draft(Lake& lake, Table name, std::optional<Metadata> base)
 }
 
 void Draft::create(const Table& table, const Schema& columns) {
-  const Schema numbered = with_ids(columns, {}, {}, 0);
+  const Schema numbered = with_ids(columns, {}, 0);
   Json fields = Json::array();
   std::ranges::transform(numbered, std::back_inserter(fields), field_of);
   const Json spec =
@@ -68,7 +68,7 @@ void Draft::prepare(const Table& table, const Schema& columns) {
   finish_files();
   if (!base_) create(table, columns);
   is_first_ = is_unclaimed(*base_, lake_.context.pipeline());
-  columns_ = with_ids(columns, columns_, base_->columns(), base_->json().at("last-column-id"));
+  columns_ = with_ids(columns, columns_, base_->json().at("last-column-id"));
   choose_partitioning(table);
   mode_ = parse_object(table.options).value("mode", mode_);
   is_prepared_ = true;

@@ -1,18 +1,11 @@
 #include "plugins/iceberg/evolution.hpp"
 
 #include "plugins/iceberg/data_reader.hpp"
+#include "plugins/lib/columns/column_changes.hpp"
 #include "plugins/lib/iceberg/types.hpp"
 
 namespace weir::iceberg {
 namespace {
-
-const Column* find_before(const Column& wanted, const Schema& before, const Schema& stored) {
-  const std::string former = wanted.meta(WEIR_META_RENAMED_FROM);
-  if (before.has(wanted.name)) return &before.named(wanted.name);
-  if (before.has(former)) return &before.named(former);
-  // It was renamed once already in this transaction.
-  return stored.has(former) ? find_by_id(before, id_of(stored.named(former))) : nullptr;
-}
 
 Json former_ids(const Column& column) {
   return column.metadata.contains(former_ids_mark) ? Json::parse(column.meta(former_ids_mark))
@@ -31,10 +24,9 @@ bool same_transform(const Json& a, const Json& b) {
 
 }  // namespace
 
-Schema with_ids(const Schema& wanted, const Schema& before, const Schema& stored, int last_id) {
+Schema with_ids(const Schema& wanted, const Schema& before, int last_id) {
   Schema columns;
-  for (const Column& given : wanted) {
-    const Column* known = find_before(given, before, stored);
+  for (const auto& [given, known] : compare_columns(before, wanted, MatchBy::name)) {
     if (known != nullptr && known->metadata.contains(foreign_mark))
       throw config_error("the table's column " + shown(known->name) + " is a " +
                          known->meta(WEIR_META_NATIVE) + ", which Weir cannot write");

@@ -6,8 +6,8 @@
 namespace weir::iceberg {
 
 // Gives `wanted` their field ids. A column keeps the id that it has in `before`, unless Iceberg cannot
-// promote its type: then it gets a new one, and remembers the old. `stored` are the table's own.
-Schema with_ids(const Schema& wanted, const Schema& before, const Schema& stored, int last_id);
+// promote its type: then it gets a new one, and remembers the old.
+Schema with_ids(const Schema& wanted, const Schema& before, int last_id);
 
 // A change set's form of columns with ids, and back.
 Json columns_to_json(const Schema& columns);

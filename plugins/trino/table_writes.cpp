@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "plugins/lib/columns/column_changes.hpp"
 #include "plugins/lib/columns/fit.hpp"
 #include "plugins/lib/iceberg/types.hpp"
 #include "plugins/trino/types.hpp"
@@ -56,29 +57,29 @@ void TableWrites::prepare(const Schema& columns, uint32_t flags) {
     return;
   }
   Cluster& cluster = staging_.cluster();
-  const auto alter = [&](const std::string& change) { cluster.run("ALTER TABLE " + name_ + " " + change); };
+  const auto alter = [&](const std::string& clause) { cluster.run("ALTER TABLE " + name_ + " " + clause); };
   bool needs_rewrite = false;
-  for (size_t i = 0; i < columns.size(); ++i) {
-    const std::string name = identifier(columns[i].name);
-    if (i >= stored.size()) {
-      alter("ADD COLUMN " + name + " " + native_type(columns[i].type));
+  for (const ColumnChange& change : compare_columns(stored, columns, MatchBy::place)) {
+    const auto& [column, was] = change;
+    const std::string name = identifier(column.name);
+    if (change.is_added()) {
+      alter("ADD COLUMN " + name + " " + native_type(column.type));
       continue;
     }
-    if (stored[i].name != columns[i].name) {
-      if (!columns[i].metadata.contains(WEIR_META_RENAMED_FROM))
+    if (change.is_renamed()) {
+      if (!column.metadata.contains(WEIR_META_RENAMED_FROM))
         throw retry_error("the columns of " + name_ + " changed meanwhile");
-      alter("RENAME COLUMN " + identifier(stored[i].name) + " TO " + name);
+      alter("RENAME COLUMN " + identifier(was->name) + " TO " + name);
     }
-    if (!iceberg::promotes(stored[i].type, columns[i].type)) {
-      const Type was = stored[i].type;
-      if (columns[i].type.is_text() && (was.is_float() || was.kind >= Kind::time)) {
-        throw config_error("column " + shown(columns[i].name) +
-                           " has become text, and Trino would spell its stored values another way; drop the "
-                           "table, and it is loaded anew");
-      }
+    if (!change.is_retyped()) continue;
+    if (iceberg::promotes(was->type, column.type)) {
+      alter("ALTER COLUMN " + name + " SET DATA TYPE " + native_type(column.type));
+    } else if (column.type.is_text() && (was->type.is_float() || was->type.kind >= Kind::time)) {
+      throw config_error("column " + shown(column.name) +
+                         " has become text, and Trino would spell its stored values another way; drop the "
+                         "table, and it is loaded anew");
+    } else {
       needs_rewrite = true;
-    } else if (stored[i].type != columns[i].type) {
-      alter("ALTER COLUMN " + name + " SET DATA TYPE " + native_type(columns[i].type));
     }
   }
   if (!needs_rewrite) return;

@@ -2,22 +2,13 @@
 
 #include <format>
 
+#include "plugins/lib/columns/column_changes.hpp"
 #include "plugins/lib/columns/row_hash.hpp"
 
 namespace weir::sql {
 namespace {
 
 std::string native(const Column& column) { return column.meta(WEIR_META_NATIVE); }
-
-// What the column at `place` is stored as: by its name, its former name, or else its place.
-const Column* stored_as(const Schema& stored, const Schema& wanted, size_t place) {
-  for (const std::string& name : {wanted[place].name, wanted[place].meta(WEIR_META_RENAMED_FROM)}) {
-    if (stored.has(name)) return &stored.named(name);
-  }
-  const bool renamed = wanted[place].metadata.contains(WEIR_META_RENAMED_FROM) && place < stored.size() &&
-                       !wanted.has(stored[place].name);
-  return renamed ? &stored[place] : nullptr;
-}
 
 constexpr std::string_view index_prefix = "_weir_key_";
 
@@ -64,19 +55,18 @@ Schema stored_columns(Link& link, const Table& table) {
   return columns;
 }
 
-Schema with_native_types(const Dialect& dialect, const Schema& stored, Schema wanted) {
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    Column& column = wanted[i];
+Schema with_native_types(const Dialect& dialect, const Schema& stored, const Schema& wanted) {
+  Schema columns;
+  for (const auto& [column, was] : compare_columns(stored, wanted, MatchBy::name)) {
     const std::string own = dialect.native_of(column);
-    const Column* was = stored_as(stored, wanted, i);
     // A column that joins the key may need a type that can be indexed.
     const std::string unkeyed = lower_case(dialect.native_of({"", column.type}));
     const bool joins_key =
         was != nullptr && lower_case(own) != unkeyed && lower_case(native(*was)) == unkeyed;
-    column.metadata[WEIR_META_NATIVE] =
+    columns.emplace_back(column).metadata[WEIR_META_NATIVE] =
         was != nullptr && was->type == dialect.type_of(own) && !joins_key ? native(*was) : own;
   }
-  return wanted;
+  return columns;
 }
 
 void create_table(Link& link, const Table& table, const Schema& columns) {
@@ -89,21 +79,20 @@ void create_table(Link& link, const Table& table, const Schema& columns) {
 
 void alter_table(Link& link, const Table& table, const Schema& stored, const Schema& columns) {
   const Dialect& dialect = link.dialect();
-  for (size_t i = 0; i < columns.size(); ++i) {
-    const Column& column = columns[i];
-    const Column* was = stored_as(stored, columns, i);
-    if (was != nullptr && was->name == column.name && native(*was) == native(column)) continue;
+  for (const ColumnChange& change : compare_columns(stored, columns, MatchBy::name)) {
+    const auto& [column, was] = change;
+    if (!change.is_added() && !change.is_renamed() && native(*was) == native(column)) continue;
     Values values = dialect.values_for(table);
     values.insert({{"column", dialect.quoted(column.name)},
                    {"column_literal", dialect.literal(column.name)},
                    {"type", native(column)}});
-    if (was == nullptr) {
+    if (change.is_added()) {
       link.run("add_column", values);
       continue;
     }
     values["former"] = dialect.quoted(was->name);
     values["former_literal"] = dialect.literal(dialect.name_of(table) + "." + dialect.quoted(was->name));
-    if (was->name != column.name) link.run("rename_column", values);
+    if (change.is_renamed()) link.run("rename_column", values);
     if (native(*was) != native(column)) retype(link, table, *was, column, values);
   }
 }

@@ -9,7 +9,7 @@ namespace weir::sql {
 Schema stored_columns(Link& link, const Table& table);
 
 // `wanted`, each with the native type that it will have: the stored one, if that will do.
-Schema with_native_types(const Dialect& dialect, const Schema& stored, Schema wanted);
+Schema with_native_types(const Dialect& dialect, const Schema& stored, const Schema& wanted);
 
 // The columns have their native types. The table's flags are those of `prepare`.
 void create_table(Link& link, const Table& table, const Schema& columns);
