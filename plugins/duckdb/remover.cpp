@@ -40,10 +40,10 @@ void Remover::remove_all() {
   }
 }
 
-// Those of earlier deletes are read in with the table, and so count too.
+// The marks of earlier deletes are loaded with the table, and so count too.
 int64_t Remover::marks_after(const std::string& join) {
   constexpr int64_t rows_per_vector = duck::vector_rows;
-  // Such a column hides where the rows are.
+  // A column named rowid hides DuckDB's own, which tells where the rows are.
   if (file_.count("duckdb_columns() WHERE lower(column_name) = 'rowid' AND " + is_named(table_)) > 0)
     return file_.count(table_.sql());
   return rows_per_vector *

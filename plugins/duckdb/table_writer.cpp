@@ -89,14 +89,14 @@ bool TableWriter::takes_plain_appends(const Schema& columns) {
       });
 }
 
-std::string TableWriter::staged(const char* purpose) const {
+std::string TableWriter::staging_name(const char* purpose) const {
   return std::format("_weir_{}_{}", purpose, number_);
 }
 
-duck::Appender& TableWriter::staging(std::optional<duck::Appender>& appender, const char* purpose,
-                                     const Schema& columns) {
+duck::Appender& TableWriter::staging_table(std::optional<duck::Appender>& appender, const char* purpose,
+                                           const Schema& columns) {
   if (appender) return *appender;
-  const duck::TableName table{.table = staged(purpose)};
+  const duck::TableName table{.table = staging_name(purpose)};
   file_.execute(std::format("CREATE TEMP TABLE {} ({})", table.table,
                             duck::column_definitions(columns, duck::stored_type)));
   return appender.emplace(file_, table, columns);
@@ -107,15 +107,15 @@ void TableWriter::write(int32_t operation, const Schema& columns, const Batch& b
     remover().remove_all();
   } else if (operation == WEIR_WRITE_DELETE) {
     if (deletes_ && deletes_->columns() != columns) apply_deletes();
-    staging(deletes_, "deletes", columns).add(batch);
+    staging_table(deletes_, "deletes", columns).add(batch);
   } else if (operation == WEIR_WRITE_UPSERT) {
-    staging(upserts_, "upserts", columns).add(batch);
+    staging_table(upserts_, "upserts", columns).add(batch);
     for (size_t i = 0; i < columns.size(); ++i) upserted_bytes_[columns[i].name] += batch[i].byte_size();
   } else {
     apply_deletes();
     if (!appends_) direct_ = takes_plain_appends(columns);
     if (!appends_ && direct_) appends_.emplace(file_, table_, columns);
-    staging(appends_, "appends", columns).add(batch);
+    staging_table(appends_, "appends", columns).add(batch);
   }
 }
 
@@ -124,11 +124,11 @@ void TableWriter::apply_deletes() {
   deletes_->finish();
   // The appender checks its work by the table's row count.
   if (appends_) appends_->finish();
-  // The marks are still there when the upserts are compared.
+  // DuckDB's marks of deleted rows still take memory when the upserts are compared, so leave room for both.
   const size_t compared = upserts_ ? std::min(upserted_bytes(upserts_->columns()), most_compared_bytes()) : 0;
   const int64_t joined = deletes_->rows() + (upserts_ ? upserts_->rows() : 0);
-  counts_.deleted += remover(compared).remove("temp." + staged("deletes"), joined, deletes_->columns());
-  file_.execute("DROP TABLE temp." + staged("deletes"));
+  counts_.deleted += remover(compared).remove("temp." + staging_name("deletes"), joined, deletes_->columns());
+  file_.execute("DROP TABLE temp." + staging_name("deletes"));
   deletes_.reset();
 }
 
@@ -143,7 +143,7 @@ void TableWriter::apply_upserts() {
   upserts_->finish();
   const Schema values = upserts_->columns().where([](const Column& column) { return column.key == 0; });
   counts_ += is_worth_comparing(values) ? update_what_changed(values) : rewrite_rows(values);
-  file_.execute("DROP TABLE temp." + staged("upserts"));
+  file_.execute("DROP TABLE temp." + staging_name("upserts"));
   upserts_.reset();
   upserted_bytes_.clear();
 }
@@ -194,7 +194,7 @@ TableWriter::Difference TableWriter::compare(const Schema& values) {
         join(group, "", [](const Column& column) { return "bool_or(" + differs(column) + "), "; });
     const auto found = file_
                            .rows(std::format("SELECT {}{} FROM {} AS stored JOIN temp.{} AS fresh ON {}",
-                                             any_differs, matched, table_.sql(), staged("upserts"),
+                                             any_differs, matched, table_.sql(), staging_name("upserts"),
                                              duck::all_equal(key_, "stored", "fresh")))
                            .at(0);
     for (size_t i = 0; i < group.size(); ++i) {
@@ -208,7 +208,7 @@ TableWriter::Difference TableWriter::compare(const Schema& values) {
 // Each column that an update names is logged and written anew, so it names only those that changed somewhere.
 Counts TableWriter::update_what_changed(const Schema& values) {
   const std::string stored = table_.sql() + " AS stored";
-  const std::string fresh = "temp." + staged("upserts") + " AS fresh";
+  const std::string fresh = "temp." + staging_name("upserts") + " AS fresh";
   const std::string same_key = duck::all_equal(key_, "stored", "fresh");
   const auto [changed, has_new_keys] = compare(values);
   if (is_better_rewritten(changed)) return rewrite_rows(changed);
@@ -231,7 +231,7 @@ Counts TableWriter::update_what_changed(const Schema& values) {
 
 // Its joins hold only keys and hashes. Every row is written, so no value depends on a hash, only the count.
 Counts TableWriter::rewrite_rows(const Schema& values) {
-  const std::string fresh = "temp." + staged("upserts");
+  const std::string fresh = "temp." + staging_name("upserts");
   const std::string same_key = duck::all_equal(key_, "stored", "fresh");
   const auto hashed = [&](const std::string& table) {
     return std::format("(SELECT {}, hash({}) AS _weir_hash FROM {})", duck::name_list(key_),
@@ -253,8 +253,9 @@ void TableWriter::apply_appends() {
   counts_.inserted += appends_->rows();
   appends_.reset();
   if (direct_) return;
-  file_.execute(std::format("INSERT INTO {} BY NAME SELECT * FROM temp.{}", table_.sql(), staged("appends")));
-  file_.execute("DROP TABLE temp." + staged("appends"));
+  file_.execute(
+      std::format("INSERT INTO {} BY NAME SELECT * FROM temp.{}", table_.sql(), staging_name("appends")));
+  file_.execute("DROP TABLE temp." + staging_name("appends"));
 }
 
 Counts TableWriter::finish(size_t tables_in_commit) {
@@ -265,7 +266,7 @@ Counts TableWriter::finish(size_t tables_in_commit) {
   return counts_;
 }
 
-void TableWriter::settle_index() {
+void TableWriter::update_index() {
   if (indexed_) set_index(*indexed_);
 }
 

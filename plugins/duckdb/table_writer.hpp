@@ -16,7 +16,7 @@ class TableWriter {
   void write(int32_t operation, const Schema& columns, const Batch& batch);
   Counts finish(size_t tables_in_commit);
   // After the commit.
-  void settle_index();
+  void update_index();
 
  private:
   // Between the upserted rows and the stored ones.
@@ -30,9 +30,9 @@ class TableWriter {
   bool set_index(bool wanted);
   // Whether rows can go straight in, and a refusal of them would be reported.
   bool takes_plain_appends(const Schema& columns);
-  duck::Appender& staging(std::optional<duck::Appender>& appender, const char* purpose,
-                          const Schema& columns);
-  std::string staged(const char* purpose) const;
+  duck::Appender& staging_table(std::optional<duck::Appender>& appender, const char* purpose,
+                                const Schema& columns);
+  std::string staging_name(const char* purpose) const;
   void apply_deletes();
   void apply_upserts();
   // A comparison takes a join that holds the fresh values.

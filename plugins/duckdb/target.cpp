@@ -9,7 +9,7 @@ namespace weir::duckdb {
 
 namespace {
 
-// By all of the process's targets, since the last checkpoint.
+// How many columns all of the process's targets have written since DuckDB's last checkpoint.
 std::atomic<int64_t> columns_written = 0;
 
 }  // namespace
@@ -65,7 +65,7 @@ TableCounts DuckdbTarget::commit(const std::vector<Scope>& scopes) {
   // warning.
   for (auto& [table, writer] : std::exchange(writers_, {})) {
     try {
-      writer.settle_index();
+      writer.update_index();
     } catch (const Error& error) {
       context_.warn("the index of " + table.full_name() + " could not be changed: " + error.what());
     }

@@ -16,7 +16,7 @@ namespace {
 
 constexpr int most_attempts = 20;
 
-// So that two writers do not keep meeting.
+// A random pause, so that two writers do not keep conflicting.
 void pause_before(int attempt) {
   std::random_device random;
   std::this_thread::sleep_for(
@@ -232,8 +232,7 @@ class IcebergTarget : public Target {
                    .max_name_bytes = 255,
                    .caveat =
                        "Each Iceberg table changes all at once, but a dataset's tables change one after the "
-                       "other. After a kill, "
-                       "some may be a commit behind until the next run."};
+                       "other. After a kill, some may be a commit behind until the next run."};
   files::ChangeSets sets_;
   std::map<Table, Draft> drafts_;
   using Edits = std::map<Table, Edit>;

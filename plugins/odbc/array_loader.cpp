@@ -35,8 +35,8 @@ size_t width_of(const Array& column, size_t row) {
   return column.type().is_bytes() ? column.bytes(row).size() + 1 : widest_text_form;
 }
 
-// Whether a value's end cannot be told by a NUL. sqliteodbc gives all of an array the length of its first
-// value.
+// Whether the values may hold NULs, so that only lengths tell their ends. sqliteodbc then needs one row at a
+// time, since it gives every value of an array the length of the first.
 bool needs_lengths(const Array& column) {
   for (size_t row = 0; row < column.size() && column.type().is_text(); ++row) {
     if (column.bytes(row).find('\0') != std::string_view::npos) return true;
@@ -89,28 +89,28 @@ ParameterArray array_of(const Array& column, const sql::Dialect& dialect) {
 
 class ArrayLoader : public sql::Loader {
  public:
-  ArrayLoader(Connection& connection, sql::Link& link, const sql::Load& load)
-      : connection_(connection), link_(link), named_(load.named) {
-    const sql::Dialect& dialect = link.dialect();
-    const std::string marks = join(load.columns, ", ", [&](const Column& column) {
+  ArrayLoader(Connection& connection, sql::Session& session, const sql::LoadTarget& load)
+      : connection_(connection), session_(session), destination_columns_(load.destination_columns) {
+    const sql::Dialect& dialect = session.dialect();
+    const std::string placeholders = join(load.columns, ", ", [&](const Column& column) {
       return dialect.for_type("parameter", column.type, {{"type", dialect.native_of(column)}});
     });
-    insert_ =
-        "INSERT INTO " + load.into + " (" + dialect.name_list(load.columns) + ") VALUES (" + marks + ")";
+    insert_ = "INSERT INTO " + load.table + " (" + dialect.name_list(load.columns) + ") VALUES (" +
+              placeholders + ")";
   }
 
   void add(const Batch& batch) override {
-    link_.run("before_batch");
+    session_.run("before_batch");
     Statement statement(connection_);
     statement.prepare(insert_);
     const bool singly =
-        !link_.dialect().is("arrays_take_lengths") && std::ranges::any_of(batch.columns, needs_lengths);
+        !session_.dialect().is("arrays_take_lengths") && std::ranges::any_of(batch.columns, needs_lengths);
     for (size_t first = 0; first < batch.rows;) {
       const size_t count = singly ? 1 : rows_that_fit(batch, first);
       insert(statement, batch.slice(first, count));
       first += count;
     }
-    link_.run("after_batch");
+    session_.run("after_batch");
   }
 
   void finish() override {}
@@ -138,15 +138,15 @@ class ArrayLoader : public sql::Loader {
     std::vector<ParameterArray> arrays;
     arrays.reserve(rows.columns.size());
     for (const Array& column : rows.columns) {
-      ParameterArray& array = arrays.emplace_back(array_of(column, link_.dialect()));
+      ParameterArray& array = arrays.emplace_back(array_of(column, session_.dialect()));
       statement.check(SQLBindParameter(statement.get(), static_cast<SQLUSMALLINT>(arrays.size()),
                                        SQL_PARAM_INPUT, array.c_type, array.sql_type, array.width, 0,
                                        array.values.data(), static_cast<SQLLEN>(array.width),
                                        array.lengths.data()));
     }
     const SQLRETURN result = statement.execute_prepared();
-    // A warning may mean a value that was cut. Drivers that leave statuses unset are caught by the stage's
-    // count.
+    // A warning may mean that a value was cut. If a driver sets no statuses, StagingTable still counts the
+    // rows.
     const auto is_bad = [](SQLUSMALLINT status) {
       return status == SQL_PARAM_ERROR || status == SQL_PARAM_SUCCESS_WITH_INFO;
     };
@@ -155,20 +155,21 @@ class ArrayLoader : public sql::Loader {
     const Error error = statement.diagnosis();
     if (error.status() != WEIR_DATA || std::ranges::count_if(statuses, is_bad) != 1) throw Error(error);
     const std::string place =
-        reject_row(named_, rows, static_cast<size_t>(bad - statuses.begin()), "", "").place;
+        reject_row(destination_columns_, rows, static_cast<size_t>(bad - statuses.begin()), "", "").place;
     throw place.empty() ? error : error.at("at or near " + place);
   }
 
   Connection& connection_;
-  sql::Link& link_;
-  Schema named_;
+  sql::Session& session_;
+  Schema destination_columns_;
   std::string insert_;
 };
 
 }  // namespace
 
-std::unique_ptr<sql::Loader> array_loader(Connection& connection, sql::Link& link, const sql::Load& load) {
-  return std::make_unique<ArrayLoader>(connection, link, load);
+std::unique_ptr<sql::Loader> array_loader(Connection& connection, sql::Session& session,
+                                          const sql::LoadTarget& load) {
+  return std::make_unique<ArrayLoader>(connection, session, load);
 }
 
 }  // namespace weir::odbc

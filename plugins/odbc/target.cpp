@@ -6,7 +6,7 @@
 #include "plugins/lib/store/schemes.hpp"
 #include "plugins/odbc/array_loader.hpp"
 #include "plugins/odbc/driver.hpp"
-#include "plugins/odbc/staging.hpp"
+#include "plugins/odbc/landing_folder.hpp"
 
 namespace weir::odbc {
 namespace {
@@ -44,23 +44,22 @@ std::string driver_dialect(const Json& options) {
   return std::ranges::count(Json(source_dialects()), name) > 0 ? name.get<std::string>() : "";
 }
 
-class OdbcLink : public sql::Link {
+class OdbcSession : public sql::Session {
  public:
-  explicit OdbcLink(const Setup& setup)
-      : dialect_(chosen_dialect(setup.options)),
+  explicit OdbcSession(const Setup& setup)
+      : Session(chosen_dialect(setup.options)),
         driver_(connect(driver_dialect(setup.options), target_settings(setup), setup.context)) {
     if (setup.options.contains("staging"))
-      staging_.emplace(setup.options.at("staging"), dialect_, setup.context);
+      landing_.emplace(setup.options.at("staging"), dialect(), setup.context);
     if (setup.database.empty()) return;
-    if (!dialect_.has("use_database"))
+    if (!dialect().has("use_database"))
       throw config_error("naming.database: this dialect cannot change databases; name it in 'connection'");
     driver_->connection().execute(
-        dialect_.statement("use_database", {{"database", dialect_.quoted(setup.database)}}));
+        dialect().statement("use_database", {{"database", dialect().quoted(setup.database)}}));
   }
 
-  const sql::Dialect& dialect() const override { return dialect_; }
-  std::string mark(size_t /*number*/) const override {
-    return dialect_.for_type("parameter", Kind::text, {{"type", dialect_.native_of({})}});
+  std::string placeholder(size_t /*number*/) const override {
+    return dialect().for_type("parameter", Kind::text, {{"type", dialect().native_of({})}});
   }
   Rows rows(const std::string& statement, const sql::Parameters& parameters) override {
     return driver_->connection().rows(bound(statement, parameters));
@@ -79,17 +78,17 @@ class OdbcLink : public sql::Link {
   void cancel() noexcept override { driver_->connection().cancel(); }
 
   bool loads_hex(const Table& destination) const override {
-    return stages(destination) && staging_->is_csv();
+    return sends_files(destination) && landing_->is_csv();
   }
 
-  std::unique_ptr<sql::Loader> loader(const sql::Load& load) override {
-    return stages(load.destination) ? staging_->loader(*this, load)
-                                    : array_loader(driver_->connection(), *this, load);
+  std::unique_ptr<sql::Loader> loader(const sql::LoadTarget& load) override {
+    return sends_files(load.destination) ? landing_->loader(*this, load)
+                                         : array_loader(driver_->connection(), *this, load);
   }
 
   void scan(const Table& table, const Schema& columns, const std::string& condition,
             const BatchVisitor& visit) override {
-    const Relation relation{table.schema_name, table.name, dialect_.name_of(table)};
+    const Relation relation{table.schema_name, table.name, dialect().name_of(table)};
     const std::vector<Field> stored = driver_->describe(relation).fields;
     Query query{.from = relation.from, .condition = {condition, {}}};
     for (const Column& column : columns) {
@@ -108,8 +107,12 @@ class OdbcLink : public sql::Link {
   }
 
  private:
-  // The records that all datasets share are too few to be worth a file.
-  bool stages(const Table& destination) const { return staging_ && !sql::is_shared_record(destination); }
+  // The control tables that all datasets share get too few rows to be worth a file.
+  bool sends_files(const Table& destination) const {
+    const std::string& name = destination.name;
+    return landing_ && (!name.starts_with("_weir_") || name.starts_with("_weir_journal_") ||
+                        name.starts_with("_weir_staging_"));
+  }
 
   static Sql bound(const std::string& statement, const sql::Parameters& parameters) {
     Sql sql{statement, {}};
@@ -117,9 +120,8 @@ class OdbcLink : public sql::Link {
     return sql;
   }
 
-  sql::Dialect dialect_;
   std::unique_ptr<Driver> driver_;
-  std::optional<Staging> staging_;
+  std::optional<LandingFolder> landing_;
 };
 
 }  // namespace
@@ -132,7 +134,7 @@ About OdbcTarget::about() {
                       password_option(),
                       Option("dialect", "A built-in dialect's name, or the settings of one",
                              R"({"anyOf":[{"type":"string"},{"type":"object"}]})"),
-                      Staging::option()}};
+                      LandingFolder::option()}};
 }
 
 void OdbcTarget::validate(const Json& options) {
@@ -141,6 +143,6 @@ void OdbcTarget::validate(const Json& options) {
   if (options.contains("staging")) files::check_url("staging.url", options.at("staging").at("url"));
 }
 
-OdbcTarget::OdbcTarget(const Setup& setup) : SqlTarget(setup, std::make_unique<OdbcLink>(setup)) {}
+OdbcTarget::OdbcTarget(const Setup& setup) : SqlTarget(setup, std::make_unique<OdbcSession>(setup)) {}
 
 }  // namespace weir::odbc

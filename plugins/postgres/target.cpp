@@ -30,15 +30,14 @@ Json dialect_for(const Json& options) {
   return dialect;
 }
 
-class PostgresLink : public sql::Link {
+class PostgresSession : public sql::Session {
  public:
-  explicit PostgresLink(const Setup& setup)
-      : dialect_(dialect_for(setup.options)),
+  explicit PostgresSession(const Setup& setup)
+      : Session(sql::Dialect(dialect_for(setup.options))),
         connection_({setup.options.at("url"), setup.options.value("password", ""), setup.database},
                     setup.context) {}
 
-  const sql::Dialect& dialect() const override { return dialect_; }
-  std::string mark(size_t number) const override { return "$" + std::to_string(number); }
+  std::string placeholder(size_t number) const override { return "$" + std::to_string(number); }
   Rows rows(const std::string& statement, const Parameters& parameters) override {
     return connection_.rows(statement, parameters);
   }
@@ -49,16 +48,17 @@ class PostgresLink : public sql::Link {
   void cancel() noexcept override { connection_.cancel(); }
   bool loads_in_place() const override { return true; }
 
-  std::unique_ptr<sql::Loader> loader(const sql::Load& load) override {
+  std::unique_ptr<sql::Loader> loader(const sql::LoadTarget& load) override {
     return std::make_unique<CopyLoader>(
         connection_,
-        "COPY " + load.into + " (" + dialect_.name_list(load.columns) + ") FROM STDIN (FORMAT binary)");
+        "COPY " + load.table + " (" + dialect().name_list(load.columns) + ") FROM STDIN (FORMAT binary)");
   }
 
   void scan(const Table& table, const Schema& columns, const std::string& condition,
             const BatchVisitor& visit) override {
-    const std::string name = dialect_.name_of(table);
-    std::vector<Field> fields = catalog_.fields_of("SELECT " + dialect_.name_list(columns) + " FROM " + name);
+    const std::string name = dialect().name_of(table);
+    std::vector<Field> fields =
+        catalog_.fields_of("SELECT " + dialect().name_list(columns) + " FROM " + name);
     for (size_t i = 0; i < fields.size(); ++i) {
       // A type that the dialect does not know is described as text.
       if (fields[i].column.type != columns[i].type) fields[i].form = Form::printed;
@@ -68,7 +68,6 @@ class PostgresLink : public sql::Link {
   }
 
  private:
-  sql::Dialect dialect_;
   Connection connection_;
   Catalog catalog_{connection_};
 };
@@ -90,6 +89,6 @@ About PostgresTarget::about() {
 void PostgresTarget::validate(const Json& options) { check_url(options.at("url")); }
 
 PostgresTarget::PostgresTarget(const Setup& setup)
-    : SqlTarget(setup, std::make_unique<PostgresLink>(setup)) {}
+    : SqlTarget(setup, std::make_unique<PostgresSession>(setup)) {}
 
 }  // namespace weir::postgres

@@ -118,12 +118,12 @@ http::Response Cluster::send(const std::string& method, const std::string& path,
                   "X-Trino-Client-Capabilities: PARAMETRIC_DATETIME"},
       .user = options_.value("user", ""),
       .password = options_.value("password", ""),
-      .is_farewell = method == "DELETE"};
+      .ignores_cancel = method == "DELETE"};
   if (options_.contains("token"))
     request.headers.push_back("Authorization: Bearer " + options_.value("token", ""));
   // Each request may be repeated: a page can be asked for twice, and a statement that nobody follows never
   // starts.
-  const int attempts = request.is_farewell ? 1 : 4;
+  const int attempts = request.ignores_cancel ? 1 : 4;
   for (int attempt = 1;; ++attempt) {
     try {
       http::Response response = http_.send(request);

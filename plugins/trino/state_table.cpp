@@ -7,7 +7,7 @@
 
 namespace weir::trino {
 
-StateTable::StateTable(Staging& staging, const std::string& schema)
+StateTable::StateTable(StagingArea& staging, const std::string& schema)
     : staging_(staging),
       cluster_(staging.cluster()),
       name_(cluster_.name_of(schema,
@@ -40,7 +40,7 @@ bool StateTable::swap(const std::string& head, const std::optional<Base>& base) 
   BatchBuilder parts(columns);
   parts.append_row({"head", std::to_string(version_ + 1), head});
   if (base) parts.append_row({"base", base->id, base->text});
-  Relation rows(staging_, columns);
+  InputRows rows(staging_, columns);
   rows.add(parts.finish());
   try {
     const Outcome outcome =

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "plugins/lib/commit_log/change_sets.hpp"
-#include "plugins/trino/staging.hpp"
+#include "plugins/trino/staging_area.hpp"
 
 namespace weir::trino {
 
 class StateTable : public files::StateHome {
  public:
-  StateTable(Staging& staging, const std::string& schema);
+  StateTable(StagingArea& staging, const std::string& schema);
 
   std::string place() const override { return "the table " + name_; }
   std::optional<std::string> read_head() override;
@@ -18,7 +18,7 @@ class StateTable : public files::StateHome {
  private:
   void tidy();
 
-  Staging& staging_;
+  StagingArea& staging_;
   Cluster& cluster_;
   std::string name_;
   bool exists_ = false;

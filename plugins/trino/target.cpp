@@ -13,7 +13,7 @@ namespace weir::trino {
 
 About TrinoTarget::about() {
   std::vector<Option> options = Cluster::options();
-  options.push_back(Staging::option());
+  options.push_back(StagingArea::option());
   return {.name = "trino",
           .summary = "Iceberg tables, merged on a Trino cluster",
           .capabilities = WEIR_TARGET_CLEAR | WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE,
@@ -32,9 +32,11 @@ TrinoTarget::TrinoTarget(const Setup& setup)
       control_schema_(
           lower_case(setup.control_schema.empty() ? setup.context.pipeline() : setup.control_schema)),
       staging_(cluster_, setup.options.at("staging"), control_schema_),
-      sets_(
+      change_sets_(
           std::make_unique<StateTable>(staging_, control_schema_),
-          [this](const Json& step, const files::SetNumber& /*set*/) { return take_step(staging_, step); },
+          [this](const Json& change, const files::SetNumber& /*set*/) {
+            return apply_change(staging_, change);
+          },
           setup.read_only) {
   if (!setup.database.empty() && setup.database != cluster_.catalog())
     throw config_error(
@@ -46,9 +48,8 @@ const TargetInfo& TrinoTarget::info() {
                                 .max_name_bytes = 255,
                                 .caveat =
                                     "On Trino each table changes by a statement of its own, after the commit "
-                                    "is stored. After a failure, some "
-                                    "may be a commit behind until the next run, which finishes it from the "
-                                    "staged files, each statement once."};
+                                    "is stored. After a failure, some may be a commit behind until the next "
+                                    "run, which finishes it from the staged files, each statement once."};
   return facts;
 }
 
@@ -67,8 +68,8 @@ std::optional<Schema> TrinoTarget::describe(const Table& table) {
 }
 
 std::vector<Scope> TrinoTarget::load_scopes(const std::optional<std::string>& name) {
-  if (name) staging_.work_for(*name);
-  return sets_.scopes(name);
+  if (name) staging_.set_owner(*name);
+  return change_sets_.scopes(name);
 }
 
 void TrinoTarget::set_up(const std::vector<std::string>& schemas) {
@@ -78,48 +79,48 @@ void TrinoTarget::set_up(const std::vector<std::string>& schemas) {
     cluster_.run("CREATE SCHEMA IF NOT EXISTS " + identifier(cluster_.catalog()) + "." + identifier(schema));
 }
 
-TableWrites& TrinoTarget::writes_to(const Table& table) {
-  const auto found = writes_.find(table);
-  if (found != writes_.end()) return found->second;
-  return writes_.try_emplace(table, staging_, table, describe(table).value_or(Schema())).first->second;
+TableWriter& TrinoTarget::writer(const Table& table) {
+  const auto found = writers_.find(table);
+  if (found != writers_.end()) return found->second;
+  return writers_.try_emplace(table, staging_, table, describe(table).value_or(Schema())).first->second;
 }
 
 TableCounts TrinoTarget::commit(const std::vector<Scope>& scopes) {
   const auto drops = std::exchange(drops_, {});
   TableCounts counts;
-  Json steps = Json::array();
-  for (auto& [table, writes] : writes_) {
+  Json changes = Json::array();
+  for (auto& [table, writer] : writers_) {
     if (scopes.empty()) {
-      counts[table] = writes.run();
+      counts[table] = writer.run();
     } else {
-      std::ranges::move(writes.steps(), std::back_inserter(steps));
+      std::ranges::move(writer.changes(), std::back_inserter(changes));
     }
   }
-  // Stages that were left behind go as part of a set. If one's owner is still running, its check below fails.
-  for (const auto& stage : staging_.leftovers()) steps.push_back(discarding_step(stage));
-  if (!scopes.empty() || !steps.empty() || !drops.empty()) {
-    counts.merge(sets_.commit(scopes, steps, [&] {
-      if (!std::ranges::all_of(writes_, [](auto& entry) { return entry.second.is_intact(); }))
+  // Leftover stages are removed by the change set. If their owner is still running, it fails the check below.
+  for (const auto& stage : staging_.leftovers()) changes.push_back(removal_of(stage));
+  if (!scopes.empty() || !changes.empty() || !drops.empty()) {
+    counts.merge(change_sets_.commit(scopes, changes, [&] {
+      if (!std::ranges::all_of(writers_, [](auto& entry) { return entry.second.is_intact(); }))
         throw stale_state_error();
-      // Not as steps, which a later run could repeat on another table of the same name.
+      // Not as changes, which a later run could repeat on another table of the same name.
       for (const auto& name : drops) cluster_.run("DROP TABLE IF EXISTS " + name);
     }));
   }
-  std::erase_if(counts, [&](const auto& entry) { return !writes_.contains(entry.first); });
-  // Those of a set are gone by now.
-  for (auto& [table, writes] : writes_) {
-    if (!scopes.empty()) writes.keep_stages();
+  std::erase_if(counts, [&](const auto& entry) { return !writers_.contains(entry.first); });
+  // The change set has removed its stages already.
+  for (auto& [table, writer] : writers_) {
+    if (!scopes.empty()) writer.keep_stages();
   }
-  writes_.clear();
+  writers_.clear();
   return counts;
 }
 
 void TrinoTarget::abort() {
   drops_.clear();
-  for (auto& [table, writes] : writes_) {
-    if (sets_.is_in_doubt()) writes.keep_stages();
+  for (auto& [table, writer] : writers_) {
+    if (change_sets_.is_in_doubt()) writer.keep_stages();
   }
-  writes_.clear();
+  writers_.clear();
 }
 
 RowCount TrinoTarget::count_rows(const Table& table, const Json& where, const std::string& summed) {
@@ -145,11 +146,11 @@ void TrinoTarget::scan(const Table& table, const Schema& columns, const std::opt
   std::vector<std::string> equal;
   for (const Column& column : match->columns)
     equal.push_back(std::format("t.{} = s.c{}", identifier(column.name), equal.size()));
-  // A reader makes no stage.
-  const size_t step = read_only_ ? Relation::most_written_rows : match->rows.rows;
-  for (size_t first = 0; first < match->rows.rows; first += step) {
-    Relation wanted(staging_, match->columns);
-    wanted.add(match->rows.slice(first, std::min(step, match->rows.rows - first)));
+  // A read-only target makes no stage, so its rows must fit inline.
+  const size_t at_once = read_only_ ? InputRows::most_inline_rows : match->rows.rows;
+  for (size_t first = 0; first < match->rows.rows; first += at_once) {
+    InputRows wanted(staging_, match->columns);
+    wanted.add(match->rows.slice(first, std::min(at_once, match->rows.rows - first)));
     read_rows(cluster_, columns,
               std::format("{} AS t JOIN {} AS s ON {}", name_of(table), wanted.sql(), join(equal, " AND ")),
               out);
@@ -157,7 +158,7 @@ void TrinoTarget::scan(const Table& table, const Schema& columns, const std::opt
 }
 
 Chores TrinoTarget::maintain(const Table& table) {
-  sets_.scopes("");
+  change_sets_.scopes("");
   if (!describe(table)) return {};
   for (const char* chore : {"optimize", "expire_snapshots", "remove_orphan_files"})
     cluster_.run("ALTER TABLE " + name_of(table) + " EXECUTE " + chore);

@@ -4,7 +4,7 @@
 #include <weir/target.hpp>
 
 #include "plugins/lib/commit_log/change_sets.hpp"
-#include "plugins/trino/table_writes.hpp"
+#include "plugins/trino/table_writer.hpp"
 
 namespace weir::trino {
 
@@ -19,16 +19,16 @@ class TrinoTarget : public Target {
   std::optional<Schema> describe(const Table& table) override;
   std::vector<Scope> load_scopes(const std::optional<std::string>& name) override;
   void load_entries(const std::string& scope, const EntryVisitor& visit) override {
-    sets_.entries(scope, visit);
+    change_sets_.entries(scope, visit);
   }
 
   void set_up(const std::vector<std::string>& schemas) override;
   void begin() override {}
   void prepare(const Table& table, const Schema& columns) override {
-    writes_to(table).prepare(columns, table.flags);
+    writer(table).prepare(columns, table.flags);
   }
   void write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch) override {
-    writes_to(table).write(operation, columns, batch);
+    writer(table).write(operation, columns, batch);
   }
   TableCounts commit(const std::vector<Scope>& scopes) override;
   void abort() override;
@@ -43,14 +43,14 @@ class TrinoTarget : public Target {
 
  private:
   std::string name_of(const Table& table) const { return cluster_.name_of(table.schema_name, table.name); }
-  TableWrites& writes_to(const Table& table);
+  TableWriter& writer(const Table& table);
 
   Cluster cluster_;
   bool read_only_;
   std::string control_schema_;
-  Staging staging_;
-  files::ChangeSets sets_;
-  std::map<Table, TableWrites> writes_;
+  StagingArea staging_;
+  files::ChangeSets change_sets_;
+  std::map<Table, TableWriter> writers_;
   std::vector<std::string> drops_;
 };
 

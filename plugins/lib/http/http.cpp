@@ -58,10 +58,10 @@ Response Client::send(const Request& request) {
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &response.body);
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, watch);
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &context_);
-  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, request.is_farewell ? 1L : 0L);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, request.ignores_cancel ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 10L);
-  curl_easy_setopt(curl, CURLOPT_TIMEOUT, request.is_farewell ? 3L : 120L);
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT, request.ignores_cancel ? 3L : 120L);
   const CURLcode code = curl_easy_perform(curl);
   if (code != CURLE_OK) {
     context_.throw_if_cancelled();

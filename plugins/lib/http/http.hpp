@@ -15,7 +15,7 @@ struct Request {
   std::string user;
   std::string password;
   std::string signature_scope;
-  bool is_farewell = false;  // It is sent even after a cancel, and so gets little time.
+  bool ignores_cancel = false;  // Such a request gets little time.
 };
 
 struct Response {

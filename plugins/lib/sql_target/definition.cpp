@@ -22,16 +22,16 @@ bool wants_index(const Table& table, const Schema& key) {
   return !key.empty() && (table.flags & WEIR_TABLE_NO_INDEX) == 0;
 }
 
-void retype(Link& link, const Table& table, const Column& from, const Column& to, Values values) {
-  const Dialect& dialect = link.dialect();
+void retype(Session& session, const Table& table, const Column& from, const Column& to, Values values) {
+  const Dialect& dialect = session.dialect();
   if (to.key > 0 && dialect.is("types_are_text") && (table.flags & WEIR_TABLE_CLEARED) == 0 &&
       to.type != Kind::text && !to.type.is_integer()) {
     throw config_error("the key column " + shown(to.name) +
                        " changes its type, and so its spelling; drop the table, and it is loaded anew");
   }
-  if (to.key > 0) drop_stale_index(link, table, {});
+  if (to.key > 0) drop_stale_index(session, table, {});
   const bool may_clear = (table.flags & WEIR_TABLE_CLEARED) != 0 && !dialect.is("ddl_commits");
-  if (may_clear) link.run("clear", values);
+  if (may_clear) session.run("clear", values);
   values["value"] = may_clear ? "NULL" : values.at("column");
   values["alteration_literal"] = dialect.literal(dialect.statement("alteration", values));
   values["alteration"] = dialect.statement("alteration", values);
@@ -39,7 +39,7 @@ void retype(Link& link, const Table& table, const Column& from, const Column& to
     throw config_error("the database cannot change the type of column " + shown(to.name) +
                        "; drop the table, and it is loaded anew");
   try {
-    link.run("retype_column", values);
+    session.run("retype_column", values);
   } catch (const Error& error) {
     throw error.at(
         std::format("column {} cannot be changed from {} to {}", shown(to.name), native(from), native(to)));
@@ -48,10 +48,10 @@ void retype(Link& link, const Table& table, const Column& from, const Column& to
 
 }  // namespace
 
-Schema stored_columns(Link& link, const Table& table) {
+Schema stored_columns(Session& session, const Table& table) {
   Schema columns;
-  for (const auto& row : link.ask("columns", link.dialect().values_for(table)))
-    columns.emplace_back(row.at(0), link.dialect().type_of(row.at(1))).metadata[WEIR_META_NATIVE] = row[1];
+  for (const auto& row : session.ask("columns", session.dialect().values_for(table)))
+    columns.emplace_back(row.at(0), session.dialect().type_of(row.at(1))).metadata[WEIR_META_NATIVE] = row[1];
   return columns;
 }
 
@@ -69,16 +69,16 @@ Schema with_native_types(const Dialect& dialect, const Schema& stored, const Sch
   return columns;
 }
 
-void create_table(Link& link, const Table& table, const Schema& columns) {
-  Values values = link.dialect().values_for(table);
+void create_table(Session& session, const Table& table, const Schema& columns) {
+  Values values = session.dialect().values_for(table);
   values["definitions"] = join(columns, ", ", [&](const Column& column) {
-    return link.dialect().quoted(column.name) + " " + native(column);
+    return session.dialect().quoted(column.name) + " " + native(column);
   });
-  link.run("create_table", values);
+  session.run("create_table", values);
 }
 
-void alter_table(Link& link, const Table& table, const Schema& stored, const Schema& columns) {
-  const Dialect& dialect = link.dialect();
+void alter_table(Session& session, const Table& table, const Schema& stored, const Schema& columns) {
+  const Dialect& dialect = session.dialect();
   for (const ColumnChange& change : compare_columns(stored, columns, MatchBy::name)) {
     const auto& [column, was] = change;
     if (!change.is_added() && !change.is_renamed() && native(*was) == native(column)) continue;
@@ -87,56 +87,56 @@ void alter_table(Link& link, const Table& table, const Schema& stored, const Sch
                    {"column_literal", dialect.literal(column.name)},
                    {"type", native(column)}});
     if (change.is_added()) {
-      link.run("add_column", values);
+      session.run("add_column", values);
       continue;
     }
     values["former"] = dialect.quoted(was->name);
     values["former_literal"] = dialect.literal(dialect.name_of(table) + "." + dialect.quoted(was->name));
-    if (change.is_renamed()) link.run("rename_column", values);
-    if (native(*was) != native(column)) retype(link, table, *was, column, values);
+    if (change.is_renamed()) session.run("rename_column", values);
+    if (native(*was) != native(column)) retype(session, table, *was, column, values);
   }
 }
 
-void drop_stale_index(Link& link, const Table& table, const Schema& key) {
-  Values values = link.dialect().values_for(table);
-  for (const auto& row : link.ask("indexes", values)) {
+void drop_stale_index(Session& session, const Table& table, const Schema& key) {
+  Values values = session.dialect().values_for(table);
+  for (const auto& row : session.ask("indexes", values)) {
     if (!row.at(0).starts_with(index_prefix) || (wants_index(table, key) && row[0] == index_name(table, key)))
       continue;
-    const Rows former_key = link.ask("index_columns", values);
-    values["index"] = link.dialect().quoted(row[0]);
-    link.run("drop_index", values);
+    const Rows former_key = session.ask("index_columns", values);
+    values["index"] = session.dialect().quoted(row[0]);
+    session.run("drop_index", values);
     // A primary key leaves its columns NOT NULL.
-    for (const Column& column : stored_columns(link, table)) {
+    for (const Column& column : stored_columns(session, table)) {
       if (std::ranges::count(former_key, Rows::value_type{column.name}) == 0) continue;
-      values["column"] = link.dialect().quoted(column.name);
+      values["column"] = session.dialect().quoted(column.name);
       values["type"] = native(column);
-      link.run("allow_null", values);
+      session.run("allow_null", values);
     }
   }
 }
 
-void rename_view_columns(Link& link, const Table& view, const Table& table) {
-  const Dialect& dialect = link.dialect();
+void rename_view_columns(Session& session, const Table& view, const Table& table) {
+  const Dialect& dialect = session.dialect();
   if (!dialect.has("rename_view_column")) return;
-  const Schema former = stored_columns(link, view);
-  const Schema columns = stored_columns(link, table);
+  const Schema former = stored_columns(session, view);
+  const Schema columns = stored_columns(session, table);
   for (size_t i = 0; i < std::min(former.size(), columns.size()); ++i) {
     if (former[i].name == columns[i].name) continue;
-    link.run("rename_view_column", {{"view", dialect.name_of(view)},
-                                    {"former", dialect.quoted(former[i].name)},
-                                    {"column", dialect.quoted(columns[i].name)}});
+    session.run("rename_view_column", {{"view", dialect.name_of(view)},
+                                       {"former", dialect.quoted(former[i].name)},
+                                       {"column", dialect.quoted(columns[i].name)}});
   }
 }
 
-void ensure_index(Link& link, const Table& table, const Schema& key) {
-  const Dialect& dialect = link.dialect();
+void ensure_index(Session& session, const Table& table, const Schema& key) {
+  const Dialect& dialect = session.dialect();
   Values values = dialect.values_for(table);
-  if (!wants_index(table, key) || !link.ask("indexes", values).empty()) return;
+  if (!wants_index(table, key) || !session.ask("indexes", values).empty()) return;
   const std::string name = index_name(table, key);
   values.insert({{"index", dialect.quoted(name)},
                  {"index_literal", dialect.literal(name)},
                  {"columns", dialect.name_list(key)}});
-  link.run("create_index", values);
+  session.run("create_index", values);
 }
 
 }  // namespace weir::sql

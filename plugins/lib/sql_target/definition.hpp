@@ -1,24 +1,24 @@
 // A table's columns and its index: what they are, and the statements that change them.
 #pragma once
 
-#include "plugins/lib/sql_target/link.hpp"
+#include "plugins/lib/sql_target/session.hpp"
 
 namespace weir::sql {
 
 // With their native types. Empty if there is no such table or view.
-Schema stored_columns(Link& link, const Table& table);
+Schema stored_columns(Session& session, const Table& table);
 
 // `wanted`, each with the native type that it will have: the stored one, if that will do.
 Schema with_native_types(const Dialect& dialect, const Schema& stored, const Schema& wanted);
 
 // The columns have their native types. The table's flags are those of `prepare`.
-void create_table(Link& link, const Table& table, const Schema& columns);
-void alter_table(Link& link, const Table& table, const Schema& stored, const Schema& columns);
+void create_table(Session& session, const Table& table, const Schema& columns);
+void alter_table(Session& session, const Table& table, const Schema& stored, const Schema& columns);
 
 // Weir's own index of the key, which a table has unless its flags say otherwise or it has a primary key.
-void drop_stale_index(Link& link, const Table& table, const Schema& key);
-void ensure_index(Link& link, const Table& table, const Schema& key);
+void drop_stale_index(Session& session, const Table& table, const Schema& key);
+void ensure_index(Session& session, const Table& table, const Schema& key);
 // For databases that replace a view only with one whose columns have the same names.
-void rename_view_columns(Link& link, const Table& view, const Table& table);
+void rename_view_columns(Session& session, const Table& view, const Table& table);
 
 }  // namespace weir::sql

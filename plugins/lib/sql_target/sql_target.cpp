@@ -10,10 +10,10 @@
 namespace weir::sql {
 namespace {
 
-TargetInfo start_session(Link& link) {
-  const Dialect& dialect = link.dialect();
-  link.run("session");
-  const Rows schema = link.ask("default_schema");
+TargetInfo start_session(Session& session) {
+  const Dialect& dialect = session.dialect();
+  session.run("session");
+  const Rows schema = session.ask("default_schema");
   TargetInfo info{.max_name_bytes = dialect.setting("max_name_bytes"),
                   .caveat = join(dialect.statements("caveat"), " ")};
   if (!schema.empty() && !schema[0].at(0).empty()) info.default_schema = schema[0][0];
@@ -33,13 +33,13 @@ auto about(const Table& table, const Body& body) {
 
 }  // namespace
 
-SqlTarget::SqlTarget(const Setup& setup, std::unique_ptr<Link> link)
+SqlTarget::SqlTarget(const Setup& setup, std::unique_ptr<Session> session)
     : context_(setup.context),
-      link_(std::move(link)),
-      info_(start_session(*link_)),
+      session_(std::move(session)),
+      info_(start_session(*session_)),
       control_schema_(setup.control_schema.empty() ? info_.default_schema.value_or(context_.pipeline())
                                                    : setup.control_schema),
-      state_(*link_, control_schema_, context_.pipeline()) {}
+      state_(*session_, control_schema_, context_.pipeline()) {}
 
 Schema SqlTarget::map_types(const Schema& columns) {
   Schema mapped = with_native_types(dialect(), {}, columns);
@@ -48,7 +48,7 @@ Schema SqlTarget::map_types(const Schema& columns) {
 }
 
 std::optional<Schema> SqlTarget::describe(const Table& table) {
-  Schema columns = stored_columns(*link_, table);
+  Schema columns = stored_columns(*session_, table);
   if (columns.empty() || is_unclaimed(table)) return std::nullopt;
   return with_limits(dialect(), std::move(columns));
 }
@@ -57,8 +57,8 @@ std::optional<Schema> SqlTarget::describe(const Table& table) {
 // else has since.
 bool SqlTarget::is_unclaimed(const Table& table) {
   if (!dialect().is("ddl_commits") || !state_.is_unclaimed(table)) return false;
-  return !dialect().has("begin") || !link_->ask("is_view", dialect().values_for(table)).empty() ||
-         link_->rows("SELECT COUNT(*) FROM " + dialect().name_of(table), {}).at(0).at(0) == "0";
+  return !dialect().has("begin") || !session_->ask("is_view", dialect().values_for(table)).empty() ||
+         session_->rows("SELECT COUNT(*) FROM " + dialect().name_of(table), {}).at(0).at(0) == "0";
 }
 
 void SqlTarget::set_up(const std::vector<std::string>& schemas) {
@@ -67,25 +67,25 @@ void SqlTarget::set_up(const std::vector<std::string>& schemas) {
   for (const auto& schema : all) {
     // To create one that is there may take a privilege that is not needed otherwise.
     const Values values = dialect().values_for({schema, ""});
-    if (!link_->ask("has_schema", values).empty()) continue;
+    if (!session_->ask("has_schema", values).empty()) continue;
     if (!dialect().has("create_schema"))
       throw config_error("the database has no schema " + shown(schema) +
                          ", and cannot make one; use naming.prefix");
-    link_->run("create_schema", values);
+    session_->run("create_schema", values);
   }
   state_.create();
 }
 
 void SqlTarget::open_transaction() {
-  if (!std::exchange(in_transaction_, true)) link_->run("begin");
+  if (!std::exchange(in_transaction_, true)) session_->run("begin");
 }
 
 void SqlTarget::begin() {
-  if (link_->loads_in_place()) open_transaction();
+  if (session_->loads_in_place()) open_transaction();
 }
 
-TableWork& SqlTarget::work_on(const Table& table) {
-  return work_.try_emplace(table, *link_, table).first->second;
+TableWriter& SqlTarget::work_on(const Table& table) {
+  return work_.try_emplace(table, *session_, table).first->second;
 }
 
 void SqlTarget::prepare(const Table& table, const Schema& columns) {
@@ -111,8 +111,8 @@ std::vector<Table> SqlTarget::define() {
   for (const bool views : {true, false}) {
     for (const Table& table : dropped_) {
       const Values values = dialect().values_for(table);
-      if (!stored_columns(*link_, table).empty() && link_->ask("is_view", values).empty() != views)
-        about(table, [&] { link_->run(views ? "drop_view" : "drop_table", values); });
+      if (!stored_columns(*session_, table).empty() && session_->ask("is_view", values).empty() != views)
+        about(table, [&] { session_->run(views ? "drop_view" : "drop_table", values); });
     }
   }
   for (auto& [table, work] : work_) {
@@ -127,8 +127,8 @@ std::vector<Table> SqlTarget::define() {
     Values values = dialect().values_for(latest.first);
     values.insert({{"view", dialect().name_of(view)}, {"column", dialect().quoted(latest.second)}});
     about(view, [&] {
-      rename_view_columns(*link_, view, latest.first);
-      link_->run("create_view", values);
+      rename_view_columns(*session_, view, latest.first);
+      session_->run("create_view", values);
     });
   }
   return made;
@@ -168,7 +168,7 @@ TableCounts SqlTarget::commit(const std::vector<Scope>& scopes) {
   }
   if (!atomic) store_state();
   try {
-    link_->run("commit");
+    session_->run("commit");
   } catch (const Error& error) {
     throw CommitInDoubt(error, counts);
   }
@@ -194,8 +194,8 @@ void SqlTarget::abort() {
   auto work = std::exchange(work_, {});
   views_.clear();
   dropped_.clear();
-  if (std::exchange(in_transaction_, false) && dialect().has("begin")) link_->roll_back();
-  if (link_->loads_in_place()) return;
+  if (std::exchange(in_transaction_, false) && dialect().has("begin")) session_->roll_back();
+  if (session_->loads_in_place()) return;
   for (auto& entry : work) entry.second.drop_stages();
 }
 
@@ -205,12 +205,12 @@ RowCount SqlTarget::count_rows(const Table& table, const Json& where, const std:
   const std::string sum =
       summed.empty() ? "0" : dialect().statement("sum", {{"column", dialect().quoted(summed)}});
   return parse_row_count(
-      link_->rows("SELECT COUNT(*), " + sum + " FROM " + dialect().name_of(table) + clause, {}).at(0));
+      session_->rows("SELECT COUNT(*), " + sum + " FROM " + dialect().name_of(table) + clause, {}).at(0));
 }
 
 bool SqlTarget::has_rows(const Table& table) {
   // Databases differ in how they limit rows, and in whether they take a SELECT without FROM.
-  return !link_
+  return !session_
               ->rows(std::format(
                          "SELECT n FROM (SELECT COUNT(*) AS n FROM {0} WHERE 1 = 0) one_row WHERE EXISTS "
                          "(SELECT 1 FROM {0})",
@@ -222,16 +222,16 @@ bool SqlTarget::has_rows(const Table& table) {
 void SqlTarget::scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
                      const BatchVisitor& visit) {
   if (!match) {
-    link_->scan(table, columns, "", visit);
+    session_->scan(table, columns, "", visit);
     return;
   }
-  Stage wanted(*link_, table, match->columns);
+  StagingTable wanted(*session_, table, match->columns);
   wanted.add(match->rows);
   wanted.finish();
-  link_->scan(table, columns,
-              dialect().statement("matched",
-                                  wanted.values_for(stored_columns(*link_, table), dialect().name_of(table))),
-              visit);
+  session_->scan(table, columns,
+                 dialect().statement("matched", wanted.values_for(stored_columns(*session_, table),
+                                                                  dialect().name_of(table))),
+                 visit);
   wanted.drop();
 }
 

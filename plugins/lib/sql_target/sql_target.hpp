@@ -1,4 +1,4 @@
-// A target for any SQL database, made of a link and its dialect.
+// A target for any SQL database, made of a session and its dialect.
 #pragma once
 
 #include <weir/target.hpp>
@@ -12,7 +12,7 @@ inline constexpr uint64_t sql_target_capabilities =
 
 class SqlTarget : public Target {
  public:
-  SqlTarget(const Setup& setup, std::unique_ptr<Link> link);
+  SqlTarget(const Setup& setup, std::unique_ptr<Session> session);
 
   const TargetInfo& info() override { return info_; }
   Schema map_types(const Schema& columns) override;
@@ -29,7 +29,7 @@ class SqlTarget : public Target {
   void write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch) override;
   TableCounts commit(const std::vector<Scope>& scopes) override;
   void abort() override;
-  void cancel() noexcept override { link_->cancel(); }
+  void cancel() noexcept override { session_->cancel(); }
 
   void scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
             const BatchVisitor& visit);
@@ -37,11 +37,11 @@ class SqlTarget : public Target {
   bool has_rows(const Table& table);
   void make_latest_view(const Table& view, const Table& table, const std::string& column);
   void drop(const Table& table) { dropped_.push_back(table); }
-  void execute(const std::string& statement) { link_->execute(statement, {}); }
+  void execute(const std::string& statement) { session_->execute(statement, {}); }
 
  private:
-  const Dialect& dialect() const { return link_->dialect(); }
-  TableWork& work_on(const Table& table);
+  const Dialect& dialect() const { return session_->dialect(); }
+  TableWriter& work_on(const Table& table);
   bool is_unclaimed(const Table& table);
   void open_transaction();
   // The commit's DDL. Returns the tables that it marked as unclaimed.
@@ -50,12 +50,12 @@ class SqlTarget : public Target {
   void tidy_up();
 
   Context context_;
-  std::unique_ptr<Link> link_;
+  std::unique_ptr<Session> session_;
   TargetInfo info_;
   std::string control_schema_;
   StateTables state_;
   bool in_transaction_ = false;
-  std::map<Table, TableWork> work_;
+  std::map<Table, TableWriter> work_;
   std::map<Table, std::pair<Table, std::string>> views_;  // Each with its table and column.
   std::vector<Table> dropped_;
 };

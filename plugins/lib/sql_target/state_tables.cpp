@@ -28,17 +28,17 @@ std::string hex_hash(std::string_view text) {
 
 }  // namespace
 
-StateTables::StateTables(Link& link, const std::string& schema, std::string pipeline)
-    : link_(link),
+StateTables::StateTables(Session& session, const std::string& schema, std::string pipeline)
+    : session_(session),
       state_(schema, "_weir_state"),
       entries_(schema, "_weir_entries"),
       pipeline_(std::move(pipeline)) {
-  const Dialect& dialect = link.dialect();
+  const Dialect& dialect = session.dialect();
   names_ = {{"state", dialect.name_of(state_)}, {"entries", dialect.name_of(entries_)}};
   for (const Schema& columns : {state_columns(), entry_columns()}) {
     for (const Column& column : columns) names_[column.name] = dialect.quoted(column.name);
   }
-  for (size_t number = 1; number <= 5; ++number) names_[std::to_string(number)] = link.mark(number);
+  for (size_t number = 1; number <= 5; ++number) names_[std::to_string(number)] = session.placeholder(number);
 }
 
 std::string StateTables::spelt(const std::string& statement) const { return filled(statement, names_); }
@@ -47,13 +47,13 @@ std::string StateTables::id_of(const Json& name) const {
   return hex_hash(Json::array({pipeline_, name}).dump());
 }
 
-bool StateTables::exists() { return exists_ = exists_ || !stored_columns(link_, state_).empty(); }
+bool StateTables::exists() { return exists_ = exists_ || !stored_columns(session_, state_).empty(); }
 
 void StateTables::create() {
   for (const auto& [table, columns] : {std::pair{entries_, entry_columns()}, {state_, state_columns()}}) {
-    if (stored_columns(link_, table).empty())
-      create_table(link_, table, with_native_types(link_.dialect(), {}, columns));
-    ensure_index(link_, table, columns.key());
+    if (stored_columns(session_, table).empty())
+      create_table(session_, table, with_native_types(session_.dialect(), {}, columns));
+    ensure_index(session_, table, columns.key());
   }
 }
 
@@ -62,8 +62,8 @@ std::vector<Scope> StateTables::scopes(const std::optional<std::string>& name) {
   if (!exists()) return found;
   const std::string select =
       "SELECT {scope}, {generation}, {document} FROM {state} WHERE {generation} > 0 AND ";
-  for (const auto& row : link_.rows(spelt(select + (name ? "{id} = {1}" : "{pipeline} = {1}")),
-                                    {name ? id_of(Json(*name)) : pipeline_}))
+  for (const auto& row : session_.rows(spelt(select + (name ? "{id} = {1}" : "{pipeline} = {1}")),
+                                       {name ? id_of(Json(*name)) : pipeline_}))
     found.push_back(
         {.name = row[0], .generation = parse_number<int64_t>(row[1]).value_or(0), .document = row[2]});
   return found;
@@ -71,11 +71,11 @@ std::vector<Scope> StateTables::scopes(const std::optional<std::string>& name) {
 
 void StateTables::entries(const std::string& scope, const EntryVisitor& visit) {
   for (const auto& row :
-       link_.rows(spelt("SELECT {key}, {value} FROM {entries} WHERE {id} = {1}"), {id_of(Json(scope))}))
+       session_.rows(spelt("SELECT {key}, {value} FROM {entries} WHERE {id} = {1}"), {id_of(Json(scope))}))
     visit(row[0].c_str(), row[1].c_str());
 }
 
-void StateTables::stage_entries(const Scope& scope, TableWork& work) const {
+void StateTables::stage_entries(const Scope& scope, TableWriter& work) const {
   const Schema columns = entry_columns();
   const std::string id = id_of(Json(scope.name));
   BatchBuilder put(columns);
@@ -93,7 +93,7 @@ void StateTables::stage_entries(const Scope& scope, TableWork& work) const {
 
 int64_t StateTables::insert(const std::string& id, const std::string& scope, int generation,
                             const std::string& document) try {
-  return link_.execute(
+  return session_.execute(
       spelt(
           "INSERT INTO {state} ({id}, {pipeline}, {scope}, {generation}, {document}) SELECT {1}, {2}, {3}, " +
           std::to_string(generation) +
@@ -115,12 +115,12 @@ void StateTables::store(const Scope& scope) {
   const std::string as_loaded = " AND {generation} = " + std::to_string(scope.generation);
   int64_t changed = 1;
   if (scope.generation > 0 && scope.document) {
-    changed = link_.execute(
+    changed = session_.execute(
         spelt("UPDATE {state} SET {generation} = {generation} + 1, {document} = {1} WHERE {id} = {2}" +
               as_loaded),
         {*scope.document, id});
   } else if (scope.generation > 0) {
-    changed = link_.execute(spelt("DELETE FROM {state} WHERE {id} = {1}" + as_loaded), {id});
+    changed = session_.execute(spelt("DELETE FROM {state} WHERE {id} = {1}" + as_loaded), {id});
   } else if (scope.document) {
     changed = insert(id, scope.name, 1, *scope.document);
   } else {
@@ -129,7 +129,7 @@ void StateTables::store(const Scope& scope) {
   if (changed != 1) throw stale_state_error();
   // A new scope may find entries whose state was deleted by hand.
   if (!scope.document || scope.clear_entries || scope.generation == 0)
-    link_.execute(spelt("DELETE FROM {entries} WHERE {id} = {1}"), {id});
+    session_.execute(spelt("DELETE FROM {entries} WHERE {id} = {1}"), {id});
 }
 
 void StateTables::mark_unclaimed(const Table& table) {
@@ -137,11 +137,11 @@ void StateTables::mark_unclaimed(const Table& table) {
 }
 
 void StateTables::unmark(const Table& table) {
-  link_.execute(spelt("DELETE FROM {state} WHERE {id} = {1}"), {id_of(table)});
+  session_.execute(spelt("DELETE FROM {state} WHERE {id} = {1}"), {id_of(table)});
 }
 
 bool StateTables::is_unclaimed(const Table& table) {
-  return exists() && !link_.rows(spelt("SELECT 1 FROM {state} WHERE {id} = {1}"), {id_of(table)}).empty();
+  return exists() && !session_.rows(spelt("SELECT 1 FROM {state} WHERE {id} = {1}"), {id_of(table)}).empty();
 }
 
 }  // namespace weir::sql

@@ -1,13 +1,13 @@
 // A pipeline's state, in the tables _weir_state and _weir_entries.
 #pragma once
 
-#include "plugins/lib/sql_target/table_work.hpp"
+#include "plugins/lib/sql_target/table_writer.hpp"
 
 namespace weir::sql {
 
 class StateTables {
  public:
-  StateTables(Link& link, const std::string& schema, std::string pipeline);
+  StateTables(Session& session, const std::string& schema, std::string pipeline);
 
   void create();
   std::vector<Scope> scopes(const std::optional<std::string>& name);
@@ -15,7 +15,7 @@ class StateTables {
 
   const Table& entries_table() const { return entries_; }
   // Writes the scope's entries to the work on `entries_table`.
-  void stage_entries(const Scope& scope, TableWork& work) const;
+  void stage_entries(const Scope& scope, TableWriter& work) const;
   // Throws as `store` would, but holds no rival back.
   void check_generation(const Scope& scope);
   // In the commit's transaction, before that work is applied.
@@ -37,7 +37,7 @@ class StateTables {
   int64_t insert(const std::string& id, const std::string& scope, int generation,
                  const std::string& document);
 
-  Link& link_;
+  Session& session_;
   Table state_;
   Table entries_;
   std::string pipeline_;

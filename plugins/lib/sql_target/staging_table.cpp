@@ -1,4 +1,4 @@
-#include "plugins/lib/sql_target/stage.hpp"
+#include "plugins/lib/sql_target/staging_table.hpp"
 
 #include <format>
 #include <random>
@@ -7,53 +7,53 @@
 
 namespace weir::sql {
 
-Stage::Stage(Link& link, const Table& destination, Schema columns)
-    : link_(link), destination_(destination), columns_(std::move(columns)) {
-  const Dialect& dialect = link.dialect();
+StagingTable::StagingTable(Session& session, const Table& destination, Schema columns)
+    : session_(session), destination_(destination), columns_(std::move(columns)) {
+  const Dialect& dialect = session.dialect();
   std::random_device random;
   name_ = dialect.statement("stage_name",
                             {{"schema", dialect.quoted(destination.schema_name)},
                              {"name", std::format("_weir_stage_{:08x}{:08x}", random(), random())}});
   const Schema numbered = weir::numbered(columns_);
   const std::string definitions = join(numbered, ", ", [&](const Column& column) {
-    const bool hex = column.type == Kind::binary && link.loads_hex(destination);
+    const bool hex = column.type == Kind::binary && session.loads_hex(destination);
     return dialect.quoted(column.name) + " " + dialect.native_of(hex ? Column("", Kind::text) : column);
   });
-  link.run("create_stage", {{"stage", name_}, {"definitions", definitions}});
-  loader_ = link.loader({name_, numbered, destination, columns_});
+  session.run("create_stage", {{"stage", name_}, {"definitions", definitions}});
+  loader_ = session.loader({name_, numbered, destination, columns_});
 }
 
-void Stage::add(const Batch& batch) {
+void StagingTable::add(const Batch& batch) {
   loader_->add(batch);
   rows_ += static_cast<int64_t>(batch.rows);
 }
 
-void Stage::finish() {
+void StagingTable::finish() {
   if (!loader_) return;
   std::exchange(loader_, nullptr)->finish();
-  const std::string arrived = link_.rows("SELECT COUNT(*) FROM " + name_, {}).at(0).at(0);
+  const std::string arrived = session_.rows("SELECT COUNT(*) FROM " + name_, {}).at(0).at(0);
   if (parse_number<int64_t>(arrived) != rows_) {
     throw config_error(
         std::format("{} rows were sent for {}, but the database took {}; check the statement that loads them",
                     rows_, destination_.full_name(), arrived));
   }
-  link_.run("stage_loaded", {{"stage", name_}});
+  session_.run("stage_loaded", {{"stage", name_}});
 }
 
-void Stage::drop() {
+void StagingTable::drop() {
   loader_.reset();
-  link_.run("drop_stage", {{"stage", name_}});
+  session_.run("drop_stage", {{"stage", name_}});
 }
 
-Values Stage::values_for(const Schema& stored, const std::string& alias) const {
-  const Dialect& dialect = link_.dialect();
+Values StagingTable::values_for(const Schema& stored, const std::string& alias) const {
+  const Dialect& dialect = session_.dialect();
   std::map<std::string, std::vector<std::string>> lists;
   for (size_t i = 0; i < columns_.size(); ++i) {
     const Column& column = columns_[i];
     const std::string name = dialect.quoted(column.name);
     const std::string native = stored.named(column.name).meta(WEIR_META_NATIVE);
     std::string value = "s." + dialect.quoted(std::format("c{}", i));
-    if (column.type == Kind::binary && link_.loads_hex(destination_))
+    if (column.type == Kind::binary && session_.loads_hex(destination_))
       value = dialect.statement("from_hex", {{"value", value}});
     if (lower_case(native) != lower_case(dialect.native_of(column)))
       value = dialect.statement("cast", {{"value", value}, {"type", native}});

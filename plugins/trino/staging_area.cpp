@@ -1,4 +1,4 @@
-#include "plugins/trino/staging.hpp"
+#include "plugins/trino/staging_area.hpp"
 
 #include <format>
 #include <mutex>
@@ -31,7 +31,7 @@ class SharedNames {
   std::set<std::string> names_;
 };
 
-// The stages in use, and the owners that this process stands for.
+// The folders of the stages that this process uses, and the owners whose scopes it has loaded.
 SharedNames& known_here() {
   static SharedNames names;
   return names;
@@ -41,27 +41,29 @@ int64_t now_seconds() { return now_micros() / micros_per_second; }
 
 }  // namespace
 
-Option Staging::option() {
+Option StagingArea::option() {
   return Option::object("staging", "Where rows wait, as Parquet files that the catalog can read",
                         files::with_store_options({Option::text("url", "s3://bucket/folder").required()}))
       .required();
 }
 
-Staging::Staging(Cluster& cluster, const Json& settings, std::string schema)
+StagingArea::StagingArea(Cluster& cluster, const Json& settings, std::string schema)
     : cluster_(cluster),
       url_(files::resolved_url(settings.at("url"), cluster.context()) + "/" +
            files::path_part(cluster.context().pipeline())),
       schema_(std::move(schema)),
       store_(files::open_store(url_, settings, cluster.context())) {}
 
-void Staging::work_for(const std::string& scope) {
+void StagingArea::set_owner(const std::string& scope) {
   owner_ = std::format("{:016x}", hash_text(schema_ + "/" + cluster_.context().pipeline() + "/" + scope)[0]);
   known_here().set(owner_, true);
 }
 
-bool Staging::is_in_use_here(const std::string& stage) const { return known_here().has(folder_of(stage)); }
+bool StagingArea::is_in_use_here(const std::string& stage) const {
+  return known_here().has(folder_of(stage));
+}
 
-std::vector<std::string> Staging::leftovers() {
+std::vector<std::string> StagingArea::leftovers() {
   constexpr int64_t longest_load_seconds = int64_t{3} * 86'400;
   static const std::regex named("([0-9a-f]+)_([0-9]{1,12})_[0-9a-f]+");
   std::vector<std::string> found;
@@ -76,7 +78,7 @@ std::vector<std::string> Staging::leftovers() {
   return found;
 }
 
-void Staging::remove(const std::string& stage) {
+void StagingArea::remove(const std::string& stage) {
   try {
     cluster_.run(std::format("CALL {}({}, {})", cluster_.name_of("system", "unregister_table"),
                              literal(schema_), literal(table_name(stage))));
@@ -86,7 +88,7 @@ void Staging::remove(const std::string& stage) {
   for (const files::Object& file : store_->files_in(folder_of(stage))) store_->remove(file.url);
 }
 
-Relation::Relation(Staging& staging, const Schema& columns) : staging_(staging) {
+InputRows::InputRows(StagingArea& staging, const Schema& columns) : staging_(staging) {
   for (const Column& column : columns) {
     const auto number = static_cast<int>(columns_.size());
     iceberg::set_id(columns_.emplace_back(std::format("c{}", number), iceberg::stored_type(column.type)),
@@ -94,7 +96,7 @@ Relation::Relation(Staging& staging, const Schema& columns) : staging_(staging) 
   }
 }
 
-Relation::~Relation() {
+InputRows::~InputRows() {
   if (stage_.empty()) return;
   files_.reset();
   auto ignored = sized<WeirError>();
@@ -102,16 +104,16 @@ Relation::~Relation() {
   known_here().set(staging_.folder_of(stage_), false);
 }
 
-void Relation::add(const Batch& batch) {
+void InputRows::add(const Batch& batch) {
   // A statement may have a million characters.
-  constexpr size_t most_written_bytes = 200'000;
+  constexpr size_t most_inline_bytes = 200'000;
   rows_ += batch.rows;
   bytes_ += batch.byte_size() + (batch.rows * batch.columns.size() * 40);
-  if (rows_ > most_written_rows || bytes_ > most_written_bytes) stage();
+  if (rows_ > most_inline_rows || bytes_ > most_inline_bytes) stage();
   files_ ? files_->add(batch) : held_.push_back(batch);
 }
 
-const std::string& Relation::stage() {
+const std::string& InputRows::stage() {
   if (!stage_.empty()) return stage_;
   stage_ = std::format("{}_{}_{}", staging_.owner_, now_seconds(), files::random_id());
   known_here().set(staging_.folder_of(stage_), true);
@@ -126,7 +128,7 @@ const std::string& Relation::stage() {
   return stage_;
 }
 
-void Relation::publish() {
+void InputRows::publish() {
   const std::string folder = staging_.folder_of(stage_);
   const auto put = [&](const std::string& name, std::string_view bytes) {
     staging_.store().put(published_.emplace_back(folder + "/metadata/" + name), bytes);
@@ -163,8 +165,8 @@ void Relation::publish() {
   Cluster& cluster = staging_.cluster();
   try {
     cluster.run(std::format("CALL {}({}, {}, {}, {})", cluster.name_of("system", "register_table"),
-                            literal(staging_.schema_), literal(Staging::table_name(stage_)), literal(folder),
-                            literal(file)));
+                            literal(staging_.schema_), literal(StagingArea::table_name(stage_)),
+                            literal(folder), literal(file)));
   } catch (const Error& error) {
     if (error.status() != WEIR_CONFIG) throw;
     throw error.at(
@@ -174,7 +176,7 @@ void Relation::publish() {
   }
 }
 
-std::string Relation::sql() {
+std::string InputRows::sql() {
   if (rows_ == 0) stage();
   if (files_) {
     if (published_.empty()) publish();
@@ -196,7 +198,7 @@ std::string Relation::sql() {
   return std::format("(SELECT * FROM (VALUES {}) AS given({}))", join(rows), join(columns_.names()));
 }
 
-bool Relation::is_intact() {
+bool InputRows::is_intact() {
   return std::ranges::all_of(published_,
                              [&](const std::string& url) { return staging_.store().find(url).has_value(); });
 }

@@ -3,21 +3,21 @@
 
 #include <list>
 
-#include "plugins/trino/step.hpp"
+#include "plugins/trino/statement.hpp"
 
 namespace weir::trino {
 
-class TableWrites {
+class TableWriter {
  public:
   // `stored` is empty if there is no such table. It is made only by the commit.
-  TableWrites(Staging& staging, Table table, Schema stored);
+  TableWriter(StagingArea& staging, Table table, Schema stored);
 
   void prepare(const Schema& columns, uint32_t flags);
   void write(int32_t operation, const Schema& columns, const Batch& batch);
 
-  // For a change set.
-  std::vector<Json> steps();
-  // In place of that, for a commit that has no state.
+  // Its part of a change set.
+  std::vector<Json> changes();
+  // Writes at once instead, for a commit that has no state.
   Counts run();
   bool is_intact();
   void keep_stages();
@@ -25,9 +25,9 @@ class TableWrites {
  private:
   // What one statement can do. Its rows have a column for each of the table's, and last the operation.
   struct Part {
-    Part(Staging& staging, Schema of_table);
+    Part(StagingArea& staging, Schema of_table);
     Schema columns;
-    Relation rows;
+    InputRows rows;
     std::vector<size_t> matched;        // The columns that upserts and deletes find rows by.
     std::map<int32_t, int64_t> counts;  // By operation.
   };
@@ -39,7 +39,7 @@ class TableWrites {
   Statement merge_of(Part& part) const;
   Statement creation();
 
-  Staging& staging_;
+  StagingArea& staging_;
   Table table_;
   std::string name_;
   bool exists_;

@@ -1,4 +1,4 @@
-#include "plugins/trino/step.hpp"
+#include "plugins/trino/statement.hpp"
 
 #include <format>
 #include <random>
@@ -35,12 +35,13 @@ void despite_conflicts(const Attempt& attempt) {
 
 class Attempts {
  public:
-  Attempts(Staging& staging, const Json& step, const Statement& statement)
+  Attempts(StagingArea& staging, const Json& change, const Statement& statement)
       : staging_(staging),
         cluster_(staging.cluster()),
         statement_(statement),
-        stage_(step.at("stage")),
-        snapshots_(cluster_.name_of(step.at("schema"), step.at("name").get<std::string>() + "$snapshots")) {}
+        stage_(change.at("stage")),
+        snapshots_(
+            cluster_.name_of(change.at("schema"), change.at("name").get<std::string>() + "$snapshots")) {}
 
   Counts run() try {
     if (staging_.is_in_use_here(stage_) || is_open()) despite_conflicts([&] { return attempt(); });
@@ -93,7 +94,7 @@ class Attempts {
     return true;
   }
 
-  Staging& staging_;
+  StagingArea& staging_;
   Cluster& cluster_;
   const Statement& statement_;
   std::string stage_;
@@ -104,7 +105,7 @@ class Attempts {
 
 }  // namespace
 
-Json step_of(const Table& table, const Statement& statement, const std::string& stage) {
+Json change_of(const Table& table, const Statement& statement, const std::string& stage) {
   return {{"schema", table.schema_name},
           {"name", table.name},
           {"stage", stage},
@@ -113,18 +114,18 @@ Json step_of(const Table& table, const Statement& statement, const std::string& 
           {"rows", statement.rows}};
 }
 
-Json discarding_step(const std::string& stage) { return step_of({"", stage}, {}, stage); }
+Json removal_of(const std::string& stage) { return change_of({"", stage}, {}, stage); }
 
-Counts take_step(Staging& staging, const Json& step) {
-  const Statement statement{text_list(step, "statement"), step.at("counting"), step.at("rows")};
-  const std::string stage = step.at("stage");
-  if (stage.empty()) return run_once(staging.cluster(), statement);
-  const Counts counts = statement.pieces.empty() ? Counts() : Attempts(staging, step, statement).run();
+Counts apply_change(StagingArea& staging, const Json& change) {
+  const Statement statement{text_list(change, "statement"), change.at("counting"), change.at("rows")};
+  const std::string stage = change.at("stage");
+  if (stage.empty()) return run_unrecorded(staging.cluster(), statement);
+  const Counts counts = statement.pieces.empty() ? Counts() : Attempts(staging, change, statement).run();
   staging.remove(stage);
   return counts;
 }
 
-Counts run_once(Cluster& cluster, const Statement& statement) {
+Counts run_unrecorded(Cluster& cluster, const Statement& statement) {
   const auto counts = count_changes(cluster, statement);
   if (counts) despite_conflicts([&] { return (cluster.run(statement.text()), true); });
   return counts.value_or(Counts());

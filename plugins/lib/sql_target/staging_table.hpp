@@ -1,16 +1,16 @@
 // A temporary table of rows that one statement then applies.
 #pragma once
 
-#include "plugins/lib/sql_target/link.hpp"
+#include "plugins/lib/sql_target/session.hpp"
 
 namespace weir::sql {
 
-// In statements the stage is `s`.
-class Stage {
+// The dialect's statements call it `s`.
+class StagingTable {
  public:
-  Stage(Link& link, const Table& destination, Schema columns);
+  StagingTable(Session& session, const Table& destination, Schema columns);
 
-  // By their names in the destination.
+  // By their names in the destination. Its own are c0, c1 and so on.
   Schema& columns() { return columns_; }
   void add(const Batch& batch);
   // Checks that every row arrived.
@@ -22,7 +22,7 @@ class Stage {
   Values values_for(const Schema& stored, const std::string& alias) const;
 
  private:
-  Link& link_;
+  Session& session_;
   Table destination_;
   Schema columns_;
   std::string name_;

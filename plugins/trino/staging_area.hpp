@@ -1,4 +1,5 @@
-// Rows on their way to the cluster: Parquet files, which it reads as a short-lived Iceberg table.
+// How rows reach the cluster: as Parquet files, which it reads as a short-lived Iceberg table, called a
+// stage.
 #pragma once
 
 #include "plugins/lib/data_files/file_set.hpp"
@@ -6,11 +7,11 @@
 
 namespace weir::trino {
 
-class Staging {
+// The folder that holds a pipeline's stages, and the schema in which they are registered.
+class StagingArea {
  public:
   static Option option();
-  // `schema` is where the stages are registered.
-  Staging(Cluster& cluster, const Json& settings, std::string schema);
+  StagingArea(Cluster& cluster, const Json& settings, std::string schema);
 
   Cluster& cluster() { return cluster_; }
   files::Store& store() { return *store_; }
@@ -19,15 +20,15 @@ class Staging {
     return cluster_.name_of(schema_, table_name(stage));
   }
 
-  // The stages made from here on are for this scope, and whoever loads it next may clear them away.
-  void work_for(const std::string& scope);
-  // What runs that were killed, or that are bound to fail, have left.
+  // Later stages belong to this scope, so the next run that loads the scope may remove them.
+  void set_owner(const std::string& scope);
+  // The stages of runs that were killed, or whose commits will be refused.
   std::vector<std::string> leftovers();
   bool is_in_use_here(const std::string& stage) const;
   void remove(const std::string& stage);
 
  private:
-  friend class Relation;
+  friend class InputRows;
   static std::string table_name(const std::string& stage) { return "_weir_stage_" + stage; }
 
   Cluster& cluster_;
@@ -37,30 +38,30 @@ class Staging {
   std::string owner_ = "0";
 };
 
-// Rows for a statement to read, in columns named c0, c1 and so on. A few go in its text, and more in a stage.
-class Relation {
+// Rows for a statement to read, in columns named c0, c1 and so on. A few go inline, and more in a stage.
+class InputRows {
  public:
-  Relation(Staging& staging, const Schema& columns);
-  Relation(const Relation&) = delete;
-  Relation& operator=(const Relation&) = delete;
+  InputRows(StagingArea& staging, const Schema& columns);
+  InputRows(const InputRows&) = delete;
+  InputRows& operator=(const InputRows&) = delete;
   // Removes its stage, unless that is kept.
-  ~Relation();
+  ~InputRows();
 
-  static constexpr size_t most_written_rows = 200;
+  static constexpr size_t most_inline_rows = 200;
 
   void add(const Batch& batch);
-  // After the last rows.
+  // For a FROM clause. No rows may be added afterwards.
   std::string sql();
-  // Before that: makes it a stage however small it is, and gives its name.
+  // Puts the rows in a stage however few they are, and gives its name. It must come before `sql`.
   const std::string& stage();
-  // False if a rival has cleared it away.
+  // False if another run has removed the stage.
   bool is_intact();
   void keep() { is_kept_ = true; }
 
  private:
   void publish();
 
-  Staging& staging_;
+  StagingArea& staging_;
   Schema columns_;
   std::vector<Batch> held_;
   size_t rows_ = 0;

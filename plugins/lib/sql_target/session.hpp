@@ -1,4 +1,4 @@
-// What a SQL target needs of a connection.
+// What the SQL target needs of a connection to its database. A plugin implements this, and little else.
 #pragma once
 
 #include "plugins/lib/sql_target/dialect.hpp"
@@ -21,18 +21,13 @@ class Loader {
   virtual void finish() = 0;
 };
 
-struct Load {
-  std::string into;  // The table, as SQL spells it.
-  Schema columns;    // Its own.
+// Where a loader's rows go.
+struct LoadTarget {
+  std::string table;  // As SQL spells it: a staging table, or the destination itself.
+  Schema columns;
   Table destination;
-  Schema named;  // The same columns, as the destination has them.
+  Schema destination_columns;  // The same ones, by their names there.
 };
-
-// One of the tables that all of a pipeline's datasets write.
-inline bool is_shared_record(const Table& table) {
-  return table.name.starts_with("_weir_") && !table.name.starts_with("_weir_journal_") &&
-         !table.name.starts_with("_weir_staging_");
-}
 
 // For the RowWriter of a scan, to which a stored value that does not fit is an error.
 inline Output scan_output(const Table& table, const BatchVisitor& visit) {
@@ -43,16 +38,16 @@ inline Output scan_output(const Table& table, const BatchVisitor& visit) {
   });
 }
 
-class Link {
+class Session {
  public:
-  Link() = default;
-  Link(const Link&) = delete;
-  Link& operator=(const Link&) = delete;
-  virtual ~Link() = default;
+  explicit Session(Dialect dialect) : dialect_(std::move(dialect)) {}
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  virtual ~Session() = default;
 
-  virtual const Dialect& dialect() const = 0;
-  // Stands for a parameter, from 1.
-  virtual std::string mark(size_t number) const = 0;
+  const Dialect& dialect() const { return dialect_; }
+  // Parameters count from 1.
+  virtual std::string placeholder(size_t number) const = 0;
   virtual Rows rows(const std::string& statement, const Parameters& parameters) = 0;
   // Returns the number of rows changed.
   virtual int64_t execute(const std::string& statement, const Parameters& parameters) = 0;
@@ -60,9 +55,9 @@ class Link {
   virtual void roll_back() = 0;
   virtual void cancel() noexcept = 0;
 
-  virtual std::unique_ptr<Loader> loader(const Load& load) = 0;
+  virtual std::unique_ptr<Loader> loader(const LoadTarget& load) = 0;
   // If so, a transaction is open from its first write, and appends go straight into their tables. Otherwise
-  // all rows wait in stages until the commit.
+  // all rows wait in staging tables until the commit.
   virtual bool loads_in_place() const { return false; }
   // Whether its loaders give binary values as hex digits.
   virtual bool loads_hex(const Table& /*destination*/) const { return false; }
@@ -79,6 +74,9 @@ class Link {
   Rows ask(const char* name, const Values& values = {}) {
     return dialect().has(name) ? rows(dialect().statement(name, values), {}) : Rows();
   }
+
+ private:
+  Dialect dialect_;
 };
 
 }  // namespace weir::sql

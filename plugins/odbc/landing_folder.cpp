@@ -1,4 +1,4 @@
-#include "plugins/odbc/staging.hpp"
+#include "plugins/odbc/landing_folder.hpp"
 
 #include <format>
 
@@ -10,63 +10,67 @@
 namespace weir::odbc {
 
 // Each file is loaded and removed as soon as it is whole.
-class Staging::FileLoader : public sql::Loader {
+class LandingFolder::FileLoader : public sql::Loader {
  public:
-  FileLoader(Staging& staging, sql::Link& link, const sql::Load& load, std::string folder)
-      : staging_(staging), link_(link), into_(load.into), columns_(load.columns), folder_(std::move(folder)) {
+  FileLoader(LandingFolder& landing, sql::Session& session, const sql::LoadTarget& load, std::string folder)
+      : landing_(landing),
+        session_(session),
+        table_(load.table),
+        columns_(load.columns),
+        folder_(std::move(folder)) {
     // Not every database knows Parquet's own types for these.
     for (Column& column : columns_) column.type = column.type.is_text() ? Kind::text : column.type;
   }
 
   void add(const Batch& batch) override {
     if (!writer_) {
-      const files::FileFormat format{staging_.format_, staging_.is_csv() ? "none" : "snappy"};
+      const files::FileFormat format{landing_.format_, landing_.is_csv() ? "none" : "snappy"};
       name_ = folder_ + "/" + files::random_id() + format.extension();
       using files::weir_file_writer;
       const auto make_writer = WEIR_ON_DEMAND("formats", weir_file_writer);
-      writer_.reset(make_writer(staging_.store_->create(url()), columns_, format));
+      writer_.reset(make_writer(landing_.store_->create(url()), columns_, format));
     }
     Batch plain = batch;
     for (size_t i = 0; i < columns_.size(); ++i) {
       const bool bare =
-          columns_[i].type == Kind::instant && staging_.is_csv() && !link_.dialect().is("takes_offsets");
+          columns_[i].type == Kind::instant && landing_.is_csv() && !session_.dialect().is("takes_offsets");
       plain.columns[i] = batch[i].as(bare ? Kind::timestamp : columns_[i].type);
     }
     writer_->write({plain});
     writer_->end_row_group();
-    if (writer_->bytes() >= staging_.file_bytes_) finish();
+    if (writer_->bytes() >= landing_.file_bytes_) finish();
   }
 
   void finish() override {
     if (!writer_) return;
     std::exchange(writer_, nullptr)->finish();
-    const sql::Dialect& dialect = link_.dialect();
-    const sql::Values values{{"table", into_},
+    const sql::Dialect& dialect = session_.dialect();
+    const sql::Values values{{"table", table_},
                              {"columns", dialect.name_list(columns_)},
                              {"file", dialect.literal(url())},
                              {"name", name_}};
     try {
-      link_.execute(sql::filled(staging_.statement_, values), {});
+      session_.execute(sql::filled(landing_.statement_, values), {});
     } catch (const Error& error) {
-      staging_.store_->remove(url());
+      landing_.store_->remove(url());
       throw error.at("loading " + url());
     }
-    staging_.store_->remove(url());
+    landing_.store_->remove(url());
   }
 
  private:
-  std::string url() const { return staging_.url_ + "/" + name_; }
+  std::string url() const { return landing_.url_ + "/" + name_; }
 
-  Staging& staging_;
-  sql::Link& link_;
-  std::string into_;
+  LandingFolder& landing_;
+  sql::Session& session_;
+  std::string table_;
   Schema columns_;
   std::string folder_;
   std::string name_;
   std::unique_ptr<files::FileWriter> writer_;
 };
 
-Option Staging::option() {
+Option LandingFolder::option() {
   return Option::object(
       "staging", "Send rows as files that the database loads, in place of parameters",
       files::with_store_options(
@@ -77,7 +81,7 @@ Option Staging::option() {
            Option::size("file_size", "At which a file is loaded and the next begun").by_default("128MB")}));
 }
 
-Staging::Staging(const Json& settings, const sql::Dialect& dialect, const Context& context)
+LandingFolder::LandingFolder(const Json& settings, const sql::Dialect& dialect, const Context& context)
     : url_(files::resolved_url(settings.at("url"), context)),
       pipeline_(context.pipeline()),
       format_(settings.value("format", dialect.setting("load").contains("parquet") ? "parquet" : "csv")),
@@ -89,7 +93,7 @@ Staging::Staging(const Json& settings, const sql::Dialect& dialect, const Contex
                        "; give one in 'load'");
 }
 
-std::unique_ptr<sql::Loader> Staging::loader(sql::Link& link, const sql::Load& load) {
+std::unique_ptr<sql::Loader> LandingFolder::loader(sql::Session& session, const sql::LoadTarget& load) {
   // Only hex digits, so that the name is safe inside any statement.
   const Json owner{pipeline_, load.destination.schema_name, load.destination.name};
   const std::string folder = std::format("weir-{:016x}", hash_text(owner.dump())[0]);
@@ -97,7 +101,7 @@ std::unique_ptr<sql::Loader> Staging::loader(sql::Link& link, const sql::Load& l
   if (swept_.insert(folder).second) {
     for (const files::Object& file : store_->files_in(url_ + "/" + folder)) store_->remove(file.url);
   }
-  return std::make_unique<FileLoader>(*this, link, load, folder);
+  return std::make_unique<FileLoader>(*this, session, load, folder);
 }
 
 }  // namespace weir::odbc

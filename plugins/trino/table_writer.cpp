@@ -1,4 +1,4 @@
-#include "plugins/trino/table_writes.hpp"
+#include "plugins/trino/table_writer.hpp"
 
 #include <format>
 
@@ -30,10 +30,10 @@ std::string selection_as(const Schema& columns, const std::function<std::string(
 
 }  // namespace
 
-TableWrites::Part::Part(Staging& staging, Schema of_table)
+TableWriter::Part::Part(StagingArea& staging, Schema of_table)
     : columns(std::move(of_table)), rows(staging, with_operation_column(columns)) {}
 
-TableWrites::TableWrites(Staging& staging, Table table, Schema stored)
+TableWriter::TableWriter(StagingArea& staging, Table table, Schema stored)
     : staging_(staging),
       table_(std::move(table)),
       name_(staging.cluster().name_of(table_.schema_name, table_.name)),
@@ -49,7 +49,7 @@ TableWrites::TableWrites(Staging& staging, Table table, Schema stored)
   }
 }
 
-void TableWrites::prepare(const Schema& columns, uint32_t flags) {
+void TableWriter::prepare(const Schema& columns, uint32_t flags) {
   const Schema stored = std::exchange(columns_, columns);
   // A table that is made, or made anew, gets its columns then.
   if (!exists_ || (flags & WEIR_TABLE_CLEARED) != 0) {
@@ -89,7 +89,7 @@ void TableWrites::prepare(const Schema& columns, uint32_t flags) {
                           })));
 }
 
-TableWrites::Part& TableWrites::part_for(const std::vector<size_t>& matched) {
+TableWriter::Part& TableWriter::part_for(const std::vector<size_t>& matched) {
   const bool fits = !parts_.empty() &&
                     std::ranges::equal(parts_.back().columns, columns_, {}, &Column::type, &Column::type) &&
                     (matched.empty() || parts_.back().matched.empty() || parts_.back().matched == matched);
@@ -98,7 +98,7 @@ TableWrites::Part& TableWrites::part_for(const std::vector<size_t>& matched) {
   return part;
 }
 
-void TableWrites::write(int32_t operation, const Schema& columns, const Batch& batch) {
+void TableWriter::write(int32_t operation, const Schema& columns, const Batch& batch) {
   if (operation == WEIR_WRITE_CLEAR) {
     clears_ = true;
     part_for({});
@@ -125,8 +125,8 @@ void TableWrites::write(int32_t operation, const Schema& columns, const Batch& b
   part.counts[operation] += static_cast<int64_t>(batch.rows);
 }
 
-// A table that is made anew keeps those that it had.
-std::string TableWrites::properties() {
+// A table that is made anew keeps the properties that it had.
+std::string TableWriter::properties() {
   if (exists_) {
     const std::string definition = staging_.cluster().rows("SHOW CREATE TABLE " + name_).at(0).at(0);
     return definition.substr(std::min(definition.size(), definition.rfind("\nWITH (\n")));
@@ -142,11 +142,11 @@ std::string TableWrites::properties() {
       join(files::partitioning_of(table_, columns_).value_or(files::Partitioning()), ", ", transform));
 }
 
-std::string TableWrites::value_of(const Part& part, size_t column) const {
+std::string TableWriter::value_of(const Part& part, size_t column) const {
   return cast_to(column < part.columns.size() ? std::format("s.c{}", column) : "NULL", columns_[column].type);
 }
 
-Statement TableWrites::merge_of(Part& part) const {
+Statement TableWriter::merge_of(Part& part) const {
   const std::string operation = std::format("c{}", part.columns.size());
   const auto is = [&](int32_t kind) { return std::format("s.{} = {}", operation, kind); };
   std::vector<std::string> values;
@@ -193,7 +193,7 @@ Statement TableWrites::merge_of(Part& part) const {
   return merge;
 }
 
-Statement TableWrites::statement_of(Part& part, bool is_recorded) {
+Statement TableWriter::statement_of(Part& part, bool is_recorded) {
   const bool makes = &part == &parts_.front() && (clears_ || !exists_);
   // Unlike an insert, a merge conflicts with another attempt at it.
   if (!makes && (is_recorded || !part.matched.empty())) return merge_of(part);
@@ -206,14 +206,14 @@ Statement TableWrites::statement_of(Part& part, bool is_recorded) {
           .rows = part.counts[WEIR_WRITE_APPEND]};
 }
 
-Statement TableWrites::creation() {
+Statement TableWriter::creation() {
   const std::string definitions = join(columns_, ", ", [](const Column& column) {
     return identifier(column.name) + " " + native_type(column.type);
   });
   return {.pieces = {std::format("CREATE TABLE IF NOT EXISTS {} ({}) {}", name_, definitions, properties())}};
 }
 
-std::vector<Json> TableWrites::steps() {
+std::vector<Json> TableWriter::changes() {
   std::vector<Json> all;
   if (!exists_ && !columns_.empty()) part_for({});
   for (Part& part : parts_) {
@@ -221,24 +221,24 @@ std::vector<Json> TableWrites::steps() {
     const Statement statement = statement_of(part, true);
     // A set that is stored and cannot be applied would hold up the whole pipeline.
     if (all.empty()) staging_.cluster().run("EXPLAIN (TYPE VALIDATE) " + statement.text());
-    all.push_back(step_of(table_, statement, stage));
+    all.push_back(change_of(table_, statement, stage));
   }
   return all;
 }
 
-Counts TableWrites::run() {
+Counts TableWriter::run() {
   Counts counts;
-  if (!exists_ && !columns_.empty()) run_once(staging_.cluster(), creation());
+  if (!exists_ && !columns_.empty()) run_unrecorded(staging_.cluster(), creation());
   exists_ = true;
-  for (Part& part : parts_) counts += run_once(staging_.cluster(), statement_of(part, false));
+  for (Part& part : parts_) counts += run_unrecorded(staging_.cluster(), statement_of(part, false));
   return counts;
 }
 
-bool TableWrites::is_intact() {
+bool TableWriter::is_intact() {
   return std::ranges::all_of(parts_, [](Part& part) { return part.rows.is_intact(); });
 }
 
-void TableWrites::keep_stages() {
+void TableWriter::keep_stages() {
   for (Part& part : parts_) part.rows.keep();
 }
 

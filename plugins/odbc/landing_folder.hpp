@@ -1,19 +1,19 @@
-// Loads rows through files that the database reads itself.
+// The `staging` option: a folder where rows land as files, which the database then loads itself.
 #pragma once
 
-#include "plugins/lib/sql_target/link.hpp"
+#include "plugins/lib/sql_target/session.hpp"
 #include "plugins/lib/store/store.hpp"
 
 namespace weir::odbc {
 
-class Staging {
+class LandingFolder {
  public:
   static Option option();
   // `settings` are that option's.
-  Staging(const Json& settings, const sql::Dialect& dialect, const Context& context);
+  LandingFolder(const Json& settings, const sql::Dialect& dialect, const Context& context);
 
   bool is_csv() const { return format_ == "csv"; }
-  std::unique_ptr<sql::Loader> loader(sql::Link& link, const sql::Load& load);
+  std::unique_ptr<sql::Loader> loader(sql::Session& session, const sql::LoadTarget& load);
 
  private:
   class FileLoader;

@@ -1,15 +1,15 @@
-// What one transaction does to one table.
+// One transaction's writes to one table.
 #pragma once
 
 #include <list>
 
-#include "plugins/lib/sql_target/stage.hpp"
+#include "plugins/lib/sql_target/staging_table.hpp"
 
 namespace weir::sql {
 
-class TableWork {
+class TableWriter {
  public:
-  TableWork(Link& link, Table table);
+  TableWriter(Session& session, Table table);
 
   void prepare(const Schema& columns, uint32_t flags);
   void write(int32_t operation, const Schema& columns, const Batch& batch);
@@ -24,14 +24,14 @@ class TableWork {
  private:
   struct Pending {
     int32_t operation;
-    Stage stage;
+    StagingTable stage;
     bool applied = false;
   };
 
   bool takes_plain_rows(const Schema& columns) const;
   void apply(int32_t operation);
 
-  Link& link_;
+  Session& session_;
   Table table_;
   Schema stored_;
   Schema columns_;  // As they will be, with their native types.
