@@ -29,9 +29,10 @@ weir_library(data_files USES columns store formats)
 weir_library(ledger USES formats)
 weir_library(commit_log USES store)
 weir_library(iceberg USES columns formats data_files)
+weir_library(state_tables)
 weir_library(sql_client)
 weir_library(postgres_sql USES sql_client)
-weir_library(sql_target USES columns sql_client LINKS yaml-cpp::yaml-cpp)
+weir_library(sql_target USES columns state_tables sql_client LINKS yaml-cpp::yaml-cpp)
 
 file(GLOB stores CONFIGURE_DEPENDS lib/store/*/scheme.cpp)
 foreach(scheme ${stores})
@@ -42,16 +43,17 @@ endforeach()
 
 weir_plugin(apply USES limits columns scratch)
 weir_plugin(compare USES columns scratch)
-weir_plugin(duckdb USES columns scratch sql_client)
+weir_plugin(duckdb USES columns scratch state_tables sql_client)
 weir_plugin(files USES columns store formats data_files ledger commit_log LINKS Arrow::arrow_shared)
-weir_plugin(iceberg USES limits columns scratch http store formats data_files commit_log iceberg sql_client
+weir_plugin(iceberg USES limits columns scratch http store formats data_files commit_log iceberg state_tables sql_client
   LINKS Arrow::arrow_shared PkgConfig::libpq PkgConfig::sqlite)
 weir_plugin(odbc USES columns store sql_client postgres_sql sql_target ON_DEMAND formats LINKS PkgConfig::unixODBC)
 weir_plugin(postgres USES columns sql_client postgres_sql sql_target LINKS PkgConfig::libpq)
 weir_plugin(replicate USES store formats ledger)
 weir_plugin(sql USES columns scratch)
 weir_plugin(stitch USES limits columns store formats LINKS simdjson::simdjson)
-weir_plugin(trino USES limits columns http store data_files commit_log iceberg sql_client LINKS simdjson::simdjson)
+weir_plugin(trino USES limits columns http store data_files commit_log iceberg state_tables sql_client
+  LINKS simdjson::simdjson)
 weir_plugin(watermark USES limits columns scratch sql_client)
 
 # ADBC's header must come before plugin.h.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weir/component.hpp>
+#include <weir/table.hpp>
 
 #include "plugins/lib/scratch/duck.hpp"
 
@@ -21,6 +22,7 @@ class File : public duck::Connection {
   duck::TableName table(const std::string& schema, const std::string& name) const {
     return {catalog_, schema, name};
   }
+  duck::TableName table(const Table& named) const { return table(named.schema_name, named.name); }
   bool has(const duck::TableName& table);
   // With the primary key marked.
   std::optional<Schema> columns_of(const duck::TableName& table);

@@ -26,10 +26,7 @@ std::string hashed_form(const Column& column) {
 }  // namespace
 
 TableWriter::TableWriter(File& file, const Table& table, size_t number, size_t memory_bytes)
-    : file_(file),
-      table_(file.table(table.schema_name, table.name)),
-      number_(number),
-      memory_bytes_(memory_bytes) {}
+    : file_(file), table_(file.table(table)), number_(number), memory_bytes_(memory_bytes) {}
 
 void TableWriter::prepare(const Schema& columns, uint32_t flags) {
   finish(tables_in_commit_);

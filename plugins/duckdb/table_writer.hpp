@@ -1,8 +1,6 @@
 // The writes of one transaction to one table.
 #pragma once
 
-#include <weir/table.hpp>
-
 #include "plugins/duckdb/remover.hpp"
 
 namespace weir::duckdb {

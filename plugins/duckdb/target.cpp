@@ -59,7 +59,8 @@ TableWriter& DuckdbTarget::writer(const Table& table) {
 TableCounts DuckdbTarget::commit(const std::vector<Scope>& scopes) {
   TableCounts counts;
   for (auto& [table, writer] : writers_) counts[table] = writer.finish(writers_.size());
-  state_.store(scopes);
+  state_.store_scopes(scopes);
+  for (const Scope& scope : scopes) state_.store_entries(scope);
   file_.commit();
   // DuckDB cannot index rows that a transaction has changed. The rows are safe, so a failure is only a
   // warning.
@@ -103,7 +104,7 @@ void DuckdbTarget::scan(const Table& table, const Schema& columns, const std::op
     return duck::exported("stored." + duck::name(column.name),
                           stored.named(column.name).meta(WEIR_META_NATIVE), column.type);
   });
-  std::string from = name_of(table).sql() + " AS stored";
+  std::string from = file_.table(table).sql() + " AS stored";
   if (match) {
     file_.execute(std::format("CREATE OR REPLACE TEMP TABLE _weir_match ({})",
                               duck::column_definitions(match->columns, duck::stored_type)));
@@ -118,18 +119,18 @@ void DuckdbTarget::scan(const Table& table, const Schema& columns, const std::op
 
 RowCount DuckdbTarget::count_rows(const Table& table, const Json& where, const std::string& summed) {
   return parse_row_count(
-      file_.count_and_sum(name_of(table).sql() + where_clause(where, duck::name, duck::literal), summed));
+      file_.count_and_sum(file_.table(table).sql() + where_clause(where, duck::name, duck::literal), summed));
 }
 
 bool DuckdbTarget::has_rows(const Table& table) {
-  return file_.count("(SELECT 1 FROM " + name_of(table).sql() + " LIMIT 1)") > 0;
+  return file_.count("(SELECT 1 FROM " + file_.table(table).sql() + " LIMIT 1)") > 0;
 }
 
 void DuckdbTarget::make_latest_view(const Table& view, const Table& table, const std::string& column) {
   // A view finds its tables in its own schema first. Naming the catalog would tie it to the file's name.
   file_.execute(
       std::format("CREATE OR REPLACE VIEW {0} AS SELECT * FROM {1} WHERE {2} = (SELECT max({2}) FROM {1})",
-                  name_of(view).sql(), duck::name(table.name), duck::name(column)));
+                  file_.table(view).sql(), duck::name(table.name), duck::name(column)));
 }
 
 void DuckdbTarget::drop(const Table& table) {
@@ -138,7 +139,7 @@ void DuckdbTarget::drop(const Table& table) {
           "duckdb_views() WHERE database_name = {} AND schema_name = {} AND view_name = {}",
           duck::literal(file_.catalog()), duck::literal(table.schema_name), duck::literal(table.name))) > 0;
   if (view || describe(table))
-    file_.execute(std::format("DROP {} {}", view ? "VIEW" : "TABLE", name_of(table).sql()));
+    file_.execute(std::format("DROP {} {}", view ? "VIEW" : "TABLE", file_.table(table).sql()));
 }
 
 }  // namespace weir::duckdb

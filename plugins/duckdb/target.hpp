@@ -3,7 +3,7 @@
 
 #include <weir/target.hpp>
 
-#include "plugins/duckdb/state_store.hpp"
+#include "plugins/duckdb/state_tables.hpp"
 #include "plugins/duckdb/table_writer.hpp"
 
 namespace weir::duckdb {
@@ -15,7 +15,7 @@ class DuckdbTarget : public Target {
 
   const TargetInfo& info() override { return info_; }
   Schema map_types(const Schema& columns) override;
-  std::optional<Schema> describe(const Table& table) override { return file_.columns_of(name_of(table)); }
+  std::optional<Schema> describe(const Table& table) override { return file_.columns_of(file_.table(table)); }
   std::vector<Scope> load_scopes(const std::optional<std::string>& name) override {
     return state_.scopes(name);
   }
@@ -42,7 +42,6 @@ class DuckdbTarget : public Target {
   void execute(const std::string& statement) { file_.execute(statement); }
 
  private:
-  duck::TableName name_of(const Table& table) const { return file_.table(table.schema_name, table.name); }
   TableWriter& writer(const Table& table);
   void checkpoint_if_due();
 
@@ -51,7 +50,7 @@ class DuckdbTarget : public Target {
   TargetInfo info_{default_schema, WEIR_NAMES_CASELESS, 0};
   File file_;
   std::string control_schema_;
-  StateStore state_;
+  StateTables state_;
   std::map<Table, TableWriter> writers_;
 };
 

@@ -1,20 +1,12 @@
 #include "plugins/iceberg/state_table.hpp"
 
-#include <weir/builder.hpp>
-
-#include <format>
-
 #include "plugins/iceberg/draft.hpp"
 #include "plugins/iceberg/edit.hpp"
 #include "plugins/iceberg/expiry.hpp"
 #include "plugins/lib/columns/own_rows.hpp"
+#include "plugins/lib/state_tables/head_table.hpp"
 
 namespace weir::iceberg {
-namespace {
-
-Schema state_columns() { return {{"part", Kind::text, 1}, {"id", Kind::text}, {"document", Kind::text}}; }
-
-}  // namespace
 
 StateTable::StateTable(Lake& lake, const std::string& schema)
     : lake_(lake), name_(schema, state_prefix + plain_name(lake.context.pipeline())) {}
@@ -23,7 +15,7 @@ std::string StateTable::place() const { return "the table " + name_.full_name();
 
 std::optional<std::string> StateTable::read(const std::string& part, const std::string& id) {
   std::optional<std::string> document;
-  LiveRows(lake_, *table_).scan(state_columns(), match_text("part", part), [&](const Batch& rows) {
+  LiveRows(lake_, *table_).scan(head_table::columns(), match_text("part", part), [&](const Batch& rows) {
     if (rows.rows > 0 && rows[1].bytes(0) == id) document = rows[2].text(0);
   });
   return document;
@@ -41,16 +33,14 @@ bool StateTable::swap(const std::string& head, const std::optional<Base>& base) 
   Table table = name_;
   table.options = R"({"mode":"copy-on-write"})";
   Draft draft(lake_, name_, table_);
-  draft.prepare(table, state_columns());
+  draft.prepare(table, head_table::columns());
   if (!table_) {
     // Another may have made it first, and committed.
     read_head();
     if (!table_ || head_) return false;
   }
   const auto write = [&](const std::string& part, const std::string& id, const std::string& document) {
-    BatchBuilder row(state_columns());
-    row.append_row({part, id, document});
-    draft.write(WEIR_WRITE_UPSERT, state_columns(), row.finish());
+    draft.write(WEIR_WRITE_UPSERT, head_table::columns(), head_table::row(part, id, document));
     draft.finish_files();
   };
   write("head", "", head);

@@ -1,5 +1,5 @@
 // A pipeline's state as an Iceberg table of its own, since a catalog's commit is the one atomic step that
-// every lake has. It has a row for the head and one for the base.
+// every lake has.
 #pragma once
 
 #include "plugins/iceberg/lake.hpp"

@@ -3,6 +3,7 @@
 #include <format>
 
 #include "plugins/lib/iceberg/metadata.hpp"
+#include "plugins/lib/state_tables/head_table.hpp"
 #include "plugins/trino/types.hpp"
 
 namespace weir::trino {
@@ -36,20 +37,17 @@ std::optional<std::string> StateTable::read_base(const std::string& id) {
 bool StateTable::swap(const std::string& head, const std::optional<Base>& base) {
   if (!exists_)
     cluster_.run("CREATE TABLE IF NOT EXISTS " + name_ + " (part varchar, id varchar, document varchar)");
-  const Schema columns{{"part", Kind::text}, {"id", Kind::text}, {"document", Kind::text}};
-  BatchBuilder parts(columns);
-  parts.append_row({"head", std::to_string(version_ + 1), head});
-  if (base) parts.append_row({"base", base->id, base->text});
-  InputRows rows(staging_, columns);
-  rows.add(parts.finish());
+  InputRows rows(staging_, head_table::columns());
+  rows.add(head_table::row("head", std::to_string(version_ + 1), head));
+  if (base) rows.add(head_table::row("base", base->id, base->text));
   try {
-    const Outcome outcome =
-        cluster_.run(std::format("MERGE INTO {0} AS t USING (SELECT * FROM {1} WHERE coalesce((SELECT "
-                                 "max(id) FROM {0} WHERE part = 'head'), '0') = '{2}') AS s ON part = c0 "
-                                 "WHEN MATCHED THEN UPDATE SET id = c1, document = c2 WHEN NOT MATCHED THEN "
-                                 "INSERT VALUES (c0, c1, c2)",
-                                 name_, rows.sql(), version_));
-    if (outcome.changed == 0) return false;
+    const std::string merge = std::format(
+        "MERGE INTO {0} AS t USING "
+        "(SELECT * FROM {1} WHERE coalesce((SELECT max(id) FROM {0} WHERE part = 'head'), '0') = '{2}') AS s "
+        "ON part = c0 WHEN MATCHED THEN UPDATE SET id = c1, document = c2 "
+        "WHEN NOT MATCHED THEN INSERT VALUES (c0, c1, c2)",
+        name_, rows.sql(), version_);
+    if (cluster_.run(merge).changed == 0) return false;
   } catch (const Error& error) {
     if (!failed_with(error, "ICEBERG_COMMIT_ERROR")) throw;
     return false;

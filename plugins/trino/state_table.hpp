@@ -1,4 +1,4 @@
-// A pipeline's state, in a table of its own.
+// A pipeline's state, in a table of its own. The head's id is its version, by which a swap is guarded.
 #pragma once
 
 #include "plugins/lib/commit_log/change_sets.hpp"

@@ -56,7 +56,7 @@ std::optional<Schema> SqlTarget::describe(const Table& table) {
 // Weir made it for a commit that failed. If it has rows all the same, Weir failed to make it, and someone
 // else has since.
 bool SqlTarget::is_unclaimed(const Table& table) {
-  if (!dialect().is("ddl_commits") || !state_.is_unclaimed(table)) return false;
+  if (!dialect().is("ddl_commits") || !state_.is_marked(table)) return false;
   return !dialect().has("begin") || !session_->ask("is_view", dialect().values_for(table)).empty() ||
          session_->rows("SELECT COUNT(*) FROM " + dialect().name_of(table), {}).at(0).at(0) == "0";
 }
@@ -139,18 +139,19 @@ TableCounts SqlTarget::commit(const std::vector<Scope>& scopes) {
   const bool atomic = dialect().has("begin");
   for (const Scope& scope : scopes) {
     if (scope.document && !scope.entries.empty())
-      state_.stage_entries(scope, work_on(state_.entries_table()));
+      state_.write_entries(scope, work_on(state_.entries_table()));
   }
   for (auto& [table, work] : work_) about(table, [&] { work.finish_loading(); });
 
   // What cannot be undone must not come before the refusal.
   if (!atomic || (ddl_commits && !dropped_.empty())) {
-    for (const Scope& scope : scopes) state_.check_generation(scope);
+    if (!std::ranges::all_of(scopes, std::bind_front(&StateTables::is_current, &state_)))
+      throw stale_state_error();
   }
   const std::vector<Table> made = ddl_commits ? define() : std::vector<Table>();
   open_transaction();
   const auto store_state = [&] {
-    for (const Scope& scope : scopes) state_.store(scope);
+    state_.store_scopes(scopes);
     for (const Table& table : made) state_.unmark(table);
     if (work_.contains(state_.entries_table())) work_.at(state_.entries_table()).apply();
   };

@@ -9,18 +9,6 @@
 namespace weir::sql {
 namespace {
 
-Schema state_columns() {
-  return {{"id", Kind::text, 1},
-          {"pipeline", Kind::text},
-          {"scope", Kind::text},
-          {"generation", Kind::int64},
-          {"document", Kind::text}};
-}
-
-Schema entry_columns() {
-  return {{"id", Kind::text, 1}, {"key_id", Kind::text, 2}, {"key", Kind::text}, {"value", Kind::text}};
-}
-
 std::string hex_hash(std::string_view text) {
   const RowHash hash = hash_text(text);
   return std::format("{:016x}{:016x}", hash[0], hash[1]);
@@ -28,55 +16,86 @@ std::string hex_hash(std::string_view text) {
 
 }  // namespace
 
-StateTables::StateTables(Session& session, const std::string& schema, std::string pipeline)
-    : session_(session),
-      state_(schema, "_weir_state"),
-      entries_(schema, "_weir_entries"),
-      pipeline_(std::move(pipeline)) {
-  const Dialect& dialect = session.dialect();
-  names_ = {{"state", dialect.name_of(state_)}, {"entries", dialect.name_of(entries_)}};
-  for (const Schema& columns : {state_columns(), entry_columns()}) {
-    for (const Column& column : columns) names_[column.name] = dialect.quoted(column.name);
-  }
-  for (size_t number = 1; number <= 5; ++number) names_[std::to_string(number)] = session.placeholder(number);
-}
-
-std::string StateTables::spelt(const std::string& statement) const { return filled(statement, names_); }
-
 std::string StateTables::id_of(const Json& name) const {
   return hex_hash(Json::array({pipeline_, name}).dump());
 }
 
-bool StateTables::exists() { return exists_ = exists_ || !stored_columns(session_, state_).empty(); }
+std::string StateTables::sql(const Table& table, const std::string& statement) const {
+  Values values{{"table", session_.dialect().name_of(table)}};
+  for (const Column& column : keyed_scope_columns())
+    values[column.name] = session_.dialect().quoted(column.name);
+  for (size_t number = 1; number <= 5; ++number)
+    values[std::to_string(number)] = session_.placeholder(number);
+  return filled(statement, values);
+}
+
+bool StateTables::exists() { return exists_ = exists_ || !stored_columns(session_, scopes_).empty(); }
 
 void StateTables::create() {
-  for (const auto& [table, columns] : {std::pair{entries_, entry_columns()}, {state_, state_columns()}}) {
+  for (const auto& [table, columns] :
+       {std::pair{entries_, keyed_entry_columns()}, {scopes_, keyed_scope_columns()}}) {
     if (stored_columns(session_, table).empty())
       create_table(session_, table, with_native_types(session_.dialect(), {}, columns));
     ensure_index(session_, table, columns.key());
   }
 }
 
-std::vector<Scope> StateTables::scopes(const std::optional<std::string>& name) {
-  std::vector<Scope> found;
-  if (!exists()) return found;
-  const std::string select =
-      "SELECT {scope}, {generation}, {document} FROM {state} WHERE {generation} > 0 AND ";
-  for (const auto& row : session_.rows(spelt(select + (name ? "{id} = {1}" : "{pipeline} = {1}")),
-                                       {name ? id_of(Json(*name)) : pipeline_}))
-    found.push_back(
-        {.name = row[0], .generation = parse_number<int64_t>(row[1]).value_or(0), .document = row[2]});
-  return found;
+Rows StateTables::select(const Table& table, const Schema& columns, const std::optional<std::string>& scope) {
+  const std::string from = scope ? " FROM {table} WHERE {id} = {1}" : " FROM {table} WHERE {pipeline} = {1}";
+  return session_.rows("SELECT " + session_.dialect().name_list(columns) + sql(table, from),
+                       {scope ? id_of(Json(*scope)) : pipeline_});
 }
 
-void StateTables::entries(const std::string& scope, const EntryVisitor& visit) {
-  for (const auto& row :
-       session_.rows(spelt("SELECT {key}, {value} FROM {entries} WHERE {id} = {1}"), {id_of(Json(scope))}))
-    visit(row[0].c_str(), row[1].c_str());
+bool StateTables::is_current(const Scope& scope) {
+  const auto stored = scopes(scope.name);
+  return (stored.empty() ? 0 : stored.front().generation) == scope.generation;
 }
 
-void StateTables::stage_entries(const Scope& scope, TableWriter& work) const {
-  const Schema columns = entry_columns();
+bool StateTables::is_marked(const Table& table) {
+  return exists() &&
+         !session_.rows(sql(scopes_, "SELECT 1 FROM {table} WHERE {id} = {1}"), {id_of(table)}).empty();
+}
+
+bool StateTables::insert(const std::string& id, const std::string& scope, int generation,
+                         const std::string& document) try {
+  const std::string statement =
+      "INSERT INTO {table} ({id}, {pipeline}, {scope}, {generation}, {document}) "
+      "SELECT {1}, {2}, {3}, " +
+      std::to_string(generation) +
+      ", {4} FROM (SELECT COUNT(*) AS n FROM {table} WHERE {id} = {5}) AS present WHERE n = 0";
+  return session_.execute(sql(scopes_, statement), {id, pipeline_, scope, document, id}) == 1;
+} catch (const Error& error) {
+  // The key refuses the row if another run has committed its like meanwhile.
+  if (error.status() != WEIR_DATA) throw;
+  return false;
+}
+
+bool StateTables::advance(const std::vector<Scope>& all) {
+  return std::ranges::all_of(all, [&](const Scope& scope) {
+    const std::string id = id_of(Json(scope.name));
+    if (scope.generation == 0)
+      return scope.document ? insert(id, scope.name, 1, *scope.document) : is_current(scope);
+    const auto changes_row = [&](const std::string& statement, const Parameters& parameters) {
+      const std::string unchanged = " AND {generation} = " + std::to_string(scope.generation);
+      return session_.execute(sql(scopes_, statement + unchanged), parameters) == 1;
+    };
+    if (!scope.document) return changes_row("DELETE FROM {table} WHERE {id} = {1}", {id});
+    return changes_row(
+        "UPDATE {table} SET {generation} = {generation} + 1, {document} = {1} WHERE {id} = {2}",
+        {*scope.document, id});
+  });
+}
+
+void StateTables::delete_rows(const Table& table, const std::string& id) {
+  session_.execute(sql(table, "DELETE FROM {table} WHERE {id} = {1}"), {id});
+}
+
+void StateTables::clear_entries(const std::vector<std::string>& names) {
+  for (const auto& name : names) delete_rows(entries_, id_of(Json(name)));
+}
+
+void StateTables::write_entries(const Scope& scope, TableWriter& writer) const {
+  const Schema columns = keyed_entry_columns();
   const std::string id = id_of(Json(scope.name));
   BatchBuilder put(columns);
   BatchBuilder gone(columns.key());
@@ -87,61 +106,8 @@ void StateTables::stage_entries(const Scope& scope, TableWriter& work) const {
       gone.append_row({id, hex_hash(key)});
     }
   }
-  if (gone.rows() > 0) work.write(WEIR_WRITE_DELETE, columns.key(), gone.finish());
-  if (put.rows() > 0) work.write(WEIR_WRITE_UPSERT, columns, put.finish());
-}
-
-int64_t StateTables::insert(const std::string& id, const std::string& scope, int generation,
-                            const std::string& document) try {
-  return session_.execute(
-      spelt(
-          "INSERT INTO {state} ({id}, {pipeline}, {scope}, {generation}, {document}) SELECT {1}, {2}, {3}, " +
-          std::to_string(generation) +
-          ", {4} FROM (SELECT COUNT(*) AS n FROM {state} WHERE {id} = {5}) AS present WHERE n = 0"),
-      {id, pipeline_, scope, document, id});
-} catch (const Error& error) {
-  // The key refuses a row that a rival has committed meanwhile.
-  if (error.status() != WEIR_DATA) throw;
-  return 0;
-}
-
-void StateTables::check_generation(const Scope& scope) {
-  const auto stored = scopes(scope.name);
-  if ((stored.empty() ? 0 : stored.front().generation) != scope.generation) throw stale_state_error();
-}
-
-void StateTables::store(const Scope& scope) {
-  const std::string id = id_of(Json(scope.name));
-  const std::string as_loaded = " AND {generation} = " + std::to_string(scope.generation);
-  int64_t changed = 1;
-  if (scope.generation > 0 && scope.document) {
-    changed = session_.execute(
-        spelt("UPDATE {state} SET {generation} = {generation} + 1, {document} = {1} WHERE {id} = {2}" +
-              as_loaded),
-        {*scope.document, id});
-  } else if (scope.generation > 0) {
-    changed = session_.execute(spelt("DELETE FROM {state} WHERE {id} = {1}" + as_loaded), {id});
-  } else if (scope.document) {
-    changed = insert(id, scope.name, 1, *scope.document);
-  } else {
-    check_generation(scope);
-  }
-  if (changed != 1) throw stale_state_error();
-  // A new scope may find entries whose state was deleted by hand.
-  if (!scope.document || scope.clear_entries || scope.generation == 0)
-    session_.execute(spelt("DELETE FROM {entries} WHERE {id} = {1}"), {id});
-}
-
-void StateTables::mark_unclaimed(const Table& table) {
-  insert(id_of(table), table.full_name(), 0, "unclaimed");
-}
-
-void StateTables::unmark(const Table& table) {
-  session_.execute(spelt("DELETE FROM {state} WHERE {id} = {1}"), {id_of(table)});
-}
-
-bool StateTables::is_unclaimed(const Table& table) {
-  return exists() && !session_.rows(spelt("SELECT 1 FROM {state} WHERE {id} = {1}"), {id_of(table)}).empty();
+  if (gone.rows() > 0) writer.write(WEIR_WRITE_DELETE, columns.key(), gone.finish());
+  if (put.rows() > 0) writer.write(WEIR_WRITE_UPSERT, columns, put.finish());
 }
 
 }  // namespace weir::sql

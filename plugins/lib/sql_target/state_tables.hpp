@@ -1,47 +1,51 @@
-// A pipeline's state, in the tables _weir_state and _weir_entries.
+// A pipeline's state in any SQL database. Rows are keyed by hashes, since names may have any length, and not
+// every database compares them exactly.
 #pragma once
 
 #include "plugins/lib/sql_target/table_writer.hpp"
+#include "plugins/lib/state_tables/scope_tables.hpp"
 
 namespace weir::sql {
 
-class StateTables {
+class StateTables : public ScopeTables {
  public:
-  StateTables(Session& session, const std::string& schema, std::string pipeline);
+  StateTables(Session& session, const std::string& schema, std::string pipeline)
+      : ScopeTables(schema), session_(session), pipeline_(std::move(pipeline)) {}
 
   void create();
-  std::vector<Scope> scopes(const std::optional<std::string>& name);
-  void entries(const std::string& scope, const EntryVisitor& visit);
-
+  // Unlike `store_scopes`, this takes no lock, so another run may still commit first.
+  bool is_current(const Scope& scope);
   const Table& entries_table() const { return entries_; }
-  // Writes the scope's entries to the work on `entries_table`.
-  void stage_entries(const Scope& scope, TableWriter& work) const;
-  // Throws as `store` would, but holds no rival back.
-  void check_generation(const Scope& scope);
-  // In the commit's transaction, before that work is applied.
-  void store(const Scope& scope);
+  void write_entries(const Scope& scope, TableWriter& writer) const;
 
   // Where DDL commits by itself, a table is marked before it is made, and unmarked by the commit that claims
   // it. Meanwhile it counts as missing, so that the run after a crash does not take it for someone else's.
-  void mark_unclaimed(const Table& table);
-  void unmark(const Table& table);
-  bool is_unclaimed(const Table& table);
+  void mark_unclaimed(const Table& table) { insert(id_of(table), table.full_name(), 0, "unclaimed"); }
+  void unmark(const Table& table) { delete_rows(scopes_, id_of(table)); }
+  bool is_marked(const Table& table);
 
  private:
-  bool exists();
-  // Names of any length and case, as a key that every database compares exactly.
+  bool exists() override;
+  Rows select(const Table& table, const Schema& columns, const std::optional<std::string>& scope) override;
+  bool advance(const std::vector<Scope>& all) override;
+  void clear_entries(const std::vector<std::string>& names) override;
+
+  static Schema keyed_scope_columns() {
+    return scope_columns({{"id", Kind::text, 1}, {"pipeline", Kind::text}});
+  }
+  static Schema keyed_entry_columns() {
+    return entry_columns({{"id", Kind::text, 1}, {"key_id", Kind::text, 2}});
+  }
   std::string id_of(const Json& name) const;
   std::string id_of(const Table& table) const { return id_of(Json::array({table.schema_name, table.name})); }
-  // `statement` has {state}, {entries}, a {name} for each column, and {1}, {2}... for the parameters.
-  std::string spelt(const std::string& statement) const;
-  int64_t insert(const std::string& id, const std::string& scope, int generation,
-                 const std::string& document);
+  // Fills in {table}, the names of the scopes' columns, and {1}, {2}... for the parameters.
+  std::string sql(const Table& table, const std::string& statement) const;
+  // False if there is a row with that id.
+  bool insert(const std::string& id, const std::string& scope, int generation, const std::string& document);
+  void delete_rows(const Table& table, const std::string& id);
 
   Session& session_;
-  Table state_;
-  Table entries_;
   std::string pipeline_;
-  Values names_;
   bool exists_ = false;
 };
 
