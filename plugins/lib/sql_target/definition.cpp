@@ -12,7 +12,7 @@ std::string native(const Column& column) { return column.meta(WEIR_META_NATIVE);
 
 constexpr std::string_view index_prefix = "_weir_key_";
 
-// Another key gives another name.
+// The name depends on the key, which shows when an index is of a former one.
 std::string index_name(const Table& table, const Schema& key) {
   return std::format("{}{:016x}", index_prefix,
                      hash_text(Json::array({table.schema_name, table.name, key.names()}).dump())[0]);
@@ -30,6 +30,7 @@ void retype(Session& session, const Table& table, const Column& from, const Colu
                        " changes its type, and so its spelling; drop the table, and it is loaded anew");
   }
   if (to.key > 0) drop_stale_index(session, table, {});
+  // The old values of a reload need not fit the new type, but may go first only if that can be undone.
   const bool may_clear = (table.flags & WEIR_TABLE_CLEARED) != 0 && !dialect.is("ddl_commits");
   if (may_clear) session.run("clear", values);
   values["value"] = may_clear ? "NULL" : values.at("column");
@@ -53,6 +54,10 @@ Schema stored_columns(Session& session, const Table& table) {
   for (const auto& row : session.ask("columns", session.dialect().values_for(table)))
     columns.emplace_back(row.at(0), session.dialect().type_of(row.at(1))).metadata[WEIR_META_NATIVE] = row[1];
   return columns;
+}
+
+bool is_view(Session& session, const Table& table) {
+  return !session.ask("is_view", session.dialect().values_for(table)).empty();
 }
 
 Schema with_native_types(const Dialect& dialect, const Schema& stored, const Schema& wanted) {
@@ -115,19 +120,6 @@ void drop_stale_index(Session& session, const Table& table, const Schema& key) {
   }
 }
 
-void rename_view_columns(Session& session, const Table& view, const Table& table) {
-  const Dialect& dialect = session.dialect();
-  if (!dialect.has("rename_view_column")) return;
-  const Schema former = stored_columns(session, view);
-  const Schema columns = stored_columns(session, table);
-  for (size_t i = 0; i < std::min(former.size(), columns.size()); ++i) {
-    if (former[i].name == columns[i].name) continue;
-    session.run("rename_view_column", {{"view", dialect.name_of(view)},
-                                       {"former", dialect.quoted(former[i].name)},
-                                       {"column", dialect.quoted(columns[i].name)}});
-  }
-}
-
 void ensure_index(Session& session, const Table& table, const Schema& key) {
   const Dialect& dialect = session.dialect();
   Values values = dialect.values_for(table);
@@ -137,6 +129,24 @@ void ensure_index(Session& session, const Table& table, const Schema& key) {
                  {"index_literal", dialect.literal(name)},
                  {"columns", dialect.name_list(key)}});
   session.run("create_index", values);
+}
+
+void create_latest_view(Session& session, const Table& view, const Table& table, const std::string& column) {
+  const Dialect& dialect = session.dialect();
+  // Some databases replace a view only with one whose columns have the same names.
+  if (dialect.has("rename_view_column")) {
+    const Schema former = stored_columns(session, view);
+    const Schema columns = stored_columns(session, table);
+    for (const ColumnChange& change : compare_columns(former, columns, MatchBy::place)) {
+      if (!change.is_renamed()) continue;
+      session.run("rename_view_column", {{"view", dialect.name_of(view)},
+                                         {"former", dialect.quoted(change.stored->name)},
+                                         {"column", dialect.quoted(change.wanted.name)}});
+    }
+  }
+  Values values = dialect.values_for(table);
+  values.insert({{"view", dialect.name_of(view)}, {"column", dialect.quoted(column)}});
+  session.run("create_view", values);
 }
 
 }  // namespace weir::sql

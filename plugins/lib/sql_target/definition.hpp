@@ -1,4 +1,4 @@
-// A table's columns and its index: what they are, and the statements that change them.
+// Reads and changes the definitions of tables, indexes and views.
 #pragma once
 
 #include "plugins/lib/sql_target/session.hpp"
@@ -7,6 +7,7 @@ namespace weir::sql {
 
 // With their native types. Empty if there is no such table or view.
 Schema stored_columns(Session& session, const Table& table);
+bool is_view(Session& session, const Table& table);
 
 // `wanted`, each with the native type that it will have: the stored one, if that will do.
 Schema with_native_types(const Dialect& dialect, const Schema& stored, const Schema& wanted);
@@ -18,7 +19,8 @@ void alter_table(Session& session, const Table& table, const Schema& stored, con
 // Weir's own index of the key, which a table has unless its flags say otherwise or it has a primary key.
 void drop_stale_index(Session& session, const Table& table, const Schema& key);
 void ensure_index(Session& session, const Table& table, const Schema& key);
-// For databases that replace a view only with one whose columns have the same names.
-void rename_view_columns(Session& session, const Table& view, const Table& table);
+
+// Makes or replaces a view of the rows of `table` with the greatest value in `column`.
+void create_latest_view(Session& session, const Table& view, const Table& table, const std::string& column);
 
 }  // namespace weir::sql

@@ -88,6 +88,33 @@ std::string without_brackets(const std::string& native) {
   return name;
 }
 
+// The first number in a native type's brackets: a length, or the digits of a second.
+std::optional<int64_t> size_in(std::string_view native) {
+  const std::string_view inside = in_brackets(native);
+  return parse_number<int64_t>(trimmed(inside.substr(0, inside.find(','))));
+}
+
+// The number in `varchar(9)[]` or `interval(3)` is not the length of the text that stands for the value.
+bool has_length(const std::string& native) {
+  const auto is = [&](const char* word) { return lower_case(native).find(word) != std::string::npos; };
+  return !native.ends_with(']') && (is("char") || is("binary") || is("text") || is("string"));
+}
+
+Json limits_of(const Dialect& dialect, const Column& column) {
+  const Type type = column.type;
+  const std::string native = column.meta(WEIR_META_NATIVE);
+  const auto size = size_in(native);
+  Json limits = Json::object();
+  if (type.is_bytes() && has_length(native) && size > 0) limits["length"] = *size;
+  if ((type == Kind::time || type == Kind::timestamp || type == Kind::instant) && size && size < 6)
+    limits["digits"] = *size;
+  if (type.is_moment())
+    limits["years"] = Json::array({dialect.setting("first_year"), dialect.setting("last_year")});
+  if ((type.is_text() || type.is_float() || type.is_moment()) && !dialect.setting("refuses").empty())
+    limits["refuses"] = dialect.setting("refuses");
+  return limits;
+}
+
 }  // namespace
 
 std::string filled(std::string_view pattern, const Values& values) {
@@ -106,18 +133,12 @@ std::string filled(std::string_view pattern, const Values& values) {
   return text;
 }
 
-std::optional<int64_t> size_in(std::string_view native) {
-  const std::string_view inside = in_brackets(native);
-  return parse_number<int64_t>(trimmed(inside.substr(0, inside.find(','))));
-}
-
 Dialect::Dialect(const Json& given) : settings_(resolved(given)) {
   const Type any_decimal = Type::decimal(max_decimal_digits, 0);
   const auto type_named = [&](const std::string& name) {
     return name == "decimal" ? any_decimal : parse_type(name);
   };
-  // Where one native type stores several, it is read as the one that holds the others, which comes later
-  // here.
+  // A native type that stores several kinds is read as the last of them here, which holds the others.
   for (const char* kind : {"boolean", "tinyint", "smallint", "integer", "bigint", "float", "double", "date",
                            "time", "timestamptz", "timestamp", "uuid", "json", "binary", "text", "decimal"}) {
     for (const char* types : {"types", "key_types"}) {
@@ -197,6 +218,15 @@ Type Dialect::type_of(const std::string& native) const {
   if (found == types_by_native_.end()) return Kind::text;
   if (found->second.kind != Kind::decimal) return found->second;
   return find_type(std::format("decimal({})", in_brackets(native))).value_or(Kind::text);
+}
+
+Schema Dialect::with_limits(Schema columns) const {
+  for (Column& column : columns) {
+    const Json limits = limits_of(*this, column);
+    column.metadata.erase(WEIR_META_LIMITS);
+    if (!limits.empty()) column.metadata[WEIR_META_LIMITS] = limits.dump();
+  }
+  return columns;
 }
 
 }  // namespace weir::sql

@@ -1,5 +1,5 @@
-// What a SQL target needs to know of a database, which is all data. docs/guides/databases.md lists the
-// settings.
+// All that the SQL target knows of one kind of database. It is data: dialects/standard.yaml has every
+// setting.
 #pragma once
 
 #include <weir/json.hpp>
@@ -39,13 +39,12 @@ class Dialect {
   std::string native_of(const Column& column) const;
   // Text, if the dialect does not know it.
   Type type_of(const std::string& native) const;
+  // Adds WEIR_META_LIMITS to columns with native types: the values that would be refused, cut or rounded.
+  Schema with_limits(Schema columns) const;
 
  private:
   Json settings_;
   std::map<std::string, Type> types_by_native_;
 };
-
-// The first number in a native type's brackets: a length, or the digits of a second.
-std::optional<int64_t> size_in(std::string_view native);
 
 }  // namespace weir::sql

@@ -3,7 +3,7 @@
 
 #include <weir/target.hpp>
 
-#include "plugins/lib/sql_target/state_tables.hpp"
+#include "plugins/lib/sql_target/commit_protocol.hpp"
 
 namespace weir::sql {
 
@@ -25,39 +25,34 @@ class SqlTarget : public Target {
   }
   void set_up(const std::vector<std::string>& schemas) override;
   void begin() override;
-  void prepare(const Table& table, const Schema& columns) override;
-  void write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch) override;
+  void prepare(const Table& table, const Schema& columns) override { transaction_.prepare(table, columns); }
+  void write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch) override {
+    transaction_.write(table, operation, columns, batch);
+  }
   TableCounts commit(const std::vector<Scope>& scopes) override;
-  void abort() override;
+  void abort() override { transaction_.abort(); }
   void cancel() noexcept override { session_->cancel(); }
 
   void scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
             const BatchVisitor& visit);
   RowCount count_rows(const Table& table, const Json& where, const std::string& summed);
   bool has_rows(const Table& table);
-  void make_latest_view(const Table& view, const Table& table, const std::string& column);
-  void drop(const Table& table) { dropped_.push_back(table); }
+  void make_latest_view(const Table& view, const Table& table, const std::string& column) {
+    transaction_.add_view(view, table, column);
+  }
+  void drop(const Table& table) { transaction_.drop(table); }
   void execute(const std::string& statement) { session_->execute(statement, {}); }
 
  private:
   const Dialect& dialect() const { return session_->dialect(); }
-  TableWriter& work_on(const Table& table);
-  bool is_unclaimed(const Table& table);
-  void open_transaction();
-  // The commit's DDL. Returns the tables that it marked as unclaimed.
-  std::vector<Table> define();
-  // What cannot undo the commit any more, and so only warns.
-  void tidy_up();
 
   Context context_;
   std::unique_ptr<Session> session_;
   TargetInfo info_;
   std::string control_schema_;
   StateTables state_;
-  bool in_transaction_ = false;
-  std::map<Table, TableWriter> work_;
-  std::map<Table, std::pair<Table, std::string>> views_;  // Each with its table and column.
-  std::vector<Table> dropped_;
+  Transaction transaction_{*session_, state_};
+  std::unique_ptr<CommitProtocol> protocol_ = CommitProtocol::choose(*session_, state_);
 };
 
 }  // namespace weir::sql

@@ -1,7 +1,6 @@
 #include "plugins/lib/sql_target/table_writer.hpp"
 
 #include "plugins/lib/columns/fit.hpp"
-#include "plugins/lib/sql_target/column_limits.hpp"
 #include "plugins/lib/sql_target/definition.hpp"
 
 namespace weir::sql {
@@ -14,23 +13,23 @@ TableWriter::TableWriter(Session& session, Table table)
 
 void TableWriter::prepare(const Schema& columns, uint32_t flags) {
   if (session_.loads_in_place()) apply();
-  // Rows that wait go by the names that their columns will have.
-  for (Pending& waiting : pending_) {
-    for (Column& column : waiting.stage.columns()) {
-      if (!waiting.applied && !columns.has(column.name))
+  // Rows that are staged already must follow a renamed column.
+  for (StagedWrite& staged : staged_) {
+    for (Column& column : staged.rows.columns()) {
+      if (!staged.applied && !columns.has(column.name))
         column.name = columns.at(columns_.index_of(column.name)).name;
     }
   }
-  table_.flags = (table_.flags & WEIR_TABLE_CLEARED & (defined_ ? 0U : ~0U)) | flags;
+  // If the DDL of an earlier `prepare` has not run yet, it must still know that the table is cleared.
+  table_.flags = flags | (needs_ddl_ ? table_.flags & WEIR_TABLE_CLEARED : 0U);
   columns_ = with_native_types(session_.dialect(), stored_, columns);
-  prepared_ = true;
-  defined_ = false;
-  if (session_.loads_in_place()) define();
+  needs_ddl_ = needs_index_ = true;
+  if (session_.loads_in_place()) run_ddl();
 }
 
-void TableWriter::define() {
-  if (std::exchange(defined_, true)) return;
-  // A commit that was cut short, or a rival, may have got there first.
+void TableWriter::run_ddl() {
+  if (!std::exchange(needs_ddl_, false)) return;
+  // A commit that was cut short, or another run, may have got there first.
   stored_ = stored_columns(session_, table_);
   if (stored_.empty()) {
     create_table(session_, table_, columns_);
@@ -53,7 +52,7 @@ void TableWriter::write(int32_t operation, const Schema& columns, const Batch& b
     clears_ = true;
     return;
   }
-  require_fit(with_limits(session_.dialect(), columns_), columns, batch);
+  require_fit(session_.dialect().with_limits(columns_), columns, batch);
   if (operation == WEIR_WRITE_APPEND && session_.loads_in_place() &&
       (in_place_ || takes_plain_rows(columns))) {
     apply(WEIR_WRITE_DELETE);
@@ -63,24 +62,24 @@ void TableWriter::write(int32_t operation, const Schema& columns, const Batch& b
     counts_.inserted += static_cast<int64_t>(batch.rows);
     return;
   }
-  const auto same = std::ranges::find_if(pending_, [&](Pending& waiting) {
-    return !waiting.applied && waiting.operation == operation && waiting.stage.columns() == columns;
+  const auto same = std::ranges::find_if(staged_, [&](StagedWrite& staged) {
+    return !staged.applied && staged.operation == operation && staged.rows.columns() == columns;
   });
-  (same != pending_.end() ? *same : pending_.emplace_back(operation, StagingTable(session_, table_, columns)))
-      .stage.add(batch);
+  (same != staged_.end() ? *same : staged_.emplace_back(operation, StagingTable(session_, table_, columns)))
+      .rows.add(batch);
 }
 
 void TableWriter::finish_loading() {
   if (in_place_) std::exchange(in_place_, nullptr)->finish();
-  for (Pending& waiting : pending_) waiting.stage.finish();
+  for (StagedWrite& staged : staged_) staged.rows.finish();
 }
 
 void TableWriter::apply(int32_t operation) {
   if (std::exchange(clears_, false)) session_.run("clear", session_.dialect().values_for(table_));
-  for (Pending& waiting : pending_) {
-    if (waiting.operation != operation || std::exchange(waiting.applied, true)) continue;
-    waiting.stage.finish();
-    const Values values = waiting.stage.values_for(columns_, "t");
+  for (StagedWrite& staged : staged_) {
+    if (staged.operation != operation || std::exchange(staged.applied, true)) continue;
+    staged.rows.finish();
+    const Values values = staged.rows.values_for(columns_, "t");
     if (operation == WEIR_WRITE_DELETE) {
       counts_.deleted += session_.run("delete", values);
     } else if (operation == WEIR_WRITE_APPEND) {
@@ -99,11 +98,11 @@ Counts TableWriter::apply() {
 }
 
 void TableWriter::build_index() {
-  if (prepared_) ensure_index(session_, table_, columns_.key());
+  if (std::exchange(needs_index_, false)) ensure_index(session_, table_, columns_.key());
 }
 
-void TableWriter::drop_stages() {
-  for (Pending& waiting : std::exchange(pending_, {})) waiting.stage.drop();
+void TableWriter::drop_staging_tables() {
+  for (StagedWrite& staged : std::exchange(staged_, {})) staged.rows.drop();
 }
 
 }  // namespace weir::sql

@@ -14,20 +14,21 @@ class TableWriter {
   void prepare(const Schema& columns, uint32_t flags);
   void write(int32_t operation, const Schema& columns, const Batch& batch);
 
-  // The commit's steps, in their order.
+  // The commit's steps. Each does nothing if it is repeated.
   void finish_loading();
-  void define();
+  void run_ddl();
   Counts apply();
   void build_index();
-  void drop_stages();
+  void drop_staging_tables();
 
  private:
-  struct Pending {
+  struct StagedWrite {
     int32_t operation;
-    StagingTable stage;
+    StagingTable rows;
     bool applied = false;
   };
 
+  // Whether the table has the types that a loader gives, so that the rows need no cast.
   bool takes_plain_rows(const Schema& columns) const;
   void apply(int32_t operation);
 
@@ -35,11 +36,11 @@ class TableWriter {
   Table table_;
   Schema stored_;
   Schema columns_;  // As they will be, with their native types.
-  bool prepared_ = false;
-  bool defined_ = true;
+  bool needs_index_ = false;
+  bool needs_ddl_ = false;
   bool clears_ = false;
-  std::list<Pending> pending_;
-  std::unique_ptr<Loader> in_place_;
+  std::list<StagedWrite> staged_;
+  std::unique_ptr<Loader> in_place_;  // For appends that need no staging table.
   Counts counts_;
 };
 

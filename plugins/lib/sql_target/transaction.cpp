@@ -1,0 +1,120 @@
+#include "plugins/lib/sql_target/transaction.hpp"
+
+#include <weir/target.hpp>
+
+#include "plugins/lib/sql_target/definition.hpp"
+
+namespace weir::sql {
+namespace {
+
+void naming_in_errors(const Table& table, const std::function<void()>& body) try {
+  body();
+} catch (const Error& error) {
+  throw error.status() == WEIR_CANCELLED ? error : error.at("table " + table.full_name());
+}
+
+}  // namespace
+
+TableWriter& Transaction::writer_of(const Table& table) {
+  return pending_.writers.try_emplace(table, session_, table).first->second;
+}
+
+void Transaction::prepare(const Table& table, const Schema& columns) {
+  naming_in_errors(table, [&] { writer_of(table).prepare(columns, table.flags); });
+}
+
+void Transaction::write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch) {
+  naming_in_errors(table, [&] { writer_of(table).write(operation, columns, batch); });
+}
+
+void Transaction::finish_loading(const std::vector<Scope>& scopes) {
+  for (const Scope& scope : scopes) {
+    if (scope.document && !scope.entries.empty())
+      state_.write_entries(scope, writer_of(state_.entries_table()));
+  }
+  for (auto& [table, writer] : pending_.writers) naming_in_errors(table, [&] { writer.finish_loading(); });
+}
+
+void Transaction::check_generations(const std::vector<Scope>& scopes) {
+  for (const Scope& scope : scopes) {
+    if (!state_.is_current(scope)) throw stale_state_error();
+  }
+}
+
+void Transaction::run_ddl(const std::function<bool(const Table&)>& needs_mark) {
+  const auto mark = [&](const Table& table) {
+    if (!needs_mark || !needs_mark(table)) return false;
+    state_.mark_unclaimed(pending_.marked.emplace_back(table));
+    return true;
+  };
+  // Views go first, since a table cannot go while a view needs it.
+  for (const bool views : {true, false}) {
+    for (const Table& table : pending_.drops) {
+      if (stored_columns(session_, table).empty() || is_view(session_, table) != views) continue;
+      const Values values = session_.dialect().values_for(table);
+      naming_in_errors(table, [&] { session_.run(views ? "drop_view" : "drop_table", values); });
+    }
+  }
+  for (auto& [table, writer] : pending_.writers) {
+    naming_in_errors(table, [&] {
+      const bool is_new = mark(table);
+      writer.run_ddl();
+      // Built after the commit, its index could no longer refuse a repeated key.
+      if (is_new) writer.build_index();
+    });
+  }
+  for (const auto& [view, of] : pending_.views) {
+    mark(view);
+    naming_in_errors(view, [&] { create_latest_view(session_, view, of.first, of.second); });
+  }
+}
+
+void Transaction::begin() {
+  if (!std::exchange(is_open_, true)) session_.run("begin");
+}
+
+void Transaction::store_state(const std::vector<Scope>& scopes) {
+  state_.store_scopes(scopes);
+  for (const Table& table : pending_.marked) state_.unmark(table);
+  if (pending_.writers.contains(state_.entries_table())) writer_of(state_.entries_table()).apply();
+}
+
+TableCounts Transaction::apply_writes() {
+  TableCounts counts;
+  for (auto& [table, writer] : pending_.writers) {
+    if (table != state_.entries_table()) naming_in_errors(table, [&] { counts[table] = writer.apply(); });
+  }
+  return counts;
+}
+
+void Transaction::build_indexes() {
+  for (auto& [table, writer] : pending_.writers) naming_in_errors(table, [&] { writer.build_index(); });
+}
+
+void Transaction::commit(const TableCounts& counts) try {
+  session_.run("commit");
+  is_open_ = false;
+} catch (const Error& error) {
+  throw CommitInDoubt(error, counts);
+}
+
+void Transaction::tidy_up(const Context& context) {
+  for (Pending done = std::exchange(pending_, {}); auto& [table, writer] : done.writers) {
+    try {
+      writer.drop_staging_tables();
+      writer.build_index();
+    } catch (const Error& error) {
+      context.warn("after the commit to " + table.full_name() + ": " + error.what());
+    }
+  }
+}
+
+void Transaction::abort() {
+  Pending undone = std::exchange(pending_, {});
+  if (std::exchange(is_open_, false)) session_.roll_back();
+  // Its staging tables were made in the transaction, and went with it.
+  if (session_.loads_in_place()) return;
+  for (auto& [table, writer] : undone.writers) writer.drop_staging_tables();
+}
+
+}  // namespace weir::sql
