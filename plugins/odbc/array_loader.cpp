@@ -145,8 +145,7 @@ class ArrayLoader : public sql::Loader {
                                        array.lengths.data()));
     }
     const SQLRETURN result = statement.execute_prepared();
-    // A warning may mean that a value was cut. If a driver sets no statuses, StagingTable still counts the
-    // rows.
+    // A warning may mean that a value was cut. If a driver sets no statuses, the rows are still counted.
     const auto is_bad = [](SQLUSMALLINT status) {
       return status == SQL_PARAM_ERROR || status == SQL_PARAM_SUCCESS_WITH_INFO;
     };

@@ -1,5 +1,4 @@
-// How rows reach the cluster: as Parquet files, which it reads as a short-lived Iceberg table, called a
-// stage.
+// How rows reach the cluster: in a stage, which is a short-lived Iceberg table of Parquet files.
 #pragma once
 
 #include "plugins/lib/data_files/file_set.hpp"

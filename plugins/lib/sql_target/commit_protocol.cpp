@@ -6,9 +6,8 @@ namespace weir::sql {
 namespace {
 
 // For databases that can undo DDL, such as PostgreSQL. One transaction stores the state, runs the DDL,
-// applies the writes and builds the indexes. A kill before its commit leaves nothing, and a kill after it
-// leaves all. The state comes first so that an overlapping run waits for its lock, and then fails before
-// doing more.
+// applies the writes and builds the indexes, so a kill at any point leaves all of them or none. The state
+// comes first so that an overlapping run waits for its lock, and then fails before doing more.
 class Transactional : public CommitProtocol {
  public:
   using CommitProtocol::CommitProtocol;
@@ -48,10 +47,9 @@ class DdlCommits : public CommitProtocol {
 
   // A failed commit leaves no rows. So a marked table that has some was made by someone else.
   bool is_unclaimed(const Table& table) override {
-    return state_.is_marked(table) &&
-           (is_view(session_, table) ||
-            session_.rows("SELECT COUNT(*) FROM " + session_.dialect().name_of(table), {}).at(0).at(0) ==
-                "0");
+    if (!state_.is_marked(table)) return false;
+    const std::string count = "SELECT COUNT(*) FROM " + session_.dialect().name_of(table);
+    return is_view(session_, table) || session_.rows(count, {}).at(0).at(0) == "0";
   }
 };
 

@@ -1,5 +1,4 @@
-// All that the SQL target knows of one kind of database. It is data: dialects/standard.yaml has every
-// setting.
+// What the SQL target knows of a database, which is all data. dialects/standard.yaml has every setting.
 #pragma once
 
 #include <weir/json.hpp>

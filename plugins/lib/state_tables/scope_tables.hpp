@@ -1,5 +1,5 @@
 // A pipeline's state in a database: _weir_state has a row for each scope, and _weir_entries one for each
-// entry. The rules of WeirScope are here. A subclass has the SQL, and the columns that tell whose a row is.
+// entry. The rules of WeirScope are here. A subclass has the SQL, and the columns that identify the owner.
 #pragma once
 
 #include <weir/table.hpp>
@@ -43,7 +43,7 @@ class ScopeTables {
  protected:
   using Rows = std::vector<std::vector<std::string>>;
 
-  // The tables' columns, after those that tell the owner.
+  // The tables' columns, after those that identify the owner.
   static Schema scope_columns(Schema owner = {}) {
     owner.insert(owner.end(), {{"scope", Kind::text}, {"generation", Kind::int64}, {"document", Kind::text}});
     return owner;
