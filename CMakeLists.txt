@@ -54,10 +54,16 @@ find_package(Threads REQUIRED)
 find_package(nlohmann_json 3.12 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+find_package(Boost 1.91 REQUIRED CONFIG COMPONENTS process program_options)
+
+# Weir only polls whether a program has ended. So Boost.Process needs no handler for SIGCHLD, which would
+# interrupt the calls of drivers, and no pidfd, which older kernels lack. PIPEFORK is only there to select the
+# one kind of handle that compiles without both in 1.91.
+target_compile_definitions(Boost::process INTERFACE BOOST_PROCESS_V2_DISABLE_SIGNALSET
+  BOOST_PROCESS_V2_DISABLE_PIDFD_OPEN BOOST_PROCESS_V2_PIPEFORK BOOST_PROCESS_V2_DISABLE_NOTIFY_FORK)
 
 add_subdirectory(sdk)
 add_subdirectory(core)
-find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
 add_subdirectory(tools/weir)
 add_subdirectory(tools/conformance)
 add_subdirectory(plugins)

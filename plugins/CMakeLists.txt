@@ -22,6 +22,7 @@ weir_library(limits)
 weir_library(columns LINKS PkgConfig::xxhash)
 weir_library(scratch USES columns LINKS DuckDB::with_adbc_header)
 weir_library(http USES limits LINKS PkgConfig::libcurl)
+weir_library(process LINKS Boost::process)
 weir_library(store USES limits columns)
 weir_library(formats USES columns store
   LINKS Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson Iconv::Iconv PkgConfig::xxhash)
@@ -51,7 +52,7 @@ weir_plugin(odbc USES columns store sql_client postgres_sql sql_target ON_DEMAND
 weir_plugin(postgres USES columns sql_client postgres_sql sql_target LINKS PkgConfig::libpq)
 weir_plugin(replicate USES store formats ledger)
 weir_plugin(sql USES columns scratch)
-weir_plugin(stitch USES limits columns store formats LINKS simdjson::simdjson)
+weir_plugin(stitch USES limits columns store formats process LINKS simdjson::simdjson)
 weir_plugin(trino USES limits columns http store data_files commit_log iceberg state_tables sql_client
   LINKS simdjson::simdjson)
 weir_plugin(watermark USES limits columns scratch sql_client)

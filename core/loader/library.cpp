@@ -1,27 +1,9 @@
 #include "core/loader/library.hpp"
 
-#include <boost/dll/runtime_symbol_info.hpp>
-#include <boost/dll/shared_library.hpp>
+#include <dlfcn.h>
 
 namespace weir::core {
 namespace {
-
-const boost::dll::shared_library& open_for_good(const std::filesystem::path& file) {
-  // Never destroyed: any batch may still point into a library's code.
-  static auto* const libraries = new std::list<boost::dll::shared_library>;
-  namespace mode = boost::dll::load_mode;
-  try {
-    return libraries->emplace_back(file.string(), mode::rtld_now | mode::rtld_local);
-  } catch (const std::exception& error) {
-    // Boost wraps the loader's own words, and adds an error code that is always wrong.
-    std::string cause = error.what();
-    cause.erase(std::min(cause.rfind("): "), cause.size()));
-    if (const size_t start = cause.find(" ("); start != std::string::npos)
-      cause.erase(0, cause.find(": ", start) + 2);
-    if (cause.starts_with(file.string() + ": ")) cause.erase(0, file.string().size() + 2);
-    throw config_error("it cannot be loaded: " + cause);
-  }
-}
 
 bool has_required_functions(const Component& component) {
   if (component.abi.api == nullptr || component.abi.open == nullptr || component.abi.close == nullptr)
@@ -53,12 +35,21 @@ std::string version_text(uint32_t major, uint32_t minor) {
 
 }  // namespace
 
+PluginEntry open_library(const std::filesystem::path& file) {
+  // Never closed: any batch may still point into its code.
+  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    std::string cause = string_or_empty(dlerror());
+    if (cause.starts_with(file.string() + ": ")) cause.erase(0, file.string().size() + 2);
+    throw config_error("it cannot be loaded: " + cause);
+  }
+  void* entry = dlsym(library, "weir_plugin_entry");
+  if (entry == nullptr) throw config_error("it is not a Weir plugin: it does not export weir_plugin_entry");
+  return reinterpret_cast<PluginEntry>(entry);
+}
+
 std::list<Component> load_library(const std::filesystem::path& file) {
-  const auto& library = open_for_good(file);
-  if (!library.has("weir_plugin_entry"))
-    throw config_error("it is not a Weir plugin: it does not export weir_plugin_entry");
-  return components_of(
-      library.get<decltype(weir_plugin_entry)>("weir_plugin_entry")(WEIR_ABI_MAJOR, WEIR_ABI_MINOR), file);
+  return components_of(open_library(file)(WEIR_ABI_MAJOR, WEIR_ABI_MINOR), file);
 }
 
 std::list<Component> components_of(const WeirPlugin* given, const std::filesystem::path& file) {
@@ -91,6 +82,8 @@ std::list<Component> components_of(const WeirPlugin* given, const std::filesyste
   return components;
 }
 
-std::filesystem::path program_folder() { return boost::dll::program_location().parent_path().string(); }
+std::filesystem::path program_folder() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path();
+}
 
 }  // namespace weir::core

@@ -1,125 +1,97 @@
 #include "core/support/program.hpp"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <boost/asio/read_until.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/process.hpp>
 
-#include <array>
-#include <csignal>
-#include <cstring>
 #include <format>
-#include <system_error>
-#include <utility>
 
 namespace weir::core {
 namespace {
 
-constexpr int not_started = 127;
+namespace asio = boost::asio;
+namespace bp = boost::process;
+
 constexpr std::array write_signals{SIGPIPE, SIGXFSZ};
+constexpr const char* not_found = "exit status 127: a program was not found";
 
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {
-    if (number < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+// The child's last step. It gets a process group of its own, and the signals that Weir blocks or ignores.
+struct Execute {
+  static bp::error_code on_exec_setup(auto& /*launcher*/, auto& /*file*/, const char* const* words) {
+    setpgid(0, 0);
+    const sigset_t none{};
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    for (const int signal : write_signals) static_cast<void>(std::signal(signal, SIG_DFL));
+    // Boost's own execve() would not search the PATH, or run a script that has no #! line.
+    execvp(words[0], const_cast<char* const*>(words));
+    return {errno, bp::system_category()};
   }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { close(); }
-
-  int operator*() const { return number_; }
-  void close() {
-    if (number_ >= 0) ::close(std::exchange(number_, -1));
-  }
-
- private:
-  int number_;
 };
 
-struct Pipe {
-  explicit Pipe(std::array<int, 2> ends = {})
-      : reading(pipe2(ends.data(), O_CLOEXEC) == 0 ? ends[0] : -1), writing(ends[1]) {}
-
-  Descriptor reading;
-  Descriptor writing;
-};
-
-// Writes what there is room for, so that a program that never reads blocks nobody.
-void feed(Descriptor& input, std::string_view& unsent) {
-  if (*input < 0) return;
-  fcntl(*input, F_SETFL, O_NONBLOCK);
-  const ssize_t written = write(*input, unsent.data(), unsent.size());
-  if (written > 0) unsent.remove_prefix(static_cast<size_t>(written));
-  if (unsent.empty()) input.close();
+// The process is not open if the program could not be executed.
+bp::process start(const Program& program, asio::writable_pipe& input, asio::readable_pipe& output) {
+  // Boost makes pipes that another thread's child would inherit.
+  static std::mutex one_at_a_time;
+  const std::scoped_lock lock(one_at_a_time);
+  bp::process_stdio streams{.in = input, .out = STDERR_FILENO};
+  if (program.on_line) streams.out = output;
+  if (program.quiet) streams.err = nullptr;
+  bp::posix::default_launcher launcher;
+  bp::error_code error;
+  bp::process child =
+      launcher(input.get_executor(), error, program.words[0], std::span(program.words).subspan(1), streams,
+               bp::process_start_dir(program.folder), Execute());
+  if (launcher.pid < 0) throw std::system_error(error, "cannot start a process");
+  return child;
 }
 
-pid_t start_process(const Program& program, int input, int output) {
-  const Descriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
-  std::vector<char*> words;
-  for (const auto& word : program.words) words.push_back(const_cast<char*>(word.c_str()));
-  words.push_back(nullptr);
-  const pid_t id = fork();
-  if (id < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
-  setpgid(id, id);
-  if (id > 0) return id;
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-  for (const int signal : write_signals) static_cast<void>(std::signal(signal, SIG_DFL));
-  dup2(input, STDIN_FILENO);
-  dup2(program.on_line ? output : STDERR_FILENO, STDOUT_FILENO);
-  if (program.quiet) dup2(*nowhere, STDERR_FILENO);
-  if (chdir(program.folder.c_str()) == 0) execvp(words.front(), words.data());
-  _exit(not_started);
-}
-
-// False if there was nothing to read in time.
-bool pass_on_lines(const Program& program, int from, std::string& held, int milliseconds) {
-  pollfd waiting{from, POLLIN, 0};
-  std::array<char, 65'536> chunk{};
-  const ssize_t size = poll(&waiting, 1, milliseconds) > 0 ? read(from, chunk.data(), chunk.size()) : 0;
-  if (size <= 0) return false;
-  held.append(chunk.data(), static_cast<size_t>(size));
-  for (size_t end = held.find('\n'); end != std::string::npos; end = held.find('\n')) {
-    program.on_line(held.substr(0, end));
-    held.erase(0, end + 1);
-  }
-  return true;
+void pass_on_lines(const Program& program, asio::readable_pipe& output, std::string& held) {
+  asio::async_read_until(output, asio::dynamic_buffer(held), '\n', [&](bp::error_code error, size_t size) {
+    if (error) return;
+    program.on_line(held.substr(0, size - 1));
+    pass_on_lines(program, output, held.erase(0, size));
+  });
 }
 
 }  // namespace
 
-void survive_failed_writes() {
+void set_up_signals() {
   for (const int signal : write_signals) static_cast<void>(std::signal(signal, SIG_IGN));
+  // If whoever started Weir ignored it, no exit status could be collected.
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
+}
+
+std::string describe_exit(int status) {
+  return WIFSIGNALED(status) ? std::format("signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)))
+                             : std::format("exit status {}", WEXITSTATUS(status));
 }
 
 std::string run_to_end(const Program& program) {
   using Clock = std::chrono::steady_clock;
   constexpr auto grace = std::chrono::seconds(30);
-  Pipe input;
-  const Pipe output;
-  std::string_view unsent = program.input;
-  const pid_t id = start_process(program, *input.reading, *output.writing);
+  asio::io_context io;
+  asio::writable_pipe input(io);
+  asio::readable_pipe output(io);
+  bp::process child = start(program, input, output);
+  if (!child.is_open()) return not_found;
+  asio::async_write(input, asio::buffer(program.input), [&](bp::error_code, size_t) { input.close(); });
+  std::string held;
+  if (program.on_line) pass_on_lines(program, output, held);
+
   const auto deadline = program.time_limit ? Clock::now() + *program.time_limit : Clock::time_point::max();
   std::optional<Clock::time_point> asked_to_end;
-  std::string held;
-  int status = 0;
-  while (waitpid(id, &status, WNOHANG) == 0) {
-    feed(input.writing, unsent);
-    pass_on_lines(program, *output.reading, held, 20);
+  for (const auto keep_waiting = asio::make_work_guard(io); child.running();) {
+    io.run_for(std::chrono::milliseconds(20));
     if (!asked_to_end && (program.stop.stop_requested() || Clock::now() > deadline)) {
       asked_to_end = Clock::now();
-      kill(-id, SIGTERM);
+      kill(-child.id(), SIGTERM);
     }
-    if (asked_to_end && Clock::now() > *asked_to_end + grace) kill(-id, SIGKILL);
+    if (asked_to_end && Clock::now() > *asked_to_end + grace) kill(-child.id(), SIGKILL);
   }
-  while (pass_on_lines(program, *output.reading, held, 0)) {
-  }
+  io.poll();
   if (asked_to_end > deadline) return std::format("its time limit of {}", *program.time_limit);
-  if (WIFSIGNALED(status))
-    return std::format("signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
-  if (WEXITSTATUS(status) == not_started) return "exit status 127: a program was not found";
-  return WEXITSTATUS(status) == 0 ? "" : std::format("exit status {}", WEXITSTATUS(status));
+  if (child.exit_code() == 127) return not_found;
+  return child.native_exit_code() == 0 ? "" : describe_exit(child.native_exit_code());
 }
 
 }  // namespace weir::core

@@ -24,9 +24,11 @@ struct Program {
 
 // "" if it succeeded, else how it ended: "exit status 2", say.
 std::string run_to_end(const Program& program);
+// Of a status that waitpid() gave.
+std::string describe_exit(int status);
 
 // Makes a write to a lost connection, or past `ulimit -f`, an error, and not the end of the process. The
 // programs that are run get the usual behaviour back.
-void survive_failed_writes();
+void set_up_signals();
 
 }  // namespace weir::core

@@ -77,8 +77,12 @@ std::string Tap::read_file(const std::string& path) const {
 void Tap::run(const std::vector<std::string>& flags, FileArguments files,
               const std::function<void(files::ByteReader, const std::string& name)>& consume,
               const std::function<void()>& on_idle) const {
-  Launch launch{text_list(options_, "command"), options_.value("env", std::map<std::string, std::string>()),
-                duration_of(options_.at("idle_timeout"))};
+  process::Launch launch{.noun = "tap",
+                         .command = text_list(options_, "command"),
+                         .environment = options_.value("env", std::map<std::string, std::string>()),
+                         .idle_timeout = duration_of(options_.at("idle_timeout")),
+                         .verbose_mark = "METRIC",
+                         .on_idle = on_idle};
   if (options_.contains("config_file")) {
     collect_secrets(Json::parse(read_file(options_.at("config_file")), nullptr, false), false,
                     launch.secrets);
@@ -98,17 +102,9 @@ void Tap::run(const std::vector<std::string>& flags, FileArguments files,
   }
   launch.command.insert(launch.command.end(), flags.begin(), flags.end());
 
-  Process process(std::move(launch), folder, context_);
-  const auto read = [&](char* buffer, size_t size) {
-    try {
-      const size_t got = process.read(buffer, size, on_idle);
-      if (got == 0) process.finish();
-      return got;
-    } catch (const Error& error) {
-      throw error.status() == WEIR_DATA ? data_error(error.what() + process.last_words()) : error;
-    }
-  };
-  consume(read, "the tap's output");
+  launch.private_folder = folder;
+  process::run(launch, context_,
+               [&](const process::OutputReader& read) { consume(read, "the tap's output"); });
 }
 
 }  // namespace weir::stitch

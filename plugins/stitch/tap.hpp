@@ -4,8 +4,8 @@
 #include <weir/component.hpp>
 
 #include "plugins/lib/formats/records.hpp"
+#include "plugins/lib/process/process.hpp"
 #include "plugins/lib/store/schemes.hpp"
-#include "plugins/stitch/process.hpp"
 
 namespace weir::stitch {
 

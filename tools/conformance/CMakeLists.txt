@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(weir-conformance ${sources})
-target_link_libraries(weir-conformance PRIVATE weir_core Boost::program_options ${CMAKE_DL_LIBS})
+target_link_libraries(weir-conformance PRIVATE weir_core Boost::program_options)
 weir_optimize_less(weir-conformance 1)
 weir_install_program(weir-conformance)

@@ -8,10 +8,10 @@
 
 #include <array>
 #include <csignal>
-#include <cstring>
-#include <format>
 #include <system_error>
 #include <utility>
+
+#include "core/support/program.hpp"
 
 namespace weir::conformance {
 
@@ -55,9 +55,7 @@ std::string Child::end() {
   kill(leads_group_ ? -id_ : id_, SIGKILL);
   int status = 0;
   waitpid(std::exchange(id_, -1), &status, 0);
-  if (!closed_) return "";
-  return WIFSIGNALED(status) ? std::format("signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)))
-                             : std::format("exit status {}", WEXITSTATUS(status));
+  return closed_ ? core::describe_exit(status) : "";
 }
 
 }  // namespace weir::conformance

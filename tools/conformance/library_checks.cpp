@@ -1,5 +1,4 @@
 // Checks of a library as a whole.
-#include <dlfcn.h>
 #include <link.h>
 
 #include <format>
@@ -23,11 +22,12 @@ void check_loads(Subject& subject) {
 }
 
 void check_version(Subject& subject) {
-  void* library = dlopen(subject.library().c_str(), RTLD_NOW | RTLD_LOCAL);
-  auto* entry = library != nullptr
-                    ? reinterpret_cast<decltype(&weir_plugin_entry)>(dlsym(library, "weir_plugin_entry"))
-                    : nullptr;
-  skip_unless(entry != nullptr, "it does not load");
+  core::PluginEntry entry = nullptr;
+  try {
+    entry = core::open_library(subject.library());
+  } catch (const Error&) {
+    throw Skip("it does not load");
+  }
   for (const auto& [major, minor] : {std::pair<uint32_t, uint32_t>{WEIR_ABI_MAJOR, 0},
                                      {WEIR_ABI_MAJOR, WEIR_ABI_MINOR + 100},
                                      {WEIR_ABI_MAJOR + 1, 0}}) {

@@ -202,7 +202,7 @@ int run_program(int count, char** values) {
 }  // namespace weir::conformance
 
 int main(int count, char** values) {
-  weir::core::survive_failed_writes();
+  weir::core::set_up_signals();
   try {
     return weir::conformance::run_program(count, values);
   } catch (const std::exception& error) {

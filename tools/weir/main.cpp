@@ -150,7 +150,7 @@ int report(const std::exception& error, bool json, int exit_status) {
 int main(int count, char** values) {
   const std::vector<std::string> arguments(values + 1, values + count);
   const bool json = std::ranges::find(arguments, "--json") != arguments.end();
-  weir::core::survive_failed_writes();
+  weir::core::set_up_signals();
   const auto crash = weir::core::take_crash();
   const weir::core::CrashHandler handler(values);
   if (crash) weir::cli::report_crash(*crash, arguments, json);
