@@ -3,60 +3,43 @@
 namespace weir::core {
 namespace {
 
-Column pipeline_column() { return {"pipeline", Kind::text}; }
+Column text_column(const char* name) { return {name, Kind::text}; }
+Column time_column(const char* name) { return {name, Kind::instant}; }
+Column count_column(const char* name) { return {name, Kind::int64}; }
 
 }  // namespace
 
 const ControlTable& runs_table() {
-  static const ControlTable table{"_weir_runs",
-                                  {pipeline_column(),
-                                   {"run", Kind::text},
-                                   {"started_at", Kind::instant},
-                                   {"finished_at", Kind::instant},
-                                   {"status", Kind::text},
-                                   {"rows", Kind::int64},
-                                   {"bytes", Kind::int64},
-                                   {"inserted", Kind::int64},
-                                   {"updated", Kind::int64},
-                                   {"deleted", Kind::int64},
-                                   {"rejected", Kind::int64},
-                                   {"error", Kind::text},
-                                   {"datasets", Kind::json}}};
+  static const ControlTable table{
+      "_weir_runs",
+      {text_column("pipeline"), text_column("run"), time_column("started_at"), time_column("finished_at"),
+       text_column("status"), count_column("rows"), count_column("bytes"), count_column("inserted"),
+       count_column("updated"), count_column("deleted"), count_column("rejected"), text_column("error"),
+       Column("datasets", Kind::json)}};
   return table;
 }
 
 const ControlTable& rejects_table() {
-  static const ControlTable table{"_weir_rejects",
-                                  {pipeline_column(),
-                                   {"dataset", Kind::text},
-                                   {"source", Kind::text},
-                                   {"rejected_at", Kind::instant},
-                                   {"place", Kind::text},
-                                   {"reason", Kind::text},
-                                   {"record", Kind::text}}};
+  static const ControlTable table{
+      "_weir_rejects",
+      {text_column("pipeline"), text_column("dataset"), text_column("source"), time_column("rejected_at"),
+       text_column("place"), text_column("reason"), text_column("record")}};
   return table;
 }
 
 const ControlTable& schema_changes_table() {
-  static const ControlTable table{"_weir_schema_changes",
-                                  {pipeline_column(),
-                                   {"dataset", Kind::text},
-                                   {"source", Kind::text},
-                                   {"changed_at", Kind::instant},
-                                   {"column_name", Kind::text},
-                                   {"change", Kind::text},
-                                   {"detail", Kind::text}}};
+  static const ControlTable table{
+      "_weir_schema_changes",
+      {text_column("pipeline"), text_column("dataset"), text_column("source"), time_column("changed_at"),
+       text_column("column_name"), text_column("change"), text_column("detail")}};
   return table;
 }
 
 const ControlTable& statements_table() {
-  static const ControlTable table{"_weir_statements",
-                                  {pipeline_column(),
-                                   {"run", Kind::text},
-                                   {"dataset", Kind::text},
-                                   {"ended_at", Kind::instant},
-                                   {"seconds", Kind::float64},
-                                   {"statement", Kind::text}}};
+  static const ControlTable table{
+      "_weir_statements",
+      {text_column("pipeline"), text_column("run"), text_column("dataset"), time_column("ended_at"),
+       Column("seconds", Kind::float64), text_column("statement")}};
   return table;
 }
 
@@ -78,7 +61,6 @@ void create_control_tables(Session& session, TargetHandle& target) {
 
 void ControlRows::add(const std::vector<std::string>& values) {
   std::vector<std::optional<std::string>> row;
-  row.reserve(values.size());
   for (const auto& value : values)
     row.push_back(value.empty() ? std::nullopt : std::optional(printable(value)));
   rows_.append_row(row);
@@ -89,7 +71,7 @@ void ControlRows::write_to(TargetHandle& target, const Naming& naming) {
 }
 
 Match rows_of_pipeline(const std::string& pipeline) {
-  return {{pipeline_column()}, {1, {repeated(Kind::text, pipeline, 1)}}};
+  return {{text_column("pipeline")}, {1, {repeated(Kind::text, pipeline, 1)}}};
 }
 
 }  // namespace weir::core

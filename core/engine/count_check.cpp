@@ -7,7 +7,7 @@
 namespace weir::core {
 namespace {
 
-// Those of the source's rows that the column `end`, if the table has it, does not mark as ended.
+// Counts the source's rows, less those that have a time in the column `end`, if the table has that.
 int64_t live_rows(DatasetTables& tables, const std::string& role, const std::string& source,
                   const char* end) {
   const Schema marks{{"_weir_source", Kind::text}, {end, Kind::instant}};
@@ -27,7 +27,7 @@ void restart_counts(DatasetState& state, const DatasetPlan& plan, int64_t now) {
 
 bool is_count_due(const Manifest& manifest, const DatasetPlan& plan, const DatasetState& state, int64_t now) {
   if (!plan.loads_alone() || !plan.backfills() || plan.shared || plan.settings.deletes == Deletes::ignore ||
-      !manifest.target.component->extension<WeirScan>(WEIR_SCAN) || state.countable == Countable::no)
+      !manifest.target.component->can_scan() || state.countable == Countable::no)
     return false;
   return state.countable == Countable::unknown ||
          std::abs(now - state.counted_at) >= duration_of(plan.settings.count_every).count();

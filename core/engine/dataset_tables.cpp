@@ -11,7 +11,7 @@ DatasetTables::DatasetTables(Session& session, const DatasetPlan& plan, TargetHa
 const std::optional<Schema>& DatasetTables::stored(const std::string& role) {
   if (const auto found = stored_.find(role); found != stored_.end()) return found->second;
   const Table table = table_for(role);
-  auto columns = target_.describe(table);
+  auto columns = hides_own_tables_ ? std::nullopt : target_.describe(table);
   if (columns && !session_.find_owned(table) && !plan_.settings.adopt) {
     const auto scopes = target_.load_scopes(plan_.scope());
     if (!scopes.empty() &&
@@ -43,10 +43,8 @@ Schema DatasetTables::map_types(const Schema& columns) {
 void DatasetTables::scan(const std::string& role, const Schema& columns, std::optional<Match> match,
                          const BatchVisitor& visit) {
   const std::scoped_lock lock(mutex_);
-  if (!target_.component().extension<WeirScan>(WEIR_SCAN)) {
-    throw config_error("the " + target_.component().title() +
-                       " cannot read its tables back, which this dataset's settings need");
-  }
+  if (!target_.component().can_scan())
+    throw target_.component().cannot("read its tables back, which this dataset's settings need");
   if (!is_pattern(role)) {
     if (target_.describe(table_for(role))) target_.scan(table_for(role), columns, match, visit);
     return;

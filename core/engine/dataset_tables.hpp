@@ -1,5 +1,4 @@
-// One dataset's tables in the target: their names, whose they are, and one thread at a time on the
-// connection.
+// One dataset's tables in the target: their names, and whether the pipeline owns them. Any thread may use it.
 #pragma once
 
 #include "core/plan/dataset_plan.hpp"
@@ -15,6 +14,9 @@ class DatasetTables : public TableReader {
   void scan(const std::string& role, const Schema& columns, std::optional<Match> match,
             const BatchVisitor& visit) override;
   RowCount count(const std::string& role, const Json& where, const std::string& summed) override;
+
+  // Shows the target as a first run would find it.
+  void hide_own_tables() { hides_own_tables_ = true; }
 
   // A table, write or view event. Opens a transaction if there is none.
   void perform(const Event& event);
@@ -44,6 +46,7 @@ class DatasetTables : public TableReader {
   std::map<std::string, OwnedTable> claimed_;
   std::set<std::string> touched_;  // In the open transaction.
   bool written_ = false;
+  bool hides_own_tables_ = false;
 };
 
 }  // namespace weir::core

@@ -43,7 +43,7 @@ void Commit::add(const std::string& component, const std::string& checkpoint, En
 }
 
 // One stage, with its view of the target, which waits for the commits that the stage has passed on.
-class Flow::RunningStage : public TableReader {
+class Flow::RunningStage {
  public:
   RunningStage(Flow& flow, size_t index, Session& session, OpenRequest request)
       : flow_(flow),
@@ -53,7 +53,8 @@ class Flow::RunningStage : public TableReader {
                [this](Event event) { forward(std::move(event)); }),
         scope_(stage_, flow.spec_.label, flow.cancellation_) {
     stage_.services().entries = {spec_.entries != nullptr ? spec_.entries : &no_entries_};
-    stage_.services().tables = flow.spec_.tables != nullptr ? this : nullptr;
+    if (flow.spec_.tables != nullptr)
+      stage_.services().tables = [this]() -> TableReader& { return tables(); };
   }
 
   StageHandle& stage() { return stage_; }
@@ -62,18 +63,6 @@ class Flow::RunningStage : public TableReader {
     commit_ = item.commit;
     stage_.push(item.event);
     if (commit_) throw bug_error("the " + stage_.component().title() + " did not pass a checkpoint on");
-  }
-
-  std::optional<Schema> describe(const std::string& role, const Schema& expected) override {
-    return tables().describe(role, expected);
-  }
-  Schema map_types(const Schema& columns) override { return tables().map_types(columns); }
-  void scan(const std::string& role, const Schema& columns, std::optional<Match> match,
-            const BatchVisitor& visit) override {
-    tables().scan(role, columns, std::move(match), visit);
-  }
-  RowCount count(const std::string& role, const Json& where, const std::string& summed) override {
-    return tables().count(role, where, summed);
   }
 
  private:
@@ -213,24 +202,16 @@ void Flow::run(const std::function<void()>& produce, const Consumer& consume) {
       handle(item);
     }
   };
-  const auto or_cancel = [this](const auto& work) {
-    try {
-      work();
-      return true;
-    } catch (...) {
-      cancellation_.cancel(current_error());
-      return false;
-    }
-  };
   for (const auto& link : stages_) link->stage().open();
   std::vector<std::jthread> threads;
-  threads.emplace_back([&] { or_cancel(produce); });
+  threads.emplace_back([&] { cancellation_.cancel_if_fails(produce); });
   for (size_t i = detector_reads() ? 1 : 0; i < stages_.size(); ++i) {
     threads.emplace_back([&, i] {
-      or_cancel([&] { until_last_commit(i, [&](const Item& item) { stages_[i]->push(item); }); });
+      cancellation_.cancel_if_fails(
+          [&] { until_last_commit(i, [&](const Item& item) { stages_[i]->push(item); }); });
     });
   }
-  const bool finished = or_cancel([&] {
+  const bool finished = cancellation_.cancel_if_fails([&] {
     until_last_commit(stages_.size(), [&](const Item& item) {
       consume(item.event, item.commit.get());
       if (!item.commit) return;

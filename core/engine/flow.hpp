@@ -55,8 +55,6 @@ class Flow {
   using Consumer = std::function<void(const Event& event, const Commit* commit)>;
 
   Flow(Session& session, FlowSpec spec);
-  Flow(const Flow&) = delete;
-  Flow& operator=(const Flow&) = delete;
   ~Flow();
 
   // Returns once the last commit is consumed; else throws the first failure of any thread.

@@ -1,6 +1,7 @@
-#include "core/engine/group_read.hpp"
+// One thread reads; another takes each member's events through its stages, and commits all members in one
+// transaction.
+#include "core/engine/groups.hpp"
 
-#include <list>
 #include <thread>
 
 namespace weir::core {
@@ -49,8 +50,9 @@ class GroupRead {
     }
     add_inactive(request, selected);
     {
-      const std::jthread reader([&] { or_cancel([&] { read(request, CommitPolicy(every)); }); });
-      or_cancel([&] { work(); });
+      const std::jthread reader(
+          [&] { cancellation_.cancel_if_fails([&] { read(request, CommitPolicy(every)); }); });
+      cancellation_.cancel_if_fails([&] { work(); });
     }
     if (finished_) {
       tell_committed();
@@ -86,14 +88,6 @@ class GroupRead {
       if (state.group != any_.group()) continue;
       request.datasets.push_back(other.selection);
       request.datasets.back().checkpoint = state.checkpoint(any_.source_component());
-    }
-  }
-
-  void or_cancel(const std::function<void()>& body) {
-    try {
-      body();
-    } catch (...) {
-      cancellation_.cancel(current_error());
     }
   }
 
@@ -195,11 +189,10 @@ class GroupRead {
 
 }  // namespace
 
-void read_group(Session& session, const std::vector<Member>& members,
-                const std::vector<SelectedDataset>& selected, const RunOptions& options) {
-  GroupRead read(session, *members.front().result->plan);
-  for (const Member& member : members) read.add(member, options);
-  read.run(selected);
+void read_group(const GroupContext& context, const std::vector<Member>& members) {
+  GroupRead read(context.session, *members.front().result->plan);
+  for (const Member& member : members) read.add(member, context.options);
+  read.run(context.selected);
 }
 
 }  // namespace weir::core

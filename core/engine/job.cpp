@@ -12,8 +12,7 @@ Job::Job(Session& session, TargetHandle& target, const DatasetPlan& plan, Start 
       plan_(plan),
       start_(std::move(start)),
       options_(std::move(options)),
-      result_(result),
-      label_(session.manifest().name + ": " + plan.label()) {
+      result_(result) {
   if (!options_.continues) {
     result_.reload_reason = start_.reload_reason;
     result_.backfills = start_.backfills;
@@ -90,8 +89,8 @@ void Job::open(SourceHandle& source, const Executor* executor) {
     stage.entries = &entries_[stage.id];
   }
   tables_.emplace(session_, plan_, target_, start_.state);
-  flow_.emplace(session_,
-                FlowSpec{label_, settings_for_stages(), stages_, plan_.settings.key, &*tables_, executor});
+  flow_.emplace(session_, FlowSpec{plan_.log_label, settings_for_stages(), stages_, plan_.settings.key,
+                                   &*tables_, executor});
   reader_.emplace(
       plan_, source, *flow_,
       ReadSettings{.checkpoint = start_.state.checkpoint(plan_.source_component()),
@@ -105,13 +104,13 @@ void Job::open(SourceHandle& source, const Executor* executor) {
                                     : std::nullopt,
                    .commit_every = commit_every()},
       result_.read);
-  writer_.emplace(session_, plan_, *tables_, start_, options_.mode, options_.run_id, entries_, result_);
+  writer_.emplace(session_, plan_, *tables_, start_, options_, entries_, result_);
 }
 
 void Job::run_alone(SourceHandle& source) {
   open(source);
-  const Handle::CancelScope source_scope(source, label_, flow_->cancellation());
-  const Handle::CancelScope target_scope(target_, label_, flow_->cancellation());
+  const Handle::CancelScope source_scope(source, plan_.log_label, flow_->cancellation());
+  const Handle::CancelScope target_scope(target_, plan_.log_label, flow_->cancellation());
   try {
     flow_->run([&] { options_.mode == Mode::run ? reader_->read_all() : reader_->send_schema_only(); },
                [&](const Event& event, const Commit* commit) {
@@ -150,13 +149,12 @@ void Job::report_columns() {
 
 void run_job(Session& session, Connections& connections, const DatasetPlan& plan, const Peers& peers,
              RunOptions options, DatasetResult& result) {
-  const std::string label = session.manifest().name + ": " + plan.label();
   const bool member = options.mode == Mode::run && !plan.group().empty();
   if (member && !plan.loads_alone()) return;
   // A feed that has deleted what it delivered has no columns under --reload. It must go on, to be refused.
   if (plan.has_no_columns_yet() &&
       !(options.reload && session.state_of(plan.name, plan.source->name).consumed())) {
-    log(WEIR_LOG_INFO, label + ": waiting: the source has nothing whole to read yet");
+    log(WEIR_LOG_INFO, plan.log_label + ": waiting: the source has nothing whole to read yet");
     return;
   }
   // The run is not done with the dataset until its group has been read.
@@ -164,7 +162,7 @@ void run_job(Session& session, Connections& connections, const DatasetPlan& plan
   TargetHandle& target = connections.target();
   std::optional<Job> job;
   {
-    const Handle::CancelScope scope(target, label, session.cancellation());
+    const Handle::CancelScope scope(target, plan.log_label, session.cancellation());
     recover_last_attempt(target, result);
     auto start = find_start(session, target, plan, peers, options);
     if (!start ||

@@ -11,7 +11,6 @@ class Job {
   Job(Session& session, TargetHandle& target, const DatasetPlan& plan, Start start, RunOptions options,
       DatasetResult& result);
 
-  const Start& start() const { return start_; }
   // Makes the flow between the reader and the writer. A member of a group runs on the group's `executor`.
   void open(SourceHandle& source, const Executor* executor = nullptr);
   // On threads of its own, with a read of its own.
@@ -40,7 +39,6 @@ class Job {
   Start start_;
   RunOptions options_;
   DatasetResult& result_;
-  std::string label_;
   std::vector<StageSpec> stages_;
   std::map<std::string, EntryStore> entries_;
   std::optional<DatasetTables> tables_;

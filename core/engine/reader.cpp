@@ -226,15 +226,12 @@ void Reader::send_commit(bool last) {
 }
 
 void Reader::note_committed(const Commit& commit) {
-  const std::scoped_lock lock(committed_mutex_);
   if (commit.checkpoints.contains(plan_.source_component()))
-    committed_ = commit.checkpoints.at(plan_.source_component()).dump();
+    committed_.set(commit.checkpoints.at(plan_.source_component()).dump());
 }
 
 void Reader::tell_committed(uint32_t dataset) {
-  std::unique_lock lock(committed_mutex_);
-  const std::string checkpoint = std::exchange(committed_, "");
-  lock.unlock();
+  const std::string checkpoint = committed_.take();
   if (!checkpoint.empty()) source_.committed(dataset, checkpoint);
 }
 

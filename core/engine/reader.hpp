@@ -30,8 +30,6 @@ class Reader {
  public:
   Reader(const DatasetPlan& plan, SourceHandle& source, Flow& flow, ReadSettings settings,
          ReadTotals& totals);
-  Reader(const Reader&) = delete;
-  Reader& operator=(const Reader&) = delete;
   ~Reader() { source_.services().entries.clear(); }
 
   void read_all();
@@ -81,8 +79,7 @@ class Reader {
 
   std::shared_ptr<Commit> commit_ = std::make_shared<Commit>();
   CommitPolicy policy_{settings_.commit_every};
-  std::mutex committed_mutex_;
-  std::string committed_;
+  Locked<std::string> committed_;
 };
 
 }  // namespace weir::core

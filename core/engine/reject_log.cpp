@@ -38,15 +38,15 @@ std::string entry_name(int64_t time) {
 }  // namespace
 
 RejectLog::RejectLog(Session& session, const DatasetPlan& plan, DatasetTables& tables,
-                     const EntryStore& stored, bool reads_all)
+                     const EntryStore& entries, bool reads_all)
     : session_(session), plan_(plan), tables_(tables), reads_all_(reads_all) {
-  stored.visit([&](const char* name, std::string_view hashes) {
+  for (const auto& [name, hashes] : entries.stored()) {
     const int64_t time = parse_number<int64_t>(name).value_or(0);
     const size_t space = hashes.find(' ');
-    const Open open{std::string(hashes.substr(0, space)), std::string(hashes.substr(space + 1))};
+    const Open open{hashes.substr(0, space), hashes.substr(space + 1)};
     track(time, open);
     index(time, open);
-  });
+  }
 }
 
 void RejectLog::track(int64_t time, const Open& open) {
@@ -94,12 +94,9 @@ void RejectLog::close_by_file(const Event& write) {
   for (size_t row = 0; row < names.size(); ++row) {
     if (names.is_null(row) || (row > 0 && names.bytes(row) == names.bytes(row - 1))) continue;
     for (auto [one, last] = by_file_.equal_range(file_hash(names.bytes(row))); one != last;) {
-      if (repeated_.contains(one->second)) {
-        ++one;
-        continue;
-      }
-      close(one->second);
-      one = by_file_.erase(one);
+      const bool is_still_bad = repeated_.contains(one->second);
+      if (!is_still_bad) close(one->second);
+      one = is_still_bad ? std::next(one) : by_file_.erase(one);
     }
   }
 }

@@ -1,5 +1,4 @@
-// A dataset's rows in _weir_rejects. Each is there once, however often it is read, and goes when its row
-// loads.
+// A dataset's rows in _weir_rejects. Each is there once, however often it is read, until its row loads.
 #pragma once
 
 #include "core/engine/control_tables.hpp"
@@ -13,7 +12,7 @@ class RejectLog {
   static constexpr const char* component = "rejects";
 
   // With `reads_all`, a reject that does not come again by the last commit is no longer one.
-  RejectLog(Session& session, const DatasetPlan& plan, DatasetTables& tables, const EntryStore& stored,
+  RejectLog(Session& session, const DatasetPlan& plan, DatasetTables& tables, const EntryStore& entries,
             bool reads_all);
 
   // False if this run has counted it already.

@@ -82,4 +82,12 @@ Json to_json(const RunResult& run) {
   return json;
 }
 
+std::string first_error(const Json& run) {
+  for (const Json& dataset : run.at("datasets")) {
+    if (dataset.contains("error") && !run.contains("error"))
+      return dataset.value("name", "") + ": " + dataset.value("error", "");
+  }
+  return run.value("error", "");
+}
+
 }  // namespace weir::core

@@ -84,5 +84,7 @@ bool moved_rows(const RunResult& run);
 
 // The output of `weir run --json`, in which a dataset's sources are summed.
 Json to_json(const RunResult& run);
+// From that JSON: the run's own error, else that of its first dataset that failed, else "".
+std::string first_error(const Json& run);
 
 }  // namespace weir::core

@@ -18,12 +18,7 @@ ControlRows run_row(const RunResult& run) {
     for (const Json& dataset : json.at("datasets")) total += dataset.at(count).get<int64_t>();
     row.push_back(std::to_string(total));
   }
-  std::string error = json.value("error", "");
-  for (const Json& dataset : json.at("datasets")) {
-    if (error.empty() && dataset.contains("error"))
-      error = dataset.at("name").get<std::string>() + ": " + dataset.at("error").get<std::string>();
-  }
-  row.push_back(error);
+  row.push_back(first_error(json));
   row.push_back(json.at("datasets").dump());
   ControlRows rows(runs_table());
   rows.add(row);
@@ -43,7 +38,7 @@ void record_run(Session& session, const RunResult& run, bool target_is_set_up) {
   const Cancellation never;
   const Handle::CancelScope scope(target, run.pipeline, never);
   ControlRows statements(statements_table());
-  for (const Statement& one : session.environment().take_statements()) {
+  for (const Statement& one : session.environment().statements.take()) {
     const std::string dataset = one.label.substr(std::min(one.label.size(), run.pipeline.size() + 2));
     statements.add({run.pipeline, run.id, dataset, format_timestamp(one.ended_at, true),
                     format_decimal(one.microseconds, 6), one.text});

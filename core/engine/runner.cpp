@@ -207,13 +207,13 @@ class Runner {
     const std::jthread progress = options_.show_progress ? options_.show_progress(run_) : std::jthread();
     for (size_t level = 0; std::ranges::count(tasks.all(), level, &TableTask::level) > 0; ++level) {
       run_level(tasks, level, workers);
-      if (options_.mode == Mode::run) run_groups(tasks, level, selected);
+      if (options_.mode == Mode::run) run_groups_of(tasks, level, selected);
       // Before the next level reads their tables.
       if (repeats_stale_) repeat_stale_datasets();
     }
   }
 
-  void run_groups(const TableQueue& tasks, size_t level, const std::vector<SelectedDataset>& selected) {
+  void run_groups_of(const TableQueue& tasks, size_t level, const std::vector<SelectedDataset>& selected) {
     std::vector<Member> members;
     for (const TableTask& task : tasks.all()) {
       for (DatasetResult* result : task.results) {
@@ -221,9 +221,7 @@ class Runner {
       }
     }
     const auto start = Clock::now();
-    Groups(session_, selected, options_, [&](DatasetResult& result, const Error& error) {
-      fail(result, error);
-    }).run(members);
+    run_groups({session_, selected, options_, std::bind_front(&Runner::fail, this)}, members);
     for (const Member& member : members) {
       member.result->seconds += seconds_since(start);
       finish(*member.result);
@@ -249,7 +247,6 @@ class Runner {
 
   void run_dataset(Connections& connections, const TableTask& task, DatasetResult& result) {
     const DatasetPlan& plan = *result.plan;
-    const std::string label = manifest_.name + ": " + plan.label();
     const auto start = Clock::now();
     result.phase = DatasetResult::Phase::running;
     try {
@@ -260,8 +257,9 @@ class Runner {
         if (failed != needed->results.end())
           throw config_error("it looks into the table of " + (*failed)->plan->name + ", which failed");
       }
-      log(WEIR_LOG_VERBOSE, label + ": started");
-      session_.retrying(label, [&] { run_job(session_, connections, plan, task.peers, options_, result); });
+      log(WEIR_LOG_VERBOSE, plan.log_label + ": started");
+      session_.retrying(plan.log_label,
+                        [&] { run_job(session_, connections, plan, task.peers, options_, result); });
     } catch (...) {
       fail(result, current_error());
     }
@@ -273,19 +271,18 @@ class Runner {
     result.error = error;
     // One line says it for all the datasets that a cancel stops.
     if (error.status() != WEIR_CANCELLED || (!cancel_logged_.exchange(true) && !stops_following()))
-      log_error(manifest_.name + ": " + result.plan->label() + ": " + error.what());
+      log_error(result.plan->log_label + ": " + error.what());
   }
 
   void finish(DatasetResult& result) const {
-    const std::string label = manifest_.name + ": " + result.plan->label();
     if (result.rejected > 0)
-      log(WEIR_LOG_WARNING,
-          std::format("{}: rows set aside in {}: {}", label, rejects_table().name, result.rejected));
+      log(WEIR_LOG_WARNING, std::format("{}: rows set aside in {}: {}", result.plan->log_label,
+                                        rejects_table().name, result.rejected));
     if (result.read.rows == 0 && result.counts.deleted > 0) {
       log(WEIR_LOG_WARNING,
           std::format(
               "{}: the source gave no rows, so {} were deleted; 'max_deletes' can hold such a run back",
-              label, result.counts.deleted));
+              result.plan->log_label, result.counts.deleted));
     }
     result.phase = DatasetResult::Phase::over;
   }

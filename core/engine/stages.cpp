@@ -40,7 +40,7 @@ StageSettings stage_settings(const Session& session, const DatasetPlan& plan, co
            .transformed = !plan.settings.transforms.empty(),
            .takes_changes = std::ranges::all_of(plan.settings.transforms, takes_changes),
            .target_clears = manifest.target.component->can(WEIR_TARGET_CLEAR),
-           .target_scans = manifest.target.component->extension<WeirScan>(WEIR_SCAN).has_value(),
+           .target_scans = manifest.target.component->can_scan(),
            .debug = manifest.debug}};
 }
 

@@ -1,7 +1,7 @@
 // The stages that a dataset passes through, and the settings that they are opened with.
 #pragma once
 
-#include "core/engine/flow.hpp"
+#include "core/engine/reader.hpp"
 #include "core/engine/start.hpp"
 
 namespace weir::core {

@@ -11,12 +11,7 @@ class StartFinder {
  public:
   StartFinder(Session& session, TargetHandle& target, const DatasetPlan& plan, const Peers& peers,
               const RunOptions& options)
-      : session_(session),
-        target_(target),
-        plan_(plan),
-        peers_(peers),
-        options_(options),
-        label_(session.manifest().name + ": " + plan.label()) {}
+      : session_(session), target_(target), plan_(plan), peers_(peers), options_(options) {}
 
   std::optional<Start> find() {
     start_.state = start_.stored = load_state(plan_.name, plan_.source->name);
@@ -105,9 +100,7 @@ class StartFinder {
   }
 
   // Whether a backfill can compare with the table. If not, it only writes every row again, and removes none.
-  bool can_compare() const {
-    return !plan_.shared && !plan_.whole_feed() && target_.component().extension<WeirScan>(WEIR_SCAN);
-  }
+  bool can_compare() const { return !plan_.shared && !plan_.whole_feed() && target_.component().can_scan(); }
 
   // To clear the table for one dataset would remove rows that the others can no longer deliver.
   bool shares_table_with_archives() const {
@@ -139,7 +132,8 @@ class StartFinder {
     state.id = plan_.id;
     state.query = !plan_.selection.query.empty();
     if (plan_.is_renamed && options_.mode == Mode::run)
-      log(WEIR_LOG_INFO, label_ + ": reading it from " + plan_.dataset.full_name() + ", as it is now named");
+      log(WEIR_LOG_INFO,
+          plan_.log_label + ": reading it from " + plan_.dataset.full_name() + ", as it is now named");
   }
 
   void refuse_what_cannot_start(const std::string& reason) const {
@@ -175,14 +169,16 @@ class StartFinder {
     if (!options_.reload) start_.reload_reason = reason;
     if (!reason.empty() && !options_.reload && options_.mode == Mode::run)
       log(WEIR_LOG_WARNING,
-          label_ + (start_.backfills ? ": backfilling it, since " : ": loading it anew, since ") + reason);
+          plan_.log_label + (start_.backfills ? ": backfilling it, since " : ": loading it anew, since ") +
+              reason);
     start_.restarts = start_.reload || reads_in_place || !reason.empty() || state.pending != Pending::nothing;
     refuse_what_cannot_start(reason);
     if (plan_.loads_alone() && (start_.restarts || !state.loaded)) restart_counts(state, plan_, options_.now);
     if (!start_.restarts) {
       check_position();
       start_.in_ranges = options_.mode == Mode::run && suits_ranges() && is_first_load();
-      if (start_.in_ranges && state.partial) log(WEIR_LOG_INFO, label_ + ": carrying on with its first load");
+      if (start_.in_ranges && state.partial)
+        log(WEIR_LOG_INFO, plan_.log_label + ": carrying on with its first load");
       return;
     }
     if (start_.reload || table_is_missing) {
@@ -272,15 +268,10 @@ class StartFinder {
   const DatasetPlan& plan_;
   const Peers& peers_;
   const RunOptions& options_;
-  std::string label_;
   Start start_;
 };
 
 }  // namespace
-
-const DatasetPlan& Peers::leader(const DatasetPlan& plan) const {
-  return **std::ranges::find(all, plan.source, &DatasetPlan::source);
-}
 
 std::string load_definition(const DatasetPlan& plan) {
   const DatasetSettings& settings = plan.settings;

@@ -43,7 +43,9 @@ struct RunOptions {
 struct Peers {
   std::vector<const DatasetPlan*> all;  // In the order in which they commit, the dataset included.
   // Of the datasets of one source, the first replaces that source's rows in a reload.
-  const DatasetPlan& leader(const DatasetPlan& plan) const;
+  const DatasetPlan& leader(const DatasetPlan& plan) const {
+    return **std::ranges::find(all, plan.source, &DatasetPlan::source);
+  }
   bool leads(const DatasetPlan& plan) const { return &leader(plan) == &plan; }
 };
 

@@ -3,32 +3,10 @@
 #include "core/engine/job.hpp"
 #include "core/manifest/plugin_defaults.hpp"
 #include "core/support/log.hpp"
-#include "core/support/names.hpp"
 #include "core/support/secrets.hpp"
 
 namespace weir::core {
 namespace {
-
-// The target as a first run finds it: without the dataset's own tables.
-class BeforeFirstRun : public TableReader {
- public:
-  explicit BeforeFirstRun(TableReader& tables) : tables_(tables) {}
-
-  std::optional<Schema> describe(const std::string& role, const Schema& expected) override {
-    return is_pattern(role) ? std::nullopt : tables_.describe(role, expected);
-  }
-  Schema map_types(const Schema& columns) override { return tables_.map_types(columns); }
-  void scan(const std::string& role, const Schema& columns, std::optional<Match> match,
-            const BatchVisitor& visit) override {
-    if (!is_pattern(role)) tables_.scan(role, columns, std::move(match), visit);
-  }
-  RowCount count(const std::string& role, const Json& where, const std::string& summed) override {
-    return is_pattern(role) ? RowCount() : tables_.count(role, where, summed);
-  }
-
- private:
-  TableReader& tables_;
-};
 
 std::string reason_to_skip(const DatasetPlan& plan, const DatasetState& state) {
   if (plan.settings.write == Write::none) return "it has no table but that of its changes";
@@ -61,22 +39,22 @@ Json compare_with_table(Session& session, DatasetPlan plan, const DatasetState& 
     plan.dataset.flags &= ~WEIR_DATASET_FEED;
     plan.selection.flags |= WEIR_SELECTION_WHOLE;
   }
-  const std::string label = session.manifest().name + ": " + plan.label();
   const StageSettings settings = stage_settings(session, plan, {.now = now_micros()});
   TargetHandle& target = session.connections().target();
   DatasetTables tables(session, plan, target, state);
-  BeforeFirstRun no_tables(tables);
+  DatasetTables no_tables(session, plan, target, state);
+  no_tables.hide_own_tables();
   auto stages = stages_of(plan);
   stages.push_back(last_stage(session.registry()));
   stages.push_back({.id = plugin_defaults::verifier,
                     .plugin = {&session.registry().find(WEIR_TRANSFORM, plugin_defaults::verifier), options},
                     .settings = settings.dump(),
                     .tables = &tables});
-  Flow flow(session, {label, first_run_settings(settings), stages, plan.settings.key, &no_tables});
+  Flow flow(session, {plan.log_label, first_run_settings(settings), stages, plan.settings.key, &no_tables});
 
   SourceHandle& source = session.connections().source(*plan.source);
-  const Handle::CancelScope source_scope(source, label, flow.cancellation());
-  const Handle::CancelScope target_scope(target, label, flow.cancellation());
+  const Handle::CancelScope source_scope(source, plan.log_label, flow.cancellation());
+  const Handle::CancelScope target_scope(target, plan.log_label, flow.cancellation());
   ReadTotals totals;
   ReadSettings reading;
   std::map<std::string, EntryStore> entries;
@@ -114,24 +92,23 @@ std::string verdict_on(const Json& report) {
 }  // namespace
 
 Json verify_dataset(Session& session, const DatasetPlan& plan, size_t max_examples) {
-  const std::string label = session.manifest().name + ": " + plan.label();
   Json report;
   try {
     if (plan.error) throw Error(*plan.error);
     const DatasetState state = session.state_of(plan.name, plan.source->name);
     const std::string reason = reason_to_skip(plan, state);
     if (reason.empty()) {
-      session.retrying(label, [&] { report = compare_with_table(session, plan, state, max_examples); });
+      session.retrying(plan.log_label,
+                       [&] { report = compare_with_table(session, plan, state, max_examples); });
     } else {
       report["skipped"] = reason;
     }
   } catch (const Error& error) {
     session.cancellation().throw_if_cancelled();
-    log_error(label + ": " + error.what());
+    log_error(plan.log_label + ": " + error.what());
     report["error"] = masked(error.what());
   }
-  Json entry{{"name", plan.name}};
-  if (!plan.source->name.empty()) entry["source"] = plan.source->name;
+  Json entry = dataset_entry(plan.name, plan.source->name);
   entry["status"] = verdict_on(report);
   entry.update(report);
   return entry;

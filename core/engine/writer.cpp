@@ -1,20 +1,18 @@
 #include "core/engine/writer.hpp"
 
 #include "core/support/log.hpp"
-#include "core/support/secrets.hpp"
 
 namespace weir::core {
 
-Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables, Start start, Mode mode,
-               std::string run_id, std::map<std::string, EntryStore>& entries, DatasetResult& result)
+Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables, Start start,
+               const RunOptions& options, std::map<std::string, EntryStore>& entries, DatasetResult& result)
     : session_(session),
       plan_(plan),
       tables_(tables),
       start_(std::move(start)),
-      mode_(mode),
-      run_id_(std::move(run_id)),
+      options_(options),
       result_(result),
-      advances_(mode == Mode::run && !session.manifest().debug.stop_after_staging),
+      advances_(options.mode == Mode::run && !session.manifest().debug.stop_after_staging),
       source_entries_(entries[plan.source_component()]),
       rejects_(session, plan, tables, entries[RejectLog::component],
                (plan.fingerprint.is_null() || start_.restarts) && !start_.state.partial) {
@@ -37,14 +35,14 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
 void Writer::consume(const Event& event, const Commit* commit_state) {
   switch (event.kind) {
     case WEIR_EVENT_TABLE:
-      if (mode_ != Mode::run && !tables_.describe(event.table, event.schema))
+      if (options_.mode != Mode::run && !tables_.describe(event.table, event.schema))
         result_.new_tables.push_back(tables_.table_for(event.table).full_name());
       [[fallthrough]];
     case WEIR_EVENT_VIEW:
-      if (mode_ != Mode::plan) tables_.perform(event);
+      if (options_.mode != Mode::plan) tables_.perform(event);
       break;
     case WEIR_EVENT_WRITE:
-      if (mode_ != Mode::run) break;
+      if (options_.mode != Mode::run) break;
       tables_.perform(event);
       if (event.table == main_role) note_write(event);
       break;
@@ -111,21 +109,20 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
     for (const auto& [component, changes] : commit.entries) {
       for (const auto& [key, value] : changes) scope.entries[component + "/" + key] = value;
     }
-  } else if (mode_ == Mode::prepare && commit.checkpoints.contains(last_stage_id)) {
+  } else if (options_.mode == Mode::prepare && commit.checkpoints.contains(last_stage_id)) {
     state.checkpoints[last_stage_id] = commit.checkpoints.at(last_stage_id);
   }
   scope.clear_entries = std::exchange(start_.clear_entries, false);
   if (scope.clear_entries && start_.reads_again) {
-    source_entries_.visit([&](const char* key, const char* value) {
+    for (const auto& [key, value] : source_entries_.stored())
       scope.entries.try_emplace(plan_.source_component() + "/" + key, value);
-    });
   }
   if (advances_) rejects_.prepare_commit(scope, commit.last);
   return scope.clear_entries || !scope.entries.empty();
 }
 
 void Writer::prepare_commit(const Event& event, const Commit& commit) {
-  if (mode_ == Mode::plan) {
+  if (options_.mode == Mode::plan) {
     result_.schema_changes = schema_changes_;
     return;
   }
@@ -151,7 +148,7 @@ void Writer::prepare_commit(const Event& event, const Commit& commit) {
   if (advances_) {
     state.committed_at = now_micros();
     if (commit.as_of != 0) state.as_of = commit.as_of;
-    state.run = commit.last ? run_id_ : run_id_ + " in part";
+    state.run = commit.last ? options_.run_id : options_.run_id + " in part";
   }
   scope.name = plan_.scope();
   scope.generation = state.generation;
@@ -201,7 +198,6 @@ CommitTotals Writer::totals(const TableCounts& counts) const {
 }
 
 void Writer::after_commit(const TableCounts& counts) {
-  const std::string label = session_.manifest().name + ": " + plan_.label();
   DatasetState& state = start_.state;
   tables_.after_commit();
 
@@ -211,11 +207,11 @@ void Writer::after_commit(const TableCounts& counts) {
   result_.add(totals(counts));
   totals_ = {};
   for (auto& change : std::exchange(schema_changes_, {})) {
-    log(WEIR_LOG_WARNING,
-        label + ": column " + shown(change.column) + " was " + change.change + " (" + change.detail + ")");
+    log(WEIR_LOG_WARNING, plan_.log_label + ": column " + shown(change.column) + " was " + change.change +
+                              " (" + change.detail + ")");
     result_.schema_changes.push_back(std::move(change));
   }
-  log(WEIR_LOG_VERBOSE, label + ": committed generation " + std::to_string(state.generation));
+  log(WEIR_LOG_VERBOSE, plan_.log_label + ": committed generation " + std::to_string(state.generation));
 }
 
 }  // namespace weir::core

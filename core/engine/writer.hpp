@@ -12,12 +12,11 @@ void require_tolerated(const DatasetPlan& plan, const Rejection& rejection, bool
 
 class Writer {
  public:
-  Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables, Start start, Mode mode,
-         std::string run_id, std::map<std::string, EntryStore>& entries, DatasetResult& result);
+  Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables, Start start,
+         const RunOptions& options, std::map<std::string, EntryStore>& entries, DatasetResult& result);
 
   // A checkpoint only prepares the commit; see `commit_together`.
   void consume(const Event& event, const Commit* commit_state);
-  // Commits, in one transaction, what these have prepared.
   friend void commit_together(TargetHandle& target, const std::vector<Writer*>& writers);
   // False when rows stop short of the tables, so that positions must stay.
   bool advances() const { return advances_; }
@@ -38,8 +37,7 @@ class Writer {
   const DatasetPlan& plan_;
   DatasetTables& tables_;
   Start start_;
-  Mode mode_;
-  std::string run_id_;
+  const RunOptions& options_;
   DatasetResult& result_;
   bool advances_;
   const EntryStore& source_entries_;
@@ -52,6 +50,7 @@ class Writer {
   std::optional<Counts> counts_;
 };
 
+// Commits, in one transaction, what these have prepared.
 void commit_together(TargetHandle& target, const std::vector<Writer*>& writers);
 
 // Before each attempt: leaves in the result what earlier ones have committed, and nothing else.

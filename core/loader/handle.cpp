@@ -11,16 +11,20 @@
 namespace weir::core {
 namespace {
 
+// For an argument: the temporary lasts until the call's statement ends.
+template <class Struct>
+const Struct* pointer_to(const Struct& temporary) {
+  return &temporary;
+}
+
 // Calls `use` with the read as a WeirRead.
 template <class Use>
 void with_c_read(const Read& read, const Use& use) {
   std::list<SelectionView> views;
   std::vector<const WeirSelection*> selections;
-  selections.reserve(read.datasets.size());
   for (const auto& dataset : read.datasets) selections.push_back(views.emplace_back(dataset).get());
-  const WeirRead c{sizeof(WeirRead), static_cast<uint32_t>(selections.size()), selections.data(), read.part,
-                   read.part_count};
-  use(&c);
+  use(pointer_to(WeirRead{sizeof(WeirRead), static_cast<uint32_t>(selections.size()), selections.data(),
+                          read.part, read.part_count}));
 }
 
 }  // namespace
@@ -29,7 +33,7 @@ Handle::Handle(PluginUse plugin, OpenRequest request, Environment& environment)
     : plugin_(std::move(plugin)),
       request_(std::move(request)),
       services_(environment, plugin_.component->abi.kind) {
-  services_.set_label(request_.pipeline);
+  services_.label.set(request_.pipeline);
 }
 
 void Handle::open() {
@@ -72,7 +76,7 @@ void Handle::close() {
 }
 
 std::string Handle::worker() const {
-  const std::string label = services_.label();
+  const std::string label = services_.label.get();
   const std::string dataset = label.substr(std::min(label.size(), request_.pipeline.size() + 2));
   return (dataset.empty() ? "" : dataset + ": ") + "the " + component().title();
 }
@@ -85,12 +89,12 @@ Error Handle::with_plugin_name(const Error& error) const {
 
 std::unique_ptr<Watchdog::Call> Handle::watch() {
   if (services_.kind != WEIR_SOURCE && services_.kind != WEIR_TARGET) return nullptr;
-  services_.set_activity("");
+  services_.activity.set("");
   return std::make_unique<Watchdog::Call>(services_.environment.watchdog, [this] {
     constexpr size_t max_bytes = 100;
-    std::istringstream words(masked(services_.activity()));
+    std::istringstream words(masked(services_.activity.get()));
     const std::string activity = join(std::vector(std::istream_iterator<std::string>(words), {}), " ");
-    return services_.label() + ": waiting for the " + component().title() +
+    return services_.label.get() + ": waiting for the " + component().title() +
            (activity.empty() ? "" : ", after: " + std::string(cut_to(activity, max_bytes)));
   });
 }
@@ -120,7 +124,7 @@ void Handle::with_unwatched_object(const std::function<void(void*)>& use) {
 }
 
 Handle::CancelScope::CancelScope(Handle& handle, const std::string& label, const Cancellation& cancellation) {
-  handle.services_.set_label(label);
+  handle.services_.label.set(label);
   handle.services_.cancelled = false;
   on_cancel_.emplace(cancellation.token(), [&handle] {
     handle.services_.cancelled = true;
@@ -179,9 +183,10 @@ std::vector<std::pair<std::string, std::string>> SourceHandle::check(const Read&
   const auto note = [&](const char* what, const char* remedy) {
     missing.emplace_back(string_or_empty(what), string_or_empty(remedy));
   };
-  const auto visitor = visitor_for<WeirEntryVisitor>(note);
   if (const auto api = component().extension<WeirCheck>(WEIR_CHECK))
-    with_c_read(read, [&](const WeirRead* c) { invoke(api->check, c, &visitor); });
+    with_c_read(read, [&](const WeirRead* c) {
+      invoke(api->check, c, pointer_to(visitor_for<WeirEntryVisitor>(note)));
+    });
   return missing;
 }
 
@@ -201,8 +206,8 @@ void StageHandle::push(const Event& event) {
 std::optional<Selection> StageHandle::next_read() {
   std::optional<Selection> next;
   const auto keep = [&](const WeirSelection& selection) { next = import_selection(selection); };
-  const auto visitor = visitor_for<WeirSelectionVisitor>(keep);
-  invoke(extension<WeirReads>(WEIR_READS, "decide what to read").next, &visitor);
+  invoke(extension<WeirReads>(WEIR_READS, "decide what to read").next,
+         pointer_to(visitor_for<WeirSelectionVisitor>(keep)));
   return next;
 }
 
@@ -224,28 +229,26 @@ Schema TargetHandle::map_types(const Schema& columns) {
 }
 
 std::optional<Schema> TargetHandle::describe(const Table& table) {
-  const WeirTable c = view_of(table);
   std::optional<Schema> stored;
-  with_object([&](void* object) { stored = call_for_schema(api_.describe, object, &c); });
+  with_object(
+      [&](void* object) { stored = call_for_schema(api_.describe, object, pointer_to(view_of(table))); });
   return stored;
 }
 
 std::vector<Scope> TargetHandle::load_scopes(const std::optional<std::string>& name) {
   std::vector<Scope> scopes;
   const auto collect = [&](const WeirScope& scope) { scopes.push_back(import_scope(scope)); };
-  const auto visitor = visitor_for<WeirScopeVisitor>(collect);
-  invoke(api_.load_scopes, name ? name->c_str() : nullptr, &visitor);
+  invoke(api_.load_scopes, name ? name->c_str() : nullptr,
+         pointer_to(visitor_for<WeirScopeVisitor>(collect)));
   return scopes;
 }
 
 void TargetHandle::load_entries(const std::string& scope, const EntryVisitor& visit) {
-  const auto visitor = visitor_for<WeirEntryVisitor>(visit);
-  invoke(api_.load_entries, scope.c_str(), &visitor);
+  invoke(api_.load_entries, scope.c_str(), pointer_to(visitor_for<WeirEntryVisitor>(visit)));
 }
 
 void TargetHandle::set_up(const std::vector<std::string>& schemas) {
   std::vector<const char*> names;
-  names.reserve(schemas.size());
   for (const auto& schema : schemas) names.push_back(schema.c_str());
   invoke(api_.set_up, names.data(), static_cast<uint32_t>(names.size()));
 }
@@ -256,42 +259,33 @@ void TargetHandle::begin() {
 }
 
 void TargetHandle::prepare(const Table& table, const Schema& columns) {
-  const WeirTable c = view_of(table);
-  invoke(api_.prepare, &c, export_schema(columns).get());
+  invoke(api_.prepare, pointer_to(view_of(table)), export_schema(columns).get());
 }
 
 void TargetHandle::write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch) {
   const auto require = [&](int32_t when, uint64_t capability, const char* ability) {
-    if (operation == when && !component().can(capability))
-      throw config_error("the " + component().title() + " cannot " + ability);
+    if (operation == when && !component().can(capability)) throw component().cannot(ability);
   };
   require(WEIR_WRITE_UPSERT, WEIR_TARGET_UPSERT, "upsert rows");
   require(WEIR_WRITE_DELETE, WEIR_TARGET_DELETE, "delete rows");
   require(WEIR_WRITE_CLEAR, WEIR_TARGET_CLEAR, "replace a table's rows");
-  const WeirTable c = view_of(table);
   if (operation == WEIR_WRITE_CLEAR) {
-    invoke(api_.write, &c, operation, nullptr, nullptr);
+    invoke(api_.write, pointer_to(view_of(table)), operation, nullptr, nullptr);
   } else {
-    invoke(api_.write, &c, operation, export_schema(columns).get(), export_batch(batch).get());
+    invoke(api_.write, pointer_to(view_of(table)), operation, export_schema(columns).get(),
+           export_batch(batch).get());
   }
-}
-
-TableCounts TargetHandle::commit(const std::vector<Scope>& scopes) {
-  TableCounts counts;
-  commit(scopes, counts);
-  return counts;
 }
 
 void TargetHandle::commit(const std::vector<Scope>& scopes, TableCounts& counts) {
   std::list<ScopeView> views;
   std::vector<const WeirScope*> pointers;
-  pointers.reserve(scopes.size());
   for (const auto& scope : scopes) pointers.push_back(views.emplace_back(scope).get());
   const auto collect = [&](const WeirTable* table, const WeirCounts* of_table) {
     counts[import_table(table)] = import_counts(of_table);
   };
-  const auto visitor = visitor_for<WeirCountsVisitor>(collect);
-  invoke(api_.commit, pointers.data(), static_cast<uint32_t>(pointers.size()), &visitor);
+  invoke(api_.commit, pointers.data(), static_cast<uint32_t>(pointers.size()),
+         pointer_to(visitor_for<WeirCountsVisitor>(collect)));
   set_in_transaction(false);
 }
 
@@ -306,7 +300,8 @@ void TargetHandle::transact(const std::vector<Scope>& scopes, const std::functio
   try {
     begin();
     if (work) work();
-    commit(scopes);
+    TableCounts counts;
+    commit(scopes, counts);
   } catch (...) {
     abort();
     throw;
@@ -315,11 +310,10 @@ void TargetHandle::transact(const std::vector<Scope>& scopes, const std::functio
 
 void TargetHandle::scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
                         const BatchVisitor& visit) {
-  const WeirTable c = view_of(table);
   const auto api = extension<WeirScan>(WEIR_SCAN, "read its tables back");
   with_unwatched_object([&](void* object) {
     const auto watched = watch();
-    call_scan(api.scan, object, &c, columns, match,
+    call_scan(api.scan, object, pointer_to(view_of(table)), columns, match,
               [&](const Batch& batch) { watched->pause_for([&] { visit(batch); }); });
   });
 }
@@ -328,8 +322,8 @@ RowCount TargetHandle::count(const Table& table, const Schema& stored, const Jso
                              const std::string& summed) {
   RowCount count;
   if (const auto api = component().extension<WeirCount>(WEIR_COUNT)) {
-    const WeirTable c = view_of(table);
-    invoke(api->count, &c, where.dump().c_str(), null_if_empty(summed), &count.rows, &count.sum);
+    invoke(api->count, pointer_to(view_of(table)), where.dump().c_str(), null_if_empty(summed), &count.rows,
+           &count.sum);
     return count;
   }
   return count_by_scan(stored, where, summed, [&](const Schema& columns, const BatchVisitor& visit) {
@@ -340,21 +334,18 @@ RowCount TargetHandle::count(const Table& table, const Schema& stored, const Jso
 std::optional<bool> TargetHandle::has_rows(const Table& table) {
   const auto api = component().extension<WeirPeek>(WEIR_PEEK);
   if (!api) return std::nullopt;
-  const WeirTable c = view_of(table);
   int32_t found = 0;
-  invoke(api->has_rows, &c, &found);
+  invoke(api->has_rows, pointer_to(view_of(table)), &found);
   return found != 0;
 }
 
 void TargetHandle::make_latest_view(const Table& view, const Table& table, const std::string& column) {
-  const WeirTable c_view = view_of(view);
-  const WeirTable c_table = view_of(table);
-  invoke(extension<WeirViews>(WEIR_VIEWS, "make views").latest, &c_view, &c_table, column.c_str());
+  invoke(extension<WeirViews>(WEIR_VIEWS, "make views").latest, pointer_to(view_of(view)),
+         pointer_to(view_of(table)), column.c_str());
 }
 
 void TargetHandle::drop(const Table& table) {
-  const WeirTable c = view_of(table);
-  invoke(extension<WeirDrop>(WEIR_DROP, "drop tables").drop, &c);
+  invoke(extension<WeirDrop>(WEIR_DROP, "drop tables").drop, pointer_to(view_of(table)));
 }
 
 Chores TargetHandle::maintain(const Table& table) {
@@ -362,10 +353,8 @@ Chores TargetHandle::maintain(const Table& table) {
   const auto note = [&](const char* chore, const char* count) {
     chores[string_or_empty(chore)] += parse_number<int64_t>(string_or_empty(count)).value_or(0);
   };
-  const auto visitor = visitor_for<WeirEntryVisitor>(note);
-  const WeirTable c = view_of(table);
   if (const auto api = component().extension<WeirMaintain>(WEIR_MAINTAIN))
-    invoke(api->maintain, &c, &visitor);
+    invoke(api->maintain, pointer_to(view_of(table)), pointer_to(visitor_for<WeirEntryVisitor>(note)));
   return chores;
 }
 

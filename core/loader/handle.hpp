@@ -26,8 +26,6 @@ struct OpenRequest {
 class Handle {
  public:
   Handle(PluginUse plugin, OpenRequest request, Environment& environment);
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
   ~Handle() { close(); }
 
   const Component& component() const { return *plugin_.component; }
@@ -57,7 +55,7 @@ class Handle {
   template <class Api>
   Api extension(const char* id, const char* ability) const {
     if (const auto api = component().extension<Api>(id)) return *api;
-    throw config_error("the " + component().title() + " cannot " + ability);
+    throw component().cannot(ability);
   }
   // Another object would not be in the transaction, so until it ends a failure is repeated.
   void set_in_transaction(bool is) { in_transaction_ = is; }
@@ -138,7 +136,6 @@ class TargetHandle : public Handle {
   void write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch);
   // If it fails, `counts` may still say what the commit did if it took effect.
   void commit(const std::vector<Scope>& scopes, TableCounts& counts);
-  TableCounts commit(const std::vector<Scope>& scopes);
   void abort();
   // Runs `work` between `begin` and `commit`.
   void transact(const std::vector<Scope>& scopes, const std::function<void()>& work = {});

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <format>
+
 namespace weir::core {
 namespace {
 
@@ -29,10 +31,6 @@ Json parse_schema(const char* text, const Component& component) {
   return schema;
 }
 
-std::string version_text(uint32_t major, uint32_t minor) {
-  return std::to_string(major) + "." + std::to_string(minor);
-}
-
 }  // namespace
 
 PluginEntry open_library(const std::filesystem::path& file) {
@@ -56,9 +54,9 @@ std::list<Component> components_of(const WeirPlugin* given, const std::filesyste
   if (given == nullptr) throw bug_error("its weir_plugin_entry gave no description");
   const auto plugin = known_part(given);
   if (plugin.abi_major != WEIR_ABI_MAJOR) {
-    throw config_error("it was built for ABI " + version_text(plugin.abi_major, plugin.abi_minor) +
-                       ", but this Weir has ABI " + version_text(WEIR_ABI_MAJOR, WEIR_ABI_MINOR) +
-                       "; rebuild it against this Weir's SDK");
+    throw config_error(std::format(
+        "it was built for ABI {}.{}, but this Weir has ABI {}.{}; rebuild it against this Weir's SDK",
+        plugin.abi_major, plugin.abi_minor, WEIR_ABI_MAJOR, WEIR_ABI_MINOR));
   }
   std::list<Component> components;
   for (uint32_t i = 0; i < plugin.component_count; ++i) {

@@ -11,14 +11,7 @@ namespace weir::core {
 
 namespace fs = std::filesystem;
 
-std::string kind_name(int32_t kind) {
-  switch (kind) {
-    case WEIR_SOURCE: return "source";
-    case WEIR_DETECTOR: return "detector";
-    case WEIR_TRANSFORM: return "transform";
-    default: return "target";
-  }
-}
+std::string kind_name(int32_t kind) { return kind_names.at(static_cast<size_t>(kind - WEIR_SOURCE)); }
 
 void Component::validate(const Json& options) const {
   const CrashContext crash_context("the " + title());

@@ -11,6 +11,7 @@
 
 namespace weir::core {
 
+inline constexpr std::array kind_names{"source", "detector", "transform", "target"};
 std::string kind_name(int32_t kind);
 
 struct Component {
@@ -24,6 +25,12 @@ struct Component {
   bool can(uint64_t capability) const { return (abi.capabilities & capability) == capability; }
   // "source 'odbc'"
   std::string title() const { return kind_name(abi.kind) + " " + shown(name); }
+  bool can_scan() const { return extension<WeirScan>(WEIR_SCAN).has_value(); }
+  bool can_merge() const { return can(WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE); }
+  // "the target 'files' cannot upsert rows"
+  Error cannot(const std::string& ability) const {
+    return config_error("the " + title() + " cannot " + ability);
+  }
   void validate(const Json& options) const;
 
   template <class Api>

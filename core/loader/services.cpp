@@ -3,7 +3,6 @@
 #include <malloc.h>
 
 #include <thread>
-#include <utility>
 
 #include "core/support/log.hpp"
 #include "core/support/secrets.hpp"
@@ -38,9 +37,8 @@ constexpr WeirState state_api{
     sizeof(WeirState),
     [](void* self, uint32_t dataset, const WeirEntryVisitor* visitor, WeirError* error) {
       return guard(error, [&] {
-        entries_of(self, dataset).visit([&](const char* key, const char* value) {
-          call(visitor->visit, visitor->self, key, value);
-        });
+        for (const auto& [key, value] : entries_of(self, dataset).stored())
+          call(visitor->visit, visitor->self, key.c_str(), value.c_str());
       });
     },
     [](void* self, uint32_t dataset, const char* key, const char* value, WeirError* error) {
@@ -52,27 +50,27 @@ constexpr WeirTables tables_api{
     sizeof(WeirTables),
     [](void* self, const char* table, const ArrowSchema* expected, const WeirSink* sink, WeirError* error) {
       return guard(error, [&] {
-        if (auto stored = services(self).tables->describe(table, import_schema(expected)))
+        if (auto stored = services(self).tables().describe(table, import_schema(expected)))
           output_to(sink).schema(*stored);
       });
     },
     [](void* self, const ArrowSchema* columns, const WeirSink* sink, WeirError* error) {
-      return guard(error,
-                   [&] { output_to(sink).schema(services(self).tables->map_types(import_schema(columns))); });
+      return guard(
+          error, [&] { output_to(sink).schema(services(self).tables().map_types(import_schema(columns))); });
     },
     [](void* self, const char* table, const ArrowSchema* columns, const ArrowSchema* match_columns,
        ArrowArray* match, const WeirSink* sink, WeirError* error) {
       return guard(error, [&] {
         const Output out = output_to(sink);
-        services(self).tables->scan(table, import_schema(columns), import_match(match_columns, match),
-                                    [&](const Batch& batch) { out.rows(batch); });
+        services(self).tables().scan(table, import_schema(columns), import_match(match_columns, match),
+                                     [&](const Batch& batch) { out.rows(batch); });
       });
     },
     [](void* self, const char* table, const char* where, const char* summed, int64_t* rows, uint64_t* sum,
        WeirError* error) {
       return guard(error, [&] {
         const RowCount count =
-            services(self).tables->count(table, Json::parse(where), string_or_empty(summed));
+            services(self).tables().count(table, Json::parse(where), string_or_empty(summed));
         *rows = count.rows;
         *sum = count.sum;
       });
@@ -83,8 +81,8 @@ constexpr WeirStatements statements_api{
     sizeof(WeirStatements),
     [](void* self, const char* text, int64_t microseconds) {
       quietly([&] {
-        services(self).environment.add_statement(
-            {services(self).label(), masked(text), now_micros(), microseconds});
+        services(self).environment.statements.lock()->push_back(
+            {services(self).label.get(), masked(text), now_micros(), microseconds});
       });
     },
 };
@@ -93,7 +91,7 @@ const void* find_extension(void* self, const char* wanted) {
   const std::string_view id = wanted;
   if (id == WEIR_RESOURCES) return &resources_api;
   if (id == WEIR_STATE && services(self).kind != WEIR_TARGET) return &state_api;
-  if (id == WEIR_TABLES && services(self).tables != nullptr) return &tables_api;
+  if (id == WEIR_TABLES && services(self).tables) return &tables_api;
   if (id == WEIR_STATEMENTS && services(self).environment.logs_statements()) return &statements_api;
   return nullptr;
 }
@@ -107,50 +105,10 @@ Environment::Environment(int64_t memory_bytes, bool keep_temporary, bool log_sta
   mallopt(M_ARENA_MAX, static_cast<int>(std::max<int64_t>(1, memory_bytes / bytes_per_heap)));
 }
 
-void Environment::add_statement(Statement statement) {
-  const std::scoped_lock lock(mutex_);
-  statements_.push_back(std::move(statement));
-}
-
-std::vector<Statement> Environment::take_statements() {
-  const std::scoped_lock lock(mutex_);
-  return std::exchange(statements_, {});
-}
-
-void EntryStore::visit(const EntryVisitor& visitor) const {
-  for (const auto& [key, value] : stored_) visitor(key.c_str(), value.c_str());
-}
-
 void EntryStore::put(const char* key, const char* value) {
   if (key == nullptr || !is_utf8(key) || !is_utf8(string_or_empty(value)))
     throw bug_error("a state entry is not UTF-8 text");
-  const std::scoped_lock lock(mutex_);
-  changes_[key] = value != nullptr ? std::optional<std::string>(value) : std::nullopt;
-}
-
-EntryChanges EntryStore::take_changes() {
-  const std::scoped_lock lock(mutex_);
-  return std::exchange(changes_, {});
-}
-
-std::string Services::label() const {
-  const std::scoped_lock lock(label_mutex_);
-  return label_;
-}
-
-void Services::set_label(std::string label) {
-  const std::scoped_lock lock(label_mutex_);
-  label_ = std::move(label);
-}
-
-std::string Services::activity() const {
-  const std::scoped_lock lock(label_mutex_);
-  return activity_;
-}
-
-void Services::set_activity(std::string_view activity) {
-  const std::scoped_lock lock(label_mutex_);
-  activity_ = activity;
+  (*changes_.lock())[key] = value != nullptr ? std::optional<std::string>(value) : std::nullopt;
 }
 
 Services::Services(Environment& run_environment, int32_t component_kind)
@@ -158,8 +116,8 @@ Services::Services(Environment& run_environment, int32_t component_kind)
   host_.self = this;
   host_.log = [](void* self, int32_t level, const char* message) {
     quietly([&] {
-      if (level == WEIR_LOG_TRACE) services(self).set_activity(string_or_empty(message));
-      log(level, services(self).label() + ": " + string_or_empty(message));
+      if (level == WEIR_LOG_TRACE) services(self).activity.set(string_or_empty(message));
+      log(level, services(self).label.get() + ": " + string_or_empty(message));
     });
   };
   host_.cancelled = [](void* self) { return services(self).cancelled ? 1 : 0; };

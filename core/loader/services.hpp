@@ -5,9 +5,9 @@
 #include <weir/table.hpp>
 
 #include <atomic>
-#include <mutex>
 
 #include "core/loader/watchdog.hpp"
+#include "core/support/locked.hpp"
 #include "core/support/temporary_folder.hpp"
 
 namespace weir::core {
@@ -33,11 +33,10 @@ class Environment {
 
   const std::string& temporary_folder() const { return folder_.path(); }
   bool logs_statements() const { return log_statements_; }
-  void add_statement(Statement statement);
-  std::vector<Statement> take_statements();
 
   std::atomic<int32_t> parallel_datasets = 1;
   Watchdog watchdog;
+  Locked<std::vector<Statement>> statements;
 
  private:
   // One percent of the limit, less the room that the program's own code takes.
@@ -46,8 +45,6 @@ class Environment {
   int64_t memory_bytes_;
   TemporaryFolder folder_;
   bool log_statements_;
-  std::mutex mutex_;
-  std::vector<Statement> statements_;
 };
 
 // Behind WeirState, for one component of one dataset.
@@ -56,22 +53,18 @@ class EntryStore {
   explicit EntryStore(std::vector<std::pair<std::string, std::string>> stored = {})
       : stored_(std::move(stored)) {}
 
-  void visit(const EntryVisitor& visitor) const;
+  const auto& stored() const { return stored_; }
   void put(const char* key, const char* value);
-  EntryChanges take_changes();
+  EntryChanges take_changes() { return changes_.take(); }
 
  private:
   std::vector<std::pair<std::string, std::string>> stored_;
-  std::mutex mutex_;
-  EntryChanges changes_;
+  Locked<EntryChanges> changes_;
 };
 
 // Behind WeirTables.
 class TableReader {
  public:
-  TableReader() = default;
-  TableReader(const TableReader&) = delete;
-  TableReader& operator=(const TableReader&) = delete;
   virtual ~TableReader() = default;
 
   virtual std::optional<Schema> describe(const std::string& role, const Schema& expected) = 0;
@@ -81,34 +74,23 @@ class TableReader {
   virtual RowCount count(const std::string& role, const Json& where, const std::string& summed) = 0;
 };
 
-// The pointers change only between calls to the object.
+// `entries` and `tables` change only between calls to the object.
 class Services {
  public:
   Services(Environment& run_environment, int32_t component_kind);
-  Services(const Services&) = delete;
-  Services& operator=(const Services&) = delete;
-  ~Services() = default;
 
   const WeirHost* host() const { return &host_; }
-  // The prefix of what the object logs, which it may do from any thread.
-  std::string label() const;
-  void set_label(std::string label);
-  // What it last logged at the trace level, which is the statement that it runs.
-  std::string activity() const;
-  void set_activity(std::string_view activity);
 
   Environment& environment;
   int32_t kind;
-
+  Locked<std::string> label;     // The prefix of what the object logs, which it may do from any thread.
+  Locked<std::string> activity;  // Its last message at the trace level: the statement that it runs.
   std::atomic<bool> cancelled = false;
-  std::vector<EntryStore*> entries;  // By dataset.
-  TableReader* tables = nullptr;
+  std::vector<EntryStore*> entries;      // By dataset.
+  std::function<TableReader&()> tables;  // Empty if it has none to read.
 
  private:
   WeirHost host_ = sized<WeirHost>();
-  mutable std::mutex label_mutex_;
-  std::string label_;
-  std::string activity_;
 };
 
 }  // namespace weir::core

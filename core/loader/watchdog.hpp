@@ -1,5 +1,4 @@
-// Logs each call to a source or a target that is silent for long, and ends a run whose cancel is not
-// answered.
+// Logs each call to a source or a target that is silent for long, and ends a run that ignores its cancel.
 #pragma once
 
 #include <atomic>
@@ -22,8 +21,6 @@ class Watchdog {
    public:
     // `describe` says what is being waited for.
     Call(Watchdog& watchdog, std::function<std::string()> describe);
-    Call(const Call&) = delete;
-    Call& operator=(const Call&) = delete;
     ~Call();
 
     // Runs the host's own work inside the call. That counts as progress, and not as waiting.

@@ -1,5 +1,4 @@
-#include "core/manifest/editor_schema.hpp"
-
+// The whole manifest as one standard JSON Schema, for editors.
 #include "core/manifest/manifest_schema.hpp"
 #include "core/manifest/plugin_defaults.hpp"
 
@@ -59,9 +58,8 @@ Json plugin_schema(const std::vector<const Component*>& components, int32_t kind
 Json dataset_options_of(const std::vector<const Component*>& components, int32_t kind) {
   Json properties = Json::object();
   for (const Component* component : components) {
-    const Json own = component->abi.kind == kind
-                         ? component->dataset_options_schema.value("properties", Json::object())
-                         : Json::object();
+    if (component->abi.kind != kind) continue;
+    const Json own = component->dataset_options_schema.value("properties", Json::object());
     for (const auto& [name, option] : own.items()) properties.emplace(name, for_editors(option));
   }
   return {{"properties", properties}};

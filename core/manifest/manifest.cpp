@@ -54,9 +54,7 @@ class ManifestReader {
     manifest_.naming = {naming.value("database", ""), optional_at<std::string>(naming, "schema"),
                         optional_at<std::string>(naming, "control_schema"), naming.at("prefix"),
                         naming.at("case")};
-    const Json& hooks = top.at("hooks");
-    manifest_.hooks = {hooks.at("before"), hooks.at("after"), text_list(hooks, "on_success"),
-                       text_list(hooks, "on_failure")};
+    manifest_.hooks = top.at("hooks");
     manifest_.debug = top.at("debug");
     manifest_.commit_every = optional_duration(top.at("schedule"), "commit_every");
 

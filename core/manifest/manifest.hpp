@@ -10,6 +10,8 @@ struct SourceEntry {
   std::string name;    // Empty, unless it is one of `sources`.
   std::string schema;  // If given, its datasets are this schema's, named without it.
   PluginUse plugin;
+
+  std::string label() const { return name.empty() ? "source" : "source " + name; }
 };
 
 struct Select : Patterns {
@@ -33,6 +35,7 @@ struct Hooks {
   std::vector<std::string> on_success;
   std::vector<std::string> on_failure;
 };
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Hooks, before, after, on_success, on_failure)
 
 struct Debug {
   bool keep_staging = false;

@@ -16,18 +16,6 @@ constexpr uintmax_t max_file_bytes = 8'000'000;
 constexpr int max_values = 500'000;
 constexpr int max_depth = 32;
 
-std::string read_file(const fs::path& file) {
-  std::ifstream in(file, std::ios::binary);
-  if (!in) throw Refusal("cannot read " + file.string() + ": " + std::generic_category().message(errno));
-  if (fs::is_directory(file)) throw Refusal("cannot read " + file.string() + ": it is a folder");
-  std::string text;
-  for (std::istreambuf_iterator<char> at(in), end; at != end; ++at) {
-    if (text.size() == max_file_bytes) throw Refusal(file.string() + " is larger than the limit of 8 MB");
-    text += *at;
-  }
-  return text;
-}
-
 class YamlConverter {
  public:
   YamlConverter(std::string file, Problems& problems) : file_(std::move(file)), problems_(problems) {}
@@ -203,7 +191,17 @@ std::optional<Node> Node::extract(std::string_view name) {
   return member;
 }
 
-std::string read_manifest_file(const fs::path& file) { return read_file(file); }
+std::string read_file(const fs::path& file) {
+  std::ifstream in(file, std::ios::binary);
+  if (!in) throw Refusal("cannot read " + file.string() + ": " + std::generic_category().message(errno));
+  if (fs::is_directory(file)) throw Refusal("cannot read " + file.string() + ": it is a folder");
+  std::string text;
+  for (std::istreambuf_iterator<char> at(in), end; at != end; ++at) {
+    if (text.size() == max_file_bytes) throw Refusal(file.string() + " is larger than the limit of 8 MB");
+    text += *at;
+  }
+  return text;
+}
 
 Node read_manifest_tree(const fs::path& file, Problems& problems, const std::optional<std::string>& text) {
   Node root = read_extended(file, text ? *text : read_file(file), {}, problems);

@@ -26,7 +26,7 @@ struct Node {
   std::optional<Node> extract(std::string_view name);
 };
 
-std::string read_manifest_file(const std::filesystem::path& file);
+std::string read_file(const std::filesystem::path& file);
 
 // Reads a manifest over the files that it extends, and substitutes its references. `text` stands
 // for the file's own.

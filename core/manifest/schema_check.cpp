@@ -20,14 +20,8 @@ std::optional<Json> scalar_value(const std::string& text, const Json& type) {
     if (word == "false" || word == "no" || word == "off") return Json(false);
     return std::nullopt;
   }
-  if (type == "integer") {
-    const auto number = parse_number<int64_t>(text);
-    return number ? std::optional<Json>(*number) : std::nullopt;
-  }
-  if (type == "number") {
-    const auto number = parse_number<double>(text);
-    return number ? std::optional<Json>(*number) : std::nullopt;
-  }
+  if (type == "integer") return parse_number<int64_t>(text);
+  if (type == "number") return parse_number<double>(text);
   return Json(text);
 }
 
@@ -120,12 +114,8 @@ class Checker {
     Json value = scalar_value(node_.text, member(schema_, "type")).value_or(Json());
     const std::string given = shown(masked(node_.text));
     const Json& choices = member(schema_, "enum");
-    if (!choices.is_null() && std::ranges::find(choices, value) == choices.end()) {
-      std::vector<std::string> words;
-      for (const Json& choice : choices)
-        words.push_back(choice.is_string() ? choice.get<std::string>() : choice.dump());
-      return fault(given + " is not allowed" + suggestion(node_.text, words));
-    }
+    if (!choices.is_null() && std::ranges::find(choices, value) == choices.end())
+      return fault(given + " is not allowed" + suggestion(node_.text, names_of(choices, plain_text)));
     const Json& least = member(schema_, "minimum");
     const Json& most = member(schema_, "maximum");
     if (!least.is_null() && value < least) return fault("must be at least " + least.dump());
@@ -156,8 +146,7 @@ class Checker {
     for (const Node& child : node_.children) {
       const bool declared = properties.contains(child.key);
       if (!declared && others == false) {
-        std::vector<std::string> known;
-        for (const auto& property : properties.items()) known.push_back(property.key());
+        const auto known = names_of(properties.items(), [](const auto& property) { return property.key(); });
         fault("unknown key " + shown(child.key) + suggestion(child.key, known), &child);
         continue;
       }

@@ -1,9 +1,8 @@
 // Turns what was written into typed JSON, by the part of JSON Schema that plugin.h lists.
 #pragma once
 
-#include <weir/json.hpp>
-
 #include "core/manifest/node.hpp"
+#include "core/support/json.hpp"
 
 namespace weir::core {
 
@@ -18,10 +17,5 @@ Json defaults_of(const Json& schema);
 Json without_defaults_and_secrets(const Json& value, const Json& schema);
 
 bool holds_secrets(const Json& schema);
-
-template <class Value>
-std::optional<Value> optional_at(const Json& object, const char* name) {
-  return object.contains(name) ? std::optional(object.at(name).get<Value>()) : std::nullopt;
-}
 
 }  // namespace weir::core

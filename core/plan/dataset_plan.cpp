@@ -163,7 +163,7 @@ class Resolver {
 
   Write default_write() const {
     if (settings_.loads) return Write::append;
-    const bool mergeable = has_key() && target().can(WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE);
+    const bool mergeable = has_key() && target().can_merge();
     if (!setting_that_needs_merge().empty()) return Write::merge;
     if (plan_.detect() != "reload") return mergeable ? Write::merge : Write::append;
     const bool keeps_rows = plan_.shared || settings_.deletes == Deletes::ignore || settings_.store_changes;
@@ -200,17 +200,15 @@ class Resolver {
 
   void check_target() const {
     const auto require = [&](bool needed, bool offered, const std::string& ability) {
-      if (needed && !offered) throw config_error("the " + target().title() + " cannot " + ability);
+      if (needed && !offered) throw target().cannot(ability);
     };
-    require(writes(Write::merge), target().can(WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE),
-            "upsert and delete, which merging needs");
+    require(writes(Write::merge), target().can_merge(), "upsert and delete, which merging needs");
     require(writes(Write::replace),
             target().can(plan_.source->name.empty() ? WEIR_TARGET_CLEAR : WEIR_TARGET_DELETE),
             "replace a table's rows; set 'write' to merge or append");
     require(settings_.loads.has_value(), target().extension<WeirViews>(WEIR_VIEWS).has_value(),
             "make the view that 'loads' needs");
-    require(plan_.detector && plan_.detector->component->can(WEIR_STAGE_SCANS),
-            target().extension<WeirScan>(WEIR_SCAN).has_value(),
+    require(plan_.detector && plan_.detector->component->can(WEIR_STAGE_SCANS), target().can_scan(),
             "read its tables back, which the detector needs");
   }
 
@@ -262,9 +260,8 @@ void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string
                       uint32_t flags) {
   plan.selection = selection_of(plan);
   plan.selection.checkpoint = checkpoint;
-  if (plan.settings.query && !source.component().can(WEIR_SOURCE_QUERIES)) {
-    throw config_error("the " + source.component().title() + " cannot run a query");
-  }
+  if (plan.settings.query && !source.component().can(WEIR_SOURCE_QUERIES))
+    throw source.component().cannot("run a query");
   Selection asked = plan.selection;
   asked.flags |=
       flags | (plan.settings.write.value_or(Write::merge) != Write::merge ? WEIR_SELECTION_APPENDS : 0U);
@@ -282,6 +279,11 @@ void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string
   if (kept.size() == plan.dataset.columns.size()) return;
   if (kept.empty()) throw config_error("'columns' leaves no column");
   plan.selection.columns = kept.names();
+}
+
+void describe_dataset(DatasetPlan& plan, Session& session) {
+  if (plan.error) throw Error(*plan.error);
+  session.with_source(*plan.source, [&](SourceHandle& source) { describe_dataset(plan, source, ""); });
 }
 
 void resolve_dataset(DatasetPlan& plan, Session& session, SourceHandle& source,

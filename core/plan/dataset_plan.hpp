@@ -8,6 +8,7 @@ namespace weir::core {
 struct DatasetPlan {
   // Known from the source's listing.
   std::string name;
+  std::string log_label;  // With the pipeline's name.
   const SourceEntry* source = nullptr;
   Dataset dataset;
   Dataset known_as;         // What rules are matched against: it differs for a source with a `schema`.
@@ -31,7 +32,7 @@ struct DatasetPlan {
   OwnedTable main;
   bool shared = false;  // Other datasets name the same table.
 
-  std::string label() const { return source->name.empty() ? name : name + " (" + source->name + ")"; }
+  std::string label() const { return dataset_label(name, source->name); }
   std::string scope() const { return scope_name(name, source->name); }
   // Whether the source's own position says what is new.
   bool follows_source() const {
@@ -67,6 +68,9 @@ Selection selection_of(const DatasetPlan& plan);
 // Fills in the columns and the selection. `checkpoint` is the source's, if it has one.
 void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string& checkpoint,
                       uint32_t flags = 0);
+
+// The same, through the session's own connection. It throws the plan's error, if there is one.
+void describe_dataset(DatasetPlan& plan, Session& session);
 
 // Chooses the detector and the way to write, and refuses what cannot work.
 void resolve_dataset(DatasetPlan& plan, Session& session, SourceHandle& source,

@@ -48,8 +48,7 @@ class Discoverer {
  private:
   void list_sources() {
     for (const auto& name : filter_.sources) {
-      std::vector<std::string> known;
-      for (const SourceEntry& source : manifest_.sources) known.push_back(source.name);
+      auto known = names_of(manifest_.sources, &SourceEntry::name);
       std::erase(known, "");
       if (std::ranges::find(known, name) == known.end())
         throw Refusal("--source: 'sources' has no " + shown(name) + suggestion(name, known));
@@ -66,7 +65,7 @@ class Discoverer {
     }
     if (!result_.listings.empty()) return;
     const auto& [source, error] = *outages_.begin();
-    throw error.at(source->name.empty() ? "source" : "source " + source->name);
+    throw error.at(source->label());
   }
 
   void add_selected(const SourceEntry& source, const std::vector<Dataset>& listing) {
@@ -94,8 +93,7 @@ class Discoverer {
           found_.contains({state.dataset, &*source}) || find_renamed(state.dataset, *source) == nullptr)
         continue;
       const Dataset known_as = core::known_as(manifest_, state);
-      if (is_listed(manifest_, known_as) || is_selected(manifest_, known_as))
-        selected_.emplace(state.dataset, known_as);
+      if (is_selected(manifest_, known_as)) selected_.emplace(state.dataset, known_as);
     }
   }
 
@@ -119,8 +117,7 @@ class Discoverer {
   void add_loaded_before() {
     for (const auto& [scope, state] : session_.states()) {
       const Dataset known_as = core::known_as(manifest_, state);
-      const bool in_manifest =
-          std::ranges::find(manifest_.sources, state.source, &SourceEntry::name) != manifest_.sources.end();
+      const bool in_manifest = std::ranges::count(manifest_.sources, state.source, &SourceEntry::name) > 0;
       if (!in_manifest || state.query || !is_selected(manifest_, known_as)) continue;
       // A bare name in the manifest stands for this table, so it is not missing a second time.
       if (!selected_.contains(state.dataset) && is_listed(manifest_, known_as)) continue;
@@ -143,8 +140,7 @@ class Discoverer {
       });
       return;
     }
-    Json names = Json::array();
-    for (const auto& entry : selected_) names.push_back(entry.first);
+    const auto names = names_of(selected_, [](const auto& entry) { return entry.first; });
     result_.first_match = scope;
     result_.first_match->document =
         Json{{"format", state_format}, {"rules", rules}, {"datasets", names}}.dump();
@@ -152,6 +148,7 @@ class Discoverer {
 
   DatasetPlan plan_for(const std::string& name, const Dataset& known_as, const SourceEntry& source) const {
     DatasetPlan plan{.name = name,
+                     .log_label = manifest_.name + ": " + dataset_label(name, source.name),
                      .source = &source,
                      .dataset = known_as,
                      .known_as = known_as,

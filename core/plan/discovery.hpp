@@ -27,16 +27,14 @@ struct Filter {
 Dataset known_as(const Manifest& manifest, const DatasetState& state);
 
 struct Discovery {
-  // One for each selected dataset and source, by priority and then name. Not yet described, nor filtered by
-  // name.
+  // One for each selected dataset and source, by priority and name. Not yet described or filtered by name.
   std::vector<DatasetPlan> datasets;
   std::map<const SourceEntry*, std::vector<Dataset>> listings;
   // To commit, when `select.future` is false and the first match is not stored yet.
   std::optional<Scope> first_match;
 };
 
-// `use_state` brings in what the target knows: the pipeline's own output, vanished tables and the first
-// match.
+// `use_state` adds what the target knows: the pipeline's own output, vanished tables and the first match.
 Discovery discover(Session& session, const Filter& filter, bool use_state);
 
 }  // namespace weir::core

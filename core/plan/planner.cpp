@@ -145,10 +145,9 @@ void apply_filter(std::vector<DatasetPlan>& datasets, const Filter& filter, bool
   if (!filter.exactly.empty())
     std::erase_if(datasets, [&](const DatasetPlan& plan) { return !filter.exactly.contains(plan.name); });
   if (filter.datasets.empty()) return;
-  std::vector<std::string> known;
+  const auto known = names_of(datasets, &DatasetPlan::name);
   std::set<Table> tables;
   for (const DatasetPlan& plan : datasets) {
-    known.push_back(plan.name);
     if (whole_tables && filter.has(plan.known_as)) tables.insert(plan.main.table);
   }
   std::erase_if(datasets, [&](const DatasetPlan& plan) {

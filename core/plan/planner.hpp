@@ -19,8 +19,7 @@ struct Plan {
   std::vector<SelectedDataset> selected;
 };
 
-// Under `reload`, a dataset that passes the filter brings in all that share its table. See RunOptions
-// for `erases`.
+// Under `reload`, the filter also lets in the peers of the datasets that it names. See RunOptions::erases.
 Plan make_plan(Session& session, const Filter& filter, bool reload = false, bool erases = false);
 
 // Drops the datasets that the filter does not name; it is a usage error if that leaves none.

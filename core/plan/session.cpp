@@ -87,7 +87,7 @@ void Session::retrying(const std::string& label, const std::function<void()>& at
 void Session::with_source(const SourceEntry& entry, const std::function<void(SourceHandle&)>& use) {
   SourceHandle& source = connections_.source(entry);
   const Handle::CancelScope scope(source, manifest_.name, cancellation_);
-  retrying(manifest_.name + ": source" + (entry.name.empty() ? "" : " " + entry.name), [&] { use(source); });
+  retrying(manifest_.name + ": " + entry.label(), [&] { use(source); });
 }
 
 void Session::with_target(const std::function<void(TargetHandle&)>& use) {
@@ -133,26 +133,21 @@ DatasetState Session::state_of(const std::string& dataset, const std::string& so
 }
 
 std::optional<OwnedTable> Session::find_owned(const Table& table) {
+  // The first use of naming() adds the stored tables, so it must come before the lock.
   const Table identity = naming().identity(table);
-  const std::scoped_lock lock(owned_mutex_);
-  const auto found = owned_.find(identity);
-  return found != owned_.end() ? std::optional(found->second) : std::nullopt;
-}
-
-std::optional<Schema> Session::planned_columns(const Table& table) {
-  const std::scoped_lock lock(owned_mutex_);
-  const auto found = planned_.find(naming().identity(table));
-  return found != planned_.end() ? std::optional(found->second) : std::nullopt;
-}
-
-void Session::set_planned_columns(const Table& table, Schema columns) {
-  const std::scoped_lock lock(owned_mutex_);
-  planned_[naming().identity(table)] = std::move(columns);
+  return (*owned_.lock())[identity];
 }
 
 void Session::add_owned(const std::vector<OwnedTable>& tables) {
-  const std::scoped_lock lock(owned_mutex_);
-  for (const auto& owned : tables) owned_.insert_or_assign(naming().identity(owned.table), owned);
+  for (const auto& owned : tables) (*owned_.lock())[naming().identity(owned.table)] = owned;
+}
+
+std::optional<Schema> Session::planned_columns(const Table& table) {
+  return (*planned_.lock())[naming().identity(table)];
+}
+
+void Session::set_planned_columns(const Table& table, Schema columns) {
+  (*planned_.lock())[naming().identity(table)] = std::move(columns);
 }
 
 }  // namespace weir::core

@@ -84,9 +84,8 @@ class Session {
   std::vector<Scope> scopes_;
   std::string target_id_;
   std::map<std::string, DatasetState> states_;
-  std::mutex owned_mutex_;
-  std::map<Table, OwnedTable> owned_;
-  std::map<Table, Schema> planned_;
+  Locked<std::map<Table, std::optional<OwnedTable>>> owned_;
+  Locked<std::map<Table, std::optional<Schema>>> planned_;
 };
 
 }  // namespace weir::core

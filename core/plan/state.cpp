@@ -1,5 +1,7 @@
 #include "core/plan/state.hpp"
 
+#include "core/support/json.hpp"
+
 namespace weir::core {
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Pending, {{Pending::nothing, nullptr},
@@ -7,6 +9,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Pending, {{Pending::nothing, nullptr},
                                        {Pending::reload, "reload"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Countable,
                              {{Countable::yes, true}, {Countable::unknown, nullptr}, {Countable::no, false}})
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartialLoad, definition, checkpoint)
 
 namespace {
 
@@ -32,7 +36,7 @@ std::string DatasetState::reading_component() const {
 std::optional<std::string> DatasetState::position() const {
   const Json value = checkpoints.value(reading_component(), Json::object()).value("position", Json());
   if (value.is_null()) return std::nullopt;
-  return value.is_string() ? value.get<std::string>() : value.dump();
+  return plain_text(value);
 }
 
 bool DatasetState::consumed() const {
@@ -64,8 +68,7 @@ Scope DatasetState::to_scope() const {
   document["group"] = group;
   document["loaded"] = loaded;
   document["holds_rows"] = holds_rows;
-  if (partial)
-    document["partial"] = {{"definition", partial->definition}, {"checkpoint", partial->checkpoint}};
+  if (partial) document["partial"] = *partial;
   document["pending"] = pending;
   document["fingerprint"] = fingerprint;
   document["checkpoints"] = checkpoints;
@@ -85,6 +88,14 @@ Scope DatasetState::to_scope() const {
 
 std::string scope_name(const std::string& dataset, const std::string& source) {
   return Json::array({dataset, source}).dump();
+}
+
+std::string dataset_label(const std::string& dataset, const std::string& source) {
+  return source.empty() ? dataset : dataset + " (" + source + ")";
+}
+
+Json dataset_entry(const std::string& dataset, const std::string& source) {
+  return source.empty() ? Json{{"name", dataset}} : Json{{"name", dataset}, {"source", source}};
 }
 
 bool is_dataset_scope(const Scope& scope) { return scope.name.starts_with('['); }
@@ -109,9 +120,7 @@ DatasetState parse_state(const Scope& scope) try {
   document.at("group").get_to(state.group);
   document.at("loaded").get_to(state.loaded);
   state.holds_rows = document.value("holds_rows", false);
-  if (document.contains("partial"))
-    state.partial =
-        PartialLoad{document.at("partial").at("definition"), document.at("partial").at("checkpoint")};
+  state.partial = optional_at<PartialLoad>(document, "partial");
   document.at("pending").get_to(state.pending);
   if (Json(state.pending) != document.at("pending")) throw damaged(scope, "'pending' has an unknown value");
   state.fingerprint = document.at("fingerprint");
@@ -129,7 +138,7 @@ DatasetState parse_state(const Scope& scope) try {
   state.revisions = document.value("revisions", state.revisions);
   state.backfill = document.value("backfill", "");
   state.id = document.value("id", "");
-  if (document.contains("left_out")) state.left_out = text_list(document, "left_out");
+  state.left_out = optional_at<std::vector<std::string>>(document, "left_out");
   if (document.contains("counted")) {
     document.at("counted").at("at").get_to(state.counted_at);
     document.at("counted").at("agrees").get_to(state.countable);

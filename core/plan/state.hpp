@@ -85,6 +85,9 @@ struct DatasetState {
 };
 
 std::string scope_name(const std::string& dataset, const std::string& source);
+// For people, and the start of its entry in a command's JSON.
+std::string dataset_label(const std::string& dataset, const std::string& source);
+Json dataset_entry(const std::string& dataset, const std::string& source);
 bool is_dataset_scope(const Scope& scope);
 DatasetState parse_state(const Scope& scope);
 // Of any scope of the host's.

@@ -37,8 +37,7 @@ Json progress_json(const RunResult& run) {
   Json datasets = Json::array();
   for (const DatasetResult& dataset : run.datasets) {
     const auto phase = dataset.phase.load();
-    Json entry{{"name", dataset.plan->name}};
-    if (!dataset.plan->source->name.empty()) entry["source"] = dataset.plan->source->name;
+    Json entry = dataset_entry(dataset.plan->name, dataset.plan->source->name);
     entry["status"] = phase == DatasetResult::Phase::waiting ? "waiting" : "running";
     entry["read"] = dataset.read.rows.load();
     entry["estimated_rows"] =

@@ -30,8 +30,7 @@ class RecordReader {
             const std::function<void(const Row&)>& visit, const char* column = nullptr,
             const std::set<std::string>& values = {}) {
     const Table table = control.in(session_.naming());
-    const auto stored =
-        target_.component().extension<WeirScan>(WEIR_SCAN) ? target_.describe(table) : std::nullopt;
+    const auto stored = target_.component().can_scan() ? target_.describe(table) : std::nullopt;
     if (!stored || (column != nullptr && values.empty())) return;
     Match match = rows_of_pipeline(session_.manifest().name);
     if (column != nullptr) {
@@ -145,8 +144,7 @@ class RecordReader {
     scan(
         rejects_table(), {"dataset", "source", "rejected_at", "place", "reason", "record"},
         [&](const Row& row) {
-          Json entry{{"name", row[0]}};
-          if (!row[1].empty()) entry["source"] = row[1];
+          Json entry = dataset_entry(row[0], row[1]);
           entry.update({{"rejected_at", instant_or_null(instant_in(row[2]))},
                         {"place", row[3]},
                         {"reason", row[4]},

@@ -5,6 +5,7 @@
 #include "core/engine/stages.hpp"
 #include "core/manifest/plugin_defaults.hpp"
 #include "core/report/text_table.hpp"
+#include "core/support/json.hpp"
 #include "core/support/secrets.hpp"
 
 namespace weir::core {
@@ -76,8 +77,7 @@ std::string dataset_text(const Json& dataset, bool done) {
   text += "  stages: " + join(text_list(dataset, "stages"), " > ") + "\n  detect: " + text_of("detect");
   const Json options = dataset.value("detector_options", Json::object());
   for (const auto& [name, value] : options.items()) {
-    if (!value.is_structured())
-      text += ", " + name + " " + one_line(value.is_string() ? value.get<std::string>() : value.dump());
+    if (!value.is_structured()) text += ", " + name + " " + one_line(plain_text(value));
   }
   if (dataset.contains("renamed_to"))
     text += "\n  note: the source has renamed it to " + text_of("renamed_to");

@@ -89,8 +89,7 @@ Json read_status(Session& session, const Filter& filter, std::optional<std::chro
       int64_t& least = current_at.try_emplace(record.source, INT64_MAX).first->second;
       least = std::min(least, std::max(state.as_of, checked));
     }
-    Json entry{{"name", record.dataset}};
-    if (!record.source.empty()) entry["source"] = record.source;
+    Json entry = dataset_entry(record.dataset, record.source);
     entry["table"] = state.main_table() != nullptr ? Json(state.main_table()->table.full_name()) : Json();
     const auto position = state.position();
     entry["position"] = position ? Json(*position) : Json();

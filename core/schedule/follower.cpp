@@ -5,19 +5,10 @@
 namespace weir::core {
 
 // The manifest stays as it was, but a secret in a file may have been rotated.
-std::unique_ptr<Session> Follower::open_session(Registry& registry, const Cancellation& stop) {
-  try {
-    if (started_) manifest_ = load_manifest(file_, registry, text_);
-  } catch (const Refusal& refusal) {
-    log(WEIR_LOG_WARNING, manifest_.name + ": going on with the values that it last read: " + refusal.what());
-  }
-  return std::make_unique<Session>(manifest_, registry, stop, Access::write);
-}
-
-std::unique_ptr<RunResult> Follower::failure(const Error& error) const {
-  log_error(manifest_.name + ": " + error.what());
-  return std::make_unique<RunResult>(
-      RunResult{.pipeline = manifest_.name, .started_at = now_micros(), .error = error});
+void Follower::reread_references(Registry& registry) try {
+  manifest_ = load_manifest(file_, registry, text_);
+} catch (const Refusal& refusal) {
+  log(WEIR_LOG_WARNING, manifest_.name + ": going on with the values that it last read: " + refusal.what());
 }
 
 std::optional<Json> Follower::poll(Registry& registry, const Cancellation& stop) {
@@ -31,9 +22,11 @@ std::optional<Json> Follower::poll(Registry& registry, const Cancellation& stop)
   std::unique_ptr<Session> session;
   std::unique_ptr<RunResult> result;
   try {
-    session = open_session(registry, stop);
+    if (started_) reread_references(registry);
+    session = std::make_unique<Session>(manifest_, registry, stop, Access::write);
   } catch (const Error& error) {
-    result = failure(error);
+    log_error(manifest_.name + ": " + error.what());
+    result = std::make_unique<RunResult>(RunResult{.pipeline = manifest_.name, .error = error});
   }
   if (session) result = run_pipeline(*session, filter_, options_);
 

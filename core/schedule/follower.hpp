@@ -28,8 +28,7 @@ class Follower {
   bool cannot_start() const { return cannot_start_; }
 
  private:
-  std::unique_ptr<Session> open_session(Registry& registry, const Cancellation& stop);
-  std::unique_ptr<RunResult> failure(const Error& error) const;
+  void reread_references(Registry& registry);
 
   Manifest manifest_;
   std::filesystem::path file_;

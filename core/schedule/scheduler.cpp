@@ -76,8 +76,7 @@ std::string order_fault_of(const ScheduledPipelines& pipelines, const std::strin
   std::vector<std::string> path{name};
   std::set<std::string> seen;
   if (has_cycle(pipelines, path, seen)) return "schedule.after: a cycle: " + join(path, " after ");
-  std::vector<std::string> known;
-  for (const auto& entry : pipelines) known.push_back(entry.first);
+  const auto known = names_of(pipelines, [](const auto& entry) { return entry.first; });
   for (const auto& earlier : pipelines.at(name).schedule.after) {
     if (complete && !pipelines.contains(earlier))
       return "schedule.after: no pipeline here is named " + shown(earlier) + suggestion(earlier, known);

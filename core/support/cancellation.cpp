@@ -10,16 +10,16 @@ Cancellation::Cancellation(const Cancellation* parent) {
 }
 
 void Cancellation::cancel(const Error& reason) {
-  {
-    const std::scoped_lock lock(mutex_);
-    if (!reason_) reason_ = reason;
-  }
+  if (const auto first = reason_.lock(); !*first) *first = reason;
   source_.request_stop();
 }
 
-Error Cancellation::reason() const {
-  const std::scoped_lock lock(mutex_);
-  return reason_.value_or(cancelled_error());
+bool Cancellation::cancel_if_fails(const std::function<void()>& work) try {
+  work();
+  return true;
+} catch (...) {
+  cancel(current_error());
+  return false;
 }
 
 void Cancellation::throw_if_cancelled() const {

@@ -4,10 +4,11 @@
 #include <weir/error.hpp>
 
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <thread>
+
+#include "core/support/locked.hpp"
 
 namespace weir::core {
 
@@ -21,6 +22,8 @@ class Cancellation {
 
   // The first reason is kept.
   void cancel(const Error& reason);
+  // Runs `work`. If that throws, it cancels with the failure as the reason, and returns false.
+  bool cancel_if_fails(const std::function<void()>& work);
   bool cancelled() const { return source_.stop_requested(); }
   void throw_if_cancelled() const;
   std::stop_token token() const { return source_.get_token(); }
@@ -28,19 +31,17 @@ class Cancellation {
   void sleep_for(std::chrono::microseconds duration) const;
 
  private:
-  Error reason() const;
+  Error reason() const { return reason_.get().value_or(cancelled_error()); }
 
   std::stop_source source_;
-  mutable std::mutex mutex_;
-  std::optional<Error> reason_;
+  Locked<std::optional<Error>> reason_;
   std::optional<OnCancel> link_;
 };
 
 // False if `token` was stopped first.
 bool sleep_unless_stopped(const std::stop_token& token, std::chrono::microseconds duration);
 
-// Cancelled by the first SIGINT or SIGTERM; a second one ends the process. Call it before starting any
-// thread.
+// Cancelled by the first SIGINT or SIGTERM; a second one ends the process. Call it before any thread starts.
 Cancellation& cancel_on_signals();
 
 // The exception being handled, as an Error.

@@ -53,8 +53,6 @@ class SpareStack {
     stack = {.ss_sp = memory_->data(), .ss_size = memory_->size()};
     sigaltstack(&stack, nullptr);
   }
-  SpareStack(const SpareStack&) = delete;
-  SpareStack& operator=(const SpareStack&) = delete;
   ~SpareStack() {
     const stack_t none{.ss_flags = SS_DISABLE};
     if (memory_) sigaltstack(&none, nullptr);

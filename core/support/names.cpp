@@ -3,6 +3,7 @@
 #include <xxhash.h>
 #include <weir/text.hpp>
 
+#include <format>
 #include <numeric>
 
 namespace weir::core {
@@ -56,9 +57,7 @@ std::string suggestion(std::string_view given, const std::vector<std::string>& k
 }
 
 std::string stable_hash(std::string_view text) {
-  XXH64_canonical_t bytes{};
-  XXH64_canonicalFromHash(&bytes, XXH3_64bits(text.data(), text.size()));
-  return to_hex({reinterpret_cast<const char*>(bytes.digest), sizeof bytes.digest});
+  return std::format("{:016x}", XXH3_64bits(text.data(), text.size()));
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {

@@ -3,10 +3,10 @@
 #include <weir/values.hpp>
 
 #include <cctype>
-#include <mutex>
 #include <set>
 
 #include <weir/json.hpp>
+#include "core/support/locked.hpp"
 #include "core/support/names.hpp"
 
 namespace weir::core {
@@ -18,13 +18,8 @@ struct LongestFirst {
   }
 };
 
-struct Secrets {
-  std::mutex mutex;
-  std::set<std::string, LongestFirst> values;
-};
-
-Secrets& secrets() {
-  static Secrets all;
+auto& secrets() {
+  static Locked<std::set<std::string, LongestFirst>> all;
   return all;
 }
 
@@ -91,10 +86,9 @@ bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(
 
 void add_secret(std::string_view value) {
   if (trimmed(value).empty()) return;
-  const std::scoped_lock lock(secrets().mutex);
   const std::string text = printable(trimmed(value));
   const std::string in_json = Json(text).dump();
-  secrets().values.insert({std::string(trimmed(value)), in_json.substr(1, in_json.size() - 2)});
+  secrets().lock()->insert({std::string(trimmed(value)), in_json.substr(1, in_json.size() - 2)});
 }
 
 void add_passwords_in(std::string_view text) {
@@ -122,8 +116,7 @@ std::string replace_passwords(const std::string& text, const std::string& with) 
 std::string masked(std::string text) {
   // Masking a very short secret inside other words would garble the message, and so spell the secret out.
   constexpr size_t shortest_inside_words = 5;
-  const std::scoped_lock lock(secrets().mutex);
-  for (const auto& secret : secrets().values) {
+  for (const auto all = secrets().lock(); const auto& secret : *all) {
     for (size_t at = text.find(secret); at != std::string::npos; at = text.find(secret, at)) {
       const bool inside =
           (at > 0 && is_word_character(text[at - 1])) || is_word_character(text[at + secret.size()]);

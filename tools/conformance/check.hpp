@@ -1,19 +1,22 @@
 // A rule of plugin.h, and the way to find out whether a plugin keeps it.
 #pragma once
 
-#include <set>
-
 #include "tools/conformance/subject.hpp"
 
 namespace weir::conformance {
 
 struct Check {
-  static constexpr int32_t whole_library = 0;
-
-  std::string name;  // Scripts go by it, so it never changes.
-  std::string requirement;
-  std::set<int32_t> kinds;
+  std::string name;  // Scripts go by it, so it never changes. Its first word says which components it is for.
   void (*run)(Subject&);
+  std::string requirement;
+
+  // The kind 0 stands for the library as a whole.
+  bool applies_to(int32_t kind) const {
+    const std::string topic = name.substr(0, name.find('.'));
+    if (kind == 0 || topic == "library") return kind == 0 && topic == "library";
+    if (topic == "stage") return kind == WEIR_DETECTOR || kind == WEIR_TRANSFORM;
+    return topic == core::kind_name(kind) || topic == "options" || topic == "abi" || topic == "data";
+  }
 };
 
 std::vector<Check> library_checks();

@@ -134,34 +134,28 @@ void require_whole_commits(Subject& subject) {
 // The target is only ever opened in children, since a process that has threads cannot fork.
 void check_kills(Subject& subject) {
   subject.use();
-  const auto reporting = [&](const std::function<void(const Child::Send&)>& work) {
-    return [work](const Child::Send& send) {
-      try {
-        work(send);
-        send("0");
-      } catch (const Skip& skip) {
-        send(std::string("?") + skip.what());
-      } catch (const std::exception& error) {
-        send(Json(printable(error.what())).dump());
-      }
-    };
+  const auto start = [](const std::function<void(const Child::Send&)>& work) {
+    return Child([&](const Child::Send& send) { send(verdict_of([&] { work(send); }).dump()); }, false);
   };
+  // A line is a number, or the child's verdict.
   const auto number_from = [](Child& child) {
     const auto line = child.receive();
     if (!line) throw Failure("it crashed, with " + child.end());
-    skip_unless(!line->starts_with('?'), line->substr(1));
-    if (line->starts_with('"')) throw Failure(Json::parse(*line).get<std::string>());
-    return parse_number<size_t>(*line).value_or(0);
+    const Json sent = Json::parse(*line);
+    if (sent.is_number()) return sent.get<size_t>();
+    skip_unless(sent.at(0) != "skipped", sent.at(1));
+    require(sent.at(0) != "failed", sent.at(1));
+    return size_t{0};
   };
   constexpr size_t kills = 24;
   for (size_t kill = 0; kill < kills; ++kill) {
-    Child writer(reporting([&](const Child::Send& send) { commit_forever(subject, send); }), false);
+    Child writer = start([&](const Child::Send& send) { commit_forever(subject, send); });
     const size_t duration = number_from(writer);
     // The moments are spread over a whole transaction.
     std::this_thread::sleep_for(
         std::chrono::microseconds(((duration * kill) + subject.below(duration + 1)) / kills));
     writer.end();
-    Child reader(reporting([&](const Child::Send&) { require_whole_commits(subject); }), false);
+    Child reader = start([&](const Child::Send&) { require_whole_commits(subject); });
     number_from(reader);
   }
 }
@@ -169,19 +163,13 @@ void check_kills(Subject& subject) {
 }  // namespace
 
 std::vector<Check> commit_checks() {
-  return {{"target.abort", "An abort leaves none of its transaction's rows.", {WEIR_TARGET}, check_abort},
-          {"target.state",
-           "Scopes and their entries are stored exactly, by pipeline, and changed as a commit says.",
-           {WEIR_TARGET},
-           check_state},
-          {"target.stale-generation",
-           "A commit on a generation that is no longer the stored one fails, and changes nothing.",
-           {WEIR_TARGET},
-           check_stale_generation},
-          {"target.kills",
-           "Wherever its process is killed, the rows of all tables and the state are those of one commit.",
-           {WEIR_TARGET},
-           check_kills}};
+  return {{"target.abort", check_abort, "An abort leaves none of its transaction's rows."},
+          {"target.state", check_state,
+           "Scopes and their entries are stored exactly, by pipeline, and changed as a commit says."},
+          {"target.stale-generation", check_stale_generation,
+           "A commit on a generation that is no longer the stored one fails, and changes nothing."},
+          {"target.kills", check_kills,
+           "Wherever its process is killed, the rows of all tables and the state are those of one commit."}};
 }
 
 }  // namespace weir::conformance

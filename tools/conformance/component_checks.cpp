@@ -29,9 +29,8 @@ void check_schema(const Json& schema, const std::string& path) {
   if (schema.contains("default") && schema.at("default").is_primitive()) {
     const Json& value = schema.at("default");
     core::Problems problems;
-    const core::Node node{.shape = core::Node::Shape::scalar,
-                          .text = value.is_string() ? value.get<std::string>() : value.dump(),
-                          .bare = !value.is_string()};
+    const core::Node node{
+        .shape = core::Node::Shape::scalar, .text = core::plain_text(value), .bare = !value.is_string()};
     require(core::check_against(node, schema, path, problems) == value && problems.count() == 0,
             path + " has a default that does not fit it");
   }
@@ -196,22 +195,18 @@ void check_cancel(Subject& subject) {
 }  // namespace
 
 std::vector<Check> component_checks() {
-  const std::set<int32_t> any{WEIR_SOURCE, WEIR_DETECTOR, WEIR_TRANSFORM, WEIR_TARGET};
   return {
-      {"options.schemas",
+      {"options.schemas", check_option_schemas,
        "Its option schemas use the keywords that the host knows, describe each option and mark the secret "
-       "ones.",
-       any, check_option_schemas},
-      {"options.secrets", "The value of a secret option is in no error.", any, check_secrets},
-      {"abi.growth", "It takes the longer structs of a later host, and gives NULL for an unknown extension.",
-       any, check_growth},
-      {"data.valid", "Its batches are valid Arrow data of their types.", any, check_valid_data},
-      {"data.release",
-       "A batch stays as it is until it is released, on another thread and after its maker was closed.", any,
-       check_release},
-      {"abi.cancel",
-       "A cancel from another thread, at any moment, ends its work cleanly, and it can be opened again.", any,
-       check_cancel}};
+       "ones."},
+      {"options.secrets", check_secrets, "The value of a secret option is in no error."},
+      {"abi.growth", check_growth,
+       "It takes the longer structs of a later host, and gives NULL for an unknown extension."},
+      {"data.valid", check_valid_data, "Its batches are valid Arrow data of their types."},
+      {"data.release", check_release,
+       "A batch stays as it is until it is released, on another thread and after its maker was closed."},
+      {"abi.cancel", check_cancel,
+       "A cancel from another thread, at any moment, ends its work cleanly, and it can be opened again."}};
 }
 
 }  // namespace weir::conformance

@@ -85,18 +85,12 @@ void check_symbols(Subject& subject) {
 }  // namespace
 
 std::vector<Check> library_checks() {
-  return {{"library.loads",
-           "Weir's loader takes it, and each component has a name, a summary and the required functions.",
-           {Check::whole_library},
-           check_loads},
-          {"library.version",
-           "It gives its description, and its own ABI version, to a host of any version.",
-           {Check::whole_library},
-           check_version},
-          {"library.symbols",
-           "It exports weir_plugin_entry and nothing else, so that it cannot clash with another plugin.",
-           {Check::whole_library},
-           check_symbols}};
+  return {{"library.loads", check_loads,
+           "Weir's loader takes it, and each component has a name, a summary and the required functions."},
+          {"library.version", check_version,
+           "It gives its description, and its own ABI version, to a host of any version."},
+          {"library.symbols", check_symbols,
+           "It exports weir_plugin_entry and nothing else, so that it cannot clash with another plugin."}};
 }
 
 }  // namespace weir::conformance

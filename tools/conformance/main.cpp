@@ -11,7 +11,6 @@
 #include "core/loader/library.hpp"
 #include "core/support/names.hpp"
 #include "core/support/program.hpp"
-#include "core/support/secrets.hpp"
 #include "tools/conformance/check.hpp"
 #include "tools/conformance/isolation.hpp"
 #include "tools/conformance/report.hpp"
@@ -39,21 +38,10 @@ std::vector<Check> all_checks() {
   return all;
 }
 
-// In the check's process.
-Json verdict_of(const Check& check, const SubjectSpec& spec) {
+Json run_in_child(const Check& check, const SubjectSpec& spec) {
   std::optional<Subject> subject;
-  const auto attempt = [](const std::function<void()>& work) -> Json {
-    try {
-      work();
-      return {"passed", ""};
-    } catch (const Skip& skip) {
-      return {"skipped", skip.what()};
-    } catch (const std::exception& error) {
-      return {"failed", printable(core::masked(error.what()))};
-    }
-  };
-  Json verdict = attempt([&] { check.run(subject.emplace(spec)); });
-  const Json after = attempt([&] { subject ? subject->tear_down() : void(); });
+  Json verdict = verdict_of([&] { check.run(subject.emplace(spec)); });
+  const Json after = verdict_of([&] { subject ? subject->tear_down() : void(); });
   return verdict.at(0) == "passed" ? after : verdict;
 }
 
@@ -71,7 +59,7 @@ Result run_check(const Check& check, const Settings& settings, const SubjectSpec
         setenv("TMPDIR", folder.path().c_str(), 1);
         if (!settings.verbose) dup2(open(log.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), STDERR_FILENO);
         dup2(STDERR_FILENO, STDOUT_FILENO);
-        send(verdict_of(check, spec).dump());
+        send(run_in_child(check, spec).dump());
       },
       true);
   Result result{spec.kind == 0 ? "library" : core::kind_name(spec.kind) + " " + spec.name, check.name,
@@ -123,7 +111,7 @@ std::vector<Result> run_checks(const Settings& settings) {
       const auto names_it = [&](const std::string& pattern) {
         return core::matches(pattern, check.name) || core::matches(pattern, full_name);
       };
-      if (!check.kinds.contains(spec.kind) || !names_it(settings.filter) ||
+      if (!check.applies_to(spec.kind) || !names_it(settings.filter) ||
           std::ranges::any_of(settings.left_out, names_it))
         continue;
       results.push_back(run_check(check, settings, spec));

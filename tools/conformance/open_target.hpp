@@ -20,7 +20,7 @@ class OpenTarget {
   void append(const Table& table, const Schema& columns, const Rows& rows);
   // By a scan, or else by the configured command.
   Rows stored(const Table& table);
-  bool can_scan() const { return subject_.component().extension<WeirScan>(WEIR_SCAN).has_value(); }
+  bool can_scan() const { return subject_.component().can_scan(); }
   // Its document, or "".
   std::string document(const std::string& scope);
   // The scope's next generation.

@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "core/report/text_table.hpp"
+#include "core/support/log.hpp"
 
 namespace weir::conformance {
 namespace {
@@ -22,9 +22,12 @@ ptrdiff_t count_of(const std::vector<Result>& results, const char* status) {
 
 }  // namespace
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Result, component, name, requirement, status, detail,
+                                                  seconds)
+
 std::string result_text(const Result& result) {
   const std::string line =
-      std::format("{:<10}{}: {}", result.status, core::one_line(result.component), result.check);
+      std::format("{:<10}{}: {}", result.status, core::one_line(result.component), result.name);
   if (!result.is_bad())
     return line + (result.detail.empty() ? "" : " (" + core::one_line(result.detail) + ")") + "\n";
   return std::format("{}\n          required: {}\n          found: {}\n", line, result.requirement,
@@ -37,18 +40,9 @@ std::string summary_text(const std::vector<Result>& results, uint64_t seed) {
 }
 
 Json results_json(const std::vector<Result>& results, uint64_t seed) {
-  Json checks = Json::array();
-  for (const Result& one : results) {
-    checks.push_back({{"component", one.component},
-                      {"name", one.check},
-                      {"requirement", one.requirement},
-                      {"status", one.status},
-                      {"detail", one.detail},
-                      {"seconds", one.seconds}});
-  }
   return {{"status", std::ranges::any_of(results, &Result::is_bad) ? "failed" : "ok"},
           {"seed", seed},
-          {"checks", checks}};
+          {"checks", results}};
 }
 
 std::string results_junit(const std::vector<Result>& results) {
@@ -58,7 +52,7 @@ std::string results_junit(const std::vector<Result>& results) {
       results.size(), std::ranges::count_if(results, &Result::is_bad), count_of(results, "skipped"));
   for (const Result& one : results) {
     xml += std::format(R"(  <testcase classname={} name={} time="{:.3f}">)", xml_attribute(one.component),
-                       xml_attribute(one.check), one.seconds);
+                       xml_attribute(one.name), one.seconds);
     if (one.is_bad())
       xml += std::format("<failure type={} message={}/>", xml_attribute(one.status),
                          xml_attribute(one.requirement + " Found: " + one.detail));

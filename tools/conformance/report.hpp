@@ -7,7 +7,7 @@ namespace weir::conformance {
 
 struct Result {
   std::string component;  // "source odbc", or "library".
-  std::string check;
+  std::string name;
   std::string requirement;
   std::string status;  // passed, skipped, failed, crashed or timed out
   std::string detail;

@@ -63,7 +63,7 @@ Rows parse_rows(const std::string& lines, const Schema& columns) {
             "the 'read_back' command must print a JSON object for each row, not " + shown(line));
     Row& row = rows.emplace_back();
     for (const auto& [name, value] : object.items()) {
-      if (!value.is_null()) row[name] = value.is_string() ? value.get<std::string>() : value.dump();
+      if (!value.is_null()) row[name] = core::plain_text(value);
     }
   }
   return rows_of(columns, batch_of(columns, rows));

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <weir/builder.hpp>
-#include <weir/json.hpp>
 
+#include "core/support/json.hpp"
 #include "tools/conformance/verdict.hpp"
 
 namespace weir::conformance {

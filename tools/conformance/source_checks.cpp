@@ -8,9 +8,13 @@
 namespace weir::conformance {
 namespace {
 
+Schema own_columns(const Schema& columns) {
+  return columns.where([](const Column& column) { return !column.name.starts_with("_weir_"); });
+}
+
 std::string signature_of(const Schema& columns) {
-  const Schema own = columns.where([](const Column& column) { return !column.name.starts_with("_weir_"); });
-  return join(own, ", ", [](const Column& column) { return column.name + " " + type_name(column.type); });
+  return join(own_columns(columns), ", ",
+              [](const Column& column) { return column.name + " " + type_name(column.type); });
 }
 
 // Gives each failure its dataset. A check that applies to none is skipped.
@@ -58,8 +62,7 @@ void check_read_back(Subject& subject) {
   skip_unless(subject.has("read_back"), "--config has no 'read_back' command");
   for_each_dataset(subject, "", [&](const DatasetReader& reader) {
     const Dataset& dataset = reader.dataset();
-    const Schema columns =
-        dataset.columns.where([](const Column& column) { return !column.name.starts_with("_weir_"); });
+    const Schema columns = own_columns(dataset.columns);
     require_same(projected(reader.read(reader.whole()).rows(), columns),
                  subject.read_back(dataset.schema_name, dataset.name, columns),
                  "yield every row, with each value exactly as the system holds it");
@@ -160,8 +163,7 @@ void check_changes(Subject& subject) {
     const ReadResult first = reader.read_from({});
     subject.run_command("change");
     const Rows rows = after_changes(after_changes({}, first), reader.read_from(first.resume_points.back()));
-    const Schema columns =
-        first.schema.where([](const Column& column) { return !column.name.starts_with("_weir_"); });
+    const Schema columns = own_columns(first.schema);
     const Dataset& dataset = reader.dataset();
     require_same(projected(rows, columns),
                  subject.has("read_back") ? subject.read_back(dataset.schema_name, dataset.name, columns)
@@ -211,29 +213,17 @@ void exercise_source(Subject& subject, const core::Cancellation& cancellation, c
 }
 
 std::vector<Check> source_checks() {
-  return {
-      {"source.discovery",
-       "A read has the columns that were described, and a key that is called unique is.",
-       {WEIR_SOURCE},
-       check_discovery},
-      {"source.read-back",
-       "A read yields the rows that the system's own client shows.",
-       {WEIR_SOURCE},
-       check_read_back},
-      {"source.bounds",
-       "A read of a range yields every row inside it, and those where the column is NULL.",
-       {WEIR_SOURCE},
-       check_bounds},
-      {"source.parts", "The parts of a split read cover each row once.", {WEIR_SOURCE}, check_parts},
-      {"source.resume",
-       "A feed resumes from each of its checkpoints with no row lost or doubled.",
-       {WEIR_SOURCE},
-       check_resume},
-      {"source.changes",
-       "After the system changes, a feed yields what brings a copy up to date.",
-       {WEIR_SOURCE},
-       check_changes},
-      {"source.stops", "When its sink fails, it returns that status at once.", {WEIR_SOURCE}, check_stops}};
+  return {{"source.discovery", check_discovery,
+           "A read has the columns that were described, and a key that is called unique is."},
+          {"source.read-back", check_read_back, "A read yields the rows that the system's own client shows."},
+          {"source.bounds", check_bounds,
+           "A read of a range yields every row inside it, and those where the column is NULL."},
+          {"source.parts", check_parts, "The parts of a split read cover each row once."},
+          {"source.resume", check_resume,
+           "A feed resumes from each of its checkpoints with no row lost or doubled."},
+          {"source.changes", check_changes,
+           "After the system changes, a feed yields what brings a copy up to date."},
+          {"source.stops", check_stops, "When its sink fails, it returns that status at once."}};
 }
 
 }  // namespace weir::conformance

@@ -1,5 +1,6 @@
 // Checks of detectors and transforms.
-#include "core/engine/job.hpp"
+#include "core/engine/dataset_tables.hpp"
+#include "core/engine/stages.hpp"
 #include "core/manifest/plugin_defaults.hpp"
 #include "core/plan/planner.hpp"
 #include "tools/conformance/check.hpp"
@@ -138,22 +139,15 @@ void exercise_stage(Subject& subject, const core::Cancellation& cancellation, co
 }
 
 std::vector<Check> stage_checks() {
-  const std::set<int32_t> stages{WEIR_DETECTOR, WEIR_TRANSFORM};
-  return {
-      {"stage.passes-on", "It passes on the events that it does not handle.", stages, check_passes_on},
-      {"stage.batch-cuts", "Its results do not depend on where batches are cut.", stages, check_cuts},
-      {"transform.changes",
-       "Inserts, updates, deletes and changes of key lead to the same table as a load of their outcome.",
-       {WEIR_TRANSFORM},
-       check_change_columns},
-      {"transform.partial-rows",
-       "A value that is marked unchanged is never taken for NULL.",
-       {WEIR_TRANSFORM},
-       check_partial_rows},
-      {"detector.finds-changes",
-       "Run after run the table gets every new and changed row, and a run with nothing new changes nothing.",
-       {WEIR_DETECTOR},
-       check_detects}};
+  return {{"stage.passes-on", check_passes_on, "It passes on the events that it does not handle."},
+          {"stage.batch-cuts", check_cuts, "Its results do not depend on where batches are cut."},
+          {"transform.changes", check_change_columns,
+           "Inserts, updates, deletes and changes of key lead to the same table as a load of their outcome."},
+          {"transform.partial-rows", check_partial_rows,
+           "A value that is marked unchanged is never taken for NULL."},
+          {"detector.finds-changes", check_detects,
+           "Run after run the table gets every new and changed row, and a run with nothing new changes "
+           "nothing."}};
 }
 
 }  // namespace weir::conformance

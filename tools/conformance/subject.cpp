@@ -44,7 +44,7 @@ void Subject::read_config() {
   if (!spec_.config.empty()) {
     const core::Node file = core::read_manifest_tree(spec_.config, problems);
     for (const core::Node& child : file.children) {
-      const std::vector<std::string> kinds{"source", "detector", "transform", "target"};
+      const std::vector<std::string> kinds(core::kind_names.begin(), core::kind_names.end());
       if (std::ranges::count(kinds, child.key) == 0)
         problems.add(child.at, "unknown key " + shown(child.key) + core::suggestion(child.key, kinds));
       for (const core::Node& one :

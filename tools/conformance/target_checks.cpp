@@ -105,7 +105,9 @@ void check_writes(Subject& subject) {
     target->begin();
     target->prepare(table, columns);
     write();
-    const Counts counts = target->commit({target.next("s", "{}")})[table];
+    TableCounts all;
+    target->commit({target.next("s", "{}")}, all);
+    const Counts counts = all[table];
     require_same(target.stored(table), rows, remedy);
     require(std::tie(counts.inserted, counts.updated, counts.deleted) ==
                 std::tie(expected.inserted, expected.updated, expected.deleted),
@@ -183,9 +185,7 @@ void check_schema_changes(Subject& subject) {
 
 void check_history(Subject& subject) {
   const core::Component& component = subject.component();
-  skip_unless(
-      component.can(WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE) && component.extension<WeirScan>(WEIR_SCAN),
-      "it cannot upsert, delete and scan");
+  skip_unless(component.can_merge() && component.can_scan(), "it cannot upsert, delete and scan");
   const std::string remedy = "; look at upserts, deletes and scans by a key of several columns";
   namespace defaults = core::plugin_defaults;
   const std::vector<std::string> scenarios{
@@ -232,24 +232,15 @@ void exercise_target(Subject& subject, const core::Cancellation& cancellation, c
 
 std::vector<Check> target_checks() {
   return {
-      {"target.types",
-       "A value of every type comes back exactly; a rare one may be refused, but never altered.",
-       {WEIR_TARGET},
-       check_types},
-      {"target.batches", "It takes empty batches, and slices of larger ones.", {WEIR_TARGET}, check_batches},
-      {"target.writes",
-       "Each write that it declares leaves the right rows, and is counted.",
-       {WEIR_TARGET},
-       check_writes},
-      {"target.scan", "A scan gives the columns and the rows that are asked for.", {WEIR_TARGET}, check_scan},
-      {"target.schema-changes",
-       "It renames, widens and adds columns without losing a value.",
-       {WEIR_TARGET},
-       check_schema_changes},
-      {"target.history",
-       "Merges, history, soft deletes and stored changes give the same tables as in DuckDB.",
-       {WEIR_TARGET},
-       check_history}};
+      {"target.types", check_types,
+       "A value of every type comes back exactly; a rare one may be refused, but never altered."},
+      {"target.batches", check_batches, "It takes empty batches, and slices of larger ones."},
+      {"target.writes", check_writes, "Each write that it declares leaves the right rows, and is counted."},
+      {"target.scan", check_scan, "A scan gives the columns and the rows that are asked for."},
+      {"target.schema-changes", check_schema_changes,
+       "It renames, widens and adds columns without losing a value."},
+      {"target.history", check_history,
+       "Merges, history, soft deletes and stored changes give the same tables as in DuckDB."}};
 }
 
 }  // namespace weir::conformance

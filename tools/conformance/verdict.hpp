@@ -1,8 +1,9 @@
 // How a check ends, if it does not pass.
 #pragma once
 
-#include <stdexcept>
-#include <string>
+#include <weir/json.hpp>
+
+#include "core/support/secrets.hpp"
 
 namespace weir::conformance {
 
@@ -22,6 +23,16 @@ inline void require(bool holds, const std::string& otherwise) {
 
 inline void skip_unless(bool applies, const std::string& reason) {
   if (!applies) throw Skip(reason);
+}
+
+// The status and its detail, to be sent to another process.
+inline Json verdict_of(const std::function<void()>& work) try {
+  work();
+  return {"passed", ""};
+} catch (const Skip& skip) {
+  return {"skipped", skip.what()};
+} catch (const std::exception& error) {
+  return {"failed", core::masked(error.what())};
 }
 
 }  // namespace weir::conformance

@@ -5,6 +5,8 @@
 
 #include <iostream>
 
+#include "core/support/json.hpp"
+
 namespace weir::cli {
 
 Invocation::Invocation(std::vector<std::string> operands,
@@ -58,27 +60,14 @@ std::string Invocation::read_line() const {
 }
 
 void Invocation::print(const Json& json, const std::string& text) const {
-  std::cout << (has("json") ? json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n" : text)
-            << std::flush;
+  std::cout << (has("json") ? core::json_line(json) : text) << std::flush;
 }
 
-std::vector<Command> commands() {
-  return {init_command(),   run_command(),      serve_command(),      copy_command(),      validate_command(),
-          check_command(),  discover_command(), preview_command(),    plan_command(),      prepare_command(),
-          status_command(), profile_command(),  state_command(),      verify_command(),    maintain_command(),
-          drop_command(),   plugins_command(),  new_plugin_command(), completion_command()};
+int Invocation::finish(const Json& json, const std::string& text) const {
+  print(json, text);
+  const std::string status = json.value("status", "ok");
+  if (status == "different") return exit_different;
+  return status == "ok" ? exit_done : exit_failed;
 }
-
-std::vector<Flag> common_flags() {
-  return {{"json", "", "print the result as JSON"},
-          {"log-level", "LEVEL", "info (the default), verbose or trace"},
-          {"plugin-path", "PATH", "a folder of plugins, or one library (repeatable)"},
-          {"help,h", "", "show this"}};
-}
-
-Flag dataset_flag() {
-  return {"dataset", "PATTERN", "only the datasets that match; % is the wildcard (repeatable)"};
-}
-Flag source_flag() { return {"source", "NAME", "only this one of 'sources' (repeatable)"}; }
 
 }  // namespace weir::cli

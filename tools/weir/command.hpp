@@ -43,6 +43,8 @@ class Invocation {
 
   // To stdout: the JSON under --json, else the text.
   void print(const Json& json, const std::string& text) const;
+  // The same, and gives the exit status that the JSON's "status" stands for.
+  int finish(const Json& json, const std::string& text) const;
 
  private:
   std::vector<std::string> operands_;
@@ -53,37 +55,32 @@ class Invocation {
 };
 
 struct Command {
+  int (*run)(Invocation&);
   std::string name;
-  std::string operands;  // As the usage line shows them.
-  size_t least_operands;
-  size_t max_operands;
+  std::string operands;  // As the usage line shows them, from which their number follows.
   std::string summary;
   std::vector<Flag> flags;
-  int (*run)(Invocation&);
 };
 
-Flag dataset_flag();
-Flag source_flag();
-
-Command run_command();
-Command plan_command();
-Command prepare_command();
-Command validate_command();
-Command check_command();
-Command discover_command();
-Command preview_command();
-Command profile_command();
-Command status_command();
-Command state_command();
-Command verify_command();
-Command maintain_command();
-Command drop_command();
-Command copy_command();
-Command init_command();
-Command serve_command();
-Command plugins_command();
-Command new_plugin_command();
-Command completion_command();
+int run_command(Invocation& invocation);
+int plan_command(Invocation& invocation);
+int prepare_command(Invocation& invocation);
+int validate_command(Invocation& invocation);
+int check_command(Invocation& invocation);
+int discover_command(Invocation& invocation);
+int preview_command(Invocation& invocation);
+int profile_command(Invocation& invocation);
+int status_command(Invocation& invocation);
+int state_command(Invocation& invocation);
+int verify_command(Invocation& invocation);
+int maintain_command(Invocation& invocation);
+int drop_command(Invocation& invocation);
+int copy_command(Invocation& invocation);
+int init_command(Invocation& invocation);
+int serve_command(Invocation& invocation);
+int plugins_command(Invocation& invocation);
+int new_plugin_command(Invocation& invocation);
+int completion_command(Invocation& invocation);
 
 std::vector<Command> commands();
 // Those that every command takes.

@@ -2,9 +2,8 @@
 #include "tools/weir/command.hpp"
 
 namespace weir::cli {
-namespace {
 
-int completion(Invocation& invocation) {
+int completion_command(Invocation& invocation) {
   if (!invocation.operands().empty() && invocation.operands().front() != "bash")
     throw core::Refusal("there is completion only for bash");
   const auto flag_word = [](const Flag& flag) { return "--" + flag.name.substr(0, flag.name.find(',')); };
@@ -32,15 +31,7 @@ complete -o default -F _weir weir
                                 join(command.flags, " ", flag_word));
            }),
       join(common_flags(), " ", flag_word));
-  invocation.print({{"status", "ok"}, {"script", script}}, script);
-  return exit_done;
-}
-
-}  // namespace
-
-Command completion_command() {
-  return {"completion", "[bash]",  0, 1, "Print completion for bash; use it by 'source <(weir completion)'",
-          {},           completion};
+  return invocation.finish({{"status", "ok"}, {"script", script}}, script);
 }
 
 }  // namespace weir::cli

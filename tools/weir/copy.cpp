@@ -58,7 +58,9 @@ Json datasets_to_copy(const Json& settings, Invocation& invocation) {
   return datasets;
 }
 
-int copy(Invocation& invocation) {
+}  // namespace
+
+int copy_command(Invocation& invocation) {
   const std::string& to = invocation.operands()[1];
   const bool appends = invocation.has("append");
   Json settings{{"weir", 1},
@@ -100,27 +102,7 @@ int copy(Invocation& invocation) {
   if (result.dump().find("'adopt: true'") != std::string::npos)
     core::log(WEIR_LOG_INFO, "for a copy, --force stands for 'adopt: true'");
   if (file && result.at("status") == "ok") file->move_into_place(*table);
-  invocation.print(result, core::run_summary(result));
-  return result.at("status") == "ok" ? exit_done : exit_failed;
-}
-
-}  // namespace
-
-Command copy_command() {
-  auto flags = endpoint_flags();
-  flags.insert(flags.end(), {{"query", "SQL", "copy its result, in place of tables"},
-                             {"table", "NAME", "the name to give the one table"},
-                             {"schema", "NAME", "the target's schema; it may hold ${SOURCE_SCHEMA}"},
-                             {"append", "", "add the rows, and do not replace those of an earlier copy"},
-                             {"force", "", "also write tables that no copy made"}});
-  return {"copy",
-          "FROM TO",
-          2,
-          2,
-          "Copy tables once, without a manifest\n\n"
-          "Each is a file, a folder, NAME.duckdb, postgresql://..., s3://... or odbc:CONNECTION.",
-          flags,
-          copy};
+  return invocation.finish(result, core::run_summary(result));
 }
 
 }  // namespace weir::cli

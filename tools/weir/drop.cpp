@@ -6,7 +6,8 @@
 
 #include "core/engine/control_tables.hpp"
 #include "core/plan/target_id.hpp"
-#include "core/report/text_table.hpp"
+#include "core/support/log.hpp"
+#include "core/support/names.hpp"
 #include "tools/weir/command.hpp"
 
 namespace weir::cli {
@@ -23,20 +24,14 @@ DropPlan plan_drop(core::Session& session, const core::Filter& filter) {
   std::map<Table, std::string> still_used;
   for (const Scope& scope : session.scopes()) {
     const auto found = session.states().find(scope.name);
-    if (found == session.states().end()) {
-      if (filter.datasets.empty() && scope.name != core::target_id_scope)
-        plan.scopes.push_back({.name = scope.name, .generation = scope.generation});
-      continue;
-    }
-    const core::DatasetState& state = found->second;
-    if (filter.has(session.manifest(), state))
-      plan.scopes.push_back({.name = scope.name, .generation = scope.generation});
-    for (const auto& owned : state.tables) {
-      if (filter.has(session.manifest(), state)) {
-        (owned.adopted ? plan.adopted : plan.tables).insert(owned.table);
-      } else {
-        still_used[owned.table] = state.dataset;
-      }
+    const bool is_dataset = found != session.states().end();
+    const bool goes = is_dataset ? filter.has(session.manifest(), found->second)
+                                 : filter.datasets.empty() && scope.name != core::target_id_scope;
+    if (goes) plan.scopes.push_back({.name = scope.name, .generation = scope.generation});
+    if (!is_dataset) continue;
+    for (const auto& owned : found->second.tables) {
+      if (goes) (owned.adopted ? plan.adopted : plan.tables).insert(owned.table);
+      if (!goes) still_used[owned.table] = found->second.dataset;
     }
   }
   for (const auto& [table, dataset] : still_used) {
@@ -46,15 +41,9 @@ DropPlan plan_drop(core::Session& session, const core::Filter& filter) {
   return plan;
 }
 
-std::vector<std::string> names_of(const std::set<Table>& tables) {
-  std::vector<std::string> names;
-  std::ranges::transform(tables, std::back_inserter(names), &Table::full_name);
-  return names;
-}
-
 std::string lines(const std::string& verb, const std::set<Table>& tables) {
-  return join(names_of(tables), "",
-              [&](const std::string& name) { return verb + " " + core::one_line(name) + "\n"; });
+  return join(tables, "",
+              [&](const Table& one) { return verb + " " + core::one_line(one.full_name()) + "\n"; });
 }
 
 void confirm(const DropPlan& plan, const Invocation& invocation) {
@@ -101,7 +90,9 @@ void clean_up_sources(core::Session& session) {
   });
 }
 
-int drop(Invocation& invocation) {
+}  // namespace
+
+int drop_command(Invocation& invocation) {
   const core::Filter filter = invocation.filter();
   // Read-only while it asks, so that the target is not held meanwhile. The generations guard the gap.
   const DropPlan plan = plan_drop(*invocation.open(invocation.manifest(), core::Access::read), filter);
@@ -111,26 +102,13 @@ int drop(Invocation& invocation) {
   const auto session = invocation.open(invocation.manifest(), core::Access::write);
   remove(*session, plan, filter.datasets.empty());
   if (filter.datasets.empty()) clean_up_sources(*session);
-  invocation.print({{"pipeline", invocation.pipeline()},
-                    {"status", "ok"},
-                    {"dropped", names_of(plan.tables)},
-                    {"kept", names_of(plan.adopted)}},
-                   plan.scopes.empty()
-                       ? "there was nothing to drop in the target\n"
-                       : lines("dropped", plan.tables) + lines("kept the adopted", plan.adopted));
-  return exit_done;
-}
-
-}  // namespace
-
-Command drop_command() {
-  return {"drop",
-          "MANIFEST",
-          1,
-          1,
-          "Remove the tables and the state that the pipeline made",
-          {dataset_flag(), {"yes,y", "", "do not ask"}},
-          drop};
+  return invocation.finish({{"pipeline", invocation.pipeline()},
+                            {"status", "ok"},
+                            {"dropped", core::names_of(plan.tables, &Table::full_name)},
+                            {"kept", core::names_of(plan.adopted, &Table::full_name)}},
+                           plan.scopes.empty()
+                               ? "there was nothing to drop in the target\n"
+                               : lines("dropped", plan.tables) + lines("kept the adopted", plan.adopted));
 }
 
 }  // namespace weir::cli

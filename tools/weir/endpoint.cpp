@@ -59,11 +59,4 @@ Json format_by_name(const std::string& name) {
 
 std::string literally(const std::string& text) { return core::replace_all(text, "${", "$${"); }
 
-std::vector<Flag> endpoint_flags() {
-  return {
-      dataset_flag(),
-      {"source-option", "NAME=VALUE", "an option of the source's plugin, such as delimiter=; (repeatable)"},
-      {"target-option", "NAME=VALUE", "an option of the target's plugin, such as format=csv (repeatable)"}};
-}
-
 }  // namespace weir::cli

@@ -12,6 +12,4 @@ Json format_by_name(const std::string& name);
 // Text that a manifest takes as it is.
 std::string literally(const std::string& text);
 
-std::vector<Flag> endpoint_flags();
-
 }  // namespace weir::cli

@@ -85,7 +85,7 @@ class Wizard {
     settings_["target"] = end_at("target", "The target", file_.stem().string() + ".duckdb");
     auto tried = manifest();
     tried.limits.attempts = 1;
-    merges_ = tried.target.component->can(WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE);
+    merges_ = tried.target.component->can_merge();
     session_ = invocation_.open(std::move(tried), core::Access::read);
     found_ = core::discover(*session_, {}, false);
     try {
@@ -110,8 +110,7 @@ class Wizard {
     std::set<std::string> tables;
     for (auto& plan : found_.datasets) {
       try {
-        session_->with_source(*plan.source,
-                              [&](core::SourceHandle& source) { core::describe_dataset(plan, source, ""); });
+        core::describe_dataset(plan, *session_);
       } catch (const Error& error) {
         throw Error(error.status(),
                     plan.name + ": " + error.what() + "; mend that, or leave it out with --dataset");
@@ -207,22 +206,6 @@ class Wizard {
 
 }  // namespace
 
-Command init_command() {
-  std::vector<Flag> flags{{"name", "NAME", "the pipeline's"},
-                          {"source", "PLACE", "as for 'weir copy'; with --target, nothing is asked"},
-                          {"target", "PLACE", "the same"},
-                          {"every", "DURATION", "its schedule (default 1h)"},
-                          {"history", "", "keep the history of tables that have a key"},
-                          {"yes,y", "", "take the default for what no flag gives"},
-                          {"force", "", "replace the file"}};
-  std::ranges::copy(endpoint_flags(), std::back_inserter(flags));
-  return {"init",
-          "[FILE]",
-          0,
-          1,
-          "Ask for a source and a target, and write a manifest",
-          flags,
-          [](Invocation& invocation) { return Wizard(invocation).run(); }};
-}
+int init_command(Invocation& invocation) { return Wizard(invocation).run(); }
 
 }  // namespace weir::cli

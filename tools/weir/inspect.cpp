@@ -29,22 +29,6 @@ Json stages_named_in(const core::Manifest& manifest) {
           {"target", manifest.target.component->name}};
 }
 
-int validate(Invocation& invocation) {
-  core::ScheduledPipelines pipelines;
-  for (size_t i = 0; i < invocation.operands().size(); ++i) {
-    const auto manifest = invocation.manifest(i);
-    pipelines[manifest.name].schedule = manifest.schedule;
-    if (const std::string fault = core::order_fault_of(pipelines, manifest.name, false); !fault.empty())
-      throw core::Refusal(invocation.operands()[i] + ": " + fault);
-    invocation.print({{"pipeline", manifest.name},
-                      {"status", "ok"},
-                      {"stages", stages_named_in(manifest)},
-                      {"one_writer", manifest.target.component->can(WEIR_TARGET_ONE_WRITER)}},
-                     invocation.operands()[i] + ": valid\n");
-  }
-  return exit_done;
-}
-
 // What the source says that a run of the selected datasets would lack.
 Json find_missing(core::Session& session, const core::SourceEntry& source) {
   Json missing = Json::array();
@@ -62,7 +46,49 @@ Json find_missing(core::Session& session, const core::SourceEntry& source) {
   return missing;
 }
 
-int check(Invocation& invocation) {
+Json describe(core::Session& session, core::DatasetPlan& plan) {
+  Json entry = core::dataset_entry(plan.name, plan.source->name);
+  try {
+    core::describe_dataset(plan, session);
+  } catch (const Error& error) {
+    session.cancellation().throw_if_cancelled();
+    entry["error"] = core::masked(error.what());
+    return entry;
+  }
+  const Dataset& dataset = plan.dataset;
+  entry["kind"] = (dataset.flags & WEIR_DATASET_VIEW) != 0 ? "view" : "table";
+  if (!plan.selection.query.empty()) entry["kind"] = "query";
+  entry["incremental"] = (dataset.flags & WEIR_DATASET_FEED) != 0;
+  if (!dataset.note.empty()) entry["note"] = dataset.note;
+  entry["key"] = plan.settings.key.value_or(dataset.columns.key().names());
+  entry["columns"] = Json::array();
+  for (const Column& column : dataset.columns.data()) {
+    entry["columns"].push_back({{"name", column.name},
+                                {"type", type_name(column.type)},
+                                {"source_type", column.meta(WEIR_META_NATIVE)}});
+  }
+  return entry;
+}
+
+}  // namespace
+
+int validate_command(Invocation& invocation) {
+  core::ScheduledPipelines pipelines;
+  for (size_t i = 0; i < invocation.operands().size(); ++i) {
+    const auto manifest = invocation.manifest(i);
+    pipelines[manifest.name].schedule = manifest.schedule;
+    if (const std::string fault = core::order_fault_of(pipelines, manifest.name, false); !fault.empty())
+      throw core::Refusal(invocation.operands()[i] + ": " + fault);
+    invocation.print({{"pipeline", manifest.name},
+                      {"status", "ok"},
+                      {"stages", stages_named_in(manifest)},
+                      {"one_writer", manifest.target.component->can(WEIR_TARGET_ONE_WRITER)}},
+                     invocation.operands()[i] + ": valid\n");
+  }
+  return exit_done;
+}
+
+int check_command(Invocation& invocation) {
   auto manifest = invocation.manifest();
   manifest.limits.attempts = 1;
   const auto session = invocation.open(std::move(manifest), core::Access::read);
@@ -95,48 +121,20 @@ int check(Invocation& invocation) {
   test("target", session->manifest().target,
        [&](Json&) { return "datasets with state: " + std::to_string(session->states().size()); });
   for (const auto& source : session->manifest().sources) {
-    test(source.name.empty() ? "source" : "source " + source.name, source.plugin, [&](Json& missing) {
+    test(source.label(), source.plugin, [&](Json& missing) {
       size_t count = 0;
       session->with_source(source, [&](core::SourceHandle& handle) { count = handle.list().size(); });
       missing = find_missing(*session, source);
       return "datasets: " + std::to_string(count);
     });
   }
-  invocation.print({{"pipeline", session->manifest().name},
-                    {"status", ok ? "ok" : "failed"},
-                    {"connections", connections}},
-                   table.render() + notes);
-  return ok ? exit_done : exit_failed;
+  return invocation.finish({{"pipeline", session->manifest().name},
+                            {"status", ok ? "ok" : "failed"},
+                            {"connections", connections}},
+                           table.render() + notes);
 }
 
-Json describe(core::Session& session, core::DatasetPlan& plan) {
-  Json entry{{"name", plan.name}};
-  if (!plan.source->name.empty()) entry["source"] = plan.source->name;
-  try {
-    if (plan.error) throw Error(*plan.error);
-    session.with_source(*plan.source,
-                        [&](core::SourceHandle& source) { core::describe_dataset(plan, source, ""); });
-  } catch (const Error& error) {
-    session.cancellation().throw_if_cancelled();
-    entry["error"] = core::masked(error.what());
-    return entry;
-  }
-  const Dataset& dataset = plan.dataset;
-  entry["kind"] = (dataset.flags & WEIR_DATASET_VIEW) != 0 ? "view" : "table";
-  if (!plan.selection.query.empty()) entry["kind"] = "query";
-  entry["incremental"] = (dataset.flags & WEIR_DATASET_FEED) != 0;
-  if (!dataset.note.empty()) entry["note"] = dataset.note;
-  entry["key"] = plan.settings.key.value_or(dataset.columns.key().names());
-  entry["columns"] = Json::array();
-  for (const Column& column : dataset.columns.data()) {
-    entry["columns"].push_back({{"name", column.name},
-                                {"type", type_name(column.type)},
-                                {"source_type", column.meta(WEIR_META_NATIVE)}});
-  }
-  return entry;
-}
-
-int discover(Invocation& invocation) {
+int discover_command(Invocation& invocation) {
   const auto session = invocation.open(invocation.manifest(), core::Access::read);
   auto found = core::discover(*session, invocation.filter(), false);
   core::apply_filter(found.datasets, invocation.filter());
@@ -150,47 +148,19 @@ int discover(Invocation& invocation) {
     table.add({plan.label(), entry.value("kind", "failed"), join(text_list(entry, "key")),
                entry.value("error", join(entry.value("columns", Json::array()), ", ", name_of))});
   }
-  invocation.print(
+  return invocation.finish(
       {{"pipeline", session->manifest().name}, {"status", ok ? "ok" : "failed"}, {"datasets", datasets}},
       table.render());
-  return ok ? exit_done : exit_failed;
 }
 
-int status(Invocation& invocation) {
+int status_command(Invocation& invocation) {
   const auto given = invocation.value("max-age");
   const auto max_age = given ? parse_duration(*given) : std::nullopt;
   if (given && !max_age)
     throw core::Refusal("--max-age: " + shown(*given) + " is not a duration such as 90s, 10m, 6h or 7d");
   const auto session = invocation.open(invocation.manifest(), core::Access::read);
   const Json json = core::read_status(*session, invocation.filter(), max_age);
-  invocation.print(json, core::status_text(json));
-  return json.at("status") == "ok" ? exit_done : exit_failed;
-}
-
-}  // namespace
-
-Command validate_command() {
-  return {"validate", "MANIFEST...", 1, SIZE_MAX, "Check a manifest, without connecting", {}, validate};
-}
-
-Command check_command() { return {"check", "MANIFEST", 1, 1, "Test the connections", {}, check}; }
-
-Command discover_command() {
-  return {
-      "discover", "MANIFEST", 1, 1, "List the datasets that the rules match", {dataset_flag(), source_flag()},
-      discover};
-}
-
-Command status_command() {
-  return {"status",
-          "MANIFEST",
-          1,
-          1,
-          "Show positions, counts, freshness and recent runs",
-          {dataset_flag(),
-           source_flag(),
-           {"max-age", "DURATION", "fail if a dataset was last checked longer ago"}},
-          status};
+  return invocation.finish(json, core::status_text(json));
 }
 
 }  // namespace weir::cli

@@ -3,13 +3,13 @@
 
 #include <format>
 #include <iostream>
-
 #include <ranges>
+
 #include "core/support/log.hpp"
 #include "core/support/names.hpp"
 #include "core/support/program.hpp"
 #include "core/support/secrets.hpp"
-#include "tools/weir/crash_report.hpp"
+#include "tools/weir/outcome.hpp"
 
 namespace weir::cli {
 namespace {
@@ -50,20 +50,18 @@ void set_log_level(const std::string& name) {
   core::set_log_level(static_cast<int32_t>(found - levels.begin()));
 }
 
-// What is done once a command's flags are parsed.
-using Action = std::function<int(const Command&, Invocation&)>;
-
-int carry_out(const Command& command, Invocation& invocation) {
-  try {
-    return command.run(invocation);
-  } catch (const core::Refusal&) {
-    throw;
-  } catch (const Error& error) {
-    throw invocation.pipeline().empty() ? error : error.at(invocation.pipeline());
-  }
+// In a usage line, [NAME] is optional, NAME... may be repeated, and flags follow the operands.
+bool fits_usage(const std::string& usage, size_t count) {
+  const std::string operands = usage.substr(0, usage.find(" --"));
+  const auto words = std::ranges::count(operands, ' ') + 1;
+  return std::cmp_greater_equal(count, words - std::ranges::count(operands, '[')) &&
+         (std::cmp_less_equal(count, words) || operands.ends_with("..."));
 }
 
-int run(const Command& command, const std::vector<std::string>& arguments, const Action& action) {
+// In a process that was started to report a crash, the command line only tells which runs failed.
+using Crash = std::optional<core::Crash>;
+
+int run(const Command& command, const std::vector<std::string>& arguments, const Crash& crash) {
   const auto description = describe_flags(command);
   std::vector<std::string> operands;
   std::map<std::string, std::vector<std::string>> flags;
@@ -83,16 +81,22 @@ int run(const Command& command, const std::vector<std::string>& arguments, const
     std::cout << usage << "\n\n" << command.summary << "\n\n" << description;
     return exit_done;
   }
-  if (operands.size() < command.least_operands || operands.size() > command.max_operands)
-    throw core::Refusal(usage);
+  if (!fits_usage(command.operands, operands.size())) throw core::Refusal(usage);
   // An empty operand is probably a shell variable that is not set. As a dataset, it would match all of them.
   if (std::ranges::count(operands, "") > 0) throw core::Refusal("an operand is empty; " + usage);
   Invocation invocation(std::move(operands), std::move(flags), core::cancel_on_signals());
   set_log_level(invocation.value("log-level").value_or("info"));
-  return action(command, invocation);
+  if (crash) return report_crashed_runs(invocation, *crash);
+  try {
+    return command.run(invocation);
+  } catch (const core::Refusal&) {
+    throw;
+  } catch (const Error& error) {
+    throw invocation.pipeline().empty() ? error : error.at(invocation.pipeline());
+  }
 }
 
-int dispatch(std::vector<std::string> arguments, const Action& action) {
+int dispatch(std::vector<std::string> arguments, const Crash& crash) {
   const auto all = commands();
   const auto is_command = [&](const std::string& word) {
     return std::ranges::find(all, word, &Command::name) != all.end();
@@ -102,7 +106,7 @@ int dispatch(std::vector<std::string> arguments, const Action& action) {
     std::cout << std::format("weir {} (ABI {}.{})\n", WEIR_VERSION, WEIR_ABI_MAJOR, WEIR_ABI_MINOR);
     return exit_done;
   }
-  if (first == "help" && arguments.size() == 2) return dispatch({arguments[1], "--help"}, action);
+  if (first == "help" && arguments.size() == 2) return dispatch({arguments[1], "--help"}, crash);
   if (first.empty() || first == "--help" || first == "-h" || first == "help") {
     (first.empty() ? std::cerr : std::cout) << overview();
     return first.empty() ? exit_refused : exit_done;
@@ -111,14 +115,12 @@ int dispatch(std::vector<std::string> arguments, const Action& action) {
   auto word = arguments.begin();
   while (first.starts_with('-') && word != arguments.end() && !is_command(*word))
     word += *word == "--plugin-path" && word + 1 != arguments.end() ? 2 : 1;
-  if (word == arguments.end() || !is_command(*word)) {
-    std::vector<std::string> names;
-    std::ranges::transform(all, std::back_inserter(names), &Command::name);
-    throw core::Refusal(shown(first) + " is not a command" + core::suggestion(first, names));
-  }
+  if (word == arguments.end() || !is_command(*word))
+    throw core::Refusal(shown(first) + " is not a command" +
+                        core::suggestion(first, core::names_of(all, &Command::name)));
   const Command& command = *std::ranges::find(all, *word, &Command::name);
   arguments.erase(word);
-  return run(command, arguments, action);
+  return run(command, arguments, crash);
 }
 
 int report(const std::exception& error, bool json, int exit_status) {
@@ -133,10 +135,7 @@ int report(const std::exception& error, bool json, int exit_status) {
                                bool json) {
   try {
     if (crash.note.empty()) throw bug_error(crash.cause);
-    dispatch(arguments, [&](const Command& /*command*/, Invocation& invocation) {
-      report_crashed_runs(invocation, crash);
-      return exit_failed;
-    });
+    dispatch(arguments, crash);
   } catch (const std::exception&) {
     report(bug_error(crash.cause), json, exit_failed);
   }
@@ -155,7 +154,7 @@ int main(int count, char** values) {
   const weir::core::CrashHandler handler(values);
   if (crash) weir::cli::report_crash(*crash, arguments, json);
   try {
-    return weir::cli::dispatch(arguments, weir::cli::carry_out);
+    return weir::cli::dispatch(arguments, std::nullopt);
   } catch (const weir::core::Refusal& refusal) {
     return weir::cli::report(refusal, json, weir::cli::exit_refused);
   } catch (const std::exception& error) {

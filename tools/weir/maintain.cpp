@@ -43,7 +43,9 @@ std::optional<Chores> tidy(core::TargetHandle& target, Table table, const std::v
   return chores;
 }
 
-int maintain(Invocation& invocation) {
+}  // namespace
+
+int maintain_command(Invocation& invocation) {
   const auto session = invocation.open(invocation.manifest(), core::Access::write);
   Json results = Json::array();
   core::TextTable text({"table", "done"});
@@ -69,22 +71,9 @@ int maintain(Invocation& invocation) {
     }
     results.push_back(std::move(result));
   }
-  invocation.print(
+  return invocation.finish(
       {{"pipeline", invocation.pipeline()}, {"status", ok ? "ok" : "failed"}, {"tables", results}},
       results.empty() ? "there are no tables yet\n" : text.render());
-  return ok ? exit_done : exit_failed;
-}
-
-}  // namespace
-
-Command maintain_command() {
-  return {"maintain",
-          "MANIFEST",
-          1,
-          1,
-          "Compact files, expire snapshots, remove orphans and build deferred indexes",
-          {dataset_flag()},
-          maintain};
 }
 
 }  // namespace weir::cli

@@ -1,7 +1,6 @@
 // new-plugin: copies an example under another name.
 #include <format>
 #include <fstream>
-#include <sstream>
 
 #include "core/loader/library.hpp"
 #include "core/support/names.hpp"
@@ -40,7 +39,9 @@ std::string class_name(const std::string& name) {
   return result;
 }
 
-int new_plugin(Invocation& invocation) {
+}  // namespace
+
+int new_plugin_command(Invocation& invocation) {
   namespace fs = std::filesystem;
   const std::string& name = invocation.operands().front();
   check_plugin_name(name);
@@ -53,35 +54,20 @@ int new_plugin(Invocation& invocation) {
   std::set<std::string> made;
   for (const auto& entry : fs::directory_iterator(from)) {
     if (!entry.is_regular_file()) continue;
-    std::ostringstream text;
-    text << std::ifstream(entry.path()).rdbuf();
     const fs::path file = fs::path(name) / core::replace_all(entry.path().filename(), example, name);
-    const std::string renamed = core::replace_all(core::replace_all(text.str(), example, name),
-                                                  class_name(example), class_name(name));
+    const std::string renamed =
+        core::replace_all(core::replace_all(core::read_file(entry.path()), example, name),
+                          class_name(example), class_name(name));
     if (!(std::ofstream(file) << renamed << std::flush)) throw config_error("cannot write " + file.string());
     made.insert(file);
   }
-  invocation.print(
+  return invocation.finish(
       {{"status", "ok"}, {"files", made}},
       std::format(
           "made {1}\n\nNext:\n  cd {0}\n  cmake -B build -DCMAKE_PREFIX_PATH={2}\n  cmake --build build\n"
           "  weir-conformance build/{0}.so --config conformance.yaml\n  weir run pipeline.yaml --plugin-path "
           "build\n",
           name, join(made), core::program_folder().parent_path().string()));
-  return exit_done;
-}
-
-}  // namespace
-
-Command new_plugin_command() {
-  return {"new-plugin",
-          "NAME --kind KIND",
-          1,
-          1,
-          "Make a plugin's project in ./NAME",
-          {{"kind", "KIND", "source, detector, transform or target"},
-           {"lang", "LANGUAGE", "c++ (the default), or c for a source"}},
-          new_plugin};
 }
 
 }  // namespace weir::cli

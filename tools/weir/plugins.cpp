@@ -1,7 +1,6 @@
 // plugins: what is installed, and the options that each takes.
 #include <ranges>
 
-#include "core/manifest/editor_schema.hpp"
 #include "core/manifest/manifest_schema.hpp"
 #include "core/manifest/schema_check.hpp"
 #include "core/report/text_table.hpp"
@@ -39,12 +38,9 @@ std::vector<std::string> abilities(const core::Component& component) {
 }
 
 std::string type_text(const Json& option) {
-  const auto plain = [](const Json& value) {
-    return value.is_string() ? value.get<std::string>() : value.dump();
-  };
   if (option.contains("anyOf")) return join(option.at("anyOf"), " or ", type_text);
-  if (option.contains("enum")) return join(option.at("enum"), "|", plain);
-  const std::string type = plain(option.value("format", option.value("type", Json("any"))));
+  if (option.contains("enum")) return join(option.at("enum"), "|", core::plain_text);
+  const std::string type = core::plain_text(option.value("format", option.value("type", Json("any"))));
   static const std::map<std::string, std::string> words{
       {"string", "text"}, {"array", "list"}, {"object", "map"}};
   return words.contains(type) ? words.at(type) : type;
@@ -61,7 +57,7 @@ OptionRows option_rows(const Json& schema, const std::string& prefix = "") {
   const Json properties = schema.value("properties", Json::object());
   for (const auto& [name, option] : properties.items()) {
     const Json fallback = option.value("default", Json());
-    std::string usual = fallback.is_string() ? fallback.get<std::string>() : fallback.dump();
+    std::string usual = core::plain_text(fallback);
     if (fallback.empty()) usual = std::ranges::find(required, name) != required.end() ? "(required)" : "";
     rows.push_back({prefix + name, type_text(option) + (core::holds_secrets(option) ? ", secret" : ""), usual,
                     option.value("description", "")});
@@ -114,7 +110,9 @@ std::string reference(const core::Component& component) {
   return text;
 }
 
-int plugins(Invocation& invocation) {
+}  // namespace
+
+int plugins_command(Invocation& invocation) {
   auto components = invocation.registry().all();
   const auto failures = invocation.registry().failures();
   for (const auto& failure : failures) core::log(WEIR_LOG_WARNING, failure);
@@ -130,9 +128,8 @@ int plugins(Invocation& invocation) {
   }
   if (invocation.has("schema") || invocation.has("markdown")) {
     const Json schema = core::editor_schema(components);
-    invocation.print(schema,
-                     invocation.has("schema") ? schema.dump(1) + "\n" : markdown_reference(components));
-    return exit_done;
+    return invocation.finish(
+        schema, invocation.has("schema") ? schema.dump(1) + "\n" : markdown_reference(components));
   }
   Json list = Json::array();
   core::TextTable table({"kind", "name", "version", ""});
@@ -149,24 +146,10 @@ int plugins(Invocation& invocation) {
                     {"options", component->options_schema},
                     {"dataset_options", component->dataset_options_schema}});
   }
-  invocation.print(
+  return invocation.finish(
       {{"status", "ok"}, {"plugins", list}, {"not_loaded", failures}},
       one ? join(components, "\n", [](const core::Component* component) { return reference(*component); })
           : table.render());
-  return exit_done;
-}
-
-}  // namespace
-
-Command plugins_command() {
-  return {"plugins",
-          "[NAME]",
-          0,
-          1,
-          "List the plugins, or describe one",
-          {{"schema", "", "print a JSON Schema of the manifest, for editors"},
-           {"markdown", "", "print the reference of keys and options"}},
-          plugins};
 }
 
 }  // namespace weir::cli

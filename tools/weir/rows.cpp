@@ -1,9 +1,10 @@
 // preview and profile: flows that end on the screen.
 
-#include "core/engine/job.hpp"
+#include "core/engine/stages.hpp"
 #include "core/manifest/plugin_defaults.hpp"
 #include "core/plan/planner.hpp"
 #include "core/report/text_table.hpp"
+#include "core/support/json.hpp"
 #include "core/support/log.hpp"
 #include "core/support/names.hpp"
 #include "tools/weir/command.hpp"
@@ -58,10 +59,9 @@ class RowPrinter {
       std::vector<std::string> cells;
       for (const Column& column : schema_) {
         const Json value = row.value(column.name, Json());
-        std::string whole = value.is_string() ? value.get<std::string>() : value.dump();
-        if (value.is_null()) whole = "NULL";
-        cells.push_back(whole.size() > max_cell_bytes ? std::string(cut_to(whole, max_cell_bytes)) + "..."
-                                                      : whole);
+        const std::string text = value.is_null() ? "NULL" : core::plain_text(value);
+        cells.push_back(std::string(cut_to(text, max_cell_bytes)) +
+                        (text.size() > max_cell_bytes ? "..." : ""));
       }
       table.add(std::move(cells));
     }
@@ -76,15 +76,12 @@ class RowPrinter {
 };
 
 void show_source(core::Session& session, core::DatasetPlan& plan, RowPrinter& printer) {
-  if (plan.error) throw Error(*plan.error);
-  session.with_source(*plan.source,
-                      [&](core::SourceHandle& source) { core::describe_dataset(plan, source, ""); });
+  core::describe_dataset(plan, session);
   plan.selection.flags |= WEIR_SELECTION_WHOLE;
-  const std::string label = session.manifest().name + ": " + plan.label();
-  core::Flow flow(session, {label, core::stage_settings(session, plan, {.now = now_micros()}).dump(),
+  core::Flow flow(session, {plan.log_label, core::stage_settings(session, plan, {.now = now_micros()}).dump(),
                             core::stages_of(plan)});
   core::SourceHandle& source = session.connections().source(*plan.source);
-  const core::Handle::CancelScope scope(source, label, flow.cancellation());
+  const core::Handle::CancelScope scope(source, plan.log_label, flow.cancellation());
   core::ReadTotals totals;
   core::Reader reader(plan, source, flow, {}, totals);
   try {
@@ -96,31 +93,6 @@ void show_source(core::Session& session, core::DatasetPlan& plan, RowPrinter& pr
   } catch (const Error&) {
     if (!printer.full()) throw;
   }
-}
-
-int preview(Invocation& invocation) {
-  const auto limit = parse_number<size_t>(invocation.value("limit").value_or("10"));
-  if (!limit || *limit == 0) throw core::Refusal("--limit: expected a number of rows");
-  const auto session = invocation.open(invocation.manifest(), core::Access::read);
-  const core::Filter filter = invocation.filter(invocation.operands()[1]);
-  auto found = core::discover(*session, filter, false);
-  core::apply_filter(found.datasets, filter);
-  core::DatasetPlan& plan = found.datasets.front();
-  if (found.datasets.back().name != plan.name)
-    throw core::Refusal("both " + plan.name + " and " + found.datasets.back().name + " match; name one");
-  RowPrinter printer(*limit);
-  try {
-    show_source(*session, plan, printer);
-  } catch (const Error& error) {
-    throw error.at(plan.label());
-  }
-  invocation.print({{"pipeline", session->manifest().name},
-                    {"status", "ok"},
-                    {"dataset", plan.name},
-                    {"columns", printer.columns()},
-                    {"rows", printer.rows()}},
-                   printer.text());
-  return exit_done;
 }
 
 core::DatasetState loaded_dataset(core::Session& session, const std::string& name) {
@@ -146,7 +118,33 @@ Table table_to_profile(const core::DatasetState& state, bool all) {
   return latest != state.tables.end() && !all ? latest->table : state.main_table()->table;
 }
 
-int profile(Invocation& invocation) {
+}  // namespace
+
+int preview_command(Invocation& invocation) {
+  const auto limit = parse_number<size_t>(invocation.value("limit").value_or("10"));
+  if (!limit || *limit == 0) throw core::Refusal("--limit: expected a number of rows");
+  const auto session = invocation.open(invocation.manifest(), core::Access::read);
+  const core::Filter filter = invocation.filter(invocation.operands()[1]);
+  auto found = core::discover(*session, filter, false);
+  core::apply_filter(found.datasets, filter);
+  core::DatasetPlan& plan = found.datasets.front();
+  if (found.datasets.back().name != plan.name)
+    throw core::Refusal("both " + plan.name + " and " + found.datasets.back().name + " match; name one");
+  RowPrinter printer(*limit);
+  try {
+    show_source(*session, plan, printer);
+  } catch (const Error& error) {
+    throw error.at(plan.label());
+  }
+  return invocation.finish({{"pipeline", session->manifest().name},
+                            {"status", "ok"},
+                            {"dataset", plan.name},
+                            {"columns", printer.columns()},
+                            {"rows", printer.rows()}},
+                           printer.text());
+}
+
+int profile_command(Invocation& invocation) {
   const auto session = invocation.open(invocation.manifest(), core::Access::read);
   const core::DatasetState state = loaded_dataset(*session, invocation.operands()[1]);
   if (state.main_table() == nullptr) throw config_error(state.dataset + " has no table");
@@ -166,35 +164,12 @@ int profile(Invocation& invocation) {
   };
   RowPrinter printer;
   flow.run(scan_table, [&](const Event& event, const core::Commit*) { printer.consume(event); });
-  invocation.print({{"pipeline", session->manifest().name},
-                    {"status", "ok"},
-                    {"dataset", state.dataset},
-                    {"table", table.full_name()},
-                    {"columns", printer.rows()}},
-                   printer.text());
-  return exit_done;
-}
-
-}  // namespace
-
-Command preview_command() {
-  return {"preview",
-          "MANIFEST DATASET",
-          2,
-          2,
-          "Show some of a dataset's rows, through its transforms",
-          {source_flag(), {"limit", "N", "how many rows (default 10)"}},
-          preview};
-}
-
-Command profile_command() {
-  return {"profile",
-          "MANIFEST DATASET",
-          2,
-          2,
-          "Show statistics of each column of a loaded table",
-          {{"all", "", "with 'loads': every load, and not only the newest"}},
-          profile};
+  return invocation.finish({{"pipeline", session->manifest().name},
+                            {"status", "ok"},
+                            {"dataset", state.dataset},
+                            {"table", table.full_name()},
+                            {"columns", printer.rows()}},
+                           printer.text());
 }
 
 }  // namespace weir::cli

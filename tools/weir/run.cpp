@@ -1,11 +1,10 @@
 // run, plan and prepare.
-#include "core/engine/notification.hpp"
 #include "core/report/progress.hpp"
 #include "core/report/run_report.hpp"
 #include "core/schedule/follower.hpp"
 #include "core/support/local_time.hpp"
 #include "core/support/log.hpp"
-#include "tools/weir/crash_report.hpp"
+#include "tools/weir/outcome.hpp"
 
 namespace weir::cli {
 namespace {
@@ -37,11 +36,6 @@ core::RunOptions run_options(const Invocation& invocation, const core::Manifest&
   return options;
 }
 
-void report_run(const Invocation& invocation, const core::Manifest& manifest, const Json& result) {
-  invocation.print(result, core::run_summary(result));
-  core::notify(manifest, result);
-}
-
 // Polls the pipelines one at a time, until a signal comes.
 int follow(Invocation& invocation) {
   for (const std::string flag : {"range", "now"}) {
@@ -50,7 +44,7 @@ int follow(Invocation& invocation) {
   std::vector<core::Follower> followers;
   for (size_t i = 0; i < invocation.operands().size(); ++i) {
     const std::string& file = invocation.operands()[i];
-    const std::string text = core::read_manifest_file(file);
+    const std::string text = core::read_file(file);
     const auto manifest = core::load_manifest(file, invocation.registry(), text);
     followers.emplace_back(manifest, file, text, invocation.filter(), run_options(invocation, manifest));
   }
@@ -68,7 +62,25 @@ int follow(Invocation& invocation) {
   return std::ranges::all_of(followers, &core::Follower::ok) ? exit_done : exit_failed;
 }
 
-int run(Invocation& invocation) {
+int plan_or_prepare(Invocation& invocation, core::Mode mode) {
+  const bool prepares = mode == core::Mode::prepare;
+  const auto session =
+      invocation.open(invocation.manifest(), prepares ? core::Access::write : core::Access::read);
+  const auto result =
+      core::run_pipeline(*session, invocation.filter(), {.mode = mode, .reload = invocation.has("reload")});
+  const Json json = core::plan_to_json(session->manifest(), *result);
+  invocation.print(json, core::plan_text(json, prepares));
+  if (result->ok()) return exit_done;
+  const bool only_refusals =
+      !result->error && std::ranges::all_of(result->datasets, [](const core::DatasetResult& dataset) {
+        return !dataset.error || dataset.error->status() == WEIR_CONFIG;
+      });
+  return only_refusals ? exit_refused : exit_failed;
+}
+
+}  // namespace
+
+int run_command(Invocation& invocation) {
   if (invocation.has("follow")) return follow(invocation);
   // All are checked before any runs.
   std::vector<std::pair<core::Manifest, core::RunOptions>> pipelines;
@@ -89,62 +101,8 @@ int run(Invocation& invocation) {
   return exit_status;
 }
 
-Flag shard_flag() { return {"shard", "I/N", "only share I, from 0, of the datasets split N ways"}; }
+int plan_command(Invocation& invocation) { return plan_or_prepare(invocation, core::Mode::plan); }
 
-int plan_or_prepare(Invocation& invocation, core::Mode mode) {
-  const bool prepares = mode == core::Mode::prepare;
-  const auto session =
-      invocation.open(invocation.manifest(), prepares ? core::Access::write : core::Access::read);
-  const auto result =
-      core::run_pipeline(*session, invocation.filter(), {.mode = mode, .reload = invocation.has("reload")});
-  const Json json = core::plan_to_json(session->manifest(), *result);
-  invocation.print(json, core::plan_text(json, prepares));
-  if (result->ok()) return exit_done;
-  const bool only_refusals =
-      !result->error && std::ranges::all_of(result->datasets, [](const core::DatasetResult& dataset) {
-        return !dataset.error || dataset.error->status() == WEIR_CONFIG;
-      });
-  return only_refusals ? exit_refused : exit_failed;
-}
-
-}  // namespace
-
-Command run_command() {
-  return {"run",
-          "MANIFEST...",
-          1,
-          SIZE_MAX,
-          "Bring the target up to date",
-          {dataset_flag(),
-           source_flag(),
-           shard_flag(),
-           {"reload", "", "forget positions and load the tables anew; history and kept rows stay"},
-           {"range", "FROM..TO", "read this range of the watermark again"},
-           {"force", "", "go past max_deletes; with --reload, remove the deleted rows that were kept"},
-           {"follow", "", "keep looking for changes, until a signal comes"},
-           {"progress", "", "with --json: also print a line of progress twice a second"},
-           {"now", "TIME", "the time of changes that carry none (default: the run's start)"}},
-          run};
-}
-
-Command plan_command() {
-  return {"plan",
-          "MANIFEST",
-          1,
-          1,
-          "Show the stages, columns, types and pending schema changes",
-          {dataset_flag(), source_flag(), shard_flag(), {"reload", "", "plan as for 'run --reload'"}},
-          [](Invocation& invocation) { return plan_or_prepare(invocation, core::Mode::plan); }};
-}
-
-Command prepare_command() {
-  return {"prepare",
-          "MANIFEST",
-          1,
-          1,
-          "Create and alter the target's tables, and load no rows",
-          {dataset_flag(), source_flag()},
-          [](Invocation& invocation) { return plan_or_prepare(invocation, core::Mode::prepare); }};
-}
+int prepare_command(Invocation& invocation) { return plan_or_prepare(invocation, core::Mode::prepare); }
 
 }  // namespace weir::cli

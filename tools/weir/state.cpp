@@ -9,26 +9,21 @@
 namespace weir::cli {
 namespace {
 
-std::string label_of(const core::DatasetState& state) {
-  return state.source.empty() ? state.dataset : state.dataset + " (" + state.source + ")";
-}
-
-void print_states(const Invocation& invocation, const std::string& pipeline,
-                  const std::vector<core::DatasetState>& states) {
+int print_states(const Invocation& invocation, const std::vector<core::DatasetState>& states) {
   Json datasets = Json::array();
   core::TextTable table({"dataset", ">generation", "position", "kept by"});
   for (const auto& state : states) {
-    Json& entry = datasets.emplace_back(Json{{"name", state.dataset}});
-    if (!state.source.empty()) entry["source"] = state.source;
+    Json& entry = datasets.emplace_back(core::dataset_entry(state.dataset, state.source));
     const auto position = state.position();
     entry["generation"] = state.generation;
     entry["position"] = position ? Json(*position) : Json();
     entry["fingerprint"] = state.fingerprint;
     entry["checkpoints"] = state.checkpoints;
-    table.add({label_of(state), std::to_string(state.generation), position.value_or(""),
-               state.reading_component()});
+    table.add({core::dataset_label(state.dataset, state.source), std::to_string(state.generation),
+               position.value_or(""), state.reading_component()});
   }
-  invocation.print({{"pipeline", pipeline}, {"status", "ok"}, {"datasets", datasets}}, table.render());
+  return invocation.finish({{"pipeline", invocation.pipeline()}, {"status", "ok"}, {"datasets", datasets}},
+                           table.render());
 }
 
 std::vector<core::DatasetState> show(core::Session& session, const core::Filter& filter) {
@@ -123,7 +118,9 @@ std::string read_position(const std::string& path) {
   return position.dump();
 }
 
-int state(Invocation& invocation) {
+}  // namespace
+
+int state_command(Invocation& invocation) {
   const auto& operands = invocation.operands();
   const std::string& action = operands.front();
   const std::vector<std::string> actions{"show", "set", "accept"};
@@ -139,30 +136,9 @@ int state(Invocation& invocation) {
   const core::Filter filter = invocation.filter(has_operand ? operands[2] : "");
   const auto session =
       invocation.open(invocation.manifest(1), action == "show" ? core::Access::read : core::Access::write);
-  std::vector<core::DatasetState> states;
-  if (action == "set") {
-    states = set(*session, filter, file ? read_position(*file) : operands.back());
-  } else {
-    states = action == "show" ? show(*session, filter) : accept(*session, filter);
-  }
-  print_states(invocation, session->manifest().name, states);
-  return exit_done;
-}
-
-}  // namespace
-
-Command state_command() {
-  return {
-      "state",
-      "show|set|accept MANIFEST [DATASET] [POSITION]",
-      2,
-      4,
-      "Read or set a position, or accept a changed definition\n\n"
-      "  show    prints each dataset's position\n"
-      "  set     makes the next run resume from POSITION: a watermark value, or a whole checkpoint in JSON\n"
-      "  accept  keeps the position although the key, query, detector or transforms have changed",
-      {dataset_flag(), source_flag(), {"file", "PATH", "for set: a checkpoint, or a Singer tap's state"}},
-      state};
+  if (action == "set")
+    return print_states(invocation, set(*session, filter, file ? read_position(*file) : operands.back()));
+  return print_states(invocation, action == "show" ? show(*session, filter) : accept(*session, filter));
 }
 
 }  // namespace weir::cli

@@ -19,7 +19,7 @@ struct Finding {
 
 std::vector<Finding> compare_all(Invocation& invocation, const core::Filter& filter, size_t examples) {
   const auto session = invocation.open(invocation.manifest(), core::Access::read);
-  if (!session->manifest().target.component->extension<WeirScan>(WEIR_SCAN))
+  if (!session->manifest().target.component->can_scan())
     throw core::Refusal("the " + session->manifest().target.component->title() +
                         " cannot read its tables back");
   auto plans = core::make_plan(*session, filter, true).datasets;
@@ -87,7 +87,9 @@ void repair_all(Invocation& invocation, std::vector<Finding>& findings) {
   for (const auto& [source, own] : by_source) repair(invocation, own);
 }
 
-int verify(Invocation& invocation) {
+}  // namespace
+
+int verify_command(Invocation& invocation) {
   const auto examples = parse_number<uint32_t>(invocation.value("limit").value_or("10"));
   if (!examples) throw core::Refusal("--limit: expected a number of rows");
   auto findings = compare_all(invocation, invocation.filter(), *examples);
@@ -100,25 +102,7 @@ int verify(Invocation& invocation) {
       verified["status"] = status;
     verified["datasets"].push_back(finding.entry);
   }
-  invocation.print(verified, core::verify_text(verified));
-  if (verified.at("status") == "failed") return exit_failed;
-  return verified.at("status") == "ok" ? exit_done : exit_different;
-}
-
-}  // namespace
-
-Command verify_command() {
-  return {"verify",
-          "MANIFEST",
-          1,
-          1,
-          "Compare source and target, by key and value",
-          {dataset_flag(),
-           source_flag(),
-           {"repair", "", "mend the tables that differ; history goes on"},
-           {"force", "", "let a repair go past max_deletes"},
-           {"limit", "N", "how many rows to show of each kind of difference (default 10)"}},
-          verify};
+  return invocation.finish(verified, core::verify_text(verified));
 }
 
 }  // namespace weir::cli

@@ -16,7 +16,9 @@ constexpr const char* monitor_js =
 #include "monitor.js.inc"
     ;
 
-int serve(Invocation& invocation) {
+}  // namespace
+
+int serve_command(Invocation& invocation) {
   const auto jobs = parse_number<uint16_t>(invocation.value("jobs").value_or("8"));
   if (!jobs || *jobs == 0) throw core::Refusal("--jobs: expected a number of processes");
   Supervisor supervisor(invocation, *jobs);
@@ -41,19 +43,6 @@ int serve(Invocation& invocation) {
   while (core::sleep_unless_stopped(invocation.stop().token(), std::chrono::milliseconds(100)))
     supervisor.tick();
   return exit_done;
-}
-
-}  // namespace
-
-Command serve_command() {
-  return {"serve",
-          "MANIFEST...",
-          1,
-          SIZE_MAX,
-          "Run pipelines on their schedules, with a monitor page and metrics",
-          {{"listen", "HOST:PORT", "where the page is served (default 127.0.0.1:8421)"},
-           {"jobs", "N", "how many pipelines may run at once (default 8)"}},
-          serve};
 }
 
 }  // namespace weir::cli

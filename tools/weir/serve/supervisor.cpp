@@ -1,12 +1,12 @@
 #include "tools/weir/serve/supervisor.hpp"
 
-#include "core/engine/notification.hpp"
 #include "core/loader/library.hpp"
 #include "core/report/records.hpp"
 #include "core/report/run_report.hpp"
 #include "core/support/log.hpp"
 #include "core/support/program.hpp"
 #include "core/support/secrets.hpp"
+#include "tools/weir/outcome.hpp"
 
 namespace weir::cli {
 namespace {
@@ -14,10 +14,6 @@ namespace {
 constexpr int64_t outlines_every = micros_per_second;
 constexpr int64_t inspections_every = 60 * micros_per_second;
 constexpr size_t max_unrecorded_runs = 30;
-
-std::optional<int64_t> known_instant(const Json& text) {
-  return text.is_string() ? std::optional(core::instant_in(text)) : std::nullopt;
-}
 
 }  // namespace
 
@@ -164,8 +160,9 @@ void Supervisor::refresh_status(ServedPipeline& served) {
   if (!served.status_error.empty()) return;
   // From here on the server goes by its own runs.
   if (!served.scheduled.last_start && status.at("last_run").is_object()) {
-    served.scheduled.last_start = known_instant(status.at("last_run").at("started_at"));
-    served.scheduled.last_success = known_instant(status.at("last_success"));
+    served.scheduled.last_start = core::instant_in(status.at("last_run").at("started_at"));
+    if (status.at("last_success").is_string())
+      served.scheduled.last_success = core::instant_in(status.at("last_success"));
   }
   served.status = std::move(status);
 }
@@ -177,12 +174,9 @@ void Supervisor::run(ServedPipeline& served) {
   const double seconds = std::round(static_cast<double>(ended - started) / 1e3) / 1e3;
   // It did not get as far as its hooks.
   if (!result.contains("datasets")) {
-    result = {{"pipeline", served.outline.name},
-              {"status", "failed"},
-              {"seconds", seconds},
-              {"error", result.value("error", "")},
-              {"datasets", Json::array()}};
-    core::notify(served.outline, result);
+    result = core::to_json(core::RunResult{
+        .pipeline = served.outline.name, .seconds = seconds, .error = bug_error(result.value("error", ""))});
+    run_hook(served.outline, result);
   }
   if (!invocation_.stop().cancelled()) refresh_status(served);
 
@@ -194,11 +188,7 @@ void Supervisor::run(ServedPipeline& served) {
   if (recorded.is_object() && core::instant_in(recorded.at("started_at")) >= started) return;
   Json entry{
       {"started_at", core::instant_or_null(started)}, {"status", result.at("status")}, {"seconds", seconds}};
-  for (const Json& dataset : result.at("datasets")) {
-    if (dataset.contains("error"))
-      entry.emplace("error", dataset.value("name", "") + ": " + dataset.value("error", ""));
-  }
-  if (result.contains("error")) entry["error"] = result.at("error");
+  if (result.at("status") != "ok") entry["error"] = core::first_error(result);
   served.unrecorded_runs.insert(served.unrecorded_runs.begin(), entry);
   if (served.unrecorded_runs.size() > max_unrecorded_runs) served.unrecorded_runs.erase(max_unrecorded_runs);
 }

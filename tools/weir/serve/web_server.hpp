@@ -17,8 +17,6 @@ class WebServer {
  public:
   // `address` is HOST:PORT, or a port on loopback; port 0 is any free one. `resources` are by path.
   WebServer(const std::string& address, std::map<std::string, Resource> resources);
-  WebServer(const WebServer&) = delete;
-  WebServer& operator=(const WebServer&) = delete;
   ~WebServer();
 
   const std::string& url() const { return url_; }

@@ -1,9 +1,9 @@
-#include "tools/weir/crash_report.hpp"
+#include "tools/weir/outcome.hpp"
 
-#include "core/engine/notification.hpp"
 #include "core/engine/run_record.hpp"
 #include "core/report/run_report.hpp"
 #include "core/support/log.hpp"
+#include "core/support/program.hpp"
 
 namespace weir::cli {
 namespace {
@@ -17,7 +17,7 @@ void record(Invocation& invocation, size_t operand, const core::RunResult& run) 
 }
 
 // `again` is the cause of a second crash, which came while this run was being recorded.
-void report(Invocation& invocation, const Json& note, const std::optional<std::string>& again) {
+void report_crashed_run(Invocation& invocation, const Json& note, const std::optional<std::string>& again) {
   const size_t operand = note.at("first");
   // It loads no plugin, and so cannot crash in the same way.
   const core::Outline pipeline = core::load_outline(invocation.operands().at(operand));
@@ -36,26 +36,43 @@ void report(Invocation& invocation, const Json& note, const std::optional<std::s
     record(invocation, operand, run);
   }
   core::leave_crash_note("");
-  const Json result = core::to_json(run);
-  invocation.print(result, core::run_summary(result));
-  core::notify(pipeline, result);
+  report_run(invocation, pipeline, core::to_json(run));
 }
 
 }  // namespace
+
+void run_hook(const core::Outline& pipeline, const Json& run) {
+  const bool ok = run.at("status") == "ok";
+  const char* hook = ok ? "on_success" : "on_failure";
+  const auto& words = ok ? pipeline.hooks.on_success : pipeline.hooks.on_failure;
+  if (words.empty()) return;
+  const std::string ending = core::run_to_end({.words = words,
+                                               .folder = pipeline.folder,
+                                               .input = core::json_line(run),
+                                               .time_limit = std::chrono::minutes(5)});
+  if (!ending.empty())
+    core::log(WEIR_LOG_WARNING, pipeline.name + ": hooks." + hook + " ended with " + ending);
+}
+
+void report_run(const Invocation& invocation, const core::Outline& pipeline, const Json& run) {
+  invocation.print(run, core::run_summary(run));
+  run_hook(pipeline, run);
+}
 
 ActiveRun::ActiveRun(size_t first, size_t count) {
   core::leave_crash_note(Json{{"first", first}, {"end", first + count}, {"started_at", now_micros()}}.dump());
 }
 
-void report_crashed_runs(Invocation& invocation, const core::Crash& crash) {
+int report_crashed_runs(Invocation& invocation, const core::Crash& crash) {
   Json note = Json::parse(crash.note);
   // If it is the target that crashes, recording brings us here once more.
   auto again = note.contains("cause") ? std::optional(crash.cause) : std::nullopt;
   if (!again) note["cause"] = printable(crash.cause);
   for (size_t operand = note.at("first"); operand < note.at("end"); ++operand) {
     note["first"] = operand;
-    report(invocation, note, std::exchange(again, std::nullopt));
+    report_crashed_run(invocation, note, std::exchange(again, std::nullopt));
   }
+  return exit_failed;
 }
 
 }  // namespace weir::cli
