@@ -32,7 +32,7 @@ weir_library(commit_log USES store)
 weir_library(iceberg USES columns formats data_files)
 weir_library(state_tables)
 weir_library(sql_client)
-weir_library(postgres_sql USES sql_client)
+weir_library(postgres_sql USES columns sql_client)
 weir_library(sql_target USES columns state_tables sql_client LINKS yaml-cpp::yaml-cpp)
 
 file(GLOB stores CONFIGURE_DEPENDS lib/store/*/scheme.cpp)

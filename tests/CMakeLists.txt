@@ -45,10 +45,10 @@ file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${sources}
   $<TARGET_OBJECTS:apply_plugin>
   fuzz/parsers.cpp
+  ../plugins/lib/postgres_sql/types.cpp
   ../plugins/postgres/copy_decoder.cpp
   ../plugins/postgres/copy_encoder.cpp
   ../plugins/postgres/pgoutput.cpp
-  ../plugins/postgres/types.cpp
   ../plugins/replicate/description.cpp
   ../plugins/replicate/types.cpp
   ../plugins/watermark/scale.cpp)

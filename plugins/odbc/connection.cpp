@@ -1,6 +1,6 @@
 #include "plugins/odbc/connection.hpp"
 
-#include "plugins/lib/postgres_sql/queries.hpp"
+#include "plugins/lib/postgres_sql/session.hpp"
 
 namespace weir::odbc {
 namespace {
@@ -56,14 +56,14 @@ Error to_error(const Diagnostic& found) {
   // psqlodbc files every failure to connect under the one state.
   if (says("authentication failed") || says("does not exist") || says("no password") || says("pg_hba"))
     return config_error(message);
-  const bool lost = found.state.starts_with("08") || found.state.starts_with("57P") ||
-                    says("lost connection") || says("gone away") || says("no connection") ||
-                    says("can't connect") || says("server closed") || says("connection was killed");
+  const bool lost = postgres_sql::is_disconnection(found.state) || says("lost connection") ||
+                    says("gone away") || says("no connection") || says("can't connect") ||
+                    says("server closed") || says("connection was killed");
   if (lost)
     return retry_error("the connection failed: " + message +
                        "; check that the server is up and can be reached");
-  if (found.state.starts_with("40") || found.state.starts_with("HYT") || found.state == "53300" ||
-      says("is locked") || says("lock wait timeout"))
+  if (postgres_sql::is_transient(found.state) || found.state.starts_with("HYT") || says("is locked") ||
+      says("lock wait timeout"))
     return retry_error(message);
   return found.state.starts_with("23") || says("constraint failed") ? data_error(message)
                                                                     : config_error(message);

@@ -14,6 +14,7 @@ constexpr SQLSMALLINT sql_server_timestamp_with_offset = -155;
 
 Type declared_type(const Described& column) {
   const std::string native = lower_case(column.native);
+  const int digits = static_cast<int>(column.size);
   switch (column.sql_type) {
     case SQL_BIT: return Kind::boolean;
     case SQL_TINYINT: return column.is_unsigned ? Kind::int16 : Kind::int8;
@@ -24,7 +25,9 @@ Type declared_type(const Described& column) {
     case SQL_FLOAT:
     case SQL_DOUBLE: return Kind::float64;
     case SQL_DECIMAL:
-    case SQL_NUMERIC: return declared_decimal(static_cast<int>(column.size), column.digits);
+    case SQL_NUMERIC:
+      if (digits <= 0) return Kind::text;
+      return decimal_or_text(std::max(0, digits - column.digits), std::max<int>(0, column.digits));
     case SQL_TYPE_DATE: return Kind::date;
     case SQL_TYPE_TIME:
     case sql_server_time: return Kind::time;
@@ -63,11 +66,6 @@ bool is_portable_bound(Type type, const std::string& text) {
 }
 
 }  // namespace
-
-Type declared_decimal(int precision, int scale) {
-  if (precision <= 0) return Kind::text;
-  return decimal_or_text(std::max(0, precision - scale), std::max(0, scale));
-}
 
 Field read_as(Field field, Type type) {
   field.overridden = std::exchange(field.column.type, type) != type;
@@ -171,6 +169,15 @@ Sql Driver::within(const Field& field, const Range& range) {
   return condition;
 }
 
+void Driver::begin(const std::string& statement) {
+  connection_.execute(statement);
+  in_transaction = true;
+}
+
+void Driver::commit() {
+  if (std::exchange(in_transaction, false)) connection_.execute("COMMIT");
+}
+
 Sql Driver::select(const Query& query) const {
   const std::string values = join(query.fields, ", ", [&](const Field& field) { return value_of(field); });
   return {std::format("SELECT {} FROM {}{}{}", values, query.from,
@@ -185,6 +192,7 @@ void Driver::read(const Query& query, RowWriter& writer, FetchOptions options) {
   result.execute(select(query));
   fetcher.drain(result);
   fetcher.finish();
+  commit();
 }
 
 std::vector<std::string> source_dialects() { return {"postgres", "mariadb", "mysql", "sqlite", "standard"}; }

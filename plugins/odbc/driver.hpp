@@ -65,7 +65,11 @@ class Driver {
   virtual void mark_revisions(const Relation& /*relation*/, Schema& /*columns*/) {}
   virtual Json facts(const Relation& /*relation*/, const Column& /*column*/) { return Json::object(); }
   // Where the database allows it, what is asked from now until the end of the next read sees one moment.
+  // That read is of the relation that was described last.
   virtual void begin_snapshot() {}
+  // Runs a statement that begins a transaction, which the next read or `commit` ends.
+  void begin(const std::string& statement);
+  void commit();
   // Sends the rows to the writer, with only a bounded part of them in memory.
   virtual void read(const Query& query, RowWriter& writer, FetchOptions options);
 
@@ -86,6 +90,8 @@ class Driver {
   static Field declared_field(const Described& described);
   Sql select(const Query& query) const;
 
+  bool in_transaction = false;
+
  private:
   Connection connection_;
   char quote_ = 0;
@@ -102,8 +108,6 @@ std::unique_ptr<Driver> connect_postgres(ConnectionString settings, const Contex
 std::unique_ptr<Driver> connect_mariadb(ConnectionString settings, const Context& context);
 std::unique_ptr<Driver> connect_sqlite(ConnectionString settings, const Context& context);
 
-// A decimal, or text if it has more digits than one can hold.
-Type declared_decimal(int precision, int scale);
 // The field, to be read as another type than its own.
 Field read_as(Field field, Type type);
 void mark_key(std::vector<Field>& fields, const std::vector<std::string>& names);

@@ -120,8 +120,7 @@ class Mariadb : public Driver {
   Json facts(const Relation& /*relation*/, const Column& column) override { return facts_.of(column); }
 
   void begin_snapshot() override {
-    if (!std::exchange(in_snapshot_, true))
-      connection().execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+    if (!in_transaction) begin("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
   }
 
   void read(const Query& query, RowWriter& writer, FetchOptions options) override {
@@ -133,7 +132,7 @@ class Mariadb : public Driver {
     } else {
       Driver::read(query, writer, options);
     }
-    if (std::exchange(in_snapshot_, false)) connection().execute("COMMIT");
+    commit();
   }
 
  private:
@@ -243,7 +242,6 @@ class Mariadb : public Driver {
   }
 
   MariadbFacts facts_{connection()};
-  bool in_snapshot_ = false;
 };
 
 }  // namespace

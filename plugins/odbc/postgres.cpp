@@ -3,86 +3,63 @@
 #include <format>
 
 #include "plugins/lib/postgres_sql/facts.hpp"
-#include "plugins/lib/postgres_sql/queries.hpp"
+#include "plugins/lib/postgres_sql/snapshot.hpp"
 #include "plugins/odbc/driver.hpp"
 
 namespace weir::odbc {
 namespace {
 
-using postgres_sql::as_printed;
-using postgres_sql::PageSplit;
+using postgres_sql::Form;
 
-// psqlodbc passes on the type's modifier, in which a negative scale wraps round.
-Type numeric_type(const Described& column) {
-  constexpr int wrap = 2048;
-  return declared_decimal(static_cast<int>(column.size),
-                          column.digits > wrap / 2 ? column.digits - wrap : column.digits);
-}
+class OdbcSession : public postgres_sql::Session {
+ public:
+  explicit OdbcSession(Connection& connection) : connection_(connection) {}
 
-const std::map<std::string, Type, std::less<>>& known_types() {
-  static const std::map<std::string, Type, std::less<>> types{
-      {"boolean", Kind::boolean},
-      {"smallint", Kind::int16},
-      {"integer", Kind::int32},
-      {"bigint", Kind::int64},
-      {"oid", Kind::int64},
-      {"real", Kind::float32},
-      {"double precision", Kind::float64},
-      {"money", Type::decimal(19, 2)},
-      {"numeric", Kind::text},
-      {"text", Kind::text},
-      {"character varying", Kind::text},
-      {"character", Kind::text},
-      {"bytea", Kind::binary},
-      {"json", Kind::json},
-      {"jsonb", Kind::json},
-      {"uuid", Kind::uuid},
-      {"date", Kind::date},
-      {"time without time zone", Kind::time},
-      {"timestamp without time zone", Kind::timestamp},
-      {"timestamp with time zone", Kind::instant}};
-  return types;
-}
+  // ODBC's marks have no numbers, so each use of a parameter is bound on its own.
+  Rows rows(const std::string& statement, const postgres_sql::Parameters& parameters) override {
+    Sql sql;
+    for (size_t at = 0; at < statement.size(); ++at) {
+      const bool is_mark = !parameters.empty() && statement[at] == '$' && is_digit(statement[at + 1]);
+      sql.text += is_mark ? "CAST(? AS text)" : statement.substr(at, 1);
+      if (is_mark) sql.parameters.push_back({parameters.at(static_cast<size_t>(statement[++at] - '1'))});
+    }
+    return connection_.rows(sql);
+  }
+
+  int server_version() const override {
+    const std::string version = connection_.info(SQL_DBMS_VER);
+    return postgres_sql::to_int(version.substr(0, version.find('.'))) * 10'000;
+  }
+
+ private:
+  Connection& connection_;
+};
 
 class Postgres : public Driver {
  public:
   Postgres(const ConnectionString& settings, const Context& context) : Driver(settings, context) {
-    connection().execute(
-        "SET client_encoding = 'UTF8'; SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET IntervalStyle = "
-        "'postgres'; SET extra_float_digits = "
-        "3; SET cursor_tuple_fraction = 1");
-    connection().execute(postgres_sql::lift_timeouts);
-    connection().probe_with(connection().rows({postgres_sql::probe_maker(0), {}}).at(0).at(0));
+    connection().execute(std::format("SET client_encoding = 'UTF8'; SET cursor_tuple_fraction = 1; {}",
+                                     postgres_sql::session_settings));
+    connection().probe_with(session_.value(postgres_sql::probe_maker(0)));
   }
 
-  std::vector<Dataset> list() override {
-    return postgres_sql::listed_tables(connection().rows({postgres_sql::list_tables, {}}));
-  }
+  std::vector<Dataset> list() override { return catalog_.list(); }
 
+  // Targets hold tables that were made by these types and keys, so two of them differ from the native
+  // reader's: money always has two places, and only a primary key counts.
   Description describe(const Relation& relation) override {
     const auto described = describe_result("SELECT * FROM " + relation.from + " LIMIT 0");
-    if (described.empty()) throw config_error("it has no columns");
-    // COALESCE sees through domains.
-    const std::string types = join(described, ", ", [&](const Described& column) {
-      return std::format("pg_typeof(COALESCE(r.{}, NULL))::text", quoted(column.name));
-    });
-    const auto natives =
-        connection()
-            .rows({std::format(
-                       "SELECT {} FROM (SELECT * FROM {} LIMIT 0) r RIGHT JOIN (SELECT 1) weir_one ON true",
-                       types, relation.from),
-                   {}})
-            .at(0);
-    Description description;
-    for (size_t i = 0; i < described.size(); ++i) {
-      Field& field = description.fields.emplace_back(declared_field(described[i]));
-      const auto known = known_types().find(natives[i]);
-      field.column.type = known != known_types().end() ? known->second : Kind::text;
-      if (natives[i] == "numeric" && has_declared_digits(relation, described[i]))
-        field.column.type = numeric_type(described[i]);
-      field.column.metadata[WEIR_META_NATIVE] = natives[i];
+    table_ = relation.is_query ? std::nullopt : catalog_.find_table(relation.schema_name, relation.name);
+    if (described.empty() || (!relation.is_query && !table_)) throw config_error("it has no columns");
+    const Schema columns = table_ ? columns_of(table_->fields()) : columns_of_query(relation, described);
+    Description description{.key_is_unique = !table_ || !table_->has_heirs};
+    for (const Described& one : described) {
+      const Column& known = columns.named(one.name);
+      Column& column = description.fields.emplace_back(declared_field(one)).column;
+      column.type = postgres_sql::form_of(known) == Form::money ? Type::decimal(19, 2) : known.type;
+      column.key = table_ && table_->has_primary_key ? known.key : 0;
+      column.metadata[WEIR_META_NATIVE] = known.meta(WEIR_META_NATIVE);
     }
-    if (!relation.is_query) find_key(relation, description);
     return description;
   }
 
@@ -96,37 +73,23 @@ class Postgres : public Driver {
   }
 
   std::string comparable(const Field& field) const override {
-    const std::string name = quoted(field.column.name);
-    if (field.column.type.is_text())
-      return std::format("({}) COLLATE \"C\"",
-                         native(field) == "character" ? as_printed(name) : name + "::text");
-    return field.overridden || native(field) == "money" || native(field) == "oid"
-               ? std::format("CAST({} AS {})", name, cast_name(field.column.type))
-               : name;
+    if (!field.overridden || field.column.type.is_text()) return postgres_sql::comparable(field.column);
+    return std::format("CAST({} AS {})", quoted(field.column.name), cast_name(field.column.type));
   }
 
   std::string sum_of(const Field& field) const override { return "sum(" + comparable(field) + ")::text"; }
 
   std::vector<Part> split(const Relation& relation, uint32_t most_parts) override {
-    const auto found = connection().rows(
-        {std::format(
-             "SELECT pg_relation_size(oid) / current_setting('block_size')::int FROM pg_class "
-             "WHERE oid = CAST(CAST(? AS text) AS regclass) AND relkind = 'r' AND NOT relhassubclass "
-             "AND has_table_privilege(oid, 'SELECT') AND current_setting('server_version_num')::int >= {}",
-             PageSplit::least_server_version),
-         {{relation.from}}});
-    const PageSplit pages(found.empty() ? 0 : parse_number<int64_t>(found[0][0]).value_or(0), most_parts);
-    if (pages.parts() < 2) return {};
-    // In one call, since the driver puts each later statement in a subtransaction, which cannot export a
-    // snapshot.
-    connection().execute(postgres_sql::begin_locked(relation.from) +
-                         "; SELECT set_config('weir.snapshot', pg_export_snapshot(), true)");
-    const std::string snapshot =
-        connection().rows({"SELECT quote_literal(current_setting('weir.snapshot'))", {}}).at(0).at(0);
+    const auto table = catalog_.find_table(relation.schema_name, relation.name);
+    // Its lock does not keep a partition from being attached, which only the later parts would then see.
+    if (!table || table->kind == 'p') return {};
+    const auto conditions = postgres_sql::split_by_pages(session_, *table, most_parts);
+    if (conditions.size() < 2) return {};
+    const std::string joining =
+        postgres_sql::share_snapshot(session_, *table, postgres_sql::begin_snapshot(table));
+    in_transaction = true;
     std::vector<Part> parts;
-    for (uint32_t part = 0; part < pages.parts(); ++part)
-      parts.push_back(
-          {part > 0 ? postgres_sql::join_snapshot(snapshot, relation.from) : "", pages.condition_of(part)});
+    for (const auto& condition : conditions) parts.push_back({joining, condition});
     return parts;
   }
 
@@ -146,7 +109,7 @@ class Postgres : public Driver {
   Json facts(const Relation& relation, const Column& /*column*/) override {
     return facts_.of(relation.is_query ? "" : relation.from);
   }
-  void begin_snapshot() override { connection().execute(postgres_sql::begin_snapshot); }
+  void begin_snapshot() override { begin(postgres_sql::begin_snapshot(table_)); }
 
   // The driver's own cursor takes a fixed number of rows at a time, which for long rows is too many.
   void read(const Query& query, RowWriter& writer, FetchOptions options) override {
@@ -154,8 +117,7 @@ class Postgres : public Driver {
     Fetcher fetcher(query.fields, query.fields.size(), writer, options, connection().context());
     Sql declare = select(query);
     declare.text = "DECLARE weir_rows NO SCROLL CURSOR FOR " + declare.text;
-    // A part or a snapshot is in its transaction already, and then this only warns.
-    connection().execute("BEGIN READ ONLY");
+    if (!std::exchange(in_transaction, false)) connection().execute(postgres_sql::begin_single_read);
     connection().rows(declare);
     for (PageSize size;;) {
       Statement result(connection());
@@ -169,8 +131,6 @@ class Postgres : public Driver {
   }
 
  private:
-  static std::string native(const Field& field) { return field.column.meta(WEIR_META_NATIVE); }
-
   static std::string cast_name(Type type) {
     if (type.is_integer()) return "bigint";
     if (type.kind == Kind::decimal) return "numeric";
@@ -181,13 +141,13 @@ class Postgres : public Driver {
 
   std::string value_of(const Field& field) const override {
     const std::string name = quoted(field.column.name);
-    const auto known = known_types().find(native(field));
-    if (known == known_types().end()) return as_printed(name);
-    if (known->first == "money") return name + "::numeric::text";
-    if (known->second == Kind::binary) return field.overridden ? "encode(" + name + ", 'hex')" : name;
+    const Form form = postgres_sql::form_of(field.column);
+    if (form == Form::printed) return postgres_sql::as_printed(name);
+    if (form == Form::money) return name + "::numeric::text";
+    if (form == Form::bytea) return field.overridden ? "encode(" + name + ", 'hex')" : name;
     // A cast would drop the padding of a char(n). Without one, the driver would drop offsets and eras, and
     // turn infinity into a date.
-    const bool is_padded = known->first == "character" && field.column.type.is_text();
+    const bool is_padded = field.column.meta(WEIR_META_NATIVE) == "character" && field.column.type.is_text();
     return field.transport == Transport::int64 || is_padded ? name : name + "::text";
   }
 
@@ -196,42 +156,31 @@ class Postgres : public Driver {
   }
   Parameter bound_value(Type /*type*/, const std::string& text) const override { return {text}; }
 
-  // The driver says (28,6) of a numeric without digits too.
-  bool has_declared_digits(const Relation& relation, const Described& column) {
-    if (column.size != 28 || column.digits != 6) return true;
-    return !relation.is_query &&
-           !connection()
-                .rows({"SELECT 1 FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid WHERE a.attrelid = "
-                       "CAST(CAST(? AS text) AS regclass) "
-                       "AND a.attname = CAST(? AS text) AND greatest(a.atttypmod, t.typtypmod) >= 0",
-                       {{relation.from}, {column.name}}})
-                .empty();
-  }
-
-  void find_key(const Relation& relation, Description& description) {
-    std::vector<std::string> names;
-    for (const auto& row : connection().rows(
-             {"SELECT a.attname, c.relhassubclass AND c.relkind = 'r' FROM pg_constraint k JOIN pg_class c "
-              "ON c.oid = k.conrelid "
-              "CROSS JOIN unnest(k.conkey) WITH ORDINALITY AS part(number, place) JOIN pg_attribute a ON "
-              "a.attrelid = c.oid AND a.attnum = part.number "
-              "WHERE k.contype = 'p' AND c.oid = CAST(CAST(? AS text) AS regclass) ORDER BY part.place",
-              {{relation.from}}})) {
-      names.push_back(row[0]);
-      // A key does not cover the tables that inherit from its own.
-      if (row[1] == "1") description.key_is_unique = false;
+  Schema columns_of_query(const Relation& query, const std::vector<Described>& described) {
+    // COALESCE sees through domains.
+    const std::string types = join(described, ", ", [&](const Described& column) {
+      return std::format("pg_typeof(COALESCE(r.{}, NULL))::oid", quoted(column.name));
+    });
+    const Rows oids = connection().rows(
+        {std::format("SELECT {} FROM (SELECT * FROM {} LIMIT 0) r RIGHT JOIN (SELECT 1) weir_one ON true",
+                     types, query.from)});
+    Schema columns;
+    for (const Described& one : described) {
+      // The driver says (28,6) of a numeric without digits too. No other type depends on its modifier.
+      const bool has_digits = one.size > 0 && (one.size != 28 || one.digits != 6);
+      const int32_t modifier =
+          has_digits ? postgres_sql::modifier_of_numeric(static_cast<uint16_t>(one.size), one.digits) : -1;
+      columns.push_back(
+          catalog_.field(one.name, postgres_sql::to_oid(oids.at(0).at(columns.size())), modifier).column);
     }
-    mark_key(description.fields, names);
+    return columns;
   }
 
-  std::string row_security_;  // The statement that last set it.
-  postgres_sql::Facts facts_{
-      [this](const std::string& statement, const std::vector<std::string>& parameters) {
-        Sql sql{statement, {}};
-        for (const auto& value : parameters) sql.parameters.push_back({value});
-        return connection().rows(sql);
-      },
-      "CAST(? AS text)"};
+  OdbcSession session_{connection()};
+  postgres_sql::Catalog catalog_{session_};
+  postgres_sql::Facts facts_{session_};
+  std::optional<postgres_sql::TableFacts> table_;  // The last that was described.
+  std::string row_security_;                       // The statement that last set it.
 };
 
 }  // namespace

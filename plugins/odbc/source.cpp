@@ -2,9 +2,9 @@
 #include <weir/source.hpp>
 
 #include <format>
-
 #include <mutex>
-#include "plugins/lib/postgres_sql/queries.hpp"
+
+#include "plugins/lib/postgres_sql/session.hpp"
 #include "plugins/lib/sql_client/counted_rows.hpp"
 #include "plugins/lib/sql_client/load_ranges.hpp"
 #include "plugins/lib/sql_client/stitch_keys.hpp"
@@ -89,7 +89,7 @@ class OdbcSource : public Source {
     parts_ = driver_->split(driver_->relation_of(wanted), most_parts);
     std::vector<std::unique_ptr<Driver>> others;
     for (size_t part = 1; part < parts_.size(); ++part)
-      others.emplace_back(connect(dialect_, settings_, context_))->connection().execute(parts_[part].joining);
+      others.emplace_back(connect(dialect_, settings_, context_))->begin(parts_[part].joining);
     const std::scoped_lock lock(others_mutex_);
     others_ = std::move(others);
     return static_cast<uint32_t>(others_.size()) + 1;
@@ -109,6 +109,7 @@ class OdbcSource : public Source {
       query.condition = driver.within(all[all_columns.index_of(wanted.range->column)], *wanted.range);
     if (wanted.is(WEIR_SELECTION_COUNT_ONLY)) {
       count(driver, query, wanted.of(all_columns), out);
+      driver.commit();
       return;
     }
     if (wanted.is(WEIR_SELECTION_COUNTED) && read.part == 0) {

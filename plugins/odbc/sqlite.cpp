@@ -124,15 +124,7 @@ class Sqlite : public Driver {
     return {{"utc_offset", parse_number<int64_t>(offset.at(0).at(0)).value_or(0)}};
   }
 
-  void begin_snapshot() override {
-    connection().execute("BEGIN");
-    in_snapshot_ = true;
-  }
-
-  void read(const Query& query, RowWriter& writer, FetchOptions options) override {
-    Driver::read(query, writer, options);
-    if (std::exchange(in_snapshot_, false)) connection().execute("COMMIT");
-  }
+  void begin_snapshot() override { begin("BEGIN"); }
 
  private:
   std::string beyond(const Field& field, char side, const std::string& bound) const {
@@ -171,8 +163,6 @@ class Sqlite : public Driver {
     if (found == "blob") column.type = Kind::binary;
     column.metadata[WEIR_META_GUESSED] = "values";
   }
-
-  bool in_snapshot_ = false;
 };
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include <future>
 #include <thread>
 
-#include "plugins/lib/postgres_sql/queries.hpp"
 #include "plugins/postgres/wire.hpp"
 
 namespace weir::postgres {
@@ -115,11 +114,9 @@ void Connection::set_up_session(const Address& address, Purpose purpose) {
   // A slow target holds up both a COPY and the log, so only the network tells whether Weir is still there.
   // The log spells money as the session does.
   const std::string probe = value(std::format(
-      "SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = "
-      "3; "
       "SET bytea_output = 'hex'; SET standard_conforming_strings = on; SET wal_sender_timeout = 0; "
       "SET tcp_keepalives_idle = 60; {}{}; {}",
-      purpose == Purpose::replication ? "SET lc_monetary = 'C'; " : "", postgres_sql::lift_timeouts,
+      purpose == Purpose::replication ? "SET lc_monetary = 'C'; " : "", postgres_sql::session_settings,
       postgres_sql::probe_maker(PQbackendPID(connection_.get()))));
   lifeline_->set_probe_by_query([address, probe, context = context_] {
     return Connection(address, context, Purpose::probe).rows(probe).at(0);
@@ -139,13 +136,12 @@ Error Connection::failure(const PGresult* result) const {
     if (!field(code).empty()) message += "; " + field(code);
   }
   message += " (SQLSTATE " + state + ")" + postgres_sql::row_security_advice(message);
-  if (state.starts_with("08") || state.starts_with("57P")) return lost(message);
+  if (postgres_sql::is_disconnection(state)) return lost(message);
   // Rivals that create the same thing collide in the catalog.
   const bool collided = state == "42P06" || state == "42P07" || state == "42710" ||
                         field(PG_DIAG_SOURCE_FUNCTION) == "index_check_primary_key" ||
                         (state == "23505" && field(PG_DIAG_SCHEMA_NAME) == "pg_catalog");
-  if (collided || state.starts_with("40") || state == "53300" || state == "55006" || state == "55P03")
-    return retry_error(message);
+  if (collided || postgres_sql::is_transient(state)) return retry_error(message);
   return state.starts_with("22") || state.starts_with("23") ? data_error(message) : config_error(message);
 }
 
@@ -189,11 +185,6 @@ void Connection::visit_rows(const std::string& statement, const Parameters& para
       values[static_cast<size_t>(column)] = PQgetvalue(result.get(), row, column);
     visit(values);
   }
-}
-
-std::string Connection::value(const std::string& statement, const Parameters& parameters) {
-  const Rows found = rows(statement, parameters);
-  return found.empty() ? "" : found[0].at(0);
 }
 
 int64_t Connection::execute(const std::string& statement, const Parameters& parameters) {

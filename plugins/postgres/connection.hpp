@@ -4,20 +4,15 @@
 #include <libpq-fe.h>
 
 #include <weir/context.hpp>
-#include <weir/options.hpp>
 
 #include <span>
 
+#include "plugins/lib/postgres_sql/session.hpp"
 #include "plugins/lib/sql_client/lifeline.hpp"
 
 namespace weir::postgres {
 
-// "" for NULL.
-using Rows = std::vector<std::vector<std::string>>;
-using Parameters = std::vector<std::string>;
-
-inline std::string identifier(std::string_view name) { return enclosed(name, '"'); }
-inline std::string literal(std::string_view text) { return enclosed(text, '\''); }
+using postgres_sql::identifier, postgres_sql::literal, postgres_sql::Parameters, postgres_sql::Rows;
 
 struct Address {
   std::string url;
@@ -37,7 +32,7 @@ struct ResultColumn {
   int modifier;
 };
 
-class Connection {
+class Connection final : public postgres_sql::Session {
  public:
   enum class Purpose : uint8_t { queries, replication, probe };
   // A message of a COPY. Empty once there are no more.
@@ -49,13 +44,11 @@ class Connection {
   Connection(const Address& address, Context context, Purpose purpose = Purpose::queries);
 
   const Context& context() const { return context_; }
-  int server_version() const { return PQserverVersion(connection_.get()); }
-  Rows rows(const std::string& statement, const Parameters& parameters = {});
+  int server_version() const override { return PQserverVersion(connection_.get()); }
+  Rows rows(const std::string& statement, const Parameters& parameters = {}) override;
   // The same, without copying them.
   void visit_rows(const std::string& statement, const Parameters& parameters,
                   const std::function<void(std::span<const std::string_view>)>& visit);
-  // The first value, or "".
-  std::string value(const std::string& statement, const Parameters& parameters = {});
   // Returns the number of rows changed.
   int64_t execute(const std::string& statement, const Parameters& parameters = {});
   std::vector<ResultColumn> describe(const std::string& query);

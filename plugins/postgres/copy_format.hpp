@@ -1,9 +1,13 @@
 // The rows of a binary COPY, into batches and out of them.
 #pragma once
 
-#include "plugins/postgres/types.hpp"
+#include <weir/rejection.hpp>
+
+#include "plugins/lib/postgres_sql/types.hpp"
 
 namespace weir::postgres {
+
+using postgres_sql::columns_of, postgres_sql::Field, postgres_sql::field_of, postgres_sql::Form;
 
 class CopyDecoder {
  public:

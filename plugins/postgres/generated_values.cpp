@@ -3,7 +3,6 @@
 #include <format>
 #include <thread>
 
-#include "plugins/lib/postgres_sql/queries.hpp"
 #include "plugins/postgres/visibility.hpp"
 
 namespace weir::postgres {

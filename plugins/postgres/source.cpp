@@ -38,7 +38,7 @@ void PostgresSource::cancel() noexcept {
 }
 
 std::vector<Dataset> PostgresSource::list() {
-  auto datasets = postgres_sql::listed_tables(connection_.rows(postgres_sql::list_tables));
+  auto datasets = catalog_.list();
   for (Dataset& dataset : datasets) {
     listed_[dataset.full_name()] = dataset;
     if (slot_ && (dataset.flags & WEIR_DATASET_VIEW) == 0) dataset.group = log_group;
@@ -62,7 +62,6 @@ Dataset PostgresSource::describe(const Selection& wanted) {
   if (!table) throw config_error("the source has no such table, or it has no columns");
   dataset.columns = columns_of(table->fields());
   if (table->readable) facts_.mark_revisions(dataset.columns, table->sql_name);
-  // A key does not cover the tables that inherit from its own.
   if (!dataset.columns.key().empty() && !table->has_heirs) dataset.flags |= WEIR_DATASET_UNIQUE_KEY;
   take_stitch_key(dataset, listed_, [&](const Dataset& keys) {
     return connection_.rows("SELECT * FROM " + identifier(keys.schema_name) + "." + identifier(keys.name));

@@ -33,7 +33,7 @@ class PostgresSource : public Source {
   bool read_only_;
   Connection connection_;
   Catalog catalog_{connection_};
-  postgres_sql::Facts facts_{std::bind_front(&Connection::rows, &connection_), "$1"};
+  postgres_sql::Facts facts_{connection_};
   std::optional<Slot> slot_;
   std::map<std::string, Dataset> listed_;
   std::mutex table_read_mutex_;  // Keeps `cancel` away from a read that is being replaced.

@@ -4,22 +4,14 @@
 #include <mutex>
 #include <thread>
 
+#include "plugins/lib/postgres_sql/snapshot.hpp"
 #include "plugins/lib/sql_client/counted_rows.hpp"
 #include "plugins/lib/sql_client/query_text.hpp"
 
 namespace weir::postgres {
 namespace {
 
-using postgres_sql::begin_snapshot;
-using postgres_sql::PageSplit;
-
-// The field as something that the server orders as Weir does.
-std::string comparable(const Field& field) {
-  const std::string name = identifier(field.column.name);
-  if (field.column.type.is_text()) return "(" + value_of({field.column, Form::printed}) + ") COLLATE \"C\"";
-  if (field.form == Form::money) return name + "::numeric";
-  return field.form == Form::oid ? name + "::bigint" : name;
-}
+using postgres_sql::comparable;
 
 std::string within(const Field& field, const Range& range) {
   std::string inside = "true";
@@ -28,7 +20,7 @@ std::string within(const Field& field, const Range& range) {
     if (!*bound || (range.type.is_moment() && ((*bound)->starts_with('-') || (*bound)->starts_with("0000"))))
       continue;
     const char* cast = range.type.is_integer() ? "::bigint" : "";
-    inside += std::format(" AND {} {} {}{}", comparable(field), comparison, literal(**bound),
+    inside += std::format(" AND {} {} {}{}", comparable(field.column), comparison, literal(**bound),
                           range.type.kind == Kind::decimal ? "::numeric" : cast);
   }
   return std::format("({}) OR {} IS NULL", inside, identifier(field.column.name));
@@ -42,38 +34,24 @@ TableRead::TableRead(Connection& connection, Catalog& catalog, const Address& ad
   connection_.execute(postgres_sql::set_row_security(wanted_));
   if (!wanted_.query.empty()) {
     relation_ = as_subquery(wanted_.query) + " AS weir_query";
-    begin_without_lock();
+    begin(std::nullopt);
     fields_ = catalog_.fields_of("SELECT * FROM " + relation_);
     return;
   }
   relation_ = identifier(wanted_.schema_name) + "." + identifier(wanted_.name);
-  bool may_split = true;
-  if (slot != nullptr) {
-    begin_first_load(*slot);
-  } else {
-    const char kind = find_table().kind;
-
-    const bool may_lock = (kind == 'r' || kind == 'p') &&
-                          connection_.value("SELECT has_table_privilege($1, 'SELECT')", {relation_}) == "t";
-    if (may_lock) {
-      connection_.execute(postgres_sql::begin_locked(relation_));
-    } else {
-      begin_without_lock();
-    }
-    may_split = may_lock;
-  }
+  slot != nullptr ? begin_first_load(*slot) : begin(find_table());
   const TableFacts table = find_table();
   fields_ = table.fields();
-  if (may_split && !wanted_.range && !wanted_.is(WEIR_SELECTION_GREATEST)) split(table, read.part_count);
+  if (!wanted_.range && !wanted_.is(WEIR_SELECTION_GREATEST)) split(table, read.part_count);
   rounds_ = KeyRounds::plan(connection_, table, wanted_, parts());
 }
 
-// A statement that has a snapshot of its own takes it after its locks, and so never finds a rewritten table
-// empty.
-void TableRead::begin_without_lock() {
-  connection_.execute(wanted_.is(WEIR_SELECTION_COUNTED | WEIR_SELECTION_IN_RANGES)
-                          ? begin_snapshot
-                          : "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY");
+void TableRead::begin(const std::optional<TableFacts>& table) {
+  // A table that can be locked may be split too.
+  const bool has_several_statements =
+      (table && table->may_lock) || wanted_.is(WEIR_SELECTION_COUNTED | WEIR_SELECTION_IN_RANGES);
+  connection_.execute(has_several_statements ? postgres_sql::begin_snapshot(table)
+                                             : postgres_sql::begin_single_read);
 }
 
 TableFacts TableRead::find_table() {
@@ -102,8 +80,7 @@ void TableRead::begin_first_load(Slot& slot) {
     if (!done.stop_requested()) replication.cancel();
   });
   const Lsn lsn = slot.with_snapshot(replication, [&](const std::string& snapshot) {
-    connection_.execute(std::format("{}; SET TRANSACTION SNAPSHOT {}; LOCK {} IN ACCESS SHARE MODE",
-                                    begin_snapshot, literal(snapshot), relation_));
+    connection_.execute(postgres_sql::import_snapshot(snapshot, before));
   });
   // A restore that loses this mark loses rows of the snapshot too.
   const Lsn witness = mark_log(replication);
@@ -128,20 +105,12 @@ void TableRead::begin_first_load(Slot& slot) {
 }
 
 void TableRead::split(const TableFacts& table, uint32_t most_parts) {
-  if (most_parts < 2 || connection_.server_version() < PageSplit::least_server_version || table.has_heirs ||
-      table.has_odd_partition)
-    return;
-  const auto pages = parse_number<int64_t>(connection_.value(R"(
-      SELECT max(pg_relation_size(id)) / current_setting('block_size')::int
-      FROM (SELECT $1::regclass UNION SELECT relid FROM pg_partition_tree($1::regclass)) AS tables(id))",
-                                                             {relation_}))
-                         .value_or(0);
-  pages_ = {pages, std::min<int64_t>(most_parts, connection_.context().threads())};
-  if (pages_.parts() < 2) return;
+  conditions_ = postgres_sql::split_by_pages(connection_, table,
+                                             std::min<int64_t>(most_parts, connection_.context().threads()));
+  if (conditions_.size() < 2) return;
   const std::string joining =
-      postgres_sql::join_snapshot(literal(connection_.value("SELECT pg_export_snapshot()")), relation_) +
-      "; " + postgres_sql::set_row_security(wanted_);
-  while (parts() < pages_.parts())
+      postgres_sql::share_snapshot(connection_, table, "") + "; " + postgres_sql::set_row_security(wanted_);
+  while (parts() < conditions_.size())
     others_.emplace_back(std::make_unique<Connection>(address_, connection_.context()))->execute(joining);
 }
 
@@ -155,7 +124,7 @@ std::string TableRead::from(const std::string& condition) const {
 void TableRead::count(const std::string& from, const Output& out) {
   const Schema all = columns_of(fields_);
   const std::string key = summed_key(wanted_.of(all));
-  const std::string sum = key.empty() ? "0" : "sum(" + comparable(fields_[all.index_of(key)]) + ")";
+  const std::string sum = key.empty() ? "0" : "sum(" + comparable(all.named(key)) + ")";
   out.facts(counted_rows(connection_.rows("SELECT count(*), " + sum + " FROM " + from).at(0)));
 }
 
@@ -164,7 +133,7 @@ void TableRead::run(uint32_t part, const Output& out) try {
   std::vector<Field> fields = fields_;
   std::erase_if(fields, [&](const Field& field) { return !wanted_.wants(field.column); });
   if (fields.empty()) throw config_error("its columns " + join(wanted_.columns) + " are gone");
-  std::string rows = from(pages_.condition_of(part));
+  std::string rows = from(conditions_.at(part));
   const bool only_counts = wanted_.is(WEIR_SELECTION_COUNT_ONLY);
   if (only_counts || (wanted_.is(WEIR_SELECTION_COUNTED) && part == 0))
     count(only_counts ? rows : relation_, out);
@@ -175,7 +144,7 @@ void TableRead::run(uint32_t part, const Output& out) try {
   if (wanted_.is(WEIR_SELECTION_GREATEST)) {
     Field& field = fields.front();
     const std::string name = identifier(field.column.name);
-    const std::string greatest = field.column.type.is_text() ? comparable(field) : name;
+    const std::string greatest = field.column.type.is_text() ? comparable(field.column) : name;
     rows = std::format(
         "(SELECT {0} AS {1} FROM {2} AND {1} IS NOT NULL ORDER BY 1 DESC LIMIT 1) AS weir_greatest", greatest,
         name, rows);

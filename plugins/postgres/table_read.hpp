@@ -1,7 +1,6 @@
 // One read of a table or a query, in parts that share a snapshot.
 #pragma once
 
-#include "plugins/lib/postgres_sql/queries.hpp"
 #include "plugins/postgres/key_rounds.hpp"
 #include "plugins/postgres/slot.hpp"
 
@@ -22,9 +21,8 @@ class TableRead {
  private:
   TableFacts find_table();
   void begin_first_load(Slot& slot);
-  void begin_without_lock();
+  void begin(const std::optional<TableFacts>& table);
   void split(const TableFacts& table, uint32_t most_parts);
-
   void count(const std::string& from, const Output& out);
   std::string from(const std::string& condition) const;
 
@@ -36,7 +34,7 @@ class TableRead {
   std::vector<Field> fields_;  // All of them.
   std::string checkpoint_;
   int64_t as_of_ = now_micros();
-  postgres_sql::PageSplit pages_;
+  std::vector<std::string> conditions_{"true"};  // Of each part.
   std::unique_ptr<KeyRounds> rounds_;
   std::vector<std::unique_ptr<Connection>> others_;
 };
