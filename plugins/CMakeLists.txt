@@ -61,6 +61,14 @@ weir_plugin(watermark USES limits columns scratch sql_client)
 set_source_files_properties(lib/scratch/duck.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 weir_embed_folder(apply_plugin apply_sql apply/sql/*.sql)
 weir_embed_folder(weir_sql_target dialects lib/sql_target/dialects/*.yaml)
+if(TARGET odbc_plugin)
+  # Distributions register drivers by bare file name, in a folder that only their own unixODBC knows. Any other
+  # leaves the search to dlopen, which follows the RPATH, though not the RUNPATH, of what loaded unixODBC.
+  set(WEIR_ODBC_DRIVER_FOLDERS "/usr/lib/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu/odbc;/usr/lib64/odbc;/usr/lib/odbc"
+    CACHE STRING "Where the system keeps its ODBC drivers")
+  set_property(TARGET odbc_plugin APPEND PROPERTY INSTALL_RPATH ${WEIR_ODBC_DRIVER_FOLDERS})
+  target_link_options(odbc_plugin PRIVATE LINKER:--disable-new-dtags)
+endif()
 if(TARGET postgres_plugin)
   weir_embed(postgres_plugin postgres/guard.sql)
   configure_file(postgres/guard.sql "${PROJECT_BINARY_DIR}/share/weir/guard.sql" COPYONLY)

@@ -8,6 +8,9 @@ source:
 
 build:
   number: 0
+  # WEIR_ODBC_DRIVER_FOLDERS, which would otherwise be removed from the odbc plugin.
+  dynamic_linking:
+    rpath_allowlist: ["/usr/**/odbc"]
   script:
     - >-
       cmake -B "$SRC_DIR/../weir-build" -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE="-O2 -DNDEBUG"

@@ -135,17 +135,4 @@ std::string drivers_present() {
          (sources.empty() ? "" : "; the data sources are: " + join(sources));
 }
 
-// Linux distributions register drivers by bare file name, which only their own driver manager knows where to
-// find.
-void extend_driver_search_path() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    constexpr const char* variable = "LTDL_LIBRARY_PATH";
-    const std::string given = string_or_empty(std::getenv(variable));
-    const std::string folders =
-        "/usr/lib/x86_64-linux-gnu/odbc:/usr/lib/aarch64-linux-gnu/odbc:/usr/lib64/odbc:/usr/lib/odbc";
-    setenv(variable, (given.empty() ? folders : given + ":" + folders).c_str(), 1);
-  });
-}
-
 }  // namespace weir::odbc

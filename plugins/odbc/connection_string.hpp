@@ -33,7 +33,5 @@ void check_connection(const std::string& text);
 std::string driver_library(const ConnectionString& connection);
 // For a message: what `Driver=` and `DSN=` can name here.
 std::string drivers_present();
-// Must come before the first ODBC call.
-void extend_driver_search_path();
 
 }  // namespace weir::odbc

@@ -210,7 +210,6 @@ std::string dialect_of(const ConnectionString& settings) {
 
 std::unique_ptr<Driver> connect(const std::string& dialect, ConnectionString settings,
                                 const Context& context) {
-  extend_driver_search_path();
   const std::string name = dialect.empty() ? dialect_of(settings) : dialect;
   if (name == "postgres") return connect_postgres(std::move(settings), context);
   if (name == "mariadb" || name == "mysql") return connect_mariadb(std::move(settings), context);
