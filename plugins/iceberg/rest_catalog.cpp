@@ -45,6 +45,16 @@ Json commit_request(const Table& table, const Metadata& base, const Json& update
           {"updates", updates}};
 }
 
+// Some servers check the requirements and store the result in two steps, and so lose one of two commits to a
+// table. ChangeSets puts those of the state and the rows in order, but a dataset adds columns and tidies a
+// table on its own thread, while another may commit to it.
+std::mutex& commit_mutex_of(const Metadata& table) {
+  static std::mutex mutex;
+  static std::map<std::string, std::mutex> by_uuid;
+  const std::scoped_lock lock(mutex);
+  return by_uuid[table.uuid()];
+}
+
 class RestCatalog : public Catalog {
  public:
   RestCatalog(const Json& options, const Context& context) : client_(options, context) {
@@ -80,6 +90,7 @@ class RestCatalog : public Catalog {
     // Only the catalog knows where its tables go. It may refuse to move one, and upkeep then takes care.
     const Json move =
         Json::array({{{"action", "set-location"}, {"location", unique_location(made->location())}}});
+    const std::scoped_lock lock(commit_mutex_of(*made));
     client_.send("POST", path_of(table), commit_request(table, *made, move),
                  {bad_request, forbidden, not_found, not_acceptable, conflict});
   }
@@ -89,9 +100,7 @@ class RestCatalog : public Catalog {
   }
 
   std::optional<Metadata> commit(const Table& table, const Metadata& base, const Json& updates) override {
-    // Some servers check the requirements and store the result in two steps, and so lose one of two commits.
-    static std::mutex one_at_a_time;
-    const std::scoped_lock lock(one_at_a_time);
+    const std::scoped_lock lock(commit_mutex_of(base));
     return metadata_in(
         client_.send("POST", path_of(table), commit_request(table, base, updates), {conflict, not_found}),
         table);
