@@ -111,10 +111,10 @@ void FolderRead::read_listed() {
   std::set<std::string> withdrawn(loaded.begin(), loaded.end());
   for (const File& file : entry_.files) {
     withdrawn.erase(file.name);
-    const Standing standing = ledger_.standing(file);
-    if (standing == Standing::touched) ledger_.note(file);
-    if (standing < Standing::touched)
-      due.push_back({standing == Standing::changed ? State::changed : State::fresh, file.name, 0, file});
+    const FileStatus status = ledger_.status(file);
+    if (status == FileStatus::touched) ledger_.note(file);
+    if (status < FileStatus::touched)
+      due.push_back({status == FileStatus::changed ? State::changed : State::fresh, file.name, 0, file});
   }
   survey(due);
   begin(0);

@@ -43,18 +43,18 @@ class Recogniser {
 
   void sort_out_files() {
     for (const File& file : entry_.files) {
-      const Standing standing = ledger_.standing(file);
-      if (standing >= Standing::touched) {
+      const FileStatus status = ledger_.status(file);
+      if (status >= FileStatus::touched) {
         Remark known = remark(file.name);
-        if (std::exchange(known.is_gone, false) || standing == Standing::touched)
+        if (std::exchange(known.is_gone, false) || status == FileStatus::touched)
           ledger_.note(file, known.text(file.name));
         files_.unchanged[file.name] = &file;
       } else if (is_blank(file)) {
         files_.blank.insert(file.name);
-      } else if (standing == Standing::changed && !remark(file.name).is_copy) {
+      } else if (status == FileStatus::changed && !remark(file.name).is_copy) {
         files_.changed[file.name] = &file;
       } else {
-        if (standing == Standing::changed) ledger_.forget(file.name);
+        if (status == FileStatus::changed) ledger_.forget(file.name);
         files_.unknown.push_back(&file);
       }
     }

@@ -1,5 +1,5 @@
 #include "plugins/iceberg/database.hpp"
-#include "plugins/lib/sql_client/lifeline.hpp"
+#include "plugins/lib/sql_client/watchdog.hpp"
 
 #include <libpq-fe.h>
 #include <sqlite3.h>
@@ -65,13 +65,13 @@ Database open_postgres(const std::string& url, const Context& context) {
   PQsetNoticeProcessor(connection.get(), [](void*, const char*) {}, nullptr);
 
   // The catalog's statements take no time.
-  const auto lifeline = std::make_shared<Lifeline>(context, std::vector{PQsocket(connection.get())});
-  lifeline->set_probe([] { return false; });
+  const auto watchdog = std::make_shared<Watchdog>(context, std::vector{PQsocket(connection.get())});
+  watchdog->set_probe([] { return false; });
 
-  return [connection, lifeline, message](const std::string& text, const std::vector<std::string>& values) {
+  return [connection, watchdog, message](const std::string& text, const std::vector<std::string>& values) {
     std::vector<const char*> pointers;
     for (const auto& value : values) pointers.push_back(value.c_str());
-    const Lifeline::Wait wait(*lifeline);
+    const Watchdog::Wait wait(*watchdog);
     const std::unique_ptr<PGresult, decltype(&PQclear)> result(
         PQexecParams(connection.get(), text.c_str(), static_cast<int>(pointers.size()), nullptr,
                      pointers.data(), nullptr, nullptr, 0),
@@ -80,7 +80,7 @@ Database open_postgres(const std::string& url, const Context& context) {
       return PQntuples(result.get()) > 0 ? Result{.value = PQgetvalue(result.get(), 0, 0)} : Result();
     if (PQresultStatus(result.get()) == PGRES_COMMAND_OK)
       return Result{.changed = parse_number<int64_t>(PQcmdTuples(result.get())).value_or(0)};
-    if (!lifeline->verdict().empty()) throw retry_error("the catalog: " + lifeline->verdict());
+    if (!watchdog->verdict().empty()) throw retry_error("the catalog: " + watchdog->verdict());
     const std::string state = string_or_empty(PQresultErrorField(result.get(), PG_DIAG_SQLSTATE));
     if (state == "42P01") return Result{.lacks_table = true};
     // A lost connection, a deadlock, a shutdown, or two that create the catalog's tables at once.

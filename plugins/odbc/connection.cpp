@@ -102,13 +102,13 @@ Connection::Connection(const ConnectionString& settings, Context context)
         std::ranges::any_of(before, [&](const auto& old) { return old.second == socket.second; });
     if (can_cancel_ && !is_old) sockets.push_back(socket.first);
   }
-  lifeline_ = std::make_unique<Lifeline>(context_, sockets);
+  watchdog_ = std::make_unique<Watchdog>(context_, sockets);
 }
 
 void Connection::probe_with(const std::string& statement) {
-  lifeline_->set_probe_by_query([settings = settings_, context = context_, statement] {
+  watchdog_->set_probe_by_query([settings = settings_, context = context_, statement] {
     Connection other(settings, context);
-    other.lifeline_->set_probe([] { return false; });
+    other.watchdog_->set_probe([] { return false; });
     // Not by `execute`, since the host would take it for the statement that is waited for.
     const Statement probe(other);
     probe.check(probe.waiting([&] { return SQLExecDirect(probe.get(), as_sql_text(statement), SQL_NTS); }));
@@ -117,7 +117,7 @@ void Connection::probe_with(const std::string& statement) {
 }
 
 Connection::~Connection() {
-  const Lifeline::Wait wait(*lifeline_);
+  const Watchdog::Wait wait(*watchdog_);
   if (SQL_SUCCEEDED(SQLDisconnect(handle_->get()))) return;
   SQLEndTran(SQL_HANDLE_DBC, handle_->get(), SQL_ROLLBACK);
   SQLDisconnect(handle_->get());
@@ -157,15 +157,15 @@ Statement::Statement(Connection& connection)
 
 // A driver reads the rest of a result that it streams.
 Statement::~Statement() {
-  const Lifeline::Wait wait(*connection_.lifeline_);
+  const Watchdog::Wait wait(*connection_.watchdog_);
   SQLFreeStmt(get(), SQL_CLOSE);
 }
 
 SQLRETURN Statement::waiting(const std::function<SQLRETURN()>& call) const {
-  const Lifeline::Wait wait(*connection_.lifeline_);
+  const Watchdog::Wait wait(*connection_.watchdog_);
   const SQLRETURN result = call();
   if (SQL_SUCCEEDED(result)) return result;
-  if (const std::string verdict = connection_.lifeline_->verdict(); !verdict.empty()) {
+  if (const std::string verdict = connection_.watchdog_->verdict(); !verdict.empty()) {
     connection_.set_executing(SQL_NULL_HANDLE);
     throw connection_.context_.cancelled() ? cancelled_error()
                                            : retry_error("the connection failed: " + verdict);

@@ -7,7 +7,7 @@
 
 #include <mutex>
 
-#include "plugins/lib/sql_client/lifeline.hpp"
+#include "plugins/lib/sql_client/watchdog.hpp"
 #include "plugins/odbc/connection_string.hpp"
 
 namespace weir::odbc {
@@ -62,7 +62,7 @@ class Connection {
   void execute(const std::string& statement) { rows({statement, {}}); }
   std::string info(SQLUSMALLINT type) const;
   const Context& context() const { return context_; }
-  // See Lifeline::set_probe_by_query. The statement runs on a new connection.
+  // See Watchdog::set_probe_by_query. The statement runs on a new connection.
   void probe_with(const std::string& statement);
   // Works after a cancel too.
   void roll_back();
@@ -74,7 +74,7 @@ class Connection {
 
   ConnectionString settings_;
   Context context_;
-  std::unique_ptr<Lifeline> lifeline_;
+  std::unique_ptr<Watchdog> watchdog_;
   Handle environment_{SQL_HANDLE_ENV, SQL_NULL_HANDLE};
   std::unique_ptr<Handle> handle_;
   bool can_cancel_ = false;
@@ -115,7 +115,7 @@ class Statement : public Handle {
  private:
   friend class Connection;
   SQLRETURN run(const std::function<SQLRETURN()>& call);
-  // For a call that may wait for the server. It throws if the lifeline has ended that.
+  // For a call that may wait for the server. It throws if the watchdog has ended that.
   SQLRETURN waiting(const std::function<SQLRETURN()>& call) const;
 
   Connection& connection_;

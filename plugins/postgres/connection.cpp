@@ -98,9 +98,9 @@ Connection::Connection(const Address& address, Context context, Purpose purpose)
   if (PQstatus(connection_.get()) != CONNECTION_OK)
     throw refused(on_one_line(PQerrorMessage(connection_.get())));
   canceller_.reset(PQgetCancel(connection_.get()), PQfreeCancel);
-  lifeline_ = std::make_unique<Lifeline>(context_, std::vector{PQsocket(connection_.get())});
+  watchdog_ = std::make_unique<Watchdog>(context_, std::vector{PQsocket(connection_.get())});
   // The first statements take no time.
-  lifeline_->set_probe([] { return false; });
+  watchdog_->set_probe([] { return false; });
   PQsetNoticeProcessor(
       connection_.get(),
       [](void* self, const char* message) {
@@ -118,14 +118,14 @@ void Connection::set_up_session(const Address& address, Purpose purpose) {
       "SET tcp_keepalives_idle = 60; {}{}; {}",
       purpose == Purpose::replication ? "SET lc_monetary = 'C'; " : "", postgres_sql::session_settings,
       postgres_sql::probe_maker(PQbackendPID(connection_.get()))));
-  lifeline_->set_probe_by_query([address, probe, context = context_] {
+  watchdog_->set_probe_by_query([address, probe, context = context_] {
     return Connection(address, context, Purpose::probe).rows(probe).at(0);
   });
 }
 
 Error Connection::failure(const PGresult* result) const {
   if (context_.cancelled()) return cancelled_error();
-  if (const std::string verdict = lifeline_->verdict(); !verdict.empty()) return lost(verdict);
+  if (const std::string verdict = watchdog_->verdict(); !verdict.empty()) return lost(verdict);
   const auto field = [&](char code) {
     return on_one_line(string_or_empty(PQresultErrorField(result, code)));
   };
@@ -158,7 +158,7 @@ Connection::Result Connection::run(const std::string& statement, const Parameter
   std::vector<const char*> values;
   for (const auto& parameter : parameters) values.push_back(parameter.c_str());
   PGresult* result = nullptr;
-  const Lifeline::Wait wait(*lifeline_);
+  const Watchdog::Wait wait(*watchdog_);
   const auto submit = [&] {
     result = values.empty()
                  ? PQexec(connection_.get(), statement.c_str())
@@ -196,7 +196,7 @@ int64_t Connection::execute(const std::string& statement, const Parameters& para
 
 std::vector<ResultColumn> Connection::describe(const std::string& query) {
   end_copy_in();
-  const Lifeline::Wait wait(*lifeline_);
+  const Watchdog::Wait wait(*watchdog_);
   checked(PQprepare(connection_.get(), "", query.c_str(), 0, nullptr));
   const Result result = checked(PQdescribePrepared(connection_.get(), ""));
   std::vector<ResultColumn> columns;
@@ -208,7 +208,7 @@ std::vector<ResultColumn> Connection::describe(const std::string& query) {
 void Connection::roll_back() {
   // libpq itself fails a COPY that is under way.
   copying_in_.clear();
-  const Lifeline::Wait wait(*lifeline_);
+  const Watchdog::Wait wait(*watchdog_);
   checked(PQexec(connection_.get(), "ROLLBACK"));
 }
 
@@ -249,13 +249,13 @@ Connection::Message Connection::take_message(bool may_wait) {
 }
 
 Connection::Message Connection::receive() {
-  const Lifeline::Wait wait(*lifeline_);
+  const Watchdog::Wait wait(*watchdog_);
   return take_message(true);
 }
 
 Connection::Message Connection::receive_asking(const std::function<void()>& ask) {
   constexpr int quiet_milliseconds = 50;
-  const Lifeline::Wait wait(*lifeline_);
+  const Watchdog::Wait wait(*watchdog_);
   while (true) {
     if (Message message = take_message(false); !message.bytes.empty()) return message;
     context_.throw_if_cancelled();
@@ -270,13 +270,13 @@ Connection::Message Connection::receive_asking(const std::function<void()>& ask)
 }
 
 void Connection::send(std::string_view bytes) {
-  const Lifeline::Wait wait(*lifeline_);
+  const Watchdog::Wait wait(*watchdog_);
   if (PQputCopyData(connection_.get(), std::to_address(bytes.begin()), static_cast<int>(bytes.size())) != 1)
     throw failure(nullptr);
 }
 
 void Connection::flush() {
-  const Lifeline::Wait wait(*lifeline_);
+  const Watchdog::Wait wait(*watchdog_);
   if (PQflush(connection_.get()) != 0) throw failure(nullptr);
 }
 
@@ -294,7 +294,7 @@ void Connection::copy_in(const std::string& statement, std::string_view rows) {
 void Connection::end_copy_in() {
   if (std::exchange(copying_in_, "").empty()) return;
   send("\xFF\xFF");
-  const Lifeline::Wait wait(*lifeline_);
+  const Watchdog::Wait wait(*watchdog_);
   if (PQputCopyEnd(connection_.get(), nullptr) != 1) throw failure(nullptr);
   finish_copy();
 }

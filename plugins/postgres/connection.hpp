@@ -8,7 +8,7 @@
 #include <span>
 
 #include "plugins/lib/postgres_sql/session.hpp"
-#include "plugins/lib/sql_client/lifeline.hpp"
+#include "plugins/lib/sql_client/watchdog.hpp"
 
 namespace weir::postgres {
 
@@ -83,7 +83,7 @@ class Connection final : public postgres_sql::Session {
   bool is_probe_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
   std::shared_ptr<PGcancel> canceller_;
-  std::unique_ptr<Lifeline> lifeline_;
+  std::unique_ptr<Watchdog> watchdog_;
   std::string copying_in_;
 };
 

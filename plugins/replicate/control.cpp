@@ -110,7 +110,7 @@ void copy_exceptions(const Folders& folders, const Settings& settings, const Tab
        folders.control("attrep_apply_exceptions").value_or(std::vector<Delivery>())) {
     if (!delivery.is_complete) continue;
     auto rows = rows_of(delivery, settings, table);
-    if (rows.empty() || ledger.standing(*delivery.data) >= files::Standing::touched) continue;
+    if (rows.empty() || ledger.status(*delivery.data) >= files::FileStatus::touched) continue;
     for (ControlRow& row : rows) {
       out.reject({.place = std::format("{}, line {}", delivery.data->name, row["line"]),
                   .reason = printable(std::format("Replicate could not apply it, at {}: {}",

@@ -3,7 +3,7 @@
 namespace weir::replicate {
 namespace {
 
-using files::Standing;
+using files::FileStatus;
 
 // Replicate marks no end of a load, and a new one starts by writing the first file again.
 bool adds_to_last_load(const std::vector<Delivery>& written, const std::vector<Delivery>& kept,
@@ -37,9 +37,9 @@ void date(FullLoad& found, const Settings& settings, bool follows_changes) {
 
 }  // namespace
 
-Standing standing_of(const Delivery& delivery, files::Ledger& ledger) {
-  Standing least = Standing::same;
-  for (const files::File& file : delivery.files()) least = std::min(least, ledger.standing(file));
+FileStatus status_of(const Delivery& delivery, files::Ledger& ledger) {
+  FileStatus least = FileStatus::same;
+  for (const files::File& file : delivery.files()) least = std::min(least, ledger.status(file));
   return least;
 }
 
@@ -59,9 +59,9 @@ std::optional<FullLoad> find_new_load(const std::vector<Delivery>& present, cons
   std::vector<Delivery> kept;
   bool is_new = false;
   for (const Delivery& delivery : present) {
-    const Standing standing = standing_of(delivery, ledger);
-    is_new = is_new || standing < Standing::touched;
-    if (standing != Standing::same) {
+    const FileStatus status = status_of(delivery, ledger);
+    is_new = is_new || status < FileStatus::touched;
+    if (status != FileStatus::same) {
       found.files.push_back(delivery);
     } else if (delivery.is_complete && ledger.remark(delivery.data->name) == last_number) {
       kept.push_back(delivery);

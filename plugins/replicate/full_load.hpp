@@ -8,7 +8,7 @@
 namespace weir::replicate {
 
 // Of the two files, the one that is less well known.
-files::Standing standing_of(const Delivery& delivery, files::Ledger& ledger);
+files::FileStatus status_of(const Delivery& delivery, files::Ledger& ledger);
 
 struct FullLoad {
   Load load;

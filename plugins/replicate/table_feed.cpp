@@ -8,7 +8,7 @@
 namespace weir::replicate {
 namespace {
 
-using files::Standing;
+using files::FileStatus;
 
 template <class Range>
 std::optional<Description> describe_first(Range&& deliveries, const Settings& settings) {
@@ -71,7 +71,7 @@ class TableFeed::Reading {
  private:
   void find_due_changes() {
     for (const Delivery& delivery : table_.changes_) {
-      if (standing_of(delivery, ledger_) >= Standing::touched) continue;
+      if (status_of(delivery, ledger_) >= FileStatus::touched) continue;
       if (!delivery.is_complete) {
         waits_for_ = missing_half(delivery);
         break;
@@ -232,9 +232,9 @@ class TableFeed::Reading {
     for (const auto* deliveries : {&table_.loads_, &table_.changes_}) {
       for (const Delivery& delivery : *deliveries) {
         for (const files::File& file : delivery.files()) present.insert(file.name);
-        const Standing standing =
-            noted_.contains(delivery.name) ? Standing::unknown : standing_of(delivery, ledger_);
-        if (standing == Standing::touched || (standing == Standing::same && settings_.deletes))
+        const FileStatus status =
+            noted_.contains(delivery.name) ? FileStatus::unknown : status_of(delivery, ledger_);
+        if (status == FileStatus::touched || (status == FileStatus::same && settings_.deletes))
           note(delivery, delivery.data ? ledger_.remark(delivery.data->name) : "");
       }
     }

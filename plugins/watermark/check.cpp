@@ -20,7 +20,7 @@ RowCount gap_between(RowCount source, RowCount table) {
 }  // namespace
 
 Check::Check(const Context& context, duck::Scratch& scratch, const Config& config, const Json& settings,
-             Position& position, const Horizon& horizon, const Sighting& sighting, Delivery delivery,
+             Position& position, const Horizon& horizon, const SourceFacts& facts, Delivery delivery,
              std::unique_ptr<Shaper> shaper, uint32_t flags)
     : context_(context),
       scratch_(scratch),
@@ -28,7 +28,7 @@ Check::Check(const Context& context, duck::Scratch& scratch, const Config& confi
       settings_(settings),
       position_(position),
       horizon_(horizon),
-      cap_(sighting.greatest),
+      cap_(facts.greatest),
       delivery_(std::move(delivery)),
       shaper_(std::move(shaper)),
       flags_((flags & ~WEIR_FEED_UNIQUE_KEYS) | WEIR_FEED_REPEATS),

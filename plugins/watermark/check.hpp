@@ -24,7 +24,7 @@ class Check {
  public:
   // `shaper` has an operation column, and `flags` are those of the feed so far.
   Check(const Context& context, duck::Scratch& scratch, const Config& config, const Json& settings,
-        Position& position, const Horizon& horizon, const Sighting& sighting, Delivery delivery,
+        Position& position, const Horizon& horizon, const SourceFacts& facts, Delivery delivery,
         std::unique_ptr<Shaper> shaper, uint32_t flags);
 
   // For a check that is not due yet. The position still keeps what a later one must know of the delivery.

@@ -13,11 +13,11 @@ enum class Remedy : uint8_t {
 };
 
 // Sets `doubt`. In a source that was restored, an open transaction may also write any value.
-void suspect_restore(Position& position, const Sighting& sighting, std::string sign);
+void suspect_restore(Position& position, const SourceFacts& facts, std::string sign);
 
-// Notes the sighting in the position. If old rows may have changed, it sets `doubt` and moves the position
+// Notes the facts in the position. If old rows may have changed, it sets `doubt` and moves the position
 // back.
-void take_sighting(Position& position, const Sighting& sighting, const Horizon& horizon, Remedy remedy,
-                   bool never_goes_back);
+void take_facts(Position& position, const SourceFacts& facts, const Horizon& horizon, Remedy remedy,
+                bool never_goes_back);
 
 }  // namespace weir::watermark

@@ -9,7 +9,7 @@ constexpr int64_t clock_skew = 10 * micros_per_second;
 
 }  // namespace
 
-void Sighting::take(const Json& facts) {
+void SourceFacts::take(const Json& facts) {
   clock = facts.value("clock", clock);
   utc_offset = std::min(utc_offset, facts.value("utc_offset", utc_offset));
   instance = facts.value("instance", "");
@@ -17,14 +17,14 @@ void Sighting::take(const Json& facts) {
 }
 
 Horizon::Horizon(const Config& config, const Column& column, const Position& position,
-                 const Sighting& sighting, const std::optional<TextRange>& again, bool never_goes_back)
+                 const SourceFacts& facts, const std::optional<TextRange>& again, bool never_goes_back)
     : scale_(column, config.lookback),
-      sighting_(sighting),
+      facts_(facts),
       is_empty_(column.meta(WEIR_META_GUESSED) == "nothing"),
       again_(again.has_value()),
       has_lookback_(!config.lookback.empty()),
       never_goes_back_(never_goes_back),
-      has_rested_(sighting.clock - position.moved_at > hour) {
+      has_rested_(facts.clock - position.moved_at > hour) {
   if (is_empty_) return;
   if (position.value && !position.type.empty() &&
       parse_type(position.type).is_text() != scale_.type().is_text()) {
@@ -34,7 +34,7 @@ Horizon::Horizon(const Config& config, const Column& column, const Position& pos
   position_ = mark_of(position.value);
   hold_ = position.hold ? std::min(position_, mark_of(position.hold)) : position_;
   start_at_ = mark_of(config.start_at, "start_at");
-  greatest_ = mark_of(position.loading ? position.cap : sighting.greatest, "the greatest value");
+  greatest_ = mark_of(position.loading ? position.cap : facts.greatest, "the greatest value");
   ceiling_ = at_clock(0);
   if (again) {
     if (!again->first.empty()) bounds_.lower = scale_.parse(again->first, "--range");
@@ -56,8 +56,8 @@ std::optional<Mark> Horizon::mark_of(const std::optional<std::string>& text, con
 }
 
 std::optional<Mark> Horizon::at_clock(int64_t shift) const {
-  const int64_t offset = scale_.type() == Kind::instant ? 0 : sighting_.utc_offset * micros_per_second;
-  return scale_.at_time(sighting_.clock + offset + shift, std::max(greatest_, position_).value_or(Mark()));
+  const int64_t offset = scale_.type() == Kind::instant ? 0 : facts_.utc_offset * micros_per_second;
+  return scale_.at_time(facts_.clock + offset + shift, std::max(greatest_, position_).value_or(Mark()));
 }
 
 bool Horizon::is_in_future(const Mark& mark) const {
@@ -76,7 +76,7 @@ std::optional<Mark> Horizon::floor_of(const std::string& transaction) const {
 std::optional<Mark> Horizon::hold_for(const std::optional<Mark>& next) const {
   if (!next || !ceiling_) return next;
   std::optional<Mark> hold = std::min(next, has_lookback_ ? ceiling_ : at_clock(-clock_skew));
-  if (!has_lookback_ && !sighting_.open) {
+  if (!has_lookback_ && !facts_.open) {
     const std::optional<Mark> an_hour_before = scale_.before(*next, hour);
     hold = std::min(hold, has_rested_ ? std::max(an_hour_before, position_) : an_hour_before);
   }
@@ -98,7 +98,7 @@ void Horizon::advance(Position& position, const std::optional<Mark>& next) const
   position.type = type_name(scale_.type());
   position.value = text_of(next);
   position.hold = hold_for(next) < next ? text_of(hold_for(next)) : std::nullopt;
-  if (next != position_ && ceiling_) position.moved_at = sighting_.clock;
+  if (next != position_ && ceiling_) position.moved_at = facts_.clock;
 }
 
 }  // namespace weir::watermark

@@ -11,7 +11,7 @@
 namespace weir::watermark {
 
 // What the source showed just before the read. See WEIR_SELECTION_FACTS.
-struct Sighting {
+struct SourceFacts {
   void take(const Json& facts);
 
   bool tells_greatest = false;
@@ -34,7 +34,7 @@ class Horizon {
  public:
   // `again` is --range. With `never_goes_back`, each read starts early enough for all open transactions; else
   // only the first read after one has ended does.
-  Horizon(const Config& config, const Column& column, const Position& position, const Sighting& sighting,
+  Horizon(const Config& config, const Column& column, const Position& position, const SourceFacts& facts,
           const std::optional<TextRange>& again, bool never_goes_back);
 
   const Scale& scale() const { return scale_; }
@@ -67,11 +67,11 @@ class Horizon {
     return mark ? scale_.less_lookback(*mark) : std::nullopt;
   }
   bool has_ended(const std::string& transaction) const {
-    return !sighting_.open || !sighting_.open->contains(transaction);
+    return !facts_.open || !facts_.open->contains(transaction);
   }
 
   Scale scale_;
-  Sighting sighting_;
+  SourceFacts facts_;
   bool is_empty_;  // The column has no values, and so no type to go by.
   bool again_;
   bool has_lookback_;

@@ -5,7 +5,7 @@
 #include "plugins/lib/columns/own_rows.hpp"
 #include "plugins/watermark/check.hpp"
 #include "plugins/watermark/continuity.hpp"
-#include "plugins/watermark/edge.hpp"
+#include "plugins/watermark/incremental_read.hpp"
 #include "plugins/watermark/target_rows.hpp"
 
 namespace weir::watermark {
@@ -44,7 +44,7 @@ class Watermark : public ReadingDetector {
           "read "
           "its tables back");
     }
-    sighting_.utc_offset = run_.at("utc_offset");
+    facts_.utc_offset = run_.at("utc_offset");
     horizon_for(config_.column);
     if (!again_) phases_.push_back(Phase::greatest);
     if (!config_.change_table.empty() && !position_.started) phases_.push_back(Phase::table);
@@ -108,7 +108,7 @@ class Watermark : public ReadingDetector {
   bool checks() const { return can_check() && (has_all_rows() || config_.find_deletes); }
 
   Horizon horizon_for(const Column& column) const {
-    return {config_, column, position_, sighting_, again_, never_goes_back()};
+    return {config_, column, position_, facts_, again_, never_goes_back()};
   }
 
   void resume_from_table() {
@@ -124,7 +124,7 @@ class Watermark : public ReadingDetector {
 
   void look_at_source() {
     resume_from_table();
-    take_sighting(position_, sighting_, horizon_for(config_.column), remedy(), never_goes_back());
+    take_facts(position_, facts_, horizon_for(config_.column), remedy(), never_goes_back());
     if (position_.doubt.empty() || position_.loading || position_.value) return;
     context_.log(WEIR_LOG_INFO, "reading all its rows again, since " + position_.doubt);
     if (remedy() != Remedy::compare) position_.doubt.clear();
@@ -155,7 +155,7 @@ class Watermark : public ReadingDetector {
 
   void on_schema(const Schema& schema, uint32_t flags, const Output& out) override {
     input_ = schema;
-    if (phase_ == Phase::greatest) sighting_.tells_greatest = true;
+    if (phase_ == Phase::greatest) facts_.tells_greatest = true;
     if (phase_ == Phase::check) check_->on_schema(schema, out);
     if (phase_ != Phase::table && phase_ != Phase::changes) return;
     delivery_.columns = schema;
@@ -165,14 +165,14 @@ class Watermark : public ReadingDetector {
     if (config_.sequence.empty() && config_.change_table.empty() && config_.from.empty())
       flags |= WEIR_FEED_ORDERED;
     if (phase_ == Phase::changes) {
-      if (edge_) throw retry_error("the dataset's columns changed while it was being read");
-      edge_ = std::make_unique<Edge>(context_, config_, position_, schema,
-                                     horizon_for(schema.named(config_.column.name)));
+      if (read_) throw retry_error("the dataset's columns changed while it was being read");
+      read_ = std::make_unique<IncrementalRead>(context_, config_, position_, schema,
+                                                horizon_for(schema.named(config_.column.name)));
       note_first_columns();
     }
-    if (loaded_ && (!edge_ || !edge_->knows_delivered())) {
+    if (loaded_ && (!read_ || !read_->knows_delivered())) {
       flags |= WEIR_FEED_REPEATS;
-      if (must_not_repeat() && (edge_ || !position_.started)) hold_back_stored_rows();
+      if (must_not_repeat() && (read_ || !position_.started)) hold_back_stored_rows();
     }
     out.schema(shaper_->schema(), flags_ = flags);
   }
@@ -195,19 +195,19 @@ class Watermark : public ReadingDetector {
     }
     unstored_ =
         std::make_unique<UnstoredRows>(context_, scratch_, source_, input_, compared, config_.column.name,
-                                       edge_->horizon().text_of(edge_->horizon().bounds().lower));
+                                       read_->horizon().text_of(read_->horizon().bounds().lower));
   }
 
   void on_rows(const Batch& batch, const Output& out) override {
     switch (phase_) {
       case Phase::greatest:
-        if (!batch[0].is_null(0)) sighting_.greatest = batch[0].text(0);
+        if (!batch[0].is_null(0)) facts_.greatest = batch[0].text(0);
         break;
       case Phase::table: out.rows(shaper_->shape(batch, out)); break;
       case Phase::unread: out.rows(shaper_->marked("K", input_, batch)); break;
       case Phase::check: check_->on_rows(batch, out); break;
       default:
-        const Batch fresh = edge_->fresh_rows(batch);
+        const Batch fresh = read_->fresh_rows(batch);
         count_rows(batch.rows);
         delivery_.changes += static_cast<int64_t>(fresh.rows);
         unstored_ ? unstored_->add(fresh) : out.rows(shaper_->shape(fresh, out));
@@ -221,7 +221,7 @@ class Watermark : public ReadingDetector {
   void on_rejected(const Rejection& rejection, const Output& out) override {
     if (phase_ == Phase::check) check_->on_rejected(rejection, out);
     if (phase_ == Phase::changes) count_rows(1);
-    if (phase_ == Phase::table || (phase_ == Phase::changes && (!edge_ || edge_->is_fresh(rejection)))) {
+    if (phase_ == Phase::table || (phase_ == Phase::changes && (!read_ || read_->is_fresh(rejection)))) {
       ++delivery_.rejected;
       out.reject(rejection);
     }
@@ -233,7 +233,7 @@ class Watermark : public ReadingDetector {
       return;
     }
     const Json facts = parse_object(event.rejection.record);
-    if (phase_ == Phase::greatest) sighting_.take(facts);
+    if (phase_ == Phase::greatest) facts_.take(facts);
     if (phase_ == Phase::changes && facts.contains("rows")) delivery_.source = row_count_in(facts);
     if (phase_ == Phase::check) check_->on_facts(facts);
   }
@@ -246,7 +246,7 @@ class Watermark : public ReadingDetector {
 
   void end_changes(const Output& out) {
     if (unstored_) unstored_->finish([&](const Batch& batch) { out.rows(shaper_->shape(batch, out)); });
-    const auto limit = edge_->finish(position_, context_);
+    const auto limit = read_->finish(position_, context_);
     if (limit && never_goes_back()) {
       throw config_error(
           std::format("more than {} rows are within the lookback, behind an open transaction or without a "
@@ -256,14 +256,13 @@ class Watermark : public ReadingDetector {
                       "key to merge by",
                       *limit));
     }
-    if (edge_->misses_witnesses() && !again_ && remedy() != Remedy::none)
-      suspect_restore(position_, sighting_,
-                      "one of the newest rows is gone from the source, or has gone back");
+    if (read_->misses_witnesses() && !again_ && remedy() != Remedy::none)
+      suspect_restore(position_, facts_, "one of the newest rows is gone from the source, or has gone back");
     if (!checks()) return;
     delivery_.made_table = !loaded_ && !position_.loading;
     const bool is_due = is_check_due();
-    check_ = std::make_unique<Check>(context_, scratch_, config_, settings_, position_, edge_->horizon(),
-                                     sighting_, delivery_, make_shaper(true), flags_);
+    check_ = std::make_unique<Check>(context_, scratch_, config_, settings_, position_, read_->horizon(),
+                                     facts_, delivery_, make_shaper(true), flags_);
     if (!is_due) check_->put_off();
   }
 
@@ -272,7 +271,7 @@ class Watermark : public ReadingDetector {
     Position reached = position_;
     reached.loading = (event.flags & WEIR_CHECKPOINT_PARTIAL) != 0;
     if (reached.loading) {
-      if (edge_) edge_->finish(reached, context_);
+      if (read_) read_->finish(reached, context_);
       reached.forget_value();
       const Horizon horizon = horizon_for(config_.column);
       reached.cap = horizon.text_of(horizon.cap_or_clock());
@@ -299,11 +298,11 @@ class Watermark : public ReadingDetector {
   Phase phase_;  // A plan asks for no read, and sends the table's own schema.
   Schema input_;
   uint32_t flags_ = 0;
-  Sighting sighting_;
+  SourceFacts facts_;
   Delivery delivery_;
   bool counts_rows_ = false;
   std::unique_ptr<Shaper> shaper_;
-  std::unique_ptr<Edge> edge_;
+  std::unique_ptr<IncrementalRead> read_;
   std::unique_ptr<UnstoredRows> unstored_;
   std::unique_ptr<Check> check_;
 };

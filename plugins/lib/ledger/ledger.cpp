@@ -26,16 +26,16 @@ const std::string& Ledger::content_of(const File& file) {
   return found->second;
 }
 
-Standing Ledger::standing(const File& file) {
+FileStatus Ledger::status(const File& file) {
   const auto known = entries_.find(file.name);
-  if (known == entries_.end()) return Standing::unknown;
+  if (known == entries_.end()) return FileStatus::unknown;
   const bool same_stamp =
       known->second.stamp == stamp_of(file) &&
       (known->second.status_changed == 0 || known->second.status_changed == file.object.status_changed);
   // A local file's content is looked at only if its stamp has changed.
-  if (same_stamp && file.object.etag.empty()) return Standing::same;
-  if (known->second.content != content_of(file)) return Standing::changed;
-  return same_stamp ? Standing::same : Standing::touched;
+  if (same_stamp && file.object.etag.empty()) return FileStatus::same;
+  if (known->second.content != content_of(file)) return FileStatus::changed;
+  return same_stamp ? FileStatus::same : FileStatus::touched;
 }
 
 void Ledger::note(const File& file, const std::string& remark) {

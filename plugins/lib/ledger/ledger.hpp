@@ -6,7 +6,7 @@
 namespace weir::files {
 
 // From the least known to the best.
-enum class Standing : uint8_t {
+enum class FileStatus : uint8_t {
   unknown,
   changed,
   touched,  // Written again, with the same content.
@@ -27,7 +27,7 @@ class Ledger {
 
   explicit Ledger(const Context& context);
 
-  Standing standing(const File& file);
+  FileStatus status(const File& file);
   void note(const File& file, const std::string& remark = "");
   void set_remark(const std::string& name, std::string remark);
   void rename(const std::string& former, const std::string& name);

@@ -1,4 +1,4 @@
-#include "plugins/lib/sql_client/lifeline.hpp"
+#include "plugins/lib/sql_client/watchdog.hpp"
 
 #include <fcntl.h>
 #include <linux/tcp.h>
@@ -36,22 +36,22 @@ std::set<std::pair<int, uint64_t>> open_sockets() {
   return sockets;
 }
 
-Lifeline::Lifeline(Context context, const std::vector<int>& sockets) : context_(std::move(context)) {
+Watchdog::Watchdog(Context context, const std::vector<int>& sockets) : context_(std::move(context)) {
   for (const int socket : sockets) sockets_.push_back(fcntl(socket, F_DUPFD_CLOEXEC, 0));
   if (!sockets_.empty()) watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
 }
 
-Lifeline::~Lifeline() {
+Watchdog::~Watchdog() {
   watcher_ = {};
   for (const int socket : sockets_) close(socket);
 }
 
-void Lifeline::set_probe(Probe probe) {
+void Watchdog::set_probe(Probe probe) {
   const std::scoped_lock lock(probe_mutex_);
   probe_ = std::move(probe);
 }
 
-void Lifeline::set_probe_by_query(std::function<std::vector<std::string>()> ask) {
+void Watchdog::set_probe_by_query(std::function<std::vector<std::string>()> ask) {
   set_probe([this, ask = std::move(ask), refusals = 0]() mutable {
     try {
       const auto row = ask();
@@ -71,7 +71,7 @@ void Lifeline::set_probe_by_query(std::function<std::vector<std::string>()> ask)
   });
 }
 
-std::string Lifeline::verdict() const {
+std::string Watchdog::verdict() const {
   return is_cut_ ? "nothing has come from the server, and it is not at work on the request; a proxy or a "
                    "firewall "
                    "between may have stopped forwarding"
@@ -79,7 +79,7 @@ std::string Lifeline::verdict() const {
 }
 
 // A proxy still takes small messages, such as a request for a keepalive, so what is sent counts only in bulk.
-uint64_t Lifeline::progress() const {
+uint64_t Watchdog::progress() const {
   uint64_t steps = calls_;
   for (const int socket : sockets_) {
     tcp_info info{};
@@ -90,12 +90,12 @@ uint64_t Lifeline::progress() const {
   return steps;
 }
 
-bool Lifeline::is_at_work() {
+bool Watchdog::is_at_work() {
   const std::scoped_lock lock(probe_mutex_);
   return !probe_ || probe_();
 }
 
-void Lifeline::watch(const std::stop_token& stop) {
+void Watchdog::watch(const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any sleeper;

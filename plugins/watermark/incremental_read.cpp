@@ -1,4 +1,4 @@
-#include "plugins/watermark/edge.hpp"
+#include "plugins/watermark/incremental_read.hpp"
 
 #include <weir/builder.hpp>
 
@@ -10,8 +10,8 @@ constexpr int64_t bytes_per_window_row = 256;
 
 }  // namespace
 
-Edge::Edge(const Context& context, const Config& config, const Position& position, const Schema& schema,
-           Horizon horizon)
+IncrementalRead::IncrementalRead(const Context& context, const Config& config, const Position& position,
+                                 const Schema& schema, Horizon horizon)
     : schema_(schema),
       column_(schema.index_of(config.column.name)),
       // Old changes are purged from a change table, so none of them can be a witness.
@@ -29,7 +29,7 @@ Edge::Edge(const Context& context, const Config& config, const Position& positio
   }
 }
 
-void Edge::take_over_window(const Position& position) {
+void IncrementalRead::take_over_window(const Position& position) {
   const auto edge = next_edge();
   if (!position.window || horizon_.mark_of(position.window->from) > edge) {
     next_.lose();
@@ -39,7 +39,7 @@ void Edge::take_over_window(const Position& position) {
   for (const RowHash& hash : stored_.hashes()) next_.add(hash, std::nullopt, edge);
 }
 
-void Edge::find_stored_columns(const Position& position) {
+void IncrementalRead::find_stored_columns(const Position& position) {
   if (!position.window || horizon_.mark_of(position.window->from) > horizon_.bounds().lower) return;
   // A column that was added since does not count; one that is gone or has another type spoils every hash.
   std::vector<size_t> indexes;
@@ -52,7 +52,7 @@ void Edge::find_stored_columns(const Position& position) {
   stored_greatest_ = horizon_.mark_of(position.window->greatest);
 }
 
-Batch Edge::fresh_rows(const Batch& batch) {
+Batch IncrementalRead::fresh_rows(const Batch& batch) {
   const Array& values = batch[column_];
   const auto& [lower, upper] = horizon_.bounds();
   const auto mark_at = [&](size_t row) {
@@ -91,7 +91,7 @@ Batch Edge::fresh_rows(const Batch& batch) {
   return filter(batch, [&](size_t row) { return wanted[row]; });
 }
 
-bool Edge::is_fresh(const Rejection& rejection) {
+bool IncrementalRead::is_fresh(const Rejection& rejection) {
   if (again_) return true;
   const RowHash hash =
       hash_text("rejected " + (rejection.record.empty() ? rejection.place : rejection.record));
@@ -99,7 +99,7 @@ bool Edge::is_fresh(const Rejection& rejection) {
   return !stored_.take(hash);
 }
 
-std::optional<size_t> Edge::finish(Position& position, const Context& context) {
+std::optional<size_t> IncrementalRead::finish(Position& position, const Context& context) {
   if (again_) {
     // Rows that were delivered now, and that the next run reads too, are not among the hashes.
     if (position.window && greatest_ && greatest_ >= horizon_.mark_of(position.window->from))

@@ -15,16 +15,16 @@ namespace weir {
 // Of the whole process. A driver does not tell which is its own, but that is among those that are new.
 std::set<std::pair<int, uint64_t>> open_sockets();
 
-class Lifeline {
+class Watchdog {
  public:
   // Whether the server is still at work for this connection. It is called on another thread.
   using Probe = std::function<bool()>;
 
   // Until it has a probe, only a cancel ends a wait.
-  Lifeline(Context context, const std::vector<int>& sockets);
-  Lifeline(const Lifeline&) = delete;
-  Lifeline& operator=(const Lifeline&) = delete;
-  ~Lifeline();
+  Watchdog(Context context, const std::vector<int>& sockets);
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
+  ~Watchdog();
 
   void set_probe(Probe probe);
   // `ask` gives a row: 1 if the server is at work, and the server's processes that hold it up, if any.
@@ -35,17 +35,18 @@ class Lifeline {
   // Lives during a call that may block.
   class Wait {
    public:
-    explicit Wait(Lifeline& line) : line_(line), outer_(line.waits_.load(std::memory_order_relaxed)) {
-      line.waits_.store(true, std::memory_order_relaxed);
+    explicit Wait(Watchdog& watchdog)
+        : watchdog_(watchdog), outer_(watchdog.waits_.load(std::memory_order_relaxed)) {
+      watchdog.waits_.store(true, std::memory_order_relaxed);
       if (!outer_)
-        line.calls_.store(line.calls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+        watchdog.calls_.store(watchdog.calls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     }
     Wait(const Wait&) = delete;
     Wait& operator=(const Wait&) = delete;
-    ~Wait() { line_.waits_.store(outer_, std::memory_order_relaxed); }
+    ~Wait() { watchdog_.waits_.store(outer_, std::memory_order_relaxed); }
 
    private:
-    Lifeline& line_;
+    Watchdog& watchdog_;
     bool outer_;
   };
 

@@ -6,10 +6,10 @@
 
 namespace weir::watermark {
 
-class Edge {
+class IncrementalRead {
  public:
-  Edge(const Context& context, const Config& config, const Position& position, const Schema& schema,
-       Horizon horizon);
+  IncrementalRead(const Context& context, const Config& config, const Position& position,
+                  const Schema& schema, Horizon horizon);
 
   const Horizon& horizon() const { return horizon_; }
   // Whether the stored hashes tell every row that was delivered before.
