@@ -19,9 +19,6 @@ enum class Extent : uint8_t {
 
 class Format {
  public:
-  Format() = default;
-  Format(const Format&) = delete;
-  Format& operator=(const Format&) = delete;
   virtual ~Format() = default;
 
   // Learns the file's columns, or nothing if it throws.

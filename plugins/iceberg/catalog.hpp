@@ -30,9 +30,6 @@ class Stores : files::Stores {
 
 class Catalog {
  public:
-  Catalog() = default;
-  Catalog(const Catalog&) = delete;
-  Catalog& operator=(const Catalog&) = delete;
   virtual ~Catalog() = default;
 
   // These do nothing if it is there already.

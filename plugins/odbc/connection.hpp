@@ -53,8 +53,6 @@ using Rows = std::vector<std::vector<std::string>>;
 class Connection {
  public:
   Connection(const ConnectionString& settings, Context context);
-  Connection(const Connection&) = delete;
-  Connection& operator=(const Connection&) = delete;
   ~Connection();
 
   // For small results, and for statements without one.
@@ -95,8 +93,6 @@ struct Described {
 class Statement : public Handle {
  public:
   explicit Statement(Connection& connection);
-  Statement(const Statement&) = delete;
-  Statement& operator=(const Statement&) = delete;
   ~Statement();
 
   void execute(const Sql& statement);

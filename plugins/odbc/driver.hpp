@@ -37,8 +37,6 @@ struct Part {
 class Driver {
  public:
   Driver(const ConnectionString& settings, const Context& context);
-  Driver(const Driver&) = delete;
-  Driver& operator=(const Driver&) = delete;
   virtual ~Driver() = default;
 
   Connection& connection() { return connection_; }

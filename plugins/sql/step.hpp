@@ -19,9 +19,6 @@ struct Binding {
 
 class Step {
  public:
-  Step() = default;
-  Step(const Step&) = delete;
-  Step& operator=(const Step&) = delete;
   virtual ~Step() = default;
 
   virtual Batch apply(const Batch& batch, const Output& out) = 0;

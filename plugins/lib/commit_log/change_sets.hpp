@@ -16,9 +16,6 @@ namespace weir::files {
 // Two documents: a small head, which changes with each commit, and the base that the head's records add to.
 class StateHome {
  public:
-  StateHome() = default;
-  StateHome(const StateHome&) = delete;
-  StateHome& operator=(const StateHome&) = delete;
   virtual ~StateHome() = default;
 
   // Equal for the objects that share it.

@@ -23,9 +23,6 @@ inline constexpr char formula_guard = '\'';
 
 class FileWriter {
  public:
-  FileWriter() = default;
-  FileWriter(const FileWriter&) = delete;
-  FileWriter& operator=(const FileWriter&) = delete;
   virtual ~FileWriter() = default;
 
   virtual void write(const std::vector<Batch>& batches) = 0;

@@ -20,8 +20,6 @@ class ParquetReader {
   using CutVisitor = std::function<void(size_t column, size_t row)>;
 
   ParquetReader(const File& file, const Context& context);
-  ParquetReader(const ParquetReader&) = delete;
-  ParquetReader& operator=(const ParquetReader&) = delete;
   ~ParquetReader();
 
   const Schema& columns() const { return columns_; }

@@ -34,9 +34,6 @@ struct Record {
 
 class Records {
  public:
-  Records() = default;
-  Records(const Records&) = delete;
-  Records& operator=(const Records&) = delete;
   virtual ~Records() = default;
 
   virtual bool next(Record& record) = 0;

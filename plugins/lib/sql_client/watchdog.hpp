@@ -22,8 +22,6 @@ class Watchdog {
 
   // Until it has a probe, only a cancel ends a wait.
   Watchdog(Context context, const std::vector<int>& sockets);
-  Watchdog(const Watchdog&) = delete;
-  Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog();
 
   void set_probe(Probe probe);
