@@ -93,7 +93,7 @@ class Recogniser {
     if (ledger_.content_of(file) == content) return true;
     try {
       return file.gzipped && last_part(name) != last_part(file.name) && !file.store->is_remote() &&
-             unzipped_hash(file) == content;
+             content_hash(open_bytes(file)) == content;
     } catch (const Error& error) {
       if (error.status() != WEIR_DATA) throw;
       return false;  // Its read will say what is wrong.

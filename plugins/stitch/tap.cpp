@@ -22,24 +22,6 @@ void collect_secrets(const Json& value, bool is_secret, std::vector<std::string>
 
 }  // namespace
 
-std::optional<std::string_view> Lines::next() {
-  for (size_t searched = 0;;) {
-    const std::string_view rest = buffer_.rest();
-    const size_t end = rest.find('\n', searched);
-    if (end == std::string_view::npos && !buffer_.ended()) {
-      searched = rest.size();
-      buffer_.read_more(number_ + 1);
-      continue;
-    }
-    if (rest.empty()) return std::nullopt;
-    ++number_;
-    searched = 0;
-    cut_ = end == std::string_view::npos;
-    buffer_.consume(cut_ ? rest.size() : end + 1);
-    if (const auto line = trimmed(rest.substr(0, end)); !line.empty()) return line;
-  }
-}
-
 std::vector<Option> Tap::options() {
   return files::with_store_options(
       {Option::text_list("command", "The tap and its arguments; no shell reads them"),

@@ -9,24 +9,7 @@
 
 namespace weir::stitch {
 
-// Each is followed by bytes that a parser may read ahead into.
-class Lines {
- public:
-  Lines(files::ByteReader read, const std::string& name) : buffer_(std::move(read), name), name_(name) {}
-
-  // Blank ones are skipped. It lasts until the next call.
-  std::optional<std::string_view> next();
-
-  // Whether the last one had no line break.
-  bool was_cut() const { return cut_; }
-  std::string place() const { return name_ + ", line " + std::to_string(number_); }
-
- private:
-  files::ReadBuffer buffer_;
-  std::string name_;
-  size_t number_ = 0;
-  bool cut_ = false;
-};
+using files::Lines;
 
 // A flag, and the content of the file that follows it.
 using FileArguments = std::vector<std::pair<std::string, std::string>>;

@@ -36,10 +36,8 @@ class FileWriter {
 
 std::unique_ptr<FileWriter> parquet_writer(std::unique_ptr<Upload> upload, const Schema& columns,
                                            const FileFormat& format);
-std::unique_ptr<FileWriter> text_writer(std::unique_ptr<Upload> upload, const Schema& columns,
-                                        const FileFormat& format);
 
-// Either of those, by the format's name. A plugin that seldom writes files loads it on demand, since Arrow is
+// A writer of any of the formats. A plugin that seldom writes files loads it on demand, since Arrow is
 // large and may itself link the SDKs of clouds. The caller owns the writer.
 extern "C" FileWriter* weir_file_writer(std::unique_ptr<Upload> upload, const Schema& columns,
                                         const FileFormat& format);

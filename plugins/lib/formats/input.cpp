@@ -65,12 +65,6 @@ class ContentHash {
   std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state_{XXH3_createState(), XXH3_freeState};
 };
 
-std::string hash_of(const ByteReader& read) {
-  ContentHash hash;
-  each_chunk(read, [&](std::string_view chunk) { hash.add(chunk); });
-  return hash.text();
-}
-
 }  // namespace
 
 void expect(const std::vector<File>& files) {
@@ -155,9 +149,11 @@ ByteReader decoded(ByteReader bytes, const std::string& encoding, const std::str
   };
 }
 
-std::string content_hash(const File& file) { return hash_of(file.store->stream(file.object)); }
-
-std::string unzipped_hash(const File& file) { return hash_of(open_bytes(file)); }
+std::string content_hash(const ByteReader& read) {
+  ContentHash hash;
+  each_chunk(read, [&](std::string_view chunk) { hash.add(chunk); });
+  return hash.text();
+}
 
 std::map<int64_t, std::string> hashes_of_starts(const File& file, const std::set<int64_t>& sizes) {
   const ByteReader read = file.store->stream(file.object);

@@ -26,10 +26,8 @@ std::string decompressed(std::string_view bytes, const std::string& codec);
 // `encoding` is a name that iconv knows.
 ByteReader decoded(ByteReader bytes, const std::string& encoding, const std::string& file_name);
 void check_encoding(const std::string& encoding);
-// Of the file's content.
-std::string content_hash(const File& file);
-std::string unzipped_hash(const File& file);
-// The same of its first so many bytes, for each of the sizes that it reaches.
+std::string content_hash(const ByteReader& read);
+// The same of a file's first so many bytes, for each of the sizes that it reaches.
 std::map<int64_t, std::string> hashes_of_starts(const File& file, const std::set<int64_t>& sizes);
 
 }  // namespace weir::files

@@ -15,22 +15,15 @@ static_assert(ReadBuffer::spare_bytes >= simdjson::SIMDJSON_PADDING);
 
 class JsonLines : public Records {
  public:
-  explicit JsonLines(const File& file) : buffer_(open_bytes(file), file.name), file_name_(file.name) {}
+  explicit JsonLines(const File& file) : lines_(open_bytes(file), file.name) {}
 
   const std::vector<std::string>& names() const override { return names_; }
 
   bool next(Record& record) override {
-    record.raw = {};
-    while (record.raw.empty()) {
-      while (buffer_.rest().find('\n') == std::string_view::npos && !buffer_.ended())
-        buffer_.read_more(line_ + 1);
-      const std::string_view rest = buffer_.rest();
-      if (rest.empty()) return false;
-      const size_t end = std::min(rest.find('\n'), rest.size() - 1) + 1;
-      record.raw = trimmed(rest.substr(0, end));
-      record.line = ++line_;
-      buffer_.consume(end);
-    }
+    const auto line = lines_.next();
+    if (!line) return false;
+    record.raw = *line;
+    record.line = lines_.number();
     record.fault.clear();
     record.cells.assign(names_.size(), {});
     const size_t known = names_.size();
@@ -71,8 +64,8 @@ class JsonLines : public Records {
     const auto [found, fresh] = indexes_.emplace(name, names_.size());
     if (fresh) names_.emplace_back(name);
     if (names_.size() > max_columns)
-      throw data_error(std::format("{}, line {}: more than the limit of {} different member names",
-                                   file_name_, line_, max_columns));
+      throw data_error(
+          std::format("{}: more than the limit of {} different member names", lines_.place(), max_columns));
     return found->second;
   }
 
@@ -97,13 +90,11 @@ class JsonLines : public Records {
     }
   }
 
-  ReadBuffer buffer_;
-  std::string file_name_;
+  Lines lines_;
   json::parser parser_;
   std::vector<std::string> names_;
   std::map<std::string, size_t> indexes_;
   std::vector<bool> given_;
-  size_t line_ = 0;
 };
 
 }  // namespace

@@ -71,4 +71,24 @@ class ReadBuffer {
   bool ended_ = false;
 };
 
+// The lines of a stream. Each is followed by bytes that a parser may read ahead into.
+class Lines {
+ public:
+  Lines(ByteReader read, const std::string& name) : buffer_(std::move(read), name), name_(name) {}
+
+  // Blank ones are skipped. It lasts until the next call.
+  std::optional<std::string_view> next();
+
+  // Whether the last one had no line break.
+  bool was_cut() const { return cut_; }
+  size_t number() const { return number_; }
+  std::string place() const { return name_ + ", line " + std::to_string(number_); }
+
+ private:
+  ReadBuffer buffer_;
+  std::string name_;
+  size_t number_ = 0;
+  bool cut_ = false;
+};
+
 }  // namespace weir::files

@@ -113,15 +113,10 @@ class TextWriter : public FileWriter {
 
 }  // namespace
 
-std::unique_ptr<FileWriter> text_writer(std::unique_ptr<Upload> upload, const Schema& columns,
-                                        const FileFormat& format) {
-  return std::make_unique<TextWriter>(std::move(upload), columns, format);
-}
-
 FileWriter* weir_file_writer(std::unique_ptr<Upload> upload, const Schema& columns,
                              const FileFormat& format) {
-  return (format.name == "parquet" ? parquet_writer : text_writer)(std::move(upload), columns, format)
-      .release();
+  if (format.name == "parquet") return parquet_writer(std::move(upload), columns, format).release();
+  return new TextWriter(std::move(upload), columns, format);
 }
 
 }  // namespace weir::files

@@ -22,7 +22,7 @@ Ledger::Ledger(const Context& context) : context_(context) {
 
 const std::string& Ledger::content_of(const File& file) {
   auto [found, fresh] = contents_.try_emplace(file.name, file.object.etag);
-  if (fresh && file.object.etag.empty()) found->second = content_hash(file);
+  if (fresh && file.object.etag.empty()) found->second = content_hash(file.store->stream(file.object));
   return found->second;
 }
 
