@@ -94,24 +94,33 @@ void LiveRows::scan(const Schema& columns, const std::optional<Match>& match, co
     return;
   }
   const Sought sought{all.select(match->columns.names()), files::RowSet({match->rows})};
+  // The other columns are read only where a row is found.
+  find(sought, [&](const ContentFile&, const DataReader& reader, int group, const Matches& matches) {
+    auto next = matches.begin();
+    reader.read(group, wanted, [&](const Batch& batch, size_t first) {
+      std::vector<size_t> rows;
+      for (; next != matches.end() && next->first < first + batch.rows; ++next)
+        rows.push_back(next->first - first);
+      visit(take(batch, rows));
+    });
+  });
+}
+
+void LiveRows::find(const Sought& sought, const MatchVisitor& visit) {
   for (const ContentFile& file : data_) {
     if (!sought.may_be_in(file)) continue;
     const DataReader reader(lake_, table_, file);
     for (int group = 0; group < reader.groups(); ++group) {
       if (!reader.may_have(group, sought)) continue;
-      // The other columns are read only where a row is found.
-      std::set<size_t> found;
+      Matches matches;
       reader.read(group, sought.columns, [&](const Batch& batch, size_t first) {
-        sought.rows.find(batch, [&](size_t row, size_t) { found.insert(found.end(), first + row); });
+        sought.rows.find(batch,
+                         [&](size_t row, size_t number) { matches.emplace_back(first + row, number); });
       });
-      if (!found.empty())
-        std::erase_if(found, [&gone = deleted(file)](size_t position) { return is_marked(gone, position); });
-      if (found.empty()) continue;
-      reader.read(group, wanted, [&](const Batch& batch, size_t first) {
-        std::vector<size_t> rows(found.lower_bound(first), found.lower_bound(first + batch.rows));
-        for (size_t& row : rows) row -= first;
-        visit(take(batch, rows));
-      });
+      if (matches.empty()) continue;
+      std::erase_if(matches,
+                    [&gone = deleted(file)](const auto& match) { return is_marked(gone, match.first); });
+      if (!matches.empty()) visit(file, reader, group, std::move(matches));
     }
   }
 }

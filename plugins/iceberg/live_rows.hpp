@@ -10,6 +10,10 @@ namespace weir::iceberg {
 // By position in a data file. It is empty if none is marked.
 using Marks = std::vector<bool>;
 
+// Stored rows, in order, each by its position and the number of the row that it matches.
+using Matches = std::vector<std::pair<size_t, size_t>>;
+using MatchVisitor = std::function<void(const ContentFile&, const DataReader&, int group, Matches)>;
+
 // `file_path` and `pos`.
 Schema position_delete_columns();
 
@@ -24,6 +28,8 @@ class LiveRows {
   void read(const ContentFile& file, const Schema& columns, const BatchVisitor& visit,
             const Marks& marks = {});
   void scan(const Schema& columns, const std::optional<Match>& match, const BatchVisitor& visit);
+  // Visits each row group that has some of the rows.
+  void find(const Sought& sought, const MatchVisitor& visit);
 
  private:
   void load_positions(const ContentFile& deletes);

@@ -26,35 +26,20 @@ void Locator::each_part(const std::vector<ContentFile>& files, const Schema& col
   if (part.rows() > 0) visit(part.finish());
 }
 
-void Locator::mark(const Sought& sought,
-                   const std::function<void(const DataReader&, int group, const Matches&)>& visit) {
-  for (const ContentFile& file : rows_.data_files()) {
-    if (!sought.may_be_in(file)) continue;
-    const DataReader reader(lake_, table_, file);
-    for (int group = 0; group < reader.groups(); ++group) {
-      if (!reader.may_have(group, sought)) continue;
-      Matches matches;
-      reader.read(group, sought.columns, [&](const Batch& batch, size_t first) {
-        sought.rows.find(batch,
-                         [&](size_t row, size_t number) { matches.emplace_back(first + row, number); });
-      });
-      if (matches.empty()) continue;
-      const Marks& gone = rows_.deleted(file);
-      Marks& marks = marks_[file.path()];
-      marks.resize(static_cast<size_t>(file.rows()));
-      std::erase_if(matches, [&](const auto& match) {
-        return marks[match.first] || (!gone.empty() && gone[match.first]);
-      });
-      for (const auto& match : matches) marks[match.first] = true;
-      visit(reader, group, matches);
-    }
-  }
+Matches Locator::mark(const ContentFile& file, Matches matches) {
+  Marks& marks = marks_[file.path()];
+  marks.resize(static_cast<size_t>(file.rows()));
+  std::erase_if(matches, [&](const auto& match) { return static_cast<bool>(marks[match.first]); });
+  for (const auto& match : matches) marks[match.first] = true;
+  return matches;
 }
 
 void Locator::find_deleted(const std::vector<ContentFile>& files, const Schema& columns) {
   each_part(files, columns, [&](const Batch& part) {
-    mark({columns, files::RowSet({part})},
-         [&](const DataReader&, int, const Matches& matches) { counts_.deleted += std::ssize(matches); });
+    rows_.find({columns, files::RowSet({part})},
+               [&](const ContentFile& file, const DataReader&, int, Matches found) {
+                 counts_.deleted += std::ssize(mark(file, std::move(found)));
+               });
   });
 }
 
@@ -91,7 +76,8 @@ bool Locator::find_replaced(const std::vector<ContentFile>& files, const Schema&
     std::vector<bool> is_stored(part.rows);
     const Sought sought{columns.key(),
                         files::RowSet({part.select(columns.indexes_of(columns.key().names()))})};
-    mark(sought, [&](const DataReader& reader, int group, const Matches& matches) {
+    rows_.find(sought, [&](const ContentFile& file, const DataReader& reader, int group, Matches found) {
+      const Matches matches = mark(file, std::move(found));
       for (const auto& match : matches) {
         finds_doubles = finds_doubles || is_stored[match.second];
         is_stored[match.second] = true;

@@ -19,14 +19,11 @@ class Locator {
   const std::map<std::string, Marks>& marks() const { return marks_; }
 
  private:
-  // A stored row, by its position, and the number of the row that it matches.
-  using Matches = std::vector<std::pair<size_t, size_t>>;
-
   // In parts that fit in memory.
   void each_part(const std::vector<ContentFile>& files, const Schema& columns,
                  const std::function<void(const Batch&)>& visit);
-  void mark(const Sought& sought,
-            const std::function<void(const DataReader&, int group, const Matches&)>& visit);
+  // Marks those that are not marked yet, and returns them.
+  Matches mark(const ContentFile& file, Matches matches);
   size_t count_equal(const DataReader& reader, int group, Matches matches, const Schema& columns,
                      const Batch& fresh);
 
