@@ -1,8 +1,12 @@
-#include "plugins/files/source.hpp"
+// Reads CSV, JSON Lines and Parquet files. A file is a dataset that is reloaded; a folder's files load once
+// each.
+#include <weir/source.hpp>
 
 #include "plugins/files/date_format.hpp"
 #include "plugins/files/folder_read.hpp"
+#include "plugins/files/format.hpp"
 #include "plugins/files/settling.hpp"
+#include "plugins/files/target.hpp"
 #include "plugins/lib/store/schemes.hpp"
 
 namespace weir::files {
@@ -58,109 +62,136 @@ void sample(Format& format, const std::vector<File>& files, bool in_folder) {
   if (fault && format.columns().empty()) throw Error(*fault);
 }
 
-}  // namespace
-
-About FilesSource::about() {
-  auto options = with_store_options(
-      {Option::text("url", "A file, or a folder whose files and subfolders are the datasets; a path or s3://")
-           .required()},
-      {Option::choice("format", "If the files' names do not tell", {"csv", "jsonl", "parquet"}),
-       Option::text("pattern", "Only files with such names, as in *.csv"),
-       Option::duration("settle", "How long a file must have been left alone before it is read")
-           .by_default("2s")});
-  std::ranges::copy(reading_options(), std::back_inserter(options));
-  return {.name = "files",
-          .summary = "CSV, JSON Lines and Parquet files, plain or gzipped, in a folder or on S3",
-          .options = options,
-          .dataset_options = reading_options()};
-}
-
-void FilesSource::validate(const Json& options) {
-  check_url("url", options.at("url"));
-  check_reading_options(options);
-}
-
-FilesSource::FilesSource(const Setup& setup)
-    : context_(setup.context),
-      options_(setup.options),
-      url_(resolved_url(options_.at("url"), context_)),
-      store_(open_store(url_, options_, context_)),
-      listing_(*store_, url_, options_.value("format", ""), options_.value("pattern", "")) {}
-
-std::vector<Dataset> FilesSource::list() {
-  std::vector<Dataset> datasets;
-  for (const auto& [name, is_folder] : listing_.datasets())
-    datasets.emplace_back("", name, is_folder ? WEIR_DATASET_FEED | WEIR_DATASET_FORGETS : 0U);
-  return datasets;
-}
-
-std::unique_ptr<Format> FilesSource::format_for(const Selection& wanted, const Entry& entry,
-                                                const Json& checkpoint) const {
-  const Json knowledge = checkpoint.value("knowledge", Json::object());
-  if (entry.manifest) return listed_format(entry, knowledge, context_);
-  const std::string name =
-      entry.files.empty() ? checkpoint.value("format", "csv") : entry.files.front().format;
-  const auto other = std::ranges::find_if(entry.files, [&](const File& file) { return file.format != name; });
-  if (other != entry.files.end())
-    throw config_error(entry.files.front().name + " and " + other->name +
-                       " differ in format; choose one with 'format' or 'pattern'");
-  Json options = options_;
-  options.update(parse_object(wanted.options), true);
-  check_reading_options(options);
-  return name == "parquet" ? parquet_format(knowledge, context_) : text_format(options, knowledge, context_);
-}
-
-Entry FilesSource::entry_of(const Selection& wanted) const {
-  Entry entry = settled_entry(listing_, wanted.name, duration_of(options_.at("settle")), context_);
-  if (!entry.unsettled.empty() && (!entry.is_folder || wanted.is(WEIR_SELECTION_WHOLE)))
-    throw retry_error(*entry.unsettled.begin() +
-                      " is still being written; 'settle: 0s' would read it as it is");
-  return entry;
-}
-
-Dataset FilesSource::describe(const Selection& wanted) {
-  const Entry entry = entry_of(wanted);
-  const Json checkpoint = parse_checkpoint(wanted.checkpoint, 1);
-  const auto format = format_for(wanted, entry, checkpoint);
-  // The ledger is at hand only in a read, so names and times have to tell which files are new.
-  std::vector<File> fresh;
-  std::ranges::copy_if(entry.files, std::back_inserter(fresh), [&](const File& file) {
-    return wanted.is(WEIR_SELECTION_AGAIN) || file.name > checkpoint.value("position", "") ||
-           file.object.modified > checkpoint.value("modified", INT64_MIN);
-  });
-  sample(*format, fresh, entry.is_folder);
-  const uint32_t feed = WEIR_DATASET_FEED | (entry.manifest ? 0U : WEIR_DATASET_FORGETS);
-  return {"", wanted.name, entry.is_folder ? feed : 0U, columns_of(*format, entry)};
-}
-
-void FilesSource::read(const Read& read, const Output& out) {
-  const Selection& wanted = read.dataset();
-  const Entry entry = entry_of(wanted);
-  for (const auto& name : entry.unsettled)
-    context_.warn(name + " is still being written, so it is left for the next run");
-  if (!entry.skipped.empty())
-    context_.warn("not read, since their names do not tell a format (set 'format' or 'pattern'): " +
-                  std::string(cut_to(join(entry.skipped), 300)));
-  if (!entry.is_folder || wanted.is(WEIR_SELECTION_WHOLE)) {
-    read_whole(wanted, entry, out);
-    return;
+class FilesSource : public Source {
+ public:
+  static About about() {
+    auto options = with_store_options(
+        {Option::text("url",
+                      "A file, or a folder whose files and subfolders are the datasets; a path or s3://")
+             .required()},
+        {Option::choice("format", "If the files' names do not tell", {"csv", "jsonl", "parquet"}),
+         Option::text("pattern", "Only files with such names, as in *.csv"),
+         Option::duration("settle", "How long a file must have been left alone before it is read")
+             .by_default("2s")});
+    std::ranges::copy(reading_options(), std::back_inserter(options));
+    return {.name = "files",
+            .summary = "CSV, JSON Lines and Parquet files, plain or gzipped, in a folder or on S3",
+            .options = options,
+            .dataset_options = reading_options()};
   }
-  const auto format = format_for(wanted, entry, parse_checkpoint(wanted.checkpoint, 1));
-  FolderRead folder(wanted, entry, *format, context_, out);
-  entry.manifest ? folder.read_listed() : folder.read_dropped();
-}
 
-void FilesSource::read_whole(const Selection& wanted, const Entry& entry, const Output& out) const {
-  const auto format = format_for(wanted, entry, Json::object());
-  expect(entry.files);
-  for (const File& file : entry.files) format->survey(file, Extent::types);
-  const Schema all = columns_of(*format, entry);
-  Schema columns = wanted.of(all);
-  if (columns.empty()) throw data_error("the folder has no rows, and so no columns");
-  // Rows are counted by a column of the files' own.
-  if (entry.is_folder && columns.front().name == file_column) columns.insert(columns.begin(), all.front());
-  out.schema(columns);
-  for (const File& file : entry.files) read_file(*format, file, columns, entry.is_folder, out);
-}
+  static void validate(const Json& options) {
+    check_url("url", options.at("url"));
+    check_reading_options(options);
+  }
 
+  explicit FilesSource(const Setup& setup)
+      : context_(setup.context),
+        options_(setup.options),
+        url_(resolved_url(options_.at("url"), context_)),
+        store_(open_store(url_, options_, context_)),
+        listing_(*store_, url_, options_.value("format", ""), options_.value("pattern", "")) {}
+
+  std::vector<Dataset> list() override {
+    std::vector<Dataset> datasets;
+    for (const auto& [name, is_folder] : listing_.datasets())
+      datasets.emplace_back("", name, is_folder ? WEIR_DATASET_FEED | WEIR_DATASET_FORGETS : 0U);
+    return datasets;
+  }
+
+  Dataset describe(const Selection& wanted) override {
+    const Entry entry = entry_of(wanted);
+    const Json checkpoint = parse_checkpoint(wanted.checkpoint, 1);
+    const auto format = format_for(wanted, entry, checkpoint);
+    // The ledger is at hand only in a read, so names and times have to tell which files are new.
+    std::vector<File> fresh;
+    std::ranges::copy_if(entry.files, std::back_inserter(fresh), [&](const File& file) {
+      return wanted.is(WEIR_SELECTION_AGAIN) || file.name > checkpoint.value("position", "") ||
+             file.object.modified > checkpoint.value("modified", INT64_MIN);
+    });
+    sample(*format, fresh, entry.is_folder);
+    const uint32_t feed = WEIR_DATASET_FEED | (entry.manifest ? 0U : WEIR_DATASET_FORGETS);
+    return {"", wanted.name, entry.is_folder ? feed : 0U, columns_of(*format, entry)};
+  }
+
+  void read(const Read& read, const Output& out) override {
+    const Selection& wanted = read.dataset();
+    const Entry entry = entry_of(wanted);
+    for (const auto& name : entry.unsettled)
+      context_.warn(name + " is still being written, so it is left for the next run");
+    if (!entry.skipped.empty())
+      context_.warn("not read, since their names do not tell a format (set 'format' or 'pattern'): " +
+                    std::string(cut_to(join(entry.skipped), 300)));
+    if (!entry.is_folder || wanted.is(WEIR_SELECTION_WHOLE)) {
+      read_whole(wanted, entry, out);
+      return;
+    }
+    const auto format = format_for(wanted, entry, parse_checkpoint(wanted.checkpoint, 1));
+    FolderRead folder(wanted, entry, *format, context_, out);
+    entry.manifest ? folder.read_listed() : folder.read_dropped();
+  }
+
+ private:
+  Entry entry_of(const Selection& wanted) const {
+    Entry entry = settled_entry(listing_, wanted.name, duration_of(options_.at("settle")), context_);
+    if (!entry.unsettled.empty() && (!entry.is_folder || wanted.is(WEIR_SELECTION_WHOLE)))
+      throw retry_error(*entry.unsettled.begin() +
+                        " is still being written; 'settle: 0s' would read it as it is");
+    return entry;
+  }
+
+  std::unique_ptr<Format> format_for(const Selection& wanted, const Entry& entry,
+                                     const Json& checkpoint) const {
+    const Json knowledge = checkpoint.value("knowledge", Json::object());
+    if (entry.manifest) return listed_format(entry, knowledge, context_);
+    const std::string name =
+        entry.files.empty() ? checkpoint.value("format", "csv") : entry.files.front().format;
+    const auto other =
+        std::ranges::find_if(entry.files, [&](const File& file) { return file.format != name; });
+    if (other != entry.files.end())
+      throw config_error(entry.files.front().name + " and " + other->name +
+                         " differ in format; choose one with 'format' or 'pattern'");
+    Json options = options_;
+    options.update(parse_object(wanted.options), true);
+    check_reading_options(options);
+    return name == "parquet" ? parquet_format(knowledge, context_)
+                             : text_format(options, knowledge, context_);
+  }
+
+  void read_whole(const Selection& wanted, const Entry& entry, const Output& out) const {
+    const auto format = format_for(wanted, entry, Json::object());
+    expect(entry.files);
+    for (const File& file : entry.files) format->survey(file, Extent::types);
+    const Schema all = columns_of(*format, entry);
+    Schema columns = wanted.of(all);
+    if (columns.empty()) throw data_error("the folder has no rows, and so no columns");
+    // Rows are counted by a column of the files' own.
+    if (entry.is_folder && columns.front().name == file_column) columns.insert(columns.begin(), all.front());
+    out.schema(columns);
+    for (const File& file : entry.files) read_file(*format, file, columns, entry.is_folder, out);
+  }
+
+  Context context_;
+  Json options_;
+  std::string url_;
+  std::unique_ptr<Store> store_;
+  Listing listing_;
+};
+
+// The same component, under the name that people look for.
+template <class Files>
+class AsS3 : public Files {
+ public:
+  using Files::Files;
+  static About about() {
+    About facts = Files::about();
+    facts.name = "s3";
+    return facts;
+  }
+};
+
+}  // namespace
 }  // namespace weir::files
+
+WEIR_PLUGIN(WEIR_VERSION, weir::files::FilesSource, weir::files::FilesTarget,
+            weir::files::AsS3<weir::files::FilesSource>, weir::files::AsS3<weir::files::FilesTarget>)

@@ -1,149 +1,177 @@
-#include "plugins/postgres/source.hpp"
+// Reads PostgreSQL's tables, views and queries, and its log.
+#include <mutex>
 
+#include "plugins/lib/postgres_sql/facts.hpp"
 #include "plugins/lib/sql_client/query_text.hpp"
 #include "plugins/lib/sql_client/stitch_keys.hpp"
+#include "plugins/postgres/log_read.hpp"
+#include "plugins/postgres/table_read.hpp"
+#include "plugins/postgres/target.hpp"
 
 namespace weir::postgres {
+namespace {
 
 constexpr const char* log_group = "log";
 
-About PostgresSource::about() {
-  return {.name = "postgres",
-          .summary = "The tables, views and queries of PostgreSQL, and the changes in its log",
-          .capabilities = WEIR_SOURCE_QUERIES | WEIR_SOURCE_GREATEST,
-          .options = {url_option(), password_option(),
-                      Option::boolean("changes", "Read changes from the log, by logical replication")
-                          .by_default(false),
-                      Option::text("slot", "The replication slot; by default it is named after the pipeline"),
-                      Option::text("publication", "By default it has the slot's name")},
-          .dataset_options = {LoadRanges::option(), postgres_sql::row_security_option()}};
-}
-
-void PostgresSource::validate(const Json& options) {
-  check_url(options.at("url"));
-  if (options.contains("slot")) check_slot_name(options.at("slot"));
-}
-
-PostgresSource::PostgresSource(const Setup& setup)
-    : address_{setup.options.at("url"), setup.options.value("password", ""), "", postgres_sql::reader_name},
-      read_only_(setup.read_only),
-      connection_(address_, setup.context) {
-  if (setup.options.at("changes") == true) slot_.emplace(connection_, setup);
-}
-
-void PostgresSource::cancel() noexcept {
-  connection_.cancel();
-  const std::scoped_lock lock(table_read_mutex_);
-  if (table_read_) table_read_->cancel();
-}
-
-std::vector<Dataset> PostgresSource::list() {
-  auto datasets = catalog_.list();
-  for (Dataset& dataset : datasets) {
-    listed_[dataset.full_name()] = dataset;
-    if (slot_ && (dataset.flags & WEIR_DATASET_VIEW) == 0) dataset.group = log_group;
+class PostgresSource : public Source {
+ public:
+  static About about() {
+    return {
+        .name = "postgres",
+        .summary = "The tables, views and queries of PostgreSQL, and the changes in its log",
+        .capabilities = WEIR_SOURCE_QUERIES | WEIR_SOURCE_GREATEST,
+        .options = {url_option(), password_option(),
+                    Option::boolean("changes", "Read changes from the log, by logical replication")
+                        .by_default(false),
+                    Option::text("slot", "The replication slot; by default it is named after the pipeline"),
+                    Option::text("publication", "By default it has the slot's name")},
+        .dataset_options = {LoadRanges::option(), postgres_sql::row_security_option()}};
   }
-  return datasets;
-}
 
-Dataset PostgresSource::describe(const Selection& wanted) {
-  Dataset dataset(wanted.schema_name, wanted.name);
-  const std::string not_captured = "its changes are not read from the log, since ";
-  if (!wanted.query.empty()) {
-    connection_.execute(postgres_sql::set_row_security(wanted));
-    dataset.columns =
-        columns_of(catalog_.fields_of("SELECT * FROM " + as_subquery(wanted.query) + " AS weir_query"));
-    facts_.mark_revisions(dataset.columns, "");
-    if (slot_) dataset.note = not_captured + "it is a query";
+  static void validate(const Json& options) {
+    check_url(options.at("url"));
+    if (options.contains("slot")) check_slot_name(options.at("slot"));
+  }
+
+  explicit PostgresSource(const Setup& setup)
+      : address_{setup.options.at("url"), setup.options.value("password", ""), "", postgres_sql::reader_name},
+        read_only_(setup.read_only),
+        connection_(address_, setup.context) {
+    if (setup.options.at("changes") == true) slot_.emplace(connection_, setup);
+  }
+
+  std::vector<Dataset> list() override {
+    auto datasets = catalog_.list();
+    for (Dataset& dataset : datasets) {
+      listed_[dataset.full_name()] = dataset;
+      if (slot_ && (dataset.flags & WEIR_DATASET_VIEW) == 0) dataset.group = log_group;
+    }
+    return datasets;
+  }
+
+  Dataset describe(const Selection& wanted) override {
+    Dataset dataset(wanted.schema_name, wanted.name);
+    const std::string not_captured = "its changes are not read from the log, since ";
+    if (!wanted.query.empty()) {
+      connection_.execute(postgres_sql::set_row_security(wanted));
+      dataset.columns =
+          columns_of(catalog_.fields_of("SELECT * FROM " + as_subquery(wanted.query) + " AS weir_query"));
+      facts_.mark_revisions(dataset.columns, "");
+      if (slot_) dataset.note = not_captured + "it is a query";
+      return dataset;
+    }
+    if (listed_.contains(dataset.full_name())) dataset = listed_.at(dataset.full_name());
+    const auto table = catalog_.find(wanted.schema_name, wanted.name);
+    if (!table) throw config_error("the source has no such table, or it has no columns");
+    dataset.columns = columns_of(table->fields());
+    if (table->readable) facts_.mark_revisions(dataset.columns, table->sql_name);
+    if (!dataset.columns.key().empty() && !table->has_heirs) dataset.flags |= WEIR_DATASET_UNIQUE_KEY;
+    take_stitch_key(dataset, listed_, [&](const Dataset& keys) {
+      return connection_.rows("SELECT * FROM " + identifier(keys.schema_name) + "." + identifier(keys.name));
+    });
+    if (!slot_) return dataset;
+
+    const std::string obstacle = slot_->obstacle(*table, wanted.key);
+    if (obstacle.empty()) {
+      describe_feed(*table, wanted, dataset);
+    } else {
+      dataset.note = not_captured + obstacle;
+      if (!read_only_ && !slot_->hazard(*table).empty()) slot_->withdraw(*table);
+    }
     return dataset;
   }
-  if (listed_.contains(dataset.full_name())) dataset = listed_.at(dataset.full_name());
-  const auto table = catalog_.find(wanted.schema_name, wanted.name);
-  if (!table) throw config_error("the source has no such table, or it has no columns");
-  dataset.columns = columns_of(table->fields());
-  if (table->readable) facts_.mark_revisions(dataset.columns, table->sql_name);
-  if (!dataset.columns.key().empty() && !table->has_heirs) dataset.flags |= WEIR_DATASET_UNIQUE_KEY;
-  take_stitch_key(dataset, listed_, [&](const Dataset& keys) {
-    return connection_.rows("SELECT * FROM " + identifier(keys.schema_name) + "." + identifier(keys.name));
-  });
-  if (!slot_) return dataset;
 
-  const std::string obstacle = slot_->obstacle(*table, wanted.key);
-  if (obstacle.empty()) {
-    describe_feed(*table, wanted, dataset);
-  } else {
-    dataset.note = not_captured + obstacle;
-    if (!read_only_ && !slot_->hazard(*table).empty()) slot_->withdraw(*table);
-  }
-  return dataset;
-}
-
-void PostgresSource::describe_feed(const TableFacts& table, const Selection& wanted, Dataset& dataset) {
-  dataset.flags |= WEIR_DATASET_FEED | WEIR_DATASET_LOADS_ALONE | WEIR_DATASET_WATCHED;
-  dataset.group = log_group;
-  if (wanted.checkpoint.empty()) return;
-  const Position position(wanted.checkpoint);
-  position.lineage.value_or(Lineage()).check(connection_, position.lsn);
-  for (size_t i = 0; i < table.attributes.size() && table.oid == position.table; ++i) {
-    const std::string former = position.column_of(table.attributes[i]).meta(WEIR_META_RENAMED_FROM);
-    if (!former.empty()) dataset.columns[i].metadata[WEIR_META_RENAMED_FROM] = former;
-  }
-  const Membership membership = slot_->membership(table);
-  dataset.note = position.break_in_log(table, membership);
-  // A run first reads the log to its end, for history's sake, and that read asks for the backfill.
-  if (dataset.note.empty() && (read_only_ || !slot_->holds(position.lsn))) {
-    dataset.note = unlogged_change(*slot_, position, table, membership, wanted);
-    if (dataset.note.empty()) slot_->check_holds(position.lsn);
-  }
-  if (!dataset.note.empty()) dataset.flags |= WEIR_DATASET_STALE;
-}
-
-uint32_t PostgresSource::split(const Read& read) {
-  // One whose commit failed is still open, and would take this read's checkpoint for its own.
-  log_read_.reset();
-  auto opened =
-      std::make_shared<TableRead>(connection_, catalog_, address_, read,
-                                  read.dataset().is(WEIR_SELECTION_FIRST) ? &slot_.value() : nullptr);
-  const std::scoped_lock lock(table_read_mutex_);
-  table_read_ = std::move(opened);
-  return parts_left_ = table_read_->parts();
-}
-
-void PostgresSource::read(const Read& read, const Output& out) {
-  if (read.dataset().checkpoint.empty() || read.dataset().is(WEIR_SELECTION_IN_RANGES)) {
-    table_read_->run(read.part, out);
-    if (read.dataset().is(WEIR_SELECTION_FACTS)) out.facts(facts_.of(table_read_->table()).dump());
+  uint32_t split(const Read& read) override {
+    // One whose commit failed is still open, and would take this read's checkpoint for its own.
+    log_read_.reset();
+    auto opened =
+        std::make_shared<TableRead>(connection_, catalog_, address_, read,
+                                    read.dataset().is(WEIR_SELECTION_FIRST) ? &slot_.value() : nullptr);
     const std::scoped_lock lock(table_read_mutex_);
-    if (--parts_left_ == 0) table_read_.reset();
-    return;
+    table_read_ = std::move(opened);
+    return parts_left_ = table_read_->parts();
   }
-  log_read_.emplace(connection_, catalog_, slot_.value(), address_).run(read, out);
-  if (log_read_->is_settled()) log_read_.reset();
-}
 
-void PostgresSource::committed(uint32_t dataset, const std::string& checkpoint) {
-  if (!log_read_) return;
-  log_read_->committed(dataset, checkpoint);
-  if (log_read_->is_settled()) log_read_.reset();
-}
-
-void PostgresSource::cleanup() {
-  if (slot_) slot_->remove();
-}
-
-Shortcomings PostgresSource::check(const Read& read) {
-  Shortcomings missing = slot_ ? slot_->check_server() : Shortcomings();
-  if (slot_) slot_->warn_if_unguarded();
-  for (const Selection& wanted : read.datasets) {
-    const auto table = wanted.query.empty() ? catalog_.find(wanted.schema_name, wanted.name) : std::nullopt;
-    if (!table) continue;
-    if (!table->readable)
-      missing.emplace_back("the role may not read " + table->sql_name,
-                           "grant it SELECT on the table and USAGE on the schema");
-    if (slot_ && slot_->obstacle(*table, wanted.key).empty())
-      std::ranges::copy(slot_->check_table(*table), std::back_inserter(missing));
+  void read(const Read& read, const Output& out) override {
+    if (read.dataset().checkpoint.empty() || read.dataset().is(WEIR_SELECTION_IN_RANGES)) {
+      table_read_->run(read.part, out);
+      if (read.dataset().is(WEIR_SELECTION_FACTS)) out.facts(facts_.of(table_read_->table()).dump());
+      const std::scoped_lock lock(table_read_mutex_);
+      if (--parts_left_ == 0) table_read_.reset();
+      return;
+    }
+    log_read_.emplace(connection_, catalog_, slot_.value(), address_).run(read, out);
+    if (log_read_->is_settled()) log_read_.reset();
   }
-  return missing;
-}
 
+  void committed(uint32_t dataset, const std::string& checkpoint) override {
+    if (!log_read_) return;
+    log_read_->committed(dataset, checkpoint);
+    if (log_read_->is_settled()) log_read_.reset();
+  }
+
+  void cancel() noexcept override {
+    connection_.cancel();
+    const std::scoped_lock lock(table_read_mutex_);
+    if (table_read_) table_read_->cancel();
+  }
+
+  void cleanup() {
+    if (slot_) slot_->remove();
+  }
+
+  Shortcomings check(const Read& read) {
+    Shortcomings missing = slot_ ? slot_->check_server() : Shortcomings();
+    if (slot_) slot_->warn_if_unguarded();
+    for (const Selection& wanted : read.datasets) {
+      const auto table = wanted.query.empty() ? catalog_.find(wanted.schema_name, wanted.name) : std::nullopt;
+      if (!table) continue;
+      if (!table->readable)
+        missing.emplace_back("the role may not read " + table->sql_name,
+                             "grant it SELECT on the table and USAGE on the schema");
+      if (slot_ && slot_->obstacle(*table, wanted.key).empty())
+        std::ranges::copy(slot_->check_table(*table), std::back_inserter(missing));
+    }
+    return missing;
+  }
+
+  std::optional<int64_t> lag() { return slot_ ? slot_->lag() : std::nullopt; }
+
+ private:
+  void describe_feed(const TableFacts& table, const Selection& wanted, Dataset& dataset) {
+    dataset.flags |= WEIR_DATASET_FEED | WEIR_DATASET_LOADS_ALONE | WEIR_DATASET_WATCHED;
+    dataset.group = log_group;
+    if (wanted.checkpoint.empty()) return;
+    const Position position(wanted.checkpoint);
+    position.lineage.value_or(Lineage()).check(connection_, position.lsn);
+    for (size_t i = 0; i < table.attributes.size() && table.oid == position.table; ++i) {
+      const std::string former = position.column_of(table.attributes[i]).meta(WEIR_META_RENAMED_FROM);
+      if (!former.empty()) dataset.columns[i].metadata[WEIR_META_RENAMED_FROM] = former;
+    }
+    const Membership membership = slot_->membership(table);
+    dataset.note = position.break_in_log(table, membership);
+    // A run first reads the log to its end, for history's sake, and that read asks for the backfill.
+    if (dataset.note.empty() && (read_only_ || !slot_->holds(position.lsn))) {
+      dataset.note = unlogged_change(*slot_, position, table, membership, wanted);
+      if (dataset.note.empty()) slot_->check_holds(position.lsn);
+    }
+    if (!dataset.note.empty()) dataset.flags |= WEIR_DATASET_STALE;
+  }
+
+  Address address_;
+  bool read_only_;
+  Connection connection_;
+  Catalog catalog_{connection_};
+  postgres_sql::Facts facts_{connection_};
+  std::optional<Slot> slot_;
+  std::map<std::string, Dataset> listed_;
+  std::mutex table_read_mutex_;  // Keeps `cancel` away from a read that is being replaced.
+  std::shared_ptr<TableRead> table_read_;
+  std::atomic<uint32_t> parts_left_ = 0;
+  std::optional<LogRead> log_read_;
+};
+
+}  // namespace
 }  // namespace weir::postgres
+
+WEIR_PLUGIN(WEIR_VERSION, weir::postgres::PostgresSource, weir::postgres::PostgresTarget)
