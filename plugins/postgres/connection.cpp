@@ -119,7 +119,7 @@ void Connection::set_up_session(const Address& address, Purpose purpose) {
       purpose == Purpose::replication ? "SET lc_monetary = 'C'; " : "", postgres_sql::session_settings,
       postgres_sql::probe_maker(PQbackendPID(connection_.get()))));
   watchdog_->set_probe_by_query([address, probe, context = context_] {
-    return Connection(address, context, Purpose::probe).rows(probe).at(0);
+    return Connection(address, context, Purpose::probe).row(probe);
   });
 }
 

@@ -15,12 +15,10 @@ Error forked() { return went_back("the server's log is no longer the one that wa
 }  // namespace
 
 Lineage Lineage::of(Connection& connection) {
-  const auto row = connection
-                       .rows(R"(
+  const auto row = connection.row(R"(
       SELECT system_identifier, CASE WHEN NOT pg_is_in_recovery() THEN left(pg_walfile_name(pg_current_wal_lsn()), 8) END,
         pg_postmaster_start_time(), (extract(epoch FROM clock_timestamp()) * 1000000)::bigint
-      FROM pg_control_system())")
-                       .at(0);
+      FROM pg_control_system())");
   return {row[0], row[1], row[2], parse_number<int64_t>(row[3]).value()};
 }
 
@@ -38,11 +36,9 @@ Json Lineage::to_json() const {
 }
 
 void Lineage::check(Connection& connection, Lsn position) const {
-  const auto row = connection
-                       .rows(
-                           "SELECT system_identifier, CASE WHEN NOT pg_is_in_recovery() THEN "
-                           "pg_current_wal_insert_lsn() END FROM pg_control_system()")
-                       .at(0);
+  const auto row = connection.row(
+      "SELECT system_identifier, CASE WHEN NOT pg_is_in_recovery() THEN "
+      "pg_current_wal_insert_lsn() END FROM pg_control_system()");
   if (!system.empty() && row[0] != system) {
     throw config_error(
         "the server is not the one that it was loaded from, or was upgraded or made anew; check the "

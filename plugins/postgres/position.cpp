@@ -42,8 +42,6 @@ bool Position::was_loaded_after(Lsn commit, std::string_view key) const {
 }
 
 std::string Position::to_checkpoint() const {
-  Json later = Json::array();
-  for (const auto& [above, at] : later_loads) later.push_back(Json::array({above, at}));
   Json stored{{"version", 1},
               {"position", format_lsn(lsn)},
               {"table", table},
@@ -51,7 +49,7 @@ std::string Position::to_checkpoint() const {
               {"publication", membership.revision},
               {"columns", columns},
               {"partitions", partitions},
-              {"later_loads", later}};
+              {"later_loads", later_loads}};
   if (!links.empty()) stored["links"] = links;
   if (!outdated.empty()) stored["outdated"] = outdated;
   if (definition) stored["definition"] = definition->to_json();

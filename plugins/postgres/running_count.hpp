@@ -10,8 +10,7 @@ namespace weir::postgres {
 class RunningCount {
  public:
   RunningCount(Connection& connection, const TableFacts& table)
-      : RunningCount(connection.rows("SELECT count(*), pg_current_snapshot() FROM " + table.sql_name).at(0)) {
-  }
+      : RunningCount(connection.row("SELECT count(*), pg_current_snapshot() FROM " + table.sql_name)) {}
 
   void add(char operation, uint32_t transaction) {
     if (operation != 'U' && !counted_.saw(transaction)) rows_ += operation == 'I' ? 1 : -1;

@@ -142,8 +142,25 @@ std::string Slot::hazard(const TableFacts& table) {
 }
 
 std::string Slot::obstacle(const TableFacts& table, const std::vector<std::string>& key) {
-  const std::string found = obstacle_to_capture(table, key);
-  return found.empty() ? hazard(table) : found;
+  if (table.kind == 'f') return "it is a foreign table";
+  if (table.kind != 'r' && table.kind != 'p') return "it is a view";
+  if (!table.logged) return "it is unlogged";
+  if (table.has_heirs) return "other tables inherit from it";
+  if (table.hides_rows) return "row security hides rows that the log would show";
+  if (table.key_is_deferrable) return "its primary key is deferrable, so two rows may share it for a while";
+  if (table.has_odd_partition) return "a partition is foreign, unlogged, or has another replica identity";
+  const Schema own = columns_of(table.fields()).key();
+  if (own.empty() && (key.empty() || table.kind == 'p')) return "it has no primary key";
+  if (std::ranges::none_of(table.attributes, &Attribute::identifies))
+    return "it has no replica identity, so publishing it would make its updates fail";
+  for (const Attribute& attribute : table.attributes) {
+    const Column& column = attribute.field.column;
+    if (key.empty() ? column.key == 0 : std::ranges::count(key, column.name) == 0) continue;
+    if (attribute.generated) return "its key column " + shown(column.name) + " is generated";
+    if (!attribute.identifies || (table.kind == 'p' && column.key == 0))
+      return "its replica identity lacks the key column " + shown(column.name);
+  }
+  return hazard(table);
 }
 
 void Slot::guard_publication() {
@@ -224,10 +241,9 @@ Lsn Slot::with_snapshot(Connection& replication, const std::function<void(const 
   const std::string name = temporary ? "weir_load_" + replication.value("SELECT pg_backend_pid()") : name_;
   connection_.context().verbose("making the slot " + name +
                                 ", which waits for the transactions that are under way");
-  const auto made = replication
-                        .rows(std::format("CREATE_REPLICATION_SLOT {} {}LOGICAL pgoutput EXPORT_SNAPSHOT",
-                                          identifier(name), temporary ? "TEMPORARY " : ""))
-                        .at(0);
+  const auto made =
+      replication.row(std::format("CREATE_REPLICATION_SLOT {} {}LOGICAL pgoutput EXPORT_SNAPSHOT",
+                                  identifier(name), temporary ? "TEMPORARY " : ""));
   import(made.at(2));
   if (temporary) replication.execute("DROP_REPLICATION_SLOT " + name);
   return parse_lsn(made[1]).value();
@@ -236,8 +252,7 @@ Lsn Slot::with_snapshot(Connection& replication, const std::function<void(const 
 Shortcomings Slot::check_server() {
   if (connection_.server_version() < 130'000)
     return {{"the server is older than PostgreSQL 13", "upgrade it, or use a detector"}};
-  const auto found = connection_
-                         .rows(R"(
+  const auto found = connection_.row(R"(
       SELECT current_setting('wal_level') <> 'logical', pg_is_in_recovery(),
         NOT EXISTS (SELECT FROM pg_roles WHERE CASE WHEN rolname = current_user THEN rolsuper OR rolreplication
                                                ELSE rolname = 'rds_replication' AND pg_has_role(oid, 'USAGE') END),
@@ -245,8 +260,7 @@ Shortcomings Slot::check_server() {
         (SELECT count(*) FROM pg_stat_replication WHERE application_name <> current_setting('application_name')) >= current_setting('max_wal_senders')::int,
         NOT has_database_privilege(current_database(), 'CREATE') AND NOT EXISTS (SELECT FROM pg_publication WHERE pubname = $2),
         quote_ident(current_user), quote_ident(current_database()))",
-                               {name_, publication_})
-                         .at(0);
+                                     {name_, publication_});
   const Shortcomings possible{
       {"wal_level is not logical", "run ALTER SYSTEM SET wal_level = logical, and restart the server"},
       {"the server is a standby", "connect to the primary"},

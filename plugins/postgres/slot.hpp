@@ -3,7 +3,6 @@
 
 #include <weir/source.hpp>
 
-#include "plugins/postgres/capture.hpp"
 #include "plugins/postgres/guard.hpp"
 #include "plugins/postgres/position.hpp"
 

@@ -125,7 +125,7 @@ void TableRead::count(const std::string& from, const Output& out) {
   const Schema all = columns_of(fields_);
   const std::string key = summed_key(wanted_.of(all));
   const std::string sum = key.empty() ? "0" : "sum(" + comparable(all.named(key)) + ")";
-  out.facts(counted_rows(connection_.rows("SELECT count(*), " + sum + " FROM " + from).at(0)));
+  out.facts(counted_rows(connection_.row("SELECT count(*), " + sum + " FROM " + from)));
 }
 
 void TableRead::run(uint32_t part, const Output& out) try {

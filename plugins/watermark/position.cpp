@@ -11,13 +11,6 @@ std::optional<std::string> optional_text(const Json& object, const std::string& 
 
 Json text_or_null(const std::optional<std::string>& text) { return text ? Json(*text) : Json(); }
 
-// Json would take a list of such pairs for an object.
-Json list_of(const std::vector<std::pair<std::string, std::string>>& pairs) {
-  Json list = Json::array();
-  for (const auto& [first, second] : pairs) list.push_back(Json::array({first, second}));
-  return list;
-}
-
 Json to_json(const RowCount& count) { return {{"rows", count.rows}, {"key_sum", count.sum}}; }
 
 }  // namespace
@@ -67,7 +60,7 @@ std::string Position::to_checkpoint() const {
               {"open", floors},
               {"greatest", text_or_null(greatest)},
               {"instance", instance},
-              {"witnesses", list_of(witnesses)},
+              {"witnesses", witnesses},
               {"doubt", doubt},
               {"drops_rows", drops_rows},
               {"may_lack_rows", may_lack_rows},
@@ -77,7 +70,7 @@ std::string Position::to_checkpoint() const {
   if (window) {
     stored["window"] = {{"from", text_or_null(window->from)},
                         {"greatest", text_or_null(window->greatest)},
-                        {"columns", list_of(window->columns)}};
+                        {"columns", window->columns}};
   }
   if (counts)
     stored["counts"] = {

@@ -8,7 +8,7 @@ namespace weir::postgres_sql {
 
 Json Facts::of(const std::string& table) {
   // The rows of a standby, a foreign table and a materialized view were written somewhere else.
-  const Rows rows = session_.rows(R"(
+  const auto row = session_.row(R"(
       SELECT (extract(epoch FROM now()) * 1000000)::bigint,
         (SELECT extract(epoch FROM min((t AT TIME ZONE reset_val) - (t AT TIME ZONE 'UTC')))::int
          FROM pg_settings, (VALUES (now()), (now() + interval '1 hour')) AS times(t) WHERE name = 'TimeZone'),
@@ -16,8 +16,7 @@ Json Facts::of(const std::string& table) {
         (NOT pg_is_in_recovery() AND has_table_privilege('pg_locks', 'SELECT')
          AND has_table_privilege('pg_stat_activity', 'SELECT') AND NOT EXISTS (
            SELECT FROM pg_class WHERE oid = to_regclass(nullif($1, '')) AND relkind IN ('f', 'm')))::int)",
-                                  {table});
-  const auto& row = rows.at(0);
+                                {table});
   Json facts{{"clock", parse_number<int64_t>(row[0]).value()},
              {"utc_offset", parse_number<int64_t>(row[1]).value_or(0)},
              {"instance", row[2]}};

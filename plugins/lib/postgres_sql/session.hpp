@@ -19,6 +19,10 @@ class Session {
   // Such as 160000.
   virtual int server_version() const = 0;
 
+  // Of a statement that always gives one.
+  std::vector<std::string> row(const std::string& statement, const Parameters& parameters = {}) {
+    return std::move(rows(statement, parameters).at(0));
+  }
   // The first value, or "".
   std::string value(const std::string& statement, const Parameters& parameters = {});
 };
