@@ -97,10 +97,8 @@ Connection::Connection(const ConnectionString& settings, Context context)
   can_cancel_ = info(SQL_DBMS_NAME) != "SQLite";
   // Another thread's may be among them, and would at worst have to connect again.
   std::vector<int> sockets;
-  for (const auto& socket : open_sockets()) {
-    const bool is_old =
-        std::ranges::any_of(before, [&](const auto& old) { return old.second == socket.second; });
-    if (can_cancel_ && !is_old) sockets.push_back(socket.first);
+  for (const auto& [inode, socket] : open_sockets()) {
+    if (can_cancel_ && !before.contains(inode)) sockets.push_back(socket);
   }
   watchdog_ = std::make_unique<Watchdog>(context_, sockets);
 }
@@ -111,7 +109,7 @@ void Connection::probe_with(const std::string& statement) {
     other.watchdog_->set_probe([] { return false; });
     // Not by `execute`, since the host would take it for the statement that is waited for.
     const Statement probe(other);
-    probe.check(probe.waiting([&] { return SQLExecDirect(probe.get(), as_sql_text(statement), SQL_NTS); }));
+    probe.execute_untimed(statement);
     return probe.remaining_rows().at(0);
   });
 }
@@ -135,11 +133,7 @@ std::string Connection::info(SQLUSMALLINT type) const {
   return text.data();
 }
 
-void Connection::roll_back() {
-  const Statement statement(*this);
-  statement.check(
-      statement.waiting([&] { return SQLExecDirect(statement.get(), as_sql_text("ROLLBACK"), SQL_NTS); }));
-}
+void Connection::roll_back() { Statement(*this).execute_untimed("ROLLBACK"); }
 
 void Connection::set_executing(SQLHANDLE statement) {
   const std::scoped_lock lock(executing_mutex_);
@@ -191,6 +185,10 @@ void Statement::execute(const Sql& statement) {
                            &lengths_[i]));
   }
   check(run([&] { return SQLExecDirect(get(), as_sql_text(statement_.text), SQL_NTS); }));
+}
+
+void Statement::execute_untimed(const std::string& statement) const {
+  check(waiting([&] { return SQLExecDirect(get(), as_sql_text(statement), SQL_NTS); }));
 }
 
 void Statement::prepare(const std::string& text) {

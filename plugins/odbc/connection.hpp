@@ -57,7 +57,8 @@ class Connection {
 
   // For small results, and for statements without one.
   Rows rows(const Sql& statement);
-  void execute(const std::string& statement) { rows({statement, {}}); }
+  std::vector<std::string> row(const std::string& statement) { return rows({statement}).at(0); }
+  void execute(const std::string& statement) { rows({statement}); }
   std::string info(SQLUSMALLINT type) const;
   const Context& context() const { return context_; }
   // See Watchdog::set_probe_by_query. The statement runs on a new connection.
@@ -96,6 +97,8 @@ class Statement : public Handle {
   ~Statement();
 
   void execute(const Sql& statement);
+  // Works after a cancel too, and the host is not told of it.
+  void execute_untimed(const std::string& statement) const;
   void prepare(const std::string& text);
   // With the parameters that are bound. Gives the result unchecked.
   SQLRETURN execute_prepared();
@@ -109,7 +112,6 @@ class Statement : public Handle {
   Rows remaining_rows() const;
 
  private:
-  friend class Connection;
   SQLRETURN run(const std::function<SQLRETURN()>& call);
   // For a call that may wait for the server. It throws if the watchdog has ended that.
   SQLRETURN waiting(const std::function<SQLRETURN()>& call) const;

@@ -107,7 +107,7 @@ std::vector<Dataset> Driver::list() {
 
 std::vector<Described> Driver::describe_result(const std::string& select) {
   Statement result(connection_);
-  result.execute({select, {}});
+  result.execute({select});
   return result.describe();
 }
 
@@ -187,10 +187,8 @@ Sql Driver::select(const Query& query) const {
 }
 
 void Driver::read(const Query& query, RowWriter& writer, FetchOptions options) {
-  Fetcher fetcher(query.fields, query.fields.size(), writer, options, connection_.context());
-  Statement result(connection_);
-  result.execute(select(query));
-  fetcher.drain(result);
+  Fetcher fetcher(connection_, query.fields, query.fields.size(), writer, options);
+  fetcher.fetch(select(query));
   fetcher.finish();
   commit();
 }

@@ -44,13 +44,13 @@ bool is_zero_date(std::string_view text) {
 
 }  // namespace
 
-Fetcher::Fetcher(std::vector<Field> fields, size_t written, RowWriter& writer, FetchOptions options,
-                 Context context)
-    : fields_(std::move(fields)),
+Fetcher::Fetcher(Connection& connection, std::vector<Field> fields, size_t written, RowWriter& writer,
+                 FetchOptions options)
+    : connection_(connection),
+      fields_(std::move(fields)),
       written_(written),
       writer_(writer),
       options_(options),
-      context_(std::move(context)),
       trailing_(fields_.size() - written) {
   const auto unbounded = [](const Field& field) {
     return field.width == 0 || field.width > widest_bound_value;
@@ -87,12 +87,14 @@ void Fetcher::bind(Statement& result) {
   }
 }
 
-Page Fetcher::drain(Statement& result) {
+Page Fetcher::fetch(const Sql& statement) {
+  Statement result(connection_);
+  result.execute(statement);
   if (bound_.empty()) return drain_rows(result);
   Page page;
   bind(result);
   while (result.fetch()) {
-    context_.throw_if_cancelled();
+    connection_.context().throw_if_cancelled();
     if (std::ranges::count(statuses_.begin(), statuses_.begin() + static_cast<ptrdiff_t>(fetched_),
                            SQL_ROW_ERROR) > 0)
       result.check(SQL_ERROR);
@@ -139,7 +141,7 @@ Page Fetcher::drain_rows(Statement& result) {
       take(field, value);
     }
     if (!writer_.full()) continue;
-    context_.throw_if_cancelled();
+    connection_.context().throw_if_cancelled();
     writer_.flush();
   }
   return page;
@@ -193,7 +195,7 @@ Page Fetcher::drain_rows(Statement& result) {
 void Fetcher::finish() {
   writer_.flush();
   for (const auto& [field, count] : zero_dates_)
-    context_.warn(
+    connection_.context().warn(
         std::format("column {}: zero dates loaded as NULL: {}", shown(fields_[field].column.name), count));
 }
 

@@ -43,10 +43,11 @@ struct Page {
 class Fetcher {
  public:
   // The first `written` fields are the writer's columns. Of any others only the last values are kept.
-  Fetcher(std::vector<Field> fields, size_t written, RowWriter& writer, FetchOptions options,
-          Context context);
+  Fetcher(Connection& connection, std::vector<Field> fields, size_t written, RowWriter& writer,
+          FetchOptions options);
 
-  Page drain(Statement& result);
+  // Runs the statement, and takes all of its rows.
+  Page fetch(const Sql& statement);
   // The last row's values in the fields that are not written.
   const std::vector<std::string>& trailing_values() const { return trailing_; }
   void finish();
@@ -65,11 +66,11 @@ class Fetcher {
   void take_text(size_t field, std::string_view text);
   Page drain_rows(Statement& result);
 
+  Connection& connection_;
   std::vector<Field> fields_;
   size_t written_;
   RowWriter& writer_;
   FetchOptions options_;
-  Context context_;
   std::vector<Bound> bound_;
   std::vector<SQLUSMALLINT> statuses_;
   SQLULEN fetched_ = 0;

@@ -48,7 +48,7 @@ class Mariadb : public Driver {
                     "CONNECTION_ID() AND "
                     "user = SUBSTRING_INDEX(USER(), '@', 1) AND command <> 'Sleep' AND "
                     "COALESCE(state, '') NOT REGEXP '(to|from) (net|client)$'",
-                    server, connection().rows({"SELECT " + server, {}}).at(0).at(0)));
+                    server, connection().row("SELECT " + server).at(0)));
   }
 
   std::vector<Dataset> list() override {
@@ -58,8 +58,7 @@ class Mariadb : public Driver {
                             "information_schema.tables WHERE table_type <> 'SEQUENCE' AND "
                             "IF(DATABASE() IS NULL, table_schema NOT IN ('mysql', 'sys', "
                             "'information_schema', 'performance_schema'), BINARY table_schema = DATABASE()) "
-                            "ORDER BY 1, 2",
-                            {}})) {
+                            "ORDER BY 1, 2"})) {
       datasets.emplace_back(row[0], row[1], row[2] == "VIEW" ? WEIR_DATASET_VIEW : 0U).estimated_rows =
           parse_number<int64_t>(row[3]).value_or(0);
     }
@@ -71,7 +70,7 @@ class Mariadb : public Driver {
     std::vector<std::string> names;
     std::vector<std::string> natives;
     for (const auto& row :
-         relation.is_query ? Rows() : connection().rows({"SHOW COLUMNS FROM " + relation.from, {}})) {
+         relation.is_query ? Rows() : connection().rows({"SHOW COLUMNS FROM " + relation.from})) {
       names.push_back(quoted(row[0]));
       natives.push_back(row[1].substr(0, row[1].find_first_of("( ")));
     }
@@ -86,7 +85,7 @@ class Mariadb : public Driver {
     if (relation.is_query) return description;
     std::vector<std::string> key;
     for (const auto& row :
-         connection().rows({"SHOW KEYS FROM " + relation.from + " WHERE Key_name = 'PRIMARY'", {}}))
+         connection().rows({"SHOW KEYS FROM " + relation.from + " WHERE Key_name = 'PRIMARY'"}))
       key.push_back(row[4]);
     // A system-versioned table's key has a hidden part.
     std::erase_if(key, [&](const std::string& name) { return std::ranges::count(names, quoted(name)) == 0; });
@@ -141,16 +140,14 @@ class Mariadb : public Driver {
     Query paged = query;
     paged.order.clear();
     paged.fields.insert(paged.fields.end(), query.key.begin(), query.key.end());
-    Fetcher fetcher(paged.fields, query.fields.size(), writer, options, connection().context());
+    Fetcher fetcher(connection(), paged.fields, query.fields.size(), writer, options);
     const std::string order = join(
         query.key, ", ", [&](const Field& field) { return query.from + "." + quoted(field.column.name); });
     begin_snapshot();
     for (PageSize size;;) {
       Sql statement = select(paged);
       statement.text += std::format(" ORDER BY {} LIMIT {}", order, size.rows());
-      Statement result(connection());
-      result.execute(statement);
-      const Page page = fetcher.drain(result);
+      const Page page = fetcher.fetch(statement);
       if (page.rows < size.rows()) break;
       size.learn(page);
       paged.condition = after(query, fetcher.trailing_values());
@@ -167,7 +164,7 @@ class Mariadb : public Driver {
   bool is_innodb_table(const std::string& from) {
     if (!from.starts_with('`')) return false;
     // Only a table has a line for its options.
-    const std::string definition = connection().rows({"SHOW CREATE TABLE " + from, {}}).at(0).at(1);
+    const std::string definition = connection().row("SHOW CREATE TABLE " + from).at(1);
     return definition.find("\n) ENGINE=InnoDB") != std::string::npos;
   }
 
@@ -177,7 +174,7 @@ class Mariadb : public Driver {
   void read_by_offsets(const Query& query, RowWriter& writer, FetchOptions options) {
     Query scan = query;
     scan.from += " USE INDEX ()";
-    Fetcher fetcher(scan.fields, scan.fields.size(), writer, options, connection().context());
+    Fetcher fetcher(connection(), scan.fields, scan.fields.size(), writer, options);
     const auto room = static_cast<size_t>(connection().context().own_memory_bytes());
     begin_snapshot();
     Page read;
@@ -185,9 +182,7 @@ class Mariadb : public Driver {
          rows = std::max({room / (read.bytes / read.rows), read.rows / 8, size_t{1}})) {
       Sql statement = select(scan);
       statement.text += std::format(" LIMIT {} OFFSET {}", rows, read.rows);
-      Statement result(connection());
-      result.execute(statement);
-      const Page page = fetcher.drain(result);
+      const Page page = fetcher.fetch(statement);
       if (page.rows < rows) break;
       read = {read.rows + page.rows, read.bytes + page.bytes};
     }

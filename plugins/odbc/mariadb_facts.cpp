@@ -8,7 +8,7 @@
 namespace weir::odbc {
 
 std::optional<Rows> MariadbFacts::ask_if_allowed(const std::string& statement) try {
-  return connection_.rows({statement, {}});
+  return connection_.rows({statement});
 } catch (const Error& error) {
   if (error.status() != WEIR_CONFIG) throw;
   return std::nullopt;
@@ -53,13 +53,10 @@ std::optional<std::string> MariadbFacts::start_time(bool is_mariadb) {
 }
 
 Json MariadbFacts::of(const Column& column) {
-  const auto row =
-      connection_
-          .rows({"SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', NOW(6)), "
-                 "MIN(TIMESTAMPDIFF(SECOND, t, CONVERT_TZ(t, '+00:00', @@global.time_zone))), VERSION() "
-                 "FROM (SELECT NOW() AS t UNION SELECT NOW() + INTERVAL 1 HOUR) times",
-                 {}})
-          .at(0);
+  const auto row = connection_.row(
+      "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', NOW(6)), "
+      "MIN(TIMESTAMPDIFF(SECOND, t, CONVERT_TZ(t, '+00:00', @@global.time_zone))), VERSION() "
+      "FROM (SELECT NOW() AS t UNION SELECT NOW() + INTERVAL 1 HOUR) times");
   Json facts{{"clock", parse_number<int64_t>(row[0]).value()},
              {"utc_offset", parse_number<int64_t>(row[1]).value_or(0)}};
   if (const auto started = start_time(row[2].find("MariaDB") != std::string::npos))

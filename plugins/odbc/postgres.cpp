@@ -114,15 +114,13 @@ class Postgres : public Driver {
   // The driver's own cursor takes a fixed number of rows at a time, which for long rows is too many.
   void read(const Query& query, RowWriter& writer, FetchOptions options) override {
     options.refetches = true;
-    Fetcher fetcher(query.fields, query.fields.size(), writer, options, connection().context());
+    Fetcher fetcher(connection(), query.fields, query.fields.size(), writer, options);
     Sql declare = select(query);
     declare.text = "DECLARE weir_rows NO SCROLL CURSOR FOR " + declare.text;
     if (!std::exchange(in_transaction, false)) connection().execute(postgres_sql::begin_single_read);
     connection().rows(declare);
     for (PageSize size;;) {
-      Statement result(connection());
-      result.execute({std::format("FETCH {} FROM weir_rows", size.rows()), {}});
-      const Page page = fetcher.drain(result);
+      const Page page = fetcher.fetch({std::format("FETCH {} FROM weir_rows", size.rows())});
       if (page.rows < size.rows()) break;
       size.learn(page);
     }
@@ -161,9 +159,9 @@ class Postgres : public Driver {
     const std::string types = join(described, ", ", [&](const Described& column) {
       return std::format("pg_typeof(COALESCE(r.{}, NULL))::oid", quoted(column.name));
     });
-    const Rows oids = connection().rows(
-        {std::format("SELECT {} FROM (SELECT * FROM {} LIMIT 0) r RIGHT JOIN (SELECT 1) weir_one ON true",
-                     types, query.from)});
+    const auto oids = connection().row(
+        std::format("SELECT {} FROM (SELECT * FROM {} LIMIT 0) r RIGHT JOIN (SELECT 1) weir_one ON true",
+                    types, query.from));
     Schema columns;
     for (const Described& one : described) {
       // The driver says (28,6) of a numeric without digits too. No other type depends on its modifier.
@@ -171,7 +169,7 @@ class Postgres : public Driver {
       const int32_t modifier =
           has_digits ? postgres_sql::modifier_of_numeric(static_cast<uint16_t>(one.size), one.digits) : -1;
       columns.push_back(
-          catalog_.field(one.name, postgres_sql::to_oid(oids.at(0).at(columns.size())), modifier).column);
+          catalog_.field(one.name, postgres_sql::to_oid(oids.at(columns.size())), modifier).column);
     }
     return columns;
   }

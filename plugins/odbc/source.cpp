@@ -70,7 +70,7 @@ class OdbcSource : public Source {
     if (description.key_is_unique && !dataset.columns.key().empty()) dataset.flags |= WEIR_DATASET_UNIQUE_KEY;
     take_stitch_key(dataset, listed_, [&](const Dataset& keys) {
       return driver_->connection().rows(
-          {"SELECT * FROM " + driver_->relation_of({keys.schema_name, keys.name}).from, {}});
+          {"SELECT * FROM " + driver_->relation_of({keys.schema_name, keys.name}).from});
     });
     return dataset;
   }

@@ -37,8 +37,7 @@ class Sqlite : public Driver {
   std::vector<Dataset> list() override {
     std::vector<Dataset> datasets;
     for (const auto& row : connection().rows({"SELECT name, type FROM sqlite_master WHERE type IN ('table', "
-                                              "'view') AND substr(name, 1, 7) <> 'sqlite_' ORDER BY 1",
-                                              {}})) {
+                                              "'view') AND substr(name, 1, 7) <> 'sqlite_' ORDER BY 1"})) {
       datasets.emplace_back("", row[0], row[1] == "view" ? WEIR_DATASET_VIEW : 0U);
     }
     return datasets;
@@ -119,8 +118,7 @@ class Sqlite : public Driver {
   Json facts(const Relation& /*relation*/, const Column& /*column*/) override {
     const auto offset = connection().rows(
         {"SELECT min(strftime('%s', 'now', ahead, 'localtime') - strftime('%s', 'now', ahead)) "
-         "FROM (SELECT '0 hours' AS ahead UNION SELECT '1 hours')",
-         {}});
+         "FROM (SELECT '0 hours' AS ahead UNION SELECT '1 hours')"});
     return {{"utc_offset", parse_number<int64_t>(offset.at(0).at(0)).value_or(0)}};
   }
 
@@ -153,10 +151,10 @@ class Sqlite : public Driver {
 
   // From its first values. A later one that does not fit is a bad row.
   void guess_type(const Relation& relation, Column& column) {
-    const auto kinds = connection().rows({std::format("SELECT DISTINCT typeof(v) FROM (SELECT {} AS v FROM "
-                                                      "{} LIMIT 10000) WHERE v IS NOT NULL ORDER BY 1",
-                                                      quoted(column.name), relation.from),
-                                          {}});
+    const auto kinds =
+        connection().rows({std::format("SELECT DISTINCT typeof(v) FROM (SELECT {} AS v FROM "
+                                       "{} LIMIT 10000) WHERE v IS NOT NULL ORDER BY 1",
+                                       quoted(column.name), relation.from)});
     const std::string found = join(kinds, " ", [](const auto& row) { return row[0]; });
     if (found == "integer") column.type = Kind::int64;
     if (found == "real" || found == "integer real") column.type = Kind::float64;

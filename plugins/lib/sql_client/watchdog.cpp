@@ -25,13 +25,13 @@ constexpr seconds grace(2);
 
 }  // namespace
 
-std::set<std::pair<int, uint64_t>> open_sockets() {
-  std::set<std::pair<int, uint64_t>> sockets;
+std::map<uint64_t, int> open_sockets() {
+  std::map<uint64_t, int> sockets;
   std::error_code unknown;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", unknown)) {
     const int descriptor = parse_number<int>(entry.path().filename().string()).value_or(-1);
     struct stat facts{};
-    if (fstat(descriptor, &facts) == 0 && S_ISSOCK(facts.st_mode)) sockets.emplace(descriptor, facts.st_ino);
+    if (fstat(descriptor, &facts) == 0 && S_ISSOCK(facts.st_mode)) sockets.emplace(facts.st_ino, descriptor);
   }
   return sockets;
 }

@@ -6,14 +6,15 @@
 #include <weir/context.hpp>
 
 #include <atomic>
+#include <map>
 #include <mutex>
-#include <set>
 #include <thread>
 
 namespace weir {
 
-// Of the whole process. A driver does not tell which is its own, but that is among those that are new.
-std::set<std::pair<int, uint64_t>> open_sockets();
+// The whole process's, by inode. A driver does not tell which is its own, but that is among those that are
+// new.
+std::map<uint64_t, int> open_sockets();
 
 class Watchdog {
  public:
