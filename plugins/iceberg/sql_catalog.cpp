@@ -9,6 +9,15 @@
 namespace weir::iceberg {
 namespace {
 
+constexpr std::array catalog_tables{
+    R"(CREATE TABLE IF NOT EXISTS iceberg_tables (
+      catalog_name VARCHAR(255) NOT NULL, table_namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL,
+      metadata_location VARCHAR(1000), previous_metadata_location VARCHAR(1000), iceberg_type VARCHAR(5),
+      PRIMARY KEY (catalog_name, table_namespace, table_name)))",
+    R"(CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (
+      catalog_name VARCHAR(255) NOT NULL, namespace VARCHAR(255) NOT NULL, property_key VARCHAR(255) NOT NULL,
+      property_value VARCHAR(1000) NOT NULL, PRIMARY KEY (catalog_name, namespace, property_key)))"};
+
 constexpr const char* this_table = "catalog_name = $1 AND table_namespace = $2 AND table_name = $3";
 
 Database open_database(const Json& options, const Context& context, bool read_only) {
@@ -45,19 +54,7 @@ class SqlCatalog : public Catalog {
              {name_, name});
     if (found.value) return;
     if (found.lacks_table) {
-      run_(
-          "CREATE TABLE IF NOT EXISTS iceberg_tables (catalog_name VARCHAR(255) NOT NULL, table_namespace "
-          "VARCHAR(255) NOT NULL, "
-          "table_name VARCHAR(255) NOT NULL, metadata_location VARCHAR(1000), previous_metadata_location "
-          "VARCHAR(1000), "
-          "iceberg_type VARCHAR(5), PRIMARY KEY (catalog_name, table_namespace, table_name))",
-          {});
-      run_(
-          "CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (catalog_name VARCHAR(255) NOT NULL, "
-          "namespace VARCHAR(255) NOT NULL, "
-          "property_key VARCHAR(255) NOT NULL, property_value VARCHAR(1000) NOT NULL, PRIMARY KEY "
-          "(catalog_name, namespace, property_key))",
-          {});
+      for (const char* statement : catalog_tables) run_(statement, {});
     }
     run_(
         "INSERT INTO iceberg_namespace_properties (catalog_name, namespace, property_key, property_value) "

@@ -43,22 +43,19 @@ class Mariadb : public Driver {
     // A proxy may run each statement on another thread, so any of the user's counts. A balancer may lead to
     // another server, of which nothing can be told.
     const std::string server = "CRC32(CONCAT(@@hostname, @@port))";
-    connection().probe_with(
-        std::format("SELECT {} <> {} OR COUNT(*) > 0, '' FROM information_schema.processlist WHERE id <> "
-                    "CONNECTION_ID() AND "
-                    "user = SUBSTRING_INDEX(USER(), '@', 1) AND command <> 'Sleep' AND "
-                    "COALESCE(state, '') NOT REGEXP '(to|from) (net|client)$'",
-                    server, connection().row("SELECT " + server).at(0)));
+    connection().probe_with(std::format(R"(
+        SELECT {} <> {} OR COUNT(*) > 0, '' FROM information_schema.processlist
+        WHERE id <> CONNECTION_ID() AND user = SUBSTRING_INDEX(USER(), '@', 1) AND command <> 'Sleep'
+          AND COALESCE(state, '') NOT REGEXP '(to|from) (net|client)$')",
+                                        server, connection().row("SELECT " + server).at(0)));
   }
 
   std::vector<Dataset> list() override {
     std::vector<Dataset> datasets;
-    for (const auto& row :
-         connection().rows({"SELECT table_schema, table_name, table_type, table_rows FROM "
-                            "information_schema.tables WHERE table_type <> 'SEQUENCE' AND "
-                            "IF(DATABASE() IS NULL, table_schema NOT IN ('mysql', 'sys', "
-                            "'information_schema', 'performance_schema'), BINARY table_schema = DATABASE()) "
-                            "ORDER BY 1, 2"})) {
+    for (const auto& row : connection().rows({R"(SELECT table_schema, table_name, table_type, table_rows
+        FROM information_schema.tables WHERE table_type <> 'SEQUENCE' AND IF(DATABASE() IS NULL,
+          table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema'), BINARY table_schema = DATABASE())
+        ORDER BY 1, 2)"})) {
       datasets.emplace_back(row[0], row[1], row[2] == "VIEW" ? WEIR_DATASET_VIEW : 0U).estimated_rows =
           parse_number<int64_t>(row[3]).value_or(0);
     }

@@ -78,13 +78,11 @@ Json MariadbFacts::of(const Column& column) {
 void MariadbFacts::mark_revisions(const Relation& table, Schema& columns) {
   const Parameter schema{table.schema_name};
   const Parameter name{table.name};
-  for (const auto& row :
-       connection_.rows({"SELECT column_name, MD5(concat_ws(' ', column_type, is_nullable, column_default, "
-                         "generation_expression, "
-                         "(SELECT MAX(create_time) FROM information_schema.tables WHERE table_schema = ? AND "
-                         "table_name = ?))) "
-                         "FROM information_schema.columns WHERE table_schema = ? AND table_name = ?",
-                         {schema, name, schema, name}})) {
+  const std::string query =
+      R"(SELECT column_name, MD5(concat_ws(' ', column_type, is_nullable, column_default, generation_expression,
+        (SELECT MAX(create_time) FROM information_schema.tables WHERE table_schema = ? AND table_name = ?)))
+      FROM information_schema.columns WHERE table_schema = ? AND table_name = ?)";
+  for (const auto& row : connection_.rows({query, {schema, name, schema, name}})) {
     if (columns.has(row[0])) columns.named(row[0]).metadata[WEIR_META_REVISION] = row[1];
   }
 }

@@ -142,11 +142,10 @@ class Sqlite : public Driver {
     const std::string name = quoted(field.column.name);
     if (field.column.type == Kind::binary)
       return std::format("CASE WHEN {0} IS NOT NULL THEN hex({0}) END", name);
-    return std::format(
-        "CASE WHEN typeof({0}) = 'real' THEN 't' || CASE WHEN {0} = 9e999 THEN 'inf' WHEN {0} = -9e999 THEN "
-        "'-inf' ELSE quote({0}) END "
-        "WHEN instr({0}, char(0)) THEN 'x' || hex({0}) ELSE 't' || {0} END",
-        name);
+    return std::format(R"(CASE
+        WHEN typeof({0}) = 'real' THEN 't' || CASE WHEN {0} = 9e999 THEN 'inf' WHEN {0} = -9e999 THEN '-inf' ELSE quote({0}) END
+        WHEN instr({0}, char(0)) THEN 'x' || hex({0}) ELSE 't' || {0} END)",
+                       name);
   }
 
   // From its first values. A later one that does not fit is a bad row.

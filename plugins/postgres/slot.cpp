@@ -131,8 +131,7 @@ std::string Slot::hazard(const TableFacts& table) {
   if (is_anothers && membership(table).id != 0) return "";
   if (breaks && std::ranges::any_of(table.attributes, &Attribute::generated))
     return "its replica identity has a generated column, so from PostgreSQL 18 on publishing it would make "
-           "its "
-           "updates fail";
+           "its updates fail";
   if (breaks) return "a partition has no replica identity, so publishing it would make its updates fail";
   if (!is_anothers && guard_.can_watch()) return "";
   return "with REPLICA IDENTITY FULL, adding a generated column would make its updates fail while it is "

@@ -37,14 +37,11 @@ void Profile::report(const Output& out) {
   BatchBuilder result(statistics());
   for (size_t i = 0; i < schema_.size(); ++i) {
     // Of equally common values, the least.
-    const auto found =
-        scratch_
-            ->rows(std::format(
-                "SELECT {1} - coalesce(sum(n), 0)::BIGINT, count(*), min(v), max(v), arg_min(v, (-n, v)), "
-                "coalesce(max(n), 0) "
-                "FROM (SELECT c{0} AS v, count(*) AS n FROM profiled WHERE c{0} IS NOT NULL GROUP BY ALL)",
-                i, rows))
-            .at(0);
+    const std::string query = std::format(R"(
+        SELECT {1} - coalesce(sum(n), 0)::BIGINT, count(*), min(v), max(v), arg_min(v, (-n, v)), coalesce(max(n), 0)
+        FROM (SELECT c{0} AS v, count(*) AS n FROM profiled WHERE c{0} IS NOT NULL GROUP BY ALL))",
+                                          i, rows);
+    const auto found = scratch_->rows(query).at(0);
     const auto value = [&](size_t at) { return found[1] != "0" ? std::optional(found[at]) : std::nullopt; };
     result.append_row({schema_[i].name, type_name(schema_[i].type), std::to_string(rows), found[0], found[1],
                        value(2), value(3), value(4), found[5]});

@@ -57,12 +57,12 @@ void KeyComparison::look_into(const Span& span, RowCount source) {
   std::vector<std::vector<std::string>> starts;
   if (std::max<int64_t>(1, std::abs(source.rows - span.stored.rows)) <
       span.stored.rows / keys_per_difference) {
-    starts = scratch_->rows(std::format(
-        "WITH keys AS NOT MATERIALIZED (SELECT {}::BIGINT AS k FROM stored WHERE {}) SELECT count(*), "
-        "sum(k)::VARCHAR, min(k) "
-        "FROM keys, (SELECT min(k)::DOUBLE AS least, max(k)::DOUBLE - least + 1 AS width FROM keys) "
-        "WHERE k IS NOT NULL GROUP BY floor((k - least) / width * {}) ORDER BY 3",
-        aliases_.key().front().name, within(span), parts));
+    starts = scratch_->rows(std::format(R"(
+        WITH keys AS NOT MATERIALIZED (SELECT {}::BIGINT AS k FROM stored WHERE {})
+        SELECT count(*), sum(k)::VARCHAR, min(k)
+        FROM keys, (SELECT min(k)::DOUBLE AS least, max(k)::DOUBLE - least + 1 AS width FROM keys)
+        WHERE k IS NOT NULL GROUP BY floor((k - least) / width * {}) ORDER BY 3)",
+                                        aliases_.key().front().name, within(span), parts));
   }
   if (starts.size() < 2) {
     to_read_.push_back(span);
@@ -125,17 +125,16 @@ KeyComparison::Findings KeyComparison::compare(const std::optional<std::string>&
   const std::string lacks_key =
       join(key, " OR ", [](const Column& column) { return "s." + column.name + " IS NULL"; });
   // Of the rows that share a key, the table holds one.
-  scratch_->create_as(
-      "found",
-      std::format("SELECT {0}, s.mark, coalesce(s.n, 0) AS n, CASE WHEN s.n IS NULL THEN 'gone' "
-                  "WHEN {1} OR {2} THEN 'left out' WHEN {3} THEN NULL WHEN t.held IS NULL THEN 'missing' "
-                  "WHEN s.mark < t.{4} THEN 'older' WHEN s.mark IS DISTINCT FROM t.{4} THEN 'changed' END AS "
-                  "difference "
-                  "FROM (SELECT {5}, max({4}) AS mark, count(*) AS n FROM seen GROUP BY ALL) AS s "
-                  "FULL JOIN (SELECT *, true AS held FROM compared) AS t ON {6} WHERE difference IS NOT NULL "
-                  "OR s.n > 1",
+  const std::string differences =
+      std::format(R"(
+      SELECT {0}, s.mark, coalesce(s.n, 0) AS n,
+        CASE WHEN s.n IS NULL THEN 'gone' WHEN {1} OR {2} THEN 'left out' WHEN {3} THEN NULL WHEN t.held IS NULL THEN 'missing'
+             WHEN s.mark < t.{4} THEN 'older' WHEN s.mark IS DISTINCT FROM t.{4} THEN 'changed' END AS difference
+      FROM (SELECT {5}, max({4}) AS mark, count(*) AS n FROM seen GROUP BY ALL) AS s
+      FULL JOIN (SELECT *, true AS held FROM compared) AS t ON {6} WHERE difference IS NOT NULL OR s.n > 1)",
                   either, lacks_key, beyond("<", start_at), beyond(">", cap), watermark_.name,
-                  duck::name_list(key), duck::all_equal(key, "s", "t")));
+                  duck::name_list(key), duck::all_equal(key, "s", "t"));
+  scratch_->create_as("found", differences);
   scratch_->execute("DELETE FROM found USING excused WHERE difference = 'gone' AND " +
                     duck::all_equal(key, "found", "excused"));
 

@@ -57,13 +57,13 @@ void UnstoredRows::finish(const BatchVisitor& visit) {
     return std::format("TRY_CAST(a.{0} AS {1}) IS NOT DISTINCT FROM s.{0}", column.name,
                        duck::arrow_type(column.type));
   });
-  scratch_->query(
-      std::format("SELECT {0} FROM (SELECT *, row_number() OVER (PARTITION BY {1} ORDER BY n) AS nth FROM "
-                  "arrived) AS a "
-                  "LEFT JOIN (SELECT {1}, count(*) AS held FROM stored GROUP BY ALL) AS s ON {2} WHERE nth > "
-                  "coalesce(held, 0) ORDER BY n",
-                  duck::name_list(weir::numbered(schema_), "a."), duck::name_list(compared_), same),
-      schema_, visit);
+  const std::string unstored =
+      std::format(R"(
+      SELECT {0} FROM (SELECT *, row_number() OVER (PARTITION BY {1} ORDER BY n) AS nth FROM arrived) AS a
+      LEFT JOIN (SELECT {1}, count(*) AS held FROM stored GROUP BY ALL) AS s ON {2}
+      WHERE nth > coalesce(held, 0) ORDER BY n)",
+                  duck::name_list(weir::numbered(schema_), "a."), duck::name_list(compared_), same);
+  scratch_->query(unstored, schema_, visit);
 }
 
 }  // namespace weir::watermark

@@ -41,8 +41,7 @@ class Watermark : public ReadingDetector {
     if (config_.find_deletes && (write_ != "merge" || run_.at("target_scans") == false)) {
       throw config_error(
           "find_deletes removes rows by their key, so it needs a key, 'write: merge' and a target that can "
-          "read "
-          "its tables back");
+          "read its tables back");
     }
     facts_.utc_offset = run_.at("utc_offset");
     horizon_for(config_.column);
@@ -250,10 +249,8 @@ class Watermark : public ReadingDetector {
     if (limit && never_goes_back()) {
       throw config_error(
           std::format("more than {} rows are within the lookback, behind an open transaction or without a "
-                      "watermark, too many "
-                      "to tell apart on the next run; set a shorter 'lookback', raise limits.memory, or give "
-                      "the dataset a "
-                      "key to merge by",
+                      "watermark, too many to tell apart on the next run; set a shorter 'lookback', raise "
+                      "limits.memory, or give the dataset a key to merge by",
                       *limit));
     }
     if (read_->misses_witnesses() && !again_ && remedy() != Remedy::none)

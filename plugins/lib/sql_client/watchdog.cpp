@@ -73,8 +73,7 @@ void Watchdog::set_probe_by_query(std::function<std::vector<std::string>()> ask)
 
 std::string Watchdog::verdict() const {
   return is_cut_ ? "nothing has come from the server, and it is not at work on the request; a proxy or a "
-                   "firewall "
-                   "between may have stopped forwarding"
+                   "firewall between may have stopped forwarding"
                  : "";
 }
 
