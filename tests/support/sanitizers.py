@@ -23,7 +23,9 @@ def report_prefix(build):
 
 def environment(build):
     """Reports go to files, where they are found even if the run was meant to fail or was killed."""
-    return {name: f"{options}:log_path={report_prefix(build)}" for name, options in OPTIONS.items()}
+    settings = {name: f"{options}:log_path={report_prefix(build)}" for name, options in OPTIONS.items()}
+    # A sanitizer calls dlopen itself, so the RPATH by which the odbc plugin finds the system's drivers is lost.
+    return settings | {"LTDL_LIBRARY_PATH": ":".join(map(str, Path("/usr/lib").glob("*/odbc")))}
 
 
 def take_reports(build):
