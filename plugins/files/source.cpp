@@ -1,5 +1,4 @@
-// Reads CSV, JSON Lines and Parquet files. A file is a dataset that is reloaded; a folder's files load once
-// each.
+// Reads CSV, JSON Lines and Parquet. A file is a dataset that is reloaded; a folder's files load once each.
 #include <weir/source.hpp>
 
 #include "plugins/files/date_format.hpp"

@@ -45,8 +45,8 @@ class Postgres : public Driver {
 
   std::vector<Dataset> list() override { return catalog_.list(); }
 
-  // Targets hold tables that were made by these types and keys, so two of them differ from the native
-  // reader's: money always has two places, and only a primary key counts.
+  // Users' tables were made with these types and keys, which differ from the native reader's in two ways:
+  // money always has two places, and only a primary key counts.
   Description describe(const Relation& relation) override {
     const auto described = describe_result("SELECT * FROM " + relation.from + " LIMIT 0");
     table_ = relation.is_query ? std::nullopt : catalog_.find_table(relation.schema_name, relation.name);

@@ -34,8 +34,7 @@ std::string set_row_security(const Selection& wanted) {
 std::string row_security_advice(std::string_view message) {
   if (message.find("affected by row-level security") == std::string_view::npos) return "";
   return "; give the role BYPASSRLS, or set 'source: {row_security: true}' on the dataset to copy only the "
-         "rows "
-         "that the role sees";
+         "rows that the role sees";
 }
 
 }  // namespace weir::postgres_sql

@@ -38,8 +38,7 @@ std::vector<std::string> split_by_pages(Session& session, const TableFacts& tabl
 }
 
 std::string share_snapshot(Session& session, const TableFacts& table, const std::string& begin) {
-  // In one call, since psqlodbc puts each later statement in a subtransaction, which cannot export a
-  // snapshot.
+  // In one call, since psqlodbc puts later statements in subtransactions, which cannot export a snapshot.
   session.rows(begin + "; SELECT set_config('weir.snapshot', pg_export_snapshot(), true)");
   // Waiting for the lock would let the statement that is ahead in its queue empty the table.
   return import_snapshot(session.value("SELECT current_setting('weir.snapshot')"), table) + " NOWAIT";

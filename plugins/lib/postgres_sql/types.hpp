@@ -39,13 +39,12 @@ Form form_of(const Column& column);
 
 Schema columns_of(const std::vector<Field>& fields);
 
-// These give SQL. This one spells a value as psql and the log do, which a cast to text does not for every
-// type.
+// SQL for the value as psql and the log spell it, which a cast to text does not for every type.
 std::string as_printed(const std::string& value);
-// The column as something that the server orders as Weir does.
+// SQL for the column as something that the server orders as Weir does.
 std::string comparable(const Column& column);
-// A text that changes when the type's values are spelt otherwise though none was written: the attributes of
-// the composites in it, and the labels of its enums. A new label only adds to its end.
+// SQL for a text that changes when the type's values are spelt otherwise though none was written: the
+// attributes of the composites in it, and the labels of its enums. A new label only adds to its end.
 std::string spelling_of_type(const std::string& type);
 
 }  // namespace weir::postgres_sql

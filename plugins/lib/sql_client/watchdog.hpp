@@ -12,8 +12,7 @@
 
 namespace weir {
 
-// The whole process's, by inode. A driver does not tell which is its own, but that is among those that are
-// new.
+// The whole process's, by inode. A driver does not tell which is its own, but it is among the new ones.
 std::map<uint64_t, int> open_sockets();
 
 class Watchdog {
