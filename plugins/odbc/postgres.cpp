@@ -11,9 +11,9 @@ namespace {
 
 using postgres_sql::Form;
 
-class OdbcSession : public postgres_sql::Session {
+class PostgresSession : public postgres_sql::Session {
  public:
-  explicit OdbcSession(Connection& connection) : connection_(connection) {}
+  explicit PostgresSession(Connection& connection) : connection_(connection) {}
 
   // ODBC's marks have no numbers, so each use of a parameter is bound on its own.
   Rows rows(const std::string& statement, const postgres_sql::Parameters& parameters) override {
@@ -174,7 +174,7 @@ class Postgres : public Driver {
     return columns;
   }
 
-  OdbcSession session_{connection()};
+  PostgresSession session_{connection()};
   postgres_sql::Catalog catalog_{session_};
   postgres_sql::Facts facts_{session_};
   std::optional<postgres_sql::TableFacts> table_;  // The last that was described.
