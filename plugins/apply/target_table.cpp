@@ -38,8 +38,11 @@ void TargetTable::shape(const Schema& wanted, bool retypes) {
       columns_.push_back(column);
       continue;
     }
-    if (*place < stored_.size() && stored_[*place].name != column.name)
-      column.metadata[WEIR_META_RENAMED_FROM] = stored_[*place].name;
+    // A target may have heeded an earlier `prepare` of this commit, or may heed only the last.
+    for (const Schema* known : {&stored_, &last_prepared_}) {
+      if (*place < known->size() && (*known)[*place].name != column.name)
+        column.metadata[WEIR_META_RENAMED_FROM] = (*known)[*place].name;
+    }
     if (!retypes) column.type = type_for_both(columns_[*place].type, column.type);
     columns_[*place] = column;
   }
@@ -60,7 +63,7 @@ void TargetTable::prepare(const Output& out) {
   if (std::exchange(prepared_, true)) return;
   Event event(WEIR_EVENT_TABLE);
   event.table = role_;
-  event.schema = columns_;
+  event.schema = last_prepared_ = columns_;
   event.flags = retypes_ ? WEIR_TABLE_CLEARED : 0U;
   // An index that was deferred stays once it is built.
   if (!dataset_.settings.defers_index || !exists()) event.flags |= dataset_.settings.index_flags;

@@ -58,6 +58,7 @@ class TargetTable {
   Schema stored_;
   Schema columns_;  // The stored ones first, in the same places.
   Schema described_ = stored_;
+  Schema last_prepared_;  // It may have columns that are not committed yet.
   Schema in_target_;
   bool retypes_ = false;
   bool prepared_ = false;

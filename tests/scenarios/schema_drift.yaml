@@ -99,3 +99,29 @@ appended rows are not doubled when their columns change:
     - {source: ALTER TABLE t DROP b, counts: {read: 2}}
     - {source: "ALTER TABLE t ALTER a TYPE BIGINT; INSERT INTO t VALUES (1, 1, 3)", counts: {read: 3, inserted: 1}}
     - {unchanged: true}
+
+a column that is added and renamed within one commit is one column:
+  steps:
+    - manifest: {defaults: {write: append, renamed: {tel: phone}}}
+      feed: {t: [{schema: {id: integer}}, {rows: [[1]]}]}
+    - feed:
+        t:
+          - {schema: {id: integer, tel: text}}
+          - {rows: [[2, "555"]]}
+          - {schema: {id: integer, phone: text}}
+          - {rows: [[3, "556"]]}
+      columns: {t: [id, phone]}
+      tables: {t: "id | phone\n1 | NULL\n2 | 555\n3 | 556"}
+
+a column that is renamed twice within one commit keeps its values:
+  steps:
+    - manifest: {defaults: {write: append, renamed: {tel: phone, phone: mobile}}}
+      feed: {t: [{schema: {id: integer, tel: text}}, {rows: [[1, "555"]]}]}
+    - feed:
+        t:
+          - {schema: {id: integer, phone: text}}
+          - {rows: [[2, "556"]]}
+          - {schema: {id: integer, mobile: text}}
+          - {rows: [[3, "557"]]}
+      columns: {t: [id, mobile]}
+      tables: {t: "id | mobile\n1 | 555\n2 | 556\n3 | 557"}
