@@ -46,8 +46,8 @@ Json commit_request(const Table& table, const Metadata& base, const Json& update
 }
 
 // Some servers check the requirements and store the result in two steps, and so lose one of two commits to a
-// table. ChangeSets puts those of the state and the rows in order, but a dataset adds columns and tidies a
-// table on its own thread, while another may commit to it.
+// table. ChangeSets puts those of the state and the rows in order, but outside its lock a dataset adds
+// columns to a table and tidies it, while another may commit to it. All of them write the rejects' table.
 std::mutex& commit_mutex_of(const Metadata& table) {
   static std::mutex mutex;
   static std::map<std::string, std::mutex> by_uuid;

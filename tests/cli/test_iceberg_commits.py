@@ -2,9 +2,6 @@
 
 import threading
 import time
-from collections import defaultdict
-
-import pytest
 
 from tests.cli import test_iceberg_catalogs
 from tests.support.lake import rows_of
@@ -12,21 +9,12 @@ from tests.support.lake import rows_of
 on_rest, proxy = test_iceberg_catalogs.on_rest, test_iceberg_catalogs.proxy
 
 
-@pytest.fixture
-def load_then_add_columns(project):
-    def prepare(**settings):
-        for name in "ab":
-            project.feed(name, [{"schema": {"n": "integer"}}, {"rows": [[1]]}])
-        project.manifest(**settings)
-        project.run()
-        for name in "ab":
-            project.feed(name, [{"schema": {"n": "integer", name: "integer"}}, {"rows": [[2, 2]]}])
-
-    return prepare
-
-
-def test_commits_to_two_tables_do_not_wait_for_each_other(project, on_rest, proxy, load_then_add_columns):
-    load_then_add_columns()
+def test_commits_to_two_tables_do_not_wait_for_each_other(project, on_rest, proxy):
+    for name in "ab":
+        project.feed(name, [{"schema": {"n": "integer"}}, {"rows": [[1]]}])
+    project.run()
+    for name in "ab":
+        project.feed(name, [{"schema": {"n": "integer", "added": "integer"}}, {"rows": [[2, 2]]}])
     both = threading.Barrier(2, timeout=20)
 
     def answer(request):
@@ -40,20 +28,28 @@ def test_commits_to_two_tables_do_not_wait_for_each_other(project, on_rest, prox
     assert rows_of(on_rest("a")) == rows_of(on_rest("b")) == [(1, None), (2, 2)]
 
 
-def test_commits_to_one_table_never_overlap(project, on_rest, proxy, load_then_add_columns):
-    """A server that checks and stores in two steps would lose one of them."""
-    load_then_add_columns(datasets={"a": {"table": "t"}, "b": {"table": "t"}})
-    under_way, overlaps = defaultdict(threading.Lock), []
+def test_no_commit_overlaps_the_tidying_of_its_table(project, on_rest, proxy):
+    """A server that checks and stores in two steps would lose one of the two."""
+    datasets = 14
+    for number in range(datasets):
+        project.feed(f"t{number}", [{"schema": {"n": "integer"}}, {"rows": [[1]]}])
+    project.manifest(
+        target=project.settings["target"] | {"max_snapshots": 1},
+        defaults={"transform": [{"check": "n > 1"}]},
+    )
+    under_way, overlaps, tidied = threading.Lock(), [], threading.Event()
 
     def answer(request):
-        if request.method != "POST":
+        if request.method != "POST" or not request.path.endswith("/weir_rejects"):
             return request.forward()
-        overlaps.append(under_way[request.path].locked())
-        with under_way[request.path]:
-            time.sleep(0.2)
+        overlaps.append(under_way.locked())
+        with under_way:
+            if b"remove-snapshots" in request.body:
+                tidied.set()
+                time.sleep(2)
             return request.forward()
 
     proxy.answer = answer
     project.run()
-    assert overlaps and not any(overlaps)
-    assert len(rows_of(on_rest("t"))) == 4
+    assert tidied.is_set() and not any(overlaps)
+    assert len(rows_of(on_rest("weir_rejects"))) == datasets
