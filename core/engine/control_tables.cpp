@@ -9,47 +9,28 @@ Column count_column(const char* name) { return {name, Kind::int64}; }
 
 }  // namespace
 
-const ControlTable& runs_table() {
-  static const ControlTable table{
-      "_weir_runs",
-      {text_column("pipeline"), text_column("run"), time_column("started_at"), time_column("finished_at"),
-       text_column("status"), count_column("rows"), count_column("bytes"), count_column("inserted"),
-       count_column("updated"), count_column("deleted"), count_column("rejected"), text_column("error"),
-       Column("datasets", Kind::json)}};
-  return table;
-}
-
-const ControlTable& rejects_table() {
-  static const ControlTable table{
-      "_weir_rejects",
-      {text_column("pipeline"), text_column("dataset"), text_column("source"), time_column("rejected_at"),
-       text_column("place"), text_column("reason"), text_column("record")}};
-  return table;
-}
-
-const ControlTable& schema_changes_table() {
-  static const ControlTable table{
-      "_weir_schema_changes",
-      {text_column("pipeline"), text_column("dataset"), text_column("source"), time_column("changed_at"),
-       text_column("column_name"), text_column("change"), text_column("detail")}};
-  return table;
-}
-
-const ControlTable& statements_table() {
-  static const ControlTable table{
-      "_weir_statements",
-      {text_column("pipeline"), text_column("run"), text_column("dataset"), time_column("ended_at"),
-       Column("seconds", Kind::float64), text_column("statement")}};
-  return table;
-}
-
-std::vector<const ControlTable*> all_control_tables() {
-  return {&runs_table(), &rejects_table(), &schema_changes_table(), &statements_table()};
+const ControlTables& control_tables() {
+  static const ControlTables tables{
+      {"_weir_runs",
+       {text_column("pipeline"), text_column("run"), time_column("started_at"), time_column("finished_at"),
+        text_column("status"), count_column("rows"), count_column("bytes"), count_column("inserted"),
+        count_column("updated"), count_column("deleted"), count_column("rejected"), text_column("error"),
+        Column("datasets", Kind::json)}},
+      {"_weir_rejects",
+       {text_column("pipeline"), text_column("dataset"), text_column("source"), time_column("rejected_at"),
+        text_column("place"), text_column("reason"), text_column("record")}},
+      {"_weir_schema_changes",
+       {text_column("pipeline"), text_column("dataset"), text_column("source"), time_column("changed_at"),
+        text_column("column_name"), text_column("change"), text_column("detail")}},
+      {"_weir_statements",
+       {text_column("pipeline"), text_column("run"), text_column("dataset"), time_column("ended_at"),
+        Column("seconds", Kind::float64), text_column("statement")}}};
+  return tables;
 }
 
 void create_control_tables(Session& session, TargetHandle& target) {
-  auto missing = all_control_tables();
-  if (!session.environment().logs_statements()) std::erase(missing, &statements_table());
+  auto missing = control_tables().all();
+  if (!session.environment().logs_statements()) std::erase(missing, &control_tables().statements);
   std::erase_if(missing, [&](const ControlTable* table) {
     return target.describe(table->in(session.naming())).has_value();
   });

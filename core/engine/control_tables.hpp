@@ -15,12 +15,16 @@ struct ControlTable {
 };
 
 // The first column of each is `pipeline`.
-const ControlTable& runs_table();
-const ControlTable& rejects_table();
-const ControlTable& schema_changes_table();
-const ControlTable& statements_table();
-std::vector<const ControlTable*> all_control_tables();
+struct ControlTables {
+  ControlTable runs;
+  ControlTable rejects;
+  ControlTable schema_changes;
+  ControlTable statements;
 
+  std::vector<const ControlTable*> all() const { return {&runs, &rejects, &schema_changes, &statements}; }
+};
+
+const ControlTables& control_tables();
 void create_control_tables(Session& session, TargetHandle& target);
 
 // Rows for a control table, on their way into a transaction.

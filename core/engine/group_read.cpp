@@ -92,23 +92,15 @@ class GroupRead {
   }
 
   // Notes whose fault the first failure is, before a plugin up the stack can reword it.
-  void noting_suspect(Flow* flow, const std::function<void()>& body) {
-    try {
-      try {
-        body();
-      } catch (...) {
-        if (flow != nullptr) flow->cancellation().throw_if_cancelled();
-        throw;
-      }
-    } catch (...) {
-      const auto member =
-          std::ranges::find(active_, flow, [](const Active& one) { return &one.job->flow(); });
-      const std::scoped_lock lock(failure_mutex_);
-      if (!cancellation_.cancelled())
-        failure_.emplace(current_error(), member != active_.end() ? member->result : nullptr);
-      cancellation_.cancel(current_error());
-      throw;
-    }
+  void noting_suspect(Flow* flow, const std::function<void()>& body) try { body(); } catch (...) {
+    const bool has_reason = flow != nullptr && flow->cancellation().cancelled();
+    const Error error = has_reason ? flow->cancellation().reason() : current_error();
+    const auto member = std::ranges::find(active_, flow, [](const Active& one) { return &one.job->flow(); });
+    const std::scoped_lock lock(failure_mutex_);
+    if (!cancellation_.cancelled())
+      failure_.emplace(error, member != active_.end() ? member->result : nullptr);
+    cancellation_.cancel(error);
+    throw Error(error);
   }
 
   bool in_snapshot() const {

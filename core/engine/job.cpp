@@ -19,14 +19,17 @@ Job::Job(Session& session, TargetHandle& target, const DatasetPlan& plan, Start 
   }
   result_.was_loaded = start_.state.loaded;
   choose_stages();
-  if (options_.mode == Mode::run && start_.state.generation > 0) load_entries();
+  if (options_.mode != Mode::run || start_.state.generation == 0) return;
+  entries_ = stored_entries(target_, plan_, [&](const std::string& component) {
+    return !start_.clear_entries || component == RejectLog::component ||
+           (start_.reads_again && component == plan_.source_component());
+  });
 }
 
 void Job::choose_stages() {
   stages_ = stages_of(plan_);
   stages_.push_back(last_stage(session_.registry()));
-  // Drops the checkpoints of components that are no longer used, since they would be stale if those came
-  // back.
+  // An unused component's checkpoint is dropped, since it would be stale if that component came back.
   Json kept = Json::object();
   const auto keep = [&](const std::string& component) {
     if (start_.state.checkpoints.contains(component))
@@ -39,13 +42,6 @@ void Job::choose_stages() {
   if (kept.size() != start_.state.checkpoints.size()) start_.state.checkpoints = kept;
 }
 
-void Job::load_entries() {
-  entries_ = stored_entries(target_, plan_, [&](const std::string& component) {
-    return !start_.clear_entries || component == RejectLog::component ||
-           (start_.reads_again && component == plan_.source_component());
-  });
-}
-
 std::optional<std::chrono::microseconds> Job::commit_every() const {
   const Manifest& manifest = session_.manifest();
 
@@ -54,11 +50,6 @@ std::optional<std::chrono::microseconds> Job::commit_every() const {
   // A log or a tap may take hours, or never end.
   return plan_.group().empty() ? manifest.commit_every
                                : manifest.commit_every.value_or(std::chrono::minutes(1));
-}
-
-// The source cannot give them again, so a reload keeps them.
-bool Job::keeps_deleted_rows() const {
-  return plan_.settings.deletes != Deletes::hard && plan_.merges() && !options_.erases();
 }
 
 uint32_t Job::selection_flags() const {
@@ -72,7 +63,9 @@ std::string Job::settings_for_stages() {
   StageSettings settings = stage_settings(session_, plan_, options_);
   RunSettings& run = settings.run;
   run.reload = start_.reload;
-  run.repair = options_.repair || (start_.reload && (start_.backfills || keeps_deleted_rows()));
+  // The source cannot give deleted rows again, so a reload must keep them.
+  const bool keeps_deleted = plan_.settings.deletes != Deletes::hard && plan_.merges() && !options_.erases();
+  run.repair = options_.repair || (start_.reload && (start_.backfills || keeps_deleted));
   run.may_be_archive = start_.state.may_be_archive;
   run.loaded = start_.state.loaded || (start_.adopts && !start_.restarts);
   run.first_load = start_.in_ranges;

@@ -27,8 +27,6 @@ class Job {
 
  private:
   void choose_stages();
-  void load_entries();
-  bool keeps_deleted_rows() const;
   uint32_t selection_flags() const;
   std::string settings_for_stages();
   void report_columns();

@@ -3,7 +3,6 @@
 #include "core/plan/rules.hpp"
 
 namespace weir::core {
-
 namespace {
 
 constexpr uint32_t reads_no_rows = WEIR_SELECTION_GREATEST | WEIR_SELECTION_COUNT_ONLY;

@@ -127,12 +127,12 @@ void RejectLog::write_held() {
 
 void RejectLog::remove_closed() {
   if (closed_.empty() || !session_.manifest().target.component->can(WEIR_TARGET_DELETE)) return;
-  const Schema columns = rejects_table().columns.select({"pipeline", "dataset", "rejected_at"});
+  const Schema columns = control_tables().rejects.columns.select({"pipeline", "dataset", "rejected_at"});
   BatchBuilder rows(columns);
   for (const int64_t time : closed_)
     rows.append_row({session_.manifest().name, printable(plan_.name), format_timestamp(time, true)});
   tables_.in_transaction([&](TargetHandle& target) {
-    target.write(rejects_table().in(session_.naming()), WEIR_WRITE_DELETE, columns, rows.finish());
+    target.write(control_tables().rejects.in(session_.naming()), WEIR_WRITE_DELETE, columns, rows.finish());
   });
 }
 

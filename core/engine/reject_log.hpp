@@ -48,7 +48,7 @@ class RejectLog {
   int64_t last_time_ = 0;
 
   // Of the commit under way.
-  ControlRows held_{rejects_table()};
+  ControlRows held_{control_tables().rejects};
   std::set<int64_t> added_;
   std::set<int64_t> repeated_;
   std::vector<int64_t> closed_;

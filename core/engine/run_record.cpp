@@ -20,7 +20,7 @@ ControlRows run_row(const RunResult& run) {
   }
   row.push_back(first_error(json));
   row.push_back(json.at("datasets").dump());
-  ControlRows rows(runs_table());
+  ControlRows rows(control_tables().runs);
   rows.add(row);
   return rows;
 }
@@ -37,7 +37,7 @@ void record_run(Session& session, const RunResult& run, bool target_is_set_up) {
   TargetHandle& target = session.connections().target();
   const Cancellation never;
   const Handle::CancelScope scope(target, run.pipeline, never);
-  ControlRows statements(statements_table());
+  ControlRows statements(control_tables().statements);
   for (const Statement& one : session.environment().statements.take()) {
     const std::string dataset = one.label.substr(std::min(one.label.size(), run.pipeline.size() + 2));
     statements.add({run.pipeline, run.id, dataset, format_timestamp(one.ended_at, true),

@@ -199,7 +199,7 @@ class Runner {
     const auto connections = static_cast<size_t>(manifest_.limits.connections);
     const size_t most =
         manifest_.limits.sequential ? 1 : std::min(connections / 2, session_.environment().max_datasets());
-    const size_t workers = std::max<size_t>(1, std::min(most, tasks.size()));
+    const size_t workers = std::max<size_t>(1, std::min(most, tasks.all().size()));
     options_.max_parts = manifest_.limits.sequential
                              ? 1
                              : static_cast<uint32_t>(std::max<size_t>(2, connections / workers) - 1);
@@ -277,7 +277,7 @@ class Runner {
   void finish(DatasetResult& result) const {
     if (result.rejected > 0)
       log(WEIR_LOG_WARNING, std::format("{}: rows set aside in {}: {}", result.plan->log_label,
-                                        rejects_table().name, result.rejected));
+                                        control_tables().rejects.name, result.rejected));
     if (result.read.rows == 0 && result.counts.deleted > 0) {
       log(WEIR_LOG_WARNING,
           std::format(

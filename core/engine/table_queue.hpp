@@ -23,7 +23,6 @@ class TableQueue {
   // Adds a result to `run` for each of its plans.
   TableQueue(RunResult& run, Session& session);
 
-  size_t size() const { return tasks_.size(); }
   const std::deque<TableTask>& all() const { return tasks_; }
   // Runs a level's tasks through `work` until none is left. Several threads may call it.
   void drain(size_t level, const std::function<void(const TableTask&)>& work);

@@ -126,7 +126,7 @@ void Writer::prepare_commit(const Event& event, const Commit& commit) {
     result_.schema_changes = schema_changes_;
     return;
   }
-  ControlRows changes(schema_changes_table());
+  ControlRows changes(control_tables().schema_changes);
   for (const auto& [column, change, detail] : schema_changes_) {
     changes.add({session_.manifest().name, plan_.name, plan_.source->name,
                  format_timestamp(now_micros(), true), column, change, detail});

@@ -105,7 +105,8 @@ void overlay(Node& base, Node top) {
   }
   base.at = top.at;
   for (Node& member : top.children) {
-    if (Node* existing = base.find(member.key)) {
+    const auto existing = std::ranges::find(base.children, member.key, &Node::key);
+    if (existing != base.children.end()) {
       overlay(*existing, std::move(member));
     } else {
       base.children.push_back(std::move(member));
@@ -180,8 +181,6 @@ const Node* Node::find(std::string_view name) const {
   const auto found = std::ranges::find(children, name, &Node::key);
   return found != children.end() ? &*found : nullptr;
 }
-
-Node* Node::find(std::string_view name) { return const_cast<Node*>(std::as_const(*this).find(name)); }
 
 std::optional<Node> Node::extract(std::string_view name) {
   const auto found = std::ranges::find(children, name, &Node::key);

@@ -21,7 +21,6 @@ struct Node {
   std::vector<Node> children;
 
   const Node* find(std::string_view name) const;
-  Node* find(std::string_view name);
   // Removes the member and returns it.
   std::optional<Node> extract(std::string_view name);
 };

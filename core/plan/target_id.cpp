@@ -49,9 +49,8 @@ std::string find_target_id(const Manifest& manifest, const std::vector<Scope>& s
     return document.at("id");
   }
   // Release 1.0 named its slots without one.
-  const bool has_slot =
-      std::ranges::any_of(scopes, [&](const Scope& scope) { return has_followed_source(manifest, scope); });
-  return has_slot ? "" : id_by_place(manifest);
+  const auto has_slot = [&](const Scope& scope) { return has_followed_source(manifest, scope); };
+  return std::ranges::any_of(scopes, has_slot) ? "" : id_by_place(manifest);
 }
 
 std::optional<Scope> unsaved_target_id(const std::string& id, const std::vector<Scope>& scopes) {

@@ -61,7 +61,7 @@ class RecordReader {
     const auto count = [](const std::string& text) { return parse_number<int64_t>(text).value_or(0); };
     std::multimap<int64_t, Row, std::greater<>> newest;
     std::map<std::string, std::array<int64_t, 4>, std::greater<>> months;
-    scan(runs_table(), names, [&](const Row& row) {
+    scan(control_tables().runs, names, [&](const Row& row) {
       const int64_t started = instant_in(row[1]);
       runs_.emplace_back(started, row[0]);
       newest.emplace(started, row);
@@ -107,7 +107,7 @@ class RecordReader {
       for (const size_t end = std::min(runs_.size(), (done * 8) + 4); done < end; ++done)
         wanted.insert(runs_[done].second);
       scan(
-          runs_table(), {"started_at", "datasets"},
+          control_tables().runs, {"started_at", "datasets"},
           [&](const Row& row) { add_results(instant_in(row[0]), Json::parse(row[1])); }, "run",
           std::exchange(wanted, {}));
     }
@@ -134,7 +134,7 @@ class RecordReader {
     constexpr size_t max_record_bytes = 500;
     std::map<std::pair<std::string, std::string>, int64_t> counts;
     std::set<std::string> newest;
-    scan(rejects_table(), {"dataset", "source", "rejected_at"}, [&](const Row& row) {
+    scan(control_tables().rejects, {"dataset", "source", "rejected_at"}, [&](const Row& row) {
       ++counts[{row[0], row[1]}];
       newest.insert(row[2]);
       if (newest.size() > rejects_shown) newest.erase(newest.begin());
@@ -142,7 +142,7 @@ class RecordReader {
     for (const auto& [of, count] : counts) record_of(of.first, of.second).rejected = count;
     std::multimap<std::string, Json, std::greater<>> rows;
     scan(
-        rejects_table(), {"dataset", "source", "rejected_at", "place", "reason", "record"},
+        control_tables().rejects, {"dataset", "source", "rejected_at", "place", "reason", "record"},
         [&](const Row& row) {
           Json entry = dataset_entry(row[0], row[1]);
           entry.update({{"rejected_at", instant_or_null(instant_in(row[2]))},

@@ -25,14 +25,13 @@ class Cancellation {
   // Runs `work`. If that throws, it cancels with the failure as the reason, and returns false.
   bool cancel_if_fails(const std::function<void()>& work);
   bool cancelled() const { return source_.stop_requested(); }
+  Error reason() const { return reason_.get().value_or(cancelled_error()); }
   void throw_if_cancelled() const;
   std::stop_token token() const { return source_.get_token(); }
   // Throws if it is cancelled meanwhile.
   void sleep_for(std::chrono::microseconds duration) const;
 
  private:
-  Error reason() const { return reason_.get().value_or(cancelled_error()); }
-
   std::stop_source source_;
   Locked<std::optional<Error>> reason_;
   std::optional<OnCancel> link_;

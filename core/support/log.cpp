@@ -7,9 +7,9 @@
 #include <array>
 #include <iostream>
 #include <map>
-#include <mutex>
 
 #include <weir/text.hpp>
+#include "core/support/locked.hpp"
 #include "core/support/secrets.hpp"
 
 namespace weir::core {
@@ -28,7 +28,6 @@ struct Console {
   }
   void write(spdlog::level::level_enum level, const std::string& message) {
     if (!logger.should_log(level)) return;
-    const std::scoped_lock lock(mutex);
     if (drops_repeats && level >= spdlog::level::info && is_repeat(message)) return;
     erase_progress();
     // spdlog cannot rename a level, so the pattern prints the logger's name in its place.
@@ -38,15 +37,15 @@ struct Console {
   }
 
   spdlog::logger logger{"weir", std::make_shared<spdlog::sinks::stderr_color_sink_mt>()};
-  std::mutex mutex;
   std::string progress;
   bool drops_repeats = false;
   std::map<std::string, std::chrono::steady_clock::time_point> recent;
 };
 
-Console& console() {
-  static Console only;
-  return only;
+// It is locked for as long as the result lives.
+auto console() {
+  static const Locked<Console> only;
+  return only.lock();
 }
 
 spdlog::level::level_enum to_spdlog(int32_t level) {
@@ -70,19 +69,16 @@ std::string one_line(std::string_view text) {
   return result;
 }
 
-void set_log_level(int32_t level) { console().logger.set_level(to_spdlog(level)); }
-void log(int32_t level, const std::string& message) { console().write(to_spdlog(level), message); }
-void log_error(const std::string& message) { console().write(spdlog::level::err, message); }
+void set_log_level(int32_t level) { console()->logger.set_level(to_spdlog(level)); }
+void log(int32_t level, const std::string& message) { console()->write(to_spdlog(level), message); }
+void log_error(const std::string& message) { console()->write(spdlog::level::err, message); }
 
-void log_repeats_rarely() {
-  const std::scoped_lock lock(console().mutex);
-  console().drops_repeats = true;
-}
+void log_repeats_rarely() { console()->drops_repeats = true; }
 
 void show_progress_line(const std::string& line) {
-  const std::scoped_lock lock(console().mutex);
-  console().erase_progress();
-  console().progress = line;
+  const auto locked = console();
+  locked->erase_progress();
+  locked->progress = line;
   std::cerr << line;
 }
 

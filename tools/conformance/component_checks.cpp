@@ -10,11 +10,8 @@ namespace {
 
 void exercise(Subject& subject, const BatchVisitor& visit, const core::Cancellation& cancellation = {}) {
   const int32_t kind = subject.component().abi.kind;
-  if (kind == WEIR_SOURCE) {
-    exercise_source(subject, cancellation, visit);
-  } else {
-    (kind == WEIR_TARGET ? exercise_target : exercise_stage)(subject, cancellation, visit);
-  }
+  const auto other = kind == WEIR_TARGET ? exercise_target : exercise_stage;
+  (kind == WEIR_SOURCE ? exercise_source : other)(subject, cancellation, visit);
 }
 
 void check_schema(const Json& schema, const std::string& path) {

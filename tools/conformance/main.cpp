@@ -86,8 +86,7 @@ Result run_check(const Check& check, const Settings& settings, const SubjectSpec
 std::vector<SubjectSpec> specs_for(const Settings& settings) {
   Child child(
       [&](const Child::Send& send) {
-        auto ignored = sized<WeirError>();
-        guard(&ignored, [&] {
+        verdict_of([&] {
           for (const auto& component : core::load_library(settings.spec.library))
             send(Json::array({component.abi.kind, component.name}).dump());
         });

@@ -59,7 +59,7 @@ void confirm(const DropPlan& plan, const Invocation& invocation) {
 void remove(core::Session& session, const DropPlan& plan, bool whole_pipeline) {
   session.with_target([&](core::TargetHandle& target) {
     std::vector<Table> records;
-    for (const auto* control : core::all_control_tables()) {
+    for (const auto* control : core::control_tables().all()) {
       const Table table = control->in(session.naming());
       if (whole_pipeline && target.component().can(WEIR_TARGET_DELETE) && target.describe(table))
         records.push_back(table);

@@ -24,7 +24,7 @@ std::map<Table, std::vector<std::string>> tables_to_tidy(core::Session& session,
   }
   if (!filter.datasets.empty() && tables.empty())
     throw core::Refusal("no loaded dataset matches " + shown(filter.datasets.front()));
-  for (const core::ControlTable* control : core::all_control_tables()) {
+  for (const core::ControlTable* control : core::control_tables().all()) {
     if (filter.datasets.empty()) tables[control->in(session.naming())];
   }
   return tables;
