@@ -114,7 +114,7 @@ class Resolver {
     if (const Component* named = settings_.named_detector()) name = named->name;
     for (std::set<std::string> tried; name != "reload";) {
       const Component& component = session_.registry().find(WEIR_DETECTOR, name);
-      if (name == plugin_defaults::detector && !has_key()) return;
+      if (component.can(WEIR_STAGE_NEEDS_KEY) && !has_key()) return;
       if (!tried.insert(name).second)
         throw config_error("the detectors " + join(tried) + " defer to each other");
       PluginUse detector = &component == settings_.named_detector()

@@ -770,7 +770,7 @@ enum { WEIR_SOURCE = 1, WEIR_DETECTOR = 2, WEIR_TRANSFORM = 3, WEIR_TARGET = 4 }
 #define WEIR_STAGE_CHANGES (1U << 8U)
 /* Takes unchanged columns. */
 #define WEIR_STAGE_PARTIAL_ROWS (1U << 9U)
-/* Cannot work unless the target can scan. */
+/* Cannot work unless the target can scan. `weir verify` skips the columns in such a detector's `ignore`. */
 #define WEIR_STAGE_SCANS (1U << 10U)
 /* A detector's place; otherwise it stands before them. */
 #define WEIR_STAGE_AFTER_TRANSFORMS (1U << 11U)
@@ -778,6 +778,8 @@ enum { WEIR_SOURCE = 1, WEIR_DETECTOR = 2, WEIR_TRANSFORM = 3, WEIR_TARGET = 4 }
  * inside the first read of the dataset's own rows. A snapshot ends before the first of them, and a load that
  * is resumed has none. */
 #define WEIR_STAGE_RANGES (1U << 12U)
+/* Of a detector, since 1.1: a dataset that has no key is reloaded instead. */
+#define WEIR_STAGE_NEEDS_KEY (1U << 13U)
 
 #define WEIR_TARGET_CLEAR (1U << 16U)
 #define WEIR_TARGET_UPSERT (1U << 17U)
@@ -790,6 +792,58 @@ enum { WEIR_SOURCE = 1, WEIR_DETECTOR = 2, WEIR_TRANSFORM = 3, WEIR_TARGET = 4 }
 /* Create and change nothing. A target that is not there is empty. */
 #define WEIR_OPEN_READ_ONLY (1U << 0U)
 
+/* STAGE SETTINGS. WeirOpen.settings is a JSON object, to which later versions may add. Each line gives a
+ * member's name, type, default ("-" if it is then absent), the ABI version that brought it, and its meaning.
+ *
+ *  key              [text]   -         1.0 The key's columns. It is absent only in `weir preview`.
+ *  write            text     -         1.0 "replace", "merge", "append" or "none". Absent as `key` is.
+ *  query            text     -         1.0 What is read in place of a table.
+ *  table            text     -         1.0 The name that the manifest gives the table.
+ *  columns          object   all       1.0 Lists of patterns, "include" and "exclude". The host heeds them.
+ *  renamed          object   {}        1.0 Former names of columns, each with the new one.
+ *  history          object   false     1.0 Keep versions, by "resolution" (exact or day), "backdated" (splice
+ *                                          or truncate), columns to "ignore", and maybe the column "from".
+ *  store_changes    bool     false     1.0 Also keep every change in "%__ct".
+ *  deletes          text     hard      1.0 Or "soft" to mark a deleted row, or "ignore" to leave it.
+ *  max_deletes      object   -         1.0 The most that a snapshot may remove: a "count", or a "share" of 1.
+ *  count_every      text     1h        1.1 A duration: how often source and table are checked in full.
+ *  on_null          text     overwrite 1.0 Or "keep": a NULL leaves the stored value.
+ *  on_bad_row       text     fail      1.0 Or "reject": what the host does with a rejected row.
+ *  on_schema_change text     evolve    1.0 Or "fail": what the host does with a schema change.
+ *  on_emptied       text     fail      1.1 Or "continue": what the host does if the table was emptied.
+ *  priority         text     normal    1.0 From "highest" to "lowest": the order in which datasets start.
+ *  loads            text     -         1.0 Number appends: "new" in each run, or "append" to the newest.
+ *  indexes          any      auto      1.0 Or true, false or "deferred": whether to index the key.
+ *  adopt            bool     false     1.0 A table that the pipeline did not make may be written.
+ *
+ * The member "run" is an object that describes this attempt. Only `peers` is ever absent, outside a run.
+ *
+ *  dataset          text               1.0 The dataset's name.
+ *  source           text     ""        1.0 Its source's name in `sources`.
+ *  now              int                1.0 The time of changes that carry none, in microseconds since 1970.
+ *  timezone         text     UTC       1.0 The pipeline's, as an IANA name.
+ *  utc_offset       int      0         1.1 That zone's least offset in the coming hour, in seconds.
+ *  reload           bool     false     1.0 Everything is read again, and replaces the dataset's rows.
+ *  repair           bool     false     1.0 That reload writes what differs, and keeps what the settings keep.
+ *  force            bool     false     1.0 The operator lets the run go past `max_deletes`.
+ *  range            [text]   null      1.0 Both ends of a watermark range to read again; "" is an open end.
+ *  planning         bool     false     1.0 Only a schema and a checkpoint will come.
+ *  commits          bool     true      1.1 What is written reaches the table.
+ *  loaded           bool     false     1.0 The table may hold rows of this dataset.
+ *  first_load       bool     false     1.0 This is a first load, which may be committed range by range.
+ *  resumed          bool     false     1.0 An earlier run committed some of those ranges.
+ *  may_be_archive   bool     false     1.1 No row may be deleted until the manifest says what to do.
+ *  incremental      bool     false     1.0 Only what is new is read.
+ *  feed             bool     false     1.1 Rows that the source no longer gives are not deleted ones.
+ *  backfills        bool     false     1.1 The host can mend the table from the source's present rows.
+ *  shared           bool     false     1.0 Other datasets write the same table.
+ *  peers            [object] -         1.0 The last stage's checkpoints of all that had written the table.
+ *  transformed      bool     false     1.0 The dataset has transforms.
+ *  takes_changes    bool     true      1.1 All of them declare WEIR_STAGE_CHANGES.
+ *  target_clears    bool               1.0 The target declares WEIR_TARGET_CLEAR.
+ *  target_scans     bool               1.1 The target has WEIR_SCAN.
+ *  debug            object   all false 1.0 keep_staging, stop_after_staging, keep_temporary, log_statements.
+ */
 typedef struct WeirOpen {
   uint32_t size;
   uint32_t flags;
@@ -805,15 +859,7 @@ typedef struct WeirOpen {
   const char* database;
   const char* control_schema; /* Where state belongs. If absent: the default schema, else `pipeline`. */
 
-  /* For a stage. `settings` is a JSON object: the dataset's settings by their names in the manifest, with
-   * defaults filled in, and under "run": dataset, source (one of `sources`), now, timezone, reload, repair,
-   * range, force, planning, incremental (only what is new is read), shared (other datasets write the same
-   * table), loaded (the table may hold rows of this dataset), first_load (it may come in ranges), resumed
-   * (some of those were committed by an earlier run), transformed, target_clears, peers (the last stage's
-   * checkpoints for that table) and debug. Since 1.1 there are also target_scans, commits (what is written
-   * reaches the table), feed (rows that the source no longer gives are not deleted ones), takes_changes (all
-   * transforms do), may_be_archive (deleting a row needs the manifest's word) and utc_offset (the timezone's,
-   * as in WEIR_SELECTION_FACTS). */
+  /* For a stage. See STAGE SETTINGS above. */
   const char* settings;
   const char* checkpoint;
 
@@ -833,7 +879,10 @@ typedef struct WeirComponent {
    * required, additionalProperties, items, anyOf, enum, minimum, maximum, default and description; the
    * formats "duration" (90s, 10m), "size" (64MB) and "table" (one of the target's, which is loaded first);
    * and "secret": true, which masks the value everywhere. Since 1.1, an object of settings that are passed on
-   * may be "secret": "mixed", which masks those that the manifest brings in or that look like secrets. */
+   * may be "secret": "mixed", which masks those that the manifest brings in or that look like secrets.
+   * Also since 1.1, an option of the default incremental detector may have "suggest", a list of objects:
+   * `weir init` proposes one's "value", with its "reason", for a dataset that has its "column", or whose
+   * schema has its "table", in which "%" stands for the dataset's name. */
   const char* options_schema;
   const char* dataset_options_schema;
   /* A WeirSourceApi, WeirStageApi or WeirTargetApi, by kind. */
