@@ -17,8 +17,8 @@ struct Shape {
     null,
     boolean,
     number,
-    single,
-    twice,
+    float32,
+    float64,
     bytes,
     text,
     fixed,
@@ -40,9 +40,9 @@ class ShapeReader {
 
   Shape read(const Json& schema, int depth = 0) {
     static const std::map<std::string, Form> plain{
-        {"null", Form::null},    {"boolean", Form::boolean}, {"int", Form::number},
-        {"long", Form::number},  {"enum", Form::number},     {"float", Form::single},
-        {"double", Form::twice}, {"bytes", Form::bytes},     {"string", Form::text}};
+        {"null", Form::null},      {"boolean", Form::boolean}, {"int", Form::number},
+        {"long", Form::number},    {"enum", Form::number},     {"float", Form::float32},
+        {"double", Form::float64}, {"bytes", Form::bytes},     {"string", Form::text}};
     constexpr size_t most_shapes = 10'000;
     if (depth > most_depth || ++shapes_ > most_shapes) throw data_error("its schema is too large");
     Shape shape{Form::choice};
@@ -102,8 +102,8 @@ class Encoder {
       case Form::null: break;
       case Form::boolean: bytes += static_cast<char>(value.get<bool>()); break;
       case Form::number: number(value); break;
-      case Form::single: raw(value.get<float>()); break;
-      case Form::twice: raw(value.get<double>()); break;
+      case Form::float32: raw(value.get<float>()); break;
+      case Form::float64: raw(value.get<double>()); break;
       case Form::bytes: sized(parse_hex(value.get_ref<const std::string&>()).value()); break;
       case Form::text: sized(value.get_ref<const std::string&>()); break;
       case Form::fixed: bytes += parse_hex(value.get_ref<const std::string&>()).value(); break;
@@ -172,8 +172,8 @@ class Decoder {
       case Form::null: return value;
       case Form::boolean: return take(1)[0] != 0;
       case Form::number: return number();
-      case Form::single: return raw<float>();
-      case Form::twice: return raw<double>();
+      case Form::float32: return raw<float>();
+      case Form::float64: return raw<double>();
       case Form::bytes: return to_hex(sized());
       case Form::text: return sized();
       case Form::fixed: return to_hex(take(shape.size));
