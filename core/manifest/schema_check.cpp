@@ -20,8 +20,14 @@ std::optional<Json> scalar_value(const std::string& text, const Json& type) {
     if (word == "false" || word == "no" || word == "off") return Json(false);
     return std::nullopt;
   }
-  if (type == "integer") return parse_number<int64_t>(text);
-  if (type == "number") return parse_number<double>(text);
+  if (type == "integer") {
+    const auto number = parse_number<int64_t>(text);
+    return number ? std::optional<Json>(*number) : std::nullopt;
+  }
+  if (type == "number") {
+    const auto number = parse_number<double>(text);
+    return number ? std::optional<Json>(*number) : std::nullopt;
+  }
   return Json(text);
 }
 
