@@ -83,7 +83,7 @@ std::string markdown_table(const std::string& heading, const Json& schema) {
 
 std::string markdown_reference(const std::vector<const core::Component*>& components) {
   std::string text =
-      "# Reference\n\nEvery key of a manifest, and every option of the plugins. `weir plugins --markdown` "
+      "# Options\n\nEvery key of a manifest, and every option of the plugins. `weir plugins --markdown` "
       "prints this page.\n\n## The manifest\n" +
       markdown_table("Key", core::manifest_schema()) +
       markdown_table("Dataset setting", core::dataset_schema());
