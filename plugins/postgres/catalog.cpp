@@ -18,6 +18,12 @@ std::optional<TableFacts> Catalog::find(const std::string& schema, const std::st
   return table;
 }
 
+TableFacts Catalog::table_of(const Selection& wanted) {
+  auto table = find(wanted.schema_name, wanted.name);
+  if (!table) throw config_error("the source has no such table, or it has no columns");
+  return std::move(*table);
+}
+
 void Catalog::find_spellings(TableFacts& table) {
   bool may_change = false;
   for (Attribute& attribute : table.attributes) {

@@ -16,6 +16,8 @@ class Catalog : public postgres_sql::Catalog {
 
   // As `find_table`, with the spellings and the partitions.
   std::optional<TableFacts> find(const std::string& schema, const std::string& name);
+  // The same, but it throws if there is none.
+  TableFacts table_of(const Selection& wanted);
   std::vector<Field> fields_of(const std::string& query);
 
  private:

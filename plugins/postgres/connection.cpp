@@ -107,10 +107,7 @@ Connection::Connection(const Address& address, Context context, Purpose purpose)
         static_cast<Connection*>(self)->context_.verbose(on_one_line(message));
       },
       this);
-  if (!is_probe_) set_up_session(address, purpose);
-}
-
-void Connection::set_up_session(const Address& address, Purpose purpose) {
+  if (is_probe_) return;
   // A slow target holds up both a COPY and the log, so only the network tells whether Weir is still there.
   // The log spells money as the session does.
   const std::string probe = value(std::format(

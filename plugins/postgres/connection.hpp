@@ -72,7 +72,6 @@ class Connection final : public postgres_sql::Session {
  private:
   using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
-  void set_up_session(const Address& address, Purpose purpose);
   Result run(const std::string& statement, const Parameters& parameters);
   Result checked(PGresult* result);
   Error failure(const PGresult* result) const;

@@ -9,8 +9,8 @@ using Encoder = char* (*)(const Array& values, size_t row, char* to);
 
 template <class Stored, class Sent = Stored>
 char* put_number(const Array& values, size_t row, char* to) {
-  return put(to, static_cast<Sent>(values.value<Stored>(
-                     row)));  // NOLINT(bugprone-signed-char-misuse): a tinyint is a number
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): a tinyint is a number
+  return put(to, static_cast<Sent>(values.value<Stored>(row)));
 }
 
 template <class Integer, Integer epoch>

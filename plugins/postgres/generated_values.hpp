@@ -43,7 +43,8 @@ class GeneratedValues {
   std::string statement_;
   std::vector<Generated> columns_;
   std::vector<Input> inputs_;
-  std::string ways_;  // Likewise. Each has a letter for each column: computed, read, or neither.
+  // An array like an input's. For each column, an element has 'c' to compute it, 'r' to read it, or '-'.
+  std::string ways_;
   std::set<uint32_t> transactions_;  // Of the rows that are read.
 };
 

@@ -3,10 +3,30 @@
 
 #include <list>
 
-#include "plugins/postgres/log_stream.hpp"
 #include "plugins/postgres/table_changes.hpp"
 
 namespace weir::postgres {
+
+// A replication connection that gives the slot's messages.
+class LogStream {
+ public:
+  // With `shows_marks`, the transactions of mark_log come too.
+  LogStream(const Address& address, const Context& context, const Slot& slot, Lsn from, bool shows_marks);
+
+  // It lasts until the next call. When the server has nothing to send, it is asked for a keepalive.
+  message::Any next();
+  size_t last_size() const { return received_.bytes.size(); }
+  // Lets the server free its log up to there.
+  void confirm(Lsn place);
+
+ private:
+  void report(bool wants_reply);
+
+  Connection connection_;
+  MessageParser parser_;
+  Connection::Message received_;
+  Lsn confirmed_ = 0;
+};
 
 class LogRead {
  public:
@@ -38,8 +58,8 @@ class LogRead {
   std::optional<LogStream> stream_;
 
   std::list<TableChanges> tables_;
-  std::map<uint32_t, std::vector<TableChanges*>>
-      by_oid_;  // A renamed table may be read under both its names.
+  // A renamed table may be read under both its names.
+  std::map<uint32_t, std::vector<TableChanges*>> by_oid_;
   std::set<uint32_t> published_;
   // What the target has: of each active member, then of the others that the log is kept for.
   std::vector<Lsn> committed_;

@@ -1,10 +1,32 @@
 // A table's checkpoint, and how long it holds.
 #pragma once
 
-#include "plugins/postgres/definition.hpp"
+#include "plugins/postgres/catalog.hpp"
 #include "plugins/postgres/lineage.hpp"
 
 namespace weir::postgres {
+
+// How a table was defined, as far as that tells whether a migration has changed its rows. The log does not.
+class Definition {
+ public:
+  explicit Definition(const TableFacts& table);
+  explicit Definition(const Json& stored);
+
+  Json to_json() const;
+  // What has changed old rows since, or "".
+  std::string migration(const TableFacts& now) const;
+  // By the column's number.
+  std::optional<Type> type_of(int number) const;
+
+ private:
+  std::string change_to(const Attribute& attribute) const;
+
+  uint32_t file_;
+  int last_number_;
+  std::string versions_;
+  std::map<int, std::string> types_;
+  std::map<int, std::pair<size_t, std::string>> spellings_;  // Their lengths and hashes.
+};
 
 // A table's place in the publication.
 struct Membership {
@@ -13,7 +35,6 @@ struct Membership {
 };
 
 struct Position {
-  Position() = default;
   explicit Position(const std::string& checkpoint);
   Position(Lsn at, const TableFacts& facts, const Membership& published_as);
 

@@ -9,6 +9,35 @@ namespace weir::postgres {
 namespace {
 
 constexpr size_t longest_name = 63;
+// The comment on a publication that Weir made. guard.sql looks for it too.
+constexpr const char* own_mark = "Made by Weir, and removed by 'weir drop'";
+
+constexpr std::string_view guard_script =
+#include "guard.sql.inc"
+    ;
+
+// Whether updates and deletes would fail while the table is published, now or after an upgrade. It runs the
+// body of weir_guard.breaks_writes as a query, which needs no guard in the database.
+bool breaks_writes(Connection& connection, const TableFacts& table) {
+  constexpr std::string_view quote = "$rule$";
+  const size_t start = guard_script.find(quote) + quote.size();
+  const std::string rule(guard_script.substr(start, guard_script.find(quote, start) - start));
+  return connection.value(rule, {std::to_string(table.oid)}) == "t";
+}
+
+bool is_superuser(Connection& connection) { return connection.value("SHOW is_superuser") == "on"; }
+
+// A trigger that was disabled stays so.
+bool may_install_guard(Connection& connection) {
+  return is_superuser(connection) && connection.value("SELECT to_regnamespace('weir_guard')").empty();
+}
+
+// Whether the trigger is at work, or Weir would install it.
+bool can_guard(Connection& connection) {
+  const Rows triggers =
+      connection.rows("SELECT FROM pg_event_trigger WHERE evtname = 'weir_guard' AND evtenabled = 'A'");
+  return !triggers.empty() || may_install_guard(connection);
+}
 
 bool suits_slot(char c) { return is_digit(c) || (c >= 'a' && c <= 'z') || c == '_'; }
 
@@ -36,8 +65,8 @@ Slot::Slot(Connection& connection, const Setup& setup)
 
 std::optional<Lsn> Slot::confirmed() {
   const Rows found = connection_.rows(
-      "SELECT confirmed_flush_lsn, wal_status = 'lost', database = current_database() AND plugin = "
-      "'pgoutput' FROM pg_replication_slots WHERE slot_name = $1",
+      "SELECT confirmed_flush_lsn, wal_status = 'lost', "
+      "database = current_database() AND plugin = 'pgoutput' FROM pg_replication_slots WHERE slot_name = $1",
       {name_});
   if (found.empty() || found[0][1] == "t") return std::nullopt;
   if (found[0][2] != "t")
@@ -122,7 +151,7 @@ bool Slot::made_publication() {
 }
 
 std::string Slot::hazard(const TableFacts& table) {
-  const bool breaks = guard_.breaks_writes(table);
+  const bool breaks = breaks_writes(connection_, table);
   const bool may_break = connection_.server_version() >= 180'000 &&
                          (table.kind == 'p' ? table.has_whole_row_partition : table.identified_by_whole_row);
   if (!breaks && !may_break) return "";
@@ -133,7 +162,7 @@ std::string Slot::hazard(const TableFacts& table) {
     return "its replica identity has a generated column, so from PostgreSQL 18 on publishing it would make "
            "its updates fail";
   if (breaks) return "a partition has no replica identity, so publishing it would make its updates fail";
-  if (!is_anothers && guard_.can_watch()) return "";
+  if (!is_anothers && can_guard(connection_)) return "";
   return "with REPLICA IDENTITY FULL, adding a generated column would make its updates fail while it is "
          "published; " +
          (is_anothers ? "the owner of the publication " + shown(publication_) + " may add it there"
@@ -163,11 +192,11 @@ std::string Slot::obstacle(const TableFacts& table, const std::vector<std::strin
 }
 
 void Slot::guard_publication() {
-  if (made_publication()) guard_.install();
+  if (made_publication() && may_install_guard(connection_)) connection_.execute(std::string(guard_script));
 }
 
 void Slot::warn_if_unguarded() {
-  if ((has_publication() && !made_publication()) || guard_.can_watch()) return;
+  if ((has_publication() && !made_publication()) || can_guard(connection_)) return;
   connection_.context().warn(
       "if a migration leaves a published table without a key, its updates will fail until Weir's next run; "
       "a superuser can prevent that by running share/weir/guard.sql in this database");
@@ -215,7 +244,10 @@ void Slot::remove() {
   if (!made_publication()) return;
   connection_.execute("DROP PUBLICATION " + identifier(publication_));
   connection_.context().log(WEIR_LOG_INFO, "dropped the publication " + shown(publication_));
-  guard_.remove_if_unused();
+  const Rows guarded = connection_.rows(
+      "SELECT FROM pg_publication WHERE obj_description(oid, 'pg_publication') = $1", {own_mark});
+  if (guarded.empty() && is_superuser(connection_))
+    connection_.execute("DROP SCHEMA IF EXISTS weir_guard CASCADE");
 }
 
 void Slot::warn_of_namesakes() {
@@ -224,8 +256,8 @@ void Slot::warn_of_namesakes() {
            {stem_, name_})) {
     connection_.context().warn(
         "the slot " + row[0] +
-        " belongs to this pipeline's name and another target; if that target is gone, drop "
-        "the slot and its publication, or the server will keep its log for ever");
+        " belongs to this pipeline's name and another target; if that target is gone, drop the slot and its "
+        "publication, or the server will keep its log for ever");
   }
 }
 

@@ -1,9 +1,9 @@
-// The pipeline's replication slot and its publication.
+// The pipeline's replication slot and its publication. guard.sql has the trigger that keeps a publication
+// from making the source's own writes fail.
 #pragma once
 
 #include <weir/source.hpp>
 
-#include "plugins/postgres/guard.hpp"
 #include "plugins/postgres/position.hpp"
 
 namespace weir::postgres {
@@ -54,7 +54,6 @@ class Slot {
   void warn_of_namesakes();
 
   Connection& connection_;
-  Guard guard_{connection_};
   std::string stem_;  // Of the default name.
   std::string name_;
   std::string publication_;

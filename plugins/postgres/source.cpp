@@ -61,22 +61,21 @@ class PostgresSource : public Source {
       return dataset;
     }
     if (listed_.contains(dataset.full_name())) dataset = listed_.at(dataset.full_name());
-    const auto table = catalog_.find(wanted.schema_name, wanted.name);
-    if (!table) throw config_error("the source has no such table, or it has no columns");
-    dataset.columns = columns_of(table->fields());
-    if (table->readable) facts_.mark_revisions(dataset.columns, table->sql_name);
-    if (!dataset.columns.key().empty() && !table->has_heirs) dataset.flags |= WEIR_DATASET_UNIQUE_KEY;
+    const TableFacts table = catalog_.table_of(wanted);
+    dataset.columns = columns_of(table.fields());
+    if (table.readable) facts_.mark_revisions(dataset.columns, table.sql_name);
+    if (!dataset.columns.key().empty() && !table.has_heirs) dataset.flags |= WEIR_DATASET_UNIQUE_KEY;
     take_stitch_key(dataset, listed_, [&](const Dataset& keys) {
       return connection_.rows("SELECT * FROM " + identifier(keys.schema_name) + "." + identifier(keys.name));
     });
     if (!slot_) return dataset;
 
-    const std::string obstacle = slot_->obstacle(*table, wanted.key);
+    const std::string obstacle = slot_->obstacle(table, wanted.key);
     if (obstacle.empty()) {
-      describe_feed(*table, wanted, dataset);
+      describe_feed(table, wanted, dataset);
     } else {
       dataset.note = not_captured + obstacle;
-      if (!read_only_ && !slot_->hazard(*table).empty()) slot_->withdraw(*table);
+      if (!read_only_ && !slot_->hazard(table).empty()) slot_->withdraw(table);
     }
     return dataset;
   }

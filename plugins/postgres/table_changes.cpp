@@ -25,9 +25,8 @@ TableChanges::TableChanges(Connection& connection, const Selection& wanted, Outp
 
 void TableChanges::start(Slot& slot, TableFacts table, const Membership& membership) {
   for (const Attribute& attribute : table.attributes) {
-    if (const auto type =
-            position_.definition ? position_.definition->type_of(attribute.number) : std::nullopt)
-      types_.emplace(attribute.field.column.name, *type);
+    const auto type = position_.definition ? position_.definition->type_of(attribute.number) : std::nullopt;
+    if (type) types_.emplace(attribute.field.column.name, *type);
   }
   watch_.emplace(slot, position_, std::move(table), membership, wanted_);
 }
@@ -37,10 +36,9 @@ void TableChanges::give_up(std::string reason) {
 }
 
 bool TableChanges::look_at_rows(int64_t most_bytes) {
-  return watch_ && watch_->look_at_rows(
-                       connection_,
-                       wanted_.key.empty() ? columns_of(watch_->table().fields()).key().names() : wanted_.key,
-                       most_bytes);
+  if (!watch_) return false;
+  const auto key = wanted_.key.empty() ? columns_of(watch_->table().fields()).key().names() : wanted_.key;
+  return watch_->look_at_rows(connection_, key, most_bytes);
 }
 
 void TableChanges::set_relation(const message::Relation& relation, std::vector<Field> fields) {
@@ -75,8 +73,8 @@ std::string TableChanges::misfit(const std::vector<Field>& fields,
       return "a column was named " + shown(logged.name) + " for a while";
     const std::string& name =
         attributes[place] != nullptr ? attributes[place]->field.column.name : logged.name;
-    if (is_lossy(std::exchange(types_.try_emplace(name, logged.type).first->second, logged.type),
-                 logged.type))
+    Type& last = types_.try_emplace(name, logged.type).first->second;
+    if (is_lossy(std::exchange(last, logged.type), logged.type))
       return "the column " + shown(name) + " changed its type";
   }
   for (const Attribute& attribute : present()) {

@@ -39,8 +39,8 @@ TableRead::TableRead(Connection& connection, Catalog& catalog, const Address& ad
     return;
   }
   relation_ = identifier(wanted_.schema_name) + "." + identifier(wanted_.name);
-  slot != nullptr ? begin_first_load(*slot) : begin(find_table());
-  const TableFacts table = find_table();
+  slot != nullptr ? begin_first_load(*slot) : begin(catalog_.table_of(wanted_));
+  const TableFacts table = catalog_.table_of(wanted_);
   fields_ = table.fields();
   if (!wanted_.range && !wanted_.is(WEIR_SELECTION_GREATEST)) split(table, read.part_count);
   rounds_ = KeyRounds::plan(connection_, table, wanted_, parts());
@@ -54,17 +54,11 @@ void TableRead::begin(const std::optional<TableFacts>& table) {
                                              : postgres_sql::begin_single_read);
 }
 
-TableFacts TableRead::find_table() {
-  auto table = catalog_.find(wanted_.schema_name, wanted_.name);
-  if (!table) throw config_error("the source has no such table, or it has no columns");
-  return std::move(*table);
-}
-
 void TableRead::begin_first_load(Slot& slot) {
   // One at a time, so that first loads need only one spare slot between them.
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
-  const TableFacts before = find_table();
+  const TableFacts before = catalog_.table_of(wanted_);
   Shortcomings missing = slot.check_server();
   if (missing.empty()) missing = slot.check_table(before);
   if (!missing.empty())
@@ -87,7 +81,7 @@ void TableRead::begin_first_load(Slot& slot) {
   Lineage lineage = Lineage::of(replication);
   lineage.witness = witness;
   // The catalog's tables are read as of the snapshot, but these functions and the COPY see the present.
-  const TableFacts table = find_table();
+  const TableFacts table = catalog_.table_of(wanted_);
   const std::string rewritten = connection_.value(R"(
       SELECT $1::regclass <> $2::oid OR EXISTS (SELECT FROM pg_class WHERE relfilenode <> pg_relation_filenode(oid)
         AND (oid = $2::oid OR oid IN (SELECT relid FROM pg_partition_tree($2::oid)))))",

@@ -19,7 +19,6 @@ class TableRead {
   void cancel() noexcept;
 
  private:
-  TableFacts find_table();
   void begin_first_load(Slot& slot);
   void begin(const std::optional<TableFacts>& table);
   void split(const TableFacts& table, uint32_t most_parts);

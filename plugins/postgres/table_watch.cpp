@@ -1,7 +1,13 @@
 #include "plugins/postgres/table_watch.hpp"
 
+#include <format>
+
+#include "plugins/lib/columns/row_hash.hpp"
+
 namespace weir::postgres {
 namespace {
+
+constexpr const char* key_separator = "\x1f";
 
 std::string migration_since(Slot& slot, const Position& position, const TableFacts& table) {
   if (position.definition) return position.definition->migration(table);
@@ -19,6 +25,37 @@ std::string unlogged_change(Slot& slot, const Position& position, const TableFac
   const std::string migration =
       wanted.is(WEIR_SELECTION_APPENDS) ? "" : migration_since(slot, position, table);
   return migration.empty() ? position.lost_partition(table) : migration;
+}
+
+AttachedRows::AttachedRows(Connection& connection, const TableFacts& table,
+                           const std::vector<uint32_t>& partitions, const std::vector<std::string>& key,
+                           int64_t most_bytes) {
+  // By way of the parent, which is all that the role may be allowed to read.
+  const std::string inside = join(partitions, " OR ", [&](uint32_t oid) {
+    return connection.value("SELECT coalesce(pg_get_partition_constraintdef($1), 'true')",
+                            {std::to_string(oid)});
+  });
+  const auto most = static_cast<size_t>(most_bytes) / sizeof(uint64_t);
+  const std::vector<Field> fields{{{"key", Kind::text}, Form::text}};
+  RowWriter writer(columns_of(fields), connection.context(), Output([&](const Event& event) {
+                     for (size_t row = 0; row < event.batch.rows; ++row)
+                       hashes_.push_back(hash_text(event.batch[0].bytes(row))[0]);
+                   }));
+  copy_out(connection, fields,
+           std::format("(SELECT concat_ws({}, {}) AS key FROM {} WHERE {} LIMIT {}) AS keys",
+                       literal(key_separator), join(key, ", ", identifier), table.sql_name, inside, most),
+           writer);
+  too_many_ = hashes_.size() == most;
+  std::ranges::sort(hashes_);
+  noted_.resize(hashes_.size());
+}
+
+void AttachedRows::note(const std::vector<std::string_view>& key, bool is_brought) {
+  const uint64_t hash =
+      hash_text(join(key, key_separator, [](std::string_view part) { return std::string(part); }))[0];
+  const auto found = std::ranges::lower_bound(hashes_, hash);
+  if (found != hashes_.end() && *found == hash)
+    noted_[static_cast<size_t>(found - hashes_.begin())] = is_brought;
 }
 
 TableWatch::TableWatch(Slot& slot, Position& position, TableFacts table, const Membership& membership,
@@ -45,8 +82,12 @@ TableWatch::TableWatch(Slot& slot, Position& position, TableFacts table, const M
 bool TableWatch::look_at_rows(Connection& connection, const std::vector<std::string>& key,
                               int64_t most_bytes) {
   if (!attached_.empty()) attached_rows_.emplace(connection, table_, attached_, key, most_bytes);
-  if (is_counted_ && change_.empty() && position_.later_loads.empty()) count_.emplace(connection, table_);
-  return attached_rows_ || count_;
+  if (is_counted_ && change_.empty() && position_.later_loads.empty()) {
+    const auto row = connection.row("SELECT count(*), pg_current_snapshot() FROM " + table_.sql_name);
+    rows_ = parse_number<int64_t>(row[0]).value();
+    counted_.emplace(row[1]);
+  }
+  return attached_rows_ || rows_;
 }
 
 void TableWatch::note_partition(uint32_t oid) {
@@ -55,7 +96,7 @@ void TableWatch::note_partition(uint32_t oid) {
 }
 
 void TableWatch::count(char operation, uint32_t transaction) {
-  if (count_) count_->add(operation, transaction);
+  if (rows_ && operation != 'U' && !counted_->saw(transaction)) *rows_ += operation == 'I' ? 1 : -1;
 }
 
 std::string TableWatch::finish() {

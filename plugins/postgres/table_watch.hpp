@@ -1,15 +1,33 @@
 // Looks out, during one read of the log, for what changes a table's rows without a record there.
 #pragma once
 
-#include "plugins/postgres/attached_rows.hpp"
-#include "plugins/postgres/running_count.hpp"
 #include "plugins/postgres/slot.hpp"
+#include "plugins/postgres/visibility.hpp"
 
 namespace weir::postgres {
 
 // Why the table needs a backfill once it has read the log to its end, or "".
 std::string unlogged_change(Slot& slot, const Position& position, const TableFacts& table,
                             const Membership& membership, const Selection& wanted);
+
+// The rows of partitions that are new since the last read. The log lacks those that a table had before it was
+// attached, and the catalog does not say for certain whether a partition was attached or made in its place.
+// So each row must be found in the log.
+class AttachedRows {
+ public:
+  // It must be made before the read's end is fixed. `key` has the columns of the key, in their order.
+  AttachedRows(Connection& connection, const TableFacts& table, const std::vector<uint32_t>& partitions,
+               const std::vector<std::string>& key, int64_t most_bytes);
+
+  // The log has brought a whole row, or has taken it away again.
+  void note(const std::vector<std::string_view>& key, bool is_brought);
+  bool are_all_noted() const { return !too_many_ && std::ranges::count(noted_, false) == 0; }
+
+ private:
+  std::vector<uint64_t> hashes_;  // In order.
+  std::vector<bool> noted_;
+  bool too_many_ = false;
+};
 
 class TableWatch {
  public:
@@ -21,7 +39,8 @@ class TableWatch {
   const TableFacts& table() const { return table_; }
   // Whether no migration has changed how its rows read.
   bool is_as_defined() const { return is_as_defined_; }
-  // Reads the rows that it needs to, in which case it is true and the read's end must be fixed anew.
+  // True if it had to read or count rows. The read's end must then be fixed anew, so that the read has all
+  // the changes that those rows show.
   bool look_at_rows(Connection& connection, const std::vector<std::string>& key, int64_t most_bytes);
 
   // The log has a change of that partition.
@@ -31,11 +50,11 @@ class TableWatch {
     attached_rows_->note(key, is_brought);
   }
   void count(char operation, uint32_t transaction);
-  void note_truncate() { count_.reset(); }
+  void note_truncate() { rows_.reset(); }
 
   // At the read's end: why a backfill is due, or "".
   std::string finish();
-  std::optional<int64_t> rows() const { return count_ ? std::optional(count_->rows()) : std::nullopt; }
+  std::optional<int64_t> rows() const { return rows_; }
 
  private:
   Position& position_;
@@ -46,7 +65,9 @@ class TableWatch {
   std::vector<uint32_t> attached_;
   std::optional<AttachedRows> attached_rows_;
   bool is_attached_in_log_ = false;
-  std::optional<RunningCount> count_;
+  // The rows that one statement counted, and what the log's transactions add that it did not see.
+  std::optional<int64_t> rows_;
+  std::optional<Visibility> counted_;
 };
 
 }  // namespace weir::postgres
