@@ -78,8 +78,10 @@ Handle::Handle(SQLSMALLINT type, SQLHANDLE parent) : type_(type) {
 
 SQLRETURN Handle::check(SQLRETURN result) const {
   if (SQL_SUCCEEDED(result) || result == SQL_NO_DATA) return result;
-  throw to_error(diagnose(type_, handle_));
+  throw diagnosis();
 }
+
+Error Handle::diagnosis() const { return to_error(diagnose(type_, handle_)); }
 
 Connection::Connection(const ConnectionString& settings, Context context)
     : settings_(settings), context_(std::move(context)) {
@@ -199,8 +201,6 @@ void Statement::prepare(const std::string& text) {
 SQLRETURN Statement::execute_prepared() {
   return run([&] { return SQLExecute(get()); });
 }
-
-Error Statement::diagnosis() const { return to_error(diagnose(SQL_HANDLE_STMT, get())); }
 
 int64_t Statement::rows_changed() const {
   SQLLEN count = 0;

@@ -22,6 +22,8 @@ class Handle {
   SQLHANDLE get() const { return handle_; }
   // Throws the handle's diagnostics unless the call succeeded or found no data.
   SQLRETURN check(SQLRETURN result) const;
+  // The driver's words for the last call, whether it failed or warned.
+  Error diagnosis() const;
 
  private:
   SQLSMALLINT type_;
@@ -102,8 +104,6 @@ class Statement : public Handle {
   void prepare(const std::string& text);
   // With the parameters that are bound. Gives the result unchecked.
   SQLRETURN execute_prepared();
-  // The driver's words for the last call, whether it failed or warned.
-  Error diagnosis() const;
   int64_t rows_changed() const;
   std::vector<Described> describe() const;
   bool fetch() const;

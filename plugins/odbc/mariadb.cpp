@@ -1,8 +1,12 @@
 // MariaDB and MySQL.
+#include <unistd.h>
+
 #include <format>
+#include <mutex>
 
 #include "plugins/lib/columns/widening.hpp"
-#include "plugins/odbc/mariadb_facts.hpp"
+#include "plugins/lib/sql_client/open_transactions.hpp"
+#include "plugins/odbc/driver.hpp"
 
 namespace weir::odbc {
 namespace {
@@ -29,6 +33,54 @@ void correct_type(Field& field, const Described& described) {
   if (native == "uuid") type = Kind::uuid;
   if (native == "json") type = Kind::json;
   if (native == "bit" || native == "time" || native == "decimal") field.width = widest_number;
+}
+
+// Nothing if the server refuses, for want of a privilege or of the table.
+std::optional<Rows> ask_if_allowed(Connection& connection, const std::string& statement) try {
+  return connection.rows({statement});
+} catch (const Error& error) {
+  if (error.status() != WEIR_CONFIG) throw;
+  return std::nullopt;
+}
+
+// The server answers from a copy, which it renews only after 100 ms without a reader. The copy shows what
+// each transaction was running, so a time in the text of this very statement tells how old it is.
+std::optional<OpenTransactions::Names> list_open(Connection& connection, std::chrono::microseconds most_age) {
+  const int64_t not_before = now_micros() - most_age.count();
+  const std::string mark = std::format("weir {} at ", getpid());
+  static std::mutex one_reader;
+  const std::scoped_lock lock(one_reader);
+  for (int tries = 0; tries < 10; ++tries) {
+    connection.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+    const std::string query = std::format(
+        "SELECT /* {}{} */ concat_ws(' ', trx_mysql_thread_id, trx_id, trx_started), "
+        "trx_is_read_only OR trx_autocommit_non_locking, trx_mysql_thread_id, left(trx_query, 80) "
+        "FROM information_schema.innodb_trx",
+        mark, now_micros());
+    const auto rows = ask_if_allowed(connection, query);
+    connection.execute("COMMIT");
+    if (!rows) break;
+    OpenTransactions::Names names;
+    bool is_fresh = false;
+    for (const auto& row : *rows) {
+      if (row[1] == "0") names.insert((row[2] == "0" ? "prepared " : "") + row[0]);
+      if (const size_t at = row[3].find(mark); at != std::string::npos)
+        is_fresh = is_fresh || row[3].substr(at + mark.size()) >= std::to_string(not_before);
+    }
+    if (is_fresh) return names;
+    std::this_thread::sleep_for(std::chrono::milliseconds(105 + (now_micros() % 50)));
+  }
+  return std::nullopt;
+}
+
+// Uptime is in whole seconds, so it tells this start from the next only once its own second is over.
+std::optional<std::string> start_time(Connection& connection, bool is_mariadb) {
+  const std::string query = std::format(
+      "SELECT UNIX_TIMESTAMP() - variable_value, SLEEP(IF(variable_value = 0, 1, 0)) FROM {}.global_status "
+      "WHERE variable_name = 'UPTIME'",
+      is_mariadb ? "information_schema" : "performance_schema");
+  const auto rows = ask_if_allowed(connection, query);
+  return rows && !rows->empty() ? std::optional(rows->front().front()) : std::nullopt;
 }
 
 class Mariadb : public Driver {
@@ -110,18 +162,48 @@ class Mariadb : public Driver {
     return condition;
   }
 
-  void mark_revisions(const Relation& relation, Schema& columns) override {
-    if (!relation.is_query) facts_.mark_revisions(relation, columns);
+  // Each ALTER TABLE renews the time of creation, but that counts only whole seconds.
+  void mark_revisions(const Relation& table, Schema& columns) override {
+    if (table.is_query) return;
+    const Parameter schema{table.schema_name};
+    const Parameter name{table.name};
+    const std::string query =
+        R"(SELECT column_name, MD5(concat_ws(' ', column_type, is_nullable, column_default, generation_expression,
+        (SELECT MAX(create_time) FROM information_schema.tables WHERE table_schema = ? AND table_name = ?)))
+      FROM information_schema.columns WHERE table_schema = ? AND table_name = ?)";
+    for (const auto& row : connection().rows({query, {schema, name, schema, name}})) {
+      if (columns.has(row[0])) columns.named(row[0]).metadata[WEIR_META_REVISION] = row[1];
+    }
   }
-  Json facts(const Relation& /*relation*/, const Column& column) override { return facts_.of(column); }
+
+  Json facts(const Relation& /*relation*/, const Column& column) override {
+    const auto row = connection().row(
+        "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', NOW(6)), "
+        "MIN(TIMESTAMPDIFF(SECOND, t, CONVERT_TZ(t, '+00:00', @@global.time_zone))), VERSION() "
+        "FROM (SELECT NOW() AS t UNION SELECT NOW() + INTERVAL 1 HOUR) times");
+    Json found{{"clock", parse_number<int64_t>(row[0]).value()},
+               {"utc_offset", parse_number<int64_t>(row[1]).value_or(0)}};
+    if (const auto started = start_time(connection(), row[2].find("MariaDB") != std::string::npos))
+      found["instance"] = *started;
+
+    // A watermark on times allows for a few seconds of skew in any case.
+    std::chrono::seconds most_age(column.type.is_moment() ? 2 : 0);
+    bool known = true;
+    const auto open = open_.lasting([&] {
+      const auto names = list_open(connection(), std::exchange(most_age, {}));
+      known = known && names;
+      return names.value_or(OpenTransactions::Names());
+    });
+    if (known) found["open"] = open;
+    return found;
+  }
 
   void begin_snapshot() override {
     if (!in_transaction) begin("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
   }
 
   void read(const Query& query, RowWriter& writer, FetchOptions options) override {
-    const bool pages = !query.key.empty() && std::ranges::all_of(query.key, can_page_by);
-    if (pages) {
+    if (!query.key.empty() && std::ranges::all_of(query.key, can_page_by)) {
       read_in_pages(query, writer, options);
     } else if (holds_results() && query.order.empty() && is_innodb_table(query.from)) {
       read_by_offsets(query, writer, options);
@@ -233,7 +315,7 @@ class Mariadb : public Driver {
     return condition;
   }
 
-  MariadbFacts facts_{connection()};
+  OpenTransactions open_;
 };
 
 }  // namespace

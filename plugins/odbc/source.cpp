@@ -116,7 +116,7 @@ class OdbcSource : public Source {
       if (read.part_count == 1) driver.begin_snapshot();
       count(driver, {.fields = query.fields, .from = query.from}, wanted.of(all_columns), out);
     }
-    if ((wanted.flags & WEIR_SELECTION_GREATEST) != 0) {
+    if (wanted.is(WEIR_SELECTION_GREATEST)) {
       const Field& field = query.fields.front();
       query.from = std::format("(SELECT MAX({}) AS {} FROM {}) weir_greatest", driver.comparable(field),
                                driver.quoted(field.column.name), query.from);

@@ -36,10 +36,10 @@ class Sqlite : public Driver {
 
   std::vector<Dataset> list() override {
     std::vector<Dataset> datasets;
-    for (const auto& row : connection().rows({"SELECT name, type FROM sqlite_master WHERE type IN ('table', "
-                                              "'view') AND substr(name, 1, 7) <> 'sqlite_' ORDER BY 1"})) {
+    for (const auto& row : connection().rows(
+             {"SELECT name, type FROM sqlite_master "
+              "WHERE type IN ('table', 'view') AND substr(name, 1, 7) <> 'sqlite_' ORDER BY 1"}))
       datasets.emplace_back("", row[0], row[1] == "view" ? WEIR_DATASET_VIEW : 0U);
-    }
     return datasets;
   }
 
@@ -150,10 +150,9 @@ class Sqlite : public Driver {
 
   // From its first values. A later one that does not fit is a bad row.
   void guess_type(const Relation& relation, Column& column) {
-    const auto kinds =
-        connection().rows({std::format("SELECT DISTINCT typeof(v) FROM (SELECT {} AS v FROM "
-                                       "{} LIMIT 10000) WHERE v IS NOT NULL ORDER BY 1",
-                                       quoted(column.name), relation.from)});
+    const auto kinds = connection().rows({std::format(
+        "SELECT DISTINCT typeof(v) FROM (SELECT {} AS v FROM {} LIMIT 10000) WHERE v IS NOT NULL ORDER BY 1",
+        quoted(column.name), relation.from)});
     const std::string found = join(kinds, " ", [](const auto& row) { return row[0]; });
     if (found == "integer") column.type = Kind::int64;
     if (found == "real" || found == "integer real") column.type = Kind::float64;
@@ -169,8 +168,7 @@ std::unique_ptr<Driver> connect_sqlite(ConnectionString settings, const Context&
       file && !file->starts_with(':') && !file->starts_with("file:")) {
     const std::string path = context.resolve(*file);
     if (!std::filesystem::is_regular_file(path))
-      throw config_error("there is no SQLite file " + context.resolve(*file) +
-                         "; check Database= in 'connection'");
+      throw config_error("there is no SQLite file " + path + "; check Database= in 'connection'");
     if (path.find(';') != std::string::npos)
       throw config_error("the SQLite driver cannot open a path that holds a semicolon");
     settings.set("Database", path);
