@@ -3,14 +3,12 @@
 #include <future>
 #include <weir/stage.hpp>
 
-#include "plugins/lib/columns/operations.hpp"
-#include "plugins/lib/scratch/conform.hpp"
-#include "plugins/lib/scratch/expression.hpp"
-
 #include "plugins/compare/hash_columns.hpp"
 #include "plugins/compare/verify.hpp"
 #include "plugins/lib/columns/live_rows.hpp"
+#include "plugins/lib/columns/operations.hpp"
 #include "plugins/lib/columns/widening.hpp"
+#include "plugins/lib/scratch/conform.hpp"
 
 namespace weir::compare {
 namespace {
