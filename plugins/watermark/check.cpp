@@ -7,7 +7,6 @@
 #include "plugins/lib/sql_client/counted_rows.hpp"
 
 namespace weir::watermark {
-
 namespace {
 
 // So many are compared in about the time that it takes to connect.

@@ -93,8 +93,7 @@ std::vector<Option> watermark_options() {
               {"reload", "compare"}),
           Option::text("lookback",
                        "How far before the position to read: a duration, or a number for a numeric column. "
-                       "By default it is "
-                       "an hour for times, unless the source shows its open transactions"),
+                       "By default it is an hour for times, unless the source shows its open transactions"),
           Option::text("start_at", "Never read rows before this value"),
           Option::duration(
               "find_deletes",
@@ -147,8 +146,7 @@ DetectorPlan plan_watermark(const Json& given, const Dataset& dataset, const Cat
   if (!change_table.empty()) {
     options["change_table"] = plan.companion = changes->name;
     plan_change_table(options, dataset, *changes);
-  }
-  if (change_table.empty()) {
+  } else {
     plan.note = "an update that does not move " + shown(column.name) +
                 " past the position cannot be seen; if the source has such updates, use 'detect: compare'";
   }

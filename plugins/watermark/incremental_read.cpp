@@ -3,12 +3,9 @@
 #include <weir/builder.hpp>
 
 namespace weir::watermark {
-namespace {
 
 // A row's hash and value in memory, and its hash as text on the way to the target.
 constexpr int64_t bytes_per_window_row = 256;
-
-}  // namespace
 
 IncrementalRead::IncrementalRead(const Context& context, const Config& config, const Position& position,
                                  const Schema& schema, Horizon horizon)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "plugins/watermark/window.hpp"
-#include "plugins/watermark/witnesses.hpp"
 
 namespace weir::watermark {
 

@@ -41,8 +41,6 @@ void KeyComparison::read_all_keys() {
   to_read_ = {Span()};
 }
 
-void KeyComparison::narrow(RowCount source, RowCount stored) { look_into({.stored = stored}, source); }
-
 std::string KeyComparison::within(const Span& span) const {
   const std::string key = aliases_.key().front().name;
   return (span.least ? std::format("{} >= {}", key, *span.least) : "true") +
@@ -114,10 +112,8 @@ KeyComparison::Findings KeyComparison::compare(const std::optional<std::string>&
   excused_.finish();
   const Schema key = aliases_.key();
   const auto beyond = [&](const char* side, const std::optional<std::string>& bound) {
-    return bound ? std::format(
-                       "s.mark {} {}", side,
-                       duck::value_literal(watermark_.type.is_text() ? Kind::text : watermark_.type, *bound))
-                 : "false";
+    const Type type = watermark_.type.is_text() ? Kind::text : watermark_.type;
+    return bound ? std::format("s.mark {} {}", side, duck::value_literal(type, *bound)) : "false";
   };
   const std::string either = join(key, ", ", [](const Column& column) {
     return std::format("coalesce(s.{0}, t.{0}) AS {0}", column.name);

@@ -17,7 +17,7 @@ class KeyComparison {
 
   void read_all_keys();
   // Counts ranges of the first key column, an integer, until it has found those that differ.
-  void narrow(RowCount source, RowCount stored);
+  void narrow(RowCount source, RowCount stored) { look_into({.stored = stored}, source); }
 
   bool has_reads() const { return !to_count_.empty() || !to_read_.empty(); }
   Selection next_read();

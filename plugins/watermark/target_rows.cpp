@@ -34,11 +34,9 @@ UnstoredRows::UnstoredRows(const Context& context, duck::Scratch& scratch, const
   const Mark least = narrows ? scale.parse(*lower, "the position") : Mark();
   auto stored = duck::fill(*scratch_, "stored", compared_);
   context.scan_table(main_table, compared_as_stored, of_source(source), [&](const Batch& batch) {
-    stored.add(narrows ? filter(batch,
-                                [&](size_t row) {
-                                  return batch[index].is_null(row) || scale.at(batch[index], row) >= least;
-                                })
-                       : batch);
+    const Array& values = batch[index];
+    const auto can_match = [&](size_t row) { return values.is_null(row) || scale.at(values, row) >= least; };
+    stored.add(narrows ? filter(batch, can_match) : batch);
   });
   stored.finish();
   spooled.emplace_back("n", Kind::int64);

@@ -167,18 +167,14 @@ class Watermark : public ReadingDetector {
       if (read_) throw retry_error("the dataset's columns changed while it was being read");
       read_ = std::make_unique<IncrementalRead>(context_, config_, position_, schema,
                                                 horizon_for(schema.named(config_.column.name)));
-      note_first_columns();
+      if (position_.first_columns.empty()) position_.first_columns = input_.names();
+      std::erase_if(position_.first_columns, [&](const std::string& name) { return !input_.has(name); });
     }
     if (loaded_ && (!read_ || !read_->knows_delivered())) {
       flags |= WEIR_FEED_REPEATS;
       if (must_not_repeat() && (read_ || !position_.started)) hold_back_stored_rows();
     }
     out.schema(shaper_->schema(), flags_ = flags);
-  }
-
-  void note_first_columns() {
-    if (position_.first_columns.empty()) position_.first_columns = input_.names();
-    std::erase_if(position_.first_columns, [&](const std::string& name) { return !input_.has(name); });
   }
 
   void hold_back_stored_rows() {
