@@ -8,8 +8,6 @@
 namespace weir::postgres {
 namespace {
 
-using State = message::Cell::State;
-
 struct Formula {
   std::string base_type;
   std::string expression;   // Empty if it must not be computed.

@@ -8,7 +8,6 @@ namespace {
 int64_t parse_clock(Wire& wire) { return static_cast<int64_t>(wire.number<uint64_t>() + epoch_micros); }
 
 void parse_tuple(Wire& wire, std::vector<message::Cell>& cells) {
-  using State = message::Cell::State;
   cells.resize(wire.number<uint16_t>());
   for (message::Cell& cell : cells) {
     switch (wire.number<char>()) {

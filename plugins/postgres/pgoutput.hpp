@@ -63,6 +63,8 @@ using Any = std::variant<std::monostate, Keepalive, Begin, Commit, Relation, Cha
 
 }  // namespace message
 
+using State = message::Cell::State;
+
 class MessageParser {
  public:
   // The result lasts until the next call.

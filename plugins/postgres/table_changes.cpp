@@ -5,8 +5,6 @@
 namespace weir::postgres {
 namespace {
 
-using State = message::Cell::State;
-
 // Hex digits that sort as the changes do.
 std::array<char, 28> sequence_of(const Moment& moment) {
   std::array<char, 28> digits{};
