@@ -1,6 +1,6 @@
-#include "plugins/iceberg/compaction.hpp"
-
+// Compaction, which is part of a table's upkeep.
 #include "plugins/iceberg/revision.hpp"
+#include "plugins/iceberg/upkeep.hpp"
 
 namespace weir::iceberg {
 namespace {
@@ -87,9 +87,8 @@ std::optional<Chores> compact(Lake& lake, const Table& name, Metadata& table, Ef
       ++chores["files compacted"];
     }
   }
-  const int64_t file_bytes = parse_size(lake.options().at("file_size").get<std::string>()).value_or(0);
   for (const auto& [values, partition] : partitions)
-    compact_partition(revision, partition, file_bytes, effort, chores);
+    compact_partition(revision, partition, lake.file_bytes(), effort, chores);
   if (chores.at("files compacted") == 0 && spare == 0) return chores;
   revision.only_tidies();
   const auto committed = revision.commit();

@@ -20,13 +20,10 @@ Draft::Draft(Lake& lake, Table name, std::optional<Metadata> base)
 
 void Draft::create(const Table& table, const Schema& columns) {
   const Schema numbered = with_ids(columns, {}, 0);
-  Json fields = Json::array();
-  std::ranges::transform(numbered, std::back_inserter(fields), field_of);
   const Json spec =
       spec_fields(files::partitioning_of(table, numbered).value_or(files::Partitioning()), numbered);
   lake_.catalog->create_namespace(name_.schema_name);
-  lake_.catalog->create(name_, {{"type", "struct"}, {"schema-id", 0}, {"fields", fields}},
-                        {{"spec-id", 0}, {"fields", spec}},
+  lake_.catalog->create(name_, first_schema(numbered), {{"spec-id", 0}, {"fields", spec}},
                         {{creator_property, lake_.context.pipeline()},
                          {"write.metadata.delete-after-commit.enabled", "true"},
                          {"write.metadata.previous-versions-max", "20"}});

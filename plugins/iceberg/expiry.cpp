@@ -1,8 +1,8 @@
-#include "plugins/iceberg/expiry.hpp"
-
+// Removes old snapshots, and the files that no snapshot has.
 #include <format>
 #include <set>
 
+#include "plugins/iceberg/upkeep.hpp"
 #include "plugins/lib/iceberg/avro.hpp"
 
 namespace weir::iceberg {
@@ -170,15 +170,14 @@ int64_t remove_orphans(Lake& lake, const Metadata& table) {
     for (const auto& url : urls_in(lake, list)) needed.emplace(files::last_part(url));
   }
   auto others = stored_files(lake, table);
-  std::erase_if(others,
-                [&](const files::Object& object) { return needed.contains(files::last_part(object.url)); });
-  if (std::ranges::none_of(others, [&](const files::Object& object) { return object.modified < newest; }))
-    return 0;
+  std::erase_if(others, [&](const auto& object) { return needed.contains(files::last_part(object.url)); });
+  const auto is_recent = [&](const files::Object& object) { return object.modified >= newest; };
+  if (std::ranges::all_of(others, is_recent)) return 0;
   if (has_other_table(lake, table, others)) {
     lake.context.warn("another table has files in " + table.location() + ", so no orphans are removed there");
     return 0;
   }
-  std::erase_if(others, [&](const files::Object& object) { return object.modified >= newest; });
+  std::erase_if(others, is_recent);
   for (const files::Object& object : others) lake.remove(object.url);
   return std::ssize(others);
 }
@@ -187,8 +186,7 @@ void remove_all_files(Lake& lake, const Metadata& table) {
   auto objects = stored_files(lake, table);
   if (has_other_table(lake, table, objects)) {
     const auto own = needed_names(lake, table);
-    std::erase_if(objects,
-                  [&](const files::Object& object) { return !own.contains(files::last_part(object.url)); });
+    std::erase_if(objects, [&](const auto& object) { return !own.contains(files::last_part(object.url)); });
   }
   for (const files::Object& object : objects) remove_if_inside(lake, table, object.url);
 }

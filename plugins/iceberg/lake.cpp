@@ -89,7 +89,7 @@ files::FileSet Lake::new_files(const Metadata& table, const char* purpose, Schem
            .columns = std::move(columns),
            .partitioning = std::move(partitioning),
            .format = {"parquet", options_.at("compression")},
-           .file_bytes = parse_size(options_.at("file_size").get<std::string>()).value_or(0),
+           .file_bytes = file_bytes(),
            .memory_bytes = context.own_memory_bytes() / 2}};
 }
 

@@ -23,6 +23,7 @@ class Lake {
   explicit Lake(const Setup& setup);
 
   const Json& options() const { return options_; }
+  int64_t file_bytes() const { return parse_size(options_.at("file_size").get<std::string>()).value_or(0); }
 
   files::File open(const ContentFile& file);
   void remove(const std::string& url) { stores.at(url).remove(url); }

@@ -13,7 +13,7 @@ bool same_value(const Array& a, size_t a_row, const Array& b, size_t b_row) {
 }  // namespace
 
 void Locator::each_part(const std::vector<ContentFile>& files, const Schema& columns,
-                        const std::function<void(const Batch&)>& visit) {
+                        const BatchVisitor& visit) {
   constexpr size_t bytes_per_key = 150;
   const auto most_bytes = static_cast<size_t>(lake_.context.own_memory_bytes() / 3);
   BatchBuilder part(columns);

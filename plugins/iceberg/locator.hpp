@@ -20,8 +20,7 @@ class Locator {
 
  private:
   // In parts that fit in memory.
-  void each_part(const std::vector<ContentFile>& files, const Schema& columns,
-                 const std::function<void(const Batch&)>& visit);
+  void each_part(const std::vector<ContentFile>& files, const Schema& columns, const BatchVisitor& visit);
   // Marks those that are not marked yet, and returns them.
   Matches mark(const ContentFile& file, Matches matches);
   size_t count_equal(const DataReader& reader, int group, Matches matches, const Schema& columns,

@@ -156,9 +156,7 @@ void Revision::add_snapshot() {
   const auto manifests = write_manifests(snapshot);
   put(snapshot.at("manifest-list"), manifest_list_bytes(snapshot, manifests));
   snapshot["summary"] = summary();
-  updates_.push_back({{"action", "add-snapshot"}, {"snapshot", snapshot}});
-  updates_.push_back(
-      {{"action", "set-snapshot-ref"}, {"ref-name", "main"}, {"type", "branch"}, {"snapshot-id", id}});
+  std::ranges::copy(snapshot_updates(snapshot), std::back_inserter(updates_));
 }
 
 void Revision::discard() noexcept {

@@ -4,7 +4,6 @@
 
 #include "plugins/iceberg/catalog.hpp"
 #include "plugins/iceberg/database.hpp"
-#include "plugins/lib/formats/input.hpp"
 
 namespace weir::iceberg {
 namespace {
@@ -17,8 +16,6 @@ constexpr std::array catalog_tables{
     R"(CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (
       catalog_name VARCHAR(255) NOT NULL, namespace VARCHAR(255) NOT NULL, property_key VARCHAR(255) NOT NULL,
       property_value VARCHAR(1000) NOT NULL, PRIMARY KEY (catalog_name, namespace, property_key)))"};
-
-constexpr const char* this_table = "catalog_name = $1 AND table_namespace = $2 AND table_name = $3";
 
 Database open_database(const Json& options, const Context& context, bool read_only) {
   std::string url =
@@ -74,9 +71,7 @@ class SqlCatalog : public Catalog {
   }
 
   std::optional<Metadata> load(const Table& table) override {
-    const auto file = run_(std::string("SELECT metadata_location FROM iceberg_tables WHERE ") + this_table,
-                           {name_, table.schema_name, table.name})
-                          .value;
+    const auto file = run_on(table, "SELECT metadata_location FROM iceberg_tables WHERE").value;
     if (!file) return std::nullopt;
     if (const auto found = known_.find(table); found != known_.end() && found->second.file() == *file)
       return found->second;
@@ -103,11 +98,10 @@ class SqlCatalog : public Catalog {
     const std::string_view name = files::last_part(base.file());
     Metadata next =
         store(std::move(document), parse_number<int64_t>(name.substr(0, name.find('-'))).value_or(0) + 1);
-    const Result result = run_(
-        std::string("UPDATE iceberg_tables SET metadata_location = $4, previous_metadata_location = $5 WHERE "
-                    "metadata_location = $5 AND ") +
-            this_table,
-        {name_, table.schema_name, table.name, next.file(), base.file()});
+    const Result result = run_on(table,
+                                 "UPDATE iceberg_tables SET metadata_location = $4, "
+                                 "previous_metadata_location = $5 WHERE metadata_location = $5 AND",
+                                 {next.file(), base.file()});
     if (result.changed != 1) {
       stores_.at(next.file()).remove(next.file());
       return std::nullopt;
@@ -118,12 +112,15 @@ class SqlCatalog : public Catalog {
     return next;
   }
 
-  void drop(const Table& table) override {
-    run_(std::string("DELETE FROM iceberg_tables WHERE ") + this_table,
-         {name_, table.schema_name, table.name});
-  }
+  void drop(const Table& table) override { run_on(table, "DELETE FROM iceberg_tables WHERE"); }
 
  private:
+  // Ends the statement with the condition for the table's row. Its own values start at $4.
+  Result run_on(const Table& table, const std::string& statement, std::vector<std::string> values = {}) {
+    values.insert(values.begin(), {name_, table.schema_name, table.name});
+    return run_(statement + " catalog_name = $1 AND table_namespace = $2 AND table_name = $3", values);
+  }
+
   // Never the table of state, whose absence more likely means that the warehouse is not mounted.
   bool has_lost_its_files(const Table& table, const std::string& metadata_file) {
     files::Store& store = stores_.at(metadata_file);

@@ -4,7 +4,7 @@
 
 #include "plugins/iceberg/draft.hpp"
 #include "plugins/iceberg/edit.hpp"
-#include "plugins/iceberg/expiry.hpp"
+#include "plugins/iceberg/upkeep.hpp"
 #include "plugins/lib/columns/own_rows.hpp"
 #include "plugins/lib/commit_log/change_sets.hpp"
 #include "plugins/lib/state_tables/head_table.hpp"

@@ -7,8 +7,8 @@
 
 #include "plugins/iceberg/draft.hpp"
 #include "plugins/iceberg/edit.hpp"
-#include "plugins/iceberg/expiry.hpp"
 #include "plugins/iceberg/state_table.hpp"
+#include "plugins/iceberg/upkeep.hpp"
 #include "plugins/lib/iceberg/types.hpp"
 
 namespace weir::iceberg {
@@ -111,10 +111,9 @@ class IcebergTarget : public Target {
     // Worked out first, since a set that is stored and cannot be applied holds up the whole pipeline.
     for (const Json& change : changes) {
       const Table name(change.at("schema"), change.at("name"));
-      if (!change.contains("drop"))
-        edits_.try_emplace(name, lake_, drafts_.at(name).base(), change)
-            .first->second.revision()
-            .write_files();
+      if (change.contains("drop")) continue;
+      Edit& edit = edits_.try_emplace(name, lake_, drafts_.at(name).base(), change).first->second;
+      edit.revision().write_files();
     }
     TableCounts counts = sets_.commit(scopes, changes);
     edits_.clear();
@@ -174,9 +173,8 @@ class IcebergTarget : public Target {
  private:
   Draft& draft_of(const Table& name) {
     const auto found = drafts_.find(name);
-    return found != drafts_.end()
-               ? found->second
-               : drafts_.try_emplace(name, lake_, name, lake_.catalog->load(name)).first->second;
+    if (found != drafts_.end()) return found->second;
+    return drafts_.try_emplace(name, lake_, name, lake_.catalog->load(name)).first->second;
   }
 
   Counts apply(const Json& change, const files::SetNumber& set) {

@@ -9,8 +9,10 @@ namespace weir::trino {
 Schema columns_of(Cluster& cluster, const std::string& relation) {
   Schema columns;
   const Outcome outcome = cluster.run("SELECT * FROM " + relation + " LIMIT 0");
-  for (const Json& column : outcome.columns)
-    columns.push_back(column_of(column.at("name"), column.at("type")));
+  for (const Json& column : outcome.columns) {
+    const std::string native = column.at("type");
+    columns.emplace_back(column.at("name"), type_of(native)).metadata[WEIR_META_NATIVE] = native;
+  }
   return columns;
 }
 

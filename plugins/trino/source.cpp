@@ -23,7 +23,7 @@ std::string within(const Column& column, const Range& range) {
     if (!*bound || (range.type.is_moment() && (bound == &range.upper || !is_digit((*bound)->front()))))
       continue;
     inside += std::format(" AND {} {} {}", comparable(column), comparison,
-                          value_literal(range.type.is_text() ? Kind::text : range.type, *bound));
+                          value_literal(range.type.is_text() ? Kind::text : range.type, **bound));
   }
   return std::format("({}) OR {} IS NULL", inside, identifier(column.name));
 }

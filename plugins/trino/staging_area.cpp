@@ -134,12 +134,9 @@ void InputRows::publish() {
     staging_.store().put(published_.emplace_back(folder + "/metadata/" + name), bytes);
     return published_.back();
   };
-  Json fields = Json::array();
-  for (const Column& column : columns_) fields.push_back(iceberg::field_of(column));
+  const Json spec{{"spec-id", 0}, {"fields", Json::array()}};
   const iceberg::Metadata empty(
-      iceberg::Metadata::first_document(folder, {{"type", "struct"}, {"schema-id", 0}, {"fields", fields}},
-                                        {{"spec-id", 0}, {"fields", Json::array()}}, Json::object()),
-      "");
+      iceberg::Metadata::first_document(folder, iceberg::first_schema(columns_), spec, Json::object()), "");
   Json snapshot{{"snapshot-id", 1},
                 {"sequence-number", 1},
                 {"timestamp-ms", empty.json().at("last-updated-ms")},
@@ -155,13 +152,7 @@ void InputRows::publish() {
   }
   snapshot["manifest-list"] = put("snapshot.avro", iceberg::manifest_list_bytes(snapshot, manifests));
   const std::string file = "00000-" + empty.uuid() + ".metadata.json";
-  put(file, empty
-                .with({{{"action", "add-snapshot"}, {"snapshot", snapshot}},
-                       {{"action", "set-snapshot-ref"},
-                        {"ref-name", "main"},
-                        {"type", "branch"},
-                        {"snapshot-id", 1}}})
-                .dump());
+  put(file, empty.with(iceberg::snapshot_updates(snapshot)).dump());
   Cluster& cluster = staging_.cluster();
   try {
     cluster.run(std::format("CALL {}({}, {}, {}, {})", cluster.name_of("system", "register_table"),
@@ -185,14 +176,11 @@ std::string InputRows::sql() {
   std::vector<std::string> rows;
   for (const Batch& batch : held_) {
     for (size_t row = 0; row < batch.rows; ++row) {
-      rows.push_back("ROW(" +
-                     join(batch.columns, ", ",
-                          [&](const Array& values) {
-                            return value_literal(values.type(), values.is_null(row)
-                                                                    ? std::nullopt
-                                                                    : std::optional(values.text(row)));
-                          }) +
-                     ")");
+      const auto value = [&](const Array& values) {
+        return values.is_null(row) ? cast_to("NULL", values.type())
+                                   : value_literal(values.type(), values.text(row));
+      };
+      rows.push_back("ROW(" + join(batch.columns, ", ", value) + ")");
     }
   }
   return std::format("(SELECT * FROM (VALUES {}) AS given({}))", join(rows), join(columns_.names()));

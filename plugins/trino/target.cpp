@@ -34,23 +34,11 @@ TrinoTarget::TrinoTarget(const Setup& setup)
       staging_(cluster_, setup.options.at("staging"), control_schema_),
       change_sets_(
           std::make_unique<StateTable>(staging_, control_schema_),
-          [this](const Json& change, const files::SetNumber& /*set*/) {
-            return apply_change(staging_, change);
-          },
+          [this](const Json& change, const auto& /*set*/) { return apply_change(staging_, change); },
           setup.read_only) {
   if (!setup.database.empty() && setup.database != cluster_.catalog())
     throw config_error(
         "naming.database: on Trino that is the catalog; choose it with the target's 'catalog'");
-}
-
-const TargetInfo& TrinoTarget::info() {
-  static const TargetInfo facts{.names = WEIR_NAMES_LOWER_CASE,
-                                .max_name_bytes = 255,
-                                .caveat =
-                                    "On Trino each table changes by a statement of its own, after the commit "
-                                    "is stored. After a failure, some may be a commit behind until the next "
-                                    "run, which finishes it from the staged files, each statement once."};
-  return facts;
 }
 
 Schema TrinoTarget::map_types(const Schema& columns) {

@@ -14,7 +14,7 @@ class TrinoTarget : public Target {
   static void validate(const Json& options);
   explicit TrinoTarget(const Setup& setup);
 
-  const TargetInfo& info() override;
+  const TargetInfo& info() override { return info_; }
   Schema map_types(const Schema& columns) override;
   std::optional<Schema> describe(const Table& table) override;
   std::vector<Scope> load_scopes(const std::optional<std::string>& name) override;
@@ -45,6 +45,12 @@ class TrinoTarget : public Target {
   std::string name_of(const Table& table) const { return cluster_.name_of(table.schema_name, table.name); }
   TableWriter& writer(const Table& table);
 
+  TargetInfo info_{.names = WEIR_NAMES_LOWER_CASE,
+                   .max_name_bytes = 255,
+                   .caveat =
+                       "On Trino each table changes by a statement of its own, after the commit is stored. "
+                       "After a failure, some may be a commit behind until the next run, which finishes it "
+                       "from the staged files, each statement once."};
   Cluster cluster_;
   bool read_only_;
   std::string control_schema_;

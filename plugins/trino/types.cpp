@@ -11,6 +11,8 @@ bool is_nested(std::string_view native) {
   return native.starts_with("array(") || native.starts_with("map(") || native.starts_with("row(");
 }
 
+}  // namespace
+
 Type type_of(const std::string& native) {
   static const std::map<std::string, Type> plain{
       {"boolean", Kind::boolean},    {"tinyint", Kind::int8},     {"smallint", Kind::int16},
@@ -23,14 +25,6 @@ Type type_of(const std::string& native) {
   if (native.ends_with(" with time zone")) return base == "timestamp" ? Kind::instant : Kind::text;
   if (base == "decimal") return parse_type(native);
   return plain.contains(base) ? plain.at(base) : Kind::text;
-}
-
-}  // namespace
-
-Column column_of(const std::string& name, const std::string& native) {
-  Column column(name, type_of(native));
-  column.metadata[WEIR_META_NATIVE] = native;
-  return column;
 }
 
 std::string text_of(const std::string& value, const Column& column) {
@@ -58,12 +52,11 @@ std::string cast_to(const std::string& value, Type type) {
   return std::format("CAST({} AS {})", value, native_type(type));
 }
 
-std::string value_literal(Type type, const std::optional<std::string>& text) {
+std::string value_literal(Type type, const std::string& text) {
   static const std::map<std::string, std::string> odd_floats{
       {"nan", "NaN"}, {"inf", "Infinity"}, {"-inf", "-Infinity"}};
-  if (!text) return cast_to("NULL", type);
-  if (type == Kind::binary) return "X" + literal(*text);
-  return cast_to(literal(type.is_float() && odd_floats.contains(*text) ? odd_floats.at(*text) : *text), type);
+  if (type == Kind::binary) return "X" + literal(text);
+  return cast_to(literal(type.is_float() && odd_floats.contains(text) ? odd_floats.at(text) : text), type);
 }
 
 Schema with_limits(Schema columns) {

@@ -211,9 +211,7 @@ class Decoder {
 std::string unpacked(std::string_view block, const std::string& codec) {
   constexpr size_t checksum_bytes = 4;
   if (codec.empty() || codec == "null") return std::string(block);
-  if (codec == "snappy")
-    return files::decompressed(block.substr(0, std::max(block.size(), checksum_bytes) - checksum_bytes),
-                               codec);
+  if (codec == "snappy") block.remove_suffix(std::min(block.size(), checksum_bytes));
   return files::decompressed(block, codec == "zstandard" ? "zstd" : codec == "bzip2" ? "bz2" : codec);
 }
 

@@ -109,11 +109,10 @@ Json record_of(const files::WrittenFile& file, const files::FileSetSpec& spec, C
     put("value_counts", file.rows);
     if (known.nulls) put("null_value_counts", *known.nulls);
     // Readers tell by the whole paths which files a delete file is for.
-    for (const auto& [map, bound] :
-         {std::pair{"lower_bounds", content == Content::data ? shortened(known.lower, false) : known.lower},
-          {"upper_bounds", content == Content::data ? shortened(known.upper, true) : known.upper}}) {
-      if (bound) put(map, encode_bound(*bound, column.type));
-    }
+    const auto lower = content == Content::data ? shortened(known.lower, false) : known.lower;
+    const auto upper = content == Content::data ? shortened(known.upper, true) : known.upper;
+    if (lower) put("lower_bounds", encode_bound(*lower, column.type));
+    if (upper) put("upper_bounds", encode_bound(*upper, column.type));
   }
   return entry;
 }

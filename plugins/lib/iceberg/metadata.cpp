@@ -102,6 +102,12 @@ Json field_of(const Column& column) {
           {"type", iceberg_type(column.type)}};
 }
 
+Json first_schema(const Schema& columns) {
+  Json fields = Json::array();
+  std::ranges::transform(columns, std::back_inserter(fields), field_of);
+  return {{"type", "struct"}, {"schema-id", 0}, {"fields", fields}};
+}
+
 Json spec_fields(const files::Partitioning& partitioning, const Schema& columns) {
   Json fields = Json::array();
   for (const files::PartitionField& field : partitioning) {
@@ -124,6 +130,12 @@ files::PartitionField partition_field(const Json& field, const std::string& colu
   const int32_t width =
       parse_number<int32_t>(transform.substr(open + 1, transform.size() - open - 2)).value_or(0);
   return {column, width > 0 ? transform.substr(0, open) : transform, width};
+}
+
+Json snapshot_updates(const Json& snapshot) {
+  const Json& id = snapshot.at("snapshot-id");
+  return {{{"action", "add-snapshot"}, {"snapshot", snapshot}},
+          {{"action", "set-snapshot-ref"}, {"ref-name", "main"}, {"type", "branch"}, {"snapshot-id", id}}};
 }
 
 std::string plain_name(const std::string& text) {
@@ -166,9 +178,8 @@ std::string Metadata::location() const {
 }
 
 std::string Metadata::property(const std::string& name) const {
-  return json().contains("properties") && json().at("properties").contains(name)
-             ? json().at("properties").at(name)
-             : "";
+  const auto properties = json().find("properties");
+  return properties != json().end() && properties->contains(name) ? properties->at(name) : "";
 }
 
 const Json& Metadata::schema() const {

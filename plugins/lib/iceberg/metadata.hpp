@@ -13,9 +13,12 @@ int id_of(const Column& column);
 void set_id(Column& column, int id);
 const Column* find_by_id(const Schema& columns, int id);
 Json field_of(const Column& column);
+Json first_schema(const Schema& columns);
 // A spec's fields as `source-id`, `transform` and `name`.
 Json spec_fields(const files::Partitioning& partitioning, const Schema& columns);
 files::PartitionField partition_field(const Json& field, const std::string& column);
+// The updates that add a snapshot and make it the current one.
+Json snapshot_updates(const Json& snapshot);
 std::string new_uuid();
 // A name that every catalog takes, and that no other text gets.
 std::string plain_name(const std::string& text);

@@ -8,18 +8,12 @@ namespace {
 
 using files::Bound;
 
-constexpr std::array<std::pair<Kind, std::string_view>, 12> names{{{Kind::boolean, "boolean"},
-                                                                   {Kind::int32, "int"},
-                                                                   {Kind::int64, "long"},
-                                                                   {Kind::float32, "float"},
-                                                                   {Kind::float64, "double"},
-                                                                   {Kind::text, "string"},
-                                                                   {Kind::uuid, "uuid"},
-                                                                   {Kind::binary, "binary"},
-                                                                   {Kind::date, "date"},
-                                                                   {Kind::time, "time"},
-                                                                   {Kind::timestamp, "timestamp"},
-                                                                   {Kind::instant, "timestamptz"}}};
+using Named = std::pair<Kind, std::string_view>;
+constexpr std::initializer_list<Named> names{
+    {Kind::boolean, "boolean"}, {Kind::int32, "int"},           {Kind::int64, "long"},
+    {Kind::float32, "float"},   {Kind::float64, "double"},      {Kind::text, "string"},
+    {Kind::uuid, "uuid"},       {Kind::binary, "binary"},       {Kind::date, "date"},
+    {Kind::time, "time"},       {Kind::timestamp, "timestamp"}, {Kind::instant, "timestamptz"}};
 
 size_t decimal_bytes(Type type) { return files::to_big_endian(power_of_ten(type.precision) - 1).size(); }
 
@@ -37,13 +31,12 @@ Type stored_type(Type type) {
 
 std::string iceberg_type(Type type) {
   if (type.kind == Kind::decimal) return std::format("decimal({}, {})", type.precision, type.scale);
-  return std::string(
-      std::ranges::find(names, stored_type(type).kind, &std::pair<Kind, std::string_view>::first)->second);
+  return std::string(std::ranges::find(names, stored_type(type).kind, &Named::first)->second);
 }
 
 std::optional<Type> find_iceberg_type(const Json& type) {
   const std::string name = type.is_string() ? type.get<std::string>() : "";
-  const auto* const found = std::ranges::find(names, name, &std::pair<Kind, std::string_view>::second);
+  const auto* const found = std::ranges::find(names, name, &Named::second);
   if (found != names.end()) return found->first;
   return name.starts_with("decimal") ? find_type(name) : std::nullopt;
 }
