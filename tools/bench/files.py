@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tools.bench.measure import Contender, Workload
-from tools.bench.workloads import Bench, shell
+from tools.bench.measure import Contender, Workload, alike
+from tools.bench.workloads import FOLDER_SOURCE, MERGE, Bench, shell
 
 
 def saved_as_csv(bench: Bench, relation: str) -> dict[str, str]:
@@ -40,23 +40,14 @@ def csv_load(bench: Bench, to_parquet: bool, shape: str = "") -> Iterator[Worklo
     source = {"plugin": "files", "url": "lineitem.csv", "types": types}
     if to_parquet:
         floor = shell(":memory:", f"COPY (FROM {read}) TO 'out/bench/lineitem/floor.parquet'")
-        weir, reset, check = (
-            bench.weir(source, {}, {"plugin": "files", "url": "out"}),
-            bench.empty_folder,
-            bench.expect_files(relation),
-        )
+        weir = bench.weir(source, {}, {"plugin": "files", "url": "out"})
+        reset, check = bench.empty_folder, bench.expect_files(relation)
     else:
         floor = shell("out.duckdb", f"CREATE TABLE lineitem AS FROM {read}")
-        weir, reset, check = (
-            bench.weir(source, {}),
-            bench.start_from(None),
-            bench.expect({"lineitem": bench.summary(relation)}),
-        )
-    yield Workload(
-        "CSV to " + ("Parquet" if to_parquet else "DuckDB") + (f", {shape}" if shape else ""),
-        rows,
-        [Contender("DuckDB SQL", floor, reset, check), Contender("Weir", weir, reset, check)],
-    )
+        weir = bench.weir(source, {})
+        reset, check = bench.start_from(None), bench.expect({"lineitem": bench.summary(relation)})
+    name = "CSV to " + ("Parquet" if to_parquet else "DuckDB") + (f", {shape}" if shape else "")
+    yield Workload(name, rows, alike({"DuckDB SQL": floor, "Weir": weir}, reset, check))
 
 
 def save_small_tables(bench: Bench) -> list[str]:
@@ -72,32 +63,17 @@ def save_small_tables(bench: Bench) -> list[str]:
 @contextmanager
 def small_tables(bench: Bench) -> Iterator[Workload]:
     names = save_small_tables(bench)
-    floor = shell(
-        "out.duckdb", "".join(f"CREATE TABLE {name} AS FROM 'in/{name}.parquet';" for name in names)
-    )
+    by_hand = "".join(f"CREATE TABLE {name} AS FROM 'in/{name}.parquet';" for name in names)
     check = bench.expect({f"query_table({names})": bench.summary("'in/*.parquet'")})
-    weir = bench.weir({"plugin": "files", "url": "in"}, {})
-    yield Workload(
-        "1,000 small tables",
-        100 * len(names),
-        [
-            Contender(name, command, bench.start_from(None), check)
-            for name, command in [("DuckDB SQL", floor), ("Weir", weir)]
-        ],
-    )
+    commands = {"DuckDB SQL": shell("out.duckdb", by_hand), "Weir": bench.weir(FOLDER_SOURCE, {})}
+    yield Workload("1,000 small tables", 100 * len(names), alike(commands, bench.start_from(None), check))
 
 
 @contextmanager
 def idle(bench: Bench) -> Iterator[Workload]:
-    weir = bench.weir({"plugin": "files", "url": "in"}, {"key": "id", "columns": {"exclude": "_weir_file"}})
+    weir = bench.weir(FOLDER_SOURCE, MERGE)
     first = bench.first_file()
     bench.load_first(weir)
     reset, check = bench.start_from("first.duckdb"), bench.expect({"lineitem": bench.summary(f"'{first}'")})
-    yield Workload(
-        "Nothing to do",
-        0,
-        [
-            Contender("DuckDB's shell", shell("out.duckdb", "SELECT 1"), reset, str),
-            Contender("Weir", weir, reset, check),
-        ],
-    )
+    rival = Contender("DuckDB's shell", shell("out.duckdb", "SELECT 1"), reset, str)
+    yield Workload("Nothing to do", 0, [rival, Contender("Weir", weir, reset, check)])

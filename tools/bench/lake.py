@@ -2,7 +2,6 @@
 
 import shutil
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -10,11 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tools.bench.measure import Contender, Workload
-from tools.bench.workloads import Bench, changed_rows
+from tools.bench.workloads import FOLDER_SOURCE, MERGE, Bench, changed_rows
 
 PYICEBERG = [sys.executable, str(Path(__file__).parent / "by_pyiceberg.py")]
 TARGET = {"plugin": "iceberg", "warehouse": "lake"}
-MERGE: dict[str, object] = {"key": "id", "columns": {"exclude": "_weir_file"}}
 
 
 def start_from(bench: Bench, saved: str | None) -> Callable[[], None]:
@@ -30,7 +28,7 @@ def expect(bench: Bench, relation: str) -> Callable[[str], None]:
     expected = bench.summary(relation)
 
     def check(_: str) -> None:
-        subprocess.run([*PYICEBERG, "export", "found.parquet"], cwd=bench.folder, check=True)
+        bench.run([*PYICEBERG, "export", "found.parquet"])
         if bench.summary("'found.parquet'") != expected:
             raise RuntimeError("the table does not hold the expected rows")
 
@@ -39,7 +37,7 @@ def expect(bench: Bench, relation: str) -> Callable[[str], None]:
 
 def load_first(bench: Bench, command: list[str], saved: str | None) -> None:
     start_from(bench, None)()
-    subprocess.run(command, cwd=bench.folder, check=True, stdout=subprocess.DEVNULL)
+    bench.run(command)
     if saved:
         shutil.rmtree(bench.folder / saved, ignore_errors=True)
         (bench.folder / "lake").rename(bench.folder / saved)
@@ -58,29 +56,27 @@ def append(bench: Bench) -> Iterator[Workload]:
 def upsert(bench: Bench) -> Iterator[Workload]:
     """Each merges into the table that it made itself."""
     first = bench.first_file()
-    weir = bench.weir({"plugin": "files", "url": "in"}, MERGE, target=TARGET)
+    weir = bench.weir(FOLDER_SOURCE, MERGE, target=TARGET)
     load_first(bench, weir, "by_weir")
     load_first(bench, [*PYICEBERG, "append", str(first)], "by_pyiceberg")
     second = first.with_name("2.parquet")
-    count = int(
-        bench.sql(f"COPY ({changed_rows(bench, 100)}) TO '{second}'; SELECT count(*) FROM '{second}'")
-    )
+    count = bench.save(changed_rows(bench, 100), second)
     check = expect(bench, f"(FROM '{second}' UNION ALL FROM '{first}' ANTI JOIN '{second}' USING (id))")
     rival = Contender(
         "PyIceberg", [*PYICEBERG, "upsert", str(second)], start_from(bench, "by_pyiceberg"), check
     )
-    yield Workload(
-        "Iceberg, 1% upserted", count, [rival, Contender("Weir", weir, start_from(bench, "by_weir"), check)]
-    )
+    own = Contender("Weir", weir, start_from(bench, "by_weir"), check)
+    yield Workload("Iceberg, 1% upserted", count, [rival, own])
 
 
 def small_commits(bench: Bench, commits: int = 505) -> str:
     """A run for each, of 50 new rows and updates to the 50 before them."""
     first = bench.first_file()
-    weir = bench.weir({"plugin": "files", "url": "in"}, MERGE, target=TARGET)
+    weir = bench.weir(FOLDER_SOURCE, MERGE, target=TARGET)
     load_first(bench, weir, None)
     shutil.rmtree(bench.folder / "waiting", ignore_errors=True)
-    new_rows = f"(FROM lineitem({bench.rows + 50 * commits}) WHERE id > {bench.rows - 50})"
+    all_rows = f"lineitem({bench.rows + 50 * commits})"
+    new_rows = f"(FROM {all_rows} WHERE id > {bench.rows - 50})"
     bench.sql(f"""COPY (SELECT * EXCLUDE later REPLACE (partkey + later AS partkey), (id + 49 - {bench.rows}) // 50 + later AS turn
         FROM {new_rows}, (VALUES (0), (1)) v(later)) TO 'waiting' (FORMAT parquet, PARTITION_BY turn); SELECT 1""")
     seconds = []
@@ -88,13 +84,10 @@ def small_commits(bench: Bench, commits: int = 505) -> str:
         (file,) = (bench.folder / f"waiting/turn={turn}").iterdir()
         file.rename(first.with_name(f"2-{turn:04}.parquet"))
         start = time.perf_counter()
-        subprocess.run(weir, cwd=bench.folder, check=True, stdout=subprocess.DEVNULL)
+        bench.run(weir)
         seconds.append(time.perf_counter() - start)
     updated = f"id BETWEEN {bench.rows - 49} AND {bench.rows + 50 * (commits - 1)}"
-    expect(
-        bench,
-        f"(SELECT * REPLACE (partkey + ({updated})::INT AS partkey) FROM lineitem({bench.rows + 50 * commits}))",
-    )("")
+    expect(bench, f"(SELECT * REPLACE (partkey + ({updated})::INT AS partkey) FROM {all_rows})")("")
     early, late = (statistics.median(seconds[middle - 6 : middle + 5]) for middle in (10, commits - 5))
     figures = {
         "around the 10th": early,

@@ -8,14 +8,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+Reset = Callable[[], object]
+Check = Callable[[str], object]
+
 
 @dataclass
 class Contender:
     name: str
     command: list[str]
     # Neither is timed. `check` gets what the command printed, and raises if the work was not done right.
-    reset: Callable[[], object]
-    check: Callable[[str], object]
+    reset: Reset
+    check: Check
 
 
 @dataclass
@@ -23,6 +26,11 @@ class Workload:
     name: str
     rows: int
     contenders: list[Contender]  # The first is what the others are compared with, and the last is Weir.
+
+
+def alike(commands: dict[str, list[str]], reset: Reset, check: Check) -> list[Contender]:
+    """Contenders that start from the same state, and must leave the same result."""
+    return [Contender(name, command, reset, check) for name, command in commands.items()]
 
 
 def run_once(contender: Contender, folder: Path) -> tuple[float, float, float]:

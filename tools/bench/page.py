@@ -37,14 +37,9 @@ def chart(lines: list[str]) -> str:
     )
 
 
-def table_under(heading: str) -> str:
-    (table,) = re.findall(re.escape(heading) + r"\n((?:\|.*\n)*)", PAGE.read_text())
-    return str(table)
-
-
 def update_table(heading: str, measured: list[str]) -> list[str]:
     """The workloads that were not measured keep their lines. Gives them all."""
-    table = table_under(heading)
+    (table,) = re.findall(re.escape(heading) + r"\n((?:\|.*\n)*)", PAGE.read_text())
     by_workload: dict[str, list[str]] = {}
     for lines in (table.splitlines(), measured):
         by_workload |= {

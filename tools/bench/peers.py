@@ -11,16 +11,6 @@ def python_with(name: str, *packages: str) -> str:
     prefix = BUILD.parent / "peers" / name
     if not (prefix / "bin/python").exists():
         manager = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])))
-        command = [
-            manager,
-            "create",
-            "--yes",
-            "--quiet",
-            "--prefix",
-            str(prefix),
-            "--override-channels",
-            "--channel",
-            "conda-forge",
-        ]
-        subprocess.run([*command, *packages], check=True, stdout=subprocess.DEVNULL)
+        create = "create --yes --quiet --override-channels --channel conda-forge --prefix"
+        subprocess.run([manager, *create.split(), prefix, *packages], check=True, stdout=subprocess.DEVNULL)
     return str(prefix / "bin/python")

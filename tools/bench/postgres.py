@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tools.bench.measure import Contender, Workload
+from tools.bench.measure import Contender, Workload, alike
 from tools.bench.peers import python_with
-from tools.bench.workloads import BUILD, Bench, each_column, loaded_postgres
+from tools.bench.workloads import BUILD, FOLDER_SOURCE, Bench, each_column, loaded_postgres
 from tools.servers import Postgres
 
 DECIMALS = ["quantity", "extendedprice", "discount", "tax"]
@@ -50,15 +50,12 @@ def extract(bench: Bench) -> Iterator[Workload]:
     with loaded_postgres(bench, stays_unchanged=True) as server:
         url = server.url("postgres")
         floor = psql(server, "\\copy lineitem TO '/dev/null' (FORMAT binary)")
-        yield Workload(
-            "PostgreSQL to Parquet",
-            bench.rows,
-            [
-                Contender("psql, discarded", floor, bench.empty_folder, str),
-                by_peer(bench, "ADBC and PyArrow", adbc, "by_adbc.py", url),
-                by_weir(bench, {"plugin": "postgres", "url": url}),
-            ],
-        )
+        contenders = [
+            Contender("psql, discarded", floor, bench.empty_folder, str),
+            by_peer(bench, "ADBC and PyArrow", adbc, "by_adbc.py", url),
+            by_weir(bench, {"plugin": "postgres", "url": url}),
+        ]
+        yield Workload("PostgreSQL to Parquet", bench.rows, contenders)
 
 
 @contextmanager
@@ -70,20 +67,13 @@ def extract_by_odbc(bench: Bench) -> Iterator[Workload]:
         loop = [str(BUILD / "tools/bench/odbc_floor"), streaming, "SELECT * FROM lineitem"]
         # Its own environment has no driver.
         located = streaming.replace("psqlodbcw.so", f"{sys.prefix}/lib/psqlodbca.so")
-        yield Workload(
-            "ODBC to Parquet",
-            bench.rows,
-            [
-                Contender(
-                    "bare block cursor",
-                    loop,
-                    bench.empty_folder,
-                    lambda rows: require(rows.strip(), str(bench.rows)),
-                ),
-                by_peer(bench, "turbodbc", turbodbc, "by_turbodbc.py", located),
-                by_weir(bench, {"plugin": "odbc", "connection": connection}),
-            ],
-        )
+        rows = str(bench.rows)
+        contenders = [
+            Contender("bare block cursor", loop, bench.empty_folder, lambda out: require(out.strip(), rows)),
+            by_peer(bench, "turbodbc", turbodbc, "by_turbodbc.py", located),
+            by_weir(bench, {"plugin": "odbc", "connection": connection}),
+        ]
+        yield Workload("ODBC to Parquet", bench.rows, contenders)
 
 
 @contextmanager
@@ -103,21 +93,11 @@ def load(bench: Bench) -> Iterator[Workload]:
         def check(_: str) -> None:
             require(summary_of(bench, server, "lineitem"), expected)
 
-        copy = [
-            *psql(server, "CREATE TABLE lineitem (LIKE model)"),
-            "-c",
-            "\\copy lineitem FROM 'lineitem.bin' (FORMAT binary)",
-        ]
-        weir = bench.weir(
-            {"plugin": "files", "url": "in"},
-            {"columns": {"exclude": "_weir_file"}},
-            {"plugin": "postgres", "url": server.url("postgres")},
-        )
-        yield Workload(
-            "Parquet to PostgreSQL",
-            bench.rows,
-            [Contender("psql", copy, reset, check), Contender("Weir", weir, reset, check)],
-        )
+        copy = psql(server, "CREATE TABLE lineitem (LIKE model)")
+        copy += ["-c", "\\copy lineitem FROM 'lineitem.bin' (FORMAT binary)"]
+        target = {"plugin": "postgres", "url": server.url("postgres")}
+        weir = bench.weir(FOLDER_SOURCE, {"columns": {"exclude": "_weir_file"}}, target)
+        yield Workload("Parquet to PostgreSQL", bench.rows, alike({"psql": copy, "Weir": weir}, reset, check))
         server.sql(
             "DROP TABLE lineitem, _weir_state, _weir_entries, _weir_runs, _weir_rejects, _weir_schema_changes; ALTER TABLE model RENAME TO lineitem"
         )
@@ -126,23 +106,15 @@ def load(bench: Bench) -> Iterator[Workload]:
 def change_rows(server: Postgres, rows: int) -> int:
     """A quarter of the rows: 80% updates, 10% inserts and 10% deletes, of scattered keys."""
     tenth = rows // 4 // TRANSACTIONS // 10
-    for_each = """BEGIN; UPDATE lineitem SET quantity = quantity + 1, updated_at = '2027-01-01' WHERE id IN (SELECT g::bigint * 7919 % {rows} + 1 FROM generate_series({a}, {b}) g);
+    others = each_column("{}").removeprefix("id, ")
+
+    def transaction(number: int) -> str:
+        a, b = number * 9 * tenth + 1, (number * 9 + 8) * tenth
+        return f"""BEGIN; UPDATE lineitem SET quantity = quantity + 1, updated_at = '2027-01-01' WHERE id IN (SELECT g::bigint * 7919 % {rows} + 1 FROM generate_series({a}, {b}) g);
         DELETE FROM lineitem WHERE id IN (SELECT g::bigint * 7919 % {rows} + 1 FROM generate_series({b} + 1, {b} + {tenth}) g);
         INSERT INTO lineitem SELECT id + {rows}::bigint * (1 + {number}), {others} FROM lineitem WHERE id <= {rows} ORDER BY id LIMIT {tenth}; COMMIT;"""
-    others = each_column("{}").removeprefix("id, ")
-    server.sql(
-        "".join(
-            for_each.format(
-                rows=rows,
-                tenth=tenth,
-                number=number,
-                others=others,
-                a=number * 9 * tenth + 1,
-                b=(number * 9 + 8) * tenth,
-            )
-            for number in range(TRANSACTIONS)
-        )
-    )
+
+    server.sql("".join(map(transaction, range(TRANSACTIONS))))
     return tenth * 10 * TRANSACTIONS
 
 
@@ -164,27 +136,8 @@ def drain(bench: Bench) -> Iterator[Workload]:
             server.sql("""SELECT pg_terminate_backend(active_pid, 5000) FROM pg_replication_slots WHERE active;
                 SELECT pg_drop_replication_slot('bench'); SELECT pg_copy_logical_replication_slot('saved', 'bench')""")
 
-        receive = [
-            "pg_recvlogical",
-            "-d",
-            url,
-            "-S",
-            "bench",
-            "--start",
-            "--no-loop",
-            "-E",
-            end,
-            "-F",
-            "0",
-            "-f",
-            "/dev/null",
-        ]
+        receive = f"pg_recvlogical -d {url} -S bench --start --no-loop -E {end} -F 0 -f /dev/null".split()
         receive += ["-o", "proto_version=1", "-o", "publication_names=bench"]
-        yield Workload(
-            "Log changes into DuckDB",
-            changes,
-            [
-                Contender("pg_recvlogical, discarded", receive, reset, str),
-                Contender("Weir", weir, reset, bench.expect({"lineitem": expected})),
-            ],
-        )
+        rival = Contender("pg_recvlogical, discarded", receive, reset, str)
+        own = Contender("Weir", weir, reset, bench.expect({"lineitem": expected}))
+        yield Workload("Log changes into DuckDB", changes, [rival, own])

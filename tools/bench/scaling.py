@@ -2,15 +2,13 @@
 
 import itertools
 import shlex
-import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from tools.bench.files import save_small_tables
-from tools.bench.lake import MERGE
-from tools.bench.measure import Contender, Workload
+from tools.bench.measure import Contender, Workload, alike
 from tools.bench.postgres import require
-from tools.bench.workloads import Bench, changed_rows, loaded_postgres
+from tools.bench.workloads import FOLDER_SOURCE, MERGE, Bench, changed_rows, loaded_postgres
 from tools.servers import Minio, Postgres
 from tools.trino import Trino
 
@@ -23,23 +21,15 @@ def first_load(bench: Bench) -> Iterator[Workload]:
         target = {"plugin": "files", "url": "out", "folder": "bench"}
         check = bench.expect_files(bench.all_rows)
         whole = bench.weir(source, {"source": {"range_rows": 0}}, target, name="whole")
-        yield Workload(
-            "A keyed first load",
-            bench.rows,
-            [
-                Contender("in one commit", whole, bench.empty_folder, check),
-                Contender("Weir", bench.weir(source, {}, target), bench.empty_folder, check),
-            ],
-        )
+        commands = {"in one commit": whole, "Weir": bench.weir(source, {}, target)}
+        yield Workload("A keyed first load", bench.rows, alike(commands, bench.empty_folder, check))
 
 
 @contextmanager
 def shards(bench: Bench) -> Iterator[Workload]:
     names = save_small_tables(bench)
     with closing(Postgres("fsync=on")) as server:
-        weir = bench.weir(
-            {"plugin": "files", "url": "in"}, {}, {"plugin": "postgres", "url": server.url("copy")}
-        )
+        weir = bench.weir(FOLDER_SOURCE, {}, {"plugin": "postgres", "url": server.url("copy")})
 
         def reset() -> None:
             server.sql("DROP DATABASE IF EXISTS copy; CREATE DATABASE copy")
@@ -49,14 +39,8 @@ def shards(bench: Bench) -> Iterator[Workload]:
             require(counts, "100\n" * len(names))
 
         together = f"seq 0 2 | xargs -P 3 -I INDEX {shlex.join(weir)} --shard INDEX/3"
-        yield Workload(
-            "1,000 small tables into PostgreSQL",
-            100 * len(names),
-            [
-                Contender("one process", weir, reset, check),
-                Contender("Weir, 3 shards", ["sh", "-c", together], reset, check),
-            ],
-        )
+        commands = {"one process": weir, "Weir, 3 shards": ["sh", "-c", together]}
+        yield Workload("1,000 small tables into PostgreSQL", 100 * len(names), alike(commands, reset, check))
 
 
 @contextmanager
@@ -65,37 +49,23 @@ def cluster_merge(bench: Bench) -> Iterator[Workload]:
     with ExitStack() as stack:
         store, catalog = stack.enter_context(closing(Minio())), stack.enter_context(closing(Postgres()))
         store.make_bucket("lake")
-        source, s3 = {"plugin": "files", "url": "in"}, store.settings()
-        direct = {
-            "plugin": "iceberg",
-            "warehouse": "s3://lake/tables",
-            "s3": s3,
-            "catalog": {"url": catalog.url(""), "name": "lake"},
-        }
+        s3, listed_in = store.settings(), {"url": catalog.url(""), "name": "lake"}
+        direct = {"plugin": "iceberg", "warehouse": "s3://lake/tables", "s3": s3, "catalog": listed_in}
         first = bench.first_file()
-        alone = bench.weir(source, MERGE, direct, name="alone")
-        subprocess.run(alone, cwd=bench.folder, check=True, stdout=subprocess.DEVNULL)
+        alone = bench.weir(FOLDER_SOURCE, MERGE, direct, name="alone")
+        bench.run(alone)
         trino = stack.enter_context(closing(Trino(catalog.port, "postgres", "s3://lake/tables", s3)))
-        staged = {
-            "plugin": "trino",
-            "url": trino.url,
-            "catalog": "lake",
-            "staging": {"url": "s3://lake/staging", "s3": s3},
-        }
-        merged = bench.weir(source, MERGE, staged)
-        subprocess.run(merged, cwd=bench.folder, check=True, stdout=subprocess.DEVNULL)
-        count = int(
-            bench.sql(
-                f"COPY ({changed_rows(bench, 10)}) TO 'changes.parquet'; SELECT count(*) FROM 'changes.parquet'"
-            )
-        )
+        staging = {"url": "s3://lake/staging", "s3": s3}
+        staged = {"plugin": "trino", "url": trino.url, "catalog": "lake", "staging": staging}
+        merged = bench.weir(FOLDER_SOURCE, MERGE, staged)
+        bench.run(merged)
+        count = bench.save(changed_rows(bench, 10), "changes.parquet")
         turns = itertools.count(2)
 
         def next_turn() -> None:
             turn = next(turns)
-            bench.sql(
-                f"""COPY (SELECT * REPLACE (-{turn} AS partkey) FROM 'changes.parquet') TO '{first.with_stem(f"2-{turn:02}")}'; SELECT 1"""
-            )
+            changes = f"SELECT * REPLACE (-{turn} AS partkey) FROM 'changes.parquet'"
+            bench.save(changes, first.with_stem(f"2-{turn:02}"))
 
         def contender(name: str, command: list[str], schema: str, adds_changes: bool) -> Contender:
             def check(_: str) -> None:
@@ -107,11 +77,6 @@ def cluster_merge(bench: Bench) -> Iterator[Workload]:
 
             return Contender(name, command, next_turn if adds_changes else lambda: None, check)
 
-        yield Workload(
-            "10% changes merged into a lake",
-            count,
-            [
-                contender("the iceberg target", alone, "alone", True),
-                contender("Weir, on Trino", merged, "bench", False),
-            ],
-        )
+        rival = contender("the iceberg target", alone, "alone", True)
+        own = contender("Weir, on Trino", merged, "bench", False)
+        yield Workload("10% changes merged into a lake", count, [rival, own])

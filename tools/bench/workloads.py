@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from tools.bench.measure import Contender, Workload
+from tools.bench.measure import Contender, Workload, alike
 from tools.servers import Postgres
 
 BUILD = Path(os.environ["WEIR_BUILD"])
@@ -22,20 +22,13 @@ POSTGRES_TABLE = """CREATE TABLE lineitem (id bigint, orderkey bigint, partkey i
 COLUMNS = """id orderkey partkey suppkey quantity extendedprice discount tax returnflag linestatus shipdate
     commitdate updated_at shipinstruct shipmode comment"""
 LATER = "2027-01-01 00:00:00+00"
+FOLDER_SOURCE = {"plugin": "files", "url": "in"}
+MERGE: dict[str, object] = {"key": "id", "columns": {"exclude": "_weir_file"}}
 
 
 def shell(database: str, statements: str) -> list[str]:
-    return [
-        "duckdb",
-        "-init",
-        "/dev/null",
-        "-bail",
-        "-csv",
-        "-noheader",
-        database,
-        "-c",
-        SETTINGS + statements,
-    ]
+    options = "-init /dev/null -bail -csv -noheader"
+    return ["duckdb", *options.split(), database, "-c", SETTINGS + statements]
 
 
 def each_column(pattern: str, separator: str = ", ") -> str:
@@ -58,6 +51,13 @@ class Bench:
         return subprocess.check_output(
             shell(database, MACROS + statements), cwd=self.folder, text=True
         ).splitlines()[-1]
+
+    def run(self, command: list[str]) -> None:
+        subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+    def save(self, query: str, file: str | Path) -> int:
+        """Gives the number of rows."""
+        return int(self.sql(f"COPY ({query}) TO '{file}'; SELECT count(*) FROM '{file}'"))
 
     def summary(self, relation: str, database: str = ":memory:") -> str:
         """The number of rows, and a hash of every value but those in Weir's own columns."""
@@ -122,7 +122,7 @@ class Bench:
 
     def load_first(self, command: list[str]) -> None:
         self.start_from(None)()
-        subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+        self.run(command)
         (self.folder / "out.duckdb").rename(self.folder / "first.duckdb")
 
 
@@ -138,14 +138,10 @@ def load_postgres(bench: Bench, server: Postgres) -> None:
 @contextmanager
 def loaded_postgres(bench: Bench, stays_unchanged: bool = False) -> Iterator[Postgres]:
     """One that stays unchanged serves the next workload too."""
-    server, is_loaded = (
-        bench.spare_server or Postgres("fsync=on", "shared_buffers=2GB"),
-        bool(bench.spare_server),
-    )
-    bench.spare_server = server
-    if not is_loaded:
-        load_postgres(bench, server)
-    yield server
+    if not bench.spare_server:
+        bench.spare_server = Postgres("fsync=on", "shared_buffers=2GB")
+        load_postgres(bench, bench.spare_server)
+    yield bench.spare_server
     if not stays_unchanged:
         bench.close()
         bench.spare_server = None
@@ -165,11 +161,10 @@ def merge_sql(changes: str) -> str:
 @contextmanager
 def merge(bench: Bench, history: bool) -> Iterator[Workload]:
     folder = bench.first_file().parent
-    settings = {"key": "id", "history": history, "columns": {"exclude": "_weir_file"}}
-    weir = bench.weir({"plugin": "files", "url": "in"}, settings)
+    weir = bench.weir(FOLDER_SOURCE, MERGE | {"history": history})
     bench.load_first([*weir, "--now", "2026-06-01"])
     changes = f"'{folder}/2.parquet'"
-    count = int(bench.sql(f"COPY ({changed_rows(bench, 10)}) TO {changes}; SELECT count(*) FROM {changes}"))
+    count = bench.save(changed_rows(bench, 10), folder / "2.parquet")
 
     current = bench.summary(
         f"(FROM {changes} UNION ALL FROM {bench.all_rows} ANTI JOIN {changes} USING (id))"
@@ -186,15 +181,9 @@ def merge(bench: Bench, history: bool) -> Iterator[Workload]:
             INSERT INTO lineitem__history SELECT c.*, '{LATER}', NULL FROM {changes} c
                 ANTI JOIN lineitem__history h ON h.id = c.id AND _weir_to IS NULL;
             {by_hand} COMMIT"""
-    reset, check = bench.start_from("first.duckdb"), bench.expect(expected)
-    yield Workload(
-        "10% changes merged" + (", with history" if history else ""),
-        count,
-        [
-            Contender("DuckDB SQL", shell("out.duckdb", by_hand), reset, check),
-            Contender("Weir", [*weir, "--now", LATER], reset, check),
-        ],
-    )
+    commands = {"DuckDB SQL": shell("out.duckdb", by_hand), "Weir": [*weir, "--now", LATER]}
+    contenders = alike(commands, bench.start_from("first.duckdb"), bench.expect(expected))
+    yield Workload("10% changes merged" + (", with history" if history else ""), count, contenders)
 
 
 @contextmanager
@@ -210,17 +199,10 @@ def compare(bench: Bench) -> Iterator[Workload]:
         CREATE TEMP TABLE changed AS SELECT s.* FROM 'lineitem.parquet' s LEFT JOIN lineitem t USING (id) WHERE {differs};
         DELETE FROM lineitem WHERE id NOT IN (SELECT id FROM 'lineitem.parquet');
         {merge_sql("changed")} COMMIT"""
-    reset, check = (
-        bench.start_from("first.duckdb"),
-        bench.expect({"lineitem": bench.summary("'lineitem.parquet'")}),
-    )
+    commands = {"DuckDB SQL": shell("out.duckdb", by_hand), "Weir": weir}
+    check = bench.expect({"lineitem": bench.summary("'lineitem.parquet'")})
     yield Workload(
-        "Compare, 1% changed",
-        bench.rows,
-        [
-            Contender("DuckDB SQL", shell("out.duckdb", by_hand), reset, check),
-            Contender("Weir", weir, reset, check),
-        ],
+        "Compare, 1% changed", bench.rows, alike(commands, bench.start_from("first.duckdb"), check)
     )
 
 
@@ -235,13 +217,7 @@ def verify(bench: Bench) -> Iterator[Workload]:
             raise RuntimeError("not every row was compared")
 
     check = bench.expect({"lineitem": bench.summary("'lineitem.parquet'")})
-    yield Workload(
-        "Verify",
-        bench.rows,
-        [
-            Contender("Weir's full load", load, bench.start_from(None), check),
-            Contender(
-                "Weir", [load[0], "verify", load[2], "--json"], bench.start_from("first.duckdb"), check_report
-            ),
-        ],
-    )
+    rival = Contender("Weir's full load", load, bench.start_from(None), check)
+    command = [load[0], "verify", load[2], "--json"]
+    own = Contender("Weir", command, bench.start_from("first.duckdb"), check_report)
+    yield Workload("Verify", bench.rows, [rival, own])
