@@ -13,24 +13,10 @@ from pathlib import Path
 
 from tools.cache import CACHE
 
-PACKAGES = [
-    "chromium",
-    "chromium-driver",
-    "fonts-dejavu-core",
-    "libsqliteodbc",
-    "locales",
-    "mariadb-client-core",
-    "mariadb-server-core",
-    "odbc-mariadb",
-    "pgbouncer",
-]
-PROGRAMS = [
-    "usr/lib/chromium/chromium",
-    "usr/bin/chromedriver",
-    "usr/bin/mariadb",
-    "usr/sbin/mariadbd",
-    "usr/sbin/pgbouncer",
-]
+PACKAGES = """chromium chromium-driver fonts-dejavu-core libsqliteodbc locales
+    mariadb-client-core mariadb-server-core odbc-mariadb pgbouncer"""
+PROGRAMS = """usr/lib/chromium/chromium usr/bin/chromedriver
+    usr/bin/mariadb usr/sbin/mariadbd usr/sbin/pgbouncer"""
 DRIVERS = {"MariaDB Unicode": "libmaodbc.so", "SQLite3": "libsqlite3odbc.so"}
 
 FOLDER = CACHE / "debian"
@@ -56,9 +42,9 @@ def registered_drivers(folder: Path = FOLDER) -> configparser.RawConfigParser:
 def missing_packages() -> list[str]:
     if not shutil.which("apt-get"):
         return []
-    query = ["dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n", *PACKAGES]
+    query = ["dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n", *PACKAGES.split()]
     known = subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
-    return [name for name in PACKAGES if f"{name} installed" not in known]
+    return [name for name in PACKAGES.split() if f"{name} installed" not in known]
 
 
 def unpack(packages: list[str]) -> None:
@@ -80,7 +66,7 @@ def wrap_programs() -> None:
     """A program that is only unpacked must be told where its libraries and fonts are."""
     fonts = FOLDER / "fonts.conf"
     fonts.write_text(f"<fontconfig><dir>{find('usr/share/fonts/truetype/dejavu')}</dir></fontconfig>\n")
-    for program in (ROOT / path for path in PROGRAMS if (ROOT / path).exists()):
+    for program in (ROOT / path for path in PROGRAMS.split() if (ROOT / path).exists()):
         command = shlex.join(
             ["env", f"LD_LIBRARY_PATH={LIBRARY_PATH}", f"FONTCONFIG_FILE={fonts}", str(program)]
         )

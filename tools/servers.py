@@ -45,20 +45,14 @@ class Server:
 
     def _become_nobody(self) -> None:
         nobody = pwd.getpwnam("nobody")
-        self.unprivileged = [
-            "setpriv",
-            f"--reuid={nobody.pw_uid}",
-            f"--regid={nobody.pw_gid}",
-            "--clear-groups",
-        ]
-        if (
-            subprocess.run([*self.unprivileged, "test", "-x", str(find_program(self.program))]).returncode
-            == 0
-        ):
-            os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+        user, group = nobody.pw_uid, nobody.pw_gid
+        self.unprivileged = ["setpriv", f"--reuid={user}", f"--regid={group}", "--clear-groups"]
+        can_run = [*self.unprivileged, "test", "-x", str(find_program(self.program))]
+        if subprocess.run(can_run).returncode == 0:
+            os.chown(self.folder, user, group)
         else:
             # The programs are where only root can go, such as under /root.
-            self.unprivileged = ["unshare", f"--map-user={nobody.pw_uid}", f"--map-group={nobody.pw_gid}"]
+            self.unprivileged = ["unshare", f"--map-user={user}", f"--map-group={group}"]
 
     def initialize(self) -> None:
         pass
@@ -131,18 +125,8 @@ class Postgres(DatabaseServer):
             raise RuntimeError(done.stdout + done.stderr)
 
     def initialize(self) -> None:
-        options = [
-            "-U",
-            "postgres",
-            "-A",
-            "trust",
-            "-E",
-            "UTF8",
-            "--no-locale",
-            "--no-sync",
-            "--data-checksums",
-        ]
-        self._run("initdb", "-D", "data", *options)
+        options = "-D data -U postgres -A trust -E UTF8 --no-locale --no-sync --data-checksums"
+        self._run("initdb", *options.split())
 
     def upgrade(self, version: int) -> None:
         self.process.send_signal(signal.SIGINT)
@@ -213,28 +197,14 @@ class Mariadb(DatabaseServer):
     stop_signal = signal.SIGKILL
 
     def arguments(self) -> list[str]:
-        return [
-            "--no-defaults",
-            f"--datadir={self.folder}",
-            f"--socket={self.folder}/socket",
-            f"--port={self.port}",
-            "--bind-address=127.0.0.1",
-            "--skip-grant-tables",
-            "--character-set-server=utf8mb4",
-            "--default-time-zone=+05:45",
-            "--innodb-flush-log-at-trx-commit=0",
-        ]
+        places = [f"--datadir={self.folder}", f"--socket={self.folder}/socket", f"--port={self.port}"]
+        options = """--bind-address=127.0.0.1 --skip-grant-tables --character-set-server=utf8mb4
+            --default-time-zone=+05:45 --innodb-flush-log-at-trx-commit=0"""
+        return ["--no-defaults", *places, *options.split()]
 
     def client(self, database: str) -> list[str]:
-        options = [
-            "--no-defaults",
-            "-h127.0.0.1",
-            f"-P{self.port}",
-            "-uroot",
-            "-NBr",
-            "--default-character-set=utf8mb4",
-        ]
-        return [str(find_program("mariadb")), *options, *([database] if database else [])]
+        options = f"--no-defaults -h127.0.0.1 -P{self.port} -uroot -NBr --default-character-set=utf8mb4"
+        return [str(find_program("mariadb")), *options.split(), *([database] if database else [])]
 
     def connection(self, database: str) -> str:
         return f"Driver=MariaDB Unicode;Server=127.0.0.1;Port={self.port};Uid=root;Database={database}"
@@ -273,22 +243,22 @@ class Minio(S3Server):
     def probe(self) -> None:
         fetch(f"http://127.0.0.1:{self.port}/minio/health/cluster")
 
+    def _request(self, service: str, path: str, *options: str) -> bytes:
+        key = f"{self.access_key}:{self.secret_key}"
+        signed = ["--aws-sigv4", f"aws:amz:us-east-1:{service}", "--user", key]
+        url = f"http://127.0.0.1:{self.port}/{path}"
+        return subprocess.check_output(["curl", "-fsS", "--noproxy", "*", *signed, *options, url])
+
     def temporary_settings(self) -> dict[str, str]:
         """With a key that its token service has just issued."""
-        signed = ["--aws-sigv4", "aws:amz:us-east-1:sts", "--user", f"{self.access_key}:{self.secret_key}"]
-        request = ["--data", "Action=AssumeRole&Version=2011-06-15", f"http://127.0.0.1:{self.port}/"]
         answer = ElementTree.fromstring(
-            subprocess.check_output(["curl", "-fsS", "--noproxy", "*", *signed, *request])
+            self._request("sts", "", "--data", "Action=AssumeRole&Version=2011-06-15")
         )
         tags = {"access_key": "AccessKeyId", "secret_key": "SecretAccessKey", "session_token": "SessionToken"}
         return self.settings() | {name: answer.findtext(f".//{{*}}{tag}", "") for name, tag in tags.items()}
 
     def make_bucket(self, name: str) -> None:
-        signed = ["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", f"{self.access_key}:{self.secret_key}"]
-        subprocess.run(
-            ["curl", "-fsS", "--noproxy", "*", *signed, "-X", "PUT", f"http://127.0.0.1:{self.port}/{name}"],
-            check=True,
-        )
+        self._request("s3", name, "-X", "PUT")
 
 
 class Seaweed(S3Server):
@@ -298,41 +268,19 @@ class Seaweed(S3Server):
 
     def initialize(self) -> None:
         self.catalog_port = free_port()
-        self.ports = {
-            f"{part}.port{kind}": free_port()
-            for part in ("master", "volume", "filer")
-            for kind in ("", ".grpc")
-        }
-        self.ports |= {
-            "s3.port": self.port,
-            "s3.port.grpc": free_port(),
-            "s3.port.iceberg": self.catalog_port,
-        }
+        self.ports = {"s3.port": self.port, "s3.port.grpc": free_port(), "s3.port.iceberg": self.catalog_port}
+        for part in ("master", "volume", "filer"):
+            self.ports |= {f"{part}.port": free_port(), f"{part}.port.grpc": free_port()}
         key = {"accessKey": self.access_key, "secretKey": self.secret_key}
-        identity = {
-            "name": "test",
-            "credentials": [key],
-            "actions": ["Admin", "Read", "Write", "List", "Tagging"],
-        }
+        actions = ["Admin", "Read", "Write", "List", "Tagging"]
+        identity = {"name": "test", "credentials": [key], "actions": actions}
         (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
 
     def arguments(self) -> list[str]:
-        options = [
-            "-dir=.",
-            "-ip=127.0.0.1",
-            "-ip.bind=127.0.0.1",
-            "-master.telemetry=false",
-            "-master.volumeSizeLimitMB=64",
-        ]
-        options += [
-            "-volume.max=50",
-            "-filer",
-            "-filer.localSocket=filer.sock",
-            "-s3",
-            "-s3.config=s3.json",
-            "-s3.localSocket=s3.sock",
-        ]
-        return ["server", *options, *(f"-{name}={port}" for name, port in self.ports.items())]
+        options = """-dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1
+            -master.telemetry=false -master.volumeSizeLimitMB=64 -volume.max=50
+            -filer -filer.localSocket=filer.sock -s3 -s3.config=s3.json -s3.localSocket=s3.sock"""
+        return ["server", *options.split(), *(f"-{name}={port}" for name, port in self.ports.items())]
 
     def environment(self) -> dict[str, str]:
         return {"HOME": str(self.folder), "TMPDIR": str(self.folder)}
@@ -342,13 +290,6 @@ class Seaweed(S3Server):
 
     def create_warehouse(self) -> None:
         master = f"127.0.0.1:{self.ports['master.port']}.{self.ports['master.port.grpc']}"
-        command = "s3tables.bucket -create -name warehouse -account 000000000000"
-        subprocess.run(
-            ["weed", "shell", f"-master={master}"],
-            input=command,
-            text=True,
-            check=True,
-            capture_output=True,
-            cwd=self.folder,
-            timeout=60,
-        )
+        shell = ["weed", "shell", f"-master={master}"]
+        command = b"s3tables.bucket -create -name warehouse -account 000000000000"
+        subprocess.run(shell, input=command, check=True, capture_output=True, cwd=self.folder, timeout=60)

@@ -54,17 +54,10 @@ class Node(Server):
 
     def arguments(self) -> list[str]:
         # For short work on few cores.
-        quick = [
-            "-XX:+UseSerialGC",
-            "-XX:TieredStopAtLevel=1",
-            "-XX:ReservedCodeCacheSize=256m",
-            "-XX:+UnlockDiagnosticVMOptions",
-            "-XX:-BytecodeVerificationRemote",
-            "-Xms1G",
-            "-Xmx2G",
-        ]
+        quick = """-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m
+            -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote -Xms1G -Xmx2G"""
         main = ["-cp", f"{HOME}/opt/trino-server/lib/*", "io.trino.server.TrinoServer"]
-        return [*quick, "-Djdk.attach.allowAttachSelf=true", "-Dconfig=etc/config.properties", *main]
+        return [*quick.split(), "-Djdk.attach.allowAttachSelf=true", "-Dconfig=etc/config.properties", *main]
 
     def environment(self) -> dict[str, str]:
         return {"AWS_EC2_METADATA_DISABLED": "true"}
