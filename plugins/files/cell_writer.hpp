@@ -3,9 +3,8 @@
 
 #include <weir/rejection.hpp>
 
-#include "plugins/files/date_format.hpp"
 #include "plugins/files/lasting_guess.hpp"
-#include "plugins/files/thousands.hpp"
+#include "plugins/files/spelling.hpp"
 
 namespace weir::files {
 

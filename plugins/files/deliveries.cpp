@@ -121,8 +121,7 @@ class Finder {
   std::map<std::string, int64_t> ranks_;  // By label.
   std::map<std::string, std::string> names_by_content_;
   RanksBySeries ranks_by_series_;
-  RanksBySeries
-      archived_ranks_;  // Of the files in subfolders, by the series that they would have in the top one.
+  RanksBySeries archived_ranks_;  // Of files in subfolders, by the series they would have in the top one.
   int64_t next_rank_ = 1;
   std::vector<Delivery> deliveries_;
 };

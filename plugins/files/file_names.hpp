@@ -14,8 +14,7 @@ struct NameOrder {
   bool operator()(const std::string& a, const std::string& b) const;
 };
 
-// The same for names that differ only in numbers by which they can be ordered, and "" for a name without
-// such.
+// Equal for names that differ only in numbers that put them in order; "" if a name has no such number.
 std::string series_of(const std::string& name);
 
 // Whether it has a number that starts as a year does, so that it is hardly given to another day's file.

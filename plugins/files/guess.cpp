@@ -3,8 +3,7 @@
 #include <bit>
 #include <format>
 
-#include "plugins/files/date_format.hpp"
-#include "plugins/files/thousands.hpp"
+#include "plugins/files/spelling.hpp"
 #include "plugins/lib/columns/number_text.hpp"
 
 namespace weir::files {
@@ -43,20 +42,14 @@ struct Number {
 
 // What reading as a number would change, such as a leading zero or a plus sign, makes it none.
 std::optional<Number> split_number(std::string_view text, bool from_json) {
-  const auto take_digits = [&] {
-    const auto count = static_cast<size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
-    const std::string_view digits = text.substr(0, count);
-    text.remove_prefix(count);
-    return digits;
-  };
   if (text == "-0" && !from_json) return std::nullopt;
   if (text.starts_with('-')) text.remove_prefix(1);
-  Number number{.whole = take_digits()};
+  Number number{.whole = take_digits(text)};
   if (number.whole.empty() || (number.whole.size() > 1 && number.whole.front() == '0')) return std::nullopt;
   if (text.starts_with('.') || text.starts_with(',')) {
     number.mark = text.front();
     text.remove_prefix(1);
-    number.fraction = take_digits();
+    number.fraction = take_digits(text);
     if (number.fraction.empty()) return std::nullopt;
   }
   if (text.empty()) return number;

@@ -1,6 +1,6 @@
 #include "plugins/files/lasting_guess.hpp"
 
-#include "plugins/files/thousands.hpp"
+#include "plugins/files/spelling.hpp"
 
 namespace weir::files {
 namespace {

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <filesystem>
+#include <thread>
 
 #include "plugins/files/file_names.hpp"
 
@@ -10,6 +11,7 @@ namespace weir::files {
 namespace {
 
 namespace fs = std::filesystem;
+using std::chrono::microseconds;
 
 // Lock files, markers such as _SUCCESS, and what tools write before they rename it.
 bool is_hidden(const std::string& name) {
@@ -20,6 +22,14 @@ bool is_hidden(const std::string& name) {
 
 fs::path without_gz(const fs::path& path) {
   return lower_case(path.extension().string()) == ".gz" ? path.stem() : path.filename();
+}
+
+void wait_for(microseconds time, const Context& context) {
+  constexpr microseconds step = std::chrono::milliseconds(100);
+  for (; time > microseconds(); time -= step) {
+    context.throw_if_cancelled();
+    std::this_thread::sleep_for(std::min(time, step));
+  }
 }
 
 }  // namespace
@@ -75,9 +85,10 @@ bool Listing::matches(const std::string& name) const {
   return !is_hidden(name) && (pattern_.empty() || fits(last_part(name)) || fits(name));
 }
 
-std::map<std::string, bool> Listing::datasets() const {
-  std::map<std::string, bool> all;
-  for (const auto& [name, place] : places_) all[name] = place.object.is_folder;
+std::vector<Dataset> Listing::datasets() const {
+  std::vector<Dataset> all;
+  for (const auto& [name, place] : places_)
+    all.emplace_back("", name, place.object.is_folder ? WEIR_DATASET_FEED | WEIR_DATASET_FORGETS : 0U);
   return all;
 }
 
@@ -100,7 +111,7 @@ Entry Listing::folder_entry(const Object& folder) const {
   return entry;
 }
 
-Entry Listing::entry(const std::string& dataset) const {
+Entry Listing::present_entry(const std::string& dataset) const {
   const auto found = places_.find(dataset);
   if (found == places_.end()) throw config_error("its file or folder is gone");
   const auto& [object, clash] = found->second;
@@ -109,6 +120,36 @@ Entry Listing::entry(const std::string& dataset) const {
                        " has the same stem as another file or folder; rename one, or set 'pattern'");
   if (object.is_folder) return folder_entry(object);
   return {.files = {file_for(store_.find(object.url).value_or(object), object.name).value()}};
+}
+
+Entry Listing::settled_entry(const std::string& dataset, microseconds time, const Context& context) const {
+  std::map<std::tuple<std::string, int64_t, int64_t>, microseconds> seen_at;
+  // How much longer the file has to stay as it is.
+  const auto time_left = [&](const File& file) -> microseconds {
+    // A time that is further ahead was not given by a clock.
+    constexpr microseconds most_skew = std::chrono::minutes(5);
+    const microseconds now(now_micros());
+    const microseconds modified(file.object.modified / 1000);
+    // An object on S3 appears whole.
+    if (file.store->is_remote() || modified > now + most_skew || modified + time <= now) return {};
+    const auto seen = seen_at.try_emplace({file.name, file.object.size, file.object.modified}, now).first;
+    return std::max(microseconds(), std::min(modified, seen->second) + time - now);
+  };
+
+  constexpr int most_waits = 2;
+  Entry entry = present_entry(dataset);
+  if (entry.manifest) return entry;
+  for (int waits = 0; waits < most_waits; ++waits) {
+    microseconds longest{};
+    for (const File& file : entry.files) longest = std::max(longest, time_left(file));
+    if (longest == microseconds()) return entry;
+    wait_for(longest, context);
+    entry = present_entry(dataset);
+  }
+  std::erase_if(entry.files, [&](const File& file) {
+    return time_left(file) > microseconds() && entry.unsettled.insert(file.name).second;
+  });
+  return entry;
 }
 
 }  // namespace weir::files

@@ -1,8 +1,9 @@
 // The datasets at a url: a file, or a folder's files and subfolders.
 #pragma once
 
+#include <weir/dataset.hpp>
+
 #include "plugins/files/table_manifest.hpp"
-#include "plugins/lib/formats/input.hpp"
 
 namespace weir::files {
 
@@ -19,10 +20,10 @@ class Listing {
   // `format` and `pattern` may be empty.
   Listing(Store& store, const std::string& url, std::string format, std::string pattern);
 
-  // By name: whether it is a folder.
-  std::map<std::string, bool> datasets() const;
-  // As it is now.
-  Entry entry(const std::string& dataset) const;
+  std::vector<Dataset> datasets() const;
+  // The dataset's files, once they have not changed for `time`. Those that go on changing are `unsettled`.
+  Entry settled_entry(const std::string& dataset, std::chrono::microseconds time,
+                      const Context& context) const;
 
  private:
   struct Place {
@@ -33,6 +34,7 @@ class Listing {
   std::optional<File> file_for(const Object& object, const std::string& name) const;
   bool matches(const std::string& name) const;
   Entry folder_entry(const Object& folder) const;
+  Entry present_entry(const std::string& dataset) const;
 
   Store& store_;
   std::string format_;

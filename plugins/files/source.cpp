@@ -1,10 +1,8 @@
 // Reads CSV, JSON Lines and Parquet. A file is a dataset that is reloaded; a folder's files load once each.
 #include <weir/source.hpp>
 
-#include "plugins/files/date_format.hpp"
 #include "plugins/files/folder_read.hpp"
-#include "plugins/files/format.hpp"
-#include "plugins/files/settling.hpp"
+#include "plugins/files/spelling.hpp"
 #include "plugins/files/target.hpp"
 #include "plugins/lib/store/schemes.hpp"
 
@@ -91,12 +89,7 @@ class FilesSource : public Source {
         store_(open_store(url_, options_, context_)),
         listing_(*store_, url_, options_.value("format", ""), options_.value("pattern", "")) {}
 
-  std::vector<Dataset> list() override {
-    std::vector<Dataset> datasets;
-    for (const auto& [name, is_folder] : listing_.datasets())
-      datasets.emplace_back("", name, is_folder ? WEIR_DATASET_FEED | WEIR_DATASET_FORGETS : 0U);
-    return datasets;
-  }
+  std::vector<Dataset> list() override { return listing_.datasets(); }
 
   Dataset describe(const Selection& wanted) override {
     const Entry entry = entry_of(wanted);
@@ -126,13 +119,12 @@ class FilesSource : public Source {
       return;
     }
     const auto format = format_for(wanted, entry, parse_checkpoint(wanted.checkpoint, 1));
-    FolderRead folder(wanted, entry, *format, context_, out);
-    entry.manifest ? folder.read_listed() : folder.read_dropped();
+    read_folder(wanted, entry, *format, context_, out);
   }
 
  private:
   Entry entry_of(const Selection& wanted) const {
-    Entry entry = settled_entry(listing_, wanted.name, duration_of(options_.at("settle")), context_);
+    Entry entry = listing_.settled_entry(wanted.name, duration_of(options_.at("settle")), context_);
     if (!entry.unsettled.empty() && (!entry.is_folder || wanted.is(WEIR_SELECTION_WHOLE)))
       throw retry_error(*entry.unsettled.begin() +
                         " is still being written; 'settle: 0s' would read it as it is");

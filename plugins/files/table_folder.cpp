@@ -2,8 +2,6 @@
 
 #include <weir/counting.hpp>
 
-#include <weir/builder.hpp>
-
 #include <format>
 #include <ranges>
 #include <set>
@@ -69,17 +67,14 @@ void TableFolder::scan(const Schema& columns, const std::optional<Match>& match,
   }
 }
 
-void TableFolder::drop(const TableManifest& manifest) const {
-  for (const ListedFile& file : manifest.files) store_.remove(url_ + "/" + file.path);
-  store_.remove(url_ + "/" + manifest_name);
-}
-
 Counts TableFolder::apply(const Json& change, const SetNumber& set) const {
   while (true) {
     context_.throw_if_cancelled();
     const auto stored = manifest();
     if (change.contains("drop")) {
-      if (stored && stored->id == change.value("drop", "")) drop(*stored);
+      if (!stored || stored->id != change.value("drop", "")) return {};
+      for (const ListedFile& file : stored->files) store_.remove(url_ + "/" + file.path);
+      store_.remove(url_ + "/" + manifest_name);
       return {};
     }
     const TableManifest additions = TableManifest::from_json(change.at("additions"));

@@ -3,7 +3,6 @@
 
 #include "plugins/files/table_manifest.hpp"
 #include "plugins/lib/commit_log/change_sets.hpp"
-#include "plugins/lib/data_files/file_set.hpp"
 
 namespace weir::files {
 
@@ -30,8 +29,6 @@ class TableFolder {
   int64_t compact(FileSetSpec spec, size_t least) const;
 
  private:
-  void drop(const TableManifest& manifest) const;
-
   Store& store_;
   std::string url_;
   bool shared_;

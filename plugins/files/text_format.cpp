@@ -3,7 +3,6 @@
 
 #include "plugins/files/cell_writer.hpp"
 #include "plugins/files/format.hpp"
-#include "plugins/files/headers.hpp"
 
 namespace weir::files {
 namespace {
@@ -16,6 +15,83 @@ Spelling spelling_of(const Json& options) {
   if (!decimal.empty() && decimal == thousands) throw config_error("'decimal' and 'thousands' must differ");
   return {.decimal = decimal[0], .thousands = thousands[0], .date_format = options.value("date_format", "")};
 }
+
+// The headers of a folder's CSV files, each of which is read in the light of those before it.
+class Headers {
+ public:
+  // `known` has the names of all columns so far, and `last` those of the latest file.
+  Headers(const std::vector<std::string>& known, std::vector<std::string> last) {
+    add(known);
+    last_ = std::move(last);
+  }
+
+  // Throws if there is no telling whether the file has a header.
+  std::unique_ptr<Records> open_first_time(const File& file, const Json& options) {
+    auto records = open_csv(file, options);
+    const auto names = as_known(records->names());
+    const bool is_strange =
+        !options.contains("header") && !names.empty() && !last_.empty() &&
+        std::ranges::none_of(names, [&](const std::string& name) { return known_.contains(name); });
+    const bool has_values = std::ranges::any_of(names, looks_like_value);
+    const bool had_values = std::ranges::any_of(last_, looks_like_value);
+    if (is_strange && has_values && !had_values && names.size() == last_.size()) {
+      mendings_[file.name] = {last_, true};
+    } else if (is_strange) {
+      throw data_error(
+          std::format("{}: its first line, {}, has none of the names {} of the file before it; if it is a "
+                      "header all the same, set 'header: true'",
+                      file.name, shown(join(names)), shown(join(last_))));
+    } else if (names != records->names()) {
+      mendings_[file.name] = {names};
+    }
+    return mendings_.contains(file.name) ? open(file, options) : std::move(records);
+  }
+
+  // Once the file has turned out to be sound.
+  void add(const std::vector<std::string>& names) {
+    for (const auto& name : names) {
+      if (known_.insert(name).second) by_lower_case_.try_emplace(lower_case(name), name);
+    }
+    if (!names.empty()) last_ = names;
+  }
+
+  std::unique_ptr<Records> open(const File& file, const Json& options) const {
+    const auto mending = mendings_.find(file.name);
+    if (mending == mendings_.end()) return open_csv(file, options);
+    Json own = options;
+    if (mending->second.lacks_header) own["header"] = false;
+    return open_csv(file, own, mending->second.names);
+  }
+
+  bool is_missing_in(const File& file) const {
+    return mendings_.contains(file.name) && mendings_.at(file.name).lacks_header;
+  }
+
+  const std::set<std::string>& known() const { return known_; }
+  const std::vector<std::string>& last() const { return last_; }
+
+ private:
+  // Of a file that is not read as it is.
+  struct Mending {
+    std::vector<std::string> names;
+    bool lacks_header = false;
+  };
+
+  std::vector<std::string> as_known(std::vector<std::string> names) const {
+    std::set<std::string> taken(names.begin(), names.end());
+    for (std::string& name : names) {
+      const auto same = by_lower_case_.find(lower_case(name));
+      if (!known_.contains(name) && same != by_lower_case_.end() && taken.insert(same->second).second)
+        name = same->second;
+    }
+    return names;
+  }
+
+  std::set<std::string> known_;
+  std::map<std::string, std::string> by_lower_case_;
+  std::vector<std::string> last_;
+  std::map<std::string, Mending> mendings_;  // By file.
+};
 
 class TextFormat : public Format {
  public:

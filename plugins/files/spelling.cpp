@@ -1,6 +1,4 @@
-#include "plugins/files/date_format.hpp"
-
-#include <weir/values.hpp>
+#include "plugins/files/spelling.hpp"
 
 #include <format>
 
@@ -27,7 +25,7 @@ class DateScanner {
       case 'p': return half_of_day();
       case 'M': return number(minute_, 2, 2);
       case 'S': return number(second_, 2, 2);
-      case 'f': fraction_ = digits(9); return !fraction_.empty();
+      case 'f': fraction_ = take_digits(rest_, 9); return !fraction_.empty();
       default: return literal(code);
     }
   }
@@ -48,14 +46,8 @@ class DateScanner {
   }
 
  private:
-  std::string_view digits(size_t most) {
-    const std::string_view taken = rest_.substr(0, std::min(most, rest_.find_first_not_of("0123456789")));
-    rest_.remove_prefix(taken.size());
-    return taken;
-  }
-
   bool number(int& into, size_t least, size_t most) {
-    const std::string_view taken = digits(most);
+    const std::string_view taken = take_digits(rest_, most);
     into = parse_number<int>(taken).value_or(0);
     return taken.size() >= least;
   }
@@ -110,6 +102,33 @@ std::optional<std::string> to_iso(std::string_view text, std::string_view format
     if (!(is_code ? scanner.read(format[at]) : scanner.literal(format[at]))) return std::nullopt;
   }
   return scanner.iso();
+}
+
+std::optional<std::string> ungrouped(std::string_view number, char mark) {
+  std::string plain;
+  const auto take = [&](size_t count) {
+    plain += number.substr(0, count);
+    number.remove_prefix(count);
+  };
+  const auto digits = [&] { return std::min(number.size(), number.find_first_not_of("0123456789")); };
+  const auto skip = [&](std::string_view text) {
+    const bool found = number.starts_with(text);
+    if (found) number.remove_prefix(text.size());
+    return found;
+  };
+  const auto skip_mark = [&] {
+    return skip({&mark, 1}) || (mark == ' ' && (skip("\u00A0") || skip("\u202F")));
+  };
+
+  if (number.starts_with('-')) take(1);
+  if (digits() == 0 || digits() > 3 || number.starts_with('0')) return std::nullopt;
+  take(digits());
+  if (!skip_mark()) return std::nullopt;
+  while (digits() == 3) {
+    take(3);
+    if (!skip_mark()) return plain.append(number);
+  }
+  return std::nullopt;
 }
 
 }  // namespace weir::files
