@@ -3,7 +3,7 @@
 #include <format>
 #include <mutex>
 
-#include "plugins/replicate/data_file.hpp"
+#include "plugins/replicate/description.hpp"
 
 namespace weir::replicate {
 namespace {

@@ -1,5 +1,4 @@
-// What Replicate's control tables say of one table: renames and truncates from DDL History, and Apply
-// Exceptions.
+// What Replicate's control tables say of a table: DDL History's renames and truncates, and Apply Exceptions.
 #pragma once
 
 #include <set>

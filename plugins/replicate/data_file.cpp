@@ -1,8 +1,7 @@
-#include "plugins/replicate/data_file.hpp"
-
+// The records of one data file, checked against its description.
 #include <format>
 
-#include "plugins/replicate/types.hpp"
+#include "plugins/replicate/description.hpp"
 
 namespace weir::replicate {
 namespace {

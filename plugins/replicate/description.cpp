@@ -2,8 +2,6 @@
 
 #include <format>
 
-#include "plugins/replicate/types.hpp"
-
 namespace weir::replicate {
 namespace {
 

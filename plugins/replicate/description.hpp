@@ -1,4 +1,4 @@
-// What a .dfm, or else a header line, says of its data file.
+// What a .dfm, or else a header line, says of its data file, and the records that the file has.
 #pragma once
 
 #include "plugins/lib/formats/csv_tokenizer.hpp"
@@ -23,6 +23,14 @@ Description describe(const Delivery& delivery, const Settings& settings);
 
 // `csv` overrides its format's options.
 Description parse_dfm(std::string_view text, const Json& csv);
+
+// The cells are in the order of the description's columns, with the null marker replaced. A file that is at
+// odds with its description throws, at the latest after its last record.
+void read_records(const Delivery& delivery, const Description& description, const Settings& settings,
+                  const std::function<void(const files::Record&)>& visit);
+
+// Such as "INT4" or "DECIMAL(38,0)".
+std::optional<Type> find_replicate_type(std::string_view spelling);
 
 // One of a header line's: a name, a type, or both.
 struct HeaderField {

@@ -1,15 +1,11 @@
 // The source's options.
 #pragma once
 
-#include <weir/options.hpp>
+#include <weir/json.hpp>
 
 namespace weir::replicate {
 
-std::vector<Option> replicate_options();
-
 struct Settings {
-  explicit Settings(const Json& options);
-
   std::string suffix;
   std::string prefix;  // In lower case.
   std::chrono::microseconds settle;

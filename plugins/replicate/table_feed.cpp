@@ -1,9 +1,8 @@
 #include "plugins/replicate/table_feed.hpp"
 
+#include <deque>
 #include <format>
 #include <ranges>
-
-#include "plugins/replicate/data_file.hpp"
 
 namespace weir::replicate {
 namespace {

@@ -1,8 +1,6 @@
 // One table's files, in the order in which they count.
 #pragma once
 
-#include <deque>
-
 #include "plugins/replicate/feed_writer.hpp"
 #include "plugins/replicate/full_load.hpp"
 

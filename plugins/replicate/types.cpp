@@ -1,4 +1,5 @@
-#include "plugins/replicate/types.hpp"
+// Replicate's type names, and the SQL names that a header line may have instead.
+#include "plugins/replicate/description.hpp"
 
 namespace weir::replicate {
 
