@@ -153,9 +153,7 @@ StreamCatalog StreamCatalog::from_messages(Lines& lines) {
 void StreamCatalog::add_message(std::string_view line, const Lines& lines) {
   const bool surely_a_record =
       line.starts_with(R"({"type": "RECORD")") || line.starts_with(R"({"type":"RECORD")");
-  if ((surely_a_record && !streams_.empty()) ||
-      (!streams_.empty() && line.find("\"schema\"") == std::string_view::npos))
-    return;
+  if (!streams_.empty() && (surely_a_record || line.find("\"schema\"") == std::string_view::npos)) return;
   const Json message = parse_foreign(line, false);
   if (!message.is_object() && streams_.empty()) throw data_error("it is not JSON").at(lines.place());
   if (!message.is_object() || !message.value("stream", Json()).is_string() ||

@@ -3,8 +3,6 @@
 
 #include <simdjson.h>
 
-#include <deque>
-
 #include "plugins/stitch/shape.hpp"
 
 namespace weir::stitch {

@@ -1,6 +1,7 @@
 // Runs a Singer tap, or reads the messages that one printed.
 #include <weir/source.hpp>
 
+#include "plugins/stitch/shape.hpp"
 #include "plugins/stitch/sync.hpp"
 
 namespace weir::stitch {
@@ -9,9 +10,14 @@ namespace {
 class StitchSource : public Source {
  public:
   static About about() {
-    auto options = Tap::options();
-    options.insert(
-        options.end(),
+    const auto options = files::with_store_options(
+        {Option::text_list("command", "The tap and its arguments; no shell reads them"),
+         Option("config", "The tap's settings, which it gets in a private file",
+                R"({"type":"object","secret":"mixed"})"),
+         Option::text("config_file", "A file of them instead, which the tap may rewrite"),
+         Option::text_map("env", "Environment variables for the tap").secret(),
+         Option::duration("idle_timeout", "How long the tap may send nothing").by_default("1h"),
+         Option::text("file", "Saved messages, in place of a command")},
         {Option::choice("nested",
                         "Whether an object is one JSON column, or a parent__child column for each property",
                         {"json", "flatten"})
@@ -33,7 +39,12 @@ class StitchSource : public Source {
                 Option::text("replication_key", "The property that such a tap keeps its bookmark by")}};
   }
 
-  static void validate(const Json& options) { Tap::validate(options); }
+  static void validate(const Json& options) {
+    if (text_list(options, "command").empty() != options.contains("file"))
+      throw config_error("give either 'command' or 'file'");
+    if (options.contains("config") && options.contains("config_file"))
+      throw config_error("give 'config' or 'config_file', not both");
+  }
 
   explicit StitchSource(const Setup& setup) : setup_(setup), tap_(setup) {}
 
@@ -72,7 +83,7 @@ class StitchSource : public Source {
   void read(const Read& read, const Output& out) override {
     Read own = read;
     if (describe(read.dataset()).flags == 0) own.datasets.front().flags |= WEIR_SELECTION_WHOLE;
-    Sync(tap_, catalog(), own, setup_, out).run();
+    run_sync(tap_, catalog(), own, setup_, out);
   }
 
  private:

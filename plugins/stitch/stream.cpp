@@ -28,7 +28,6 @@ Stream::Stream(const Selection& wanted, uint32_t index, const CatalogStream& lis
     : wanted_(wanted),
       index_(index),
       listed_(listed),
-      key_(listed.key),
       options_{flatten, parse_object(wanted.options).value("types", Json::object())},
       context_(std::move(context)),
       out_(out.to_dataset(index)),
@@ -41,10 +40,11 @@ Stream::Stream(const Selection& wanted, uint32_t index, const CatalogStream& lis
 }
 
 void Stream::set_schema(const Json& schema, const std::vector<std::string>& key) {
-  if (wanted_.key.empty() && !key.empty() && !std::ranges::is_permutation(key, key_)) {
+  if (wanted_.key.empty() && !key.empty() && !std::ranges::is_permutation(key, listed_.key)) {
     const std::string message = "its key is " + join(key) + " here, but " +
-                                (key_.empty() ? "none" : join(key_)) + " elsewhere; set 'key' on the dataset";
-    if (!key_.empty()) throw config_error(message);
+                                (listed_.key.empty() ? "none" : join(listed_.key)) +
+                                " elsewhere; set 'key' on the dataset";
+    if (!listed_.key.empty()) throw config_error(message);
     context_.warn("stream " + shown(name()) + ": " + message + ", or its records are appended");
   }
   if (std::exchange(schema_, schema) == schema && has_schema()) return;
@@ -54,8 +54,9 @@ void Stream::set_schema(const Json& schema, const std::vector<std::string>& key)
   properties_ = properties_of(schema, options_);
   Selection chosen = wanted_;
   if (takes_all_) chosen.columns.clear();
-  columns_ = chosen.of(columns_of(properties_, wanted_.key.empty() ? key_ : std::vector<std::string>()))
-                 .where([&](const Column& column) { return !listed_.leaves_out(column.name, wanted_); });
+  columns_ =
+      chosen.of(columns_of(properties_, wanted_.key.empty() ? listed_.key : std::vector<std::string>()))
+          .where([&](const Column& column) { return !listed_.leaves_out(column.name, wanted_); });
   numbers_.clear();
   for (Property* property : leaves_of(properties_)) {
     property->column = columns_.find(property->column_name);

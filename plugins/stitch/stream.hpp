@@ -1,12 +1,10 @@
 // Turns one stream's messages into its feed.
 #pragma once
 
-#include <weir/dataset.hpp>
 #include <weir/rejection.hpp>
 
 #include "plugins/stitch/catalog.hpp"
 #include "plugins/stitch/record.hpp"
-#include "plugins/stitch/tap.hpp"
 #include "plugins/stitch/versions.hpp"
 
 namespace weir::stitch {
@@ -40,7 +38,6 @@ class Stream {
   const Selection& wanted_;
   uint32_t index_;
   const CatalogStream& listed_;
-  std::vector<std::string> key_;
   ShapeOptions options_;
   Context context_;
   Output out_;

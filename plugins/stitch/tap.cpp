@@ -5,6 +5,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "plugins/lib/formats/parquet_reader.hpp"
+
 namespace weir::stitch {
 namespace {
 
@@ -20,25 +22,46 @@ void collect_secrets(const Json& value, bool is_secret, std::vector<std::string>
     collect_secrets(member.value(), is_secret || names_secret(member.key()), secrets);
 }
 
+// Parquet as JSON Lines, a row group at a time. The stream's schema, not the file's, decides the types.
+class ParquetLines {
+ public:
+  ParquetLines(const files::File& file, const Context& context) : reader_(file, context) {
+    for (size_t i = 0; i < reader_.columns().size(); ++i) places_.emplace_back(i);
+  }
+
+  size_t read(char* buffer, size_t size) {
+    while (at_ == text_.size() && group_ < reader_.groups()) {
+      text_.clear();
+      at_ = 0;
+      reader_.read(group_++, places_, reader_.columns(), [&](const Batch& batch) { spell(batch); });
+    }
+    const size_t count = text_.copy(buffer, size, at_);
+    at_ += count;
+    return count;
+  }
+
+ private:
+  void spell(const Batch& batch) {
+    for (size_t row = 0; row < batch.rows; ++row) {
+      for (size_t i = 0; i < batch.columns.size(); ++i) {
+        const Type type = batch[i].type();
+        const std::string value = batch[i].is_null(row) ? "null" : batch[i].text(row);
+        const bool bare = batch[i].is_null(row) || type.kind <= Kind::decimal || type == Kind::json;
+        text_ += (i == 0 ? "{" : ",") + Json(reader_.columns()[i].name).dump() + ":" +
+                 (bare ? value : Json(value).dump());
+      }
+      text_ += "}\n";
+    }
+  }
+
+  files::ParquetReader reader_;
+  files::ParquetReader::Places places_;
+  int group_ = 0;
+  std::string text_;
+  size_t at_ = 0;
+};
+
 }  // namespace
-
-std::vector<Option> Tap::options() {
-  return files::with_store_options(
-      {Option::text_list("command", "The tap and its arguments; no shell reads them"),
-       Option("config", "The tap's settings, which it gets in a private file",
-              R"({"type":"object","secret":"mixed"})"),
-       Option::text("config_file", "A file of them instead, which the tap may rewrite"),
-       Option::text_map("env", "Environment variables for the tap").secret(),
-       Option::duration("idle_timeout", "How long the tap may send nothing").by_default("1h"),
-       Option::text("file", "Saved messages, in place of a command")});
-}
-
-void Tap::validate(const Json& options) {
-  if (text_list(options, "command").empty() != options.contains("file"))
-    throw config_error("give either 'command' or 'file'");
-  if (options.contains("config") && options.contains("config_file"))
-    throw config_error("give 'config' or 'config_file', not both");
-}
 
 Tap::Tap(const Setup& setup)
     : context_(setup.context), options_(setup.options), stores_(options_, context_) {}
@@ -48,6 +71,19 @@ files::File Tap::find_file(const std::string& url) {
   const auto object = store.find(files::resolved_url(url, context_));
   if (!object) throw config_error("there is no file " + files::resolved_url(url, context_));
   return {&store, *object, url, "", url.ends_with(".gz")};
+}
+
+files::ByteReader Tap::open_batch(const std::string& url, const Json& encoding) {
+  files::File file = find_file(url);
+  const Json format = encoding.value("format", Json());
+  // In Parquet the compression is the file's own.
+  file.gzipped = format == "jsonl" && encoding.value("compression", Json()) == "gzip";
+  if (format == "jsonl") return files::open_bytes(file);
+  if (format != "parquet")
+    throw config_error("a BATCH has the format " + format.dump() + "; set the tap to jsonl or parquet");
+  return [lines = std::make_shared<ParquetLines>(file, context_)](char* buffer, size_t size) {
+    return lines->read(buffer, size);
+  };
 }
 
 std::string Tap::read_file(const std::string& path) const {

@@ -16,8 +16,6 @@ using FileArguments = std::vector<std::pair<std::string, std::string>>;
 
 class Tap {
  public:
-  static std::vector<Option> options();
-  static void validate(const Json& options);
   explicit Tap(const Setup& setup);
 
   bool is_file() const { return options_.contains("file"); }
@@ -27,6 +25,8 @@ class Tap {
            const std::function<void()>& on_idle) const;
   // A path from the manifest, or a URL from the tap.
   files::File find_file(const std::string& url);
+  // A file that a BATCH message names, as JSON Lines whatever its format.
+  files::ByteReader open_batch(const std::string& url, const Json& encoding);
   std::string read_file(const std::string& path) const;
 
  private:

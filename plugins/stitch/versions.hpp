@@ -87,8 +87,8 @@ class Versions {
   std::set<std::string> doomed_;
   std::string own_;
   bool is_complete_ = false;  // The rows that take the place of the doomed ones have all come.
-  bool may_be_archive_ =
-      false;  // Release 1.0 loaded it, which kept the rows that a whole table no longer had.
+  // Release 1.0 loaded it, which kept the rows that a whole table no longer had.
+  bool may_be_archive_ = false;
 
   // Of this run.
   std::set<std::string> uncommitted_;
