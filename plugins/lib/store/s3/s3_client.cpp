@@ -1,6 +1,9 @@
 #include "plugins/lib/store/s3/s3_client.hpp"
 
+#include <aws/core/Aws.h>
+#include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/client/RetryStrategy.h>
+#include <aws/core/utils/HashingUtils.h>
 #include <aws/core/utils/stream/PreallocatedStreamBuf.h>
 #include <aws/s3/S3Client.h>
 #include <aws/s3/model/AbortMultipartUploadRequest.h>
@@ -16,13 +19,45 @@
 #include <format>
 
 #include "plugins/lib/http/certificates.hpp"
-#include "plugins/lib/store/s3/aws.hpp"
+#include "plugins/lib/store/s3/signer.hpp"
 
 namespace weir::files {
 namespace {
 
 namespace model = Aws::S3::Model;
 using Code = Aws::Http::HttpResponseCode;
+
+void start_aws() {
+  struct Sdk {
+    Sdk() { Aws::InitAPI(options); }
+    Sdk(const Sdk&) = delete;
+    Sdk& operator=(const Sdk&) = delete;
+    ~Sdk() { Aws::ShutdownAPI(options); }
+    Aws::SDKOptions options;
+  };
+  static const Sdk sdk;
+}
+
+// The region and the credentials are those of the option `s3`, else those that the SDK finds.
+std::string aws_region(const Json& settings) {
+  start_aws();
+  if (settings.contains("region")) return settings.at("region");
+  // Away from AWS, asking the machine for its region takes seconds.
+  return Aws::Client::ClientConfiguration(
+             Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true})
+      .region;
+}
+
+std::shared_ptr<Aws::Auth::AWSCredentialsProvider> aws_credentials(const Json& settings) {
+  start_aws();
+  if (settings.contains("access_key") != settings.contains("secret_key"))
+    throw config_error("s3: give both access_key and secret_key, or neither");
+  if (!settings.contains("access_key"))
+    return std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>();
+  return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(settings.value("access_key", ""),
+                                                                   settings.value("secret_key", ""),
+                                                                   settings.value("session_token", ""));
+}
 
 std::pair<std::string, std::string> bucket_and_key(const std::string& url) {
   const size_t start = url.find("://") + 3;
@@ -223,6 +258,22 @@ void S3Client::abandon_parts(const std::string& url, const std::string& upload) 
 void S3Client::remove(const std::string& url) const {
   const auto outcome = client_->DeleteObject(request_for<model::DeleteObjectRequest>(url));
   if (!lacks_key(outcome)) check(outcome, "remove", url);
+}
+
+void weir_aws_signer(const Json& settings, const std::string& service, Signer& signer) {
+  signer = [credentials = aws_credentials(settings),
+            scope = "aws:amz:" + aws_region(settings) + ":" + service](http::Request& request) {
+    using Aws::Utils::HashingUtils;
+    // Asked for each time, since a temporary key is renewed.
+    const auto key = credentials->GetAWSCredentials();
+    request.signature_scope = scope;
+    request.user = key.GetAWSAccessKeyId();
+    request.password = key.GetAWSSecretKey();
+    request.headers.push_back("x-amz-content-sha256: " +
+                              HashingUtils::HexEncode(HashingUtils::CalculateSHA256(request.body)));
+    if (!key.GetSessionToken().empty())
+      request.headers.push_back("x-amz-security-token: " + key.GetSessionToken());
+  };
 }
 
 }  // namespace weir::files
