@@ -14,27 +14,27 @@ struct KnownType {
   Form form;
 };
 
-const std::vector<KnownType> known_types{
-    {16, "boolean", Kind::boolean, Form::boolean},
-    {17, "bytea", Kind::binary, Form::bytea},
-    {20, "bigint", Kind::int64, Form::int8},
-    {21, "smallint", Kind::int16, Form::int2},
-    {23, "integer", Kind::int32, Form::int4},
-    {25, "text", Kind::text, Form::text},
-    {26, "oid", Kind::int64, Form::oid},
-    {114, "json", Kind::json, Form::text},
-    {700, "real", Kind::float32, Form::int4},
-    {701, "double precision", Kind::float64, Form::int8},
-    {790, "money", Type::decimal(19, 2), Form::money},
-    {1042, "character", Kind::text, Form::text},
-    {1043, "character varying", Kind::text, Form::text},
-    {1082, "date", Kind::date, Form::date},
-    {1083, "time without time zone", Kind::time, Form::int8},
-    {1114, "timestamp without time zone", Kind::timestamp, Form::timestamp},
-    {1184, "timestamp with time zone", Kind::instant, Form::timestamp},
-    {1700, "numeric", Kind::text, Form::numeric},
-    {2950, "uuid", Kind::uuid, Form::uuid},
-    {3802, "jsonb", Kind::json, Form::jsonb}};
+constexpr auto known_types =
+    std::to_array<KnownType>({{16, "boolean", Kind::boolean, Form::boolean},
+                              {17, "bytea", Kind::binary, Form::bytea},
+                              {20, "bigint", Kind::int64, Form::int8},
+                              {21, "smallint", Kind::int16, Form::int2},
+                              {23, "integer", Kind::int32, Form::int4},
+                              {25, "text", Kind::text, Form::text},
+                              {26, "oid", Kind::int64, Form::oid},
+                              {114, "json", Kind::json, Form::text},
+                              {700, "real", Kind::float32, Form::int4},
+                              {701, "double precision", Kind::float64, Form::int8},
+                              {790, "money", Type::decimal(19, 2), Form::money},
+                              {1042, "character", Kind::text, Form::text},
+                              {1043, "character varying", Kind::text, Form::text},
+                              {1082, "date", Kind::date, Form::date},
+                              {1083, "time without time zone", Kind::time, Form::int8},
+                              {1114, "timestamp without time zone", Kind::timestamp, Form::timestamp},
+                              {1184, "timestamp with time zone", Kind::instant, Form::timestamp},
+                              {1700, "numeric", Kind::text, Form::numeric},
+                              {2950, "uuid", Kind::uuid, Form::uuid},
+                              {3802, "jsonb", Kind::json, Form::jsonb}});
 
 constexpr int32_t modifier_offset = 4;
 

@@ -84,7 +84,7 @@ class Process {
   }
 
   void kill_group() {
-    lifeline_.close(ignored_);
+    ignored_ = lifeline_.close(ignored_);
     guard_.wait(ignored_);
   }
 
