@@ -8,6 +8,8 @@ bool makes_versions(const History& history, const Column& column) {
          std::ranges::count(history.ignore, column.name) == 0;
 }
 
+// Apart from `columns` and `fed`, only `key` has the key's columns. Layout says which are live, and
+// Spool which can inherit a value.
 Variables column_lists(const Layout& layout, const Spool& spool, const History& history) {
   const auto outside_key = [&](const std::function<bool(const Column&)>& keep) {
     return layout.aliases_where([&](const Column& column) { return column.key == 0 && keep(column); });
@@ -42,12 +44,14 @@ Variables flags(const Facts& is, const Settings& settings) {
           {"repair", settings.repair},
           {"has_history", is.has_history},
           {"has_journal", is.has_journal},
+          // A reload, or a history that starts again, writes the journal anew.
           {"trusts_journal", is.has_journal && !is.reloads() && !is.seeds()},
           {"marks_deletes", is.marks_deletes},
           {"reads_main", is.reads_main()},
           {"fed_before", is.fed_before},
           {"may_repeat", is.may_repeat},
           {"has_sequences", is.has_sequences},
+          // Even a feed without sequences must take its place after those in the journal.
           {"sequenced", is.has_sequences || is.has_journal},
           {"has_times", is.has_times},
           {"has_old_keys", is.has_old_keys}};

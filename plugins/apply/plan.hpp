@@ -23,8 +23,8 @@ struct Facts {
   bool has_change_table = false;
   bool has_journal = false;
   bool logs_in_main = false;
-  bool marks_deletes = false;
-  bool replaces = false;  // The commit starts by clearing the main table.
+  bool marks_deletes = false;  // Deletes are soft, or were when the table got its column for them.
+  bool replaces = false;       // The commit starts by clearing the main table.
   bool tables_exist = false;
   bool main_is_fresh = false;
   bool history_is_fresh = false;

@@ -1,14 +1,17 @@
 // Turns the files in sql/ into DuckDB's statements. A file is SQL, with these additions:
 //
 //   -- name: upserts          starts the section that is called "FILE/upserts"
-//   {now}                     a variable: SQL text, or a flag as true or false
-//   {key}                     a list of columns, as their aliases: c0, c1. An empty list takes its comma
-//   along {key: s.@}                the pattern for each column: s.c0, s.c1 {all key: a.@ = b.@}      the
-//   same, joined with AND. {any ...} joins with OR
-//   @name, @differs(a, b)     in a pattern: the column's own name as a literal; whether a's value is not b's
+//   {now}                     a variable: SQL text, or a flag as true or false. commit.cpp lists them
+//   {key}                     a list of columns: c0, c1. If it is empty, the comma after it goes too
+//   {key: s.@}                the pattern for each column: s.c0, s.c1
+//   {all key: a.@ = b.@}      the same, joined with AND. {any ...} joins with OR
+//   @name                     in a pattern: the column's own name, as a literal
+//   @differs(a, b)            in a pattern: whether a and b have different values in the column
 //   {version_start: time}     a function of some SQL
 //   SQL  -- #if a, not b      keeps the line only if that holds. A list holds if it has a column
 //   -- #if a, #else, #end     the same for several lines, each on a line of its own
+//
+// In a file's example, c0 is the key, c1 is called "name", the run's time is 12:00, and "-" is NULL.
 #pragma once
 
 #include <map>

@@ -1,6 +1,4 @@
 // Runs the worked example at the head of each file in plugins/apply/sql.
-//
-// In an example, c0 is the key and c1 is a column called "name". The run's time is 12:00, and "-" is NULL.
 #include <doctest/doctest.h>
 
 #include <format>

@@ -1,5 +1,5 @@
--- Puts each key's stored past and its new changes in the one order that counts. `timeline` has the columns of
--- `changes`, and:
+-- Puts each key's stored past and its new changes in the one order that counts. With `new_only` it leaves the
+-- past out. `timeline` has the columns that collect_changes.sql explains, and:
 --
 --   pos            the order within the key, which may have gaps
 --   is_new         it came in this commit
@@ -44,6 +44,7 @@ WITH entries AS (
   FROM (
 -- #if has_history
     -- A sequence puts a change after all that is stored, but a backdated row may land anywhere in it.
+    -- A version gives an entry for its start, and a delete just after it if no version follows on.
     SELECT {columns}, false AS deleted, valid_from AS time, 2 * place AS arrival
     FROM versions WHERE {dated} OR next_from IS NULL
     UNION ALL BY NAME

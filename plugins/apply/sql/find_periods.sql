@@ -14,10 +14,12 @@
 --              1   10:00       11:00     3
 
 -- name: find
+-- Stored versions get negative ids, to keep them apart from the timeline's entries.
 CREATE OR REPLACE TEMP VIEW states AS
 SELECT rowid AS id, {columns} FROM timeline UNION ALL SELECT -1 - rowid, {columns} FROM versions;
 
--- Time never runs backwards within a key. The versions from before its timeline are final.
+-- Time never runs backwards within a key. The versions from before its timeline are final, and their
+-- negative `pos` puts them first among the points of one instant.
 CREATE OR REPLACE TEMP VIEW all_points AS
 SELECT {key: p.@}, id,
        p.since,                              -- #if dated

@@ -47,7 +47,9 @@ SELECT {all key: s.@ IS NOT NULL} AS was_there, was_there AND s.deleted_at IS NU
        {values: CASE WHEN changed THEN e.@ ELSE s.@ END AS @},   -- #if marks_deletes
        {values: e.@},                                            -- #if not marks_deletes
 -- #if soft_deletes
+       -- Only a reload with --force removes a marked row that the feed did not bring.
        is_live OR has_row OR (was_there AND (NOT {reload} OR {repair})) AS stays,
+       -- A row that is deleted again keeps the time of its first delete.
        CASE WHEN is_the_stored_delete OR only_new_deletes THEN coalesce(s.deleted_at, ends.deleted_at)
             ELSE ends.deleted_at END AS mark
 -- #else
