@@ -84,7 +84,7 @@ bool TableWatch::look_at_rows(Connection& connection, const std::vector<std::str
   if (!attached_.empty()) attached_rows_.emplace(connection, table_, attached_, key, most_bytes);
   if (is_counted_ && change_.empty() && position_.later_loads.empty()) {
     const auto row = connection.row("SELECT count(*), pg_current_snapshot() FROM " + table_.sql_name);
-    rows_ = parse_number<int64_t>(row[0]).value();
+    rows_ = parse_number<int64_t>(row[0]);
     counted_.emplace(row[1]);
   }
   return attached_rows_ || rows_;
