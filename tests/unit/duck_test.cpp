@@ -2,17 +2,14 @@
 
 #include <doctest/doctest.h>
 
-#include "core/loader/services.hpp"
+#include "tests/unit/test_host.hpp"
 
 namespace weir::duck {
 namespace {
 
 TEST_CASE("A connection that a failure closes in mid-query leaves the database sound") {
-  core::Environment environment(1'000'000'000, false, false);
-  const core::Services services(environment, WEIR_TRANSFORM);
-  auto request = sized<WeirOpen>();
-  request.host = services.host();
-  const Context context(request);
+  const TestHost host;
+  const Context& context = host.context;
   const auto database = std::make_shared<Database>("", context, Options{{"threads", "4"}});
   Connection staying(database, context);
   staying.execute("CREATE TABLE numbers AS SELECT range AS n FROM range(1000000)");
