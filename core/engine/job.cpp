@@ -63,9 +63,10 @@ std::string Job::settings_for_stages() {
   StageSettings settings = stage_settings(session_, plan_, options_);
   RunSettings& run = settings.run;
   run.reload = start_.reload;
-  // The source cannot give deleted rows again, so a reload must keep them.
-  const bool keeps_deleted = plan_.settings.deletes != Deletes::hard && plan_.merges() && !options_.erases();
-  run.repair = options_.repair || (start_.reload && (start_.backfills || keeps_deleted));
+  // The source cannot give deleted rows and values again, so a reload must keep them.
+  const bool keeps = (plan_.settings.deletes != Deletes::hard || plan_.settings.on_null == OnNull::keep) &&
+                     plan_.merges() && !options_.erases();
+  run.repair = options_.repair || (start_.reload && (start_.backfills || keeps));
   run.may_be_archive = start_.state.may_be_archive;
   run.loaded = start_.state.loaded || (start_.adopts && !start_.restarts);
   run.first_load = start_.in_ranges;

@@ -41,6 +41,7 @@ class Commit {
   // Of a reload: the live rows that it found, and those of them that it keeps though the source lacks them.
   int64_t live_rows = 0;
   int64_t kept_rows = 0;
+  bool has_warned = false;
 
  private:
   std::vector<std::string> statements(std::string_view sql, const Variables& own) const;

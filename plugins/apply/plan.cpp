@@ -24,17 +24,23 @@ std::vector<Step> gathering(const Facts& is) {
 }
 
 // These settle which entries of `timeline` count, and with what values.
-std::vector<Step> settling(const Facts& is) {
+std::vector<Step> settling(const Facts& is, bool of_net_reload = false) {
   // Before a truncation, since a row that turns out bad must drop no versions.
   const bool inherits_early = is.has_partial_rows && is.truncates_backdated;
   const bool inherits_late = is.has_partial_rows && !is.truncates_backdated;
+  const bool orders = is.dated && !is.only_times_give_order && !of_net_reload;
   return {
       {"reject_late_partial_rows", inherits_early, reject_late_partial_rows},
       {"inherit_values", inherits_early, inherit_values},
       {"truncate_backdated", is.truncates_backdated},
+      {"date_reload", of_net_reload && is.has_history},
+      {"order_around_deletes", orders},
+      {"warn_of_backdated", is.dated && is.has_snapshots && !is.reload, warn_of_backdated},
       {"drop_redelivered", is.has_journal},
       {"reject_late_partial_rows", inherits_late, reject_late_partial_rows},
       {"inherit_values", inherits_late, inherit_values},
+      // The row that would have brought a key back may have been rejected.
+      {"order_around_deletes", orders && inherits_late},
   };
 }
 
@@ -64,9 +70,8 @@ void plan_timeline(Plan& plan, const Facts& is) {
                  {"build_timeline", true, order_with_stored},
                  {"find_starts", is.has_history},
              });
-  add(steps, settling(is));
+  add(steps, settling(is, is.reloads()));
   add(steps, {
-                 {"date_reload", is.reloads() && is.has_history},
                  {"log_changes", is.has_change_table},
                  {"write_main", true, write_main},
                  {"find_periods", is.has_history, find_periods},

@@ -19,6 +19,7 @@ void load_stored(Commit& commit);
 void partition(Commit& commit);
 void order_new_changes(Commit& commit);
 void order_with_stored(Commit& commit);
+void warn_of_backdated(Commit& commit);
 void reject_late_partial_rows(Commit& commit);
 void inherit_values(Commit& commit);
 

@@ -86,6 +86,17 @@ void order_with_stored(Commit& commit) {
   commit.run("build_timeline");
 }
 
+void warn_of_backdated(Commit& commit) {
+  // A folder's files are snapshots too, but each of only its own rows.
+  if (commit.has_warned || !commit.spool.snapshots().back().scope_column.empty()) return;
+  if (commit.scratch.count(commit.query("warn_of_backdated/keys", {{"seen", commit.spool.seen()}})) == 0)
+    return;
+  commit.has_warned = true;
+  commit.dataset.context.warn(
+      "some rows are dated before those that the table has, so they go only into its history; 'weir verify' "
+      "lists them, and --reload puts them into the table");
+}
+
 void reject_late_partial_rows(Commit& commit) {
   if (!has_partial_entries(commit) || !find_faults(commit, "reject_late_partial_rows/faults")) return;
   report_faults(commit, "a partial row came after a later change of its key was committed");

@@ -187,3 +187,61 @@ history needs a key, and a time in the column that dates it:
       error: "t: history needs a key"
     - {manifest: {defaults: {key: id, history: {from: id}}}, error: "t: history: column 'id' is integer, not a date"}
     - {manifest: {defaults: {key: id, history: {from: since}}}, error: "key id='1', column 'since': .* cannot be NULL"}
+
+dated rows that a short snapshot deleted come back with the full one, and go on changing:
+  steps:
+    - manifest: {defaults: {key: id, history: {from: since}, store_changes: true}}
+      source: |
+        CREATE TABLE t (id INT, v TEXT, since DATE);
+        INSERT INTO t VALUES (1, 'a', '2030-01-01'), (2, 'b', '2030-01-02'), (2, 'a', '2030-01-01')
+    - {source: DELETE FROM t WHERE id = 2, command: run --now 2030-01-05, counts: {read: 1, deleted: 1}}
+    - source: INSERT INTO t VALUES (2, 'b', '2030-01-02'), (2, 'a', '2030-01-01')
+      command: run --now 2030-01-07
+      counts: {read: 3, inserted: 1}
+      tables:
+        t: "id | v\n1 | a\n2 | b"
+        t__ct: "id | header__change_oper\n1 | I\n2 | I\n2 | U\n2 | D\n2 | I"
+        t__history: |
+          id | v | _weir_from | _weir_to
+          1  | a | 2030-01-01 | NULL
+          2  | a | 2030-01-01 | 2030-01-02
+          2  | b | 2030-01-02 | 2030-01-05
+          2  | b | 2030-01-07 | NULL
+    - {command: run --now 2030-01-08, unchanged: true}
+    - source: INSERT INTO t VALUES (2, 'c', '2030-01-06')
+      command: run --now 2030-01-09
+      tables: {t: "id | v\n1 | a\n2 | c"}
+    - {command: verify}
+
+a log decides whether a dated row exists, whatever the row's date:
+  steps:
+    - manifest: {defaults: {history: {from: since}}}
+      feed:
+        t:
+          - schema: {id: integer, since: date, _weir_op: text, _weir_seq: text, _weir_time: timestamptz}
+            key: [id]
+            ordered: true
+          - rows: [[1, 2030-01-01, I, "1", 2030-01-02], [2, 2030-06-01, I, "2", 2030-01-02]]
+    - feed:
+        t:
+          - rows:
+              - [1, null, D, "3", 2030-01-03]
+              - [1, 2030-01-01, I, "4", 2030-01-04]
+              - [2, null, D, "5", 2030-01-04]
+      tables:
+        t: "id\n1"
+        t__history: |
+          id | _weir_from | _weir_to
+          1  | 2030-01-01 | 2030-01-03
+          1  | 2030-01-04 | NULL
+
+a date that is corrected backwards is named, and after a reload the row goes on changing:
+  steps:
+    - manifest: {defaults: {history: {from: since}}}
+      source: CREATE TABLE t (id INT PRIMARY KEY, v TEXT, since DATE); INSERT INTO t VALUES (1, 'a', '2062-01-01')
+    - source: UPDATE t SET v = 'b', since = '2026-01-01'
+      warning: "t: some rows are dated before .* only into its history.*--reload"
+      tables: {t: "v\na"}
+    - {command: run --reload, tables: {t: "v\nb"}}
+    - {source: "UPDATE t SET v = 'c', since = '2027-01-01'", tables: {t: "v\nc"}}
+    - {command: verify}

@@ -182,3 +182,13 @@ each run that brings rows is a load, or joins the newest:
     - manifest: {defaults: {loads: append, detect: *by_id}}
       source: ALTER TABLE t ADD v INT; INSERT INTO t VALUES (4, 4)
       tables: {t__latest: "id | v\n3 | NULL\n4 | 4"}
+
+a reload keeps the values that a NULL left in place, unless it is forced:
+  steps:
+    - manifest: {defaults: {on_null: keep}}
+      source: CREATE TABLE t (id INT PRIMARY KEY, a TEXT, b TEXT); INSERT INTO t VALUES (1, 'x', 'x'), (2, 'x', 'x')
+    - {source: "UPDATE t SET a = NULL", tables: {t: "id | a\n1 | x\n2 | x"}}
+    - source: UPDATE t SET b = 'y'; DELETE FROM t WHERE id = 2
+      command: run --reload
+      tables: {t: "id | a | b\n1 | x | y"}
+    - {command: run --reload --force, tables: {t: "id | a | b\n1 | NULL | y"}}

@@ -58,6 +58,8 @@ class Entry:
     explicit: bool = False
     moved: bool = False
     arrival: int = 0
+    changed: int = EPOCH  # The time of the change, whatever date its row has.
+    marked: int | None = None  # The time of a delete, as the main table has shown it.
     due: int | None = None  # When history takes it, if not at `time`.
     known: dict = field(default_factory=dict)  # The row as it was first completed.
     replaced: bool = False  # A reload left its key out of the main table, so only history has the row.
@@ -73,6 +75,7 @@ class Model:
         self.entries = {}
         self.past = {}  # By key: the points of history that no later change can move.
         self.truncated = {}  # By key: the row that the table held when its versions were dropped.
+        self.kept = {}  # By key: the row whose values a reload keeps in place of NULLs.
         self.appended = []
         self.log = []
         self.rejected = 0
@@ -90,7 +93,7 @@ class Model:
 
     def rows(self, key):
         """Each entry, with the row as it stands after it."""
-        row = None
+        row = self.kept.get(key)
         for entry in self.ordered(key):
             if entry.row is None:
                 row = None
@@ -114,7 +117,7 @@ class Model:
                 if row is not None:
                     last, deleted_at = None if entry.replaced else row, None
                 elif deleted_at is None:
-                    deleted_at = entry.time
+                    deleted_at = entry.time if entry.marked is None else entry.marked
             if last is None or (deleted_at is not None and self.settings.deletes != "soft"):
                 continue
             table.append(
@@ -179,9 +182,22 @@ class Model:
             else:
                 self.merge(events)
             self.commits += 1
+            self.note_marks()
         except TooManyDeletes:
             self.__dict__ = before
             raise
+
+    def note_marks(self):
+        """A row that is marked as deleted keeps that time, even if a late row moves the delete."""
+        for key in self.entries:
+            mark, has_row = None, False
+            for entry in self.ordered(key):
+                has_row = has_row or entry.row is not None
+                mark = None if entry.row or not has_row else mark or entry
+            for entry in self.entries[key]:
+                entry.marked = (
+                    None if entry is not mark else entry.time if entry.marked is None else entry.marked
+                )
 
     def is_bad(self, change):
         return change.key is None or (
@@ -246,14 +262,47 @@ class Model:
                 )
                 earliest = min(entry.time for own, entry in taken if own == key)
                 self.entries[key] = [e for e in self.entries[key] if not e.committed or e.time < earliest]
+        orders = s.dated and (s.ordered or s.has_sequences or not s.has_times)
+        for key in self.entries if orders else ():
+            self.order_around_deletes(key)
         self.drop_repeats()
+        rejected = self.rejected
         self.reject_partial_rows()
+        for key in self.entries if orders and self.rejected > rejected else ():
+            self.order_around_deletes(key)
         if logs:
             self.log_changes()
         for key in self.entries:
             for entry, row in list(self.rows(key)):
                 if not entry.committed:
                     entry.committed, entry.known = True, row or {}
+
+    def order_around_deletes(self, key):
+        """The feed's order says whether the key exists, and dates only say which row it then has."""
+        place = {entry: i for i, entry in enumerate(self.ordered(key))}
+        fed = sorted(
+            place, key=lambda e: (e.sequence or "", not e.committed, place[e] if e.committed else e.arrival)
+        )
+        end = latest_given = date_to_beat = EPOCH
+        follows_delete = follows_new = False
+        for entry in fed:
+            time = earliest = entry.time
+            is_last = True
+            if entry.row is not None:
+                date = min(time, entry.row["at"] - self.settings.zone_hours)
+                is_last = follows_delete or date >= date_to_beat or (entry.committed and date < time)
+                date_to_beat = date if is_last else date_to_beat
+            if follows_delete and not entry.committed:
+                if entry.row is None and not entry.timed:
+                    earliest = EPOCH
+                elif time < latest_given:
+                    earliest = max(time, entry.changed)
+            end = max(end, earliest)
+            follows_new = follows_new or not entry.committed
+            if is_last and follows_new:
+                entry.time = end
+                entry.timed = entry.timed or entry.time > time
+            latest_given, follows_delete = max(latest_given, time), entry.row is None
 
     def check_deletes(self, removed):
         if self.settings.max_deletes is not None and removed > self.settings.max_deletes and not self.force:
@@ -314,6 +363,7 @@ class Model:
             own_sequence=change.sequence,
             explicit=change.explicit,
             arrival=self.arrivals,
+            changed=self.now if change.time is None else change.time,
         )
         if change.row is not None and not complete:
             entry.inherits, entry.needs = self.inherited(change), change.unchanged
@@ -415,6 +465,11 @@ class Model:
                 for entry, row in rows[start:]
             ]
             before = stored.get(key)
+            self.kept.pop(key, None)
+            if s.keep_on_null and not self.force and all(row for _, row in rows[: start + 1]):
+                self.kept[key] = before
+                net[0].inherits = frozenset(name for name, value in net[0].row.items() if value is None)
+                net[0].row = net[0].row | {name: (before or {}).get(name) for name in net[0].inherits}
             if s.dated:
                 self.reload_dated(key, net if (before and not kept) or alone.entries.get(key) else [])
                 if not self.current(key) and not any(entry.row for entry in net):
@@ -437,6 +492,9 @@ class Model:
         """The stored versions stand for the key's changes. A row keeps its time unless that is before one."""
         versions = [Entry(row, None, time, committed=True) for time, row in self.past.pop(key, [])]
         latest = versions[-1].time if versions else EPOCH
+        for entry in net:
+            if entry.row and entry.timed:
+                entry.time = entry.row["at"] - self.settings.zone_hours
         is_backdated = (
             any(entry.timed and entry.time < latest for entry in net) and not self.settings.truncate
         )

@@ -57,6 +57,9 @@ class Feed:
             and (self.in_order or not (self.has_partial_rows or s.keep_on_null))
         )
         self.has_snapshots = merges and rng.random() < 0.4
+        # A snapshot that is refused takes a later run's time, which an ordered feed's times may not go back from.
+        if self.has_snapshots and s.ordered and s.has_times and s.history:
+            s.max_deletes = None
         self.sequence, self.clock = 100, 0
         self.delivered = []
         self.commits = []

@@ -5,9 +5,9 @@
 #include <regex>
 #include <sstream>
 
-#include "core/loader/services.hpp"
 #include "plugins/apply/sql_files.hpp"
 #include "plugins/lib/scratch/duck.hpp"
+#include "tests/unit/test_host.hpp"
 
 namespace weir::apply {
 namespace {
@@ -78,7 +78,8 @@ std::map<std::string, std::string> scratch_tables() {
       {"stored", data + "deleted_at TIMESTAMPTZ"},
       {"journal",
        data + "pos BIGINT, seq VARCHAR, time TIMESTAMPTZ, inherits VARCHAR, " + flags("deleted anchor")},
-      {"timeline", changes + ", pos BIGINT, given_seq VARCHAR, history_time TIMESTAMPTZ, " +
+      {"timeline", changes +
+                       ", pos BIGINT, given_seq VARCHAR, history_time TIMESTAMPTZ, changed_at TIMESTAMPTZ, " +
                        flags("is_new anchor blank time_given")},
       {"starts", "c0 INTEGER, start TIMESTAMPTZ"},
       {"faults", "arrival BIGINT, fault VARCHAR"},
@@ -177,11 +178,8 @@ void run_example(duck::Connection& scratch, std::string_view file) {
 }
 
 TEST_CASE("Each step of apply gives the result of its worked example") {
-  core::Environment environment(1'000'000'000, false, false);
-  const core::Services services(environment, WEIR_TRANSFORM);
-  auto request = sized<WeirOpen>();
-  request.host = services.host();
-  const Context context(request);
+  const TestHost host;
+  const Context& context = host.context;
   const auto database = std::make_shared<duck::Database>("", context);
   for (const auto& [name, file] : sql_files()) {
     SUBCASE(std::string(name).c_str()) {

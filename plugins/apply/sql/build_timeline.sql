@@ -8,6 +8,7 @@
 --   given_seq      the feed's own sequence. In `seq`, a NULL has become the key's highest so far
 --   time_given     whether the feed gave a time. `time` is never NULL
 --   history_time   when history takes it
+--   changed_at     the time of a new entry's change, whatever date its row has
 --
 -- Example, with has_history, has_sequences:
 --   versions:  c0  c1  valid_from  place
@@ -34,7 +35,7 @@ WITH entries AS (
 -- #end
              time, {now}) AS time),
          time IS NOT NULL OR ({dated} AND NOT deleted) AS time_given, seq AS given_seq,
-         true AS is_new, false AS anchor, false AS blank
+         coalesce(time, {now}) AS changed_at, true AS is_new, false AS anchor, false AS blank
   FROM changes
   WHERE NOT deleted OR rekeyed OR inferred   -- #if ignores_deletes
 -- #if not new_only

@@ -18,7 +18,9 @@ CREATE OR REPLACE TEMP TABLE rejected_keys AS
 SELECT {key} FROM changes WHERE NOT deleted EXCEPT SELECT {key} FROM timeline;
 
 CREATE OR REPLACE TEMP TABLE changes AS
-SELECT {columns}, {inheriting: {repair} AND {keeps_on_null} AND @ IS NULL AS inherits_@, false AS requires_@},
+-- A NULL keeps the stored value, unless the feed shows that the row was deleted in between.
+SELECT {columns}, {repair} AND {keeps_on_null} AND NOT bool_or(deleted) OVER (PARTITION BY {key} ORDER BY pos) AS keeps,
+       {inheriting: keeps AND @ IS NULL AS inherits_@, false AS requires_@},
        deleted, op, arrival, seq, CASE WHEN time_given THEN time END AS time, false AS rekeyed, true AS inferred
 FROM timeline
 QUALIFY pos >= coalesce(max(pos) FILTER (NOT (deleted AND {soft_deletes})) OVER (PARTITION BY {key}), 0)
