@@ -35,8 +35,13 @@ void Layout::rename_columns(const Schema& feed, const Output& out) {
       renames[column.meta(WEIR_META_RENAMED_FROM)] = column.name;
   }
   for (const auto& [former, name] : renames) {
+    if (feed.has(former) || !feed.has(name)) continue;
     // If the table still has a dropped column of the new name, it is as if that were added again.
-    if (feed.has(former) || !feed.has(name) || (columns_.has(former) && columns_.has(name))) continue;
+    if (columns_.has(former) && columns_.has(name)) {
+      dataset_.context.warn(shown(former) + " is not renamed, since the table has " + shown(name) +
+                            " already");
+      continue;
+    }
     auto& remembered = dataset_.state.columns;
     if (auto entry = remembered.extract(former)) remembered.emplace(name, entry.mapped());
     if (!columns_.has(former)) continue;

@@ -62,6 +62,9 @@ a rename takes the manifest's word, and is never guessed:
         t__ct: *phone
         _weir_schema_changes: "column_name | change\nphone | renamed\nb | added\na | dropped"
     - {unchanged: true}
+    - manifest: {defaults: {history: true, store_changes: true, renamed: {a: b}}}
+      warning: "t: 'a' is not renamed, since the table has 'b' already"
+      unchanged: true
 
 a wider type is taken, and makes no version:
   steps:
