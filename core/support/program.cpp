@@ -3,6 +3,7 @@
 #include <boost/asio/read_until.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/process.hpp>
+#include <weir/text.hpp>
 
 #include <format>
 
@@ -13,7 +14,6 @@ namespace asio = boost::asio;
 namespace bp = boost::process;
 
 constexpr std::array write_signals{SIGPIPE, SIGXFSZ};
-constexpr const char* not_found = "exit status 127: a program was not found";
 
 // The child's last step. It gets a process group of its own, and the signals that Weir blocks or ignores.
 struct Execute {
@@ -73,7 +73,9 @@ std::string run_to_end(const Program& program) {
   asio::writable_pipe input(io);
   asio::readable_pipe output(io);
   bp::process child = start(program, input, output);
-  if (!child.is_open()) return not_found;
+  // What follows a space may be arguments that were written as part of the name, and a secret among them.
+  if (!child.is_open())
+    return "exit status 127: cannot start " + shown(program.words[0].substr(0, program.words[0].find(' ')));
   asio::async_write(input, asio::buffer(program.input), [&](bp::error_code, size_t) { input.close(); });
   std::string held;
   if (program.on_line) pass_on_lines(program, output, held);
@@ -90,7 +92,7 @@ std::string run_to_end(const Program& program) {
   }
   io.poll();
   if (asked_to_end > deadline) return std::format("its time limit of {}", *program.time_limit);
-  if (child.exit_code() == 127) return not_found;
+  if (child.exit_code() == 127) return "exit status 127: a program was not found";
   return child.native_exit_code() == 0 ? "" : describe_exit(child.native_exit_code());
 }
 

@@ -121,7 +121,7 @@ def test_hooks_get_the_result_and_may_open_the_target(shop):
     outcome = shop.run()
     assert outcome.json["status"] == "ok" and "source rows" in outcome.err and "hooks" not in outcome.err
     shop.manifest(hooks={"on_success": ["no-such; touch x"], "on_failure": keep_input("failed.json")})
-    assert "hooks.on_success ended with exit status 127" in shop.run().err
+    assert "hooks.on_success ended with exit status 127: cannot start 'no-such;'\n" in shop.run().err
     shop.source_sql("DROP TABLE t")
     assert shop.run(status=1).json == json.loads((shop.folder / "failed.json").read_text())
 
