@@ -90,7 +90,7 @@ void Differences::classify(Leniency leniency) {
                      duck::all_equal(known, "found", "excused"));
 }
 
-Json Differences::example(const Batch& found, size_t row) const {
+Json Differences::example(const Batch& found, size_t row, bool keeps_values) const {
   const std::string difference = found[0].text(row);
   const auto cell = [&](size_t side, size_t column) {
     const Array& values = found[1 + (side * columns_.size()) + column];
@@ -101,7 +101,8 @@ Json Differences::example(const Batch& found, size_t row) const {
   for (size_t i = 0; i < columns_.size(); ++i) {
     if (columns_[i].key > 0) {
       key[columns_[i].name] = cell(difference == "extra" ? 1 : 0, i);
-    } else if (difference != "changed" || cell(0, i) != cell(1, i)) {
+    } else if (difference != "changed" ||
+               (cell(0, i) != cell(1, i) && !(keeps_values && cell(0, i).is_null()))) {
       for (const size_t side : {0U, 1U}) values.at(side)[columns_[i].name] = cell(side, i);
     }
   }
@@ -125,7 +126,8 @@ Json Differences::report(Leniency leniency, size_t most_examples) {
                     duck::name_list(columns), row[0],
                     duck::name_list(aliases_.key().empty() ? aliases_ : aliases_.key()), most_examples),
         columns, [&](const Batch& found) {
-          for (size_t i = 0; i < found.rows; ++i) report["examples"].push_back(example(found, i));
+          for (size_t i = 0; i < found.rows; ++i)
+            report["examples"].push_back(example(found, i, leniency.values_for_nulls));
         });
   }
   return report;

@@ -31,7 +31,7 @@ class Differences {
  private:
   static void add(duck::Appender& side, const Batch& rows);
   void classify(Leniency leniency);
-  Json example(const Batch& found, size_t row) const;
+  Json example(const Batch& found, size_t row, bool keeps_values) const;
 
   duck::Connection& scratch_;
   Schema columns_;

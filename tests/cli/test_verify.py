@@ -139,6 +139,12 @@ def test_what_the_settings_keep_is_no_difference_and_outlasts_a_repair(project, 
     project.command("verify")
 
 
+def test_a_changed_row_does_not_show_a_kept_value_as_a_difference(project):
+    loaded(project, on_null="keep").source_sql("UPDATE t SET v = 'x', n = NULL WHERE id = 1")
+    (example,) = project.command("verify", status=3).dataset()["examples"]
+    assert (example["source"], example["target"]) == ({"v": "x"}, {"v": "a"})
+
+
 def test_transforms_ignored_columns_and_rejected_rows(project):
     steps = [
         {"filter": "${id} > 1"},
