@@ -79,11 +79,11 @@ int copy_command(Invocation& invocation) {
   auto table = invocation.value("table");
   std::optional<SingleFile> file;
   Json& target = settings["target"];
-  if (target.at("plugin") == "files" || target.at("plugin") == "s3") {
+  if (target.at("plugin") == "files") {
     target.emplace("folder", "");
     target.emplace("empty_files", true);
     if (!format_by_name(to).empty()) {
-      if (target.at("plugin") == "s3" || appends || invocation.has("schema"))
+      if (is_url(to) || appends || invocation.has("schema"))
         throw core::Refusal("a single file can only be local, and is replaced whole; name a folder instead");
       target.update(file.emplace(to).target_options());
       table = "rows";

@@ -6,18 +6,24 @@
 namespace weir::cli {
 namespace {
 
-Json plugin_for(const std::string& place) {
+// The files plugin has a group of options for each store, which is named by the store's URL scheme.
+bool is_in_store(const std::string& place, core::Registry& registry) {
+  const std::string scheme = place.substr(0, place.find("://"));
+  const Json& options = registry.find(WEIR_SOURCE, "files").options_schema.at("properties");
+  return options.contains(scheme) && options.at(scheme).contains("properties");
+}
+
+Json plugin_for(const std::string& place, core::Registry& registry) {
   const std::string lower = lower_case(place);
   if (lower.starts_with("postgresql://") || lower.starts_with("postgres://"))
     return {{"plugin", "postgres"}, {"url", place}};
   if (lower.starts_with("odbc:"))
     return {{"plugin", "odbc"}, {"connection", place.substr(std::strlen("odbc:"))}};
-  if (lower.starts_with("s3://")) return {{"plugin", "s3"}, {"url", place}};
+  if (is_url(place) && is_in_store(place, registry)) return {{"plugin", "files"}, {"url", place}};
   if (lower.starts_with("duckdb:"))
     return {{"plugin", "duckdb"},
             {"path", place.substr(std::strlen(lower.starts_with("duckdb://") ? "duckdb://" : "duckdb:"))}};
-  if (place.empty() || place.find("://") != std::string::npos || lower.ends_with(".sqlite") ||
-      lower.ends_with(".db")) {
+  if (place.empty() || is_url(place) || lower.ends_with(".sqlite") || lower.ends_with(".db")) {
     throw core::Refusal(
         shown(core::masked(place)) +
         ": expected a file, a folder, NAME.duckdb, duckdb:PATH, postgresql://, s3:// or odbc:CONNECTION");
@@ -28,9 +34,9 @@ Json plugin_for(const std::string& place) {
 
 }  // namespace
 
-Json endpoint_at(const std::string& place, const std::string& side, const Invocation& invocation) {
+Json endpoint_at(const std::string& place, const std::string& side, Invocation& invocation) {
   core::add_passwords_in(place);
-  Json endpoint = plugin_for(place);
+  Json endpoint = plugin_for(place, invocation.registry());
   for (const auto& option : invocation.values(side + "-option")) {
     const size_t equals = option.find('=');
     try {

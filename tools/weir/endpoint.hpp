@@ -5,8 +5,9 @@
 
 namespace weir::cli {
 
+inline bool is_url(const std::string& place) { return place.find("://") != std::string::npos; }
 // As in a manifest, with the options that --source-option or --target-option give. `side` says which.
-Json endpoint_at(const std::string& place, const std::string& side, const Invocation& invocation);
+Json endpoint_at(const std::string& place, const std::string& side, Invocation& invocation);
 // The files target's options for a name such as out.csv.gz; empty if the name tells no format.
 Json format_by_name(const std::string& name);
 // Text that a manifest takes as it is.

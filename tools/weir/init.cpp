@@ -72,7 +72,7 @@ class Wizard {
         end.at("plugin") == "duckdb" ? end.at("path") : end.at(end.contains("url") ? "url" : "connection");
     const std::filesystem::path path = place.get<std::string>();
     if ((end.at("plugin") == "duckdb" || end.at("plugin") == "files") && path.is_relative() &&
-        file_.has_parent_path() && !path.string().starts_with("${"))
+        !is_url(path) && file_.has_parent_path() && !path.string().starts_with("${"))
       place = std::filesystem::proximate(std::filesystem::absolute(path), file_.parent_path());
     return end;
   }
