@@ -46,7 +46,9 @@ class ParquetLines {
       for (size_t i = 0; i < batch.columns.size(); ++i) {
         const Type type = batch[i].type();
         const std::string value = batch[i].is_null(row) ? "null" : batch[i].text(row);
-        const bool bare = batch[i].is_null(row) || type.kind <= Kind::decimal || type == Kind::json;
+        // JSON has no number for NaN or infinity.
+        const bool is_number = type.kind <= Kind::decimal && value != "nan" && !value.ends_with("inf");
+        const bool bare = batch[i].is_null(row) || is_number || type == Kind::json;
         text_ += (i == 0 ? "{" : ",") + Json(reader_.columns()[i].name).dump() + ":" +
                  (bare ? value : Json(value).dump());
       }

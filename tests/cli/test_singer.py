@@ -490,6 +490,17 @@ def test_batches_are_read_from_files_and_s3(project, bucket):
     assert project.rows("a") == [(1, "a"), (2, None), (3, '"c"'), (4, None)]
 
 
+def test_a_number_that_json_lacks_makes_only_its_own_row_of_a_batch_bad(project):
+    numbers = pyarrow.table({"id": [1, 2, 3], "v": [float("nan"), float("-inf"), 1.5]})
+    pyarrow.parquet.write_table(numbers, project.folder / "1.parquet")
+    batch = {"encoding": {"format": "parquet"}, "manifest": [f"file://{project.folder}/1.parquet"]}
+    properties = {"id": {"type": "integer"}, "v": {"type": "number"}}
+    play(project, schema(properties=properties), {"type": "BATCH", "stream": "a"} | batch)
+    project.manifest(defaults={"on_bad_row": "reject"})
+    assert project.run().dataset("a")["rejected"] == 2
+    assert project.query("SELECT id FROM a") == [(3,)]
+
+
 def test_a_tap_without_discovery_and_one_that_is_not_there(project):
     play(project, schema(), record(1), discover=False).run()
     assert project.rows("a") == [(1, None)] and "catalog" not in call(project)
