@@ -1,5 +1,7 @@
 #include "core/plan/naming.hpp"
 
+#include <boost/algorithm/string/case_conv.hpp>
+
 #include "core/support/names.hpp"
 
 namespace weir::core {
@@ -68,12 +70,8 @@ Table Naming::table_for(const std::string& role, const Table& main) const {
 std::string Naming::cased(const std::string& name) const {
   if (settings_.letter_case == LetterCase::lower) return lower_case(name);
   if (settings_.letter_case == LetterCase::snake) return snake_case(name);
-  std::string result = name;
-  if (settings_.letter_case == LetterCase::upper) {
-    std::ranges::transform(result, result.begin(),
-                           [](char c) { return is_lower(c) ? static_cast<char>(c - 'a' + 'A') : c; });
-  }
-  return result;
+  return settings_.letter_case == LetterCase::upper ? boost::to_upper_copy(name, std::locale::classic())
+                                                    : name;
 }
 
 std::string Naming::fitted(const std::string& name) const {

@@ -91,8 +91,7 @@ Json read_status(Session& session, const Filter& filter, std::optional<std::chro
     }
     Json entry = dataset_entry(record.dataset, record.source);
     entry["table"] = state.main_table() != nullptr ? Json(state.main_table()->table.full_name()) : Json();
-    const auto position = state.position();
-    entry["position"] = position ? Json(*position) : Json();
+    entry["position"] = state.position();
     entry["last_checked"] = instant_or_null(checked);
     entry["last_changed"] = instant_or_null(record.last_changed);
     entry["as_of"] = instant_or_null(state.as_of);

@@ -1,6 +1,7 @@
 #include "core/support/names.hpp"
 
 #include <xxhash.h>
+#include <boost/algorithm/string/replace.hpp>
 #include <weir/text.hpp>
 
 #include <format>
@@ -61,9 +62,7 @@ std::string stable_hash(std::string_view text) {
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
+  boost::replace_all(text, from, to);
   return text;
 }
 

@@ -1,7 +1,6 @@
 #include "plugins/duckdb/table_writer.hpp"
 
 #include <format>
-#include <utility>
 
 #include "plugins/lib/columns/column_changes.hpp"
 

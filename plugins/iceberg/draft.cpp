@@ -1,6 +1,5 @@
 #include "plugins/iceberg/draft.hpp"
 
-#include "plugins/iceberg/data_reader.hpp"
 #include "plugins/iceberg/evolution.hpp"
 #include "plugins/lib/formats/arrow_columns.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <odbcinst.h>
+#include <boost/algorithm/string/replace.hpp>
 #include <weir/text.hpp>
 
 #include <array>
@@ -67,10 +68,7 @@ std::optional<std::string> ConnectionString::get(std::string_view keyword) const
   for (const auto& [name, value] : settings_) {
     if (lower_case(name) != lower_case(keyword)) continue;
     if (!value.starts_with('{')) return value;
-    std::string plain = value.substr(1, value.size() - 2);
-    for (size_t at = plain.find("}}"); at != std::string::npos; at = plain.find("}}", at + 1))
-      plain.erase(at, 1);
-    return plain;
+    return boost::replace_all_copy(value.substr(1, value.size() - 2), "}}", "}");
   }
   return std::nullopt;
 }
@@ -97,9 +95,8 @@ Option password_option() {
 ConnectionString connection_of(const Json& options) {
   ConnectionString settings(options.at("connection").get<std::string>());
   if (!options.contains("password")) return settings;
-  std::string braced = "{";
-  for (const char c : options.at("password").get<std::string>()) braced.append(c == '}' ? 2 : 1, c);
-  settings.set(settings.get("Password") ? "Password" : "Pwd", braced + "}");
+  const std::string escaped = boost::replace_all_copy(options.at("password").get<std::string>(), "}", "}}");
+  settings.set(settings.get("Password") ? "Password" : "Pwd", "{" + escaped + "}");
   return settings;
 }
 

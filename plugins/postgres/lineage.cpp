@@ -22,19 +22,6 @@ Lineage Lineage::of(Connection& connection) {
   return {row[0], row[1], row[2], parse_number<int64_t>(row[3]).value()};
 }
 
-Lineage Lineage::from_json(const Json& stored) {
-  return {stored.at("system"), stored.at("timeline"), stored.at("started"), stored.at("clock"),
-          stored.at("witness")};
-}
-
-Json Lineage::to_json() const {
-  return {{"system", system},
-          {"timeline", timeline},
-          {"started", started},
-          {"clock", clock},
-          {"witness", witness}};
-}
-
 void Lineage::check(Connection& connection, Lsn position) const {
   const auto row = connection.row(
       "SELECT system_identifier, CASE WHEN NOT pg_is_in_recovery() THEN "

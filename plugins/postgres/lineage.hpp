@@ -10,8 +10,6 @@ namespace weir::postgres {
 struct Lineage {
   // Of the present moment, and without a witness.
   static Lineage of(Connection& connection);
-  static Lineage from_json(const Json& stored);
-  Json to_json() const;
 
   // A restore from a backup takes a restart, or another server.
   bool is_same_run(const Lineage& other) const {
@@ -26,6 +24,7 @@ struct Lineage {
   int64_t clock = 0;  // No transaction before the position committed later than this.
   Lsn witness = 0;    // Nor did the first one from here on, and there was one.
 };
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lineage, system, timeline, started, clock, witness)
 
 // Commits a message, which makes the server flush its log, and returns the message's place.
 Lsn mark_log(Connection& connection);

@@ -82,7 +82,7 @@ Position::Position(const std::string& checkpoint) try {
   links = stored.value("links", links);
   outdated = stored.value("outdated", "");
   if (stored.contains("definition")) definition.emplace(stored.at("definition"));
-  if (stored.contains("lineage")) lineage = Lineage::from_json(stored.at("lineage"));
+  if (stored.contains("lineage")) lineage = stored.at("lineage").get<Lineage>();
 } catch (const Json::exception&) {
   throw config_error(
       "the checkpoint is not one of this source's; change only the position in one that 'weir state show "
@@ -119,7 +119,7 @@ std::string Position::to_checkpoint() const {
   if (!links.empty()) stored["links"] = links;
   if (!outdated.empty()) stored["outdated"] = outdated;
   if (definition) stored["definition"] = definition->to_json();
-  if (lineage) stored["lineage"] = lineage->to_json();
+  if (lineage) stored["lineage"] = *lineage;
   return stored.dump();
 }
 

@@ -1,7 +1,7 @@
 // PostgreSQL's way of putting numbers and times into bytes.
 #pragma once
 
-#include <bit>
+#include <boost/endian/conversion.hpp>
 #include <weir/values.hpp>
 
 namespace weir::postgres {
@@ -13,24 +13,10 @@ inline constexpr int64_t epoch_micros = epoch_days * micros_per_day;
 // Of a binary COPY: its signature, no flags and no extension.
 inline constexpr std::string_view copy_header{"PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0", 19};
 
-// To big-endian, or from it.
-template <class Integer>
-Integer swapped(Integer value) {
-  if constexpr (std::endian::native == std::endian::big || sizeof value == 1) {
-    return value;
-  } else if constexpr (sizeof value == 2) {
-    return static_cast<Integer>(__builtin_bswap16(static_cast<uint16_t>(value)));
-  } else if constexpr (sizeof value == 4) {
-    return static_cast<Integer>(__builtin_bswap32(static_cast<uint32_t>(value)));
-  } else {
-    return static_cast<Integer>(__builtin_bswap64(static_cast<uint64_t>(value)));
-  }
-}
-
 // Returns the place after it.
 template <class Integer>
 char* put(char* to, Integer value) {
-  value = swapped(value);
+  boost::endian::native_to_big_inplace(value);
   std::memcpy(to, &value, sizeof value);
   return to + sizeof value;
 }
@@ -53,7 +39,7 @@ class Wire {
   Integer number() {
     Integer value;
     std::memcpy(&value, std::to_address(bytes(sizeof value).begin()), sizeof value);
-    return swapped(value);
+    return boost::endian::big_to_native(value);
   }
 
   // Up to a NUL.

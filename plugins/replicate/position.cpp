@@ -2,6 +2,8 @@
 
 namespace weir::replicate {
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Load, number, first, started, written)
+
 Position::Position(const std::string& checkpoint) {
   const Json stored = parse_checkpoint(checkpoint, 1);
   if (stored.empty()) return;
@@ -9,8 +11,7 @@ Position::Position(const std::string& checkpoint) {
     file = stored.at("position");
     consumed = stored.at("consumed");
     step = stored.at("step");
-    const Json& last = stored.at("load");
-    load = {last.at("number"), last.at("first"), last.at("started"), last.at("written")};
+    stored.at("load").get_to(load);
     for (const Json& one : stored.at("columns"))
       columns.emplace_back(one.at(0), parse_type(one.at(1).get<std::string>()), one.at(2));
     table_version = stored.at("table_version");
@@ -32,11 +33,7 @@ std::string Position::to_checkpoint() const {
               {"position", file},
               {"consumed", consumed},
               {"step", step},
-              {"load",
-               {{"number", load.number},
-                {"first", load.first},
-                {"started", load.started},
-                {"written", load.written}}},
+              {"load", load},
               {"columns", Json::array()},
               {"table_version", table_version},
               {"source_table", source_table},

@@ -38,7 +38,6 @@ std::string native_type(Type type) {
     case Kind::int32: return "integer";
     case Kind::int64: return "bigint";
     case Kind::float32: return "real";
-    case Kind::decimal: return std::format("decimal({}, {})", type.precision, type.scale);
     case Kind::text: return "varchar";
     case Kind::binary: return "varbinary";
     case Kind::time: return "time(6)";

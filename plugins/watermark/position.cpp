@@ -9,8 +9,6 @@ std::optional<std::string> optional_text(const Json& object, const std::string& 
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
-Json text_or_null(const std::optional<std::string>& text) { return text ? Json(*text) : Json(); }
-
 Json to_json(const RowCount& count) { return {{"rows", count.rows}, {"key_sum", count.sum}}; }
 
 }  // namespace
@@ -49,16 +47,14 @@ Position::Position(const std::string& checkpoint) {
 }
 
 std::string Position::to_checkpoint() const {
-  Json floors = Json::object();
-  for (const auto& [name, floor] : open) floors[name] = text_or_null(floor);
   Json stored{{"version", 1},
-              {"position", text_or_null(value)},
+              {"position", value},
               {"type", type},
               {"first_columns", first_columns},
-              {"hold", text_or_null(hold)},
+              {"hold", hold},
               {"moved_at", moved_at},
-              {"open", floors},
-              {"greatest", text_or_null(greatest)},
+              {"open", open},
+              {"greatest", greatest},
               {"instance", instance},
               {"witnesses", witnesses},
               {"doubt", doubt},
@@ -66,11 +62,9 @@ std::string Position::to_checkpoint() const {
               {"may_lack_rows", may_lack_rows},
               {"unloadable", unloadable},
               {"keys_compared_at", keys_compared_at}};
-  if (loading) stored.update({{"loading", true}, {"cap", text_or_null(cap)}});
+  if (loading) stored.update({{"loading", true}, {"cap", cap}});
   if (window) {
-    stored["window"] = {{"from", text_or_null(window->from)},
-                        {"greatest", text_or_null(window->greatest)},
-                        {"columns", window->columns}};
+    stored["window"] = {{"from", window->from}, {"greatest", window->greatest}, {"columns", window->columns}};
   }
   if (counts)
     stored["counts"] = {

@@ -2,7 +2,6 @@
 
 #include <xxhash.h>
 
-#include <bit>
 #include <numeric>
 
 namespace weir {

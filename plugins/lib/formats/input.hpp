@@ -1,7 +1,6 @@
 // A file's bytes, unzipped and as UTF-8.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <set>
 

@@ -16,7 +16,6 @@
 #include <parquet/size_statistics.h>
 #include <atomic>
 #include <mutex>
-#include <set>
 #include <shared_mutex>
 
 #include "plugins/lib/formats/arrow_columns.hpp"

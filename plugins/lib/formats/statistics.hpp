@@ -3,6 +3,7 @@
 
 #include <weir/batch.hpp>
 
+#include <bit>
 #include <variant>
 
 namespace parquet {
@@ -33,5 +34,9 @@ std::string to_big_endian(Int128 value, size_t width = 0);
 Int128 from_big_endian(std::string_view bytes);
 // An integer or a float of 4 or 8 bytes, or a boolean of one, the lowest byte first.
 Bound from_little_endian(std::string_view bytes, bool is_float);
+template <class Value>
+std::string to_little_endian(Value value) {
+  return {std::bit_cast<std::array<char, sizeof value>>(value).data(), sizeof value};
+}
 
 }  // namespace weir::files

@@ -1,8 +1,7 @@
 #include "plugins/lib/iceberg/avro.hpp"
 
-#include <bit>
-
 #include "plugins/lib/formats/input.hpp"
+#include "plugins/lib/formats/statistics.hpp"
 
 namespace weir::iceberg {
 namespace {
@@ -102,8 +101,8 @@ class Encoder {
       case Form::null: break;
       case Form::boolean: bytes += static_cast<char>(value.get<bool>()); break;
       case Form::number: number(value); break;
-      case Form::float32: raw(value.get<float>()); break;
-      case Form::float64: raw(value.get<double>()); break;
+      case Form::float32: bytes += files::to_little_endian(value.get<float>()); break;
+      case Form::float64: bytes += files::to_little_endian(value.get<double>()); break;
       case Form::bytes: sized(parse_hex(value.get_ref<const std::string&>()).value()); break;
       case Form::text: sized(value.get_ref<const std::string&>()); break;
       case Form::fixed: bytes += parse_hex(value.get_ref<const std::string&>()).value(); break;
@@ -123,12 +122,6 @@ class Encoder {
   }
 
   std::string bytes;
-
- private:
-  template <class Float>
-  void raw(Float value) {
-    bytes.append(std::bit_cast<std::array<char, sizeof value>>(value).data(), sizeof value);
-  }
 };
 
 class Decoder {
@@ -172,8 +165,8 @@ class Decoder {
       case Form::null: return value;
       case Form::boolean: return take(1)[0] != 0;
       case Form::number: return number();
-      case Form::float32: return raw<float>();
-      case Form::float64: return raw<double>();
+      case Form::float32: return std::get<double>(files::from_little_endian(take(4), true));
+      case Form::float64: return std::get<double>(files::from_little_endian(take(8), true));
       case Form::bytes: return to_hex(sized());
       case Form::text: return sized();
       case Form::fixed: return to_hex(take(shape.size));
@@ -196,13 +189,6 @@ class Decoder {
   }
 
  private:
-  template <class Float>
-  Float raw() {
-    Float value = 0;
-    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
-    return value;
-  }
-
   std::string_view rest_;
   // A null takes no bytes, so a small file could stand for any number of them.
   size_t values_left_ = (rest_.size() + 1) * 16;

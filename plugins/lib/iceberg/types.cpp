@@ -1,6 +1,5 @@
 #include "plugins/lib/iceberg/types.hpp"
 
-#include <bit>
 #include <format>
 
 namespace weir::iceberg {
@@ -16,11 +15,6 @@ constexpr std::initializer_list<Named> names{
     {Kind::time, "time"},       {Kind::timestamp, "timestamp"}, {Kind::instant, "timestamptz"}};
 
 size_t decimal_bytes(Type type) { return files::to_big_endian(power_of_ten(type.precision) - 1).size(); }
-
-template <class Value>
-std::string little_endian(Value value) {
-  return {std::bit_cast<std::array<char, sizeof value>>(value).data(), sizeof value};
-}
 
 }  // namespace
 
@@ -50,10 +44,12 @@ bool promotes(Type from, Type to) {
 
 std::string encode_bound(const Bound& bound, Type type) {
   if (type.is_bytes()) return to_hex(std::get<std::string>(bound));
-  if (type == Kind::float32) return to_hex(little_endian(static_cast<float>(std::get<double>(bound))));
-  if (type == Kind::float64) return to_hex(little_endian(std::get<double>(bound)));
+  if (type == Kind::float32)
+    return to_hex(files::to_little_endian(static_cast<float>(std::get<double>(bound))));
+  if (type == Kind::float64) return to_hex(files::to_little_endian(std::get<double>(bound)));
   if (type.kind == Kind::decimal) return to_hex(files::to_big_endian(std::get<Int128>(bound)));
-  return to_hex(little_endian(std::get<Int128>(bound)).substr(0, std::max<size_t>(1, byte_width(type))));
+  return to_hex(
+      files::to_little_endian(std::get<Int128>(bound)).substr(0, std::max<size_t>(1, byte_width(type))));
 }
 
 Bound decode_bound(const std::string& hex, Type type) {

@@ -1,6 +1,7 @@
 #include "plugins/lib/process/process.hpp"
 
 #include <poll.h>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/process.hpp>
 
 #include <deque>
@@ -92,10 +93,7 @@ class Process {
 
   void log_line(std::string line) {
     constexpr size_t kept_lines = 5;
-    for (const auto& secret : launch_.secrets) {
-      for (size_t at = line.find(secret); at != std::string::npos; at = line.find(secret, at + 3))
-        line.replace(at, secret.size(), "***");
-    }
+    for (const auto& secret : launch_.secrets) boost::replace_all(line, secret, "***");
     line = printable(trimmed(line));
     if (line.empty()) return;
     const bool verbose =

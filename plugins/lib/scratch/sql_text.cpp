@@ -1,5 +1,6 @@
 #include "plugins/lib/scratch/sql_text.hpp"
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <format>
 
 namespace weir::duck {
@@ -16,10 +17,7 @@ std::string stored_type(Type type) {
   if (type == Kind::text) return "VARCHAR";
   if (type == Kind::binary) return "BLOB";
   if (type == Kind::instant) return "TIMESTAMP WITH TIME ZONE";
-  std::string upper = type_name(type);
-  std::ranges::transform(upper, upper.begin(),
-                         [](char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; });
-  return upper;
+  return boost::to_upper_copy(type_name(type), std::locale::classic());
 }
 
 std::string arrow_type(Type type) { return stored_type(type.is_text() ? Kind::text : type); }
