@@ -85,9 +85,10 @@ void Reader::read(Selection selection) {
     }
   };
   source_.with_same_object([&] {
-    std::vector<std::jthread> others;
-    for (uint32_t part = 1; part < parts_; ++part) others.emplace_back(read_part, part);
-    read_part(0);
+    // malloc deals its heaps to new threads in turn. A part on this thread might wait for another's heap.
+    std::vector<std::jthread> threads;
+    for (uint32_t part = 0; parts_ > 1 && part < parts_; ++part) threads.emplace_back(read_part, part);
+    if (threads.empty()) read_part(0);
   });
   flow_.cancellation().throw_if_cancelled();
   const std::string title = "a fault in the " + source_.component().title();
