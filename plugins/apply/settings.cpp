@@ -66,27 +66,19 @@ std::string Settings::version_start_sql(const std::string& instant) const {
                      Kind::date);
 }
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(State, columns, fed, made_by_first_load, load, sequence,
+                                                numbered_changes)
+
 State::State(const std::string& checkpoint) {
   const Json stored = parse_checkpoint(checkpoint, 1);
-  columns = stored.value("columns", columns);
+  stored.get_to(*this);
   history_is_current = stored.value("history", false);
-  fed = stored.value("fed", false);
-  made_by_first_load = stored.value("made_by_first_load", false);
-  load = stored.value("load", load);
-  sequence = stored.value("sequence", "");
-  numbered_changes = stored.value("numbered_changes", numbered_changes);
 }
 
 std::string State::to_checkpoint() const {
-  return Json{{"version", 1},
-              {"columns", columns},
-              {"history", history_is_current},
-              {"fed", fed},
-              {"made_by_first_load", made_by_first_load},
-              {"load", load},
-              {"sequence", sequence},
-              {"numbered_changes", numbered_changes}}
-      .dump();
+  Json stored{{"version", 1}, {"history", history_is_current}};
+  stored.update(*this);
+  return stored.dump();
 }
 
 }  // namespace weir::apply

@@ -71,6 +71,7 @@ struct Settings {
 
 // What `apply` keeps in its checkpoint.
 struct State {
+  State() = default;
   explicit State(const std::string& checkpoint);
   std::string to_checkpoint() const;
 

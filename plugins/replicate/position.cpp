@@ -3,22 +3,17 @@
 namespace weir::replicate {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Load, number, first, started, written)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, consumed, step, load, table_version, source_table, sequence,
+                                   truncated, last_written)
 
 Position::Position(const std::string& checkpoint) {
   const Json stored = parse_checkpoint(checkpoint, 1);
   if (stored.empty()) return;
   try {
+    stored.get_to(*this);
     file = stored.at("position");
-    consumed = stored.at("consumed");
-    step = stored.at("step");
-    stored.at("load").get_to(load);
     for (const Json& one : stored.at("columns"))
       columns.emplace_back(one.at(0), parse_type(one.at(1).get<std::string>()), one.at(2));
-    table_version = stored.at("table_version");
-    source_table = stored.at("source_table");
-    sequence = stored.at("sequence");
-    truncated = stored.at("truncated");
-    last_written = stored.at("last_written");
     if (!stored.contains("before")) return;
     before = BeforeImage{stored.at("before").at("sequence")};
     for (const Json& hex : stored.at("before").at("key"))
@@ -29,17 +24,8 @@ Position::Position(const std::string& checkpoint) {
 }
 
 std::string Position::to_checkpoint() const {
-  Json stored{{"version", 1},
-              {"position", file},
-              {"consumed", consumed},
-              {"step", step},
-              {"load", load},
-              {"columns", Json::array()},
-              {"table_version", table_version},
-              {"source_table", source_table},
-              {"sequence", sequence},
-              {"truncated", truncated},
-              {"last_written", last_written}};
+  Json stored{{"version", 1}, {"position", file}, {"columns", Json::array()}};
+  stored.update(*this);
   for (const Column& column : columns)
     stored.at("columns").push_back(Json::array({column.name, type_name(column.type), column.key}));
   if (before) {

@@ -15,53 +15,35 @@ Json to_json(const RowCount& count) { return {{"rows", count.rows}, {"key_sum", 
 
 RowCount row_count_in(const Json& facts) { return {facts.at("rows"), facts.value("key_sum", uint64_t{0})}; }
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Position, type, first_columns, moved_at, instance, witnesses,
+                                                doubt, drops_rows, may_lack_rows, unloadable,
+                                                keys_compared_at)
+
 Position::Position(const std::string& checkpoint) {
   const Json stored = parse_checkpoint(checkpoint, 1);
+  stored.get_to(*this);
   loading = stored.value("loading", false);
   cap = optional_text(stored, "cap");
   started = !checkpoint.empty() && !loading;
   value = optional_text(stored, "position");
-  type = stored.value("type", "");
-  first_columns = text_list(stored, "first_columns");
   if (const Json kept = stored.value("window", Json()); kept.is_object())
     window = {optional_text(kept, "from"), optional_text(kept, "greatest"), kept.at("columns")};
 
   hold = optional_text(stored, "hold");
-  moved_at = stored.value("moved_at", moved_at);
   const Json floors = stored.value("open", Json::object());
   for (const auto& floor : floors.items()) open[floor.key()] = optional_text(floors, floor.key());
 
   // A position that was set by hand has no other member.
   predates_checks = stored.contains("type") && !stored.contains("instance");
   greatest = predates_checks ? value : optional_text(stored, "greatest");
-  instance = stored.value("instance", "");
-  witnesses = stored.value("witnesses", witnesses);
-  doubt = stored.value("doubt", "");
 
   if (const Json kept = stored.value("counts", Json()); kept.is_object())
     counts = {row_count_in(kept.at("source")), row_count_in(kept.at("table")), kept.at("changes")};
-  drops_rows = stored.value("drops_rows", false);
-  may_lack_rows = stored.value("may_lack_rows", false);
-  unloadable = stored.value("unloadable", "");
-  keys_compared_at = stored.value("keys_compared_at", keys_compared_at);
 }
 
 std::string Position::to_checkpoint() const {
-  Json stored{{"version", 1},
-              {"position", value},
-              {"type", type},
-              {"first_columns", first_columns},
-              {"hold", hold},
-              {"moved_at", moved_at},
-              {"open", open},
-              {"greatest", greatest},
-              {"instance", instance},
-              {"witnesses", witnesses},
-              {"doubt", doubt},
-              {"drops_rows", drops_rows},
-              {"may_lack_rows", may_lack_rows},
-              {"unloadable", unloadable},
-              {"keys_compared_at", keys_compared_at}};
+  Json stored{{"version", 1}, {"position", value}, {"hold", hold}, {"open", open}, {"greatest", greatest}};
+  stored.update(*this);
   if (loading) stored.update({{"loading", true}, {"cap", cap}});
   if (window) {
     stored["window"] = {{"from", window->from}, {"greatest", window->greatest}, {"columns", window->columns}};

@@ -12,6 +12,7 @@ namespace weir::watermark {
 RowCount row_count_in(const Json& facts);
 
 struct Position {
+  Position() = default;
   explicit Position(const std::string& checkpoint);
   std::string to_checkpoint() const;
   // So that the next read starts at the beginning.
