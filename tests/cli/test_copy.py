@@ -72,6 +72,7 @@ def test_a_second_copy_replaces_or_appends_and_spares_other_tables(project, weir
     [
         (["mysql://u:hunter22@127.0.0.1:1/d", "x.csv"], 2, "expected a file, a folder"),
         (["postgresql://u:hunter22@127.0.0.1:1/d", "x.csv"], 1, "refused"),
+        (["b.csv", "s3:/lake/x"], 2, "expected a path or s3://bucket/folder"),
         ([".", "x.csv"], 2, "2 datasets cannot go into one file"),
         (["b.csv", "x.csv", "--source-option", "delimitr=;"], 2, "did you mean 'delimiter'"),
         (["nowhere.csv", "x.csv"], 1, "nowhere.csv"),
