@@ -33,10 +33,10 @@ class Table:
             key = rng.randint(1, 8)
             self.clock += rng.choice([0, 0, 1, 2])
             self.values += 1
-            self.source[key] = (
-                self.values,
-                rng.choice([*[self.clock] * 4, self.clock - 2, self.clock - 9, None]),
-            )
+            mark = rng.choice([*[self.clock] * 4, self.clock - 2, self.clock - 9, None])
+            # No count can show an update that leaves its watermark behind.
+            is_hidden = key in self.current and mark is not None and not (self.appends or self.compares)
+            self.source[key] = (self.values, self.clock if is_hidden else mark)
             if rng.random() < 0.2 and len(self.source) > 1:
                 del self.source[key]
         rows = ", ".join(f"({key}, {v}, {w or 'NULL'})" for key, (v, w) in self.source.items())
@@ -56,8 +56,8 @@ class Table:
             self.position = max(filter(None, marks), default=None)
         self.appended = (set() if reload else self.appended) | {(key, *row) for key, row in read.items()}
         self.current |= read
-        if reload or (self.finds_deletes and not again):
-            self.current = {key: row for key, row in self.current.items() if key in self.source}
+        if not again:
+            self.current = dict(self.source)
         for version in self.versions:
             if version[4] is None and self.current.get(version[0]) != tuple(version[1:3]):
                 version[4] = day
