@@ -21,7 +21,7 @@ Reader::Reader(const DatasetPlan& plan, SourceHandle& source, Flow& flow, ReadSe
   selection_.checkpoint = plan.follows_source() ? settings_.checkpoint : "";
   if (settings_.first_load) selection_.flags |= WEIR_SELECTION_FIRST;
   selection_.flags |= settings_.selection_flags;
-  if (plan.forgets() && plan.merges() && !plan.settings.history.from)
+  if (plan.forgets() && plan.merges() && !plan.truncates_history())
     selection_.flags |= WEIR_SELECTION_LAST_WINS;
   if (!plan.follows_source()) settings_.entries = nullptr;
 }

@@ -112,8 +112,9 @@ class Apply : public Transform {
         .is_incomplete = (flags_ & WEIR_FEED_INCOMPLETE) != 0,
         .has_sequences = spool_->had(WEIR_COLUMN_SEQUENCE),
         .has_times = spool_->had(WEIR_COLUMN_TIME),
-        .only_times_give_order = spool_->had(WEIR_COLUMN_TIME) && !spool_->had(WEIR_COLUMN_SEQUENCE) &&
-                                 (flags_ & WEIR_FEED_ORDERED) == 0,
+        .orders_by_feed = !settings_.history.from.empty() &&
+                          ((flags_ & WEIR_FEED_ORDERED) != 0 || spool_->had(WEIR_COLUMN_SEQUENCE) ||
+                           !spool_->had(WEIR_COLUMN_TIME)),
         .has_old_keys = spool_->had(WEIR_COLUMN_OLD_PREFIX),
         .has_unchanged_marks = spool_->had(WEIR_COLUMN_UNCHANGED_PREFIX),
         .has_partial_rows =

@@ -38,6 +38,7 @@ Variables flags(const Facts& is, const Settings& settings) {
           {"ignores_deletes", is.ignores_deletes},
           {"keeps_on_null", settings.keeps_on_null},
           {"dated", is.dated},
+          {"orders_by_feed", is.orders_by_feed},
           {"by_day", settings.history.by_day},
           {"reload", is.reload},
           {"reloads", is.reloads()},

@@ -16,6 +16,10 @@ constexpr const char* unknown_key_warning =
 void load_stored_keys(Commit& commit, const Snapshot& snapshot) {
   Aliases wanted = commit.layout.key_aliases();
   if (commit.facts.marks_deletes) wanted.push_back(commit.tables.delete_mark());
+  if (commit.facts.dated) {
+    const std::string& date = commit.settings.history.from;
+    wanted.push_back({commit.layout.columns().named(date), commit.layout.alias(date)});
+  }
   std::optional<Match> match;
   if (!snapshot.scope_value.empty()) {
     match = match_text(snapshot.scope_column, snapshot.scope_value);
@@ -44,7 +48,12 @@ int64_t add_deletes(Commit& commit, const Snapshot& snapshot) {
   own["as_of"] = snapshot.as_of == 0
                      ? "NULL"
                      : duck::value_literal(Kind::instant, format_timestamp(snapshot.as_of, true));
-  return commit.run("snapshot_deletes/add", own);
+  const bool corrects_dates =
+      commit.facts.dated && !snapshot.scope_value.empty() && !commit.facts.has_sequences;
+  if (corrects_dates) own["sequenced"] = false;
+  const int64_t removed = commit.run("snapshot_deletes/add", own);
+  if (corrects_dates) commit.run("snapshot_deletes/withdraw");
+  return removed;
 }
 
 bool implies_deletes(const Commit& commit, const Snapshot& snapshot) {
@@ -121,7 +130,7 @@ void replay_stored_rows(Commit& commit) {
   table.add(scopes.finish());
   table.finish();
 
-  commit.run("replay_stored_rows");
+  commit.run("replay_stored_rows", {{"scope", commit.layout.alias(scope_column)}});
   if (commit.facts.reload) commit.spool.keep_stored_rows_of("kept_keys");
 }
 

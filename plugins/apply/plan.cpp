@@ -28,14 +28,14 @@ std::vector<Step> settling(const Facts& is, bool of_net_reload = false) {
   // Before a truncation, since a row that turns out bad must drop no versions.
   const bool inherits_early = is.has_partial_rows && is.truncates_backdated;
   const bool inherits_late = is.has_partial_rows && !is.truncates_backdated;
-  const bool orders = is.dated && !is.only_times_give_order && !of_net_reload;
+  const bool orders = is.orders_by_feed && !of_net_reload;
   return {
       {"reject_late_partial_rows", inherits_early, reject_late_partial_rows},
       {"inherit_values", inherits_early, inherit_values},
       {"truncate_backdated", is.truncates_backdated},
       {"date_reload", of_net_reload && is.has_history},
       {"order_around_deletes", orders},
-      {"warn_of_backdated", is.dated && is.has_snapshots && !is.reload, warn_of_backdated},
+      {"warn_of_backdated", is.dated && !is.reload, warn_of_backdated},
       {"drop_redelivered", is.has_journal},
       {"reject_late_partial_rows", inherits_late, reject_late_partial_rows},
       {"inherit_values", inherits_late, inherit_values},

@@ -40,7 +40,7 @@ struct Facts {
   bool is_incomplete = false;  // See WEIR_FEED_INCOMPLETE.
   bool has_sequences = false;
   bool has_times = false;
-  bool only_times_give_order = false;  // It has no sequences, and may arrive in any order.
+  bool orders_by_feed = false;  // It is dated, and the feed tells which of a row and a delete came first.
   bool has_old_keys = false;
   bool has_unchanged_marks = false;
   bool has_partial_rows = false;

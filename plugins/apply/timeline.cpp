@@ -87,14 +87,14 @@ void order_with_stored(Commit& commit) {
 }
 
 void warn_of_backdated(Commit& commit) {
-  // A folder's files are snapshots too, but each of only its own rows.
-  if (commit.has_warned || !commit.spool.snapshots().back().scope_column.empty()) return;
+  // Files are expected to bring the past, and a corrected one replaces its rows.
+  if (commit.has_warned || commit.layout.columns().has(WEIR_COLUMN_FILE)) return;
   if (commit.scratch.count(commit.query("warn_of_backdated/keys", {{"seen", commit.spool.seen()}})) == 0)
     return;
   commit.has_warned = true;
   commit.dataset.context.warn(
-      "some rows are dated before those that the table has, so they go only into its history; 'weir verify' "
-      "lists them, and --reload puts them into the table");
+      "some rows are dated before those that the table has, so they do not replace them; if their dates "
+      "were corrected, run with --reload");
 }
 
 void reject_late_partial_rows(Commit& commit) {

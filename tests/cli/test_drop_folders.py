@@ -3,6 +3,7 @@
 import datetime
 import gzip
 import os
+import random
 import shutil
 import threading
 import time
@@ -11,6 +12,7 @@ from decimal import Decimal
 import pytest
 
 from tests.support.project import Project
+from tests.support.sampling import sample
 
 ONE = "id,amt\n1,10.50\n2,20.00\n"
 LOADED = [(1, Decimal("10.5")), (2, Decimal(20))]
@@ -532,3 +534,22 @@ def test_a_name_that_each_delivery_has_does_not_make_one_a_correction_of_another
     project.write("in/t/day=2/1.csv", "id,amt\n3,30\n")
     project.run()
     assert rows(project) == [*LOADED, (3, 30)]
+
+
+@pytest.mark.parametrize("seed", sample(range(20), 0, 1))
+def test_dated_files_that_come_late_or_are_corrected_give_the_table_of_a_first_load(project, seed):
+    rng = random.Random(seed)
+    settings = {"key": "id", "history": {"from": "since"}, "deletes": ["hard", "soft"][seed % 2]}
+    project.manifest(source={"plugin": "files", "url": "in"}, defaults=settings)
+    files = {}
+    for run in range(8):
+        for number in rng.sample(range(1, 6), rng.randint(1, 2)):
+            keys = rng.choices(range(1, 30), k=20)
+            files[number] = [(key, rng.randrange(1000), rng.choice([2001, 2002, 2003, 2999])) for key in keys]
+            lines = "".join(f"{key},{amount},{year}-01-01\n" for key, amount, year in files[number])
+            project.write(f"in/t/{number}.csv", "id,amt,since\n" + lines)
+        project.run(*["--reload"] * (run == 4))
+        in_order = sorted((row for number in sorted(files) for row in files[number]), key=lambda row: row[2])
+        expected = sorted({key: amount for key, amount, _ in in_order}.items())
+        assert rows(project) == expected
+        project.command("verify")

@@ -240,8 +240,29 @@ a date that is corrected backwards is named, and after a reload the row goes on 
     - manifest: {defaults: {history: {from: since}}}
       source: CREATE TABLE t (id INT PRIMARY KEY, v TEXT, since DATE); INSERT INTO t VALUES (1, 'a', '2062-01-01')
     - source: UPDATE t SET v = 'b', since = '2026-01-01'
-      warning: "t: some rows are dated before .* only into its history.*--reload"
+      warning: "t: some rows are dated before .* do not replace them.*--reload"
       tables: {t: "v\na"}
     - {command: run --reload, tables: {t: "v\nb"}}
     - {source: "UPDATE t SET v = 'c', since = '2027-01-01'", tables: {t: "v\nc"}}
     - {command: verify}
+
+a date in the future does not hold up history once its row is deleted or reloaded:
+  steps:
+    - manifest: {defaults: {history: {from: since}}}
+      source: |
+        CREATE TABLE t (id INT PRIMARY KEY, v TEXT, since DATE);
+        INSERT INTO t SELECT i, 'a', '2030-01-01' FROM range(1, 4) r(i)
+    - source: UPDATE t SET v = 'typo', since = '2062-01-01'
+    - {source: DELETE FROM t WHERE id = 1, command: run --now 2030-02-01}
+    - source: DELETE FROM t WHERE id = 2; UPDATE t SET v = 'b', since = '2030-01-20'
+      command: run --reload --now 2030-02-02
+    - source: INSERT INTO t VALUES (1, 'c', '2030-02-03')
+      command: run --now 2030-02-04
+      tables:
+        t__history: |
+          id | v | _weir_from | _weir_to
+          1  | a | 2030-01-01 | 2030-02-01
+          1  | c | 2030-02-03 | NULL
+          2  | a | 2030-01-01 | 2030-02-02
+          3  | a | 2030-01-01 | 2030-01-20
+          3  | b | 2030-01-20 | NULL

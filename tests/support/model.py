@@ -249,6 +249,9 @@ class Model:
                 seen |= {event.key, event.old_key}
                 taken += self.take(event)
         self.check_deletes(removed)
+        orders = self.orders_by_feed()
+        for entries in self.entries.values() if orders else ():
+            self.cancel_future(entries)
         if s.truncate:
             self.reject_partial_rows()
             for key in self.entries:
@@ -262,7 +265,6 @@ class Model:
                 )
                 earliest = min(entry.time for own, entry in taken if own == key)
                 self.entries[key] = [e for e in self.entries[key] if not e.committed or e.time < earliest]
-        orders = s.dated and (s.ordered or s.has_sequences or not s.has_times)
         for key in self.entries if orders else ():
             self.order_around_deletes(key)
         self.drop_repeats()
@@ -276,6 +278,21 @@ class Model:
             for entry, row in list(self.rows(key)):
                 if not entry.committed:
                     entry.committed, entry.known = True, row or {}
+
+    def orders_by_feed(self):
+        s = self.settings
+        return s.dated and (s.ordered or s.has_sequences or not s.has_times)
+
+    def cancel_future(self, entries):
+        """What is still dated in the future when its key is deleted never takes effect."""
+
+        def place(entry):
+            return entry.sequence or "", not entry.committed, entry.arrival
+
+        for delete in (entry for entry in entries if entry.row is None and not entry.committed):
+            for entry in entries:
+                if place(entry) <= place(delete):
+                    entry.time = min(entry.time, max(self.now, delete.changed))
 
     def order_around_deletes(self, key):
         """The feed's order says whether the key exists, and dates only say which row it then has."""
@@ -491,10 +508,18 @@ class Model:
     def reload_dated(self, key, net):
         """The stored versions stand for the key's changes. A row keeps its time unless that is before one."""
         versions = [Entry(row, None, time, committed=True) for time, row in self.past.pop(key, [])]
-        latest = versions[-1].time if versions else EPOCH
         for entry in net:
             if entry.row and entry.timed:
                 entry.time = entry.row["at"] - self.settings.zone_hours
+        if self.orders_by_feed() and net and net[-1].row is None:
+            end = max(self.now, net[-1].time) if net[-1].timed else self.now
+            for entry in versions + net:
+                entry.time = min(entry.time, end)
+        dates = [entry.time for entry in net if entry.timed]
+        versions = [
+            version for version in versions if version.time <= max(self.now, min(dates, default=version.time))
+        ]
+        latest = versions[-1].time if versions else EPOCH
         is_backdated = (
             any(entry.timed and entry.time < latest for entry in net) and not self.settings.truncate
         )

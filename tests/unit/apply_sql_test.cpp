@@ -69,7 +69,7 @@ std::map<std::string, std::string> scratch_tables() {
       {"seen", "c0 INTEGER, arrival BIGINT, " + flags("unchanged")},
       {"repeated", "c0 INTEGER"},
       {"rejected_keys", "c0 INTEGER"},
-      {"stored_keys", "c0 INTEGER"},
+      {"stored_keys", "c0 INTEGER, time TIMESTAMPTZ"},
       {"stored_scopes", "scope VARCHAR, arrival BIGINT"},
       {"scoped_keys", "c0 INTEGER, scope VARCHAR, deleted_at TIMESTAMPTZ"},
       {"overruled", "id BIGINT"},

@@ -35,7 +35,7 @@ std::vector<Command> commands() {
         shard,
         {"reload", "", "forget positions and load the tables anew; history and kept rows stay"},
         {"range", "FROM..TO", "read this range of the watermark again"},
-        {"force", "", "go past max_deletes; with --reload, remove the deleted rows that were kept"},
+        {"force", "", "go past max_deletes; with --reload, remove the rows and values that were kept"},
         {"follow", "", "keep looking for changes, until a signal comes"},
         {"progress", "", "with --json: also print a line of progress twice a second"},
         {"now", "TIME", "the time of changes that carry none (default: the run's start)"}}},

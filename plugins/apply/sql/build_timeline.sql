@@ -82,9 +82,16 @@ WITH entries AS (
 -- #else
   FROM entries
 -- #end
+), capped AS (
+-- #if orders_by_feed
+  -- What is still dated in the future when its key is deleted never takes effect.
+  SELECT * REPLACE (least(time, min(greatest(changed_at, {now})) FILTER (is_new AND deleted) OVER (
+                      PARTITION BY {key} ORDER BY seq DESC NULLS LAST, is_new DESC, arrival DESC)) AS time)
+-- #end
+  FROM settled
 )
 SELECT *, time AS history_time,
        row_number() OVER (PARTITION BY {key} ORDER BY
                             time,   -- #if dated
                             seq NULLS FIRST, is_new, arrival) AS pos
-FROM settled
+FROM capped

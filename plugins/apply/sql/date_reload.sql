@@ -13,6 +13,9 @@
 -- #if not dated
 UPDATE timeline SET history_time = {now} WHERE is_new
 -- #else
+-- A version that has not begun yet gives way altogether.
+DELETE FROM timeline AS e USING timeline AS new
+WHERE {all key: e.@ = new.@} AND e.anchor AND e.time > {now} AND new.is_new AND new.pos < e.pos;
 -- A delete that follows such a row moves with it, and must still follow it at the same instant.
 UPDATE timeline AS e
 SET pos = e.pos + last.pos,

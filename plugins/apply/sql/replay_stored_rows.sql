@@ -15,9 +15,16 @@
 --   kept_keys:      c0
 --                   1
 
+-- #if dated, not reload
+-- Dates give the order, so a row that was only read again matters only if it is its key's latest.
+DELETE FROM changes
+WHERE {scope} IN (SELECT scope FROM stored_scopes)
+  AND arrival NOT IN (SELECT arg_max(arrival, ({row_date}, arrival)) FROM changes GROUP BY {key});
+-- #else
 DELETE FROM changes
 USING (FROM scoped_keys JOIN stored_scopes USING (scope) WHERE deleted_at IS NULL) AS kept
 WHERE {all key: changes.@ = kept.@} AND changes.arrival < kept.arrival;
+-- #end
 -- #if reload
 CREATE OR REPLACE TEMP TABLE kept_keys AS
 SELECT {key} FROM scoped_keys JOIN stored_scopes USING (scope) WHERE deleted_at IS NULL;

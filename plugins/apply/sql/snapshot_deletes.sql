@@ -1,7 +1,7 @@
 -- Adds a delete for each key that was live when a snapshot began, and that the snapshot did not show.
 -- `seen` has the keys that the feed showed, also those of rejected rows and of rows marked unchanged.
 --
--- Example, with begin = 2, end = 6, as_of = NULL, in_scope = true:
+-- Example, with begin = 2, end = 6, as_of = NULL, in_scope = true, row_date = time:
 --   stored_keys:  c0
 --                 1
 --                 2
@@ -51,3 +51,13 @@ WITH stored_live AS (
 SELECT {key}, {inheriting: false AS inherits_@, false AS requires_@},
        true AS deleted, 'D' AS op, {end} + 1 AS arrival, {as_of} AS time, false AS rekeyed, true AS inferred
 FROM live ANTI JOIN (FROM {seen} WHERE arrival BETWEEN {begin} AND {end}) USING ({key})
+
+-- name: withdraw
+-- A corrected file takes back its stored row. If the key's rows are now all dated earlier, only a delete before
+-- them lets one of them take its place.
+INSERT INTO changes BY NAME
+SELECT {key}, {inheriting: false AS inherits_@, false AS requires_@},
+       true AS deleted, 'D' AS op, 0 AS arrival, false AS rekeyed, true AS inferred
+FROM (SELECT {key}, {row_date} AS stored_date FROM stored_keys)
+JOIN (SELECT {key}, max({row_date}) AS latest FROM changes GROUP BY ALL) USING ({key})
+WHERE latest < stored_date

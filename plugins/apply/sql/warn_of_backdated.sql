@@ -1,4 +1,4 @@
--- The keys whose rows in a snapshot are all dated before the stored one. Their table differs from its source.
+-- The keys whose new rows are all dated before the stored one. Their table may now differ from its source.
 --
 -- Example, with row_date = time:
 --   timeline:  c0  pos  time   is_new
