@@ -109,9 +109,8 @@ class DuckdbSource : public Source {
       const std::string key = "_weir_rows." + duck::name(columns[*sorted_by].name);
       from += (ranges.after() ? " AND " + key + " > " + *ranges.after() : "") + " ORDER BY " + key;
     }
-    if ((wanted.flags & WEIR_SELECTION_GREATEST) != 0) {
+    if (wanted.is(WEIR_SELECTION_GREATEST))
       from = std::format("(SELECT max({0}) AS {0} FROM {1})", duck::name(columns.at(0).name), from);
-    }
     Schema fetched = columns;
     for (Column& column : fetched) column.type = has_nanoseconds(column) ? Kind::text : column.type;
     RowWriter writer(columns, context_, out);

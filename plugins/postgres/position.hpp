@@ -7,25 +7,21 @@
 namespace weir::postgres {
 
 // How a table was defined, as far as that tells whether a migration has changed its rows. The log does not.
-class Definition {
- public:
+struct Definition {
+  Definition() = default;
   explicit Definition(const TableFacts& table);
-  explicit Definition(const Json& stored);
 
-  Json to_json() const;
   // What has changed old rows since, or "".
   std::string migration(const TableFacts& now) const;
   // By the column's number.
   std::optional<Type> type_of(int number) const;
-
- private:
   std::string change_to(const Attribute& attribute) const;
 
-  uint32_t file_;
-  int last_number_;
-  std::string versions_;
-  std::map<int, std::string> types_;
-  std::map<int, std::pair<size_t, std::string>> spellings_;  // Their lengths and hashes.
+  uint32_t file = 0;
+  int last_number = 0;
+  std::string versions;
+  std::map<int, std::string> types;
+  std::map<int, std::pair<size_t, std::string>> spellings;  // Their lengths and hashes.
 };
 
 // A table's place in the publication.

@@ -45,9 +45,8 @@ std::string Position::to_checkpoint() const {
   Json stored{{"version", 1}, {"position", value}, {"hold", hold}, {"open", open}, {"greatest", greatest}};
   stored.update(*this);
   if (loading) stored.update({{"loading", true}, {"cap", cap}});
-  if (window) {
+  if (window)
     stored["window"] = {{"from", window->from}, {"greatest", window->greatest}, {"columns", window->columns}};
-  }
   if (counts)
     stored["counts"] = {
         {"source", to_json(counts->source)}, {"table", to_json(counts->table)}, {"changes", counts->changes}};
