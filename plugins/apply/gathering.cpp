@@ -12,14 +12,15 @@ namespace {
 constexpr const char* unknown_key_warning =
     "a rejected row's key is unknown, so the snapshot removes nothing";
 
+Aliases key_and_date(const Commit& commit) {
+  const std::string& date = commit.settings.history.from;
+  return commit.layout.aliases_where([&](const Column& one) { return one.key > 0 || one.name == date; });
+}
+
 // Loads `stored_keys`, with at least those of the snapshot's scope.
 void load_stored_keys(Commit& commit, const Snapshot& snapshot) {
-  Aliases wanted = commit.layout.key_aliases();
+  Aliases wanted = key_and_date(commit);
   if (commit.facts.marks_deletes) wanted.push_back(commit.tables.delete_mark());
-  if (commit.facts.dated) {
-    const std::string& date = commit.settings.history.from;
-    wanted.push_back({commit.layout.columns().named(date), commit.layout.alias(date)});
-  }
   std::optional<Match> match;
   if (!snapshot.scope_value.empty()) {
     match = match_text(snapshot.scope_column, snapshot.scope_value);
@@ -52,7 +53,7 @@ int64_t add_deletes(Commit& commit, const Snapshot& snapshot) {
       commit.facts.dated && !snapshot.scope_value.empty() && !commit.facts.has_sequences;
   if (corrects_dates) own["sequenced"] = false;
   const int64_t removed = commit.run("snapshot_deletes/add", own);
-  if (corrects_dates) commit.run("snapshot_deletes/withdraw");
+  if (corrects_dates) commit.run("snapshot_deletes/withdraw", own);
   return removed;
 }
 
@@ -117,7 +118,7 @@ void replay_stored_rows(Commit& commit) {
                     "told from those that come again; '--reload --force' removes them",
                     scope_column));
   }
-  Aliases wanted = commit.layout.key_aliases();
+  Aliases wanted = key_and_date(commit);
   wanted.insert(wanted.end(), {{{scope_column, Kind::text}, "scope"}, commit.tables.delete_mark()});
   commit.tables.main->load("scoped_keys", wanted, commit.facts.reload ? std::nullopt : commit.changed_keys());
 

@@ -76,6 +76,7 @@ struct State {
   std::string to_checkpoint() const;
 
   std::map<std::string, std::string> columns;  // The types of the last feed.
+  std::vector<std::string> key;                // Of the last feed.
   bool history_is_current = false;
   bool fed = false;                 // A run has committed, and not just made the tables.
   bool made_by_first_load = false;  // So the tables hold only what that has brought.

@@ -60,12 +60,18 @@ Tables::Tables(DatasetContext& dataset, const Schema& feed, uint32_t flags) : da
   marks_deletes_ = settings.deletes == Deletes::soft ||
                    (settings.write == Write::merge && main->stored().has(deleted_at_column) &&
                     !feed.has(deleted_at_column));
-  // A repair that has no rows or values to keep may as well replace them, which gives columns their new
-  // types.
-  const bool repairs = settings.repair && settings.write == Write::merge &&
-                       (settings.deletes != Deletes::hard || marks_deletes_ || settings.keeps_on_null ||
-                        feed.has(WEIR_COLUMN_OPERATION) ||
-                        !has_lossy_change(main->stored(), dataset.context.stored_types(feed.data())));
+  // If a column of the old key is gone, it may just have been renamed.
+  const auto old_key = dataset.state.key;
+  if (!settings.planning) dataset.state.key = feed.key().names();
+  const bool has_new_key =
+      !old_key.empty() && old_key != dataset.state.key &&
+      std::ranges::all_of(old_key, [&](const std::string& name) { return feed.has(name); });
+  // A repair with nothing to keep may as well replace the rows, which gives them their new types and key.
+  const bool repairs =
+      settings.repair && settings.write == Write::merge &&
+      (settings.deletes != Deletes::hard || marks_deletes_ ||
+       (!has_new_key && (settings.keeps_on_null || feed.has(WEIR_COLUMN_OPERATION) ||
+                         !has_lossy_change(main->stored(), dataset.context.stored_types(feed.data())))));
   const bool needs_stored_rows = settings.write == Write::merge &&
                                  (history || changes || journal || settings.removals.applies() || repairs);
   const bool can_clear = settings.target_clears || !settings.source.empty() || settings.write != Write::merge;

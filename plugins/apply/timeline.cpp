@@ -88,7 +88,8 @@ void order_with_stored(Commit& commit) {
 
 void warn_of_backdated(Commit& commit) {
   // Files are expected to bring the past, and a corrected one replaces its rows.
-  if (commit.has_warned || commit.layout.columns().has(WEIR_COLUMN_FILE)) return;
+  if (commit.has_warned || (commit.layout.columns().has(WEIR_COLUMN_FILE) && !commit.facts.ignores_deletes))
+    return;
   if (commit.scratch.count(commit.query("warn_of_backdated/keys", {{"seen", commit.spool.seen()}})) == 0)
     return;
   commit.has_warned = true;

@@ -553,3 +553,35 @@ def test_dated_files_that_come_late_or_are_corrected_give_the_table_of_a_first_l
         expected = sorted({key: amount for key, amount, _ in in_order}.items())
         assert rows(project) == expected
         project.command("verify")
+
+
+DATED = {"key": "id", "history": {"from": "since"}}
+
+
+def dated(*lines):
+    return "id,amt,since\n" + "".join(f"{line}-01-01\n" for line in lines)
+
+
+def test_a_dated_file_that_is_read_again_does_not_overrule_a_removed_one(project):
+    folder = load(project, DATED, dated("1,1,2001"))
+    drop(project, _2=dated("1,2,2001"), _3=dated("2,1,2001"))
+    project.run()
+    (folder / "2.csv").unlink()
+    drop(project, _3=dated("2,3,2001"))
+    project.run()
+    assert rows(project) == [(1, 2), (2, 3)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "second", "corrected", "amount"),
+    [
+        ({"on_bad_row": "reject"}, "1,2,2003", "1,oops,2003", 2),
+        ({"on_null": "keep"}, "1,,2003", "1,,2002", 1),
+    ],
+)
+def test_a_dated_correction_keeps_what_it_cannot_give(project, settings, second, corrected, amount):
+    load(project, DATED | settings, dated("1,1,2001"))
+    for line in (second, corrected):
+        drop(project, _2=dated(line, "2,5,2001"))
+        project.run()
+    assert rows(project) == [(1, amount), (2, 5)]

@@ -192,3 +192,12 @@ a reload keeps the values that a NULL left in place, unless it is forced:
       command: run --reload
       tables: {t: "id | a | b\n1 | x | y"}
     - {command: run --reload --force, tables: {t: "id | a | b\n1 | NULL | y"}}
+
+a reload under another key starts afresh, though NULLs keep values:
+  steps:
+    - manifest: {defaults: {key: [id, z], on_null: keep}}
+      source: CREATE TABLE t (id INT, z INT); INSERT INTO t VALUES (1, 1), (1, 2)
+    - manifest: {defaults: {key: id, on_null: keep}}
+      source: DELETE FROM t WHERE z = 2
+      command: run --reload
+      tables: {t: "id | z\n1 | 1"}

@@ -16,10 +16,16 @@
 --                   1
 
 -- #if dated, not reload
--- Dates give the order, so a row that was only read again matters only if it is its key's latest.
-DELETE FROM changes
-WHERE {scope} IN (SELECT scope FROM stored_scopes)
-  AND arrival NOT IN (SELECT arg_max(arrival, ({row_date}, arrival)) FROM changes GROUP BY {key});
+-- With dates, files settle only ties. A row that was merely read again counts only if the stored row's own file
+-- has changed: then the key's latest does, or all of its rows if the stored one is withdrawn.
+DELETE FROM changes AS c
+USING (SELECT {key}, {row_date} AS stored_date, arrival AS kept_at
+       FROM scoped_keys LEFT JOIN stored_scopes USING (scope) WHERE deleted_at IS NULL) AS s
+JOIN (SELECT {key}, max({row_date}) AS latest, arg_max(arrival, ({row_date}, arrival)) AS winner
+      FROM changes GROUP BY ALL) USING ({key})
+WHERE {all key: c.@ = s.@} AND (
+  (arrival < kept_at AND {row_date} = stored_date)
+  OR ({scope} IN (SELECT scope FROM stored_scopes) AND (kept_at IS NOT NULL OR (arrival <> winner AND latest >= stored_date))));
 -- #else
 DELETE FROM changes
 USING (FROM scoped_keys JOIN stored_scopes USING (scope) WHERE deleted_at IS NULL) AS kept

@@ -54,10 +54,11 @@ FROM live ANTI JOIN (FROM {seen} WHERE arrival BETWEEN {begin} AND {end}) USING 
 
 -- name: withdraw
 -- A corrected file takes back its stored row. If the key's rows are now all dated earlier, only a delete before
--- them lets one of them take its place.
+-- them lets one of them take its place. A key with a rejected row stays as it is.
 INSERT INTO changes BY NAME
 SELECT {key}, {inheriting: false AS inherits_@, false AS requires_@},
        true AS deleted, 'D' AS op, 0 AS arrival, false AS rekeyed, true AS inferred
 FROM (SELECT {key}, {row_date} AS stored_date FROM stored_keys)
 JOIN (SELECT {key}, max({row_date}) AS latest FROM changes GROUP BY ALL) USING ({key})
+ANTI JOIN (FROM {seen} EXCEPT SELECT {key}, arrival, false FROM changes) USING ({key})
 WHERE latest < stored_date
