@@ -3,6 +3,7 @@
 import json
 import os
 import pwd
+import random
 import shutil
 import signal
 import socket
@@ -21,10 +22,16 @@ def find_program(name: str) -> str | None:
     return shutil.which(name, path=f"{debian.BIN}:{os.environ['PATH']}:/usr/sbin")
 
 
+# Below those that the kernel gives to connections, which could take a port before its server has.
+PORTS = iter(random.sample(range(10_000, 32_000), 22_000))
+
+
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    try:
+        with socket.create_server(("127.0.0.1", port := next(PORTS))):
+            return port
+    except OSError:
+        return free_port()
 
 
 class Server:
