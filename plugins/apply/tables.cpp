@@ -30,6 +30,12 @@ bool has_lossy_change(const Schema& stored, const Schema& fed) {
   });
 }
 
+// If a column of the old key is gone, it may just have been renamed.
+bool is_another_key(const std::vector<std::string>& old_key, const Schema& feed) {
+  return !old_key.empty() && old_key != feed.key().names() &&
+         std::ranges::all_of(old_key, [&](const std::string& name) { return feed.has(name); });
+}
+
 Aliases journal_columns() {
   return {{{"_weir_entry", Kind::int64}, "pos"},       {{"_weir_sequence", Kind::text}, "seq"},
           {{"_weir_at", Kind::instant}, "time"},       {{"_weir_gone", Kind::boolean}, "deleted"},
@@ -60,12 +66,8 @@ Tables::Tables(DatasetContext& dataset, const Schema& feed, uint32_t flags) : da
   marks_deletes_ = settings.deletes == Deletes::soft ||
                    (settings.write == Write::merge && main->stored().has(deleted_at_column) &&
                     !feed.has(deleted_at_column));
-  // If a column of the old key is gone, it may just have been renamed.
-  const auto old_key = dataset.state.key;
+  const bool has_new_key = is_another_key(dataset.state.key, feed);
   if (!settings.planning) dataset.state.key = feed.key().names();
-  const bool has_new_key =
-      !old_key.empty() && old_key != dataset.state.key &&
-      std::ranges::all_of(old_key, [&](const std::string& name) { return feed.has(name); });
   // A repair with nothing to keep may as well replace the rows, which gives them their new types and key.
   const bool repairs =
       settings.repair && settings.write == Write::merge &&

@@ -1,8 +1,6 @@
 // The certificates that HTTPS trusts. The libraries would use only those that were packaged with them.
 #pragma once
 
-#include <weir/text.hpp>
-
 #include <filesystem>
 #include <weir/error.hpp>
 

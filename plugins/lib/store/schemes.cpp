@@ -38,8 +38,7 @@ bool is_remote_url(std::string_view url) { return scheme_of(url) != nullptr; }
 
 void check_url(const std::string& option, const std::string& url) {
   const size_t end = url.find("://");
-  const bool names_store =
-      is_remote_url(url.substr(0, url.find(":/")) + "://") && url.find(":/") != std::string::npos;
+  const bool names_store = is_remote_url(url.substr(0, url.find(":/") + 1) + "//");
   const bool is_path =
       !url.empty() && !names_store && (end == std::string::npos || url.starts_with("file://"));
   const bool names_bucket = is_remote_url(url) && url.size() > end + 3 && url[end + 3] != '/';
