@@ -6,7 +6,11 @@ namespace weir::core {
 
 DatasetTables::DatasetTables(Session& session, const DatasetPlan& plan, TargetHandle& target,
                              const DatasetState& state)
-    : session_(session), plan_(plan), target_(target), names_(session.naming(), state.column_names) {}
+    : session_(session),
+      plan_(plan),
+      target_(target),
+      names_(session.naming(), state.column_names),
+      owned_(state.tables) {}
 
 const std::optional<Schema>& DatasetTables::stored(const std::string& role) {
   if (const auto found = stored_.find(role); found != stored_.end()) return found->second;
@@ -24,6 +28,12 @@ const std::optional<Schema>& DatasetTables::stored(const std::string& role) {
   return stored_[role] = std::move(columns);
 }
 
+// Few targets remember a key. Of the datasets that share a table, each has its own record of it.
+std::vector<std::string> DatasetTables::stored_key(const std::string& role) {
+  const auto own = std::ranges::find(owned_, role, &OwnedTable::role);
+  return own != owned_.end() ? own->key : session_.find_owned(table_for(role)).value_or(OwnedTable()).key;
+}
+
 std::optional<Schema> DatasetTables::describe(const std::string& role, const Schema& expected) {
   const std::scoped_lock lock(mutex_);
   if (!is_pattern(role)) {
@@ -31,8 +41,15 @@ std::optional<Schema> DatasetTables::describe(const std::string& role, const Sch
     const auto planned = session_.planned_columns(other);
     return planned ? planned : target_.describe(other);
   }
-  const auto& columns = stored(role);
-  return columns ? std::optional(names_.from_target(*columns, expected)) : std::nullopt;
+  auto columns = stored(role);
+  if (!columns) return std::nullopt;
+  const auto key = stored_key(role);
+  const auto identity = [&](const std::string& name) { return session_.naming().identity(name); };
+  for (Column& column : *columns) {
+    const auto found = std::ranges::find(key, identity(column.name), identity);
+    column.key = found != key.end() ? static_cast<int>(found - key.begin()) + 1 : 0;
+  }
+  return names_.from_target(*columns, expected);
 }
 
 Schema DatasetTables::map_types(const Schema& columns) {
@@ -72,8 +89,8 @@ void DatasetTables::claim(const std::string& role) {
   const Table table = table_for(role);
   const auto owned = session_.find_owned(table);
   const bool adopted = stored(role).has_value() && (!owned || owned->adopted);
-  claimed_[role] = {role, table, role == main_role ? plan_.main.wanted : table.name, adopted};
-  if (owned) claimed_[role].key = owned->key;
+  claimed_[role] = {role, table, role == main_role ? plan_.main.wanted : table.name, adopted,
+                    stored_key(role)};
 }
 
 void DatasetTables::in_transaction(const std::function<void(TargetHandle&)>& write) {
@@ -121,6 +138,7 @@ void DatasetTables::record_in(DatasetState& state) {
     });
     (same != state.tables.end() ? *same : state.tables.emplace_back()) = owned;
   }
+  owned_ = state.tables;
   state.column_names = names_.to_store();
 }
 

@@ -35,6 +35,7 @@ class DatasetTables : public TableReader {
  private:
   // Refuses a table that exists and is not the pipeline's to write.
   const std::optional<Schema>& stored(const std::string& role);
+  std::vector<std::string> stored_key(const std::string& role);
   void claim(const std::string& role);
 
   Session& session_;
@@ -42,6 +43,7 @@ class DatasetTables : public TableReader {
   TargetHandle& target_;
   std::recursive_mutex& mutex_ = target_.mutex();
   ColumnNames names_;
+  std::vector<OwnedTable> owned_;                        // As the dataset left them.
   std::map<std::string, std::optional<Schema>> stored_;  // By role, as of the last commit.
   std::map<std::string, OwnedTable> claimed_;
   std::set<std::string> touched_;  // In the open transaction.

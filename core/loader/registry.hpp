@@ -5,7 +5,6 @@
 
 #include <filesystem>
 #include <list>
-#include <map>
 
 #include "core/support/refusal.hpp"
 

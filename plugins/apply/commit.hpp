@@ -51,9 +51,4 @@ class Commit {
   bool is_stopped_ = false;
 };
 
-// The variables that choose one of several partitions of the keys.
-inline Variables one_partition(int64_t number, int64_t of) {
-  return {{"partition", std::to_string(number)}, {"partitions", std::to_string(of)}};
-}
-
 }  // namespace weir::apply

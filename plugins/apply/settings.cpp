@@ -66,7 +66,7 @@ std::string Settings::version_start_sql(const std::string& instant) const {
                      Kind::date);
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(State, columns, key, fed, made_by_first_load, load, sequence,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(State, columns, fed, made_by_first_load, load, sequence,
                                                 numbered_changes)
 
 State::State(const std::string& checkpoint) {

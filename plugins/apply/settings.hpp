@@ -36,6 +36,7 @@ struct Settings {
   std::string instant_sql(const std::string& value, Type type) const;
   // The time from which a version that takes effect at `instant` is valid.
   std::string version_start_sql(const std::string& instant) const;
+  bool can_clear() const { return target_clears || !source.empty() || write != Write::merge; }
 
   Write write;
   History history;
@@ -76,7 +77,6 @@ struct State {
   std::string to_checkpoint() const;
 
   std::map<std::string, std::string> columns;  // The types of the last feed.
-  std::vector<std::string> key;                // Of the last feed.
   bool history_is_current = false;
   bool fed = false;                 // A run has committed, and not just made the tables.
   bool made_by_first_load = false;  // So the tables hold only what that has brought.

@@ -29,6 +29,11 @@ using Aliases = std::vector<AliasedColumn>;
 using SqlFunction = std::function<std::string(const std::string&)>;
 using Variables = std::map<std::string, std::variant<bool, std::string, Aliases, SqlFunction>, std::less<>>;
 
+// The variables that choose one of several partitions of the keys.
+inline Variables one_partition(int64_t number, int64_t of) {
+  return {{"partition", std::to_string(number)}, {"partitions", std::to_string(of)}};
+}
+
 // By their names, without ".sql".
 const std::map<std::string_view, std::string_view>& sql_files();
 

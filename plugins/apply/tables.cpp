@@ -1,5 +1,7 @@
 #include "plugins/apply/tables.hpp"
 
+#include <format>
+
 #include "plugins/lib/columns/own_rows.hpp"
 #include "plugins/lib/columns/widening.hpp"
 
@@ -12,7 +14,8 @@ Schema header_columns() {
           {change_time_column, Kind::instant}};
 }
 
-Schema operator+(Schema left, const Schema& right) {
+template <class List>
+List operator+(List left, const List& right) {
   left.insert(left.end(), right.begin(), right.end());
   return left;
 }
@@ -23,17 +26,16 @@ bool may_be_out_of_order(const Settings& settings, const Schema& feed, uint32_t 
          (feed.has(WEIR_COLUMN_SEQUENCE) || (settings.history.on && feed.has(WEIR_COLUMN_TIME)));
 }
 
-bool has_lossy_change(const Schema& stored, const Schema& fed) {
-  return std::ranges::any_of(fed, [&](const Column& column) {
-    return stored.has(column.name) && !column.metadata.contains(WEIR_META_GUESSED) &&
-           is_lossy(stored.named(column.name).type, column.type);
-  });
+bool needs_new_shape(const Schema& stored, const Schema& fed, const Schema& key) {
+  const Schema old_key = stored.key().where([](const Column& one) { return one.name != source_column; });
+  return old_key.names() != key.names() || std::ranges::any_of(fed, [&](const Column& column) {
+           return stored.has(column.name) && !column.metadata.contains(WEIR_META_GUESSED) &&
+                  is_lossy(stored.named(column.name).type, column.type);
+         });
 }
 
-// If a column of the old key is gone, it may just have been renamed.
-bool is_another_key(const std::vector<std::string>& old_key, const Schema& feed) {
-  return !old_key.empty() && old_key != feed.key().names() &&
-         std::ranges::all_of(old_key, [&](const std::string& name) { return feed.has(name); });
+Aliases period_columns() {
+  return {{{from_column, Kind::instant}, "valid_from"}, {{to_column, Kind::instant}, "valid_to"}};
 }
 
 Aliases journal_columns() {
@@ -66,20 +68,18 @@ Tables::Tables(DatasetContext& dataset, const Schema& feed, uint32_t flags) : da
   marks_deletes_ = settings.deletes == Deletes::soft ||
                    (settings.write == Write::merge && main->stored().has(deleted_at_column) &&
                     !feed.has(deleted_at_column));
-  const bool has_new_key = is_another_key(dataset.state.key, feed);
-  if (!settings.planning) dataset.state.key = feed.key().names();
   // A repair with nothing to keep may as well replace the rows, which gives them their new types and key.
   const bool repairs =
       settings.repair && settings.write == Write::merge &&
-      (settings.deletes != Deletes::hard || marks_deletes_ ||
-       (!has_new_key && (settings.keeps_on_null || feed.has(WEIR_COLUMN_OPERATION) ||
-                         !has_lossy_change(main->stored(), dataset.context.stored_types(feed.data())))));
+      (settings.deletes != Deletes::hard || marks_deletes_ || settings.keeps_on_null ||
+       feed.has(WEIR_COLUMN_OPERATION) ||
+       !needs_new_shape(main->stored(), dataset.context.stored_types(feed.data()), feed.key()));
   const bool needs_stored_rows = settings.write == Write::merge &&
                                  (history || changes || journal || settings.removals.applies() || repairs);
-  const bool can_clear = settings.target_clears || !settings.source.empty() || settings.write != Write::merge;
-  replaces_ = main && !settings.resumed &&
-              (settings.write == Write::replace ||
-               (settings.reload && !needs_stored_rows && can_clear && (flags & WEIR_FEED_INCOMPLETE) == 0));
+  replaces_ =
+      main && !settings.resumed &&
+      (settings.write == Write::replace || (settings.reload && !needs_stored_rows && settings.can_clear() &&
+                                            (flags & WEIR_FEED_INCOMPLETE) == 0));
 
   if (!settings.source.empty()) own_.insert(source_column);
   if (marks_deletes_) own_.insert(deleted_at_column);
@@ -106,6 +106,37 @@ void Tables::check_history(const Schema& feed) const {
   }
 }
 
+bool Tables::fits_key(const TargetTable& table) const {
+  if (!table.has_new_key()) return true;
+  const bool are_versions = &table == history.get();
+  const Aliases key = layout_->key_aliases();
+  table.load("all_versions", are_versions ? key + period_columns() : key, std::nullopt);
+  const int64_t partitions = dataset_.partitions_for(dataset_.scratch->count("all_versions"), key.size() + 2);
+  for (int64_t number = 0; number < partitions; ++number) {
+    const auto sql =
+        render(sql_files().at("check_new_key"), "misfits", {{"key", key}, {"are_versions", are_versions}},
+               one_partition(number, partitions));
+    if (dataset_.scratch->count("(" + sql.at(0) + ")") > 0) return false;
+  }
+  return true;
+}
+
+void Tables::take_new_key(const Output& out) {
+  const bool is_spared = history || changes || journal || !dataset_.settings.can_clear();
+  const auto refuse = [&](const char* where) {
+    throw config_error(std::format(
+        "its key is now ({}), which does not tell the rows of its {} apart; name another 'key', or {}",
+        join(layout_->columns().key().names()), where,
+        is_spared ? "load it into another 'table', or remove its tables with 'weir drop'"
+                  : "replace the rows with '--reload --force'"));
+  };
+  if (!fits_key(*main)) refuse("table");
+  if (history && !fits_key(*history)) refuse("history");
+  // Sequences and tombstones say nothing of another key.
+  if (!journal || !journal->has_new_key() || dataset_.settings.planning) return;
+  dataset_.settings.can_clear() ? journal->clear(out) : refuse("journal");
+}
+
 Schema Tables::main_columns(uint32_t flags) const {
   const Settings& settings = dataset_.settings;
   const bool keyed = settings.write == Write::merge ||
@@ -126,8 +157,9 @@ void Tables::evolve(const Schema& feed, uint32_t flags, const Output& out) {
   }
   if (settings.write == Write::merge && feed.key().empty())
     throw config_error("the transforms left no key to merge by; name one in 'key'");
-  // Only before the first rows, and only where no other source's rows stay.
-  const bool retypes = replaces_ && settings.source.empty() && !std::exchange(evolved_, true);
+  const bool is_first = !std::exchange(evolved_, true);
+  // Only where no other source's rows stay.
+  const bool retypes = is_first && replaces_ && settings.source.empty();
   layout_->evolve(feed, retypes, out);
   if (history) check_history(feed);
 
@@ -137,22 +169,18 @@ void Tables::evolve(const Schema& feed, uint32_t flags, const Output& out) {
   if (history)
     history->shape(columns + Schema{{from_column, Kind::instant, after_key}, {to_column, Kind::instant}});
   if (changes) changes->shape(header_columns() + layout_->without_key());
-  if (!journal) return;
   // Without history, the main table has all the values that can matter again.
   Schema kept = history ? columns : columns.key();
   for (const auto& [column, alias] : journal_columns())
     kept.emplace_back(column.name, column.type, alias == "pos" ? after_key : 0);
-  journal->shape(kept);
+  if (journal) journal->shape(kept);
+  if (is_first && settings.write == Write::merge && settings.target_scans && !replaces_) take_new_key(out);
 }
 
 Aliases Tables::aliases_in(const TargetTable& table) const {
-  Aliases aliases = &table == journal.get() && !history ? layout_->key_aliases() : layout_->aliases();
-  Aliases own{delete_mark()};
-  if (&table == history.get())
-    own = {{{from_column, Kind::instant}, "valid_from"}, {{to_column, Kind::instant}, "valid_to"}};
-  if (&table == journal.get()) own = journal_columns();
-  aliases.insert(aliases.end(), own.begin(), own.end());
-  return aliases;
+  if (&table == journal.get())
+    return (history ? layout_->aliases() : layout_->key_aliases()) + journal_columns();
+  return layout_->aliases() + (&table == history.get() ? period_columns() : Aliases{delete_mark()});
 }
 
 void Tables::prepare_changed(const Output& out) {

@@ -42,6 +42,8 @@ class Tables {
  private:
   Schema main_columns(uint32_t flags) const;
   void check_history(const Schema& feed) const;
+  bool fits_key(const TargetTable& table) const;
+  void take_new_key(const Output& out);
 
   DatasetContext& dataset_;
   std::set<std::string> own_;

@@ -75,8 +75,12 @@ bool TargetTable::is_reshaped() const {
   return !std::ranges::equal(stored_, columns_, same);
 }
 
+bool TargetTable::has_new_key() const {
+  return exists() && stored_.indexes_of(stored_.key().names()) != columns_.indexes_of(columns_.key().names());
+}
+
 void TargetTable::prepare_if_changed(const Output& out) {
-  if (is_reshaped()) prepare(out);
+  if (is_reshaped() || has_new_key()) prepare(out);
 }
 
 void TargetTable::after_commit() {
@@ -119,7 +123,7 @@ void TargetTable::load(const std::string& into, const Aliases& wanted,
   }
   auto rows = duck::fill(*dataset_.scratch, into, there);
   const auto own = as_stored(match);
-  if (scanned.empty() || (own && own->rows.rows == 0)) return;
+  if (cleared_ || scanned.empty() || (own && own->rows.rows == 0)) return;
   Conformer conform(dataset_.scratch, found, there);
   dataset_.context.scan_table(
       role_, scanned, of_source(dataset_.settings.source, own),

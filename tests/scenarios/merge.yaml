@@ -193,11 +193,93 @@ a reload keeps the values that a NULL left in place, unless it is forced:
       tables: {t: "id | a | b\n1 | x | y"}
     - {command: run --reload --force, tables: {t: "id | a | b\n1 | NULL | y"}}
 
-a reload under another key starts afresh, though NULLs keep values:
+a narrower key that kept rows repeat is refused, until a forced reload replaces them:
+  except: [tiny]
   steps:
     - manifest: {defaults: {key: [id, z], on_null: keep}}
       source: CREATE TABLE t (id INT, z INT); INSERT INTO t VALUES (1, 1), (1, 2)
     - manifest: {defaults: {key: id, on_null: keep}}
       source: DELETE FROM t WHERE z = 2
       command: run --reload
+      error: &repeats "its key is now \\(id\\), which does not tell the rows of its table apart"
+      tables: {t: "id | z\n1 | 1\n1 | 2"}
+    - {source: ALTER TABLE t DROP z, command: run --reload, error: "apart.*'--reload --force'"}
+    - {command: run --reload --force, tables: {t: "id\n1"}}
+
+a narrower key is refused if a row that is marked as deleted repeats it:
+  steps:
+    - manifest: {defaults: {key: [id, z], deletes: soft}}
+      source: CREATE TABLE t (id INT, z INT); INSERT INTO t VALUES (1, 1), (1, 2)
+    - source: DELETE FROM t WHERE z = 2
+    - {manifest: {defaults: {key: id, deletes: soft}}, error: *repeats}
+
+a narrower key that the rows fit keeps their values:
+  steps:
+    - manifest: {defaults: {key: [id, z], on_null: keep}}
+      source: CREATE TABLE t (id INT, z INT, v TEXT); INSERT INTO t VALUES (1, 1, 'x'), (2, 1, 'y')
+    - manifest: {defaults: {key: id, on_null: keep}}
+      source: UPDATE t SET z = 5, v = NULL
+      command: run --reload
+      tables: {t: "id | z | v\n1 | 5 | x\n2 | 5 | y"}
+
+a reload with nothing to keep gives the table its new key:
+  except: [tiny]
+  steps:
+    - manifest: {defaults: {key: [id, z], detect: compare}}
+      source: CREATE TABLE t (id INT, z INT); INSERT INTO t VALUES (1, 1), (1, 2)
+    - manifest: {defaults: {key: id, detect: compare}}
+      source: DELETE FROM t WHERE z = 2
+      command: run --reload
       tables: {t: "id | z\n1 | 1"}
+
+a key column that the stored rows lack is refused:
+  steps:
+    - manifest: {defaults: {key: id, deletes: soft}}
+      source: CREATE TABLE t (id INT); INSERT INTO t VALUES (1), (2)
+    - manifest: {defaults: {key: [id, z], deletes: soft}}
+      source: ALTER TABLE t ADD z INT DEFAULT 7
+      error: "its key is now \\(id, z\\), which does not tell the rows of its table apart"
+
+history takes a new key under which no two versions overlap:
+  steps:
+    - manifest: {defaults: {key: id, history: true}}
+      source: CREATE TABLE t (id INT, z INT, v TEXT); INSERT INTO t VALUES (1, 1, 'a'), (2, 1, 'b')
+      command: run --now 2030-01-01
+    - {source: "DELETE FROM t WHERE id = 2; UPDATE t SET v = 'c'", command: run --now 2030-01-02}
+    - manifest: {defaults: {key: z, history: true}}
+      command: run --now 2030-01-03
+      error: "its key is now \\(z\\), which does not tell the rows of its history apart.*weir drop"
+    - manifest: {defaults: {key: [id, z], history: true}}
+      source: INSERT INTO t VALUES (1, 2, 'd')
+      command: run --now 2030-01-03
+      tables:
+        t: "id | z | v\n1 | 1 | c\n1 | 2 | d"
+        t__history: |
+          id | z | v | _weir_from | _weir_to
+          1  | 1 | a | 2030-01-01 | 2030-01-02
+          1  | 1 | c | 2030-01-02 | NULL
+          2  | 1 | b | 2030-01-01 | 2030-01-02
+          1  | 2 | d | 2030-01-03 | NULL
+
+the tombstones of an old key say nothing of the new one:
+  except: [tiny]
+  steps:
+    - feed:
+        t:
+          - {schema: &pair {id: integer, z: integer, _weir_op: text, _weir_seq: text}, key: [id, z]}
+          - rows: [[1, 1, I, "1"], [1, 2, I, "2"], [1, 2, D, "9"]]
+    - {feed: {t: [{schema: *pair, key: [id]}]}, command: state accept}
+    - {counts: {}}
+    - feed: {t: [{rows: [[1, 3, U, "5"]]}]}
+      tables: {t: "id | z\n1 | 3"}
+    - {feed: {t: [{rows: [[1, 4, U, "4"]]}]}, tables: {t: "id | z\n1 | 3"}}
+
+a key column that is renamed makes no new key:
+  steps:
+    - manifest: {defaults: {key: id, history: true, deletes: soft}}
+      source: CREATE TABLE t (id INT); INSERT INTO t VALUES (1), (2)
+    - source: DELETE FROM t WHERE id = 2
+    - manifest: {defaults: {key: code, history: true, deletes: soft, renamed: {id: code}}}
+      source: ALTER TABLE t RENAME id TO code
+      counts: {read: 1}
+      tables: {t__history: "code\n1\n2"}

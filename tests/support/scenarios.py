@@ -31,7 +31,9 @@ def play_step(project, step):
         project.feed(name, events)
     for name, text in step.get("files", {}).items():
         project.write(name, text)
-    command, *arguments = step.get("command", "run").split()
+    line = step.get("command", "run")
+    command = line.split(" -")[0]
+    arguments = line.removeprefix(command).split()
     before = project.tables() if "unchanged" in step else None
     outcome = project.command(command, *arguments, status=step.get("status", 1 if "error" in step else 0))
     for name in ("error", "warning"):

@@ -98,8 +98,9 @@ TEST_CASE("Rows wait in memory only if a key's last row is all that counts") {
 }
 
 TEST_CASE("Each step has a SQL file, and each file belongs to a step") {
-  std::set<std::string_view> names{"reject_faults"};  // Two steps share it.
-  std::mt19937 random(20300131);                      // NOLINT(bugprone-random-generator-seed)
+  // Two steps share the first, and the second runs before any row is read.
+  std::set<std::string_view> names{"reject_faults", "check_new_key"};
+  std::mt19937 random(20300131);  // NOLINT(bugprone-random-generator-seed)
   for (int i = 0; i < 2000; ++i) {
     std::array<bool, sizeof(Facts)> flags{};
     for (bool& flag : flags) flag = random() % 3 == 0;

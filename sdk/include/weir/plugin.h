@@ -335,7 +335,8 @@ typedef struct WeirState {
 #define WEIR_TABLES "weir.tables/1"
 typedef struct WeirTables {
   uint32_t size;
-  /* Emits the stored schema, or nothing if there is no such table. `expected` has the caller's columns. */
+  /* Emits the stored schema, or nothing if there is no such table. `expected` has the caller's columns. Since
+   * 1.1, a table of the dataset has the key that its last table event gave it. */
   WeirStatus (*describe)(void* self, const char* table, const struct ArrowSchema* expected,
                          const WeirSink* sink, WeirError* error);
   /* As WeirTargetApi.map_types. */
