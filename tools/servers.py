@@ -204,10 +204,11 @@ class Mariadb(DatabaseServer):
     stop_signal = signal.SIGKILL
 
     def arguments(self) -> list[str]:
-        places = [f"--datadir={self.folder}", f"--socket={self.folder}/socket", f"--port={self.port}"]
+        # A server that starts removes all temporary tables in its tmpdir, those of other servers too.
+        places = [f"--datadir={self.folder}", f"--tmpdir={self.folder}", f"--socket={self.folder}/socket"]
         options = """--bind-address=127.0.0.1 --skip-grant-tables --character-set-server=utf8mb4
             --default-time-zone=+05:45 --innodb-flush-log-at-trx-commit=0"""
-        return ["--no-defaults", *places, *options.split()]
+        return ["--no-defaults", *places, f"--port={self.port}", *options.split()]
 
     def client(self, database: str) -> list[str]:
         options = f"--no-defaults -h127.0.0.1 -P{self.port} -uroot -NBr --default-character-set=utf8mb4"
