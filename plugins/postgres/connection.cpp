@@ -138,7 +138,11 @@ Error Connection::failure(const PGresult* result) const {
   const bool collided = state == "42P06" || state == "42P07" || state == "42710" ||
                         field(PG_DIAG_SOURCE_FUNCTION) == "index_check_primary_key" ||
                         (state == "23505" && field(PG_DIAG_SCHEMA_NAME) == "pg_catalog");
-  if (collided || postgres_sql::is_transient(state)) return retry_error(message);
+  // A sender can move its slot past the log that it is still reading. The next one starts further on, and a
+  // slot that has really lost its log is refused before that.
+  const bool overtaken = field(PG_DIAG_SOURCE_FUNCTION) == "CheckXLogRemoved" ||
+                         field(PG_DIAG_SOURCE_FUNCTION) == "WalSndSegmentOpen";
+  if (collided || overtaken || postgres_sql::is_transient(state)) return retry_error(message);
   return state.starts_with("22") || state.starts_with("23") ? data_error(message) : config_error(message);
 }
 

@@ -520,3 +520,16 @@ def test_kills_and_restarts_under_pgbench_lose_and_double_nothing(tmp_path, targ
             for name in ("pgbench_history__ct", "pgbench_branches__ct")
         ]
         assert commits[0] == commits[1] and len(commits[0]) > 200
+
+
+def test_a_checkpoint_that_removes_the_log_under_a_sender_fails_no_run(project, source):
+    source.sql("INSERT INTO t SELECT i, 'a' FROM generate_series(3, 50000) i")
+    project.run()
+    for value in "bcd":
+        for statement in (f"UPDATE t SET v = '{value}'", "CHECKPOINT", "UPDATE t SET v = upper(v)"):
+            source.sql(f"{statement}; SELECT pg_switch_wal()")
+        run = project.start("run", project.path, "--reload")
+        while run.poll() is None:
+            source.sql("CHECKPOINT")
+        assert run.returncode == 0, run.communicate()[1]
+    assert project.query("SELECT v, count(*) FROM t GROUP BY v") == [("D", 50000)]
