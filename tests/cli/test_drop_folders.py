@@ -585,3 +585,13 @@ def test_a_dated_correction_keeps_what_it_cannot_give(project, settings, second,
         drop(project, _2=dated(line, "2,5,2001"))
         project.run()
     assert rows(project) == [(1, amount), (2, 5)]
+
+
+def test_a_reload_does_not_let_a_backdated_row_overrule_a_removed_file(project):
+    folder = load(project, DATED, dated("1,1,2005", "2,1,2005"))
+    drop(project, _2=dated("1,2,2001"))
+    project.run()
+    (folder / "1.csv").unlink()
+    drop(project, _3=dated("2,3,2007"))
+    project.run("--reload")
+    assert rows(project) == [(1, 1), (2, 3)]

@@ -28,8 +28,12 @@ WHERE {all key: c.@ = s.@} AND (
   OR ({scope} IN (SELECT scope FROM stored_scopes) AND (kept_at IS NOT NULL OR (arrival <> winner AND latest >= stored_date))));
 -- #else
 DELETE FROM changes
-USING (FROM scoped_keys JOIN stored_scopes USING (scope) WHERE deleted_at IS NULL) AS kept
-WHERE {all key: changes.@ = kept.@} AND changes.arrival < kept.arrival;
+USING (SELECT {key}, arrival AS kept_at,
+              {row_date} AS stored_date   -- #if dated
+       FROM scoped_keys JOIN stored_scopes USING (scope) WHERE deleted_at IS NULL) AS kept
+WHERE {all key: changes.@ = kept.@} AND
+  ({row_date}, arrival) < (stored_date, kept_at);   -- #if dated
+  arrival < kept_at;                                -- #if not dated
 -- #end
 -- #if reload
 CREATE OR REPLACE TEMP TABLE kept_keys AS
