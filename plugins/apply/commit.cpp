@@ -1,5 +1,7 @@
 #include "plugins/apply/commit.hpp"
 
+#include <format>
+
 namespace weir::apply {
 namespace {
 
@@ -64,6 +66,9 @@ Commit::Commit(DatasetContext& of, Tables& into, Spool& from, const Facts& known
     : dataset(of), tables(into), spool(from), facts(known), out(output), variables(flags(facts, settings)) {
   variables.merge(column_lists(layout, spool, settings.history));
   variables["now"] = settings.now_sql();
+  const int64_t numbered = dataset.state.numbered_changes;  // See write_log.sql.
+  variables["highest_sequence"] =
+      duck::literal(dataset.state.sequence + (numbered > 0 ? std::format("{:020}", numbered) : ""));
   variables["version_start"] =
       SqlFunction([this](const std::string& instant) { return settings.version_start_sql(instant); });
   if (const std::string& date = settings.history.from; facts.dated)

@@ -1,6 +1,7 @@
 """Watermarks lose and double nothing at the edge, and their state lives with the data."""
 
 import shutil
+import time
 from contextlib import closing
 
 import psycopg2
@@ -333,3 +334,16 @@ def test_a_new_secret_is_no_change_of_definition(numbered):
     for token, loads in (("first-token", True), ("second-token", False)):
         numbered.manifest(datasets={"t": {"transform": {"plugin": "unaware", "token": token}}})
         assert ("inserted" in numbered.run().counts()) == loads
+
+
+def test_a_reload_finds_its_stored_changes_without_comparing_every_pair(project):
+    project.source_sql("CREATE TABLE t AS SELECT range AS id, range AS n FROM range(100000)")
+    detect = {"plugin": "watermark", "column": "id", "sequence": "n"}
+    project.manifest(defaults={"key": "id", "store_changes": True, "detect": detect})
+    seconds = []
+    for arguments in ((), ("--reload",)):
+        start = time.monotonic()
+        project.run(*arguments)
+        seconds.append(time.monotonic() - start)
+    assert project.query("SELECT count(*) FROM t__ct") == [(100000,)]
+    assert seconds[1] < 5 + 10 * seconds[0]

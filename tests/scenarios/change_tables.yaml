@@ -58,3 +58,21 @@ hard deletes are found by comparing keys, as often as asked:
       command: run --now 2030-01-03
       counts: {read: 5, inserted: 1, deleted: 1}
       tables: {t__history: "id | _weir_to\n10 | 2030-01-03\n20 | NULL\n30 | NULL\n40 | NULL"}
+
+rows that turn up behind a watermark are stored after the changes before them:
+  steps:
+    - manifest: {defaults: {key: id, store_changes: true, detect: {plugin: watermark, column: u}}}
+      source: CREATE TABLE t (id INT, v TEXT, u DATE); INSERT INTO t VALUES (1, 'a', '2020-01-01'), (2, 'a', '2020-01-05')
+    - source: DELETE FROM t WHERE id = 1
+    - source: INSERT INTO t VALUES (1, 'a', '2020-01-01')
+    - source: UPDATE t SET v = 'b' WHERE id = 1; UPDATE t SET v = 'b', u = '2020-01-09' WHERE id = 2
+      command: run --reload
+      tables:
+        t__ct: |
+          header__change_seq                      | header__change_oper | id | v
+          2020-01-01                              | I                   | 1  | a
+          2020-01-05                              | I                   | 2  | a
+          2020-01-05 00:00:0000000000000000000001 | D                   | 1  | NULL
+          2020-01-05 00:00:0000000000000000000002 | I                   | 1  | a
+          2020-01-05 00:00:0000000000000000000003 | U                   | 1  | b
+          2020-01-09                              | U                   | 2  | b

@@ -1,7 +1,7 @@
 -- Gathers in `logged` the new entries that the change table should get. An entry with a sequence is always a
 -- change. One that only says how things are is a change if they were otherwise.
 --
--- Example:
+-- Example, with highest_sequence = '':
 --   timeline:  c0  c1  pos  arrival  is_new
 --              1   a   1    0        false
 --              1   a   2    1        true
@@ -13,16 +13,25 @@
 --              2   c   I
 
 INSERT INTO logged BY NAME
-SELECT {columns: e.@}, e.arrival, e.given_seq AS seq, CASE WHEN e.time_given THEN e.time END AS time,
-       coalesce(e.op, CASE WHEN before.deleted IS FALSE THEN 'U' ELSE 'I' END) AS op
-FROM (SELECT *, lag(rowid) OVER (PARTITION BY {key} ORDER BY pos) AS before_id FROM timeline) AS e
+SELECT {columns: e.@}, e.arrival, e.own_seq AS seq, CASE WHEN e.time_given THEN e.time END AS time,
+       coalesce(e.op, CASE WHEN before.deleted IS FALSE THEN 'U'
+                           WHEN before_id IS NULL AND {new_only} AND is_stored THEN 'U'   -- #if reloads
+                           ELSE 'I' END) AS op
+FROM (SELECT *, lag(rowid) OVER (PARTITION BY {key} ORDER BY pos) AS before_id,
+             -- A row that turns up behind a watermark is news, so it must not sort among the old changes.
+             CASE WHEN op IS NULL AND NOT {has_journal} AND given_seq <= {highest_sequence}
+                   AND count(*) FILTER (is_new) OVER (PARTITION BY {key}) = 1 THEN NULL ELSE given_seq END AS own_seq
+      FROM timeline) AS e
 LEFT JOIN timeline AS before ON before.rowid = before_id
+-- #if reloads
+LEFT JOIN (SELECT DISTINCT {key}, true AS is_stored FROM stored WHERE deleted_at IS NULL) AS s ON {all key: e.@ = s.@}
+-- #end
 WHERE e.is_new AND e.arrival >= 0
   -- A reload logs the feed's own changes first, and its net difference afterwards.
-  AND (e.given_seq IS NOT NULL) = {new_only}               -- #if reloads
+  AND (e.own_seq IS NOT NULL) = {new_only}                 -- #if reloads
   -- The rows of a first load, before a feed with sequences begins, are not among its changes.
   AND (e.given_seq IS NOT NULL OR e.op IS NOT NULL)        -- #if has_sequences, not fed_before, not reloads
-  AND (e.given_seq IS NOT NULL
+  AND (e.own_seq IS NOT NULL
        OR CASE WHEN e.deleted THEN before.deleted IS FALSE
                ELSE before.deleted IS NOT FALSE OR (e.op IS NOT NULL AND NOT {may_repeat})
                     OR {any live: @differs(e, before)} END);

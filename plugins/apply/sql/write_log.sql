@@ -22,10 +22,12 @@ WITH unheld AS (
                               deleted := op = 'D') AS content
         FROM logged
         QUALIFY seq IS NULL OR row_number() OVER (PARTITION BY seq, content ORDER BY arrival) = 1) AS l
-  ANTI JOIN (SELECT seq, struct_pack({key: @ := @}, {fed_values: @ := if(op <> 'D' OR NOT {has_key}, @, NULL)},
-                                     deleted := op = 'D') AS content
+  -- A join on "this or that" would compare each row with every other.
+  ANTI JOIN (SELECT unnest(if({skips_by_values}, [seq, NULL], [seq])) AS seq,
+                    struct_pack({key: @ := @}, {fed_values: @ := if(op <> 'D' OR NOT {has_key}, @, NULL)},
+                                deleted := op = 'D') AS content
              FROM held) AS h
-  ON l.content IS NOT DISTINCT FROM h.content AND (l.seq = h.seq OR ({skips_by_values} AND l.seq IS NULL))
+  ON l.content IS NOT DISTINCT FROM h.content AND l.seq IS NOT DISTINCT FROM h.seq
 -- #else
   FROM logged
 -- #end
