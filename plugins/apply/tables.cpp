@@ -26,12 +26,16 @@ bool may_be_out_of_order(const Settings& settings, const Schema& feed, uint32_t 
          (feed.has(WEIR_COLUMN_SEQUENCE) || (settings.history.on && feed.has(WEIR_COLUMN_TIME)));
 }
 
-bool needs_new_shape(const Schema& stored, const Schema& fed, const Schema& key) {
-  const Schema old_key = stored.key().where([](const Column& one) { return one.name != source_column; });
-  return old_key.names() != key.names() || std::ranges::any_of(fed, [&](const Column& column) {
-           return stored.has(column.name) && !column.metadata.contains(WEIR_META_GUESSED) &&
-                  is_lossy(stored.named(column.name).type, column.type);
-         });
+bool has_lossy_change(const Schema& stored, const Schema& fed) {
+  return std::ranges::any_of(fed, [&](const Column& column) {
+    return stored.has(column.name) && !column.metadata.contains(WEIR_META_GUESSED) &&
+           is_lossy(stored.named(column.name).type, column.type);
+  });
+}
+
+bool has_other_key(const Schema& stored, const Schema& feed) {
+  const Schema key = stored.key().where([](const Column& one) { return one.name != source_column; });
+  return key.names() != feed.key().names();
 }
 
 Aliases period_columns() {
@@ -68,14 +72,7 @@ Tables::Tables(DatasetContext& dataset, const Schema& feed, uint32_t flags) : da
   marks_deletes_ = settings.deletes == Deletes::soft ||
                    (settings.write == Write::merge && main->stored().has(deleted_at_column) &&
                     !feed.has(deleted_at_column));
-  // A repair with nothing to keep may as well replace the rows, which gives them their new types and key.
-  const bool repairs =
-      settings.repair && settings.write == Write::merge &&
-      (settings.deletes != Deletes::hard || marks_deletes_ || settings.keeps_on_null ||
-       feed.has(WEIR_COLUMN_OPERATION) ||
-       !needs_new_shape(main->stored(), dataset.context.stored_types(feed.data()), feed.key()));
-  const bool needs_stored_rows = settings.write == Write::merge &&
-                                 (history || changes || journal || settings.removals.applies() || repairs);
+  const bool needs_stored_rows = settings.write == Write::merge && reload_compares(feed);
   replaces_ =
       main && !settings.resumed &&
       (settings.write == Write::replace || (settings.reload && !needs_stored_rows && settings.can_clear() &&
@@ -92,6 +89,19 @@ Tables::Tables(DatasetContext& dataset, const Schema& feed, uint32_t flags) : da
   layout_ = std::make_unique<Layout>(dataset, holders, own_);
 }
 
+bool Tables::reload_compares(const Schema& feed) const {
+  const Settings& settings = dataset_.settings;
+  const bool rekeys = has_other_key(main->stored(), feed);
+  // Forced to take another key, it starts afresh unless there is a history to continue.
+  if (rekeys && !settings.repair) return history && history->exists();
+  if (history || changes || journal || settings.removals.applies()) return true;
+  // A repair with nothing to keep may as well replace the rows, which gives them their new types and key.
+  return settings.repair &&
+         (settings.deletes != Deletes::hard || marks_deletes_ || settings.keeps_on_null ||
+          feed.has(WEIR_COLUMN_OPERATION) ||
+          !(rekeys || has_lossy_change(main->stored(), dataset_.context.stored_types(feed.data()))));
+}
+
 void Tables::check_history(const Schema& feed) const {
   const History& settings = dataset_.settings.history;
   try {
@@ -106,35 +116,43 @@ void Tables::check_history(const Schema& feed) const {
   }
 }
 
-bool Tables::fits_key(const TargetTable& table) const {
-  if (!table.has_new_key()) return true;
+void Tables::refuse_key(const std::string& why) const {
+  const bool can_replace = dataset_.settings.can_clear() && !(history && history->exists());
+  throw config_error(std::format("it cannot take the key ({}), since {}; name another 'key', or {}",
+                                 join(layout_->columns().key().names()), why,
+                                 can_replace ? "replace all that the table holds with '--reload --force'"
+                                             : "load it into another 'table'"));
+}
+
+void Tables::check_key(const TargetTable& table) const {
+  if (!table.has_new_key()) return;
   const bool are_versions = &table == history.get();
   const Aliases key = layout_->key_aliases();
-  table.load("all_versions", are_versions ? key + period_columns() : key, std::nullopt);
+  // The key's columns may all be new, and a scan needs one that the table has.
+  const Aliases first{{table.columns().front(), "first"}};
+  const Aliases others = are_versions                      ? period_columns()
+                         : table.columns().front().key > 0 ? Aliases()
+                                                           : first;
+  table.load("all_versions", key + others, std::nullopt);
   const int64_t partitions = dataset_.partitions_for(dataset_.scratch->count("all_versions"), key.size() + 2);
   for (int64_t number = 0; number < partitions; ++number) {
     const auto sql =
-        render(sql_files().at("check_new_key"), "misfits", {{"key", key}, {"are_versions", are_versions}},
+        render(sql_files().at("check_new_key"), "misfit", {{"key", key}, {"are_versions", are_versions}},
                one_partition(number, partitions));
-    if (dataset_.scratch->count("(" + sql.at(0) + ")") > 0) return false;
+    for (const auto& row : dataset_.scratch->rows(sql.at(0))) {
+      refuse_key(std::format("rows in its {} {}", are_versions ? "history" : "table",
+                             row[0] == "true" ? "have no value for it" : "share the value " + shown(row[1])));
+    }
   }
-  return true;
 }
 
 void Tables::take_new_key(const Output& out) {
-  const bool is_spared = history || changes || journal || !dataset_.settings.can_clear();
-  const auto refuse = [&](const char* where) {
-    throw config_error(std::format(
-        "its key is now ({}), which does not tell the rows of its {} apart; name another 'key', or {}",
-        join(layout_->columns().key().names()), where,
-        is_spared ? "load it into another 'table', or remove its tables with 'weir drop'"
-                  : "replace the rows with '--reload --force'"));
-  };
-  if (!fits_key(*main)) refuse("table");
-  if (history && !fits_key(*history)) refuse("history");
+  if (!replaces_) check_key(*main);
+  if (history) check_key(*history);
   // Sequences and tombstones say nothing of another key.
   if (!journal || !journal->has_new_key() || dataset_.settings.planning) return;
-  dataset_.settings.can_clear() ? journal->clear(out) : refuse("journal");
+  if (!dataset_.settings.can_clear()) refuse_key("its journal cannot be emptied");
+  journal->clear(out);
 }
 
 Schema Tables::main_columns(uint32_t flags) const {
@@ -174,7 +192,7 @@ void Tables::evolve(const Schema& feed, uint32_t flags, const Output& out) {
   for (const auto& [column, alias] : journal_columns())
     kept.emplace_back(column.name, column.type, alias == "pos" ? after_key : 0);
   if (journal) journal->shape(kept);
-  if (is_first && settings.write == Write::merge && settings.target_scans && !replaces_) take_new_key(out);
+  if (is_first && settings.write == Write::merge && settings.target_scans) take_new_key(out);
 }
 
 Aliases Tables::aliases_in(const TargetTable& table) const {

@@ -41,8 +41,11 @@ class Tables {
 
  private:
   Schema main_columns(uint32_t flags) const;
+  // Whether a reload of a merged table compares with the stored rows, and does not replace them.
+  bool reload_compares(const Schema& feed) const;
   void check_history(const Schema& feed) const;
-  bool fits_key(const TargetTable& table) const;
+  [[noreturn]] void refuse_key(const std::string& why) const;
+  void check_key(const TargetTable& table) const;
   void take_new_key(const Output& out);
 
   DatasetContext& dataset_;

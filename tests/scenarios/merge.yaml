@@ -201,9 +201,9 @@ a narrower key that kept rows repeat is refused, until a forced reload replaces 
     - manifest: {defaults: {key: id, on_null: keep}}
       source: DELETE FROM t WHERE z = 2
       command: run --reload
-      error: &repeats "its key is now \\(id\\), which does not tell the rows of its table apart"
+      error: &repeats "cannot take the key \\(id\\), since rows in its table share the value '1'"
       tables: {t: "id | z\n1 | 1\n1 | 2"}
-    - {source: ALTER TABLE t DROP z, command: run --reload, error: "apart.*'--reload --force'"}
+    - {source: ALTER TABLE t DROP z, command: run --reload, error: "share.*'--reload --force'"}
     - {command: run --reload --force, tables: {t: "id\n1"}}
 
 a narrower key is refused if a row that is marked as deleted repeats it:
@@ -238,7 +238,8 @@ a key column that the stored rows lack is refused:
       source: CREATE TABLE t (id INT); INSERT INTO t VALUES (1), (2)
     - manifest: {defaults: {key: [id, z], deletes: soft}}
       source: ALTER TABLE t ADD z INT DEFAULT 7
-      error: "its key is now \\(id, z\\), which does not tell the rows of its table apart"
+      error: "the key \\(id, z\\), since rows in its table have no value for it"
+    - {manifest: {defaults: {key: z, deletes: soft}}, source: UPDATE t SET z = id, error: have no value for it}
 
 history takes a new key under which no two versions overlap:
   steps:
@@ -248,7 +249,7 @@ history takes a new key under which no two versions overlap:
     - {source: "DELETE FROM t WHERE id = 2; UPDATE t SET v = 'c'", command: run --now 2030-01-02}
     - manifest: {defaults: {key: z, history: true}}
       command: run --now 2030-01-03
-      error: "its key is now \\(z\\), which does not tell the rows of its history apart.*weir drop"
+      error: "the key \\(z\\), since rows in its history share the value '1'.*another 'table'"
     - manifest: {defaults: {key: [id, z], history: true}}
       source: INSERT INTO t VALUES (1, 2, 'd')
       command: run --now 2030-01-03
@@ -283,3 +284,17 @@ a key column that is renamed makes no new key:
       source: ALTER TABLE t RENAME id TO code
       counts: {read: 1}
       tables: {t__history: "code\n1\n2"}
+
+a forced reload takes a new key beside stored changes, and where history is only starting:
+  except: [tiny]
+  steps:
+    - manifest: {defaults: {key: id, store_changes: true}}
+      source: CREATE TABLE t (id INT); INSERT INTO t VALUES (1), (2)
+    - manifest: {defaults: {key: z, store_changes: true, history: true}}
+      source: ALTER TABLE t ADD z INT; UPDATE t SET z = id + 10
+      error: "have no value for it.*'--reload --force'"
+    - command: run --reload --force
+      tables:
+        t: &rekeyed "id | z\n1 | 11\n2 | 12"
+        t__history: *rekeyed
+        t__ct: "header__change_oper | id | z\nI | 1 | NULL\nI | 2 | NULL\nI | 1 | 11\nI | 2 | 12"
