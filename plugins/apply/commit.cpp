@@ -40,6 +40,7 @@ Variables flags(const Facts& is, const Settings& settings) {
           {"ignores_deletes", is.ignores_deletes},
           {"keeps_on_null", settings.keeps_on_null},
           {"dated", is.dated},
+          {"truncates_backdated", is.truncates_backdated},
           {"orders_by_feed", is.orders_by_feed},
           {"by_day", settings.history.by_day},
           {"reload", is.reload},
@@ -60,15 +61,23 @@ Variables flags(const Facts& is, const Settings& settings) {
           {"has_old_keys", is.has_old_keys}};
 }
 
+// SQL for the highest sequence in the change table, if the feed's are only the watermarks of a table's rows,
+// and one of those could be older than its key's last change. write_log.sql numbers the changes that have none.
+std::string stored_watermark(const DatasetContext& dataset, const Tables& tables, const Facts& is) {
+  const int64_t numbered = dataset.state.numbered_changes;
+  if (!dataset.settings.backfills || is.has_journal || !tables.changes || !tables.changes->exists() ||
+      (!is.may_repeat && numbered == 0))
+    return "NULL";
+  return duck::literal(dataset.state.sequence + (numbered > 0 ? std::format("{:020}", numbered) : ""));
+}
+
 }  // namespace
 
 Commit::Commit(DatasetContext& of, Tables& into, Spool& from, const Facts& known, const Output& output)
     : dataset(of), tables(into), spool(from), facts(known), out(output), variables(flags(facts, settings)) {
   variables.merge(column_lists(layout, spool, settings.history));
   variables["now"] = settings.now_sql();
-  const int64_t numbered = dataset.state.numbered_changes;  // See write_log.sql.
-  variables["highest_sequence"] =
-      duck::literal(dataset.state.sequence + (numbered > 0 ? std::format("{:020}", numbered) : ""));
+  variables["watermark"] = stored_watermark(dataset, tables, facts);
   variables["version_start"] =
       SqlFunction([this](const std::string& instant) { return settings.version_start_sql(instant); });
   if (const std::string& date = settings.history.from; facts.dated)

@@ -28,6 +28,7 @@ Settings::Settings(const Json& given)
       timezone(given.at("run").at("timezone")),
       reload(given.at("run").at("reload")),
       repair(given.at("run").at("repair")),
+      force(given.at("run").at("force")),
       first_load(given.at("run").at("first_load")),
       resumed(given.at("run").at("resumed")),
       planning(given.at("run").at("planning")),

@@ -54,7 +54,8 @@ struct Settings {
   int64_t now;
   std::string timezone;
   bool reload;
-  bool repair;      // The reload keeps what the settings keep: deleted rows, and values for NULLs.
+  bool repair;  // The reload keeps what the settings keep: deleted rows, and values for NULLs.
+  bool force;
   bool first_load;  // It may take several commits, and runs.
   bool resumed;
   bool planning;

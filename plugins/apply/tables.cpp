@@ -33,9 +33,14 @@ bool has_lossy_change(const Schema& stored, const Schema& fed) {
   });
 }
 
-bool has_other_key(const Schema& stored, const Schema& feed) {
-  const Schema key = stored.key().where([](const Column& one) { return one.name != source_column; });
-  return key.names() != feed.key().names();
+bool has_other_key(const Settings& settings, const Schema& stored, const Schema& feed) {
+  std::vector<std::string> key;
+  for (const Column& column : stored.key()) {
+    const bool is_renamed = settings.renamed.contains(column.name) && !feed.has(column.name);
+    if (column.name != source_column)
+      key.push_back(is_renamed ? settings.renamed.at(column.name) : column.name);
+  }
+  return !std::ranges::is_permutation(key, feed.key().names());
 }
 
 Aliases period_columns() {
@@ -91,9 +96,9 @@ Tables::Tables(DatasetContext& dataset, const Schema& feed, uint32_t flags) : da
 
 bool Tables::reload_compares(const Schema& feed) const {
   const Settings& settings = dataset_.settings;
-  const bool rekeys = has_other_key(main->stored(), feed);
+  const bool rekeys = has_other_key(settings, main->stored(), feed);
   // Forced to take another key, it starts afresh unless there is a history to continue.
-  if (rekeys && !settings.repair) return history && history->exists();
+  if (rekeys && settings.force && !settings.repair) return history && history->exists();
   if (history || changes || journal || settings.removals.applies()) return true;
   // A repair with nothing to keep may as well replace the rows, which gives them their new types and key.
   return settings.repair &&
@@ -147,6 +152,8 @@ void Tables::check_key(const TargetTable& table) const {
 }
 
 void Tables::take_new_key(const Output& out) {
+  // The rows that a dataset finds in a shared table are the others', which may have another key.
+  if (dataset_.settings.shared && !dataset_.state.fed) return;
   if (!replaces_) check_key(*main);
   if (history) check_key(*history);
   // Sequences and tombstones say nothing of another key.

@@ -76,7 +76,8 @@ bool TargetTable::is_reshaped() const {
 }
 
 bool TargetTable::has_new_key() const {
-  return exists() && stored_.indexes_of(stored_.key().names()) != columns_.indexes_of(columns_.key().names());
+  return exists() && !std::ranges::is_permutation(stored_.indexes_of(stored_.key().names()),
+                                                  columns_.indexes_of(columns_.key().names()));
 }
 
 void TargetTable::prepare_if_changed(const Output& out) {

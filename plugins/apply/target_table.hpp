@@ -25,7 +25,7 @@ class TargetTable {
   // stored values need not fit, since it is about to be cleared.
   void shape(const Schema& wanted, bool retypes = false);
   bool is_reshaped() const;
-  bool has_new_key() const;  // A key column that was only renamed makes none.
+  bool has_new_key() const;  // To rename or reorder its columns makes none.
   // Tells the target of a new shape, even if no row follows.
   void prepare_if_changed(const Output& out);
   void after_commit();

@@ -595,3 +595,16 @@ def test_a_reload_does_not_let_a_backdated_row_overrule_a_removed_file(project):
     drop(project, _3=dated("2,3,2007"))
     project.run("--reload")
     assert rows(project) == [(1, 1), (2, 3)]
+
+
+def test_a_dated_reload_keeps_the_order_of_a_removed_file_and_the_deletes_around_it(project):
+    def changes(*lines):
+        return "id,amt,_weir_op,since\n" + "".join(f"{line}-01-01\n" for line in lines)
+
+    folder = load(project, DATED, changes("1,1,I,2005", "1,1,D,2006"))
+    drop(project, _2=changes("1,2,I,2001", "2,2,I,2005"))
+    project.run()
+    (folder / "2.csv").unlink()
+    drop(project, _3=changes("2,2,D,2001"))
+    project.run("--reload")
+    assert rows(project) == [(1, 2)]

@@ -76,3 +76,14 @@ rows that turn up behind a watermark are stored after the changes before them:
           2020-01-05 00:00:0000000000000000000002 | I                   | 1  | a
           2020-01-05 00:00:0000000000000000000003 | U                   | 1  | b
           2020-01-09                              | U                   | 2  | b
+    - source: INSERT INTO t VALUES (1, 'c', '2020-01-10')
+    - command: run --reload
+      tables: {t__ct: "header__change_oper | id | v\nI | 1 | a\nD | 1 | NULL\nI | 1 | a\nU | 1 | b\nU | 1 | c\nI | 2 | a\nU | 2 | b"}
+
+a reload gives a new table of changes an insert for each row:
+  steps:
+    - manifest: {defaults: {key: id, detect: &by_u {plugin: watermark, column: u}}}
+      source: CREATE TABLE t (id INT, u INT); INSERT INTO t VALUES (1, 1), (2, 2)
+    - manifest: {defaults: {key: id, detect: *by_u, store_changes: true}}
+      command: run --reload
+      tables: {t__ct: "header__change_oper | id\nI | 1\nI | 2"}

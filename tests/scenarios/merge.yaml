@@ -298,3 +298,30 @@ a forced reload takes a new key beside stored changes, and where history is only
         t: &rekeyed "id | z\n1 | 11\n2 | 12"
         t__history: *rekeyed
         t__ct: "header__change_oper | id | z\nI | 1 | NULL\nI | 2 | NULL\nI | 1 | 11\nI | 2 | 12"
+
+a reload under a wider or a renamed key still guards against deletes, and stores them:
+  steps:
+    - manifest: {defaults: {key: id, store_changes: true, max_deletes: 0}}
+      source: CREATE TABLE t (id INT, z INT); INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)
+    - manifest: {defaults: {key: [id, z], store_changes: true, max_deletes: 0}}
+      source: DELETE FROM t WHERE id = 3
+      command: run --reload
+      error: max_deletes
+    - {manifest: {defaults: {key: [id, z], store_changes: true}}, command: run --reload}
+    - manifest: {defaults: {key: [z, code], renamed: {id: code}, store_changes: true}}
+      source: DELETE FROM t WHERE id = 2; ALTER TABLE t RENAME id TO code
+      command: run --reload --force
+      tables: {t__ct: "header__change_oper | code\nI | 1\nI | 2\nI | 3\nD | 3\nD | 2"}
+
+the same key in another order keeps its sequences:
+  steps:
+    - feed: {t: [{schema: *pair, key: [id, z]}, {rows: [[1, 1, I, "1"], [1, 1, D, "9"]]}]}
+    - {feed: {t: [{schema: *pair, key: [z, id]}]}, command: state accept}
+    - {feed: {t: [{rows: [[1, 1, U, "5"]]}]}, tables: {t: id}}
+
+datasets that share a table may have different keys:
+  except: [postgres, odbc-postgres, odbc-mariadb, odbc-sqlite]
+  steps:
+    - manifest: {defaults: {table: t}, datasets: {a: {key: id}, b: {key: code}}}
+      source: CREATE TABLE a AS SELECT 1 AS id; CREATE TABLE b AS SELECT 5 AS code
+    - tables: {t: "id | code\n1 | NULL\nNULL | 5"}

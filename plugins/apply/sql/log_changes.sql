@@ -1,7 +1,8 @@
 -- Gathers in `logged` the new entries that the change table should get. An entry with a sequence is always a
--- change. One that only says how things are is a change if they were otherwise.
+-- change. One that only says how things are is a change if they were otherwise. So is a row that turns up behind
+-- `watermark`, and it gives up its sequence, with which it would sort among the old changes.
 --
--- Example, with highest_sequence = '':
+-- Example, with watermark = NULL:
 --   timeline:  c0  c1  pos  arrival  is_new
 --              1   a   1    0        false
 --              1   a   2    1        true
@@ -13,18 +14,23 @@
 --              2   c   I
 
 INSERT INTO logged BY NAME
+WITH entries AS (
+  SELECT *, rowid AS id, coalesce(is_new AND op IS NULL AND given_seq <= {watermark}, false) AS is_behind
+  FROM timeline
+  -- Of the rows that are read again, only a key's last can be news.
+  QUALIFY NOT (is_behind AND lead(is_behind, 1, false) OVER (PARTITION BY {key} ORDER BY pos))   -- #if may_repeat
+)
 SELECT {columns: e.@}, e.arrival, e.own_seq AS seq, CASE WHEN e.time_given THEN e.time END AS time,
        coalesce(e.op, CASE WHEN before.deleted IS FALSE THEN 'U'
-                           WHEN before_id IS NULL AND {new_only} AND is_stored THEN 'U'   -- #if reloads
+                           WHEN {new_only} AND before_id IS NULL AND is_stored AND {any live: @differs(e, s)} THEN 'U'   -- #if reloads
                            ELSE 'I' END) AS op
-FROM (SELECT *, lag(rowid) OVER (PARTITION BY {key} ORDER BY pos) AS before_id,
-             -- A row that turns up behind a watermark is news, so it must not sort among the old changes.
-             CASE WHEN op IS NULL AND NOT {has_journal} AND given_seq <= {highest_sequence}
-                   AND count(*) FILTER (is_new) OVER (PARTITION BY {key}) = 1 THEN NULL ELSE given_seq END AS own_seq
-      FROM timeline) AS e
+FROM (SELECT *, lag(id) OVER (PARTITION BY {key} ORDER BY pos) AS before_id,
+             CASE WHEN NOT (is_behind AND count(*) FILTER (is_behind) OVER (PARTITION BY {key}) = 1)
+                  THEN given_seq END AS own_seq
+      FROM entries) AS e
 LEFT JOIN timeline AS before ON before.rowid = before_id
 -- #if reloads
-LEFT JOIN (SELECT DISTINCT {key}, true AS is_stored FROM stored WHERE deleted_at IS NULL) AS s ON {all key: e.@ = s.@}
+LEFT JOIN (SELECT *, true AS is_stored FROM stored WHERE deleted_at IS NULL) AS s ON {all key: e.@ = s.@}
 -- #end
 WHERE e.is_new AND e.arrival >= 0
   -- A reload logs the feed's own changes first, and its net difference afterwards.

@@ -31,9 +31,14 @@ DELETE FROM changes
 USING (SELECT {key}, arrival AS kept_at,
               {row_date} AS stored_date   -- #if dated
        FROM scoped_keys JOIN stored_scopes USING (scope) WHERE deleted_at IS NULL) AS kept
-WHERE {all key: changes.@ = kept.@} AND
-  ({row_date}, arrival) < (stored_date, kept_at);   -- #if dated
-  arrival < kept_at;                                -- #if not dated
+-- #if dated, not truncates_backdated
+-- Nor does a later file's row replace it, if that has an earlier date and no delete lies between them.
+LEFT JOIN (SELECT {key}, max(arrival) AS last_delete FROM changes WHERE deleted GROUP BY ALL) USING ({key})
+WHERE {all key: changes.@ = kept.@}
+  AND (arrival < kept_at OR ({row_date} < stored_date AND coalesce(last_delete, 0) <= kept_at));
+-- #else
+WHERE {all key: changes.@ = kept.@} AND arrival < kept_at;
+-- #end
 -- #end
 -- #if reload
 CREATE OR REPLACE TEMP TABLE kept_keys AS
