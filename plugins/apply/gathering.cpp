@@ -73,8 +73,11 @@ void collect_changes(Commit& commit) {
   commit.spool.drop_feed();
   if (!commit.facts.has_change_table && !commit.facts.logs_in_main) return;
   Schema logged = numbered(commit.layout.columns());
-  logged.insert(logged.end(),
-                {{"arrival", Kind::int64}, {"op", Kind::text}, {"seq", Kind::text}, {"time", Kind::instant}});
+  logged.insert(logged.end(), {{"arrival", Kind::int64},
+                               {"op", Kind::text},
+                               {"seq", Kind::text},
+                               {"time", Kind::instant},
+                               {"is_behind", Kind::boolean}});
   commit.scratch.create("logged", logged);
 }
 

@@ -10,6 +10,13 @@ int64_t number_in(const std::string& text) { return parse_number<int64_t>(text).
 // What a table of changes leaves out because it holds it already.
 enum class Skip : uint8_t { nothing, same_sequence, same_sequence_or_values };
 
+std::optional<Match> may_be_held(Commit& commit) {
+  if (commit.scratch.count(commit.query("write_log/behind")) > 0)
+    return commit.dataset.match_for(commit.query("write_log/keys"), commit.layout.columns().key());
+  return commit.dataset.match_for(commit.query("write_log/sequences"),
+                                  {{change_sequence_column, Kind::text}});
+}
+
 int64_t append_logged(Commit& commit, TargetTable& table, Skip skip) {
   DatasetContext& dataset = commit.dataset;
   Aliases aliases = commit.layout.aliases();
@@ -17,12 +24,7 @@ int64_t append_logged(Commit& commit, TargetTable& table, Skip skip) {
                                  {{change_operation_column, Kind::text}, "op"}});
   const bool by_values =
       skip == Skip::same_sequence_or_values && commit.scratch.count("logged WHERE seq IS NULL") > 0;
-  if (skip != Skip::nothing) {
-    table.load("held", aliases,
-               by_values ? std::nullopt
-                         : dataset.match_for(commit.query("write_log/sequences"),
-                                             {{change_sequence_column, Kind::text}}));
-  }
+  if (skip != Skip::nothing) table.load("held", aliases, by_values ? std::nullopt : may_be_held(commit));
   aliases.push_back({{change_time_column, Kind::instant}, "time"});
   const bool numbers_loads = table.columns().has(load_column) && !commit.settings.loads.empty();
   if (numbers_loads) aliases.push_back({{load_column, Kind::int64}, "load"});

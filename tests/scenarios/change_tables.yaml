@@ -87,3 +87,16 @@ a reload gives a new table of changes an insert for each row:
     - manifest: {defaults: {key: id, detect: *by_u, store_changes: true}}
       command: run --reload
       tables: {t__ct: "header__change_oper | id\nI | 1\nI | 2"}
+
+each of a key's late rows is stored once, however often they are read:
+  steps:
+    - manifest: {defaults: {key: id, detect: *by_u, store_changes: true}}
+      source: CREATE TABLE t (id INT, u INT); INSERT INTO t VALUES (1, 9)
+    - source: INSERT INTO t VALUES (2, 3), (2, 4)
+      command: run --range 1..9
+      tables: &late {t: "id | u\n1 | 9\n2 | 4", t__ct: "header__change_oper | id | u\nI | 1 | 9\nI | 2 | 3\nU | 2 | 4"}
+    - {command: run --range 1..9, tables: *late}
+    - source: INSERT INTO t VALUES (2, 5)
+      command: run --range 1..9
+      tables: &later {t__ct: "header__change_oper | id | u\nI | 1 | 9\nI | 2 | 3\nU | 2 | 4\nU | 2 | 5"}
+    - {command: run --reload, tables: *later}

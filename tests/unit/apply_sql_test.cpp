@@ -85,7 +85,7 @@ std::map<std::string, std::string> scratch_tables() {
       {"faults", "arrival BIGINT, fault VARCHAR"},
       {"states", data + "id BIGINT"},
       {"periods", "c0 INTEGER, id BIGINT, valid_from TIMESTAMPTZ, valid_to TIMESTAMPTZ"},
-      {"logged", data + change},
+      {"logged", data + change + flags("is_behind")},
       {"held", data + change},
   };
 }

@@ -17,17 +17,20 @@ INSERT INTO logged BY NAME
 WITH entries AS (
   SELECT *, rowid AS id, coalesce(is_new AND op IS NULL AND given_seq <= {watermark}, false) AS is_behind
   FROM timeline
-  -- Of the rows that are read again, only a key's last can be news.
-  QUALIFY NOT (is_behind AND lead(is_behind, 1, false) OVER (PARTITION BY {key} ORDER BY pos))   -- #if may_repeat
 )
 SELECT {columns: e.@}, e.arrival, e.own_seq AS seq, CASE WHEN e.time_given THEN e.time END AS time,
-       coalesce(e.op, CASE WHEN before.deleted IS FALSE THEN 'U'
+       e.is_behind AND NOT is_state AS is_behind,
+       coalesce(e.op, CASE WHEN e.follows_row THEN 'U'
                            WHEN {new_only} AND before_id IS NULL AND is_stored AND {any live: @differs(e, s)} THEN 'U'   -- #if reloads
                            ELSE 'I' END) AS op
-FROM (SELECT *, lag(id) OVER (PARTITION BY {key} ORDER BY pos) AS before_id,
-             CASE WHEN NOT (is_behind AND count(*) FILTER (is_behind) OVER (PARTITION BY {key}) = 1)
-                  THEN given_seq END AS own_seq
-      FROM entries) AS e
+FROM (SELECT *, NOT lag(deleted) OVER in_order AS follows_row,
+             -- Of the rows that are read again, only a key's last says how things are now.
+             is_behind AND NOT lead(is_behind, 1, false) OVER in_order
+               AND ({may_repeat} OR NOT lag(is_behind, 1, false) OVER in_order) AS is_state,
+             CASE WHEN NOT is_state THEN given_seq END AS own_seq,
+             CASE WHEN is_state THEN lag(if(is_behind, NULL, id) IGNORE NULLS) OVER in_order
+                  ELSE lag(id) OVER in_order END AS before_id
+      FROM entries WINDOW in_order AS (PARTITION BY {key} ORDER BY pos)) AS e
 LEFT JOIN timeline AS before ON before.rowid = before_id
 -- #if reloads
 LEFT JOIN (SELECT *, true AS is_stored FROM stored WHERE deleted_at IS NULL) AS s ON {all key: e.@ = s.@}

@@ -1,7 +1,7 @@
 -- Appends `logged` to a table of changes, less those that it holds already, which are in `held`. A change
 -- without a sequence gets one that sorts after all that are stored, and before the feed's next.
 --
--- Example, with skips_held, has_key, last_sequence = 's1', numbered = 7, load = NULL:
+-- Example, with skips_held, has_key, last_sequence = 's1', numbered = 7, load = NULL, watermark = NULL:
 --   held:     c0  c1  op  seq
 --             1   a   I   s1
 --   logged:   c0  c1  op  seq  arrival
@@ -14,6 +14,12 @@
 -- name: sequences
 SELECT DISTINCT seq FROM logged WHERE seq IS NOT NULL
 
+-- name: behind
+FROM logged WHERE is_behind
+
+-- name: keys
+SELECT DISTINCT {key} FROM logged WHERE seq IS NOT NULL
+
 -- name: appends
 WITH unheld AS (
 -- #if skips_held
@@ -23,11 +29,12 @@ WITH unheld AS (
         FROM logged
         QUALIFY seq IS NULL OR row_number() OVER (PARTITION BY seq, content ORDER BY arrival) = 1) AS l
   -- A join on "this or that" would compare each row with every other.
-  ANTI JOIN (SELECT unnest(if({skips_by_values}, [seq, NULL], [seq])) AS seq,
+  ANTI JOIN (SELECT unnest([seq] || if({skips_by_values}, [NULL], []) || if({watermark} IS NULL, [], [''])) AS seq,
                     struct_pack({key: @ := @}, {fed_values: @ := if(op <> 'D' OR NOT {has_key}, @, NULL)},
                                 deleted := op = 'D') AS content
              FROM held) AS h
-  ON l.content IS NOT DISTINCT FROM h.content AND l.seq IS NOT DISTINCT FROM h.seq
+  -- A row behind the watermark may be held under a sequence that Weir made, so any will do.
+  ON l.content IS NOT DISTINCT FROM h.content AND if(l.is_behind, '', l.seq) IS NOT DISTINCT FROM h.seq
 -- #else
   FROM logged
 -- #end
