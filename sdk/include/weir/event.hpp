@@ -135,6 +135,7 @@ class Output {
   }
 
   void idle() const { emit(Event(WEIR_EVENT_IDLE)); }
+  void changed() const { emit(Event(WEIR_EVENT_CHANGED)); }
   void facts(std::string json) const {
     Event event(WEIR_EVENT_FACTS);
     event.rejection.record = std::move(json);
@@ -190,7 +191,7 @@ class EventReader {
 
   Event read(const WeirEvent* from) {
     const auto c = known_part(from);
-    if (c.kind < WEIR_EVENT_SCHEMA || c.kind > WEIR_EVENT_FACTS) {
+    if (c.kind < WEIR_EVENT_SCHEMA || c.kind > WEIR_EVENT_CHANGED) {
       throw bug_error("an event has the unknown kind " + std::to_string(c.kind));
     }
     Event event(c.kind);

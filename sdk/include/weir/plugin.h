@@ -153,6 +153,8 @@ enum {
 };
 
 #define WEIR_MESSAGE_SIZE 4096
+/* Since 1.1, as the `retry_after_ms` of a WEIR_RETRY: see WEIR_TABLE_NO_WAIT. */
+#define WEIR_RETRY_ALONE (-1)
 
 /* Allocated by the caller, and never NULL. */
 typedef struct WeirError {
@@ -181,6 +183,7 @@ enum {
   /* From a source: a commit may happen here. `checkpoint` says how to resume after all that came before,
    * `as_of` how current that is. The host picks among checkpoints, and takes none inside a snapshot or from
    * a split read until it is over. A read that returns WEIR_OK is committed whole, with its last checkpoint.
+   * One that fails is committed up to its last checkpoint, unless a great deal has come since.
    * In a read of a group, one that names a member only gives that member's `checkpoint`; a commit may happen
    * at one that names WEIR_ALL_DATASETS, whose `checkpoint`, if any, is that of every active member.
    * To a stage: a commit happens here. Emit all that is held, then this event, with the stage's own
@@ -206,7 +209,11 @@ enum {
 
   /* Since 1.1, from a source to whoever asked: `record` is a JSON object. See WEIR_SELECTION_FACTS
    * and WEIR_SELECTION_COUNTED. It is not passed on. */
-  WEIR_EVENT_FACTS = 13
+  WEIR_EVENT_FACTS = 13,
+  /* Since 1.1, under WEIR_SELECTION_FOLLOW: the dataset may no longer be as it was described. Return at once,
+   * after one of these for each such dataset. The host drops what it has not committed, describes them again,
+   * and starts another read. */
+  WEIR_EVENT_CHANGED = 14
 };
 
 /* Flags of a schema event follow. A stage that cannot keep a promise clears its flag. */
@@ -236,6 +243,8 @@ enum {
  * the same run. If a detector gives a `reason`, a phrase that can follow "since", that read is a backfill: it
  * starts without a checkpoint, and only what differs is written. */
 #define WEIR_CHECKPOINT_STALE (1U << 2U)
+/* A flag of a checkpoint, since 1.1: the read has caught up. See WEIR_SELECTION_FOLLOW. */
+#define WEIR_CHECKPOINT_CURRENT (1U << 3U)
 
 /* A flag of a rejected row: a rule of the manifest's sets it aside, so it fails nothing. */
 #define WEIR_REJECTED_BY_RULE (1U << 0U)
@@ -459,6 +468,20 @@ typedef struct WeirRange {
 /* Rows are kept as they were read, so a migration that changes old ones does not make the dataset stale. */
 #define WEIR_SELECTION_APPENDS (1U << 12U)
 
+/* Only a source that has WEIR_FOLLOW gets these, in a read of a group. */
+
+/* On each active member: where the read would end, mark its checkpoint WEIR_CHECKPOINT_CURRENT and go on,
+ * until `stop` is called. Return instead if a member is stale. Emit a checkpoint soon after each of
+ * the source's transactions, and one with an `as_of` about once a second. A commit costs as many members as
+ * have had an event, so give a quiet one a checkpoint only as often as the log needs to be freed. */
+#define WEIR_SELECTION_FOLLOW (1U << 13U)
+/* On each active member: another object may be following the group. Do not get in its way, and free nothing.
+ * The host sees to it that the log is kept. */
+#define WEIR_SELECTION_BESIDE (1U << 14U)
+/* With WEIR_SELECTION_INACTIVE: another object may be loading it, so its checkpoint may be missing or out of
+ * date. Go on capturing its changes, and free nothing before a call to `committed`. */
+#define WEIR_SELECTION_LOADING (1U << 15U)
+
 /* What to describe or read of one dataset. */
 typedef struct WeirSelection {
   uint32_t size;
@@ -527,11 +550,24 @@ typedef struct WeirCheck {
 typedef struct WeirLag {
   uint32_t size;
   WeirStatus (*lag)(void* source, int64_t* bytes, WeirError* error);
+  /* Since 1.1, and optional: the same for all the log that it keeps on the pipeline's account. That is more
+   * while an open transaction began before what was freed. */
+  WeirStatus (*retained)(void* source, int64_t* bytes, WeirError* error);
 } WeirLag;
+
+/* A source's extension, since 1.1: it can follow a group whose members have WEIR_DATASET_LOADS_ALONE. See
+ * WEIR_SELECTION_FOLLOW. */
+#define WEIR_FOLLOW "weir.follow/1"
+typedef struct WeirFollow {
+  uint32_t size;
+  /* Comes on the reading thread, from inside the `emit` of a checkpoint or idle event. End the read as soon as
+   * it has caught up, and give each member a checkpoint. */
+  WeirStatus (*stop)(void* source, WeirError* error);
+} WeirFollow;
 
 /* ---- Stages: detectors and transforms ---- */
 
-/* One object serves one dataset for one run. It passes on, in order, every event that it does not handle, and
+/* One object serves one dataset for one run, which lasts for as long as a source is followed. It passes on, in order, every event that it does not handle, and
  * its results must not depend on where batches are cut. To plan, the host pushes only a schema, then a
  * checkpoint. */
 typedef struct WeirStageApi {
@@ -600,6 +636,8 @@ typedef struct WeirTargetInfo {
   const char* default_schema;
   /* If readers can see a commit in part: a sentence that says how, which `plan` shows. */
   const char* caveat;
+  /* Since 1.1: how often a pipeline that follows its source should commit, unless its manifest says. */
+  uint32_t commit_every_ms;
 } WeirTargetInfo;
 
 /* Index the key. With neither flag, the target chooses. */
@@ -607,6 +645,9 @@ typedef struct WeirTargetInfo {
 #define WEIR_TABLE_NO_INDEX (1U << 1U)
 /* A CLEAR follows, so stored values need not fit the new types. */
 #define WEIR_TABLE_CLEARED (1U << 2U)
+/* Since 1.1: other datasets share the transaction. If the table cannot be altered while someone uses it, do
+ * not wait long: fail with WEIR_RETRY_ALONE, and the host goes on without this dataset. */
+#define WEIR_TABLE_NO_WAIT (1U << 3U)
 
 typedef struct WeirTable {
   uint32_t size;

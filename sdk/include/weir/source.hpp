@@ -13,7 +13,8 @@ using Shortcomings = std::vector<std::pair<std::string, std::string>>;
 // The constructor connects. A class offers an extension by having its public function:
 //   void cleanup()
 //   Shortcomings check(const Read&)
-//   std::optional<int64_t> lag()
+//   std::optional<int64_t> lag(), and with it std::optional<int64_t> retained()
+//   void stop_following()
 class Source : public Component {
  public:
   virtual std::vector<Dataset> list() = 0;
@@ -89,6 +90,13 @@ struct Binding<Class> {
     return guard(error, [&] { *bytes = object_of<Class>(self).lag().value_or(-1); });
   }
 
+  static WeirStatus retained(void* self, int64_t* bytes, WeirError* error) {
+    return guard(error, [&] {
+      *bytes = -1;
+      if constexpr (requires { &Class::retained; }) *bytes = object_of<Class>(self).retained().value_or(-1);
+    });
+  }
+
   static const void* extension([[maybe_unused]] std::string_view id) {
     if constexpr (requires { &Class::cleanup; }) {
       static const WeirCleanup table{sizeof(WeirCleanup), [](void* self, WeirError* error) {
@@ -101,8 +109,14 @@ struct Binding<Class> {
       if (id == WEIR_CHECK) return &table;
     }
     if constexpr (requires { &Class::lag; }) {
-      static const WeirLag table{sizeof(WeirLag), lag};
+      static const WeirLag table{sizeof(WeirLag), lag, retained};
       if (id == WEIR_LAG) return &table;
+    }
+    if constexpr (requires { &Class::stop_following; }) {
+      static const WeirFollow table{sizeof(WeirFollow), [](void* self, WeirError* error) {
+                                      return guard(error, [&] { object_of<Class>(self).stop_following(); });
+                                    }};
+      if (id == WEIR_FOLLOW) return &table;
     }
     return nullptr;
   }

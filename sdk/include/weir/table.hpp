@@ -39,6 +39,7 @@ struct TargetInfo {
   int32_t names = WEIR_NAMES_EXACT;
   uint32_t max_name_bytes = 0;
   std::string caveat{};
+  uint32_t commit_every_ms = 0;
 };
 
 // How much of each kind of work was done; see WeirMaintain.
