@@ -94,7 +94,8 @@ FilesTarget::FilesTarget(const Setup& setup)
           .default_schema = options_.value("folder", context_.pipeline()),
           .caveat =
               std::string("Only readers that go by ") + manifest_name +
-              " see a commit all at once. Others may see the files of one that is under way, or was killed."},
+              " see a commit all at once. Others may see the files of one that is under way, or was killed.",
+          .commit_every_ms = 60'000},
       url_(resolved_url(options_.at("url"), context_)),
       store_(open_store(url_, options_, context_)),
       sets_(

@@ -230,7 +230,8 @@ class IcebergTarget : public Target {
                    .max_name_bytes = 255,
                    .caveat =
                        "Each Iceberg table changes all at once, but a dataset's tables change one after the "
-                       "other. After a kill, some may be a commit behind until the next run."};
+                       "other. After a kill, some may be a commit behind until the next run.",
+                   .commit_every_ms = 60'000};
   files::ChangeSets sets_;
   std::map<Table, Draft> drafts_;
   using Edits = std::map<Table, Edit>;

@@ -255,8 +255,15 @@ Connection::Message Connection::receive() {
 }
 
 Connection::Message Connection::receive_asking(const std::function<void()>& ask) {
-  constexpr int quiet_milliseconds = 50;
   const Watchdog::Wait wait(*watchdog_);
+  while (true) {
+    if (Message message = receive_within(std::chrono::milliseconds(50)); !message.bytes.empty())
+      return message;
+    ask();
+  }
+}
+
+Connection::Message Connection::receive_within(std::chrono::milliseconds quiet) {
   while (true) {
     if (Message message = take_message(false); !message.bytes.empty()) return message;
     context_.throw_if_cancelled();
@@ -264,7 +271,7 @@ Connection::Message Connection::receive_asking(const std::function<void()>& ask)
     pollfd socket{PQsocket(connection_.get()), POLLIN, 0};
     if (poll(&socket, 1, 0) == 0) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
-      if (poll(&socket, 1, quiet_milliseconds) == 0) ask();
+      if (poll(&socket, 1, static_cast<int>(quiet.count())) == 0) return {};
     }
     if (PQconsumeInput(connection_.get()) == 0) throw failure(nullptr);
   }

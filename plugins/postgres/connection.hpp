@@ -62,6 +62,8 @@ class Connection final : public postgres_sql::Session {
   Message receive();
   // The same for a stream that has no end. While that is quiet, it calls `ask` now and then.
   Message receive_asking(const std::function<void()>& ask);
+  // The same, but empty once the stream has been quiet for so long.
+  Message receive_within(std::chrono::milliseconds quiet);
   void send(std::string_view bytes);
   void flush();
 

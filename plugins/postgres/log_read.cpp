@@ -1,46 +1,24 @@
 #include "plugins/postgres/log_read.hpp"
 
-#include <format>
 #include <thread>
 
 namespace weir::postgres {
 
-using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
-
-LogStream::LogStream(const Address& address, const Context& context, const Slot& slot, Lsn from,
-                     bool shows_marks)
-    : connection_(address, context, Connection::Purpose::replication) {
-  // Version 13 lacks the option, but sends empty transactions.
-  connection_.start_copy(
-      std::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {}{})",
-                  identifier(slot.name()), format_lsn(from), literal(identifier(slot.publication())),
-                  shows_marks && connection_.server_version() >= 140'000 ? ", messages 'true'" : ""));
-}
-
-message::Any LogStream::next() {
-  received_ = connection_.receive_asking([&] { report(true); });
-  return parser_.parse(received_.bytes);
-}
-
-void LogStream::confirm(Lsn place) {
-  confirmed_ = place;
-  report(false);
-}
-
-void LogStream::report(bool wants_reply) {
-  connection_.send(status_update(confirmed_, wants_reply));
-  connection_.flush();
-}
 
 bool LogRead::may_be_restored(const Position& position) const {
   return position.lineage && !position.lineage->is_same_run(lineage_);
 }
 
 void LogRead::admit(const Selection& wanted, const Output& out) {
-  if (wanted.checkpoint.empty()) return;
-  const Position stored(wanted.checkpoint);
+  if (wanted.checkpoint.empty() && !wanted.is(WEIR_SELECTION_LOADING)) return;
   auto facts = catalog_.find(wanted.schema_name, wanted.name);
+  if (wanted.is(WEIR_SELECTION_LOADING)) {
+    is_held_ = true;
+    if (facts && slot_.hazard(*facts).empty()) published_.insert(facts->oid);
+    if (wanted.checkpoint.empty()) return;
+  }
+  const Position stored(wanted.checkpoint);
   const bool same_table = facts && facts->oid == stored.table;
   const Membership membership = same_table ? slot_.membership(*facts) : Membership();
   const std::string broken = facts ? stored.break_in_log(*facts, membership) : "the source's table is gone";
@@ -68,9 +46,10 @@ void LogRead::fix_end() {
 }
 
 // A crash sets the slot back too, so only its transactions tell that from a restore.
-void LogRead::check_lineages() {
-  // A machine that is rolled back with its memory shows no restart, but its slot is behind every table.
-  const bool slot_is_behind = freed_ < least_needed();
+void LogRead::check_lineages(bool has_followed) {
+  // A machine that is rolled back with its memory shows no restart, but its slot is behind every table. No
+  // connection outlives that.
+  const bool slot_is_behind = !has_followed && freed_ < least_needed();
   std::vector<Replay> replays;
   for (TableChanges& table : tables_) {
     const Position& position = table.position();
@@ -83,7 +62,8 @@ void LogRead::check_lineages() {
   connection_.context().verbose(
       "the server may have been restored, so its log is checked against the positions");
   {
-    LogStream stream(address_, connection_.context(), slot_, freed_, true);
+    LogStream stream(address_, connection_.context(), slot_, freed_,
+                     {.shows_marks = true, .uses_copy = is_beside_});
     while (reached < end_ && std::ranges::any_of(replays, needs_more)) {
       const message::Any message = stream.next();
       if (const auto* keepalive = std::get_if<message::Keepalive>(&message)) {
@@ -95,17 +75,20 @@ void LogRead::check_lineages() {
     }
   }
   for (const Replay& replay : replays) replay.finish();
-  slot_.wait_until_free();
+  if (!is_beside_) slot_.wait_until_free();
 }
 
-void LogRead::run(const Read& read, const Output& out) {
-  slot_.wait_until_free();
+void LogRead::run(const Read& read, const Output& out, bool has_followed) {
+  is_beside_ = read.dataset().is(WEIR_SELECTION_BESIDE);
+  if (!is_beside_) slot_.wait_until_free();
   freed_ = slot_.confirmed().value_or(UINT64_MAX);
   const int64_t as_of = now_micros();
+  std::optional<CatalogWatch> watch;
+  if (read.dataset().is(WEIR_SELECTION_FOLLOW)) watch.emplace(connection_, slot_.publication(), read);
   // The end is fixed first, so that the catalog shows every migration that came before it.
   fix_end();
   for (uint32_t i = 0; i < read.datasets.size(); ++i) admit(read.datasets[i], out.to_dataset(i));
-  check_lineages();
+  check_lineages(has_followed);
   const auto partitioned =
       std::max<int64_t>(1, std::ranges::count_if(tables_, &TableChanges::is_partitioned));
   bool has_looked = false;
@@ -114,47 +97,49 @@ void LogRead::run(const Read& read, const Output& out) {
   if (has_looked) fix_end();
 
   reached_ = std::ranges::min(std::span(committed_).first(tables_.size()));
-  stream_.emplace(address_, connection_.context(), slot_, reached_, false);
+  stream_.emplace(address_, connection_.context(), slot_, reached_,
+                  LogStream::Options{.uses_copy = is_beside_});
   // The slot is ours only from here on, and a rival may have moved it.
   slot_.check_holds(reached_);
-  slot_.withdraw_all_but(published_);
-  slot_.guard_publication();
+  if (!is_beside_) {
+    slot_.withdraw_all_but(published_);
+    slot_.guard_publication();
+  }
   free_log();
-  stream(out);
+  turn_ = tables_.begin();
+  const auto next = read_to_end(out);
 
   auto wanted = read.datasets.begin();
   for (TableChanges& table : tables_) {
     table.finish(catalog_.find(wanted->schema_name, wanted->name));
     ++wanted;
   }
-  checkpoint(out, as_of);
+  as_of_ = as_of;
+  const bool follows = watch && std::ranges::none_of(tables_, &TableChanges::has_given_up);
+  checkpoint_all(out, follows ? WEIR_CHECKPOINT_CURRENT : 0U);
+  if (follows) {
+    if (next) take(*next);
+    follow(*watch, out);
+  }
   over_ = true;
   free_log();
 }
 
-void LogRead::stream(const Output& out) {
+std::optional<message::Begin> LogRead::read_to_end(const Output& out) {
   constexpr milliseconds between_checkpoints(250);
-  auto last_checkpoint = Clock::now();
-  size_t held_bytes = 0;
   while (transaction_ || reached_ < end_) {
     const message::Any message = stream_->next();
     if (const auto* begin = std::get_if<message::Begin>(&message);
         begin != nullptr && begin->commit >= end_) {
       reached_ = std::max(reached_, begin->commit);
-      return;
+      return *begin;
     }
     take(message);
-    held_bytes += stream_->last_size();
-    if (held_bytes >= batch_bytes) {
-      for (TableChanges& table : tables_) table.flush();
-      held_bytes = 0;
-    }
     if (std::holds_alternative<message::Commit>(message) &&
-        Clock::now() - last_checkpoint >= between_checkpoints) {
-      checkpoint(out, last_commit_time_);
-      last_checkpoint = Clock::now();
-    }
+        Clock::now() - last_checkpoint_ >= between_checkpoints)
+      checkpoint(out);
   }
+  return std::nullopt;
 }
 
 std::span<TableChanges* const> LogRead::readers_of(uint32_t table) const {
@@ -171,20 +156,30 @@ void LogRead::take(const message::Any& message) {
   };
   if (const auto* change = std::get_if<message::Change>(&message)) {
     const Moment& moment = next_moment();
-    for (TableChanges* table : readers_of(change->table)) table->add(*change, moment);
+    for (TableChanges* table : readers_of(change->table)) {
+      table->add(*change, moment);
+      touch(*table);
+    }
+    held_bytes_ += stream_->last_size();
+    if (held_bytes_ < batch_bytes) return;
+    for (TableChanges* table : touched_) table->flush();
+    held_bytes_ = 0;
   } else if (const auto* begin = std::get_if<message::Begin>(&message)) {
     transaction_ = {begin->commit, 0, begin->time, begin->id};
     lineage_.witness = begin->commit;
   } else if (const auto* commit = std::get_if<message::Commit>(&message)) {
     transaction_.reset();
     reached_ = std::max(reached_, commit->end);
-    last_commit_time_ = commit->time;
+    as_of_ = std::max(as_of_, commit->time);
   } else if (const auto* keepalive = std::get_if<message::Keepalive>(&message)) {
     if (!transaction_) reached_ = std::max(reached_, keepalive->sent);
   } else if (const auto* truncate = std::get_if<message::Truncate>(&message)) {
     const Moment& moment = next_moment();
     for (const uint32_t oid : truncate->tables) {
-      for (TableChanges* table : readers_of(oid)) table->truncate(moment);
+      for (TableChanges* table : readers_of(oid)) {
+        table->truncate(moment);
+        touch(*table);
+      }
     }
   } else if (const auto* relation = std::get_if<message::Relation>(&message)) {
     take_relation(*relation);
@@ -207,13 +202,44 @@ void LogRead::take_relation(const message::Relation& relation) {
   for (TableChanges* table : readers_of(relation.table)) table->set_relation(relation, fields);
 }
 
-void LogRead::checkpoint(const Output& out, int64_t as_of) {
-  for (TableChanges& table : tables_) table.checkpoint(reached_, lineage_);
-  out.to_dataset(WEIR_ALL_DATASETS).checkpoint("", as_of);
+void LogRead::touch(TableChanges& table) {
+  if (!std::exchange(table.is_touched, true)) touched_.push_back(&table);
+  has_given_up_ = has_given_up_ || table.has_given_up();
+}
+
+// Each checkpoint costs the target a write, but the log is kept from the oldest one. So the quiet tables take
+// turns, at a rate that does not grow with their number.
+void LogRead::touch_in_turn() {
+  const auto between_turns =
+      std::max<Clock::duration>(milliseconds(50), milliseconds(5000) / static_cast<int64_t>(tables_.size()));
+  const auto now = Clock::now();
+  for (size_t turns = 0; last_turn_ + between_turns <= now; ++turns) {
+    last_turn_ = turns < tables_.size() ? last_turn_ + between_turns : now;
+    if (turn_->position().lsn < reached_) touch(*turn_);
+    if (++turn_ == tables_.end()) turn_ = tables_.begin();
+  }
+}
+
+void LogRead::checkpoint(const Output& out, uint32_t flags) {
+  touch_in_turn();
+  lineage_.clock = std::max(lineage_.clock, stream_->sent_at());
+  for (TableChanges* table : std::exchange(touched_, {})) {
+    table->is_touched = false;
+    table->checkpoint(reached_, lineage_);
+  }
+  held_bytes_ = 0;
+  last_checkpoint_ = Clock::now();
+  out.to_dataset(WEIR_ALL_DATASETS).checkpoint("", as_of_, flags);
+}
+
+void LogRead::checkpoint_all(const Output& out, uint32_t flags) {
+  for (TableChanges& table : tables_) touch(table);
+  checkpoint(out, flags);
 }
 
 void LogRead::committed(uint32_t dataset, const std::string& checkpoint) {
   committed_.at(dataset) = Position(checkpoint).lsn;
+  is_held_ = false;
   free_log();
 }
 
@@ -224,6 +250,7 @@ bool LogRead::is_settled() const {
 }
 
 void LogRead::free_log() {
+  if (is_beside_ || is_held_) return;
   if (least_needed() > freed_) {
     freed_ = least_needed();
     stream_->confirm(freed_);

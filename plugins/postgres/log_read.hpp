@@ -1,55 +1,51 @@
-// One read of the log, up to where it ended when the read began. It lives on until the target has committed.
+// One read of the log, up to where it ended when the read began, and from there on if it is to be followed. It
+// lives on until the target has committed.
 #pragma once
 
 #include <list>
 
+#include "plugins/postgres/catalog_watch.hpp"
+#include "plugins/postgres/log_stream.hpp"
 #include "plugins/postgres/table_changes.hpp"
 
 namespace weir::postgres {
-
-// A replication connection that gives the slot's messages.
-class LogStream {
- public:
-  // With `shows_marks`, the transactions of mark_log come too.
-  LogStream(const Address& address, const Context& context, const Slot& slot, Lsn from, bool shows_marks);
-
-  // It lasts until the next call. When the server has nothing to send, it is asked for a keepalive.
-  message::Any next();
-  size_t last_size() const { return received_.bytes.size(); }
-  // Lets the server free its log up to there.
-  void confirm(Lsn place);
-
- private:
-  void report(bool wants_reply);
-
-  Connection connection_;
-  MessageParser parser_;
-  Connection::Message received_;
-  Lsn confirmed_ = 0;
-};
 
 class LogRead {
  public:
   LogRead(Connection& connection, Catalog& catalog, Slot& slot, const Address& address)
       : connection_(connection), catalog_(catalog), slot_(slot), address_(address) {}
 
-  void run(const Read& read, const Output& out);
+  // `has_followed` says that the connection has been open since an earlier read that followed the log.
+  void run(const Read& read, const Output& out, bool has_followed);
+  void stop_following() { stops_ = true; }
   void committed(uint32_t dataset, const std::string& checkpoint);
   // Whether the slot is where it should be, so that nothing is left to do.
   bool is_settled() const;
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   void admit(const Selection& wanted, const Output& out);
   bool may_be_restored(const Position& position) const;
-  void check_lineages();
+  void check_lineages(bool has_followed);
   void fix_end();
-  void stream(const Output& out);
+  // Gives the start of the first transaction beyond the end, if that has come.
+  std::optional<message::Begin> read_to_end(const Output& out);
   void take(const message::Any& message);
   void take_relation(const message::Relation& relation);
   std::span<TableChanges* const> readers_of(uint32_t table) const;
-  void checkpoint(const Output& out, int64_t as_of);
+  void touch(TableChanges& table);
+  void touch_in_turn();
+  // Of the tables that are touched, and then of the group.
+  void checkpoint(const Output& out, uint32_t flags = 0);
+  void checkpoint_all(const Output& out, uint32_t flags = 0);
   Lsn least_needed() const;
   void free_log();
+
+  // These are in log_follow.cpp. The last two give false after WEIR_EVENT_CHANGED.
+  void follow(CatalogWatch& watch, const Output& out);
+  bool take_if_unchanged(const message::Any& message, CatalogWatch& watch);
+  bool look_at_server(CatalogWatch& watch);
 
   Connection& connection_;
   Catalog& catalog_;
@@ -64,13 +60,26 @@ class LogRead {
   // What the target has: of each active member, then of the others that the log is kept for.
   std::vector<Lsn> committed_;
   Lsn freed_ = 0;
+  bool is_beside_ = false;  // See WEIR_SELECTION_BESIDE.
+  bool is_held_ = false;    // See WEIR_SELECTION_LOADING.
 
   Lsn end_ = 0;
   Lineage lineage_;
   Lsn reached_ = 0;
   std::optional<Moment> transaction_;
   uint32_t last_relation_ = 0;  // If no change has come since.
-  int64_t last_commit_time_ = 0;
+  int64_t as_of_ = 0;
+  // Since the last checkpoint.
+  std::vector<TableChanges*> touched_;
+  size_t held_bytes_ = 0;
+  Clock::time_point last_checkpoint_ = Clock::now();
+  std::list<TableChanges>::iterator turn_;
+  Clock::time_point last_turn_ = Clock::now();
+
+  bool has_given_up_ = false;  // Any table.
+  // Where the log ended at a time, for as long as the read has not got there.
+  std::optional<std::pair<Lsn, int64_t>> sighting_;
+  bool stops_ = false;
   bool over_ = false;
 };
 

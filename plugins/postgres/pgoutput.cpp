@@ -76,10 +76,10 @@ message::Any MessageParser::parse(std::string_view bytes) {
   Wire wire(bytes);
   const char frame = wire.number<char>();
   const auto place = wire.number<Lsn>();
-  wire.bytes(8);
+  if (frame != 'k' && frame != 'w') Wire::malformed();
+  if (frame == 'w') wire.bytes(8);
+  sent_at_ = parse_clock(wire);
   if (frame == 'k') return message::Keepalive{place};
-  if (frame != 'w') Wire::malformed();
-  wire.bytes(8);
   switch (const char tag = wire.number<char>()) {
     case 'B': return message::Begin{wire.number<Lsn>(), parse_clock(wire), wire.number<uint32_t>()};
     case 'C': wire.bytes(9); return message::Commit{wire.number<Lsn>(), parse_clock(wire)};

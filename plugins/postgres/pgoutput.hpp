@@ -69,12 +69,15 @@ class MessageParser {
  public:
   // The result lasts until the next call.
   message::Any parse(std::string_view bytes);
+  // The server's clock when it sent the last one.
+  int64_t sent_at() const { return sent_at_; }
 
  private:
   message::Change parse_change(char operation, Wire& wire);
 
   std::vector<message::Cell> before_;
   std::vector<message::Cell> after_;
+  int64_t sent_at_ = 0;
 };
 
 // Tells the server that the log before `flushed` is no longer needed; 0 says nothing.

@@ -83,6 +83,11 @@ std::optional<int64_t> Slot::lag() {
                         {name_}));
 }
 
+std::optional<int64_t> Slot::retained() {
+  return parse_number<int64_t>(connection_.value(
+      "SELECT pg_current_wal_lsn() - restart_lsn FROM pg_replication_slots WHERE slot_name = $1", {name_}));
+}
+
 bool Slot::holds(Lsn position) {
   const auto start = confirmed();
   return start && *start <= position;

@@ -18,6 +18,7 @@ class Slot {
   // The place before which the log is gone. Nothing if the slot is missing, or the server has given it up.
   std::optional<Lsn> confirmed();
   std::optional<int64_t> lag();
+  std::optional<int64_t> retained();
   // Whether the log still has all that follows the position. The second throws if not.
   bool holds(Lsn position);
   void check_holds(Lsn position);

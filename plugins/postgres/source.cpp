@@ -99,7 +99,8 @@ class PostgresSource : public Source {
       if (--parts_left_ == 0) table_read_.reset();
       return;
     }
-    log_read_.emplace(connection_, catalog_, slot_.value(), address_).run(read, out);
+    log_read_.emplace(connection_, catalog_, slot_.value(), address_).run(read, out, has_followed_);
+    has_followed_ = has_followed_ || read.dataset().is(WEIR_SELECTION_FOLLOW);
     if (log_read_->is_settled()) log_read_.reset();
   }
 
@@ -135,6 +136,9 @@ class PostgresSource : public Source {
   }
 
   std::optional<int64_t> lag() { return slot_ ? slot_->lag() : std::nullopt; }
+  std::optional<int64_t> retained() { return slot_ ? slot_->retained() : std::nullopt; }
+
+  void stop_following() { log_read_.value().stop_following(); }
 
  private:
   void describe_feed(const TableFacts& table, const Selection& wanted, Dataset& dataset) {
@@ -168,6 +172,7 @@ class PostgresSource : public Source {
   std::shared_ptr<TableRead> table_read_;
   std::atomic<uint32_t> parts_left_ = 0;
   std::optional<LogRead> log_read_;
+  bool has_followed_ = false;
 };
 
 }  // namespace

@@ -40,7 +40,7 @@ bool TableChanges::look_at_rows(int64_t most_bytes) {
 }
 
 void TableChanges::set_relation(const message::Relation& relation, std::vector<Field> fields) {
-  next_relation_.emplace(relation, std::move(fields));
+  next_relation_ = logged_relation_.emplace(relation, std::move(fields));
 }
 
 // A name that is newer than the checkpoint may be newer than the selection too, so it is left to the host.
@@ -166,8 +166,9 @@ void TableChanges::finish(const std::optional<TableFacts>& now) {
     for (const Attribute& attribute : present())
       relation.columns.push_back(
           {.name = attribute.field.column.name, .type = attribute.type, .identifies = true});
-    set_relation(relation, now->fields());
+    next_relation_.emplace(relation, now->fields());
     take_relation();
+    next_relation_ = logged_relation_;
   }
   if (watch_) give_up(watch_->finish());
   if (position_.outdated.empty() && watch_->rows()) out_.facts(Json{{"rows", *watch_->rows()}}.dump());

@@ -21,6 +21,7 @@ class TableChanges {
   Position& position() { return position_; }
   // One of these two comes first. See TableWatch for the arguments.
   void start(Slot& slot, TableFacts table, const Membership& membership);
+  bool has_given_up() const { return !position_.outdated.empty(); }
   // Only a backfill can go on from here, so the feed ends.
   void give_up(std::string reason);
   // See TableWatch.
@@ -37,6 +38,10 @@ class TableChanges {
   // `now` is the table as it is after the read.
   void finish(const std::optional<TableFacts>& now);
   void checkpoint(Lsn reached, const Lineage& lineage);
+  // See WEIR_EVENT_CHANGED.
+  void report_change() const { out_.changed(); }
+
+  bool is_touched = false;  // It has had a message since its last checkpoint.
 
  private:
   const std::vector<Attribute>& present() const { return watch_->table().attributes; }
@@ -69,6 +74,7 @@ class TableChanges {
   // These count from the next change that is not skipped.
   std::optional<std::pair<message::Relation, std::vector<Field>>> next_relation_;
   std::vector<uint32_t> next_partitions_;
+  decltype(next_relation_) logged_relation_;  // The server sends it only once.
 
   size_t width_ = 0;
   std::vector<Field> fields_;                               // Those wanted, the generated ones last.

@@ -102,6 +102,7 @@ void TableWatch::count(char operation, uint32_t transaction) {
 std::string TableWatch::finish() {
   if (!change_.empty()) return change_;
   if (attached_rows_ && !attached_rows_->are_all_noted()) return "a partition was attached with rows in it";
+  attached_rows_.reset();
   for (const uint32_t oid : attached_) {
     // A table's first file has its id. With another, the rows that the log brought may be gone again.
     const Partition& partition = table_.partitions.at(oid);

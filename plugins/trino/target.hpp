@@ -50,7 +50,8 @@ class TrinoTarget : public Target {
                    .caveat =
                        "On Trino each table changes by a statement of its own, after the commit is stored. "
                        "After a failure, some may be a commit behind until the next run, which finishes it "
-                       "from the staged files, each statement once."};
+                       "from the staged files, each statement once.",
+                   .commit_every_ms = 60'000};
   Cluster cluster_;
   bool read_only_;
   std::string control_schema_;

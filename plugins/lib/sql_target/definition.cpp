@@ -1,6 +1,7 @@
 #include "plugins/lib/sql_target/definition.hpp"
 
 #include <format>
+#include <thread>
 
 #include "plugins/lib/columns/column_changes.hpp"
 #include "plugins/lib/columns/row_hash.hpp"
@@ -20,6 +21,22 @@ std::string index_name(const Table& table, const Schema& key) {
 
 bool wants_index(const Table& table, const Schema& key) {
   return !key.empty() && (table.flags & WEIR_TABLE_NO_INDEX) == 0;
+}
+
+// Between two tries, the table's readers get on with their work.
+void lock_table(Session& session, const Table& table) {
+  const Values values = session.dialect().values_for(table);
+  const auto statements = session.dialect().statements("lock_table", values);
+  if (statements.empty()) return;
+  const bool may_wait = (table.flags & WEIR_TABLE_NO_WAIT) == 0;
+  if (may_wait) session.run("before_lock", values);
+  for (size_t i = 0; i + 1 < statements.size(); ++i) session.execute(statements[i], {});
+  while (session.rows(statements.back(), {}).empty()) {
+    if (!may_wait)
+      throw retry_error("it cannot be altered while another transaction uses it",
+                        std::chrono::milliseconds(WEIR_RETRY_ALONE));
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+  }
 }
 
 void retype(Session& session, const Table& table, const Column& from, const Column& to, Values values) {
@@ -84,9 +101,11 @@ void create_table(Session& session, const Table& table, const Schema& columns) {
 
 void alter_table(Session& session, const Table& table, const Schema& stored, const Schema& columns) {
   const Dialect& dialect = session.dialect();
+  bool is_locked = false;
   for (const ColumnChange& change : compare_columns(stored, columns, MatchBy::name)) {
     const auto& [column, was] = change;
     if (!change.is_added() && !change.is_renamed() && native(*was) == native(column)) continue;
+    if (!std::exchange(is_locked, true)) lock_table(session, table);
     Values values = dialect.values_for(table);
     values.insert({{"column", dialect.quoted(column.name)},
                    {"column_literal", dialect.literal(column.name)},
@@ -107,6 +126,7 @@ void drop_stale_index(Session& session, const Table& table, const Schema& key) {
   for (const auto& row : session.ask("indexes", values)) {
     if (!row.at(0).starts_with(index_prefix) || (wants_index(table, key) && row[0] == index_name(table, key)))
       continue;
+    lock_table(session, table);
     const Rows former_key = session.ask("index_columns", values);
     values["index"] = session.dialect().quoted(row[0]);
     session.run("drop_index", values);
@@ -120,10 +140,11 @@ void drop_stale_index(Session& session, const Table& table, const Schema& key) {
   }
 }
 
-void ensure_index(Session& session, const Table& table, const Schema& key) {
+void ensure_index(Session& session, const Table& table, const Schema& key, bool has_readers) {
   const Dialect& dialect = session.dialect();
   Values values = dialect.values_for(table);
   if (!wants_index(table, key) || !session.ask("indexes", values).empty()) return;
+  if (has_readers) lock_table(session, table);
   const std::string name = index_name(table, key);
   values.insert({{"index", dialect.quoted(name)},
                  {"index_literal", dialect.literal(name)},

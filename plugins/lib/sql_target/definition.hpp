@@ -18,7 +18,7 @@ void alter_table(Session& session, const Table& table, const Schema& stored, con
 
 // Weir's own index of the key, which a table has unless its flags say otherwise or it has a primary key.
 void drop_stale_index(Session& session, const Table& table, const Schema& key);
-void ensure_index(Session& session, const Table& table, const Schema& key);
+void ensure_index(Session& session, const Table& table, const Schema& key, bool has_readers);
 
 // Makes or replaces a view of the rows of `table` with the greatest value in `column`.
 void create_latest_view(Session& session, const Table& view, const Table& table, const std::string& column);

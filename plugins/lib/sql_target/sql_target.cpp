@@ -14,7 +14,8 @@ TargetInfo start_session(Session& session) {
   session.run("session");
   const Rows schema = session.ask("default_schema");
   TargetInfo info{.max_name_bytes = dialect.setting("max_name_bytes"),
-                  .caveat = join(dialect.statements("caveat"), " ")};
+                  .caveat = join(dialect.statements("caveat"), " "),
+                  .commit_every_ms = dialect.setting("commit_every_ms")};
   if (!schema.empty() && !schema[0].at(0).empty()) info.default_schema = schema[0][0];
   if (dialect.setting("names") == "caseless") info.names = WEIR_NAMES_CASELESS;
   if (dialect.setting("names") == "lower") info.names = WEIR_NAMES_LOWER_CASE;

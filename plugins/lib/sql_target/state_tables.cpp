@@ -36,7 +36,7 @@ void StateTables::create() {
        {std::pair{entries_, keyed_entry_columns()}, {scopes_, keyed_scope_columns()}}) {
     if (stored_columns(session_, table).empty())
       create_table(session_, table, with_native_types(session_.dialect(), {}, columns));
-    ensure_index(session_, table, columns.key());
+    ensure_index(session_, table, columns.key(), false);
   }
 }
 

@@ -98,7 +98,7 @@ Counts TableWriter::apply() {
 }
 
 void TableWriter::build_index() {
-  if (std::exchange(needs_index_, false)) ensure_index(session_, table_, columns_.key());
+  if (std::exchange(needs_index_, false)) ensure_index(session_, table_, columns_.key(), existed_);
 }
 
 void TableWriter::drop_staging_tables() {

@@ -36,6 +36,7 @@ class TableWriter {
   Table table_;
   Schema stored_;
   Schema columns_;  // As they will be, with their native types.
+  bool existed_ = !stored_.empty();
   bool needs_index_ = false;
   bool needs_ddl_ = false;
   bool clears_ = false;

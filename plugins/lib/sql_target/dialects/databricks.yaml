@@ -23,6 +23,7 @@ refuses: [infinite_time]
 first_year: 1
 last_year: 9999
 
+commit_every_ms: 60000
 session: [SET TIME ZONE 'UTC', SET ANSI_MODE = true]
 use_database: USE CATALOG {database}
 default_schema: SELECT current_schema()

@@ -5,6 +5,7 @@ names: exact
 types: {text: varchar(max), json: varchar(max), uuid: varchar(36), timestamptz: datetime2(6)}
 key_types: {text: varchar(8000), json: varchar(8000), binary: varbinary(8000)}
 
+commit_every_ms: 60000
 session: null
 ddl_commits: true
 

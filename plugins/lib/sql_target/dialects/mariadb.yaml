@@ -35,6 +35,7 @@ refuses: [nan, infinity, infinite_time]
 first_year: 0
 last_year: 9999
 
+commit_every_ms: 250
 session:
   - SET sql_mode =
     'STRICT_ALL_TABLES,NO_ZERO_DATE,NO_ZERO_IN_DATE,NO_ENGINE_SUBSTITUTION,NO_AUTO_VALUE_ON_ZERO'

@@ -17,6 +17,7 @@ session:
   SET standard_conforming_strings = on; SET jit = off; SET client_min_messages = warning;
   SET default_transaction_isolation = 'read committed'
 ddl_commits: false
+commit_every_ms: 250
 
 has_schema: SELECT 1 FROM pg_namespace WHERE nspname = {schema_literal}
 columns:
@@ -28,6 +29,19 @@ index_columns:
   SELECT attname FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
   WHERE conrelid = to_regclass({table_literal}) AND contype = 'p'
 
+# Autovacuum gives way only to a wait that lasts. This one holds up no reader.
+before_lock: LOCK TABLE {table} IN SHARE UPDATE EXCLUSIVE MODE
+# Readers queue behind a statement that waits for its lock, so this one soon gives up.
+lock_table:
+  - CREATE OR REPLACE FUNCTION pg_temp.weir_lock(wanted regclass) RETURNS boolean
+    LANGUAGE plpgsql SET lock_timeout = '200ms' AS $body$
+    BEGIN
+      EXECUTE format('LOCK TABLE %s', wanted);
+      RETURN true;
+    EXCEPTION WHEN lock_not_available THEN
+      RETURN false;
+    END $body$
+  - SELECT 1 WHERE pg_temp.weir_lock({table_literal})
 alteration: ALTER TABLE {table} ALTER COLUMN {column} TYPE {type} USING CAST({value} AS {type})
 # A column that a view uses cannot change its type. So this drops the table's views, outermost first, alters
 # the table, and makes them again with their owners, options, comments and grants. It leaves alone a view

@@ -15,6 +15,7 @@ refuses: [nul, infinite_time]
 first_year: 1
 last_year: 9999
 
+commit_every_ms: 60000
 session: SET timezone TO 'UTC'
 default_schema: SELECT current_schema()
 ddl_commits: false

@@ -24,6 +24,7 @@ refuses: [infinite_time]
 first_year: 1
 last_year: 9999
 
+commit_every_ms: 60000
 session: ALTER SESSION SET TIMEZONE = 'UTC', QUOTED_IDENTIFIERS_IGNORE_CASE = FALSE
 use_database: USE DATABASE {database}
 default_schema: SELECT CURRENT_SCHEMA()

@@ -20,6 +20,7 @@ refuses: [nan, infinity, infinite_time]
 first_year: 1
 last_year: 9999
 
+commit_every_ms: 250
 session: [SET XACT_ABORT ON, SET ANSI_WARNINGS ON]
 use_database: USE {database}
 default_schema: SELECT SCHEMA_NAME()

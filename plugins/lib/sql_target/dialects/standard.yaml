@@ -46,6 +46,7 @@ default_schema: SELECT CURRENT_SCHEMA
 begin: START TRANSACTION
 commit: COMMIT
 ddl_commits: true
+commit_every_ms: 5000
 
 # Queries of the catalog.
 has_schema: SELECT 1 FROM information_schema.schemata WHERE schema_name = {schema_literal}
@@ -62,7 +63,10 @@ is_view:
 indexes: null
 index_columns: null
 
-# DDL.
+# DDL. The last statement of `lock_table` gives a row if it has got the table for altering, and else none. Where
+# Weir may wait for the table, `before_lock` comes first.
+before_lock: null
+lock_table: null
 create_schema: CREATE SCHEMA {schema}
 create_table: CREATE TABLE {table} ({definitions})
 add_column: ALTER TABLE {table} ADD COLUMN {column} {type}
