@@ -3,30 +3,51 @@
 
 #include <weir/event.hpp>
 
+#include "core/plan/session.hpp"
+
 namespace weir::core {
+
+// A run that will end has no reader waiting for each change, and fewer commits make it quicker.
+inline std::chrono::microseconds commit_interval(Session& session, bool follows) {
+  if (const auto every = session.manifest().commit_every) return *every;
+  if (!follows) return std::chrono::minutes(1);
+  const uint32_t suggested = session.naming().target().commit_every_ms;
+  return std::chrono::milliseconds(suggested != 0 ? suggested : 5000);
+}
 
 class CommitPolicy {
  public:
-  explicit CommitPolicy(std::optional<std::chrono::microseconds> every) : every_(every) {}
+  // Without `every`, it commits only where the source demands it.
+  CommitPolicy(std::optional<std::chrono::microseconds> every, const Environment& environment)
+      : every_(every), most_bytes_(static_cast<size_t>(environment.memory_for(WEIR_TRANSFORM))) {}
 
   // Is shown each event. `whole` is false where a commit would cut a snapshot, or a group, in two.
-  bool commits_at(const Event& event, bool whole) {
-    if (event.kind != WEIR_EVENT_IDLE) {
-      at_checkpoint_ = event.kind == WEIR_EVENT_CHECKPOINT && whole;
-      if (!at_checkpoint_) return false;
-    }
+  void note(const Event& event, bool whole) {
+    if (event.kind == WEIR_EVENT_IDLE) return;
+    at_checkpoint_ = event.kind == WEIR_EVENT_CHECKPOINT && whole;
+    is_demanded_ = at_checkpoint_ && (event.flags & (WEIR_CHECKPOINT_NOW | WEIR_CHECKPOINT_CURRENT)) != 0;
+    bytes_ += event.batch.byte_size();
+  }
+
+  // Whether to commit after the last event. `is_busy` says that the commit before is still under way.
+  bool commits(bool is_busy = false) {
+    if (!at_checkpoint_) return false;
     const auto now = std::chrono::steady_clock::now();
-    const bool demanded = event.kind == WEIR_EVENT_CHECKPOINT && (event.flags & WEIR_CHECKPOINT_NOW) != 0;
-    if (!at_checkpoint_ || !(demanded || (every_ && now - last_ >= *every_))) return false;
+    const bool is_due = every_ && ((now - last_ >= *every_ && !is_busy) || bytes_ >= most_bytes_);
+    if (!is_due && !is_demanded_) return false;
     at_checkpoint_ = false;
+    bytes_ = 0;
     last_ = now;
     return true;
   }
 
  private:
   std::optional<std::chrono::microseconds> every_;
+  size_t most_bytes_;
   std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+  size_t bytes_ = 0;
   bool at_checkpoint_ = false;
+  bool is_demanded_ = false;
 };
 
 }  // namespace weir::core

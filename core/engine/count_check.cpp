@@ -25,12 +25,15 @@ void restart_counts(DatasetState& state, const DatasetPlan& plan, int64_t now) {
   state.counted_at = now;
 }
 
-bool is_count_due(const Manifest& manifest, const DatasetPlan& plan, const DatasetState& state, int64_t now) {
+std::optional<int64_t> next_count(const Manifest& manifest, const DatasetPlan& plan,
+                                  const DatasetState& state, int64_t now) {
   if (!plan.loads_alone() || !plan.backfills() || plan.shared || plan.settings.deletes == Deletes::ignore ||
       !manifest.target.component->can_scan() || state.countable == Countable::no)
-    return false;
-  return state.countable == Countable::unknown ||
-         std::abs(now - state.counted_at) >= duration_of(plan.settings.count_every).count();
+    return std::nullopt;
+  const int64_t every = duration_of(plan.settings.count_every).count();
+  // The clock may have been set back.
+  return state.countable == Countable::unknown || state.counted_at - now >= every ? now
+                                                                                  : state.counted_at + every;
 }
 
 void record_count(DatasetState& state, const DatasetPlan& plan, DatasetTables& tables, int64_t source_rows,

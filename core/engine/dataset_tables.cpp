@@ -107,7 +107,7 @@ void DatasetTables::perform(const Event& event) {
   Table table = table_for(event.table);
   in_transaction([&](TargetHandle& target) {
     if (event.kind == WEIR_EVENT_TABLE) {
-      table.flags = event.flags;
+      table.flags = event.flags | own_flags_;
       const Schema columns = names_.to_target(event.schema);
       claimed_.at(event.table).key = columns.key().names();
       target.prepare(table, columns);

@@ -18,6 +18,9 @@ class DatasetTables : public TableReader {
   // Shows the target as a first run would find it.
   void hide_own_tables() { hides_own_tables_ = true; }
 
+  // See WEIR_TABLE_NO_WAIT.
+  void never_wait() { own_flags_ = WEIR_TABLE_NO_WAIT; }
+
   // A table, write or view event. Opens a transaction if there is none.
   void perform(const Event& event);
   // The same, for writes to other tables.
@@ -47,6 +50,7 @@ class DatasetTables : public TableReader {
   std::map<std::string, std::optional<Schema>> stored_;  // By role, as of the last commit.
   std::map<std::string, OwnedTable> claimed_;
   std::set<std::string> touched_;  // In the open transaction.
+  uint32_t own_flags_ = 0;
   bool written_ = false;
   bool hides_own_tables_ = false;
 };

@@ -12,11 +12,13 @@ struct Commit {
   std::map<std::string, EntryChanges> entries;
   int64_t as_of = 0;
   bool last = false;
-  int64_t rows_read = 0;  // In the whole run so far, as are the bytes.
+  bool caught_up = false;  // So the dataset is current. The last commit of a read that has failed is not.
+  int64_t rows_read = 0;   // In the whole run so far, as are the bytes.
   int64_t bytes_read = 0;
   std::string range_end;             // The source's checkpoint, if this commits only a part of a first load.
   std::optional<std::string> stale;  // A detector asks for another read, and with a reason for a backfill.
 
+  bool completes() const { return last && caught_up; }
   void add(const std::string& component, const std::string& checkpoint, EntryChanges changes);
 };
 

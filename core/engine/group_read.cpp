@@ -1,16 +1,17 @@
-// One thread reads; another takes each member's events through its stages, and commits all members in one
-// transaction.
-#include "core/engine/groups.hpp"
+#include "core/engine/group_read.hpp"
 
 #include <thread>
+
+#include "core/engine/holdback.hpp"
 
 namespace weir::core {
 namespace {
 
 class GroupRead {
  public:
-  GroupRead(Session& session, const DatasetPlan& any_member)
+  GroupRead(Session& session, const DatasetPlan& any_member, const Following* following)
       : session_(session),
+        following_(following),
         any_(any_member),
         source_(session.connections().source(*any_member.source)),
         target_(session.connections().target()),
@@ -39,35 +40,43 @@ class GroupRead {
     if (active_.empty()) return;
     Read request;
     std::optional<std::chrono::microseconds> every = std::chrono::microseconds::max();
+    const bool may_go_on_without_one =
+        following_ != nullptr || (active_.size() > 1 && !source_.component().can(WEIR_SOURCE_INDIVISIBLE));
     for (Active& member : active_) {
       request.datasets.push_back(member.job->reader().selection());
       source_.services().entries.push_back(&member.job->reader().entries());
       every = std::min(every, member.job->commit_every());
+      if (may_go_on_without_one) member.job->tables().never_wait();
       member.job->flow().connect([&member](const Event& event, const Commit* commit) {
         member.job->writer().consume(event, commit);
         if (commit != nullptr) member.ready = *commit;
       });
     }
+    if (following_ != nullptr) ask_to_follow(request);
     add_inactive(request, selected);
+    policy_.emplace(every, session_.environment());
     {
       const std::jthread reader(
-          [&] { cancellation_.cancel_if_fails([&] { read(request, CommitPolicy(every)); }); });
+          [&] { cancellation_.cancel_if_fails([&] { read(request, every.has_value()); }); });
       cancellation_.cancel_if_fails([&] { work(); });
     }
+    if (!finished_ || has_changed_) target_.abort();
     if (finished_) {
+      if (read_failure_) throw Error(*read_failure_);
       tell_committed();
-      record_counts();
+      if (!has_changed_) record_counts();
       return;
     }
-    target_.abort();
     if (failure_ && !session_.cancellation().cancelled()) throw MemberFailure(*failure_);
     cancellation_.throw_if_cancelled();
   }
 
+  bool follows() const { return follows_; }
+
  private:
   struct Active {
     std::unique_ptr<Job> job;
-    const DatasetResult* result;
+    DatasetResult* result;
     Commit ready;
   };
   struct Task {
@@ -75,19 +84,37 @@ class GroupRead {
     std::function<void()> work;
   };
 
+  // A count is compared after the read's last commit, so a read that counts must have one.
+  void ask_to_follow(Read& request) {
+    const auto counts = [](const Selection& one) { return one.is(WEIR_SELECTION_COUNTED); };
+    follows_ = std::ranges::none_of(request.datasets, counts);
+    for (Selection& one : request.datasets) one.flags |= follows_ ? WEIR_SELECTION_FOLLOW : 0U;
+    // Counts that are due at about the same time are made together.
+    const int64_t now = now_micros();
+    for (const Active& member : active_) {
+      const int64_t every = duration_of(member.result->plan->settings.count_every).count();
+      if (const auto due = member.job->count_due_at(now))
+        count_due_ = std::min(count_due_, std::max(*due, now + std::max(every / 10, 5 * micros_per_second)));
+    }
+  }
+
   void add_inactive(Read& request, const std::vector<SelectedDataset>& selected) {
     std::set<std::string> running;
     for (const Active& member : active_) running.insert(member.result->plan->scope());
+    // Before the states, so that none is missed that gets its position in between.
+    const auto loading = following_ != nullptr ? following_->loading() : std::set<std::string>();
     std::map<std::string, Scope> stored;
     // Anew, since members may have committed earlier in this run.
     for (Scope& scope : target_.load_scopes(std::nullopt)) stored[scope.name] = std::move(scope);
     for (const SelectedDataset& other : selected) {
-      if (other.source != any_.source || running.contains(other.scope) || !stored.contains(other.scope))
-        continue;
-      const DatasetState state = parse_state(stored.at(other.scope));
-      if (state.group != any_.group()) continue;
-      request.datasets.push_back(other.selection);
-      request.datasets.back().checkpoint = state.checkpoint(any_.source_component());
+      if (other.source != any_.source || running.contains(other.scope)) continue;
+      const DatasetState state =
+          stored.contains(other.scope) ? parse_state(stored.at(other.scope)) : DatasetState();
+      const bool is_member = state.group == any_.group();
+      if (!is_member && !loading.contains(other.scope)) continue;
+      Selection& selection = request.datasets.emplace_back(other.selection);
+      if (is_member) selection.checkpoint = state.checkpoint(any_.source_component());
+      if (loading.contains(other.scope)) selection.flags |= WEIR_SELECTION_LOADING;
     }
   }
 
@@ -97,54 +124,116 @@ class GroupRead {
     const Error error = has_reason ? flow->cancellation().reason() : current_error();
     const auto member = std::ranges::find(active_, flow, [](const Active& one) { return &one.job->flow(); });
     const std::scoped_lock lock(failure_mutex_);
-    if (!cancellation_.cancelled())
+    if (!cancellation_.cancelled()) {
       failure_.emplace(error, member != active_.end() ? member->result : nullptr);
+      if (flow == nullptr) failure_->writing = writing_;
+    }
     cancellation_.cancel(error);
     throw Error(error);
   }
 
   bool in_snapshot() const {
-    return std::ranges::any_of(active_,
-                               [](const Active& member) { return member.job->reader().in_snapshot(); });
+    return std::ranges::any_of(touched_, [&](uint32_t i) { return active_[i].job->reader().in_snapshot(); });
   }
 
-  void read(const Read& request, CommitPolicy policy) {
-    source_.read(request, [&](Event event) {
-      const bool pauses = event.kind == WEIR_EVENT_IDLE ||
-                          (event.kind == WEIR_EVENT_CHECKPOINT && event.dataset == WEIR_ALL_DATASETS);
-      const bool commits = policy.commits_at(event, pauses && !in_snapshot());
-      if (pauses) {
-        for (const Active& member : active_) member.job->reader().receive(event);
-        tell_committed();
-        if (commits) send_commit(false);
-        return;
-      }
-      if (event.dataset >= active_.size()) throw bug_error("an event names a dataset that was not asked for");
-      Job& job = *active_[event.dataset].job;
-      noting_suspect(&job.flow(), [&] { job.reader().receive(std::move(event)); });
-    });
+  void touch_all() {
+    for (uint32_t i = 0; touched_.size() < active_.size(); ++i) touched_.insert(i);
+  }
+
+  void receive(Event event) {
+    if (event.kind == WEIR_EVENT_IDLE ||
+        (event.kind == WEIR_EVENT_CHECKPOINT && event.dataset == WEIR_ALL_DATASETS)) {
+      pause(event);
+      return;
+    }
+    if (event.dataset >= active_.size()) throw bug_error("an event names a dataset that was not asked for");
+    policy_->note(event, false);
+    Active& member = active_[event.dataset];
+    if (event.kind == WEIR_EVENT_CHANGED && follows_) {
+      member.result->read.stale = has_changed_ = true;
+      return;
+    }
+    touched_.insert(event.dataset);
+    noting_suspect(&member.job->flow(), [&] { member.job->reader().receive(std::move(event)); });
+  }
+
+  // A read that follows commits so often that a failure loses next to nothing.
+  void read(const Read& request, bool keeps_progress) {
+    const EventHandler pass_on = std::bind_front(&GroupRead::receive, this);
+    Holdback holdback(pass_on, true, session_.environment());
+    try {
+      source_.read(request,
+                   keeps_progress && !follows_ ? std::bind_front(&Holdback::take, &holdback) : pass_on);
+    } catch (const Error& error) {
+      if (!holdback.keeps_progress(error)) throw;
+      read_failure_ = error;
+    }
+    if (!read_failure_) holdback.release();
+    if (has_changed_) {
+      queue_.push({nullptr, [this] { finished_ = true; }}, sizeof(Task));
+      return;
+    }
     if (in_snapshot())
       throw bug_error("a fault in the " + source_.component().title() + ": a read ended inside a snapshot");
-    send_commit(true);
+    touch_all();
+    send_commit(true, !read_failure_);
   }
 
-  void send_commit(bool last) {
-    for (const Active& member : active_) member.job->reader().send_commit(last);
-    queue_.push({nullptr, [this, last] { commit(last); }}, sizeof(Task));
+  void pause(const Event& event) {
+    if (has_changed_) return;
+    const bool caught_up =
+        event.kind == WEIR_EVENT_CHECKPOINT && (event.flags & WEIR_CHECKPOINT_CURRENT) != 0;
+    if (!follows_ || caught_up || !event.checkpoint.empty()) touch_all();
+    for (const uint32_t i : touched_) active_[i].job->reader().receive(event);
+    const bool has_news = as_of_ < event.as_of;
+    as_of_ = std::max(as_of_, event.as_of);
+    tell_committed();
+    policy_->note(event, !in_snapshot());
+    // Changes gather while a commit is under way, so a slow target gets fewer and larger ones.
+    const bool is_busy = following_ != nullptr && commits_under_way_ > 0;
+    if (touched_.empty() ? has_news && !is_busy : policy_->commits(is_busy)) send_commit(false, caught_up);
+    if (following_ == nullptr) return;
+    if (!is_busy) session_.restart_timeout();
+    if (follows_ && (is_stale_ || now_micros() >= count_due_ || following_->must_stop()))
+      source_.stop_following();
   }
 
-  void commit(bool last) {
+  void send_commit(bool last, bool caught_up) {
+    for (const uint32_t i : touched_) active_[i].job->reader().send_commit(last, caught_up);
+    ++commits_under_way_;
+    queue_.push({nullptr,
+                 [this, members = std::exchange(touched_, {}), last, caught_up, as_of = as_of_] {
+                   commit(members, as_of, caught_up);
+                   finished_ = last;
+                 }},
+                sizeof(Task));
+  }
+
+  void commit(const std::set<uint32_t>& members, int64_t as_of, bool caught_up) {
     std::vector<Writer*> writers;
-    for (const Active& member : active_) writers.push_back(&member.job->writer());
-    commit_together(target_, writers);
-    for (const Active& member : active_) {
-      if (member.job->writer().advances()) member.job->reader().note_committed(member.ready);
+    std::vector<DatasetResult*> results;
+    for (const uint32_t i : members) {
+      writers.push_back(&active_[i].job->writer());
+      results.push_back(active_[i].result);
+      if (active_[i].job->tables().has_written()) writing_.push_back(active_[i].result);
     }
-    finished_ = last;
+    commit_together(target_, writers);
+    writing_.clear();
+    for (const uint32_t i : members) {
+      const Active& member = active_[i];
+      if (member.job->writer().advances()) member.job->reader().note_committed(member.ready);
+      if (member.result->read.stale) is_stale_ = true;
+    }
+    untold_.lock()->insert(members.begin(), members.end());
+    --commits_under_way_;
+    if (following_ == nullptr) return;
+    target_.let_go();
+    following_->committed(results, as_of, caught_up);
   }
 
   void tell_committed() {
-    for (uint32_t i = 0; i < active_.size(); ++i) active_[i].job->reader().tell_committed(i);
+    if (following_ != nullptr && !following_->may_free_log()) return;
+    for (const uint32_t i : untold_.take()) active_[i].job->reader().tell_committed(i);
   }
 
   void record_counts() {
@@ -163,6 +252,7 @@ class GroupRead {
   }
 
   Session& session_;
+  const Following* following_;
   const DatasetPlan& any_;
   SourceHandle& source_;
   TargetHandle& target_;
@@ -174,17 +264,40 @@ class GroupRead {
                        queue_.push({&flow, std::move(task)}, bytes);
                      }};
   std::vector<Active> active_;
+  bool follows_ = false;
+  int64_t count_due_ = INT64_MAX;
+
+  // The reading thread's.
+  std::optional<CommitPolicy> policy_;
+  std::optional<Error> read_failure_;  // What came before it is committed.
+  std::set<uint32_t> touched_;         // The members that the next commit is for.
+  int64_t as_of_ = 0;
+  bool has_changed_ = false;  // See WEIR_EVENT_CHANGED.
+
+  // The committing thread's.
+  std::vector<const DatasetResult*> writing_;
   bool finished_ = false;
+
+  std::atomic<int> commits_under_way_ = 0;
+  std::atomic<bool> is_stale_ = false;  // Any member.
+  Locked<std::set<uint32_t>> untold_;   // The source has yet to hear of their last commit.
   std::mutex failure_mutex_;
   std::optional<MemberFailure> failure_;
 };
 
 }  // namespace
 
-void read_group(const GroupContext& context, const std::vector<Member>& members) {
-  GroupRead read(context.session, *members.front().result->plan);
-  for (const Member& member : members) read.add(member, context.options);
-  read.run(context.selected);
+// The retry is left to whoever reads that member alone, and so the failure must not look as if it could pass.
+MemberFailure::MemberFailure(const Error& error, const DatasetResult* member)
+    : Error(error.retry_after().count() == WEIR_RETRY_ALONE ? config_error(error.what()) : error),
+      suspect(member) {}
+
+bool read_group(Session& session, const std::vector<SelectedDataset>& selected, const RunOptions& options,
+                const std::vector<Member>& members, const Following* following) {
+  GroupRead read(session, *members.front().result->plan, following);
+  for (const Member& member : members) read.add(member, options);
+  read.run(selected);
+  return read.follows();
 }
 
 }  // namespace weir::core

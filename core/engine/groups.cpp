@@ -24,7 +24,8 @@ void fail_all(const GroupContext& context, const std::vector<Member>& members, c
 // Throws only a MemberFailure. Any other failure is that of all members.
 void attempt(const GroupContext& context, const std::vector<Member>& members) try {
   context.session.retrying(context.session.manifest().name + ": " + plan_of(members.front()).group(),
-                           [&] { read_group(context, members); });
+                           [&] { read_group(context.session, context.selected, context.options, members); });
+  for (const Member& member : members) context.succeed(*member.result);
 } catch (const MemberFailure&) {
   for (const Member& member : members) member.result->forget_uncommitted_reads();
   throw;

@@ -46,15 +46,19 @@ std::optional<std::chrono::microseconds> Job::commit_every() const {
   const Manifest& manifest = session_.manifest();
 
   if (start_.reload || plan_.truncates_history() || manifest.debug.stop_after_staging) return std::nullopt;
-  if (options_.poll) return manifest.poll_every();
-  // A log or a tap may take hours, or never end.
-  return plan_.group().empty() ? manifest.commit_every
-                               : manifest.commit_every.value_or(std::chrono::minutes(1));
+  return commit_interval(session_, options_.follows);
+}
+
+std::optional<int64_t> Job::count_due_at(int64_t now) const {
+  return next_count(session_.manifest(), plan_, start_.state, now);
 }
 
 uint32_t Job::selection_flags() const {
-  if (options_.continues)
-    return is_count_due(session_.manifest(), plan_, start_.state, options_.now) ? WEIR_SELECTION_COUNTED : 0U;
+  if (options_.continues) {
+    const auto due = options_.counts ? count_due_at(options_.now) : std::nullopt;
+    return (due && *due <= options_.now ? WEIR_SELECTION_COUNTED : 0U) |
+           (options_.beside_stream ? WEIR_SELECTION_BESIDE : 0U);
+  }
   if (!start_.reads_again) return 0;
   return WEIR_SELECTION_AGAIN | (start_.reload && !options_.repair ? WEIR_SELECTION_RETYPES : 0U);
 }
@@ -117,6 +121,7 @@ void Job::run_alone(SourceHandle& source) {
     target_.abort();
     throw;
   }
+  if (const auto& failure = reader_->failure()) throw Error(*failure);
   reader_->tell_committed();
   if (options_.mode != Mode::run) report_columns();
 }
@@ -159,9 +164,7 @@ void run_job(Session& session, Connections& connections, const DatasetPlan& plan
     const Handle::CancelScope scope(target, plan.log_label, session.cancellation());
     recover_last_attempt(target, result);
     auto start = find_start(session, target, plan, peers, options);
-    if (!start ||
-        (member && !start->state.partial && !start->state.checkpoint(plan.source_component()).empty()))
-      return;
+    if (!start || (member && !start->needs_load(plan))) return;
     job.emplace(session, target, plan, std::move(*start), options, result);
   }
   job->run_alone(connections.source(*plan.source));

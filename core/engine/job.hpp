@@ -19,11 +19,14 @@ class Job {
   // After the last commit, if the source has counted its rows: the state to store.
   std::optional<Scope> record_source_count();
 
+  DatasetTables& tables() { return *tables_; }
   Flow& flow() { return *flow_; }
   Reader& reader() { return *reader_; }
   Writer& writer() { return *writer_; }
   // How often it should commit, if at all before its end.
   std::optional<std::chrono::microseconds> commit_every() const;
+  // When its rows are next to be counted, if ever.
+  std::optional<int64_t> count_due_at(int64_t now) const;
 
  private:
   void choose_stages();

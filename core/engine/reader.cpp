@@ -1,5 +1,6 @@
 #include "core/engine/reader.hpp"
 
+#include "core/engine/holdback.hpp"
 #include "core/plan/rules.hpp"
 
 namespace weir::core {
@@ -32,7 +33,7 @@ void Reader::read_all() {
   if (!flow_.detector_reads()) {
     read(own);
     if (snapshot_) send_snapshot_edge(WEIR_EVENT_SNAPSHOT_END);
-    send_commit(true);
+    send_commit(true, !failure_);
     return;
   }
   while (const auto wanted = flow_.next_read()) {
@@ -52,7 +53,7 @@ void Reader::read_all() {
       read(selection);
     flow_.send(Event(WEIR_EVENT_END));
   }
-  send_commit(true);
+  send_commit(true, true);
 }
 
 void Reader::send_schema_only() {
@@ -60,7 +61,7 @@ void Reader::send_schema_only() {
   event.schema = plan_.dataset.columns;
   if (!event.schema.empty()) receive_schema(std::move(event));
   if (snapshot_) send_snapshot_edge(WEIR_EVENT_SNAPSHOT_END);
-  send_commit(true);
+  send_commit(true, true);
 }
 
 void Reader::read(Selection selection) {
@@ -76,6 +77,7 @@ void Reader::read(Selection selection) {
     Read own = request;
     own.part = part;
     try {
+      if (may_commit() && settings_.commit_every) return read_keeping_progress(own);
       source_.read(own, [&](Event event) {
         const std::scoped_lock lock(parts_mutex_);
         receive_alone(std::move(event));
@@ -97,6 +99,18 @@ void Reader::read(Selection selection) {
   if (snapshot_ && !adds_snapshot()) throw bug_error(title + ": a read ended inside a snapshot");
 }
 
+void Reader::read_keeping_progress(const Read& request) {
+  Holdback holdback(std::bind_front(&Reader::receive_alone, this), false, source_.services().environment);
+  try {
+    source_.read(request, std::bind_front(&Holdback::take, &holdback));
+  } catch (const Error& error) {
+    if (!holdback.keeps_progress(error)) throw;
+    failure_ = error;
+    return;
+  }
+  holdback.release();
+}
+
 void Reader::receive_alone(Event event) {
   const bool for_all = event.dataset == WEIR_ALL_DATASETS &&
                        (event.kind == WEIR_EVENT_CHECKPOINT || event.kind == WEIR_EVENT_IDLE);
@@ -105,12 +119,11 @@ void Reader::receive_alone(Event event) {
     commit_range(event);
     return;
   }
-  const bool may_commit = !adds_snapshot() && parts_ == 1;
-  const bool commits = policy_.commits_at(event, may_commit && !snapshot_);
+  policy_.note(event, may_commit() && !snapshot_);
   const bool pauses = event.kind == WEIR_EVENT_CHECKPOINT || event.kind == WEIR_EVENT_IDLE;
   receive(std::move(event));
-  if (may_commit && pauses) tell_committed();
-  if (commits) send_commit(false);
+  if (may_commit() && pauses) tell_committed();
+  if (policy_.commits()) send_commit(false);
 }
 
 void Reader::commit_range(const Event& event) {
@@ -218,8 +231,9 @@ void Reader::receive_checkpoint(const Event& event) {
   commit_->add(plan_.source_component(), event.checkpoint, entries().take_changes());
 }
 
-void Reader::send_commit(bool last) {
+void Reader::send_commit(bool last, bool caught_up) {
   commit_->last = last;
+  commit_->caught_up = caught_up;
   commit_->rows_read = totals_.rows;
   commit_->bytes_read = totals_.bytes;
   flow_.send(std::exchange(commit_, std::make_shared<Commit>()));

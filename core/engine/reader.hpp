@@ -33,6 +33,8 @@ class Reader {
   ~Reader() { source_.services().entries.clear(); }
 
   void read_all();
+  // Of a read whose last commit has only what came before the source failed.
+  const std::optional<Error>& failure() const { return failure_; }
   // To plan: the described columns, and no rows.
   void send_schema_only();
 
@@ -45,14 +47,16 @@ class Reader {
   EntryStore& entries() { return settings_.entries != nullptr ? *settings_.entries : no_entries_; }
   void receive(Event event);
   bool in_snapshot() const { return snapshot_.has_value(); }
-  void send_commit(bool last);
+  void send_commit(bool last, bool caught_up = false);
   // See WEIR_SELECTION_COUNTED.
   std::optional<int64_t> counted_rows() const { return counted_rows_; }
 
  private:
   // Whether the host, and not the source, says where its snapshot begins and ends.
   bool adds_snapshot() const { return !plan_.follows_source() || settings_.first_load; }
+  bool may_commit() const { return !adds_snapshot() && parts_ == 1; }
   void read(Selection selection);
+  void read_keeping_progress(const Read& request);
   void commit_range(const Event& event);
   void receive_alone(Event event);
   void receive_schema(Event event);
@@ -75,10 +79,11 @@ class Reader {
   std::vector<size_t> kept_;
   std::optional<std::string> snapshot_;
   std::optional<int64_t> counted_rows_;
+  std::optional<Error> failure_;
   bool loaded_in_part_ = !settings_.in_ranges.value_or("").empty();
 
   std::shared_ptr<Commit> commit_ = std::make_shared<Commit>();
-  CommitPolicy policy_{settings_.commit_every};
+  CommitPolicy policy_{settings_.commit_every, source_.services().environment};
   Locked<std::string> committed_;
 };
 

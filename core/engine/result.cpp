@@ -1,5 +1,7 @@
 #include "core/engine/result.hpp"
 
+#include <weir/values.hpp>
+
 #include "core/support/secrets.hpp"
 
 namespace weir::core {
@@ -17,6 +19,7 @@ Json to_json(const DatasetResult& result, const std::string& name) {
              {"rejected", result.rejected},
              {"bytes", result.read.bytes.load()},
              {"seconds", rounded(result.seconds)}};
+  if (result.as_of != 0) entry["as_of"] = format_timestamp(result.as_of, true);
   if (result.error) entry["error"] = masked(result.error->what());
   return entry;
 }
@@ -41,6 +44,12 @@ void DatasetResult::add(const CommitTotals& commit) {
   last_commit = commit;
 }
 
+CommitTotals DatasetResult::take_totals() {
+  const CommitTotals before = std::exchange(last_taken, last_commit);
+  return {std::exchange(counts, {}), std::exchange(rejected, 0), last_commit.rows_read - before.rows_read,
+          last_commit.bytes_read - before.bytes_read};
+}
+
 void DatasetResult::forget_uncommitted_reads() {
   read.rows = last_commit.rows_read;
   read.bytes = last_commit.bytes_read;
@@ -54,6 +63,7 @@ void DatasetResult::add(const DatasetResult& later) {
   rejected += later.rejected;
   std::ranges::copy(later.schema_changes, std::back_inserter(schema_changes));
   seconds += later.seconds;
+  has_committed = has_committed || later.has_committed || later.in_doubt;
   error = later.error;
 }
 

@@ -34,10 +34,10 @@ struct InDoubtCommit {
 };
 
 struct DatasetResult {
-  enum class Phase : uint8_t { waiting, running, over };
+  enum class Progress : uint8_t { waiting, running, over };
 
   const DatasetPlan* plan = nullptr;
-  std::atomic<Phase> phase = Phase::waiting;
+  std::atomic<Progress> progress = Progress::waiting;
   std::atomic<bool> was_loaded = false;  // So that it reads less than all, if it is incremental.
   ReadTotals read;
   // Of what was committed.
@@ -45,6 +45,7 @@ struct DatasetResult {
   int64_t rejected = 0;
   std::vector<SchemaChange> schema_changes;
   double seconds = 0;
+  int64_t as_of = 0;  // Of a stream, which may be behind the time at which its part of a run began.
   std::optional<Error> error;
 
   // From planning.
@@ -55,8 +56,12 @@ struct DatasetResult {
 
   std::optional<InDoubtCommit> in_doubt;
   CommitTotals last_commit;
+  CommitTotals last_taken;
+  bool has_committed = false;
 
   void add(const CommitTotals& commit);
+  // What has been committed since this was last called.
+  CommitTotals take_totals();
   // Before another attempt, which reads again what was not committed.
   void forget_uncommitted_reads();
   // Adds what a later pass of the same run did.
@@ -78,6 +83,11 @@ struct RunResult {
            std::ranges::none_of(datasets, [](const DatasetResult& one) { return one.error.has_value(); });
   }
 };
+
+// To the millisecond, of two times in microseconds.
+inline double seconds_between(int64_t start, int64_t end) {
+  return std::round(static_cast<double>(std::max<int64_t>(0, end - start)) / 1e3) / 1e3;
+}
 
 // Whether any dataset's commits changed a table.
 bool moved_rows(const RunResult& run);

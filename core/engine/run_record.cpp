@@ -57,6 +57,12 @@ void record_run(Session& session, const RunResult& run, bool target_is_set_up) {
   }
 }
 
+void warn_of_rejects(const std::string& label, int64_t rows) {
+  if (rows > 0)
+    log(WEIR_LOG_WARNING,
+        std::format("{}: rows set aside in {}: {}", label, control_tables().rejects.name, rows));
+}
+
 void warn_not_recorded(const RunResult& run, const std::string& cause) {
   log(WEIR_LOG_WARNING, run.pipeline + ": the run could not be recorded: " + cause);
 }

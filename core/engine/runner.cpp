@@ -37,15 +37,16 @@ class Runner {
       run_datasets();
     } catch (const Refusal&) {
       // A table that has come since following began must not end it.
-      if (!options_.poll || options_.poll->first) throw;
+      if (is_first()) throw;
       run_.error = current_error();
     } catch (...) {
       run_.error = current_error();
     }
     if (run_.error && !stops_following()) log_error(manifest_.name + ": " + run_.error->what());
     run_.seconds = seconds_since(start);
-    const bool worth_recording =
-        !options_.poll || moved_rows(run_) || (options_.poll->must_record && !stops_following());
+    const bool worth_recording = !options_.errand || moved_rows(run_) ||
+                                 (options_.errand->must_record && !stops_following() &&
+                                  (is_first() || run_.error || !run_.datasets.empty()));
     if (options_.mode == Mode::run && session_.knows_target() && worth_recording)
       record_run(session_, run_, set_up_);
     if (manifest_.debug.keep_temporary)
@@ -54,19 +55,14 @@ class Runner {
   }
 
  private:
-  bool stops_following() const { return options_.poll && session_.stop().cancelled(); }
-
-  void keep_what_is_due(std::vector<DatasetPlan>& datasets) {
-    for (const DatasetPlan& plan : datasets) {
-      if (plan.truncates_history())
-        throw Refusal(plan.name +
-                      ": 'backdated: truncate' goes by whole runs, so it cannot go with --follow");
-    }
-    if (options_.poll->reads_whole) return;
-    std::erase_if(datasets, [&](const DatasetPlan& plan) {
-      const DatasetState state = session_.state_of(plan.name, plan.source->name);
-      return !plan.error && plan.fingerprint.is_null() && state.loaded && state.fingerprint.is_null();
-    });
+  bool is_first() const { return !options_.errand || options_.errand->first; }
+  bool stops_following() const { return options_.errand && session_.stop().cancelled(); }
+  // Whether it is left to the follower to read the dataset's changes.
+  bool only_loads(const DatasetPlan& plan) const {
+    return options_.beside_stream && !options_.errand->catches_up && plan.loads_alone();
+  }
+  bool reads_in_group(const DatasetPlan& plan) const {
+    return options_.mode == Mode::run && !plan.group().empty() && !only_loads(plan);
   }
 
   void run_datasets() {
@@ -75,27 +71,31 @@ class Runner {
     }
     Plan plan = make_plan(session_, filter_, options_.reload, options_.erases());
     if (plan.selected.empty()) log(WEIR_LOG_WARNING, manifest_.name + ": the rules match no dataset");
-    if (options_.poll) keep_what_is_due(plan.datasets);
+    if (options_.errand) {
+      options_.errand->choose(session_, plan);
+      options_.beside_stream = plan.groups_can_stream;
+    }
     last_stage(session_.registry());  // Refuses the run now if that plugin is missing.
     run_.caveat = session_.naming().target().caveat;
     run_.plans = std::move(plan.datasets);
     TableQueue tasks(run_, session_);
     try {
       if (options_.mode != Mode::plan) set_up_target(plan.first_match);
-      if (!options_.poll || options_.poll->first) run_hooks("hooks.before", manifest_.hooks.before);
+      if (is_first()) run_hooks("hooks.before", manifest_.hooks.before);
     } catch (const Error&) {
       run_.datasets.clear();
       throw;
     }
+    if (options_.errand) options_.errand->began();
     run_tasks(tasks, plan.selected);
-    if (run_.ok() && (!options_.poll || moved_rows(run_))) run_hooks("hooks.after", manifest_.hooks.after);
+    if (run_.ok() && (!options_.errand || moved_rows(run_))) run_hooks("hooks.after", manifest_.hooks.after);
   }
 
   // Those that need another pass, by scope. After a reload of a shared table, its other datasets do.
   std::map<std::string, DatasetResult*> stale_datasets(bool after_pass) {
     std::map<std::string, DatasetResult*> stale;
     for (DatasetResult& result : run_.datasets) {
-      if (result.error || result.phase != DatasetResult::Phase::over) continue;
+      if (result.error || result.progress != DatasetResult::Progress::over) continue;
       const DatasetPlan& plan = *result.plan;
       if (result.read.stale ||
           (after_pass && session_.state_of(plan.name, plan.source->name).pending != Pending::nothing))
@@ -182,16 +182,7 @@ class Runner {
 
   void run_hooks(const char* name, const std::vector<std::string>& statements) {
     if (options_.mode != Mode::run || manifest_.debug.stop_after_staging) return;
-    for (const auto& statement : statements) {
-      // Not retried: a statement of the user's may not be safe to repeat.
-      TargetHandle& target = session_.connections().target();
-      const Handle::CancelScope scope(target, manifest_.name, session_.cancellation());
-      try {
-        target.execute(statement);
-      } catch (const Error& error) {
-        throw error.at(name);
-      }
-    }
+    run_sql_hook(session_, name, statements);
   }
 
   void run_tasks(TableQueue& tasks, const std::vector<SelectedDataset>& selected) {
@@ -217,15 +208,17 @@ class Runner {
     std::vector<Member> members;
     for (const TableTask& task : tasks.all()) {
       for (DatasetResult* result : task.results) {
-        if (task.level == level && !result->plan->group().empty()) members.push_back({result, &task.peers});
+        if (task.level == level && reads_in_group(*result->plan)) members.push_back({result, &task.peers});
       }
     }
     const auto start = Clock::now();
-    run_groups({session_, selected, options_, std::bind_front(&Runner::fail, this)}, members);
-    for (const Member& member : members) {
-      member.result->seconds += seconds_since(start);
-      finish(*member.result);
-    }
+    const auto end = [&](DatasetResult& result) {
+      if (result.progress == DatasetResult::Progress::over) return;
+      result.seconds += seconds_since(start);
+      finish(result);
+    };
+    run_groups({session_, selected, options_, std::bind_front(&Runner::fail, this), end}, members);
+    for (const Member& member : members) end(*member.result);
   }
 
   void run_level(TableQueue& tasks, size_t level, size_t workers) {
@@ -248,7 +241,7 @@ class Runner {
   void run_dataset(Connections& connections, const TableTask& task, DatasetResult& result) {
     const DatasetPlan& plan = *result.plan;
     const auto start = Clock::now();
-    result.phase = DatasetResult::Phase::running;
+    result.progress = DatasetResult::Progress::running;
     try {
       if (plan.error) throw Error(*plan.error);
       for (const TableTask* needed : task.needs) {
@@ -264,7 +257,7 @@ class Runner {
       fail(result, current_error());
     }
     result.seconds = seconds_since(start);
-    if (options_.mode != Mode::run || plan.group().empty()) finish(result);
+    if (!reads_in_group(plan)) finish(result);
   }
 
   void fail(DatasetResult& result, const Error& error) {
@@ -275,16 +268,15 @@ class Runner {
   }
 
   void finish(DatasetResult& result) const {
-    if (result.rejected > 0)
-      log(WEIR_LOG_WARNING, std::format("{}: rows set aside in {}: {}", result.plan->log_label,
-                                        control_tables().rejects.name, result.rejected));
+    warn_of_rejects(result.plan->log_label, result.rejected);
     if (result.read.rows == 0 && result.counts.deleted > 0) {
       log(WEIR_LOG_WARNING,
           std::format(
               "{}: the source gave no rows, so {} were deleted; 'max_deletes' can hold such a run back",
               result.plan->log_label, result.counts.deleted));
     }
-    result.phase = DatasetResult::Phase::over;
+    result.progress = DatasetResult::Progress::over;
+    if (options_.errand && (result.error || !result.read.stale)) options_.errand->finished(result);
   }
 
   Session& session_;
@@ -298,6 +290,19 @@ class Runner {
 };
 
 }  // namespace
+
+void run_sql_hook(Session& session, const char* name, const std::vector<std::string>& statements) {
+  for (const auto& statement : statements) {
+    // Not retried: a statement of the user's may not be safe to repeat.
+    TargetHandle& target = session.connections().target();
+    const Handle::CancelScope scope(target, session.manifest().name, session.cancellation());
+    try {
+      target.execute(statement);
+    } catch (const Error& error) {
+      throw error.at(name);
+    }
+  }
+}
 
 std::unique_ptr<RunResult> run_pipeline(Session& session, const Filter& filter, RunOptions options) {
   auto result = std::make_unique<RunResult>();

@@ -9,4 +9,7 @@ namespace weir::core {
 // Failures are in the result. Only a Refusal is thrown.
 std::unique_ptr<RunResult> run_pipeline(Session& session, const Filter& filter, RunOptions options);
 
+// `name` is that of the setting.
+void run_sql_hook(Session& session, const char* name, const std::vector<std::string>& statements);
+
 }  // namespace weir::core

@@ -294,6 +294,15 @@ std::vector<const DatasetState*> stored_peers(Session& session, const DatasetPla
   return found;
 }
 
+bool needs_load(Session& session, const DatasetPlan& plan) {
+  const Peers alone{{&plan}};
+  const RunOptions options{.mode = Mode::plan, .run_id = "none"};
+  std::optional<Start> start;
+  session.with_target(
+      [&](TargetHandle& target) { start = find_start(session, target, plan, alone, options); });
+  return start.value().needs_load(plan);
+}
+
 std::optional<Start> find_start(Session& session, TargetHandle& target, const DatasetPlan& plan,
                                 const Peers& peers, const RunOptions& options) {
   return StartFinder(session, target, plan, peers, options).find();

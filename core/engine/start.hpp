@@ -5,6 +5,8 @@
 
 namespace weir::core {
 
+struct DatasetResult;
+struct Plan;
 struct RunResult;
 
 enum class Mode : uint8_t {
@@ -13,11 +15,18 @@ enum class Mode : uint8_t {
   prepare,  // Does that, and moves no rows.
 };
 
-// One of the runs that `--follow` is made of.
-struct Poll {
+// What a follower asks of one of the runs that it starts.
+struct Errand {
   bool first = false;
-  bool reads_whole = false;  // Also the datasets that have no position to go on from.
   bool must_record = false;  // Even if it finds nothing.
+  // Where groups are streamed: their members are read up to now, and not just loaded.
+  bool catches_up = false;
+  // Takes the datasets out of the plan that are not for this run.
+  std::function<void(Session& session, Plan& plan)> choose;
+  // Once the target is set up, and any `before` hook has run.
+  std::function<void()> began;
+  // As soon as the run is done with a dataset, from any thread.
+  std::function<void(const DatasetResult& result)> finished;
 };
 
 struct RunOptions {
@@ -29,7 +38,10 @@ struct RunOptions {
   int64_t now = 0;
   std::string run_id;
   uint32_t max_parts = 1;
-  std::optional<Poll> poll;
+  std::optional<Errand> errand;
+  bool follows = false;        // It is part of a pipeline that follows its source.
+  bool beside_stream = false;  // See WEIR_SELECTION_BESIDE.
+  bool counts = true;          // A member's rows are counted, if that is due.
   std::function<std::jthread(const RunResult&)>
       show_progress;                          // Its thread is stopped when the datasets end.
   std::optional<DatasetState> assumed_state;  // To plan with, in place of the stored one.
@@ -62,11 +74,19 @@ struct Start {
   bool clear_entries = false;
   std::vector<Scope> peer_scopes;   // They mark what the peers must do, and commit with the reload.
   bool needs_another_pass = false;  // A peer that has already run must now reload.
+
+  bool needs_load(const DatasetPlan& member) const {
+    return state.partial || state.checkpoint(member.source_component()).empty();
+  }
 };
 
 // Nothing if this run's last attempt committed, though it could not tell.
 std::optional<Start> find_start(Session& session, TargetHandle& target, const DatasetPlan& plan,
                                 const Peers& peers, const RunOptions& options);
+
+// Whether a member of a group must be read on its own before it can take changes, by the state that the session
+// has. It throws what the dataset's run would throw at its start.
+bool needs_load(Session& session, const DatasetPlan& plan);
 
 // See PartialLoad.
 std::string load_definition(const DatasetPlan& plan);

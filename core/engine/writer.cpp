@@ -95,6 +95,15 @@ void Writer::note_schema_change(const SchemaChange& change) {
     incomplete.push_back(change.column);
 }
 
+Phase Writer::phase_after(const Commit& commit) const {
+  const DatasetState& state = start_.state;
+  if (!state.loaded) return Phase::loading;
+  if (!state.backfill.empty()) return Phase::backfilling;
+  if (plan_.loads_alone() && !options_.continues) return Phase::catching_up;
+  const bool was_current = state.phase == Phase::current && !start_.restarts;
+  return commit.caught_up || was_current ? Phase::current : Phase::catching_up;
+}
+
 bool Writer::advance(const Commit& commit, Scope& scope) {
   DatasetState& state = start_.state;
   if (advances_) {
@@ -106,6 +115,7 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
     if (commit.stale || start_.needs_another_pass || (plan_.backfills() && !state.incomplete_columns.empty()))
       result_.read.stale = true;
     if (!state.loaded) state.partial = PartialLoad{load_definition(plan_), commit.range_end};
+    state.phase = phase_after(commit);
     for (const auto& [component, changes] : commit.entries) {
       for (const auto& [key, value] : changes) scope.entries[component + "/" + key] = value;
     }
@@ -117,7 +127,7 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
     for (const auto& [key, value] : source_entries_.stored())
       scope.entries.try_emplace(plan_.source_component() + "/" + key, value);
   }
-  if (advances_) rejects_.prepare_commit(scope, commit.last);
+  if (advances_) rejects_.prepare_commit(scope, commit.completes());
   return scope.clear_entries || !scope.entries.empty();
 }
 
@@ -148,7 +158,7 @@ void Writer::prepare_commit(const Event& event, const Commit& commit) {
   if (advances_) {
     state.committed_at = now_micros();
     if (commit.as_of != 0) state.as_of = commit.as_of;
-    state.run = commit.last ? options_.run_id : options_.run_id + " in part";
+    state.run = commit.completes() ? options_.run_id : options_.run_id + " in part";
   }
   scope.name = plan_.scope();
   scope.generation = state.generation;
@@ -202,6 +212,7 @@ void Writer::after_commit(const TableCounts& counts) {
   tables_.after_commit();
 
   ++state.generation;
+  result_.has_committed = true;
   start_.stored = state;
   session_.add_owned(state.tables);
   result_.add(totals(counts));

@@ -30,6 +30,7 @@ class Writer {
   void note_write(const Event& write);
   CommitTotals totals(const TableCounts& counts) const;
   void after_commit(const TableCounts& counts);
+  Phase phase_after(const Commit& commit) const;
   // False if the entries stay as they are.
   bool advance(const Commit& commit, Scope& scope);
 

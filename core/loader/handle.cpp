@@ -196,6 +196,15 @@ std::optional<int64_t> SourceHandle::lag() {
   return bytes >= 0 ? std::optional(bytes) : std::nullopt;
 }
 
+std::optional<int64_t> SourceHandle::retained() {
+  int64_t bytes = -1;
+  if (const auto api = component().extension<WeirLag>(WEIR_LAG); api && api->retained != nullptr)
+    invoke(api->retained, &bytes);
+  return bytes >= 0 ? std::optional(bytes) : std::nullopt;
+}
+
+void SourceHandle::stop_following() { invoke(extension<WeirFollow>(WEIR_FOLLOW, "follow").stop); }
+
 void StageHandle::push(const Event& event) {
   with_object([&](void* object) {
     with_c_event(event, [&](const WeirEvent* c) { call(api_.push, object, c, receiver_.sink()); });
@@ -214,7 +223,7 @@ std::optional<Selection> StageHandle::next_read() {
 TargetInfo TargetHandle::info() {
   auto c = sized<WeirTargetInfo>();
   invoke(api_.info, &c);
-  TargetInfo facts{{}, c.names, c.max_name_bytes, string_or_empty(c.caveat)};
+  TargetInfo facts{{}, c.names, c.max_name_bytes, string_or_empty(c.caveat), c.commit_every_ms};
   if (c.default_schema != nullptr) facts.default_schema = c.default_schema;
   return facts;
 }

@@ -31,6 +31,8 @@ class Handle {
   const Component& component() const { return *plugin_.component; }
   Services& services() { return services_; }
   void open();
+  // Outside a call and a transaction. The next use opens it again.
+  void close();
 
   // While it lives, the object logs under `label`, and is interrupted if that is cancelled.
   class CancelScope {
@@ -66,7 +68,6 @@ class Handle {
   std::string worker() const;
 
  private:
-  void close();
   Error with_plugin_name(const Error& error) const;
 
   PluginUse plugin_;
@@ -100,6 +101,8 @@ class SourceHandle : public Handle {
   // What is missing, and how to mend it.
   std::vector<std::pair<std::string, std::string>> check(const Read& read);
   std::optional<int64_t> lag();
+  std::optional<int64_t> retained();
+  void stop_following();
 
  private:
   WeirSourceApi api_ = component().api<WeirSourceApi>();
@@ -150,6 +153,11 @@ class TargetHandle : public Handle {
   void drop(const Table& table);
   Chores maintain(const Table& table);
   void execute(const std::string& statement);
+
+  // Between two transactions: lets other processes have the target, if only one can have it open.
+  void let_go() {
+    if (component().can(WEIR_TARGET_ONE_WRITER)) close();
+  }
 
   // For the threads that share it.
   std::recursive_mutex& mutex() { return mutex_; }

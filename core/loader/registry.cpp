@@ -59,6 +59,7 @@ const Component* Registry::look_in(Library& library, int32_t kind, const std::st
 }
 
 const Component& Registry::find(int32_t kind, const std::string& name) {
+  const std::scoped_lock lock(finding_);
   // Bundled libraries bring large ones with them, so at first only the one of that name is opened.
   for (const bool all_bundled : {false, true}) {
     for (Library& library : libraries_) {

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <list>
+#include <mutex>
 
 #include "core/support/refusal.hpp"
 
@@ -25,6 +26,7 @@ struct Component {
   // "source 'odbc'"
   std::string title() const { return kind_name(abi.kind) + " " + shown(name); }
   bool can_scan() const { return extension<WeirScan>(WEIR_SCAN).has_value(); }
+  bool can_follow() const { return extension<WeirFollow>(WEIR_FOLLOW).has_value(); }
   bool can_merge() const { return can(WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE); }
   // "the target 'files' cannot upsert rows"
   Error cannot(const std::string& ability) const {
@@ -57,6 +59,7 @@ class Registry {
 
   // A plugin that is part of the program.
   void add(const WeirPlugin* plugin);
+  // Safe from any thread.
   const Component& find(int32_t kind, const std::string& name);
   std::vector<const Component*> all();
   // Why each library that was tried could not be used.
@@ -75,6 +78,7 @@ class Registry {
   static const Component* look_in(Library& library, int32_t kind, const std::string& name);
 
   std::list<Library> libraries_;
+  std::mutex finding_;
 };
 
 }  // namespace weir::core

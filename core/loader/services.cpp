@@ -96,10 +96,19 @@ const void* find_extension(void* self, const char* wanted) {
   return nullptr;
 }
 
+// Runs that overlap have the same one, since a plugin may keep one database for the whole process in it.
+std::shared_ptr<TemporaryFolder> shared_folder(bool keep) {
+  static const Locked<std::map<bool, std::weak_ptr<TemporaryFolder>>> folders;
+  const auto known = folders.lock();
+  auto folder = (*known)[keep].lock();
+  if (!folder) (*known)[keep] = folder = std::make_shared<TemporaryFolder>(keep);
+  return folder;
+}
+
 }  // namespace
 
 Environment::Environment(int64_t memory_bytes, bool keep_temporary, bool log_statements)
-    : memory_bytes_(memory_bytes), folder_(keep_temporary), log_statements_(log_statements) {
+    : memory_bytes_(memory_bytes), folder_(shared_folder(keep_temporary)), log_statements_(log_statements) {
   // By default each thread gets a heap of its own, and what one frees is of no use to the others.
   constexpr int64_t bytes_per_heap = 500'000'000;
   mallopt(M_ARENA_MAX, static_cast<int>(std::max<int64_t>(1, memory_bytes / bytes_per_heap)));

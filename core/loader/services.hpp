@@ -31,7 +31,7 @@ class Environment {
   // Each dataset needs room for its batches, and for the blocks that the target fills.
   size_t max_datasets() const { return static_cast<size_t>(memory_bytes_ / 200'000'000); }
 
-  const std::string& temporary_folder() const { return folder_.path(); }
+  const std::string& temporary_folder() const { return folder_->path(); }
   bool logs_statements() const { return log_statements_; }
 
   std::atomic<int32_t> parallel_datasets = 1;
@@ -43,7 +43,7 @@ class Environment {
   int64_t percent() const { return (memory_bytes_ - std::min<int64_t>(memory_bytes_ / 8, 64'000'000)) / 100; }
 
   int64_t memory_bytes_;
-  TemporaryFolder folder_;
+  std::shared_ptr<TemporaryFolder> folder_;
   bool log_statements_;
 };
 

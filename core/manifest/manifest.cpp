@@ -4,6 +4,7 @@
 #include "core/manifest/plugin_defaults.hpp"
 #include "core/manifest/schema_check.hpp"
 #include "core/support/names.hpp"
+#include "core/support/secrets.hpp"
 
 namespace weir::core {
 namespace {
@@ -16,6 +17,11 @@ std::optional<std::chrono::microseconds> optional_duration(const Json& object, c
 
 std::string hash_of(const Node& node) {
   return stable_hash(Json::array({node.key, node.text}).dump() + join(node.children, "", hash_of));
+}
+
+std::string public_hash_of(const Node& node) {
+  return stable_hash(Json::array({node.key, masked(node.text)}).dump() +
+                     join(node.children, "", public_hash_of));
 }
 
 class ManifestReader {
@@ -44,6 +50,7 @@ class ManifestReader {
     manifest_.description = top.value("description", "");
     manifest_.tags = text_list(top, "tags");
     manifest_.version = hash_of(root_);
+    manifest_.public_version = public_hash_of(root_);
     const Node* file = target->find("path");
     const auto place =
         std::filesystem::weakly_canonical(manifest_.folder / (file != nullptr ? file->text : ""));

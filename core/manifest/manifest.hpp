@@ -42,6 +42,8 @@ struct Debug {
   bool stop_after_staging = false;
   bool keep_temporary = false;
   bool log_statements = false;
+
+  bool any() const { return keep_staging || stop_after_staging || keep_temporary || log_statements; }
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Debug, keep_staging, stop_after_staging, keep_temporary, log_statements)
 
@@ -78,8 +80,8 @@ struct Manifest : Outline {
   Limits limits;
   std::optional<std::chrono::microseconds> commit_every;
   Debug debug;
+  std::string public_version;  // As `version`, but no secret has gone into it, so it may be stored.
 
-  std::chrono::microseconds poll_every() const { return commit_every.value_or(std::chrono::seconds(5)); }
   bool has_sql_hooks() const { return !hooks.before.empty() || !hooks.after.empty(); }
 };
 

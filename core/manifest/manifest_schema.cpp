@@ -48,6 +48,8 @@ constexpr const char* manifest_text =
       "backoff": {"type": "string", "format": "duration", "default": "1s",
         "description": "The wait before a retry, which doubles each time, up to 5m"}}}}},
   "schedule": {"type": "object", "additionalProperties": false, "default": {}, "description": "When 'weir serve' runs it", "properties": {
+    "continuous": {"type": "boolean", "default": false,
+      "description": "Follow the source without a pause; 'every' or 'cron' is then for the datasets that are read whole"},
     "every": {"type": "string", "format": "duration",
       "description": "The time from one start to the next; 6h unless cron or after is given"},
     "cron": {"type": "string",
@@ -57,7 +59,7 @@ constexpr const char* manifest_text =
     "after": {"type": "array", "items": {"type": "string"},
       "description": "Names of pipelines; this one runs each time that all of them have succeeded"},
     "commit_every": {"type": "string", "format": "duration",
-      "description": "How often changes are committed. By default once a run, but once a minute for a log or a tap, and every 5s under --follow"}}},
+      "description": "How often changes are committed. By default once a minute in a run, and as often as suits the target under --follow"}}},
   "hooks": {"type": "object", "additionalProperties": false, "default": {}, "description": "What to do before and after each run", "properties": {
     "before": {"type": "array", "items": {"type": "string"}, "default": [],
       "description": "SQL to run on the target first"},

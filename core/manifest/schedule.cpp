@@ -66,7 +66,13 @@ Schedule read_schedule(const Node* written, const std::string& zone, Problems& p
                    "schedule.start: " + shown(start->text) + " is not a time such as 2030-01-31 09:00");
     phrases.push_back("from " + start->text);
   }
-  schedule.text = join(phrases);
+  const Node* continuous = given("continuous");
+  schedule.continuous = continuous != nullptr && parse_boolean(continuous->text).value_or(false);
+  for (const std::string key : {"after", "start"}) {
+    if (schedule.continuous && given(key.c_str()) != nullptr)
+      problems.add(continuous->at, "schedule: 'continuous' cannot go with '" + key + "'");
+  }
+  schedule.text = schedule.continuous ? "continuous" : join(phrases);
   return schedule;
 }
 

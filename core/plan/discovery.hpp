@@ -15,6 +15,7 @@ struct Filter {
   std::vector<std::string> datasets;
   std::vector<std::string> sources;
   std::set<std::string> exactly;  // If given, these names in place of `datasets`.
+  std::set<std::string> except;   // Names that are left out, whatever else matches.
 
   Shard shard;
 

@@ -139,6 +139,15 @@ std::vector<SelectedDataset> list_selected(const std::vector<DatasetPlan>& datas
   return selected;
 }
 
+// Datasets that write one table, or look into another's, must run in order. `loads` numbers whole runs.
+bool groups_can_stream(const std::vector<DatasetPlan>& datasets, const Manifest& manifest) {
+  return manifest.sources.size() == 1 && manifest.sources.front().plugin.component->can_follow() &&
+         !manifest.debug.any() && std::ranges::none_of(datasets, [](const DatasetPlan& plan) {
+           return !plan.dataset.group.empty() &&
+                  (plan.shared || plan.settings.loads || !lookup_tables(plan).empty());
+         });
+}
+
 }  // namespace
 
 void apply_filter(std::vector<DatasetPlan>& datasets, const Filter& filter, bool whole_tables) {
@@ -160,25 +169,22 @@ void apply_filter(std::vector<DatasetPlan>& datasets, const Filter& filter, bool
 }
 
 Plan make_plan(Session& session, const Filter& filter, bool reload, bool erases) {
-  try {
-    session.naming();
-  } catch (const Error& error) {
-    throw error.at("target");
-  }
+  session.know_target();
   Discovery found = discover(session, filter, true);
   mark_shared_tables(found.datasets, session.naming());
   name_tables(found.datasets, session);
   refuse_clashing_side_tables(found.datasets, session.naming());
   auto selected = list_selected(found.datasets);
+  const bool can_stream = groups_can_stream(found.datasets, session.manifest());
   const bool sharded = filter.shard.count > 1;
   const auto own_tables =
       sharded ? tables_of_shard(found.datasets, filter.shard, session) : std::set<Table>();
-  const auto is_another_shards = [&](const DatasetPlan& plan) {
-    return sharded && !own_tables.contains(plan.main.table);
+  const auto is_left_to_others = [&](const DatasetPlan& plan) {
+    return filter.except.contains(plan.name) || (sharded && !own_tables.contains(plan.main.table));
   };
   apply_filter(found.datasets, filter, reload);
   std::erase_if(found.datasets, [&](const DatasetPlan& plan) {
-    return is_another_shards(plan) && !may_have_companion(plan);
+    return is_left_to_others(plan) && !may_have_companion(plan);
   });
   for (const auto& [source, listing] : found.listings) {
     for (DatasetPlan& plan : found.datasets) {
@@ -199,9 +205,9 @@ Plan make_plan(Session& session, const Filter& filter, bool reload, bool erases)
     }
   }
   drop_companions(found.datasets, session.manifest());
-  std::erase_if(found.datasets, is_another_shards);
+  std::erase_if(found.datasets, is_left_to_others);
   check_uniform_sources(found.datasets);
-  return {std::move(found.datasets), std::move(found.first_match), std::move(selected)};
+  return {std::move(found.datasets), std::move(found.first_match), std::move(selected), can_stream};
 }
 
 }  // namespace weir::core

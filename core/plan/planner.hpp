@@ -17,6 +17,8 @@ struct Plan {
   std::optional<Scope> first_match;
   // All that the rules select, those that will not run included.
   std::vector<SelectedDataset> selected;
+  // Whether those of them that may belong to a group can all be committed together, again and again.
+  bool groups_can_stream = false;
 };
 
 // Under `reload`, the filter also lets in the peers of the datasets that it names. See RunOptions::erases.

@@ -42,7 +42,11 @@ Session::Session(Manifest manifest, Registry& registry, const Cancellation& stop
       target_id_(find_target_id(manifest_, {})) {
   if (const auto timeout = manifest_.limits.timeout) {
     deadline_ = std::jthread([this, timeout](const std::stop_token& token) {
-      if (!sleep_unless_stopped(token, *timeout)) return;
+      for (auto left = *timeout; left.count() > 0;) {
+        if (!sleep_unless_stopped(token, left)) return;
+        left = *timeout - std::chrono::ceil<std::chrono::microseconds>(std::chrono::steady_clock::now() -
+                                                                       timed_from_.load());
+      }
       // Longer than a connection may take, since a follower ends with the process.
       environment_.watchdog.give_up_after(std::chrono::seconds(40), [](const std::string& cause) {
         abandon_process("limits.timeout has passed: " + cause);
@@ -103,6 +107,10 @@ void Session::read_target() {
   target_id_ = find_target_id(manifest_, scopes_);
   naming_.emplace(manifest_.naming, info, manifest_.name);
   for (const auto& [name, state] : states_) add_owned(state.tables);
+}
+
+void Session::know_target() try { read_target(); } catch (const Error& error) {
+  throw error.at("target");
 }
 
 void Session::refresh_states() {

@@ -38,6 +38,8 @@ class Session {
   // `stop` is cancelled by the user, and `cancellation` by that or by `limits.timeout`.
   const Cancellation& stop() const { return stop_; }
   const Cancellation& cancellation() const { return cancellation_; }
+  // For work that has no end: `limits.timeout` counts from now.
+  void restart_timeout() { timed_from_ = std::chrono::steady_clock::now(); }
   OpenRequest open_request(int32_t kind) const;
   Connections& connections() { return connections_; }
 
@@ -48,7 +50,8 @@ class Session {
   void with_target(const std::function<void(TargetHandle&)>& use);
 
   bool knows_target() const { return naming_.has_value(); }
-  // These connect to the target on first use, and keep what they found.
+  // These connect to the target on first use, and keep what they found. The first names the target in its error.
+  void know_target();
   const Naming& naming();
   const std::vector<Scope>& scopes();
   const std::map<std::string, DatasetState>& states();
@@ -77,6 +80,7 @@ class Session {
   Cancellation cancellation_;
   Environment environment_;
   OnCancel on_stop_;
+  std::atomic<std::chrono::steady_clock::time_point> timed_from_ = std::chrono::steady_clock::now();
   std::jthread deadline_;
   Connections connections_;
 

@@ -19,7 +19,17 @@ Error damaged(const Scope& scope, const std::string& how) {
                     "); restore it, or delete its row and run with 'adopt: true' and --reload");
 }
 
+constexpr std::array phase_names{"new", "loading", "catching up", "current", "backfilling"};
+
+// That of a state that names none.
+Phase implied_phase(const DatasetState& state) {
+  if (state.partial) return Phase::loading;
+  return state.loaded ? Phase::current : Phase::is_new;
+}
+
 }  // namespace
+
+const char* phase_name(Phase phase) { return phase_names.at(static_cast<size_t>(phase)); }
 
 std::string DatasetState::checkpoint(const std::string& component) const {
   return checkpoints.contains(component) ? checkpoints.at(component).dump() : "";
@@ -66,6 +76,7 @@ Scope DatasetState::to_scope() const {
   if (!id.empty()) document["id"] = id;
   document["query"] = query;
   document["group"] = group;
+  if (phase != implied_phase(*this)) document["phase"] = phase_name(phase);
   document["loaded"] = loaded;
   document["holds_rows"] = holds_rows;
   if (partial) document["partial"] = *partial;
@@ -121,6 +132,9 @@ DatasetState parse_state(const Scope& scope) try {
   document.at("loaded").get_to(state.loaded);
   state.holds_rows = document.value("holds_rows", false);
   state.partial = optional_at<PartialLoad>(document, "partial");
+  const auto* phase = std::ranges::find(phase_names, document.value("phase", ""));
+  state.phase =
+      phase != phase_names.end() ? static_cast<Phase>(phase - phase_names.begin()) : implied_phase(state);
   document.at("pending").get_to(state.pending);
   if (Json(state.pending) != document.at("pending")) throw damaged(scope, "'pending' has an unknown value");
   state.fingerprint = document.at("fingerprint");

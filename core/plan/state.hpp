@@ -33,6 +33,15 @@ enum class Countable : uint8_t {
   no,
 };
 
+enum class Phase : uint8_t {
+  is_new,
+  loading,
+  catching_up,  // It is loaded, and lacks the changes since.
+  current,
+  backfilling,
+};
+const char* phase_name(Phase phase);
+
 // A first load of which only some ranges are committed.
 struct PartialLoad {
   std::string definition;  // A hash of all that must stay the same until it is complete.
@@ -48,6 +57,7 @@ struct DatasetState {
   std::string id;      // See WeirDataset.
   bool query = false;  // It is a query of the manifest's, and so cannot vanish from the source.
   std::string group;   // Of those that share its position.
+  Phase phase = Phase::is_new;
   bool loaded = false;
   bool holds_rows = false;  // Its table is known to, unless someone else has emptied it.
   std::optional<PartialLoad> partial;

@@ -17,12 +17,12 @@ std::string progress_line(const RunResult& run) {
   int64_t rows = 0;
   std::vector<std::string> running;
   for (const DatasetResult& dataset : run.datasets) {
-    const auto phase = dataset.phase.load();
+    const auto progress = dataset.progress.load();
     const int64_t read = dataset.read.rows;
     const int64_t expected = dataset.plan->dataset.estimated_rows;
     rows += read;
-    if (phase == DatasetResult::Phase::over) ++over;
-    if (phase != DatasetResult::Phase::running) continue;
+    if (progress == DatasetResult::Progress::over) ++over;
+    if (progress != DatasetResult::Progress::running) continue;
     running.push_back(one_line(dataset.plan->label()));
     if (expected > 0) share += std::min(0.95, static_cast<double>(read) / static_cast<double>(expected));
   }
@@ -36,13 +36,13 @@ std::string progress_line(const RunResult& run) {
 Json progress_json(const RunResult& run) {
   Json datasets = Json::array();
   for (const DatasetResult& dataset : run.datasets) {
-    const auto phase = dataset.phase.load();
+    const auto progress = dataset.progress.load();
     Json entry = dataset_entry(dataset.plan->name, dataset.plan->source->name);
-    entry["status"] = phase == DatasetResult::Phase::waiting ? "waiting" : "running";
+    entry["status"] = progress == DatasetResult::Progress::waiting ? "waiting" : "running";
     entry["read"] = dataset.read.rows.load();
     entry["estimated_rows"] =
         dataset.plan->fingerprint.is_null() || !dataset.was_loaded ? dataset.plan->dataset.estimated_rows : 0;
-    if (phase == DatasetResult::Phase::over) {
+    if (progress == DatasetResult::Progress::over) {
       entry.update({{"status", dataset.error ? "failed" : "ok"},
                     {"inserted", dataset.counts.inserted},
                     {"updated", dataset.counts.updated},

@@ -1,6 +1,7 @@
 #include "core/report/records.hpp"
 
 #include "core/engine/control_tables.hpp"
+#include "core/engine/result.hpp"
 #include "core/support/local_time.hpp"
 #include "core/support/secrets.hpp"
 
@@ -78,7 +79,7 @@ class RecordReader {
       records_.last_started = std::max(records_.last_started, started);
       Json run{{"started_at", instant_or_null(started)},
                {"status", row[3]},
-               {"seconds", std::round(static_cast<double>(instant_in(row[2]) - started) / 1e3) / 1e3}};
+               {"seconds", seconds_between(started, instant_in(row[2]))}};
       for (size_t i = first_count; i < row.size(); ++i) run[names[i]] = count(row[i]);
       if (!row[4].empty()) run["error"] = row[4];
       records_.recent_runs.push_back(std::move(run));
@@ -123,7 +124,9 @@ class RecordReader {
           record.last = result;
           record.last.erase("name");
         }
-        if (result.at("status") == "ok") record.last_checked = std::max(record.last_checked, started);
+        if (result.at("status") == "ok")
+          record.last_checked = std::max(record.last_checked,
+                                         result.contains("as_of") ? instant_in(result.at("as_of")) : started);
         if (result.at("inserted") != 0 || result.at("updated") != 0 || result.at("deleted") != 0)
           record.last_changed = std::max(record.last_changed, started);
       }

@@ -2,6 +2,9 @@
 
 #include <ranges>
 
+#include "core/engine/result.hpp"
+#include "core/plan/follower_record.hpp"
+#include "core/plan/rules.hpp"
 #include "core/report/records.hpp"
 #include "core/report/text_table.hpp"
 #include "core/support/secrets.hpp"
@@ -18,12 +21,12 @@ Json lags_of(Session& session, const std::map<std::string, int64_t>& current_at)
     try {
       SourceHandle& handle = session.connections().source(source);
       const Handle::CancelScope scope(handle, session.manifest().name, session.cancellation());
-      const auto bytes = handle.lag();
-      if (!bytes) continue;
-      entry["bytes"] = *bytes;
+      entry.update(log_sizes_of(handle));
+      if (!entry.contains("bytes")) continue;
       entry["seconds"] =
-          *bytes == 0 ? 0
-                      : std::max<int64_t>(0, now_micros() - current_at.at(source.name)) / micros_per_second;
+          entry.at("bytes") == 0
+              ? 0
+              : std::max<int64_t>(0, now_micros() - current_at.at(source.name)) / micros_per_second;
     } catch (const Error& error) {
       entry["error"] = masked(error.what());
     }
@@ -37,7 +40,53 @@ std::string lag_text(const Json& lag) {
   if (lag.contains("error"))
     return one_line(title + ": its lag is unknown: " + lag.value("error", "")) + "\n";
   return one_line(title) + ": " + with_separators(lag.at("bytes")) + " bytes and " +
-         rough_duration(lag.at("seconds").get<int64_t>() * micros_per_second) + " behind\n";
+         rough_duration(lag.at("seconds").get<int64_t>() * micros_per_second) + " behind" +
+         (lag.contains("retained") ? "; the source keeps " + with_separators(lag.at("retained")) + " bytes"
+                                   : "") +
+         "\n";
+}
+
+std::vector<FollowerRecord> followers_of(Session& session) {
+  std::vector<FollowerRecord> followers;
+  for (const Scope& scope : session.scopes()) {
+    if (is_follower_scope(scope)) followers.push_back(parse_follower(scope));
+  }
+  return followers;
+}
+
+// What the followers know of a dataset, which is newer than its state and its runs.
+struct Followed {
+  std::string phase;
+  int64_t current_at = 0;
+};
+
+Followed followed(const std::vector<FollowerRecord>& followers, const Manifest& manifest,
+                  const DatasetState& state) {
+  Followed found;
+  for (const FollowerRecord& follower : followers) {
+    const StreamHealth& health = follower.health;
+    if (!follower.is_alive() || !Filter{.datasets = follower.datasets}.has(manifest, state)) continue;
+    if (health.apart.contains(state.dataset)) {
+      found.phase = health.apart.at(state.dataset);
+    } else if (health.current_at.contains(state.group) && is_selected(manifest, known_as(manifest, state))) {
+      // Until its next record is due, its lag is taken to be what it was.
+      found = {phase_name(Phase::current),
+               health.current_at.at(state.group) +
+                   std::clamp<int64_t>(now_micros() - follower.seen_at, 0, follower.seen_every)};
+    }
+  }
+  return found;
+}
+
+// Null if there is none.
+Json following_of(const std::vector<FollowerRecord>& followers) {
+  Json following;
+  for (const FollowerRecord& follower : followers) {
+    if (!follower.is_alive()) continue;
+    const int64_t others = following.is_null() ? 0 : following.at("rows_per_second").get<int64_t>();
+    following = {{"rows_per_second", others + follower.health.rows_per_second}};
+  }
+  return following;
 }
 
 std::string age_text(const Json& instant) {
@@ -70,27 +119,45 @@ std::string past_text(const Json& status) {
 
 }  // namespace
 
+Json log_sizes_of(SourceHandle& source) {
+  Json sizes = Json::object();
+  if (const auto bytes = source.lag()) sizes["bytes"] = *bytes;
+  if (const auto bytes = sizes.empty() ? std::nullopt : source.retained()) sizes["retained"] = *bytes;
+  return sizes;
+}
+
 Json read_status(Session& session, const Filter& filter, std::optional<std::chrono::microseconds> max_age) {
   Records past = read_records(session);
+  const auto followers = followers_of(session);
   // One that has no state counts only while it keeps failing: it may have been dropped, or misspelt once.
   std::erase_if(past.datasets, [&](const auto& entry) {
     return !session.states().contains(entry.first) &&
            (entry.second.last_run < past.last_started || !entry.second.last.contains("error"));
   });
+  for (const FollowerRecord& follower : followers) {
+    const std::string& source = session.manifest().sources.front().name;
+    for (const auto& [name, phase] : follower.is_alive() ? follower.health.apart : StreamHealth().apart)
+      past.datasets.try_emplace(scope_name(name, source), DatasetRecord{.dataset = name, .source = source});
+  }
   Json datasets = Json::array();
   bool stale = false;
   std::map<std::string, int64_t> current_at;
   for (const auto& [scope, record] : past.datasets) {
     const DatasetState state = session.state_of(record.dataset, record.source);
     if (!filter.has(session.manifest(), state)) continue;
-    const int64_t checked =
-        std::max(record.last_checked, record.last_run == 0 && !state.partial ? state.committed_at : 0);
+    const Followed live = followed(followers, session.manifest(), state);
+    const int64_t checked = std::max({record.last_checked, live.current_at,
+                                      record.last_run == 0 && !state.partial ? state.committed_at : 0});
+    const int64_t known_at = std::max(state.partial ? 0 : state.as_of, checked);
     if (!state.group.empty()) {
       int64_t& least = current_at.try_emplace(record.source, INT64_MAX).first->second;
       least = std::min(least, std::max(state.as_of, checked));
     }
     Json entry = dataset_entry(record.dataset, record.source);
     entry["table"] = state.main_table() != nullptr ? Json(state.main_table()->table.full_name()) : Json();
+    const char* stored_phase = record.last.contains("error") ? "failed" : phase_name(state.phase);
+    entry["phase"] = live.phase.empty() ? stored_phase : live.phase;
+    entry["lag_seconds"] = known_at != 0 ? Json(seconds_between(known_at, now_micros())) : Json();
     entry["position"] = state.position();
     entry["last_checked"] = instant_or_null(checked);
     entry["last_changed"] = instant_or_null(record.last_changed);
@@ -109,6 +176,7 @@ Json read_status(Session& session, const Filter& filter, std::optional<std::chro
           {"last_run", past.recent_runs.empty() ? Json() : past.recent_runs.front()},
           {"last_success", instant_or_null(past.last_succeeded)},
           {"lag", lags_of(session, current_at)},
+          {"following", following_of(followers)},
           {"datasets", datasets},
           {"recent_runs", past.recent_runs},
           {"recent_rejects", past.recent_rejects},
@@ -119,14 +187,17 @@ std::string status_text(const Json& status) {
   const std::string pipeline = one_line(status.value("pipeline", ""));
   const Json& last_run = status.at("last_run");
   if (last_run.is_null() && status.at("datasets").empty()) return pipeline + ": no run has ended yet\n";
-  TextTable table({"dataset", "last run", "position", "checked", "changed", ">read", ">inserted", ">updated",
-                   ">deleted", ">rejected in all"});
+  TextTable table({"dataset", "phase", "last run", "position", "checked", "changed", ">read", ">inserted",
+                   ">updated", ">deleted", ">rejected in all"});
   std::string notes;
   for (const Json& dataset : status.at("datasets")) {
     const std::string name = dataset_label(dataset);
     const Json last = dataset.at("last_run").is_null() ? Json::object() : dataset.at("last_run");
     std::vector<std::string> cells{
-        name, last.value("status", ""), dataset.at("position").is_null() ? "" : dataset.value("position", ""),
+        name,
+        dataset.at("phase"),
+        last.value("status", ""),
+        dataset.at("position").is_null() ? "" : dataset.value("position", ""),
         age_text(dataset.at("last_checked")) + (dataset.at("stale") == true ? " (stale)" : ""),
         age_text(dataset.at("last_changed"))};
     for (const char* count : {"read", "inserted", "updated", "deleted"})
@@ -145,6 +216,9 @@ std::string status_text(const Json& status) {
     }
   }
   notes += join(status.at("lag"), "", lag_text);
+  if (const Json& following = status.at("following"); following.is_object())
+    notes += "a follower is running, and streams " + with_separators(following.at("rows_per_second")) +
+             " rows a second\n";
   if (last_run.is_null()) return table.render() + notes;
   const bool own_error =
       last_run.contains("error") && notes.find(one_line(last_run.value("error", ""))) == std::string::npos;

@@ -9,4 +9,8 @@ namespace weir::core {
 Json read_status(Session& session, const Filter& filter, std::optional<std::chrono::microseconds> max_age);
 std::string status_text(const Json& status);
 
+// The "bytes" of its log that the pipeline has not freed and, if it can tell, those "retained" in all. Empty if it
+// holds none.
+Json log_sizes_of(SourceHandle& source);
+
 }  // namespace weir::core

@@ -1,67 +1,293 @@
 #include "core/schedule/follower.hpp"
 
-#include "core/support/log.hpp"
+#include <ranges>
+
+#include "core/engine/run_record.hpp"
 
 namespace weir::core {
+namespace {
 
-// The manifest stays as it was, but a secret in a file may have been rotated.
-void Follower::reread_references(Registry& registry) try {
-  manifest_ = load_manifest(file_, registry, text_);
-} catch (const Refusal& refusal) {
-  log(WEIR_LOG_WARNING, manifest_.name + ": going on with the values that it last read: " + refusal.what());
+using std::chrono::microseconds, std::chrono::seconds;
+
+// Often enough for `status` to tell a quiet source from a follower that has died.
+constexpr std::chrono::minutes record_every(1);
+
+void refuse_what_cannot_follow(const Plan& plan) {
+  for (const DatasetPlan& dataset : plan.datasets) {
+    if (dataset.truncates_history())
+      throw Refusal(dataset.name +
+                    ": 'backdated: truncate' goes by whole runs, so it cannot go with --follow");
+  }
 }
 
-std::optional<Json> Follower::poll(Registry& registry, const Cancellation& stop) {
-  // Often enough for `status` to tell a quiet source from a follower that has died.
-  constexpr auto record_every = std::chrono::minutes(1);
-  const auto start = Clock::now();
-  const bool reads_whole = start >= whole_reads_due_;
-  const Poll this_poll{
-      .first = !started_, .reads_whole = reads_whole, .must_record = reads_whole || start >= record_due_};
-  options_.poll = this_poll;
-  std::unique_ptr<Session> session;
-  std::unique_ptr<RunResult> result;
-  try {
-    if (started_) reread_references(registry);
-    session = std::make_unique<Session>(manifest_, registry, stop, Access::write);
-  } catch (const Error& error) {
-    log_error(manifest_.name + ": " + error.what());
-    result = std::make_unique<RunResult>(RunResult{.pipeline = manifest_.name, .error = error});
-  }
-  if (session) result = run_pipeline(*session, filter_, options_);
+}  // namespace
 
-  due_ = start + manifest_.poll_every();
-  if (this_poll.must_record) record_due_ = start + record_every;
-  const bool reload_is_due = options_.reload && !result->error && !result->ok();
-  if (!result->error) {
-    started_ = true;
-    if (this_poll.reads_whole) failing_.clear();
-    for (const DatasetResult& one : result->datasets) {
-      failing_.erase(one.plan->scope());
-      if (one.error) failing_.insert(one.plan->scope());
+Follower::Follower(std::filesystem::path file, std::string text, Registry& registry, Filter filter,
+                   const Cancellation& stop)
+    : sessions_(std::move(file), std::move(text), registry), filter_(std::move(filter)), stop_(&stop) {}
+
+microseconds Follower::poll_every() const {
+  return manifest().commit_every.value_or(std::max<microseconds>(commit_every_, seconds(5)));
+}
+
+void Follower::run(const RunOptions& options, const Report& tell) {
+  // A hook may want to open the target.
+  const Report report = [&](const Json& run) {
+    const auto turn = sessions_.take_turn();
+    tell(run);
+  };
+  try {
+    while (!stop_.cancelled()) {
+      step(options, report);
+      const auto soon = Clock::now() + std::chrono::milliseconds(500);
+      roster_.wait(stop_.token(), poll_due_ > Clock::now() ? std::min(poll_due_, soon) : soon);
     }
-    options_.reload = options_.force = false;
-    const auto failed_whole_read = [](const DatasetResult& one) {
-      return one.error && one.plan->fingerprint.is_null();
+  } catch (...) {
+    stop_.cancel(cancelled_error());
+    throw;
+  }
+  shut_down(report);
+}
+
+void Follower::step(const RunOptions& first, const Report& report) {
+  errands_.remove_if([&](RunningErrand& errand) {
+    if (!errand.is_over) return false;
+    errand.thread.join();
+    conclude(errand, first, report);
+    return true;
+  });
+  if (stop_.cancelled()) return;
+  if (has_begun_) {
+    start_threads();
+    report_streams(report, false);
+    start_errands();
+  }
+  const bool is_polling =
+      std::ranges::any_of(errands_, [](const RunningErrand& one) { return one.assignment.polls; });
+  if (!is_polling && Clock::now() >= poll_due_) start_poll(has_started_ ? nullptr : &first);
+}
+
+void Follower::shut_down(const Report& report) {
+  for (RunningErrand& errand : errands_) {
+    errand.thread.join();
+    if (errand.moved_rows) report(errand.run);
+  }
+  streams_.clear();
+  report_streams(report, true);
+  chores_.clear();
+}
+
+void Follower::start_threads() {
+  if (chores_.empty()) {
+    const microseconds every = std::clamp<microseconds>(commit_every_, seconds(1), record_every);
+    chores_.emplace_back(
+        sessions_, stop_, every, [this, every](Session& session) { presence_.sign_in(session, every); },
+        [this](Session& session) { presence_.sign_out(session); });
+  }
+  for (const std::string& group : roster_.groups()) {
+    if (streams_.empty()) {
+      const microseconds every = std::clamp<microseconds>(poll_every(), seconds(1), record_every);
+      chores_.emplace_back(sessions_, stop_, every, [this](Session& session) {
+        watch_.look_at_source(session);
+        watch_.look_at_target(session);
+      });
+    }
+    streams_.try_emplace(group, group, filter_, sessions_, roster_, stop_);
+  }
+}
+
+void Follower::start_poll(const RunOptions* first) {
+  const auto now = Clock::now();
+  poll_due_ = now + poll_every();
+  auto assignment = roster_.assign_poll(now >= whole_reads_due_, now >= poll_record_due_ || poll_failed_);
+  if (first != nullptr && !assignment) assignment = roster_.assign_members(false, true);
+  if (!assignment) return;
+  if (first != nullptr) assignment->polls = assignment->reads_whole = assignment->loads = true;
+  start_errand(std::move(*assignment), filter_, first != nullptr ? *first : RunOptions(), first != nullptr);
+}
+
+void Follower::start_errands() {
+  if (!request_) request_ = presence_.take_request();
+  if (auto assignment = request_ && has_started_ ? roster_.assign_request(request_->filter) : std::nullopt) {
+    Request request = *std::exchange(request_, std::nullopt);
+    request.filter.shard = filter_.shard;
+    start_errand(std::move(*assignment), std::move(request.filter), std::move(request.options), false,
+                 request.id);
+  }
+  finds_new_ = watch_.take_new_listing() || finds_new_;
+  // Catching up takes a place of its own at the source, and loads take connections.
+  const std::ptrdiff_t most_of_a_kind = manifest().limits.sequential ? 1 : 3;
+  for (const bool catches_up : {false, true}) {
+    const auto is_alike = [&](const RunningErrand& other) {
+      return !other.assignment.polls && other.assignment.catches_up == catches_up;
     };
-    if (this_poll.reads_whole) {
-      const auto next = manifest_.schedule.next_after(result->started_at);
-      const auto wait =
-          next ? std::chrono::microseconds(*next - result->started_at) : Schedule::default_period;
-      whole_reads_due_ = start + (std::ranges::any_of(result->datasets, failed_whole_read)
-                                      ? std::min<Clock::duration>(wait, record_every)
-                                      : wait);
+    if (std::ranges::count_if(errands_, is_alike) >= most_of_a_kind) continue;
+    const bool searches = !catches_up && finds_new_ && Clock::now() >= search_due_;
+    if (auto assignment = roster_.assign_members(catches_up, searches)) {
+      if (!catches_up) finds_new_ = false;
+      start_errand(std::move(*assignment), filter_, {});
     }
   }
-  bool should_report = moved_rows(*result);
-  if (!stop.cancelled()) {
-    cannot_start_ = reload_is_due || (!started_ && result->error->status() != WEIR_RETRY);
-    const bool ok = !result->error && failing_.empty();
-    const bool status_changed = std::exchange(ok_, ok) != ok;
-    if (status_changed && !this_poll.must_record) record_due_ = start;
-    should_report = should_report || status_changed || this_poll.first;
+}
+
+void Follower::start_errand(Assignment assignment, Filter filter, RunOptions options, bool is_first,
+                            std::string request) {
+  RunningErrand& errand = errands_.emplace_back();
+  filter.except = std::exchange(assignment.except, {});
+  errand.assignment = std::move(assignment);
+  errand.is_first = is_first;
+  errand.request = std::move(request);
+  const bool must_record =
+      !errand.assignment.polls || errand.assignment.reads_whole || errand.start >= poll_record_due_;
+  if (errand.assignment.polls && must_record) poll_record_due_ = errand.start + record_every;
+  options.follows = errand.request.empty();
+  options.errand =
+      Errand{.first = is_first, .must_record = must_record, .catches_up = errand.assignment.catches_up};
+  errand.thread = std::jthread([this, &errand, filter = std::move(filter), options = std::move(options)] {
+    run_errand(errand, filter, options);
+    roster_.release(errand.assignment, poll_every());
+    errand.is_over = true;
+    roster_.wake();
+  });
+}
+
+void Follower::run_errand(RunningErrand& errand, const Filter& filter, RunOptions options) try {
+  Errand& asked = options.errand.value();
+  asked.choose = [&](Session& session, Plan& plan) {
+    refuse_what_cannot_follow(plan);
+    commit_every_ = commit_interval(session, true);
+    roster_.choose(errand.assignment, session, plan);
+  };
+  asked.began = [this] {
+    has_begun_ = true;
+    roster_.wake();
+  };
+  asked.finished = [&](const DatasetResult& result) {
+    if (!stop_.cancelled()) roster_.finish(errand.assignment, result, poll_every());
+  };
+  const auto session = sessions_.open(Sessions::Use::run, stop_);
+  const auto result = run_pipeline(*session, filter, options);
+  for (const DatasetResult& one : result->datasets) {
+    asked.finished(one);
+    errand.failed_whole_read = errand.failed_whole_read || (one.error && one.plan->fingerprint.is_null());
   }
-  return should_report ? std::optional(to_json(*result)) : std::nullopt;
+  errand.run = to_json(*result);
+  errand.error = result->error;
+  errand.moved_rows = moved_rows(*result);
+} catch (const Refusal&) {
+  errand.refusal = std::current_exception();
+} catch (...) {
+  errand.error = current_error();
+  log_error(manifest().name + ": " + errand.error->what());
+  errand.run = to_json(RunResult{.pipeline = manifest().name, .error = errand.error});
+}
+
+void Follower::conclude(const RunningErrand& errand, const RunOptions& first, const Report& report) {
+  if (errand.refusal) std::rethrow_exception(errand.refusal);
+  if (stop_.cancelled()) {
+    if (errand.moved_rows) report(errand.run);
+    return;
+  }
+  if (!errand.request.empty()) {
+    presence_.answer(errand.request, errand.run);
+    return;
+  }
+  (errand.assignment.polls ? poll_failed_ : members_failed_) = errand.error.has_value();
+  if (!errand.assignment.polls && errand.error) {
+    finds_new_ = true;
+    search_due_ = Clock::now() + poll_every();
+  }
+  if (errand.assignment.reads_whole && !errand.error) {
+    const int64_t started = now_micros() - ((Clock::now() - errand.start) / microseconds(1));
+    const auto next = manifest().schedule.next_after(started);
+    const auto wait = next ? microseconds(*next - started) : Schedule::default_period;
+    whole_reads_due_ =
+        errand.start + (errand.failed_whole_read ? std::min<microseconds>(wait, record_every) : wait);
+  }
+  const bool status_changed = update_status();
+  if (status_changed && errand.assignment.polls && poll_record_due_ != errand.start + record_every)
+    poll_record_due_ = errand.start;
+  if (errand.moved_rows || status_changed || errand.is_first) report(errand.run);
+  if (!errand.is_first) return;
+  has_started_ = !errand.error;
+  const bool cannot_start =
+      errand.error ? errand.error->status() != WEIR_RETRY : first.reload && errand.run.at("status") != "ok";
+  if (cannot_start) stop_.cancel(cancelled_error());
+}
+
+bool Follower::update_status() {
+  const bool ok = !poll_failed_ && !members_failed_ && !roster_.has_failures() &&
+                  std::ranges::none_of(std::views::values(streams_),
+                                       [](const Stream& one) { return one.error().has_value(); });
+  return ok_.exchange(ok) != ok;
+}
+
+// What the streams have done in the last few seconds counts as one run.
+void Follower::report_streams(const Report& report, bool is_last) {
+  const auto now = Clock::now();
+  RunResult run{.pipeline = manifest().name, .id = new_run_id(), .started_at = reported_at_};
+  for (const Stream& stream : std::views::values(streams_)) {
+    if (!run.error) run.error = stream.error();
+  }
+  const bool status_changed =
+      std::exchange(streams_failed_, run.error.has_value()) != run.error.has_value() && !is_last;
+  if (status_changed) update_status();
+  if (!status_changed && !is_last && now < report_due_) return;
+  const bool records_all = !is_last && (status_changed || now >= stream_record_due_);
+  const auto news = roster_.take_news(records_all && !run.error);
+  reported_at_ = now_micros();
+  if (news.empty() && !status_changed) return;
+  if (records_all) stream_record_due_ = now + record_every;
+  run.seconds = seconds_between(run.started_at, reported_at_);
+  record(run, news);
+  if (moved_rows(run)) report_due_ = now + poll_every();
+  if (moved_rows(run) || status_changed) report(to_json(run));
+}
+
+void Follower::record(RunResult& run, const std::vector<News>& news) {
+  run.plans.reserve(news.size());
+  for (const News& one : news) {
+    DatasetResult& result = run.datasets.emplace_back();
+    result.plan =
+        &run.plans.emplace_back(DatasetPlan{.name = one.name, .source = &manifest().sources.front()});
+    result.add(one.totals);
+    result.forget_uncommitted_reads();
+    result.as_of = one.as_of;
+    result.seconds = run.seconds;
+    warn_of_rejects(manifest().name + ": " + result.plan->label(), result.rejected);
+  }
+  try {
+    if (!recorder_) recorder_ = sessions_.open(Sessions::Use::chore, stop_);
+    recorder_->naming();
+    try {
+      if (run.ok() && moved_rows(run) && !stop_.cancelled())
+        run_sql_hook(*recorder_, "hooks.after", manifest().hooks.after);
+    } catch (const Error& error) {
+      log_error(run.pipeline + ": " + error.what());
+      run.error = error;
+    }
+    record_run(*recorder_, run, true);
+    recorder_->connections().target().let_go();
+  } catch (const Error& error) {
+    recorder_.reset();
+    if (!stop_.cancelled()) warn_not_recorded(run, error.what());
+  }
+}
+
+Json Follower::progress() const {
+  Json progress{{"pipeline", manifest().name},
+                {"status", "running"},
+                {"ok", ok()},
+                {"rows_per_second", presence_.rows_per_second()},
+                {"lag", Json::array()},
+                {"datasets", roster_.datasets_json()}};
+  Json lag = watch_.log_sizes();
+  if (!lag.contains("bytes")) return progress;
+  lag["seconds"] = 0.0;
+  for (const Json& dataset : progress.at("datasets"))
+    lag["seconds"] = std::max(lag.value("seconds", 0.0), dataset.value("lag_seconds", 0.0));
+  progress["lag"].push_back(std::move(lag));
+  return progress;
 }
 
 }  // namespace weir::core

@@ -1,47 +1,95 @@
-// Keeps one pipeline up to date, by running it again and again. Between runs it holds no connection.
+// Keeps one pipeline up to date until it is stopped. Streams bring the changes of the groups that can be
+// followed, and errands do all else beside them. See Roster.
 #pragma once
 
-#include "core/engine/runner.hpp"
+#include "core/schedule/chore.hpp"
+#include "core/schedule/presence.hpp"
+#include "core/schedule/stream.hpp"
+#include "core/schedule/watch.hpp"
 
 namespace weir::core {
 
 class Follower {
  public:
-  using Clock = std::chrono::steady_clock;
+  // Gets a run's JSON when there is news: rows have moved, or the status has changed.
+  using Report = std::function<void(const Json& run)>;
 
   // `text` is that of the manifest's file.
-  Follower(Manifest manifest, std::filesystem::path file, std::string text, Filter filter, RunOptions options)
-      : manifest_(std::move(manifest)),
-        file_(std::move(file)),
-        text_(std::move(text)),
-        filter_(std::move(filter)),
-        options_(std::move(options)) {}
+  Follower(std::filesystem::path file, std::string text, Registry& registry, Filter filter,
+           const Cancellation& stop);
 
-  const Manifest& manifest() const { return manifest_; }
-  Clock::time_point due() const { return due_; }
-  // Gives the run's JSON if there is news: rows moved, or the status changed.
-  std::optional<Json> poll(Registry& registry, const Cancellation& stop);
-  // Of the last run that was not stopped.
+  const Manifest& manifest() const { return sessions_.manifest(); }
+  // Returns once it is stopped, or if its first run fails as a whole, and not for a reason that may pass, or
+  // leaves a reload undone. `options` are for that run.
+  void run(const RunOptions& options, const Report& tell);
+  // As of the last work that was not stopped.
   bool ok() const { return ok_; }
-  // Whether the very first run failed as a whole, and not for a reason that may pass, or left a reload
-  // undone.
-  bool cannot_start() const { return cannot_start_; }
+  // For `--progress`. Safe from any thread.
+  Json progress() const;
 
  private:
-  void reread_references(Registry& registry);
+  using Clock = Roster::Clock;
 
-  Manifest manifest_;
-  std::filesystem::path file_;
-  std::string text_;
+  struct RunningErrand {
+    Assignment assignment;
+    bool is_first = false;
+    std::string request;  // Its id.
+    Clock::time_point start = Clock::now();
+    // Set by its thread, before it is over.
+    Json run;
+    std::optional<Error> error;
+    bool moved_rows = false;
+    bool failed_whole_read = false;
+    std::exception_ptr refusal;
+    std::atomic<bool> is_over = false;
+    std::jthread thread;
+  };
+
+  void step(const RunOptions& first, const Report& report);
+  void start_errands();
+  void start_poll(const RunOptions* first);
+  void start_errand(Assignment assignment, Filter filter, RunOptions options, bool is_first = false,
+                    std::string request = "");
+  void run_errand(RunningErrand& errand, const Filter& filter, RunOptions options);
+  void conclude(const RunningErrand& errand, const RunOptions& first, const Report& report);
+  void start_threads();
+  void report_streams(const Report& report, bool is_last);
+  void record(RunResult& run, const std::vector<News>& news);
+  // True if it differs from the last.
+  bool update_status();
+  void shut_down(const Report& report);
+
+  std::chrono::microseconds poll_every() const;
+
+  Sessions sessions_;
   Filter filter_;
-  RunOptions options_;
-  bool started_ = false;
-  bool ok_ = true;
-  bool cannot_start_ = false;
-  std::set<std::string> failing_;  // Datasets, by scope. Most polls leave out those that are read whole.
-  Clock::time_point due_ = Clock::now();
-  Clock::time_point whole_reads_due_ = due_;
-  Clock::time_point record_due_ = due_;
+  Cancellation stop_;
+  Roster roster_;
+  Watch watch_{roster_};
+  Presence presence_{manifest(), filter_, roster_};
+
+  std::atomic<bool> has_begun_ = false;  // The target is set up, and the `before` hook has run.
+  std::atomic<std::chrono::microseconds> commit_every_ =
+      manifest().commit_every.value_or(std::chrono::seconds(5));
+  bool has_started_ = false;  // The first run is over.
+  std::atomic<bool> ok_ = true;
+  bool poll_failed_ = false;
+  bool members_failed_ = false;
+  bool streams_failed_ = false;
+  bool finds_new_ = false;
+  std::optional<Request> request_;
+  Clock::time_point poll_due_ = Clock::now();
+  Clock::time_point whole_reads_due_ = poll_due_;
+  Clock::time_point poll_record_due_ = poll_due_;
+  Clock::time_point search_due_ = poll_due_;
+  Clock::time_point report_due_ = poll_due_;
+  Clock::time_point stream_record_due_ = poll_due_;
+  int64_t reported_at_ = now_micros();
+
+  std::unique_ptr<Session> recorder_;
+  std::list<RunningErrand> errands_;
+  std::map<std::string, Stream> streams_;
+  std::list<Chore> chores_;
 };
 
 }  // namespace weir::core

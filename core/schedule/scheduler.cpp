@@ -40,7 +40,7 @@ bool has_cycle(const ScheduledPipelines& pipelines, std::vector<std::string>& pa
 
 std::optional<int64_t> due_at(const ScheduledPipelines& pipelines, const std::string& name) {
   const ScheduledPipeline& scheduled = pipelines.at(name);
-  if (!scheduled.usable) return std::nullopt;
+  if (!scheduled.usable || scheduled.schedule.continuous) return std::nullopt;
   const auto timed = scheduled.last_start ? scheduled.schedule.next_after(*scheduled.last_start)
                                           : scheduled.schedule.first(scheduled.known_since);
   const auto triggered = triggered_at(pipelines, scheduled);
@@ -80,6 +80,8 @@ std::string order_fault_of(const ScheduledPipelines& pipelines, const std::strin
   for (const auto& earlier : pipelines.at(name).schedule.after) {
     if (complete && !pipelines.contains(earlier))
       return "schedule.after: no pipeline here is named " + shown(earlier) + suggestion(earlier, known);
+    if (pipelines.contains(earlier) && pipelines.at(earlier).schedule.continuous)
+      return "schedule.after: " + shown(earlier) + " is continuous, so it never ends; use 'every' or 'cron'";
   }
   return "";
 }

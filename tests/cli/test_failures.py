@@ -386,3 +386,17 @@ def test_many_small_tables_fit_in_little_memory(project):
         project.write(f"in/t{number}.csv", f"{columns}\n{columns}\n")
     project.manifest(source={"plugin": "files", "url": "in"}, limits={"memory": "400MB"})
     assert {one["inserted"] for one in project.run().json["datasets"]} == {1}
+
+
+@pytest.mark.parametrize("failure", [1, 2])
+def test_a_read_that_fails_keeps_what_came_before_its_last_checkpoint(project, failure):
+    pages = [{"rows": [[1, "a"]]}, "checkpoint", {"rows": [[2, "b"]]}, "checkpoint", {"rows": [[3, "c"]]}]
+    project.feed("t", [SCHEMA, *pages, {"fail": failure}])
+    project.manifest(defaults={"write": "append"})
+    assert project.run(status=1).counts() == {"read": 2, "inserted": 2}
+    assert project.rows("t") == [(1, "a"), (2, "b")]
+    assert project.command("status").dataset()["phase"] == "failed"
+    (project.folder / "feeds/t.json").unlink()
+    project.feed("t", [SCHEMA, *pages])
+    project.run()
+    assert project.rows("t") == [(1, "a"), (2, "b"), (3, "c")]

@@ -627,3 +627,11 @@ def test_a_stream_that_is_set_to_come_whole_loses_the_rows_that_it_had_before(pr
     project.manifest(defaults={"source": {"replication_method": "FULL_TABLE"}})
     play(project, schema(), record(2)).run()
     assert project.query("SELECT id FROM a") == [(2,)]
+
+
+def test_a_tap_that_fails_keeps_what_came_before_its_last_state(project):
+    heads = [schema(key=[]), schema("b", key=[])]
+    play(project, *heads, record(1), record(1, "b"), state(n=1), record(2), {"exit": 3}).run(status=1)
+    play(project, *heads, record(2), state(n=2)).run()
+    assert given_state(project) == {"n": 1}
+    assert project.query("SELECT id FROM a UNION ALL SELECT -id FROM b ORDER BY 1") == [(-1,), (1,), (2,)]

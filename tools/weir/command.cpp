@@ -60,6 +60,8 @@ std::string Invocation::read_line() const {
 }
 
 void Invocation::print(const Json& json, const std::string& text) const {
+  static std::mutex printing;
+  const std::scoped_lock lock(printing);
   std::cout << (has("json") ? core::json_line(json) : text) << std::flush;
 }
 

@@ -1,4 +1,6 @@
 // run, plan and prepare.
+#include <future>
+
 #include "core/report/progress.hpp"
 #include "core/report/run_report.hpp"
 #include "core/schedule/follower.hpp"
@@ -36,29 +38,33 @@ core::RunOptions run_options(const Invocation& invocation, const core::Manifest&
   return options;
 }
 
-// Polls the pipelines one at a time, until a signal comes.
+// Follows the pipelines side by side, until a signal comes or one of them cannot start.
 int follow(Invocation& invocation) {
   for (const std::string flag : {"range", "now"}) {
     if (invocation.has(flag)) throw core::Refusal("--" + flag + " cannot go with --follow");
   }
-  std::vector<core::Follower> followers;
-  for (size_t i = 0; i < invocation.operands().size(); ++i) {
-    const std::string& file = invocation.operands()[i];
-    const std::string text = core::read_file(file);
-    const auto manifest = core::load_manifest(file, invocation.registry(), text);
-    followers.emplace_back(manifest, file, text, invocation.filter(), run_options(invocation, manifest));
-  }
+  core::Cancellation stop(&invocation.stop());
+  std::list<core::Follower> followers;
+  for (const std::string& file : invocation.operands())
+    followers.emplace_back(file, core::read_file(file), invocation.registry(), invocation.filter(), stop);
+  core::RunOptions options = run_options(invocation, followers.front().manifest());
+  if (invocation.has("progress") || followers.size() > 1) options.show_progress = nullptr;
   core::log_repeats_rarely();
-  while (true) {
-    // A crash stops them all, whether it comes during a poll or before it.
-    const ActiveRun active(0, followers.size());
-    core::Follower& next = *std::ranges::min_element(followers, {}, &core::Follower::due);
-    const auto wait = std::chrono::ceil<std::chrono::microseconds>(next.due() - core::Follower::Clock::now());
-    if (!core::sleep_unless_stopped(invocation.stop().token(), wait) || invocation.stop().cancelled()) break;
-    if (const auto news = next.poll(invocation.registry(), invocation.stop()))
-      report_run(invocation, next.manifest(), *news);
-    if (next.cannot_start()) break;
+  // A crash stops them all.
+  const ActiveRun active(0, followers.size());
+  std::vector<std::future<void>> running;
+  for (core::Follower& follower : followers) {
+    running.push_back(std::async(std::launch::async, [&] {
+      const std::unique_ptr<core::Cancellation, void (*)(core::Cancellation*)> stop_others(
+          &stop, [](core::Cancellation* all) { all->cancel(cancelled_error()); });
+      follower.run(options, [&](const Json& run) { report_run(invocation, follower.manifest(), run); });
+    }));
   }
+  while (invocation.has("progress") &&
+         core::sleep_unless_stopped(stop.token(), std::chrono::milliseconds(500))) {
+    for (const core::Follower& follower : followers) invocation.print(follower.progress(), "");
+  }
+  for (auto& one : running) one.get();
   return std::ranges::all_of(followers, &core::Follower::ok) ? exit_done : exit_failed;
 }
 
@@ -93,8 +99,8 @@ int run_command(Invocation& invocation) {
   for (size_t i = 0; i < pipelines.size(); ++i) {
     const auto& [manifest, options] = pipelines[i];
     const ActiveRun active(i);
-    const Json result = core::to_json(
-        *core::run_pipeline(*invocation.open(manifest, core::Access::write), invocation.filter(), options));
+    const Json result =
+        core::run_or_hand_over(*invocation.open(manifest, core::Access::write), invocation.filter(), options);
     report_run(invocation, manifest, result);
     if (result.at("status") != "ok") exit_status = exit_failed;
   }

@@ -1,10 +1,9 @@
 // verify: compares source and target, and mends the target.
-#include "core/engine/runner.hpp"
 #include "core/engine/verification.hpp"
 #include "core/report/progress.hpp"
 #include "core/report/verify_report.hpp"
+#include "core/schedule/hand_over.hpp"
 #include "core/support/log.hpp"
-#include "core/support/secrets.hpp"
 #include "tools/weir/command.hpp"
 
 namespace weir::cli {
@@ -42,25 +41,24 @@ void repair(Invocation& invocation, const std::vector<Finding*>& findings) {
   core::Filter filter{.sources = findings.front()->filter.sources};
   for (const Finding* finding : findings) filter.exactly.merge(std::set(finding->filter.exactly));
   const auto session = invocation.open(invocation.manifest(), core::Access::write);
-  const auto run = core::run_pipeline(*session, filter,
-                                      {.reload = true,
-                                       .repair = true,
-                                       .force = invocation.has("force"),
-                                       .show_progress = core::show_progress_bar});
+  const Json run = core::run_or_hand_over(*session, filter,
+                                          {.reload = true,
+                                           .repair = true,
+                                           .force = invocation.has("force"),
+                                           .show_progress = core::show_progress_bar});
   for (Finding* finding : findings) {
-    const auto result = std::ranges::find_if(run->datasets, [&](const core::DatasetResult& one) {
-      return finding->filter.exactly.contains(one.plan->name);
-    });
-    if (result == run->datasets.end() || result->error) {
-      const auto& error = result == run->datasets.end() ? run->error : result->error;
-      finding->entry.update(
-          {{"status", "failed"}, {"error", error ? core::masked(error->what()) : "it is gone"}});
+    const Json& datasets = run.at("datasets");
+    const auto found = std::ranges::find_if(
+        datasets, [&](const Json& one) { return finding->filter.exactly.contains(one.at("name")); });
+    const Json result = found == datasets.end() ? Json{{"error", run.value("error", "it is gone")}}
+                                                : found->value("sources", Json::array({*found})).front();
+    if (result.contains("error")) {
+      finding->entry.update({{"status", "failed"}, {"error", result.at("error")}});
       continue;
     }
     finding->entry["status"] = "repaired";
-    finding->entry["repair"] = {{"inserted", result->counts.inserted},
-                                {"updated", result->counts.updated},
-                                {"deleted", result->counts.deleted}};
+    for (const char* count : {"inserted", "updated", "deleted"})
+      finding->entry["repair"][count] = result.at(count);
   }
 }
 

@@ -42,6 +42,11 @@ void add_dataset(Metrics& metrics, const std::string& pipeline, const Json& data
               dataset.at("status") == "failed" ? 1 : 0);
   metrics.add("dataset_checked_timestamp_seconds", "When a run last brought it up to date.", labels,
               dataset.value("last_checked", Json()));
+  metrics.add("dataset_lag_seconds", "The time since it was last known to be up to date.", labels,
+              dataset.value("lag_seconds", Json()));
+  if (dataset.contains("phase"))
+    metrics.add("dataset_phase", "1 for the phase that it is in.",
+                labels + "," + metric_label("phase", dataset.at("phase")), 1);
   metrics.add("dataset_rejected_rows", "Its rows in _weir_rejects.", labels,
               dataset.value("rejected", Json()));
   for (const char* count : {"read", "inserted", "updated", "deleted"})
@@ -69,9 +74,14 @@ std::string metrics_text(const Json& pipelines) {
     if (!view.at("runs").empty())
       metrics.add("last_run_duration_seconds", "How long its last run took.", own,
                   view.at("runs").front().at("seconds"));
+    metrics.add("streamed_rows_per_second", "The changes that it has committed lately.", own,
+                view.at("rows_per_second"));
     for (const Json& lag : view.at("lag")) {
       const std::string labels = own + "," + metric_label("source", lag.value("source", ""));
-      metrics.add("lag_bytes", "The log that the source holds for it.", labels, lag.value("bytes", Json()));
+      metrics.add("lag_bytes", "The log that it has not let the source free.", labels,
+                  lag.value("bytes", Json()));
+      metrics.add("retained_log_bytes", "All the log that the source keeps on its account.", labels,
+                  lag.value("retained", Json()));
       metrics.add("lag_seconds", "How far it is behind that log.", labels, lag.value("seconds", Json()));
     }
     for (const Json& dataset : view.at("datasets")) add_dataset(metrics, own, dataset);

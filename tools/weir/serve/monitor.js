@@ -46,6 +46,7 @@ function relative(text) {
 }
 
 function nextRun(pipeline) {
+  if (pipeline.schedule === "continuous") return "continuous";
   if (!pipeline.next_run) return pipeline.state === "invalid" ? "none" : `after ${pipeline.after.join(", ")}`;
   return instant(pipeline.next_run) <= instant(latest.now) ? "due" : relative(pipeline.next_run);
 }
@@ -115,10 +116,7 @@ function progress(dataset) {
   return bar;
 }
 
-function lag(dataset) {
-  const times = [dataset.as_of, dataset.last_checked].filter(Boolean).map(instant);
-  return times.length ? duration(Math.max(0, instant(latest.now) - Math.max(...times)) / 1000) : "";
-}
+const lag = (dataset) => (typeof dataset.lag_seconds === "number" ? duration(dataset.lag_seconds) : "");
 
 function showDatasets(pipeline) {
   const wanted = byId("filter").value.trim().toLowerCase();

@@ -1,5 +1,6 @@
 #include "tools/weir/serve/served_pipeline.hpp"
 
+#include "core/engine/result.hpp"
 #include "core/report/records.hpp"
 #include "core/report/text_table.hpp"
 #include "core/support/secrets.hpp"
@@ -18,12 +19,20 @@ Json datasets_in_view(const ServedPipeline& served) {
       entry["rejected"] = rejected_in_all;
     }
     entry.erase("last_run");
+    // It has grown since.
+    const int64_t known_at =
+        std::max(core::instant_in(entry.at("as_of")), core::instant_in(entry.at("last_checked")));
+    if (entry.at("lag_seconds").is_number())
+      entry["lag_seconds"] = core::seconds_between(known_at, now_micros());
     datasets[core::dataset_label(entry)] = entry;
   }
   if (served.progress.is_object()) {
     for (const Json& entry : served.progress.at("datasets")) {
       Json& shown = datasets.try_emplace(core::dataset_label(entry), Json::object()).first->second;
-      for (const char* former : {"inserted", "updated", "deleted", "error"}) shown.erase(former);
+      for (const char* former : {"inserted", "updated", "deleted", "error"}) {
+        if (!served.is_following) shown.erase(former);
+      }
+      if (entry.at("status") != "failed") shown.erase("error");
       shown.update(entry);
     }
   }
@@ -43,6 +52,9 @@ Json view_of(const ServedPipeline& served, std::optional<int64_t> due) {
   std::string state = runs.empty() ? "waiting" : runs.front().value("status", "");
   if (!served.fault().empty()) state = "invalid";
   if (served.running) state = "running";
+  const Json live = served.is_following && served.progress.is_object() ? served.progress : Json::object();
+  if (served.is_following) state = live.value("ok", true) ? "running" : "failed";
+  const Json lag = live.value("lag", Json::array());
   return {{"name", served.outline.name.empty() ? printable(served.file) : served.outline.name},
           {"description", core::masked(served.outline.description)},
           {"tags", served.outline.tags},
@@ -57,7 +69,8 @@ Json view_of(const ServedPipeline& served, std::optional<int64_t> due) {
           {"stages", served.stages},
           {"run_counts", served.run_counts},
           {"runs", runs},
-          {"lag", served.status.value("lag", Json::array())},
+          {"lag", lag.empty() ? served.status.value("lag", Json::array()) : lag},
+          {"rows_per_second", live.value("rows_per_second", Json())},
           {"months", served.status.value("months", Json::array())},
           {"rejects", served.status.value("recent_rejects", Json::array())},
           {"datasets", datasets_in_view(served)}};

@@ -32,6 +32,12 @@ struct ServedPipeline {
   std::map<std::string, int64_t> run_counts{{"ok", 0}, {"failed", 0}};
   std::jthread worker;
 
+  // Under `schedule.continuous`. It is inspected while it follows.
+  bool is_following = false;
+  std::string followed_version;
+  int64_t follow_due = 0;
+  std::jthread follower;
+
   std::string fault() const {
     if (!outline_fault.empty()) return outline_fault;
     return plugin_fault.empty() ? order_fault : plugin_fault;

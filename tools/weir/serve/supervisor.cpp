@@ -4,7 +4,6 @@
 #include "core/report/records.hpp"
 #include "core/report/run_report.hpp"
 #include "core/support/log.hpp"
-#include "core/support/program.hpp"
 #include "core/support/secrets.hpp"
 #include "tools/weir/outcome.hpp"
 
@@ -13,6 +12,7 @@ namespace {
 
 constexpr int64_t outlines_every = micros_per_second;
 constexpr int64_t inspections_every = 60 * micros_per_second;
+constexpr int64_t pause_after_follower = 5 * micros_per_second;
 constexpr size_t max_unrecorded_runs = 30;
 
 }  // namespace
@@ -58,8 +58,9 @@ core::ScheduledPipelines Supervisor::scheduled_pipelines() {
     if (served.outline.name.empty() || !served.order_fault.empty()) continue;
     const std::string fault = core::order_fault_of(pipelines, served.outline.name, true);
     if (!fault.empty()) served.order_fault = served.file + ": " + fault;
-    pipelines.at(served.outline.name).usable =
-        served.fault().empty() && served.inspected_version == served.outline.version;
+    pipelines.at(served.outline.name).usable = served.fault().empty() &&
+                                               served.inspected_version == served.outline.version &&
+                                               (served.outline.schedule.continuous || !served.is_following);
   }
   return pipelines;
 }
@@ -89,6 +90,7 @@ void Supervisor::tick() {
         served.outline_fault.empty() && served.order_fault.empty() && now >= served.inspection_due;
     if (inspects && has_room() && core::is_free(pipelines, served.outline.name))
       start(served, pipelines, &Supervisor::inspect);
+    keep_following(served);
   }
   was_usable_ =
       was_usable_ || std::ranges::any_of(pipelines, [](const auto& entry) { return entry.second.usable; });
@@ -105,6 +107,7 @@ void Supervisor::tick() {
 void Supervisor::start(ServedPipeline& served, core::ScheduledPipelines& pipelines,
                        void (Supervisor::*work)(ServedPipeline&)) {
   pipelines.at(served.outline.name).busy = served.scheduled.busy = true;
+  served.inspection_due = now_micros() + inspections_every;
   served.worker = std::jthread([this, &served, work] {
     try {
       (this->*work)(served);
@@ -112,30 +115,89 @@ void Supervisor::start(ServedPipeline& served, core::ScheduledPipelines& pipelin
       core::log_error(served.outline.name + ": " + error.what());
     }
     const std::scoped_lock lock(mutex_);
-    served.inspection_due = now_micros() + inspections_every;
-    served.progress = nullptr;
+    // A follower may have asked for another meanwhile.
+    if (served.inspection_due != 0) served.inspection_due = now_micros() + inspections_every;
+    if (!served.is_following) served.progress = nullptr;
     served.scheduled.busy = served.running = false;
   });
 }
 
-Json Supervisor::ask(const std::string& command, ServedPipeline& served) {
-  const bool runs = command == "run";
-  core::Program program{.words = {core::program_folder() / "weir", command, "--json"},
-                        .quiet = !runs,
+void Supervisor::keep_following(ServedPipeline& served) {
+  if (!served.fault().empty() || served.inspected_version != served.outline.version) return;
+  if (served.is_following) {
+    if (served.followed_version != served.outline.version) served.follower.request_stop();
+    return;
+  }
+  if (!served.outline.schedule.continuous || served.running || now_micros() < served.follow_due) return;
+  served.is_following = true;
+  served.followed_version = served.outline.version;
+  served.scheduled.last_start = now_micros();
+  served.follower = std::jthread([this, &served, outline = served.outline](const std::stop_token& stop) {
+    try {
+      follow(served, outline, stop);
+    } catch (const std::exception& error) {
+      core::log_error(outline.name + ": " + error.what());
+    }
+    const std::scoped_lock lock(mutex_);
+    served.follow_due = now_micros() + (stop.stop_requested() ? 0 : pause_after_follower);
+    served.inspection_due = 0;
+    served.progress = nullptr;
+    served.is_following = false;
+  });
+}
+
+void Supervisor::follow(ServedPipeline& served, const core::Outline& outline, const std::stop_token& stop) {
+  const int64_t started = now_micros();
+  Json last;
+  const auto note = [&](Json result) {
+    if (!result.contains("datasets")) return;
+    invocation_.print(result, core::run_summary(result));
+    ++served.run_counts[result.at("status")];
+    if (result.at("status") == "ok") served.scheduled.last_success = now_micros();
+    if (last.is_null() || last.at("status") != result.at("status")) served.inspection_due = 0;
+    last = std::move(result);
+  };
+  core::Program program = weir({"run", "--follow", "--progress"}, served, note);
+  program.stop = stop;
+  const std::string ending = core::run_to_end(program);
+  if (stop.stop_requested() || invocation_.stop().cancelled()) return;
+  const std::string error = "'weir run --follow' ended" + (ending.empty() ? "" : " with " + ending);
+  core::log_error(outline.name + ": " + error + ", and is started again");
+  if (!last.is_null() && last.at("status") != "ok") return;
+  const Json result = core::to_json(core::RunResult{.pipeline = outline.name,
+                                                    .seconds = core::seconds_between(started, now_micros()),
+                                                    .error = bug_error(error)});
+  run_hook(outline, result);
+  const std::scoped_lock lock(mutex_);
+  note(result);
+}
+
+core::Program Supervisor::weir(const std::vector<std::string>& words, ServedPipeline& served,
+                               std::function<void(Json)> on_result) {
+  core::Program program{.words = {core::program_folder() / "weir"},
+                        .quiet = words.front() != "run",
                         .stop = invocation_.stop().token()};
+  program.words.insert(program.words.end(), words.begin(), words.end());
   for (const std::string flag : {"plugin-path", "log-level"}) {
     for (const auto& value : invocation_.values(flag)) program.words.push_back("--" + flag + "=" + value);
   }
-  if (runs) program.words.emplace_back("--progress");
-  if (!runs) program.time_limit = std::chrono::minutes(5);
-  program.words.insert(program.words.end(), {"--", served.file});
-  Json answer;
-  program.on_line = [&](const std::string& line) {
+  program.words.insert(program.words.end(), {"--json", "--", served.file});
+  program.on_line = [this, &served, on_result = std::move(on_result)](const std::string& line) {
     Json printed = Json::parse(line, nullptr, false);
     if (!printed.contains("status")) return;
     const std::scoped_lock lock(mutex_);
-    (printed.at("status") == "running" ? served.progress : answer) = std::move(printed);
+    if (printed.at("status") != "running") return on_result(std::move(printed));
+    served.progress = std::move(printed);
   };
+  return program;
+}
+
+Json Supervisor::ask(const std::string& command, ServedPipeline& served) {
+  std::vector words{command};
+  if (command == "run") words.emplace_back("--progress");
+  Json answer;
+  core::Program program = weir(words, served, [&](Json printed) { answer = std::move(printed); });
+  if (command != "run") program.time_limit = std::chrono::minutes(5);
   const std::string ending = core::run_to_end(program);
   if (!answer.is_null()) return answer;
   const std::string error = "'weir " + command + "' ended with " + (ending.empty() ? "no result" : ending);
@@ -171,7 +233,7 @@ void Supervisor::run(ServedPipeline& served) {
   const int64_t started = now_micros();
   Json result = ask("run", served);
   const int64_t ended = now_micros();
-  const double seconds = std::round(static_cast<double>(ended - started) / 1e3) / 1e3;
+  const double seconds = core::seconds_between(started, ended);
   // It did not get as far as its hooks.
   if (!result.contains("datasets")) {
     result = core::to_json(core::RunResult{

@@ -5,6 +5,7 @@
 #include <list>
 #include <mutex>
 
+#include "core/support/program.hpp"
 #include "tools/weir/command.hpp"
 #include "tools/weir/serve/served_pipeline.hpp"
 
@@ -25,10 +26,16 @@ class Supervisor {
   core::ScheduledPipelines scheduled_pipelines();
   void start(ServedPipeline& served, core::ScheduledPipelines& pipelines,
              void (Supervisor::*work)(ServedPipeline&));
-  // These are on a pipeline's own thread.
+  // Starts its follower, or stops one that no longer goes by its manifest.
+  void keep_following(ServedPipeline& served);
+  // These are on a pipeline's own threads.
+  void follow(ServedPipeline& served, const core::Outline& outline, const std::stop_token& stop);
   void inspect(ServedPipeline& served);
   void refresh_status(ServedPipeline& served);
   void run(ServedPipeline& served);
+  // It notes the progress that is printed, and hands each result to `on_result`.
+  core::Program weir(const std::vector<std::string>& words, ServedPipeline& served,
+                     std::function<void(Json)> on_result);
   // What `weir COMMAND FILE --json` printed last, or a failure that says how it ended.
   Json ask(const std::string& command, ServedPipeline& served);
 

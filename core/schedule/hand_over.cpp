@@ -1,0 +1,114 @@
+#include "core/schedule/hand_over.hpp"
+
+#include "core/engine/run_record.hpp"
+#include "core/plan/follower_record.hpp"
+#include "core/support/log.hpp"
+
+namespace weir::core {
+namespace {
+
+Json make_request(const Filter& filter, const RunOptions& options) {
+  return {{"id", new_run_id()},
+          {"datasets", filter.datasets},
+          {"sources", filter.sources},
+          {"exactly", filter.exactly},
+          {"reload", options.reload},
+          {"repair", options.repair},
+          {"force", options.force},
+          {"now", options.now},
+          {"range", options.range ? Json::array({options.range->first, options.range->second}) : Json()}};
+}
+
+// The scope of a follower that has all of the filter's datasets, if one is alive.
+std::optional<std::string> find_follower(Session& session, const Filter& filter) {
+  for (const Scope& scope : session.scopes()) {
+    if (scope.name != follower_scope(filter) && scope.name != follower_scope({.shard = filter.shard}))
+      continue;
+    const FollowerRecord record = parse_follower(scope);
+    if (!record.is_alive()) continue;
+    if (record.manifest == session.manifest().public_version) return scope.name;
+    if (!record.health.current_at.empty())
+      throw config_error(
+          "a follower is running it by another version of the manifest; restart or stop that first");
+  }
+  return std::nullopt;
+}
+
+// One look at the record. False if the follower is gone.
+bool attend(TargetHandle& target, const std::string& scope, const Json& request, Json& answer) {
+  FollowerRecord record = load_follower(target, scope);
+  const bool is_ours = record.request == request;
+  if (is_ours) answer = record.answer;
+  if (answer.is_null() && !record.is_alive()) return false;
+  if (is_ours ? answer.is_null() : !record.request.is_null() || !answer.is_null()) return true;
+  record.request = is_ours ? Json() : request;
+  record.answer = nullptr;
+  try {
+    target.transact({record.to_scope(scope)});
+  } catch (const Error&) {
+    // The follower may have written it meanwhile.
+    if (load_follower(target, scope).generation == record.generation) throw;
+  }
+  return true;
+}
+
+// Null if the follower ends first.
+Json hand_over(Session& session, const std::string& scope, const Json& request) {
+  const std::string& name = session.manifest().name;
+  log(WEIR_LOG_INFO,
+      name +
+          ": waiting for its follower, which makes this run, and goes on with it if this command is stopped");
+  Json answer;
+  for (bool is_there = true; is_there && answer.is_null();) {
+    session.with_target([&](TargetHandle& target) {
+      is_there = attend(target, scope, request, answer);
+      target.let_go();
+    });
+    if (answer.is_null()) session.cancellation().sleep_for(std::chrono::milliseconds(500));
+  }
+  if (answer.is_null()) {
+    log(WEIR_LOG_INFO, name + ": its follower has stopped, so this command makes the run");
+    session.refresh_states();
+  } else if (const std::string error = first_error(answer); !error.empty()) {
+    log_error(name + ": " + error);
+  }
+  return answer;
+}
+
+}  // namespace
+
+Json run_or_hand_over(Session& session, const Filter& filter, const RunOptions& options) {
+  const int64_t started = now_micros();
+  try {
+    session.know_target();
+    if (const auto scope = find_follower(session, filter)) {
+      if (Json answer = hand_over(session, *scope, make_request(filter, options)); !answer.is_null())
+        return answer;
+    }
+  } catch (const Refusal&) {
+    throw;
+  } catch (...) {
+    const RunResult failed{.pipeline = session.manifest().name,
+                           .seconds = seconds_between(started, now_micros()),
+                           .error = current_error()};
+    log_error(failed.pipeline + ": " + failed.error->what());
+    return to_json(failed);
+  }
+  return to_json(*run_pipeline(session, filter, options));
+}
+
+Request parse_request(const Json& stored) {
+  Request request{.id = stored.at("id"),
+                  .filter = {.datasets = stored.at("datasets"),
+                             .sources = stored.at("sources"),
+                             .exactly = stored.at("exactly")},
+                  .options = {.reload = stored.at("reload"),
+                              .repair = stored.at("repair"),
+                              .force = stored.at("force"),
+                              .now = stored.at("now")}};
+  if (const Json& range = stored.at("range"); range.is_array())
+    request.options.range.emplace(range.at(0), range.at(1));
+  return request;
+}
+
+}  // namespace weir::core

@@ -1,0 +1,54 @@
+#include "core/schedule/presence.hpp"
+
+namespace weir::core {
+
+void Presence::measure_rate() {
+  constexpr size_t measurements = 6;
+  rows_.emplace_back(now_micros(), roster_.streamed_rows());
+  if (rows_.size() > measurements) rows_.pop_front();
+  rows_per_second_ = (rows_.back().second - rows_.front().second) * micros_per_second /
+                     std::max<int64_t>(1, rows_.back().first - rows_.front().first);
+}
+
+void Presence::pass_on(FollowerRecord& record) {
+  // Nobody waits any longer for what was asked of an earlier follower, or for an answer that stays unread.
+  if (!has_signed_in_ || (!record.answer.is_null() && now_micros() - answered_at_ > record.patience()))
+    record.request = record.answer = nullptr;
+  if (record.request.is_null() || !record.answer.is_null()) return;
+  Request request = parse_request(record.request);
+  if (auto [id, run] = answer_.get(); id == request.id) {
+    record.answer = std::move(run);
+    answered_at_ = now_micros();
+  } else if (std::exchange(taken_, request.id) != request.id) {
+    request_.set(std::move(request));
+    roster_.wake();
+  }
+}
+
+void Presence::sign_in(Session& session, std::chrono::microseconds every) {
+  measure_rate();
+  session.with_target([&](TargetHandle& target) {
+    FollowerRecord record = load_follower(target, scope_);
+    pass_on(record);
+    record.datasets = filter_.datasets;
+    record.manifest = manifest_.public_version;
+    record.health = roster_.health();
+    record.health.rows_per_second = rows_per_second_;
+    record.sign(every);
+    target.transact({record.to_scope(scope_)});
+  });
+  has_signed_in_ = true;
+}
+
+void Presence::sign_out(Session& session) {
+  TargetHandle& target = session.connections().target();
+  // Such a target may be in use for long, and those who read it are on this machine and see the process end.
+  if (!has_signed_in_ || target.component().can(WEIR_TARGET_ONE_WRITER)) return;
+  const Cancellation never;
+  const Handle::CancelScope scope(target, manifest_.name, never);
+  FollowerRecord record = load_follower(target, scope_);
+  record.process = 0;
+  target.transact({record.to_scope(scope_)});
+}
+
+}  // namespace weir::core

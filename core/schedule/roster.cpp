@@ -1,0 +1,367 @@
+#include "core/schedule/roster.hpp"
+
+#include <ranges>
+
+#include "core/report/records.hpp"
+
+namespace weir::core {
+namespace {
+
+// The stream reads the log again from where a member that joins it stands, and all others wait for that. So a
+// member whose errand took longer first catches up beside it.
+constexpr double most_seconds_behind = 2;
+
+}  // namespace
+
+void Roster::wait(const std::stop_token& stop, Clock::time_point until) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, stop, until, [&] { return std::exchange(is_woken_, false); });
+}
+
+void Roster::wake() {
+  const std::scoped_lock lock(mutex_);
+  is_woken_ = true;
+  changed_.notify_all();
+}
+
+bool Roster::any(const std::function<bool(const Entry&)>& test) const {
+  return std::ranges::any_of(std::views::values(entries_), test);
+}
+
+Assignment Roster::assign(const std::function<bool(const Entry&)>& is_wanted) {
+  Assignment errand{.id = ++last_errand_};
+  for (auto& [name, entry] : entries_) {
+    if (entry.errand != 0 || !is_wanted(entry)) {
+      errand.except.insert(name);
+      continue;
+    }
+    entry.errand = errand.id;
+    if (entry.place != Place::polled) entry.place = Place::on_errand;
+  }
+  return errand;
+}
+
+std::optional<Assignment> Roster::assign_poll(bool reads_whole, bool looks_at_all) {
+  const std::scoped_lock lock(mutex_);
+  const auto is_polled = [](const Entry& entry) { return entry.place == Place::polled; };
+  const auto is_due = [&](const Entry& entry) {
+    return is_polled(entry) && (reads_whole || looks_at_all || !entry.is_whole);
+  };
+  // Without a stream nothing watches the source, so it takes a poll to find new datasets.
+  if (!any(is_due) && any(std::not_fn(is_polled))) return std::nullopt;
+  Assignment errand = assign(is_polled);
+  errand.polls = true;
+  errand.reads_whole = reads_whole;
+  return errand;
+}
+
+std::optional<Assignment> Roster::assign_members(bool catches_up, bool finds_new) {
+  const std::scoped_lock lock(mutex_);
+  const auto now = Clock::now();
+  const auto is_due = [&](const Entry& entry) {
+    return entry.place == Place::waiting && !entry.is_reserved && entry.is_behind == catches_up &&
+           entry.due <= now;
+  };
+  if (!finds_new && !any(is_due)) return std::nullopt;
+  Assignment errand = assign(is_due);
+  errand.loads = !catches_up;
+  errand.catches_up = catches_up;
+  return errand;
+}
+
+std::optional<Assignment> Roster::assign_request(const Filter& filter) {
+  const std::scoped_lock lock(mutex_);
+  bool names_members = false;
+  bool polls = false;
+  std::vector<Entry*> wanted;
+  for (auto& [name, entry] : entries_) {
+    if (!filter.has(entry.known_as) || (!filter.exactly.empty() && !filter.exactly.contains(name))) continue;
+    (entry.place == Place::polled ? polls : names_members) = true;
+    wanted.push_back(&entry);
+  }
+  // Polled datasets may share a table or a position, so one errand has them all.
+  polls = polls || !names_members;
+  for (Entry& entry : std::views::values(entries_)) {
+    if (polls && entry.place == Place::polled) wanted.push_back(&entry);
+  }
+  if (std::ranges::any_of(wanted, &Entry::errand)) return std::nullopt;
+  for (Entry* entry : wanted) entry->is_reserved = true;
+  if (std::ranges::count(wanted, Place::streamed, &Entry::place) > 0) return std::nullopt;
+  Assignment errand = assign(&Entry::is_reserved);
+  for (Entry& entry : std::views::values(entries_)) entry.is_reserved = false;
+  errand.polls = polls;
+  errand.reads_whole = errand.loads = errand.catches_up = errand.is_asked_for = true;
+  return errand;
+}
+
+std::set<std::string> Roster::groups() const {
+  const std::scoped_lock lock(mutex_);
+  std::set<std::string> groups;
+  for (const Entry& entry : std::views::values(entries_)) {
+    if (entry.place != Place::polled) groups.insert(entry.group);
+  }
+  return groups;
+}
+
+bool Roster::has_failures() const {
+  const std::scoped_lock lock(mutex_);
+  return any([](const Entry& entry) { return !entry.failing.empty(); });
+}
+
+int64_t Roster::current_at(const Entry& entry) const {
+  return entry.goes_with_stream() ? current_at_.at(entry.group) : entry.current_at;
+}
+
+std::vector<News> Roster::take_news(bool all) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<News> news;
+  for (auto& [name, entry] : entries_) {
+    if (entry.news.rows_read > 0 || entry.news.counts.deleted > 0 || (all && entry.goes_with_stream()))
+      news.push_back({name, std::exchange(entry.news, {}), current_at(entry)});
+  }
+  return news;
+}
+
+StreamHealth Roster::health() const {
+  const std::scoped_lock lock(mutex_);
+  StreamHealth health;
+  for (const auto& [name, entry] : entries_) {
+    if (entry.goes_with_stream()) {
+      health.current_at.try_emplace(entry.group, current_at(entry));
+    } else if (entry.place != Place::polled) {
+      health.apart[name] = entry.failing.empty() ? phase_name(entry.phase) : "failed";
+    }
+  }
+  return health;
+}
+
+Json Roster::datasets_json() const {
+  const std::scoped_lock lock(mutex_);
+  Json datasets = Json::array();
+  for (const auto& [name, entry] : entries_) {
+    if (entry.place == Place::polled) continue;
+    Json one = dataset_entry(name, Json::parse(entry.scope).at(1));
+    one["status"] = entry.failing.empty() ? "ok" : "failed";
+    one["phase"] = entry.failing.empty() ? phase_name(entry.phase) : "failed";
+    if (current_at(entry) != 0) one["lag_seconds"] = seconds_between(current_at(entry), now_micros());
+    datasets.push_back(std::move(one));
+  }
+  return datasets;
+}
+
+int64_t Roster::streamed_rows() const {
+  const std::scoped_lock lock(mutex_);
+  return streamed_rows_;
+}
+
+bool Roster::take_polled(const Assignment& errand, Entry& entry, const DatasetPlan& plan,
+                         const DatasetState& state) {
+  entry.place = Place::polled;
+  entry.group.clear();
+  entry.has_moved = false;
+  entry.former_group = plan.group().empty() ? state.group : "";
+  entry.is_whole = !plan.error && plan.fingerprint.is_null() && state.loaded && state.fingerprint.is_null();
+  if (!errand.polls) entry.errand = 0;
+  return errand.polls && (errand.reads_whole || !entry.is_whole);
+}
+
+bool Roster::take_member(const Assignment& errand, Entry& entry, const DatasetPlan& plan,
+                         const DatasetState& state) {
+  if (!plan.error) entry.group = plan.group();
+  entry.current_at = std::max(entry.current_at, state.as_of);
+  const bool has_position = state.loaded && !plan.selection.checkpoint.empty() && !plan.is_stale();
+  if (!has_position) {
+    entry.phase = state.loaded ? Phase::backfilling : Phase::loading;
+  } else if (errand.catches_up || entry.place != Place::on_errand) {
+    entry.phase = Phase::catching_up;
+  }
+  if (entry.place == Place::on_errand || errand.is_asked_for || (!has_position && errand.loads)) {
+    entry.place = Place::on_errand;
+    return true;
+  }
+  entry.place = has_position ? Place::ready : Place::waiting;
+  entry.failing.clear();
+  entry.errand = 0;
+  return false;
+}
+
+void Roster::choose(const Assignment& errand, Session& session, Plan& plan) {
+  const std::scoped_lock lock(mutex_);
+  std::set<std::string> planned;
+  std::erase_if(plan.datasets, [&](DatasetPlan& dataset) {
+    planned.insert(dataset.name);
+    Entry& entry = entries_.try_emplace(dataset.name, Entry{.errand = errand.id}).first->second;
+    if (entry.errand != errand.id) {
+      dataset.error = retry_error("the follower has just begun to load it; run again once that is done");
+      return !errand.is_asked_for;
+    }
+    entry.known_as = dataset.known_as;
+    entry.scope = dataset.scope();
+    const DatasetState state = session.state_of(dataset.name, dataset.source->name);
+    const bool is_member =
+        plan.groups_can_stream && (dataset.error ? !entry.group.empty() : dataset.loads_alone());
+    return !(is_member ? take_member : take_polled)(errand, entry, dataset, state);
+  });
+  std::erase_if(entries_, [&](const auto& named) {
+    const bool is_gone =
+        named.second.errand == errand.id && !errand.is_asked_for && !planned.contains(named.first);
+    if (is_gone) restarts_.insert(named.second.group);
+    return is_gone;
+  });
+  for (Entry& entry : std::views::values(entries_)) {
+    if (plan.groups_can_stream || entry.place == Place::polled) continue;
+    restarts_.insert(std::exchange(entry.group, ""));
+    entry.place = Place::polled;
+    entry.has_moved = false;
+  }
+}
+
+void Roster::set_back(Entry& entry, Clock::duration pause) {
+  const Clock::duration longest = std::max<Clock::duration>(pause, std::chrono::minutes(1));
+  entry.due =
+      Clock::now() + std::min<Clock::duration>(pause * (1U << std::min(entry.setbacks++, 12)), longest);
+  entry.place = Place::waiting;
+}
+
+void Roster::finish(const Assignment& errand, const DatasetResult& result, Clock::duration pause) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = entries_.find(result.plan->name);
+  if (found == entries_.end() || found->second.errand != errand.id) return;
+  Entry& entry = found->second;
+  if (!result.error) {
+    entry.failing.erase(result.plan->source->name);
+    if (!entry.former_group.empty()) restarts_.insert(std::exchange(entry.former_group, ""));
+  } else {
+    entry.failing.insert(result.plan->source->name);
+  }
+  if (entry.place == Place::polled) return;
+  entry.errand = 0;
+  entry.has_moved = entry.has_moved || result.has_committed || result.in_doubt;
+  if (result.error) {
+    // From then on the stream keeps the log for it by its stored position.
+    if (entry.has_moved) restarts_.insert(entry.group);
+    entry.is_behind = true;
+    set_back(entry, pause);
+  } else {
+    // Where catching up gains little, the stream is no quicker, and waiting longer would not help.
+    const bool gains = errand.loads || entry.last_catch_up == 0 || result.seconds < entry.last_catch_up / 2;
+    entry.last_catch_up = errand.loads ? 0 : result.seconds;
+    entry.is_behind = result.seconds > most_seconds_behind && gains && !errand.is_asked_for &&
+                      any([&](const Entry& other) { return other.goes_with_stream(); });
+    entry.place = entry.is_behind ? Place::waiting : Place::ready;
+    entry.phase = Phase::catching_up;
+    entry.current_at = now_micros() - static_cast<int64_t>(result.seconds * micros_per_second);
+  }
+  is_woken_ = true;
+  changed_.notify_all();
+}
+
+void Roster::release(const Assignment& errand, Clock::duration pause) {
+  const std::scoped_lock lock(mutex_);
+  for (Entry& entry : std::views::values(entries_)) {
+    if (entry.errand != errand.id) continue;
+    entry.errand = 0;
+    if (entry.place != Place::polled) set_back(entry, pause);
+  }
+}
+
+void Roster::leave_stream(Entry& entry) {
+  entry.current_at = current_at(entry);
+  entry.place = Place::waiting;
+  is_woken_ = true;
+  changed_.notify_all();
+}
+
+std::pair<std::set<std::string>, std::set<std::string>> Roster::take_members(const std::string& group) {
+  const std::scoped_lock lock(mutex_);
+  restarts_.erase(group);
+  std::pair<std::set<std::string>, std::set<std::string>> members;
+  for (auto& [name, entry] : entries_) {
+    if (entry.group != group) continue;
+    if (entry.is_reserved) {
+      if (entry.place == Place::streamed) leave_stream(entry);
+      continue;
+    }
+    if (std::exchange(entry.is_doubted, false) || entry.place == Place::ready) members.second.insert(name);
+    if (entry.place == Place::ready) entry.place = Place::streamed;
+    if (entry.place == Place::streamed) members.first.insert(name);
+    if (entry.place == Place::streamed || (entry.place == Place::waiting && !entry.failing.empty()))
+      entry.has_moved = false;
+  }
+  return members;
+}
+
+void Roster::hand_back(const std::string& name, bool is_behind) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = entries_.find(name);
+  if (found == entries_.end() || found->second.place != Place::streamed) return;
+  Entry& entry = found->second;
+  leave_stream(entry);
+  entry.is_behind = is_behind;
+  entry.phase = is_behind ? Phase::catching_up : Phase::backfilling;
+  // Only one that keeps coming back without having caught up is made to wait.
+  set_back(entry, entry.setbacks < 3 ? Clock::duration() : std::chrono::milliseconds(100));
+}
+
+bool Roster::must_stop(const std::string& group, bool may_join) const {
+  const std::scoped_lock lock(mutex_);
+  return restarts_.contains(group) || any([&](const Entry& entry) {
+           if (entry.place == Place::ready) return may_join && !entry.is_reserved && entry.group == group;
+           return entry.place == Place::streamed && (entry.is_reserved || entry.is_doubted) &&
+                  entry.group == group;
+         });
+}
+
+std::set<std::string> Roster::loading(const std::string& group) const {
+  const std::scoped_lock lock(mutex_);
+  std::set<std::string> scopes;
+  for (const Entry& entry : std::views::values(entries_)) {
+    if (entry.place != Place::streamed && entry.group == group) scopes.insert(entry.scope);
+  }
+  return scopes;
+}
+
+bool Roster::may_free_log(const std::string& group) const {
+  const std::scoped_lock lock(mutex_);
+  return !any([&](const Entry& entry) {
+    return (entry.place == Place::on_errand || entry.place == Place::ready || entry.has_moved) &&
+           entry.group == group;
+  });
+}
+
+void Roster::note_commit(const std::string& group, const std::vector<News>& news, int64_t as_of,
+                         bool caught_up) {
+  const std::scoped_lock lock(mutex_);
+  current_at_[group] = std::max(current_at_[group], as_of);
+  for (const News& one : news) {
+    const auto found = entries_.find(one.name);
+    if (found == entries_.end() || found->second.place != Place::streamed) continue;
+    Entry& entry = found->second;
+    entry.news.counts += one.totals.counts;
+    entry.news.rejected += one.totals.rejected;
+    entry.news.rows_read += one.totals.rows_read;
+    entry.news.bytes_read += one.totals.bytes_read;
+    streamed_rows_ += one.totals.rows_read;
+    entry.current_at = std::max(entry.current_at, as_of);
+    if (!caught_up) continue;
+    entry.phase = Phase::current;
+    entry.setbacks = 0;
+    entry.last_catch_up = 0;
+  }
+}
+
+std::map<std::string, std::string> Roster::streamed_scopes() const {
+  const std::scoped_lock lock(mutex_);
+  std::map<std::string, std::string> scopes;
+  for (const auto& [name, entry] : entries_) {
+    if (entry.goes_with_stream()) scopes[name] = entry.scope;
+  }
+  return scopes;
+}
+
+void Roster::doubt(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = entries_.find(name); found != entries_.end()) found->second.is_doubted = true;
+}
+
+}  // namespace weir::core

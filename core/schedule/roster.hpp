@@ -1,0 +1,125 @@
+// Which of a follower's threads has which dataset. Any thread may use it.
+//
+// A dataset that cannot be streamed is polled. A member of a streamed group goes round these places:
+//
+//   waiting --> on an errand --> ready --> streamed --> waiting
+//
+// An errand is an ordinary run beside the stream. It loads or backfills the member, or reads its changes up to
+// now, and it is where a member that fails is tried again.
+#pragma once
+
+#include <condition_variable>
+
+#include "core/engine/result.hpp"
+#include "core/plan/follower_record.hpp"
+#include "core/plan/planner.hpp"
+
+namespace weir::core {
+
+// The datasets that one errand is to see to.
+struct Assignment {
+  int id = 0;
+  std::set<std::string> except;  // They are with other threads.
+  bool polls = false;
+  bool reads_whole = false;  // Also the polled datasets that have no position to go on from.
+  bool loads = false;
+  bool catches_up = false;
+  bool is_asked_for = false;  // So it reads even those that the stream could.
+};
+
+// What the streams have committed to one dataset since they were last asked.
+struct News {
+  std::string name;
+  CommitTotals totals;
+  int64_t as_of = 0;
+};
+
+class Roster {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // Until something has changed that calls for an errand, a stream or a report.
+  void wait(const std::stop_token& stop, Clock::time_point until);
+  void wake();
+
+  // For the follower. These give nothing if no errand is called for.
+  std::optional<Assignment> assign_poll(bool reads_whole, bool looks_at_all);
+  std::optional<Assignment> assign_members(bool catches_up, bool finds_new);
+  // The datasets are taken out of their streams first, so it must be called until it gives one.
+  std::optional<Assignment> assign_request(const Filter& filter);
+  std::set<std::string> groups() const;
+  bool has_failures() const;
+  // With `all`, even of the datasets that had no change.
+  std::vector<News> take_news(bool all);
+  StreamHealth health() const;
+  // For `--progress`.
+  Json datasets_json() const;
+  int64_t streamed_rows() const;
+
+  // For an errand: see Errand. `release` ends it, and `pause` is the least before a failed member's next try.
+  void choose(const Assignment& errand, Session& session, Plan& plan);
+  void finish(const Assignment& errand, const DatasetResult& result, Clock::duration pause);
+  void release(const Assignment& errand, Clock::duration pause);
+
+  // For a stream, before each read. The second set has the members that must be planned again.
+  std::pair<std::set<std::string>, std::set<std::string>> take_members(const std::string& group);
+  void hand_back(const std::string& name, bool is_behind);
+  bool must_stop(const std::string& group, bool may_join) const;
+  // The scopes of the members that are not streamed, any of which an errand may load at any time.
+  std::set<std::string> loading(const std::string& group) const;
+  // False while a member may need a part of the log that the stream does not know of.
+  bool may_free_log(const std::string& group) const;
+  void note_commit(const std::string& group, const std::vector<News>& news, int64_t as_of, bool caught_up);
+
+  // For the watch on the target.
+  std::map<std::string, std::string> streamed_scopes() const;
+  void doubt(const std::string& name);
+
+ private:
+  enum class Place : uint8_t { polled, waiting, on_errand, ready, streamed };
+
+  struct Entry {
+    Dataset known_as;
+    std::string scope;
+    std::string group;
+    Place place = Place::polled;
+    Phase phase = Phase::is_new;
+    int errand = 0;
+    std::set<std::string> failing;  // Its sources.
+    bool is_whole = false;
+    bool is_reserved = false;  // For a request.
+    bool is_doubted = false;
+    bool is_behind = false;  // Its next errand is to catch up.
+    bool has_moved = false;  // Since the stream's read began.
+    std::string former_group;
+    int setbacks = 0;
+    Clock::time_point due;
+    double last_catch_up = 0;  // In seconds.
+    int64_t current_at = 0;    // Unless the stream's time counts.
+    CommitTotals news;
+
+    bool goes_with_stream() const { return place == Place::streamed && phase == Phase::current; }
+  };
+
+  Assignment assign(const std::function<bool(const Entry&)>& is_wanted);
+  bool any(const std::function<bool(const Entry&)>& test) const;
+  // These give true if the errand keeps the dataset.
+  static bool take_polled(const Assignment& errand, Entry& entry, const DatasetPlan& plan,
+                          const DatasetState& state);
+  static bool take_member(const Assignment& errand, Entry& entry, const DatasetPlan& plan,
+                          const DatasetState& state);
+  static void set_back(Entry& entry, Clock::duration pause);
+  void leave_stream(Entry& entry);
+  int64_t current_at(const Entry& entry) const;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  bool is_woken_ = false;
+  std::map<std::string, Entry> entries_;
+  std::set<std::string> restarts_;  // The groups whose streams keep the log for the wrong datasets.
+  std::map<std::string, int64_t> current_at_;
+  int last_errand_ = 0;
+  int64_t streamed_rows_ = 0;
+};
+
+}  // namespace weir::core

@@ -1,0 +1,52 @@
+#include "core/schedule/watch.hpp"
+
+#include "core/report/status.hpp"
+
+namespace weir::core {
+namespace {
+
+bool has_lost_rows(TargetHandle& target, const std::string& scope) {
+  const auto stored = target.load_scopes(scope);
+  if (stored.empty()) return true;
+  const DatasetState state = parse_state(stored.front());
+  const OwnedTable* main = state.main_table();
+  return main != nullptr &&
+         (!target.describe(main->table) || (state.holds_rows && target.has_rows(main->table) == false));
+}
+
+}  // namespace
+
+void Watch::look_at_source(Session& session) {
+  // For the pipeline's id in the source.
+  session.naming();
+  session.with_source(session.manifest().sources.front(), [&](SourceHandle& source) {
+    std::string listing;
+    for (const Dataset& dataset : source.list()) listing += dataset.full_name() + '\0' + dataset.id + '\0';
+    if (std::exchange(listing_, listing) != listing) {
+      has_new_listing_ = true;
+      roster_.wake();
+    }
+    log_sizes_.set(log_sizes_of(source));
+  });
+}
+
+// A few at a time, so that an idle follower stays cheap however many tables it has.
+void Watch::look_at_target(Session& session) {
+  constexpr size_t tables_at_once = 20;
+  const auto scopes = roster_.streamed_scopes();
+  session.with_target([&](TargetHandle& target) {
+    auto next = scopes.upper_bound(last_checked_);
+    for (size_t done = 0; done < std::min(tables_at_once, scopes.size()); ++done, ++next) {
+      if (next == scopes.end()) next = scopes.begin();
+      last_checked_ = next->first;
+      // Only once, since its settings may let it stay empty.
+      if (!has_lost_rows(target, next->second)) {
+        empty_.erase(next->first);
+      } else if (empty_.insert(next->first).second) {
+        roster_.doubt(next->first);
+      }
+    }
+  });
+}
+
+}  // namespace weir::core

@@ -1,0 +1,337 @@
+"""run --follow on PostgreSQL's log, which it streams."""
+
+import subprocess
+import time
+from contextlib import closing, contextmanager
+
+import pytest
+
+from tests.support import databases
+from tests.support.followers import Follower, following
+from tests.support.project import Project, wait_for
+from tools import servers
+
+TABLES = """CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'a'), (2, 'b');
+    CREATE TABLE other (id serial PRIMARY KEY)"""
+SENDER = "SELECT active_pid FROM pg_replication_slots WHERE database = current_database() AND NOT temporary"
+
+
+class Copy:
+    """A source, and a pipeline from it into another database of its server."""
+
+    def __init__(self, folder, source, target):
+        self.source, self.target = source, target
+        self.project = Project(folder, "postgres", target)
+        source.sql(TABLES)
+        self.project.manifest(source=source.native | {"changes": True})
+
+    def wait_until_equal(self, table, columns="*"):
+        query = f"SELECT {columns} FROM {table} ORDER BY 1"
+
+        def is_equal():
+            try:
+                return self.target.sql(query) == self.source.sql(query)
+            except RuntimeError as error:
+                assert "does not exist" in str(error)
+                return False
+
+        wait_for(is_equal)
+
+    def expect_others_to_go_on(self):
+        """For longer than it takes the follower to notice anything."""
+        for _ in range(4):
+            self.source.sql("INSERT INTO other DEFAULT VALUES")
+            self.wait_until_equal("other")
+            time.sleep(0.4)
+
+    def versions(self, columns="id, v"):
+        return self.target.sql(f"SELECT {columns} FROM t__history ORDER BY id, _weir_from").split()
+
+
+@pytest.fixture
+def copy(tmp_path, new_postgres):
+    return Copy(tmp_path, new_postgres(), new_postgres())
+
+
+@contextmanager
+def open_transaction(database, statement):
+    with database.connect() as connection, connection.cursor() as cursor:
+        cursor.execute(statement)
+        yield
+        connection.commit()
+
+
+def test_changes_arrive_at_once_over_one_connection_with_their_times(copy):
+    copy.project.manifest(datasets={"t": {"history": True}, "other": {}})
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "other")
+        sender = copy.source.sql(SENDER)
+        lags = []
+        for number in range(5):
+            copy.source.sql(f"UPDATE t SET v = '{number}' WHERE id = 1; ANALYZE t")
+            start = time.monotonic()
+            copy.wait_until_equal("t")
+            lags.append(time.monotonic() - start)
+        assert copy.source.sql(SENDER) == sender != "\n"
+    assert sorted(lags)[2] < 1.5
+    assert copy.versions() == ["1|a", "1|0", "1|1", "1|2", "1|3", "1|4", "2|b"]
+    assert sum(one["updated"] for result in follower.results() for one in result["datasets"]) == 5
+    assert copy.target.sql("SELECT sum(updated) FROM _weir_runs") == "5\n"
+
+
+def test_a_reader_never_sees_a_part_of_a_transaction_whatever_kills_the_follower(copy):
+    subprocess.run(["pgbench", "-iq", copy.source.url], check=True, capture_output=True)
+    copy.source.sql("ALTER TABLE pgbench_history ADD hid bigserial PRIMARY KEY")
+    copy.project.run()
+    sums = """SELECT sum(abalance) FROM pgbench_accounts UNION SELECT sum(tbalance) FROM pgbench_tellers
+        UNION SELECT sum(bbalance) FROM pgbench_branches UNION SELECT coalesce(sum(delta), 0) FROM pgbench_history"""
+    seen = set()
+    with subprocess.Popen(["pgbench", "-n", "-c2", "-R300", "-T600", copy.source.url]) as load:
+        try:
+            for lives in range(1, 4):
+                follower = Follower(copy.project)
+                try:
+                    wait_for(lambda lives=lives: seen.add(copy.target.sql(sums)) or len(seen) > lives * 4)
+                finally:
+                    follower.process.kill()
+                    follower.process.wait()
+        finally:
+            load.kill()
+    assert all(len(one.split()) == 1 for one in seen), seen
+
+
+def test_a_commit_writes_only_the_states_of_the_tables_that_changed_and_the_log_is_still_freed(copy):
+    copy.source.sql("".join(f"CREATE TABLE q{number} (id int PRIMARY KEY);" for number in range(100)))
+    copy.project.run()
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "q99")
+        before = copy.project.generations()
+        start = time.monotonic()
+        for _ in range(10):
+            copy.source.sql("INSERT INTO other DEFAULT VALUES")
+            copy.wait_until_equal("other")
+        after = copy.project.generations()
+        turns = (time.monotonic() - start) // 5 + 2
+        assert after["public.other"] >= before["public.other"] + 10
+        assert after["public.q7"] <= before["public.q7"] + turns < before["public.q7"] + 10
+        end = copy.source.sql("SELECT pg_current_wal_flush_lsn()").strip()
+        wait_for(lambda: copy.source.sql(f"{SENDER} AND confirmed_flush_lsn >= '{end}'") != "")
+
+
+def test_a_new_table_waits_for_an_open_transaction_alone(copy):
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "other")
+        with open_transaction(copy.source, "UPDATE t SET v = 'late'"):
+            copy.source.sql("CREATE TABLE u (id int PRIMARY KEY); INSERT INTO u VALUES (1)")
+            follower.wait_for_phases(u="loading", other="current")
+            copy.expect_others_to_go_on()
+        copy.source.sql("INSERT INTO u VALUES (2)")
+        follower.wait_until_current("u")
+        copy.source.sql("INSERT INTO u VALUES (3)")
+        for table in ("t", "u"):
+            copy.wait_until_equal(table)
+
+
+def test_a_reload_is_handed_to_the_follower_and_holds_up_no_other_table(copy):
+    copy.project.manifest(datasets={"t": {"history": True}, "other": {}})
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "other")
+        copy.target.sql("UPDATE t SET v = 'damaged' WHERE id = 2")
+        with open_transaction(copy.target, "LOCK t IN SHARE MODE"):
+            reload = copy.project.start("run", copy.project.path, "--reload", "--dataset", "t")
+            follower.wait_for_phases(t="backfilling")
+            wait_for(lambda: copy.target.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+            # The stream passes this change, and the log must still have it afterwards.
+            copy.source.sql("UPDATE t SET v = 'meanwhile' WHERE id = 1")
+            copy.expect_others_to_go_on()
+            assert reload.poll() is None
+        out, errors = reload.communicate(timeout=30)
+        assert reload.returncode == 0 and "public.t" in out and "public.other" not in out, errors
+        assert copy.target.sql("TABLE t ORDER BY 1").split() == ["1|meanwhile", "2|b"]
+        follower.wait_until_current("t")
+        copy.source.sql("DELETE FROM t WHERE id = 2")
+        copy.wait_until_equal("t")
+    assert copy.versions() == ["1|a", "1|meanwhile", "2|b"]
+
+
+def test_other_commands_work_beside_a_follower_unless_their_manifest_differs(copy):
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "other")
+        copy.target.sql("UPDATE t SET v = 'damaged' WHERE id = 2")
+        assert copy.project.command("verify", "--repair").dataset("public.t")["repair"]["updated"] == 1
+        copy.source.sql("INSERT INTO other DEFAULT VALUES")
+        assert [one["status"] for one in copy.project.run().json["datasets"]] == ["ok", "ok"]
+        assert copy.target.sql("TABLE other") == "1\n"
+        assert "no selected dataset matches" in copy.project.run("--dataset", "none", status=1).err
+        copy.project.manifest(defaults={"history": True})
+        assert "another version of the manifest" in copy.project.run("--reload", status=1).err
+    assert copy.project.command("status").json["following"] is None
+
+
+def test_a_run_does_not_wait_for_a_follower_that_was_killed(copy):
+    follower = Follower(copy.project)
+    try:
+        follower.wait_until_current("t")
+    finally:
+        follower.process.kill()
+        follower.process.wait()
+    assert "follower" not in copy.project.run("--reload").err
+
+
+@pytest.mark.parametrize("follows", [True, False])
+def test_a_new_column_waits_for_a_reader_of_the_target_alone_and_holds_up_no_other_reader(copy, follows):
+    copy.project.run()
+    with open_transaction(copy.target, "TABLE t"):
+        copy.source.sql("ALTER TABLE t ADD n int; UPDATE t SET n = id; INSERT INTO other DEFAULT VALUES")
+        run = copy.project.start("run", copy.project.path, *["--follow"] * follows)
+        try:
+            copy.wait_until_equal("other")
+            if follows:
+                copy.expect_others_to_go_on()
+            for _ in range(5):
+                assert copy.target.sql("SET lock_timeout = '3s'; SELECT count(*) FROM t") == "2\n"
+                time.sleep(0.3)
+            assert run.poll() is None
+        except BaseException:
+            run.kill()
+            raise
+    try:
+        copy.wait_until_equal("t")
+    finally:
+        if follows:
+            run.terminate()
+    errors = run.communicate(timeout=30)[1]
+    assert run.returncode == 0, errors
+
+
+MIGRATIONS = {
+    "default": "ALTER TABLE t ADD n int DEFAULT 7",
+    "rewrite": "ALTER TABLE t ALTER v TYPE text USING upper(v)",
+    "renamed key": "ALTER TABLE t RENAME id TO number; INSERT INTO t VALUES (3, 'c')",
+    "truncate": "TRUNCATE t; INSERT INTO t VALUES (3, 'c')",
+    "made anew": "BEGIN; DROP TABLE t; CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (3, 'c'); COMMIT",
+    "renamed label": "ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'",
+    "new label": "ALTER TYPE mood ADD VALUE 'new'; UPDATE t SET m = 'new' WHERE id = 1",
+}
+
+
+@pytest.mark.parametrize("name", MIGRATIONS)
+def test_a_migration_is_followed_and_the_stream_goes_on(copy, name):
+    copy.source.sql("CREATE TYPE mood AS ENUM ('sad'); ALTER TABLE t ADD m mood DEFAULT 'sad'")
+    columns = "v" if name == "made anew" else "*"
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "other")
+        copy.source.sql("UPDATE t SET v = v || 'x'")
+        copy.wait_until_equal("t")
+        copy.source.sql(MIGRATIONS[name])
+        copy.wait_until_equal("t", columns)
+        follower.wait_until_current("t")
+        copy.source.sql("UPDATE t SET v = v || 'y'")
+        copy.wait_until_equal("t", columns)
+    assert ("backfilling" in follower.log()) == (name in ("default", "rewrite", "made anew", "renamed label"))
+
+
+def test_a_table_that_loses_its_key_is_polled_and_no_longer_holds_the_log(copy):
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "other")
+        copy.source.sql("ALTER TABLE t DROP CONSTRAINT t_pkey; INSERT INTO t VALUES (1, 'twice')")
+        wait_for(lambda: copy.target.sql("SELECT count(*) FROM t") == "3\n")
+        end = copy.source.sql("SELECT pg_current_wal_flush_lsn()").strip()
+        wait_for(lambda: copy.source.sql(f"{SENDER} AND confirmed_flush_lsn >= '{end}'") != "")
+
+
+def test_a_table_that_fails_is_left_behind_with_its_changes_and_comes_back(copy):
+    copy.project.manifest(schedule={"commit_every": "100ms"})
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "other")
+        copy.target.sql("ALTER TABLE t ADD CONSTRAINT short CHECK (length(v) < 3)")
+        copy.source.sql(
+            "BEGIN; INSERT INTO t VALUES (3, 'too long'); INSERT INTO other DEFAULT VALUES; COMMIT"
+        )
+        follower.wait_for_phases(t="failed", other="current")
+        copy.source.sql("INSERT INTO t VALUES (4, 'd')")
+        copy.expect_others_to_go_on()
+        failed = copy.project.command("status").dataset("public.t")
+        assert failed["lag_seconds"] > 1 and "short" in failed["last_run"]["error"]
+        copy.target.sql("ALTER TABLE t DROP CONSTRAINT short")
+        follower.wait_until_current("t")
+        copy.wait_until_equal("t")
+    assert "failed" in [result["status"] for result in follower.results()]
+
+
+@pytest.mark.parametrize("damage", ["DROP TABLE t", "TRUNCATE t", "DELETE FROM t WHERE id = 1"])
+def test_damage_to_a_quiet_table_is_mended(copy, damage):
+    counted = {"count_every": "1s"} if damage.startswith("DELETE") else {}
+    copy.project.manifest(schedule={"commit_every": "100ms"}, defaults=counted)
+    with following(copy.project) as follower:
+        follower.wait_until_current("t")
+        copy.target.sql(damage)
+        copy.wait_until_equal("t")
+
+
+def test_a_duckdb_file_is_free_between_commits(project, postgres):
+    postgres.sql(TABLES)
+    project.manifest(source=postgres.native | {"changes": True}, schedule={"commit_every": "300ms"})
+
+    def rows():
+        try:
+            return project.rows("t")
+        except Exception as error:
+            assert "lock" in str(error)
+
+    with following(project) as follower:
+        follower.wait_until_current("t")
+        postgres.sql("DELETE FROM t WHERE id = 1")
+        wait_for(lambda: rows() == [(2, "b")])
+        assert project.run("--reload", "--dataset", "t").counts("public.t")["read"] == 1
+
+
+def test_the_stream_outlives_crashes_of_both_servers(tmp_path):
+    with closing(servers.Postgres(version=18)) as source, closing(servers.Postgres()) as target:
+        copy = Copy(tmp_path, databases.Postgres(source, "shop"), databases.Postgres(target, "copy"))
+        copy.project.manifest(defaults={"history": True})
+        with following(copy.project) as follower:
+            follower.wait_until_current("t", "other")
+            for number, server in enumerate([source, target, source]):
+                copy.source.sql(f"UPDATE t SET v = '{number}' WHERE id = 1")
+                copy.wait_until_equal("t")
+                # A transaction that Weir is not sent, but sees when it checks the log after a restart.
+                copy.source.sql("SELECT pg_logical_emit_message(true, 'other', '')")
+                time.sleep(1.5)
+                server.stop()
+                server.start()
+            copy.source.sql("DELETE FROM t WHERE id = 2")
+            copy.wait_until_equal("t")
+            follower.wait_until_current("t", "other")
+        assert copy.versions() == ["1|a", "1|0", "1|1", "1|2", "2|b"]
+
+
+def test_status_shows_the_log_that_an_open_transaction_keeps(copy):
+    with following(copy.project) as follower:
+        follower.wait_until_current("t")
+        with open_transaction(copy.source, "INSERT INTO other SELECT generate_series(1, 100000)"):
+            copy.source.sql("UPDATE t SET v = 'x'")
+            wait_for(lambda: copy.project.command("status").json["lag"][0]["bytes"] < 3e6)
+            status = copy.project.command("status")
+            assert status.json["lag"][0]["retained"] > 10e6
+            assert status.dataset("public.t")["lag_seconds"] < 10
+
+
+def test_serve_follows_a_continuous_pipeline_and_takes_in_its_changed_manifest(copy, serve):
+    copy.project.manifest(schedule={"continuous": True})
+    server = serve(copy.project.path)
+    current = 'weir_dataset_phase{pipeline="test",dataset="public.t",source="",phase="current"} 1'
+    wait_for(lambda: current in server.get("metrics"))
+    copy.source.sql("INSERT INTO other SELECT generate_series(1, 1000)")
+    wait_for(lambda: server.pipeline()["rows_per_second"] > 0)
+    metrics = dict(line.rsplit(" ", 1) for line in server.get("metrics").splitlines())
+    assert float(metrics['weir_lag_seconds{pipeline="test",source=""}']) < 10
+    assert float(metrics['weir_retained_log_bytes{pipeline="test",source=""}']) > 0
+    assert metrics['weir_pipeline_state{pipeline="test",state="running"}'] == "1"
+
+    copy.project.manifest(defaults={"history": True})
+    wait_for(lambda: copy.target.sql("SELECT to_regclass('t__history')") != "\n")
+    server.close()
+    assert copy.project.command("status").json["following"] is None
+    copy.project.manifest(schedule={"continuous": True, "after": "another"})
+    assert "'continuous' cannot go with 'after'" in copy.project.command("validate", status=2).err
