@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from tools.bench import files, lake, postgres, scaling, singer, workloads
+from tools.bench import files, lake, postgres, scaling, singer, streams, workloads
 from tools.bench.measure import HEADING, Workload, measure
-from tools.bench.page import GROWTH_HEADING, USUAL_ROWS, growth_line, write_growth, write_page
+from tools.bench.page import GROWTH_HEADING, USUAL_ROWS, growth_line, update_table, write_growth, write_page
 
 WORKLOADS: dict[str, Callable[[workloads.Bench], AbstractContextManager[Workload]]] = {
     "extract": postgres.extract,
@@ -54,7 +54,10 @@ def open_bench(stack: ExitStack, folder: Path, rows: int) -> workloads.Bench:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/dev bench", description=__doc__)
     parser.add_argument(
-        "workload", nargs="*", choices=[*WORKLOADS, SMALL_COMMITS], help="by default all but trino"
+        "workload",
+        nargs="*",
+        choices=[*WORKLOADS, SMALL_COMMITS, *streams.WORKLOADS],
+        help="by default all but trino",
     )
     parser.add_argument("--rows", type=int, default=USUAL_ROWS)
     parser.add_argument("--repeats", type=int, default=5)
@@ -71,14 +74,25 @@ def main() -> None:
         folder = options.folder or Path(temporary)
         bench = open_bench(stack, folder, options.rows)
         larger = open_bench(stack, folder / "larger", options.rows * 10) if options.growth else None
-        print(GROWTH_HEADING if larger else HEADING, flush=True)
-        for name in options.workload or [*(name for name in WORKLOADS if name != "trino"), SMALL_COMMITS]:
+        usual = [*(name for name in WORKLOADS if name != "trino"), SMALL_COMMITS]
+        names = options.workload or [*usual, *([] if larger else streams.WORKLOADS)]
+        timed = [name for name in names if name not in streams.WORKLOADS]
+        if timed:
+            print(GROWTH_HEADING if larger else HEADING, flush=True)
+        for name in timed:
             lines = lines_of(name, bench, options)
             if larger:
                 lines = growth_line(lines, lines_of(name, larger, options))
             print(lines, flush=True)
             if options.write:
                 (write_growth if larger else write_page)(lines.splitlines())
+        if timed != names:
+            print("\n" + streams.HEADING, flush=True)
+        for name in (name for name in names if name in streams.WORKLOADS):
+            lines = streams.lines_of(name, bench)
+            print(lines, flush=True)
+            if options.write:
+                update_table(streams.HEADING, lines.splitlines())
 
 
 main()
