@@ -176,6 +176,21 @@ class Postgres(DatabaseServer):
         return f"Driver=psqlodbcw.so;Server=127.0.0.1;Port={self.port};Uid=postgres;Database={database}"
 
 
+class Standby(Postgres):
+    """Follows `primary` through a physical slot."""
+
+    def __init__(self, primary: Postgres, *settings: str) -> None:
+        self.primary = primary
+        (version,) = (
+            one for one, home in self.homes.items() if primary.program == str(home / "bin/postgres")
+        )
+        super().__init__(*settings, version=version)
+
+    def initialize(self) -> None:
+        options = "-D data --write-recovery-conf --no-sync --checkpoint=fast --create-slot --slot=standby"
+        self._run("pg_basebackup", *options.split(), "-d", self.primary.url("postgres"))
+
+
 class Pgbouncer(DatabaseServer):
     program = "pgbouncer"
 

@@ -64,6 +64,19 @@ void Catalog::find_partitions(TableFacts& table) {
   }
 }
 
+std::string shape_of(const TableFacts& table) {
+  Json shape{table.sql_name,          table.logged,
+             table.has_heirs,         table.hides_rows,
+             table.key_is_deferrable, table.identified_by_whole_row,
+             table.has_odd_partition, table.has_whole_row_partition};
+  for (const auto& attribute : table.attributes) {
+    const Column& column = attribute.field.column;
+    shape.push_back({column.name, column.key, attribute.number, attribute.type, attribute.generated,
+                     attribute.identifies});
+  }
+  return shape.dump();
+}
+
 void copy_out(Connection& connection, const std::vector<Field>& fields, const std::string& from,
               RowWriter& writer) {
   const std::string values = join(fields, ", ", [](const Field& field) {

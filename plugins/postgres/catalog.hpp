@@ -27,6 +27,9 @@ class Catalog : public postgres_sql::Catalog {
   Connection& connection_;
 };
 
+// A text that changes with all that decides whether, and by which key, the table's changes can be read.
+std::string shape_of(const TableFacts& table);
+
 // Reads the query's rows, which are the fields' values in their forms, into the writer.
 void copy_out(Connection& connection, const std::vector<Field>& fields, const std::string& from,
               RowWriter& writer);

@@ -42,9 +42,9 @@ std::map<uint32_t, std::string> CatalogWatch::revisions_of(const std::vector<uin
 
 bool CatalogWatch::has_changed(uint32_t table) { return revisions_of({table})[table] != revisions_[table]; }
 
-std::vector<uint32_t> CatalogWatch::sweep(Lsn end) {
+std::vector<uint32_t> CatalogWatch::sweep(Lsn reached) {
   // A commit is in the log a moment before it shows in the catalog.
-  if (std::exchange(swept_to_, end) != end) sweeps_left_ = 3;
+  if (std::exchange(swept_to_, reached) != reached) sweeps_left_ = 3;
   const auto start = Clock::now();
   if (sweeps_left_ == 0 || start < sweep_due_) return {};
   --sweeps_left_;

@@ -13,8 +13,8 @@ class CatalogWatch {
   CatalogWatch(Connection& connection, std::string publication, const Read& read);
 
   bool has_changed(uint32_t table);
-  // The tables that have. It looks only now and then, and only if the log has grown to `end`.
-  std::vector<uint32_t> sweep(Lsn end);
+  // The tables that have. It looks only now and then, and only if the read has lately got further.
+  std::vector<uint32_t> sweep(Lsn reached);
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -16,26 +16,23 @@ Error forked() { return went_back("the server's log is no longer the one that wa
 
 Lineage Lineage::of(Connection& connection) {
   const auto row = connection.row(R"(
-      SELECT system_identifier, CASE WHEN NOT pg_is_in_recovery() THEN left(pg_walfile_name(pg_current_wal_lsn()), 8) END,
+      SELECT system_identifier, left(pg_walfile_name(pg_current_wal_lsn()), 8),
         pg_postmaster_start_time(), (extract(epoch FROM clock_timestamp()) * 1000000)::bigint
       FROM pg_control_system())");
   return {row[0], row[1], row[2], parse_number<int64_t>(row[3]).value()};
 }
 
 void Lineage::check(Connection& connection, Lsn position) const {
-  const auto row = connection.row(
-      "SELECT system_identifier, CASE WHEN NOT pg_is_in_recovery() THEN "
-      "pg_current_wal_insert_lsn() END FROM pg_control_system()");
+  const auto row =
+      connection.row("SELECT system_identifier, pg_current_wal_insert_lsn() FROM pg_control_system()");
   if (!system.empty() && row[0] != system) {
     throw config_error(
         "the server is not the one that it was loaded from, or was upgraded or made anew; check the "
         "url, and run with --reload");
   }
-  const auto end = parse_lsn(row[1]);
-  if (!end) throw config_error("the server is a standby; connect to the primary");
-  if (*end < position)
-    throw went_back("the server's log has gone back from " + format_lsn(position) + " to " +
-                    format_lsn(*end));
+  const Lsn end = parse_lsn(row[1]).value();
+  if (end < position)
+    throw went_back("the server's log has gone back from " + format_lsn(position) + " to " + format_lsn(end));
 }
 
 Lsn mark_log(Connection& connection) {

@@ -7,6 +7,7 @@
 
 namespace weir::postgres {
 
+// Its connections are to a primary.
 struct Lineage {
   // Of the present moment, and without a witness.
   static Lineage of(Connection& connection);

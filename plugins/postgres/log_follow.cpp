@@ -55,10 +55,10 @@ bool LogRead::take_if_unchanged(const message::Any& message, CatalogWatch& watch
 
 bool LogRead::look_at_server(CatalogWatch& watch) {
   const int64_t time = now_micros();
-  const Lsn end = parse_lsn(connection_.value("SELECT pg_current_wal_flush_lsn()")).value();
+  const Lsn end = parse_lsn(slot_.primary().connection().value("SELECT pg_current_wal_flush_lsn()")).value();
   if (!sighting_) sighting_.emplace(end, time);
   stream_->ask_for_keepalive();
-  const auto changed = watch.sweep(end);
+  const auto changed = watch.sweep(reached_);
   for (const uint32_t oid : changed) {
     for (const TableChanges* table : readers_of(oid)) table->report_change();
   }

@@ -10,13 +10,18 @@ bool LogRead::may_be_restored(const Position& position) const {
   return position.lineage && !position.lineage->is_same_run(lineage_);
 }
 
-void LogRead::admit(const Selection& wanted, const Output& out) {
-  if (wanted.checkpoint.empty() && !wanted.is(WEIR_SELECTION_LOADING)) return;
+bool LogRead::admit(const Selection& wanted, const Output& out, const ReadMemory& memory) {
+  if (wanted.checkpoint.empty() && !wanted.is(WEIR_SELECTION_LOADING)) return true;
   auto facts = catalog_.find(wanted.schema_name, wanted.name);
+  if (wanted.is(WEIR_SELECTION_FOLLOW) && !(facts && memory.described.contains(facts->oid) &&
+                                            memory.described.at(facts->oid) == shape_of(*facts))) {
+    out.changed();
+    return false;
+  }
   if (wanted.is(WEIR_SELECTION_LOADING)) {
     is_held_ = true;
     if (facts && slot_.hazard(*facts).empty()) published_.insert(facts->oid);
-    if (wanted.checkpoint.empty()) return;
+    if (wanted.checkpoint.empty()) return true;
   }
   const Position stored(wanted.checkpoint);
   const bool same_table = facts && facts->oid == stored.table;
@@ -28,21 +33,21 @@ void LogRead::admit(const Selection& wanted, const Output& out) {
     // needs all of it.
     if (broken.empty() && published_.contains(stored.table) && stored.lsn >= freed_)
       committed_.push_back(may_be_restored(stored) ? freed_ : stored.lsn);
-    return;
+    return true;
   }
   if (stored.lsn < freed_) slot_.check_holds(stored.lsn);
   committed_.push_back(stored.lsn);
   TableChanges& table = tables_.emplace_back(connection_, wanted, out);
   by_oid_[stored.table].push_back(&table);
   broken.empty() ? table.start(slot_, std::move(*facts), membership) : table.give_up(broken);
+  return true;
 }
 
-// The server sends only what is on its disk. If anything is not, a commit of our own puts it there.
 void LogRead::fix_end() {
-  const auto flushed = parse_lsn(connection_.value(
-      "SELECT lsn FROM pg_current_wal_flush_lsn() AS lsn WHERE lsn = pg_current_wal_insert_lsn()"));
-  end_ = flushed ? *flushed : mark_log(connection_);
-  lineage_ = Lineage::of(connection_);
+  Primary& primary = slot_.primary();
+  end_ = primary.flush_log();
+  primary.await_replay(end_);
+  lineage_ = Lineage::of(primary.connection());
 }
 
 // A crash sets the slot back too, so only its transactions tell that from a restore.
@@ -78,7 +83,9 @@ void LogRead::check_lineages(bool has_followed) {
   if (!is_beside_) slot_.wait_until_free();
 }
 
-void LogRead::run(const Read& read, const Output& out, bool has_followed) {
+void LogRead::run(const Read& read, const Output& out, ReadMemory& memory) {
+  // One that is published from here on is being loaded by another object.
+  const auto in_publication = slot_.own_tables();
   is_beside_ = read.dataset().is(WEIR_SELECTION_BESIDE);
   if (!is_beside_) slot_.wait_until_free();
   freed_ = slot_.confirmed().value_or(UINT64_MAX);
@@ -87,8 +94,12 @@ void LogRead::run(const Read& read, const Output& out, bool has_followed) {
   if (read.dataset().is(WEIR_SELECTION_FOLLOW)) watch.emplace(connection_, slot_.publication(), read);
   // The end is fixed first, so that the catalog shows every migration that came before it.
   fix_end();
-  for (uint32_t i = 0; i < read.datasets.size(); ++i) admit(read.datasets[i], out.to_dataset(i));
-  check_lineages(has_followed);
+  bool is_as_described = true;
+  for (uint32_t i = 0; i < read.datasets.size(); ++i)
+    is_as_described = admit(read.datasets[i], out.to_dataset(i), memory) && is_as_described;
+  if (!is_as_described) return;
+  check_lineages(memory.has_followed);
+  memory.has_followed = memory.has_followed || watch;
   const auto partitioned =
       std::max<int64_t>(1, std::ranges::count_if(tables_, &TableChanges::is_partitioned));
   bool has_looked = false;
@@ -102,7 +113,9 @@ void LogRead::run(const Read& read, const Output& out, bool has_followed) {
   // The slot is ours only from here on, and a rival may have moved it.
   slot_.check_holds(reached_);
   if (!is_beside_) {
-    slot_.withdraw_all_but(published_);
+    for (const auto& [oid, name] : in_publication) {
+      if (!published_.contains(oid)) slot_.withdraw({.oid = oid, .sql_name = name});
+    }
     slot_.guard_publication();
   }
   free_log();
@@ -115,7 +128,10 @@ void LogRead::run(const Read& read, const Output& out, bool has_followed) {
     ++wanted;
   }
   as_of_ = as_of;
-  const bool follows = watch && std::ranges::none_of(tables_, &TableChanges::has_given_up);
+  const bool follows = watch && std::ranges::none_of(tables_, &TableChanges::has_given_up) &&
+                       std::ranges::none_of(read.datasets, [](const Selection& one) {
+                         return one.is(WEIR_SELECTION_COUNTED);
+                       });
   checkpoint_all(out, follows ? WEIR_CHECKPOINT_CURRENT : 0U);
   if (follows) {
     if (next) take(*next);
@@ -171,6 +187,7 @@ void LogRead::take(const message::Any& message) {
     transaction_.reset();
     reached_ = std::max(reached_, commit->end);
     as_of_ = std::max(as_of_, commit->time);
+    lineage_.clock = std::max(lineage_.clock, commit->time);
   } else if (const auto* keepalive = std::get_if<message::Keepalive>(&message)) {
     if (!transaction_) reached_ = std::max(reached_, keepalive->sent);
   } else if (const auto* truncate = std::get_if<message::Truncate>(&message)) {

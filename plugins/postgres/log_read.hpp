@@ -10,13 +10,18 @@
 
 namespace weir::postgres {
 
+// What a source remembers from one read to the next.
+struct ReadMemory {
+  std::map<uint32_t, std::string> described;  // The shapes of the feeds, as `describe` last found them.
+  bool has_followed = false;                  // And its connection has been open ever since.
+};
+
 class LogRead {
  public:
   LogRead(Connection& connection, Catalog& catalog, Slot& slot, const Address& address)
       : connection_(connection), catalog_(catalog), slot_(slot), address_(address) {}
 
-  // `has_followed` says that the connection has been open since an earlier read that followed the log.
-  void run(const Read& read, const Output& out, bool has_followed);
+  void run(const Read& read, const Output& out, ReadMemory& memory);
   void stop_following() { stops_ = true; }
   void committed(uint32_t dataset, const std::string& checkpoint);
   // Whether the slot is where it should be, so that nothing is left to do.
@@ -25,7 +30,8 @@ class LogRead {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void admit(const Selection& wanted, const Output& out);
+  // False after WEIR_EVENT_CHANGED.
+  bool admit(const Selection& wanted, const Output& out, const ReadMemory& memory);
   bool may_be_restored(const Position& position) const;
   void check_lineages(bool has_followed);
   void fix_end();

@@ -1,6 +1,7 @@
 #include "plugins/postgres/slot.hpp"
 
 #include <format>
+#include <future>
 #include <thread>
 
 #include "plugins/lib/columns/row_hash.hpp"
@@ -59,6 +60,7 @@ void check_slot_name(const std::string& name) {
 
 Slot::Slot(Connection& connection, const Setup& setup)
     : connection_(connection),
+      primary_(connection, {setup.options.value("primary", ""), setup.options.value("password", "")}),
       stem_(default_stem(connection, setup)),
       name_(setup.options.value("slot", setup.target_id.empty() ? stem_ : stem_ + "_" + setup.target_id)),
       publication_(setup.options.value("publication", name_)) {}
@@ -76,17 +78,18 @@ std::optional<Lsn> Slot::confirmed() {
   return parse_lsn(found[0][0]);
 }
 
-std::optional<int64_t> Slot::lag() {
+std::optional<int64_t> Slot::bytes_since(const char* column) {
   return parse_number<int64_t>(
-      connection_.value("SELECT greatest(pg_current_wal_lsn() - confirmed_flush_lsn, 0) FROM "
-                        "pg_replication_slots WHERE slot_name = $1",
+      connection_.value(std::format("SELECT greatest(CASE WHEN pg_is_in_recovery() THEN "
+                                    "pg_last_wal_replay_lsn() ELSE pg_current_wal_lsn() END "
+                                    "- {}, 0) FROM pg_replication_slots WHERE slot_name = $1",
+                                    column),
                         {name_}));
 }
 
-std::optional<int64_t> Slot::retained() {
-  return parse_number<int64_t>(connection_.value(
-      "SELECT pg_current_wal_lsn() - restart_lsn FROM pg_replication_slots WHERE slot_name = $1", {name_}));
-}
+std::optional<int64_t> Slot::lag() { return bytes_since("confirmed_flush_lsn"); }
+
+std::optional<int64_t> Slot::retained() { return bytes_since("restart_lsn"); }
 
 bool Slot::holds(Lsn position) {
   const auto start = confirmed();
@@ -197,7 +200,7 @@ std::string Slot::obstacle(const TableFacts& table, const std::vector<std::strin
 }
 
 void Slot::guard_publication() {
-  if (made_publication() && may_install_guard(connection_)) connection_.execute(std::string(guard_script));
+  if (made_publication() && may_install_guard(connection_)) primary_.write(std::string(guard_script));
 }
 
 void Slot::warn_if_unguarded() {
@@ -210,30 +213,30 @@ void Slot::warn_if_unguarded() {
 void Slot::publish(const TableFacts& table) {
   if (!has_publication()) {
     warn_if_unguarded();
-    connection_.execute(std::format(
+    primary_.write(std::format(
         "CREATE PUBLICATION {0} WITH (publish_via_partition_root = true); COMMENT ON PUBLICATION {0} IS {1}",
         identifier(publication_), literal(own_mark)));
   }
   guard_publication();
   if (membership(table).id == 0)
-    connection_.execute(
+    primary_.write(
         std::format("ALTER PUBLICATION {} ADD TABLE ONLY {}", identifier(publication_), table.sql_name));
 }
 
 void Slot::withdraw(const TableFacts& table) {
   if (made_publication() && membership(table).id != 0)
-    connection_.execute(
+    primary_.write(
         std::format("ALTER PUBLICATION {} DROP TABLE ONLY {}", identifier(publication_), table.sql_name));
 }
 
-void Slot::withdraw_all_but(const std::set<uint32_t>& tables) {
-  if (!made_publication()) return;
+std::map<uint32_t, std::string> Slot::own_tables() {
+  std::map<uint32_t, std::string> tables;
+  if (!made_publication()) return tables;
   for (const auto& row : connection_.rows("SELECT prrelid, prrelid::regclass FROM pg_publication_rel JOIN "
                                           "pg_publication p ON p.oid = prpubid WHERE pubname = $1",
-                                          {publication_})) {
-    const uint32_t oid = to_oid(row[0]);
-    if (!tables.contains(oid)) withdraw({.oid = oid, .sql_name = row[1]});
-  }
+                                          {publication_}))
+    tables[to_oid(row[0])] = row[1];
+  return tables;
 }
 
 bool Slot::drop_slot() {
@@ -247,12 +250,12 @@ bool Slot::drop_slot() {
 void Slot::remove() {
   if (drop_slot()) connection_.context().log(WEIR_LOG_INFO, "dropped the slot " + name_);
   if (!made_publication()) return;
-  connection_.execute("DROP PUBLICATION " + identifier(publication_));
+  primary_.write("DROP PUBLICATION " + identifier(publication_));
   connection_.context().log(WEIR_LOG_INFO, "dropped the publication " + shown(publication_));
   const Rows guarded = connection_.rows(
       "SELECT FROM pg_publication WHERE obj_description(oid, 'pg_publication') = $1", {own_mark});
   if (guarded.empty() && is_superuser(connection_))
-    connection_.execute("DROP SCHEMA IF EXISTS weir_guard CASCADE");
+    primary_.write("DROP SCHEMA IF EXISTS weir_guard CASCADE");
 }
 
 void Slot::warn_of_namesakes() {
@@ -266,6 +269,28 @@ void Slot::warn_of_namesakes() {
   }
 }
 
+std::vector<std::string> Slot::create(Connection& replication, const std::string& name, bool temporary) {
+  // Standbys that synchronize slots then keep a copy, from which the log can be read after a failover.
+  const bool fails_over = !temporary && !primary_.is_another() && connection_.server_version() >= 170'000;
+  const std::string command = std::format("CREATE_REPLICATION_SLOT {} {}LOGICAL pgoutput {}",
+                                          identifier(name), temporary ? "TEMPORARY " : "",
+                                          fails_over ? "(SNAPSHOT 'export', FAILOVER)" : "EXPORT_SNAPSHOT");
+  if (!primary_.is_another()) return replication.row(command);
+  // A standby waits until the primary logs which transactions are open, which a quiet one never does by itself.
+  auto made = std::async(std::launch::async, [&] { return replication.row(command); });
+  try {
+    for (std::chrono::milliseconds pause(20); made.wait_for(pause) != std::future_status::ready;
+         pause = std::min(pause * 2, std::chrono::milliseconds(1000))) {
+      primary_.connection().execute("SELECT pg_log_standby_snapshot()");
+      primary_.flush_log();
+    }
+  } catch (const Error&) {
+    replication.cancel();
+    throw;
+  }
+  return made.get();
+}
+
 // Only a new slot gives a snapshot, so a table that comes later gets a temporary one. The server waits for
 // the transactions under way, among them those that wrote to the table before it was published.
 Lsn Slot::with_snapshot(Connection& replication, const std::function<void(const std::string&)>& import) {
@@ -277,19 +302,40 @@ Lsn Slot::with_snapshot(Connection& replication, const std::function<void(const 
   const std::string name = temporary ? "weir_load_" + replication.value("SELECT pg_backend_pid()") : name_;
   connection_.context().verbose("making the slot " + name +
                                 ", which waits for the transactions that are under way");
-  const auto made =
-      replication.row(std::format("CREATE_REPLICATION_SLOT {} {}LOGICAL pgoutput EXPORT_SNAPSHOT",
-                                  identifier(name), temporary ? "TEMPORARY " : ""));
+  const auto made = create(replication, name, temporary);
   import(made.at(2));
   if (temporary) replication.execute("DROP_REPLICATION_SLOT " + name);
   return parse_lsn(made[1]).value();
+}
+
+Shortcomings Slot::check_standby() {
+  if (connection_.server_version() < 160'000)
+    return {{"the server is a standby that is older than PostgreSQL 16", "connect to the primary"}};
+  Shortcomings missing;
+  if (primary_.is_named()) {
+    primary_.connection();
+  } else {
+    missing.emplace_back("the server is a standby", "give its primary's URL as 'primary'");
+  }
+  const auto found = connection_.row(
+      "SELECT current_setting('hot_standby_feedback'), has_function_privilege('pg_log_standby_snapshot()', "
+      "'EXECUTE'), "
+      "quote_ident(current_user)");
+  if (found[0] != "on")
+    missing.emplace_back("hot_standby_feedback is off, so the standby could lose the slot",
+                         "run ALTER SYSTEM SET hot_standby_feedback = on there, and SELECT pg_reload_conf()");
+  if (found[1] != "t")
+    missing.emplace_back(
+        "the role cannot make the primary log its open transactions",
+        "run GRANT EXECUTE ON FUNCTION pg_log_standby_snapshot TO " + found[2] + " on the primary");
+  return missing;
 }
 
 Shortcomings Slot::check_server() {
   if (connection_.server_version() < 130'000)
     return {{"the server is older than PostgreSQL 13", "upgrade it, or use a detector"}};
   const auto found = connection_.row(R"(
-      SELECT current_setting('wal_level') <> 'logical', pg_is_in_recovery(),
+      SELECT current_setting('wal_level') <> 'logical',
         NOT EXISTS (SELECT FROM pg_roles WHERE CASE WHEN rolname = current_user THEN rolsuper OR rolreplication
                                                ELSE rolname = 'rds_replication' AND pg_has_role(oid, 'USAGE') END),
         (SELECT count(*) FROM pg_replication_slots WHERE slot_name <> $1 AND NOT temporary) + 2 > current_setting('max_replication_slots')::int,
@@ -299,14 +345,13 @@ Shortcomings Slot::check_server() {
                                      {name_, publication_});
   const Shortcomings possible{
       {"wal_level is not logical", "run ALTER SYSTEM SET wal_level = logical, and restart the server"},
-      {"the server is a standby", "connect to the primary"},
-      {"the role lacks REPLICATION", "run ALTER ROLE " + found[6] + " REPLICATION"},
+      {"the role lacks REPLICATION", "run ALTER ROLE " + found[5] + " REPLICATION"},
       {"max_replication_slots leaves no room for the pipeline's slot and one for first loads",
        "raise it, and restart the server"},
       {"max_wal_senders leaves no sender free", "raise it, and restart the server"},
       {"the role may not create a publication",
-       "run GRANT CREATE ON DATABASE " + found[7] + " TO " + found[6]}};
-  Shortcomings missing;
+       "run GRANT CREATE ON DATABASE " + found[6] + " TO " + found[5]}};
+  Shortcomings missing = primary_.is_another() ? check_standby() : Shortcomings();
   for (size_t i = 0; i < possible.size(); ++i) {
     if (found[i] == "t") missing.push_back(possible[i]);
   }

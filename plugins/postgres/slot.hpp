@@ -5,6 +5,7 @@
 #include <weir/source.hpp>
 
 #include "plugins/postgres/position.hpp"
+#include "plugins/postgres/primary.hpp"
 
 namespace weir::postgres {
 
@@ -12,6 +13,7 @@ class Slot {
  public:
   Slot(Connection& connection, const Setup& setup);
 
+  Primary& primary() { return primary_; }
   const std::string& name() const { return name_; }
   const std::string& publication() const { return publication_; }
 
@@ -37,7 +39,7 @@ class Slot {
   // These leave alone a publication that Weir did not make.
   void guard_publication();
   void withdraw(const TableFacts& table);
-  void withdraw_all_but(const std::set<uint32_t>& tables);
+  std::map<uint32_t, std::string> own_tables();  // With their names.
   void remove();
 
   // Runs `import` with the name of a snapshot, and returns the place in the log that the snapshot is current
@@ -53,8 +55,12 @@ class Slot {
   bool made_publication();
   bool drop_slot();
   void warn_of_namesakes();
+  std::optional<int64_t> bytes_since(const char* column);
+  std::vector<std::string> create(Connection& replication, const std::string& name, bool temporary);
+  Shortcomings check_standby();
 
   Connection& connection_;
+  Primary primary_;
   std::string stem_;  // Of the default name.
   std::string name_;
   std::string publication_;

@@ -24,12 +24,16 @@ class PostgresSource : public Source {
                     Option::boolean("changes", "Read changes from the log, by logical replication")
                         .by_default(false),
                     Option::text("slot", "The replication slot; by default it is named after the pipeline"),
-                    Option::text("publication", "By default it has the slot's name")},
+                    Option::text("publication", "By default it has the slot's name"),
+                    Option::text("primary",
+                                 "If 'url' names a standby whose log is read: the URL of its primary")
+                        .secret()},
         .dataset_options = {LoadRanges::option(), postgres_sql::row_security_option()}};
   }
 
   static void validate(const Json& options) {
     check_url(options.at("url"));
+    if (options.contains("primary")) check_url(options.at("primary"));
     if (options.contains("slot")) check_slot_name(options.at("slot"));
   }
 
@@ -99,8 +103,7 @@ class PostgresSource : public Source {
       if (--parts_left_ == 0) table_read_.reset();
       return;
     }
-    log_read_.emplace(connection_, catalog_, slot_.value(), address_).run(read, out, has_followed_);
-    has_followed_ = has_followed_ || read.dataset().is(WEIR_SELECTION_FOLLOW);
+    log_read_.emplace(connection_, catalog_, slot_.value(), address_).run(read, out, memory_);
     if (log_read_->is_settled()) log_read_.reset();
   }
 
@@ -144,9 +147,10 @@ class PostgresSource : public Source {
   void describe_feed(const TableFacts& table, const Selection& wanted, Dataset& dataset) {
     dataset.flags |= WEIR_DATASET_FEED | WEIR_DATASET_LOADS_ALONE | WEIR_DATASET_WATCHED;
     dataset.group = log_group;
+    memory_.described[table.oid] = shape_of(table);
     if (wanted.checkpoint.empty()) return;
     const Position position(wanted.checkpoint);
-    position.lineage.value_or(Lineage()).check(connection_, position.lsn);
+    position.lineage.value_or(Lineage()).check(slot_->primary().connection(), position.lsn);
     for (size_t i = 0; i < table.attributes.size() && table.oid == position.table; ++i) {
       const std::string former = position.column_of(table.attributes[i]).meta(WEIR_META_RENAMED_FROM);
       if (!former.empty()) dataset.columns[i].metadata[WEIR_META_RENAMED_FROM] = former;
@@ -172,7 +176,7 @@ class PostgresSource : public Source {
   std::shared_ptr<TableRead> table_read_;
   std::atomic<uint32_t> parts_left_ = 0;
   std::optional<LogRead> log_read_;
-  bool has_followed_ = false;
+  ReadMemory memory_;
 };
 
 }  // namespace

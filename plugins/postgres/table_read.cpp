@@ -77,8 +77,9 @@ void TableRead::begin_first_load(Slot& slot) {
     connection_.execute(postgres_sql::import_snapshot(snapshot, before));
   });
   // A restore that loses this mark loses rows of the snapshot too.
-  const Lsn witness = mark_log(replication);
-  Lineage lineage = Lineage::of(replication);
+  Connection& writer = slot.primary().is_another() ? slot.primary().connection() : replication;
+  const Lsn witness = mark_log(writer);
+  Lineage lineage = Lineage::of(writer);
   lineage.witness = witness;
   // The catalog's tables are read as of the snapshot, but these functions and the COPY see the present.
   const TableFacts table = catalog_.table_of(wanted_);

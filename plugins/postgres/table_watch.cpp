@@ -83,9 +83,10 @@ bool TableWatch::look_at_rows(Connection& connection, const std::vector<std::str
                               int64_t most_bytes) {
   if (!attached_.empty()) attached_rows_.emplace(connection, table_, attached_, key, most_bytes);
   if (is_counted_ && change_.empty() && position_.later_loads.empty()) {
-    const auto row = connection.row("SELECT count(*), pg_current_snapshot() FROM " + table_.sql_name);
+    const auto row =
+        connection.row("SELECT count(*), pg_current_snapshot(), pg_is_in_recovery() FROM " + table_.sql_name);
     rows_ = parse_number<int64_t>(row[0]);
-    counted_.emplace(row[1]);
+    counted_.emplace(row[1], row[2] == "t");
   }
   return attached_rows_ || rows_;
 }
@@ -96,7 +97,9 @@ void TableWatch::note_partition(uint32_t oid) {
 }
 
 void TableWatch::count(char operation, uint32_t transaction) {
-  if (rows_ && operation != 'U' && !counted_->saw(transaction)) *rows_ += operation == 'I' ? 1 : -1;
+  if (!rows_ || operation == 'U') return;
+  if (!counted_->saw(transaction)) *rows_ += operation == 'I' ? 1 : -1;
+  if (!counted_->knows(transaction)) rows_.reset();
 }
 
 std::string TableWatch::finish() {

@@ -1,10 +1,15 @@
-"""A running `weir run --follow`."""
+"""A running `weir run --follow`, and a pair of databases for it."""
 
 import json
 import signal
+import time
 from contextlib import contextmanager
 
-from tests.support.project import wait_for
+from tests.support.project import Project, wait_for
+
+TABLES = """CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'a'), (2, 'b');
+    CREATE TABLE other (id serial PRIMARY KEY)"""
+SENDER = "SELECT active_pid FROM pg_replication_slots WHERE database = current_database() AND NOT temporary"
 
 
 class Follower:
@@ -49,3 +54,43 @@ def following(project, *arguments, status=0):
     finally:
         follower.process.kill()
         follower.process.wait()
+
+
+class Copy:
+    """A source, and a pipeline from it into another PostgreSQL database."""
+
+    def __init__(self, folder, source, target):
+        self.source, self.target = source, target
+        self.project = Project(folder, "postgres", target)
+        source.sql(TABLES)
+        self.project.manifest(source=source.native | {"changes": True})
+
+    def wait_until_equal(self, table, columns="*"):
+        query = f"SELECT {columns} FROM {table} ORDER BY 1"
+
+        def is_equal():
+            try:
+                return self.target.sql(query) == self.source.sql(query)
+            except RuntimeError as error:
+                assert "does not exist" in str(error)
+                return False
+
+        wait_for(is_equal)
+
+    def expect_others_to_go_on(self):
+        """For longer than it takes the follower to notice anything."""
+        for _ in range(4):
+            self.source.sql("INSERT INTO other DEFAULT VALUES")
+            self.wait_until_equal("other")
+            time.sleep(0.4)
+
+    def versions(self, columns="id, v"):
+        return self.target.sql(f"SELECT {columns} FROM t__history ORDER BY id, _weir_from").split()
+
+
+@contextmanager
+def open_transaction(database, statement):
+    with database.connect() as connection, connection.cursor() as cursor:
+        cursor.execute(statement)
+        yield
+        connection.commit()

@@ -32,11 +32,13 @@ void lock_table(Session& session, const Table& table) {
   if (may_wait) session.run("before_lock", values);
   for (size_t i = 0; i + 1 < statements.size(); ++i) session.execute(statements[i], {});
   while (session.rows(statements.back(), {}).empty()) {
-    if (!may_wait)
+    // Whoever uses this table may be waiting for the other.
+    if (!may_wait || session.keeps_readers_out)
       throw retry_error("it cannot be altered while another transaction uses it",
                         std::chrono::milliseconds(WEIR_RETRY_ALONE));
     std::this_thread::sleep_for(std::chrono::seconds(1));
   }
+  session.keeps_readers_out = true;
 }
 
 void retype(Session& session, const Table& table, const Column& from, const Column& to, Values values) {

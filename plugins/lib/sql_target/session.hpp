@@ -75,6 +75,8 @@ class Session {
     return dialect().has(name) ? rows(dialect().statement(name, values), {}) : Rows();
   }
 
+  bool keeps_readers_out = false;  // The open transaction has locked a table for altering.
+
  private:
   Dialect dialect_;
 };

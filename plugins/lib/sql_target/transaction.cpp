@@ -70,7 +70,9 @@ void Transaction::run_ddl(const std::function<bool(const Table&)>& needs_mark) {
 }
 
 void Transaction::begin() {
-  if (!std::exchange(is_open_, true)) session_.run("begin");
+  if (std::exchange(is_open_, true)) return;
+  session_.keeps_readers_out = false;
+  session_.run("begin");
 }
 
 void Transaction::store_state(const std::vector<Scope>& scopes) {

@@ -153,7 +153,8 @@ enum {
 };
 
 #define WEIR_MESSAGE_SIZE 4096
-/* Since 1.1, as the `retry_after_ms` of a WEIR_RETRY: see WEIR_TABLE_NO_WAIT. */
+/* Since 1.1, as the `retry_after_ms` of a target's WEIR_RETRY: a table is in use, and to wait for it would hold
+ * up others. The host tries again for as long as it takes. See WEIR_TABLE_NO_WAIT. */
 #define WEIR_RETRY_ALONE (-1)
 
 /* Allocated by the caller, and never NULL. */
@@ -471,9 +472,10 @@ typedef struct WeirRange {
 /* Only a source that has WEIR_FOLLOW gets these, in a read of a group. */
 
 /* On each active member: where the read would end, mark its checkpoint WEIR_CHECKPOINT_CURRENT and go on,
- * until `stop` is called. Return instead if a member is stale. Emit a checkpoint soon after each of
- * the source's transactions, and one with an `as_of` about once a second. A commit costs as many members as
- * have had an event, so give a quiet one a checkpoint only as often as the log needs to be freed. */
+ * until `stop` is called. Return instead if a member is stale, or has WEIR_SELECTION_COUNTED. Emit a checkpoint
+ * soon after each of the source's transactions, and one with an `as_of` about once a second. A commit costs
+ * as many members as have had an event, so give a quiet one a checkpoint only as often as the log needs to be
+ * freed. A member may have been described long before the read: see WEIR_EVENT_CHANGED. */
 #define WEIR_SELECTION_FOLLOW (1U << 13U)
 /* On each active member: another object may be following the group. Do not get in its way, and free nothing.
  * The host sees to it that the log is kept. */
