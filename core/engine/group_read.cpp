@@ -40,13 +40,14 @@ class GroupRead {
     if (active_.empty()) return;
     Read request;
     std::optional<std::chrono::microseconds> every = std::chrono::microseconds::max();
-    const bool may_go_on_without_one =
+    may_go_on_without_one_ =
         following_ != nullptr || (active_.size() > 1 && !source_.component().can(WEIR_SOURCE_INDIVISIBLE));
     for (Active& member : active_) {
       request.datasets.push_back(member.job->reader().selection());
       source_.services().entries.push_back(&member.job->reader().entries());
       every = std::min(every, member.job->commit_every());
-      if (may_go_on_without_one) member.job->tables().never_wait();
+      if (may_go_on_without_one_) member.job->tables().never_wait();
+      if (following_ != nullptr) member.job->writer().watch_table(target_);
       member.job->flow().connect([&member](const Event& event, const Commit* commit) {
         member.job->writer().consume(event, commit);
         if (commit != nullptr) member.ready = *commit;
@@ -71,7 +72,7 @@ class GroupRead {
     cancellation_.throw_if_cancelled();
   }
 
-  bool follows() const { return follows_; }
+  bool has_counted() const { return !follows_ && !has_changed_; }
 
  private:
   struct Active {
@@ -88,7 +89,7 @@ class GroupRead {
   void ask_to_follow(Read& request) {
     const auto counts = [](const Selection& one) { return one.is(WEIR_SELECTION_COUNTED); };
     follows_ = std::ranges::none_of(request.datasets, counts);
-    for (Selection& one : request.datasets) one.flags |= follows_ ? WEIR_SELECTION_FOLLOW : 0U;
+    for (Selection& one : request.datasets) one.flags |= WEIR_SELECTION_FOLLOW;
     // Counts that are due at about the same time are made together.
     const int64_t now = now_micros();
     for (const Active& member : active_) {
@@ -125,7 +126,10 @@ class GroupRead {
     const auto member = std::ranges::find(active_, flow, [](const Active& one) { return &one.job->flow(); });
     const std::scoped_lock lock(failure_mutex_);
     if (!cancellation_.cancelled()) {
-      failure_.emplace(error, member != active_.end() ? member->result : nullptr);
+      // The retry is left to whoever reads that member alone.
+      const bool goes_alone = may_go_on_without_one_ && error.retry_after().count() == WEIR_RETRY_ALONE;
+      failure_.emplace(goes_alone ? config_error(error.what()) : error,
+                       member != active_.end() ? member->result : nullptr);
       if (flow == nullptr) failure_->writing = writing_;
     }
     cancellation_.cancel(error);
@@ -149,7 +153,7 @@ class GroupRead {
     if (event.dataset >= active_.size()) throw bug_error("an event names a dataset that was not asked for");
     policy_->note(event, false);
     Active& member = active_[event.dataset];
-    if (event.kind == WEIR_EVENT_CHANGED && follows_) {
+    if (event.kind == WEIR_EVENT_CHANGED && following_ != nullptr) {
       member.result->read.stale = has_changed_ = true;
       return;
     }
@@ -162,8 +166,9 @@ class GroupRead {
     const EventHandler pass_on = std::bind_front(&GroupRead::receive, this);
     Holdback holdback(pass_on, true, session_.environment());
     try {
-      source_.read(request,
-                   keeps_progress && !follows_ ? std::bind_front(&Holdback::take, &holdback) : pass_on);
+      source_.read(request, keeps_progress && following_ == nullptr
+                                ? std::bind_front(&Holdback::take, &holdback)
+                                : pass_on);
     } catch (const Error& error) {
       if (!holdback.keeps_progress(error)) throw;
       read_failure_ = error;
@@ -222,6 +227,7 @@ class GroupRead {
     for (const uint32_t i : members) {
       const Active& member = active_[i];
       if (member.job->writer().advances()) member.job->reader().note_committed(member.ready);
+      member.job->writer().settle();
       if (member.result->read.stale) is_stale_ = true;
     }
     untold_.lock()->insert(members.begin(), members.end());
@@ -264,6 +270,7 @@ class GroupRead {
                        queue_.push({&flow, std::move(task)}, bytes);
                      }};
   std::vector<Active> active_;
+  bool may_go_on_without_one_ = false;
   bool follows_ = false;
   int64_t count_due_ = INT64_MAX;
 
@@ -287,17 +294,12 @@ class GroupRead {
 
 }  // namespace
 
-// The retry is left to whoever reads that member alone, and so the failure must not look as if it could pass.
-MemberFailure::MemberFailure(const Error& error, const DatasetResult* member)
-    : Error(error.retry_after().count() == WEIR_RETRY_ALONE ? config_error(error.what()) : error),
-      suspect(member) {}
-
 bool read_group(Session& session, const std::vector<SelectedDataset>& selected, const RunOptions& options,
                 const std::vector<Member>& members, const Following* following) {
   GroupRead read(session, *members.front().result->plan, following);
   for (const Member& member : members) read.add(member, options);
   read.run(selected);
-  return read.follows();
+  return read.has_counted();
 }
 
 }  // namespace weir::core

@@ -15,7 +15,7 @@ struct Member {
 // The members' stages or tables failed, and not the source. Without that member, the others may succeed.
 class MemberFailure : public Error {
  public:
-  MemberFailure(const Error& error, const DatasetResult* member);
+  MemberFailure(const Error& error, const DatasetResult* member) : Error(error), suspect(member) {}
 
   const DatasetResult* suspect;               // Null if the commit failed.
   std::vector<const DatasetResult*> writing;  // Then these had rows in it.
@@ -32,7 +32,8 @@ struct Following {
   std::function<void(const std::vector<DatasetResult*>& members, int64_t as_of, bool caught_up)> committed;
 };
 
-// The source must keep its log for all that are `selected`. True if it was asked to follow.
+// The source must keep its log for all that are `selected`. True if a read that was to follow has ended in order
+// to count rows.
 bool read_group(Session& session, const std::vector<SelectedDataset>& selected, const RunOptions& options,
                 const std::vector<Member>& members, const Following* following = nullptr);
 

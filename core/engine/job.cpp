@@ -46,6 +46,8 @@ std::optional<std::chrono::microseconds> Job::commit_every() const {
   const Manifest& manifest = session_.manifest();
 
   if (start_.reload || plan_.truncates_history() || manifest.debug.stop_after_staging) return std::nullopt;
+  // The rest of a load would get the next number.
+  if (plan_.settings.loads) return manifest.commit_every;
   return commit_interval(session_, options_.follows);
 }
 

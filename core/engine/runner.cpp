@@ -81,14 +81,16 @@ class Runner {
     TableQueue tasks(run_, session_);
     try {
       if (options_.mode != Mode::plan) set_up_target(plan.first_match);
-      if (is_first()) run_hooks("hooks.before", manifest_.hooks.before);
+      if (!options_.errand || options_.errand->runs_before_hook)
+        run_hooks("hooks.before", manifest_.hooks.before);
     } catch (const Error&) {
       run_.datasets.clear();
       throw;
     }
     if (options_.errand) options_.errand->began();
     run_tasks(tasks, plan.selected);
-    if (run_.ok() && (!options_.errand || moved_rows(run_))) run_hooks("hooks.after", manifest_.hooks.after);
+    if (run_.ok() && (!options_.errand || options_.errand->runs_after_hook || moved_rows(run_)))
+      run_hooks("hooks.after", manifest_.hooks.after);
   }
 
   // Those that need another pass, by scope. After a reload of a shared table, its other datasets do.

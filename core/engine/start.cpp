@@ -60,13 +60,10 @@ class StartFinder {
                : "";
   }
 
-  // A dataset that is read whole, or that counts its rows, notices by itself.
   bool was_emptied() {
     DatasetState& state = start_.state;
     const bool appends = plan_.settings.write == Write::append;
-    if (plan_.fingerprint.is_null() || (plan_.detector && plan_.backfills()) || !state.loaded ||
-        state.consumed() || (appends && plan_.settings.on_emptied == OnEmptied::go_on))
-      return false;
+    if (!is_checked_for_rows(plan_, state)) return false;
     const auto has_rows = target_.has_rows(plan_.main.table);
     if (!has_rows || !std::exchange(state.holds_rows, *has_rows) || *has_rows) return false;
     // It may be a queue, whose reader would get every row again.
@@ -272,6 +269,13 @@ class StartFinder {
 };
 
 }  // namespace
+
+// A dataset that is read whole, or that counts its rows, notices by itself.
+bool is_checked_for_rows(const DatasetPlan& plan, const DatasetState& state) {
+  return !plan.fingerprint.is_null() && !(plan.detector && plan.backfills()) && state.loaded &&
+         !state.consumed() &&
+         !(plan.settings.write == Write::append && plan.settings.on_emptied == OnEmptied::go_on);
+}
 
 std::string load_definition(const DatasetPlan& plan) {
   const DatasetSettings& settings = plan.settings;

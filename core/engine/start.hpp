@@ -19,6 +19,8 @@ enum class Mode : uint8_t {
 struct Errand {
   bool first = false;
   bool must_record = false;  // Even if it finds nothing.
+  bool runs_before_hook = false;
+  bool runs_after_hook = false;  // Even if no row has moved.
   // Where groups are streamed: their members are read up to now, and not just loaded.
   bool catches_up = false;
   // Takes the datasets out of the plan that are not for this run.
@@ -87,6 +89,9 @@ std::optional<Start> find_start(Session& session, TargetHandle& target, const Da
 // Whether a member of a group must be read on its own before it can take changes, by the state that the session
 // has. It throws what the dataset's run would throw at its start.
 bool needs_load(Session& session, const DatasetPlan& plan);
+
+// Whether the host must notice if someone empties the dataset's table.
+bool is_checked_for_rows(const DatasetPlan& plan, const DatasetState& state);
 
 // See PartialLoad.
 std::string load_definition(const DatasetPlan& plan);

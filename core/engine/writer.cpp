@@ -35,6 +35,9 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
 void Writer::consume(const Event& event, const Commit* commit_state) {
   switch (event.kind) {
     case WEIR_EVENT_TABLE:
+      if (watched_ != nullptr && !tables_.has_written() && start_.stored.holds_rows &&
+          watched_->has_rows(plan_.main.table) == false)
+        throw config_error("someone has emptied the table " + plan_.main.table.full_name());
       if (options_.mode != Mode::run && !tables_.describe(event.table, event.schema))
         result_.new_tables.push_back(tables_.table_for(event.table).full_name());
       [[fallthrough]];
@@ -64,7 +67,23 @@ void Writer::note_write(const Event& write) {
   if (write.flags == WEIR_WRITE_APPEND) sent.inserted += rows;
   if (write.flags == WEIR_WRITE_UPSERT) sent.updated += rows;
   if (write.flags == WEIR_WRITE_DELETE) sent.deleted += rows;
-  start_.state.holds_rows = sent.inserted + sent.updated > 0;
+  may_be_empty_ = sent.inserted + sent.updated == 0;
+  start_.state.holds_rows = !may_be_empty_ || (watched_ != nullptr && start_.stored.holds_rows);
+}
+
+void Writer::watch_table(TargetHandle& target) {
+  if (is_checked_for_rows(plan_, start_.state)) watched_ = &target;
+}
+
+void Writer::settle() {
+  DatasetState& state = start_.state;
+  if (!std::exchange(may_be_empty_, false) || watched_ == nullptr || !state.holds_rows ||
+      watched_->has_rows(plan_.main.table) != false)
+    return;
+  state.holds_rows = false;
+  watched_->transact({state.to_scope()});
+  ++state.generation;
+  start_.stored = state;
 }
 
 void require_tolerated(const DatasetPlan& plan, const Rejection& rejection, bool is_in_log) {

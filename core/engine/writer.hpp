@@ -18,6 +18,10 @@ class Writer {
   // A checkpoint only prepares the commit; see `commit_together`.
   void consume(const Event& event, const Commit* commit_state);
   friend void commit_together(TargetHandle& target, const std::vector<Writer*>& writers);
+  // For a stream, whose start is long past: looks before each commit's first write whether someone has emptied the
+  // table. `settle` must then follow each commit.
+  void watch_table(TargetHandle& target);
+  void settle();
   // False when rows stop short of the tables, so that positions must stay.
   bool advances() const { return advances_; }
   // As it was last committed.
@@ -43,6 +47,8 @@ class Writer {
   bool advances_;
   const EntryStore& source_entries_;
   RejectLog rejects_;
+  TargetHandle* watched_ = nullptr;
+  bool may_be_empty_ = false;  // The last commit only removed rows.
 
   // Of the commit under way.
   CommitTotals totals_;  // Its counts are those of the rows sent to the main table.

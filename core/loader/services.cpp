@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include <filesystem>
 #include <thread>
 
 #include "core/support/log.hpp"
@@ -101,7 +102,8 @@ std::shared_ptr<TemporaryFolder> shared_folder(bool keep) {
   static const Locked<std::map<bool, std::weak_ptr<TemporaryFolder>>> folders;
   const auto known = folders.lock();
   auto folder = (*known)[keep].lock();
-  if (!folder) (*known)[keep] = folder = std::make_shared<TemporaryFolder>(keep);
+  if (!folder || !std::filesystem::exists(folder->path()))
+    (*known)[keep] = folder = std::make_shared<TemporaryFolder>(keep);
   return folder;
 }
 

@@ -89,6 +89,7 @@ void DatasetRule::apply_to(DatasetSettings& earlier) const {
   replace("source", earlier.source, settings.source);
   replace("target", earlier.target, settings.target);
   replace("detect", earlier.detect, settings.detect);
+  replace("schedule", earlier.schedule, settings.schedule);
   replace("deletes", earlier.asks_for_deletes, true);
   std::ranges::copy(settings.transforms, std::back_inserter(earlier.transforms));
 }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/loader/registry.hpp"
+#include "core/manifest/schedule.hpp"
 
 namespace weir::core {
 
@@ -102,6 +103,7 @@ struct DatasetSettings {
   DatasetOptions target;
   std::optional<PluginUse> detect;  // Without a component for "reload".
   std::vector<PluginUse> transforms;
+  std::optional<Schedule> schedule;
   bool asks_for_deletes = false;  // The manifest itself says what to do about deleted rows.
 
   const Component* named_detector() const { return detect ? detect->component : nullptr; }

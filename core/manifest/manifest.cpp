@@ -36,13 +36,13 @@ class ManifestReader {
   Manifest read() {
     const Json top = check_against(root_, manifest_schema(), "", problems_);
     const Node* target = root_.find("target");
+    manifest_.timezone = "UTC";
+    check_top_values(top);
     if (registry_ != nullptr) {
       read_sources();
       if (target != nullptr) manifest_.target = read_plugin(*target, WEIR_TARGET, "target");
       read_rules();
     }
-    manifest_.timezone = "UTC";
-    check_top_values(top);
     manifest_.schedule = read_schedule(root_.find("schedule"), manifest_.timezone, problems_);
     problems_.throw_if_any();
 
@@ -166,6 +166,7 @@ class ManifestReader {
       if (name == "target") settings.target = read_dataset_options(child, child_path);
       if (name == "detect") settings.detect = read_detector(child, child_path);
       if (name == "transform") settings.transforms = read_transforms(child, child_path);
+      if (name == "schedule") settings.schedule = read_schedule(&child, manifest_.timezone, problems_);
       if (name == "deletes") settings.asks_for_deletes = true;
       if (name == "history") check_history(child, child_path, checked.at(name));
       if (name == "max_deletes" && checked.at(name).is_string())

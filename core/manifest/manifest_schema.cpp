@@ -121,6 +121,9 @@ constexpr const char* dataset_text = R"json({"type": "object", "additionalProper
     "description": "Whether the table follows the source's columns"},
   "on_emptied": {"type": "string", "enum": ["fail", "continue"], "default": "fail",
     "description": "What to do if someone has emptied a table that Weir appends to; continue suits a queue"},
+  "schedule": {"type": "object", "additionalProperties": false, "description": "When a follower reads it, unless it is read from a log or a tap", "properties": {
+    "every": {"type": "string", "format": "duration", "description": "The time from one read to the next"},
+    "cron": {"type": "string", "description": "Minute, hour, day, month and weekday, in the manifest's timezone"}}},
   "priority": {"type": "string", "default": "normal", "enum": ["highest", "higher", "high", "normal", "low", "lower", "lowest"],
     "description": "The order in which datasets start"},
   "loads": {"type": "string", "enum": ["new", "append"],

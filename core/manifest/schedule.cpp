@@ -55,6 +55,7 @@ Schedule read_schedule(const Node* written, const std::string& zone, Problems& p
     if (!schedule.after.empty()) phrases.push_back("after " + join(schedule.after, " and "));
   }
   if (phrases.empty()) {
+    schedule.is_default = true;
     schedule.every = Schedule::default_period;
     phrases.push_back(
         std::format("every {}", std::chrono::floor<std::chrono::hours>(Schedule::default_period)));

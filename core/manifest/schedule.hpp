@@ -14,6 +14,7 @@ struct Schedule {
   std::optional<Cron> cron;
   std::optional<int64_t> start;
   std::vector<std::string> after;
+  bool is_default = false;  // The manifest names no time.
   bool continuous = false;  // `every` and `cron` are then only for the datasets that are read whole.
   std::string zone = "UTC";
   std::string text;  // For people.

@@ -265,6 +265,7 @@ void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string
   Selection asked = plan.selection;
   asked.flags |=
       flags | (plan.settings.write.value_or(Write::merge) != Write::merge ? WEIR_SELECTION_APPENDS : 0U);
+  plan.is_listed_in_group = plan.is_listed_in_group || !plan.dataset.group.empty();
   plan.dataset = source.describe(asked);
   plan.dataset.schema_name = plan.selection.schema_name;
   plan.dataset.name = plan.selection.name;

@@ -14,6 +14,7 @@ struct DatasetPlan {
   Dataset known_as;         // What rules are matched against: it differs for a source with a `schema`.
   std::string id;           // See WeirDataset.
   bool is_renamed = false;  // So `dataset` has another name now.
+  bool is_listed_in_group = false;
   DatasetSettings settings;
   std::optional<Error> error;  // Why it cannot run. The other datasets go on.
 

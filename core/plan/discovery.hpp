@@ -8,6 +8,8 @@ namespace weir::core {
 struct Shard {
   uint32_t index = 0;
   uint32_t count = 1;
+
+  std::string text() const { return std::to_string(index) + "/" + std::to_string(count); }
 };
 
 // The command line's --dataset, --source and --shard. Empty lists match everything.

@@ -10,8 +10,8 @@
 namespace weir::core {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StreamHealth, current_at, apart, rows_per_second)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FollowerRecord, datasets, manifest, machine, process, seen_at,
-                                                seen_every, health)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(FollowerRecord, datasets, shard, manifest, machine, process,
+                                                seen_at, seen_every, health)
 
 namespace {
 

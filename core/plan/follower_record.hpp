@@ -9,7 +9,7 @@ namespace weir::core {
 struct StreamHealth {
   // By group: its streamed datasets have all that the source had at that time.
   std::map<std::string, int64_t> current_at;
-  // The members that are not among those, each with its phase.
+  // The members that are not among those, each with its phase, or "" if it has left its group.
   std::map<std::string, std::string> apart;
   int64_t rows_per_second = 0;
 };
@@ -17,7 +17,8 @@ struct StreamHealth {
 struct FollowerRecord {
   int64_t generation = 0;
   std::vector<std::string> datasets;  // Of its filter.
-  std::string manifest;               // See Manifest::public_version.
+  std::string shard;
+  std::string manifest;  // See Manifest::public_version.
   std::string machine;
   int process = 0;  // 0 once it has stopped.
   int64_t seen_at = 0;

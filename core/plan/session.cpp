@@ -69,6 +69,7 @@ OpenRequest Session::open_request(int32_t kind) const {
 void Session::retrying(const std::string& label, const std::function<void()>& attempt) const {
   constexpr std::chrono::microseconds max_backoff = std::chrono::minutes(5);
   auto backoff = manifest_.limits.backoff;
+  bool has_waited = false;
   for (int number = 1;; ++number) {
     try {
       cancellation_.throw_if_cancelled();
@@ -76,6 +77,12 @@ void Session::retrying(const std::string& label, const std::function<void()>& at
       return;
     } catch (const Error& error) {
       cancellation_.throw_if_cancelled();
+      if (error.status() == WEIR_RETRY && error.retry_after().count() == WEIR_RETRY_ALONE) {
+        if (!std::exchange(has_waited, true)) log(WEIR_LOG_INFO, label + ": waiting: " + error.what());
+        cancellation_.sleep_for(std::chrono::seconds(2));
+        --number;
+        continue;
+      }
       if (error.status() != WEIR_RETRY || number >= manifest_.limits.attempts) throw;
       const auto delay = std::max<std::chrono::microseconds>(backoff, error.retry_after());
       log(WEIR_LOG_WARNING,

@@ -99,21 +99,30 @@ void Follower::start_threads() {
 void Follower::start_poll(const RunOptions* first) {
   const auto now = Clock::now();
   poll_due_ = now + poll_every();
-  auto assignment = roster_.assign_poll(now >= whole_reads_due_, now >= poll_record_due_ || poll_failed_);
+  auto assignment = roster_.assign_poll(now >= poll_record_due_ || poll_failed_);
   if (first != nullptr && !assignment) assignment = roster_.assign_members(false, true);
   if (!assignment) return;
-  if (first != nullptr) assignment->polls = assignment->reads_whole = assignment->loads = true;
-  start_errand(std::move(*assignment), filter_, first != nullptr ? *first : RunOptions(), first != nullptr);
+  if (first == nullptr) return start_errand(std::move(*assignment), filter_, {});
+  assignment->polls = assignment->reads_all = assignment->loads = true;
+  start_errand(std::move(*assignment), filter_, *first, {.first = true, .runs_before_hook = true});
+}
+
+void Follower::start_request() {
+  const auto is_asked_for = [](const RunningErrand& one) { return one.assignment.is_asked_for; };
+  if (!has_started_ || std::ranges::any_of(errands_, is_asked_for)) return;
+  if (!request_) request_ = presence_.take_request();
+  const bool of_members = answer_.is_null();
+  auto assignment = request_ ? roster_.assign_request(request_->filter, of_members) : std::nullopt;
+  if (!assignment) return;
+  Filter filter = request_->filter;
+  filter.shard = filter_.shard;
+  start_errand(
+      std::move(*assignment), std::move(filter), request_->options,
+      {.runs_before_hook = of_members, .runs_after_hook = !of_members && answer_.at("status") == "ok"});
 }
 
 void Follower::start_errands() {
-  if (!request_) request_ = presence_.take_request();
-  if (auto assignment = request_ && has_started_ ? roster_.assign_request(request_->filter) : std::nullopt) {
-    Request request = *std::exchange(request_, std::nullopt);
-    request.filter.shard = filter_.shard;
-    start_errand(std::move(*assignment), std::move(request.filter), std::move(request.options), false,
-                 request.id);
-  }
+  start_request();
   finds_new_ = watch_.take_new_listing() || finds_new_;
   // Catching up takes a place of its own at the source, and loads take connections.
   const std::ptrdiff_t most_of_a_kind = manifest().limits.sequential ? 1 : 3;
@@ -130,19 +139,17 @@ void Follower::start_errands() {
   }
 }
 
-void Follower::start_errand(Assignment assignment, Filter filter, RunOptions options, bool is_first,
-                            std::string request) {
+void Follower::start_errand(Assignment assignment, Filter filter, RunOptions options, Errand asked) {
   RunningErrand& errand = errands_.emplace_back();
   filter.except = std::exchange(assignment.except, {});
+  errand.is_first = asked.first;
+  asked.catches_up = assignment.catches_up;
+  asked.must_record =
+      !assignment.polls || assignment.reads_all || assignment.has_timed || errand.start >= poll_record_due_;
+  if (assignment.polls && asked.must_record) poll_record_due_ = errand.start + record_every;
+  options.follows = !assignment.is_asked_for;
+  options.errand = std::move(asked);
   errand.assignment = std::move(assignment);
-  errand.is_first = is_first;
-  errand.request = std::move(request);
-  const bool must_record =
-      !errand.assignment.polls || errand.assignment.reads_whole || errand.start >= poll_record_due_;
-  if (errand.assignment.polls && must_record) poll_record_due_ = errand.start + record_every;
-  options.follows = errand.request.empty();
-  options.errand =
-      Errand{.first = is_first, .must_record = must_record, .catches_up = errand.assignment.catches_up};
   errand.thread = std::jthread([this, &errand, filter = std::move(filter), options = std::move(options)] {
     run_errand(errand, filter, options);
     roster_.release(errand.assignment, poll_every());
@@ -167,10 +174,7 @@ void Follower::run_errand(RunningErrand& errand, const Filter& filter, RunOption
   };
   const auto session = sessions_.open(Sessions::Use::run, stop_);
   const auto result = run_pipeline(*session, filter, options);
-  for (const DatasetResult& one : result->datasets) {
-    asked.finished(one);
-    errand.failed_whole_read = errand.failed_whole_read || (one.error && one.plan->fingerprint.is_null());
-  }
+  for (const DatasetResult& one : result->datasets) asked.finished(one);
   errand.run = to_json(*result);
   errand.error = result->error;
   errand.moved_rows = moved_rows(*result);
@@ -188,21 +192,17 @@ void Follower::conclude(const RunningErrand& errand, const RunOptions& first, co
     if (errand.moved_rows) report(errand.run);
     return;
   }
-  if (!errand.request.empty()) {
-    presence_.answer(errand.request, errand.run);
+  if (errand.assignment.is_asked_for) {
+    add_part(answer_, errand.run);
+    if (errand.assignment.polls || errand.error)
+      presence_.answer(std::exchange(request_, std::nullopt).value().id, std::exchange(answer_, nullptr));
+    if (update_status()) report(errand.run);
     return;
   }
   (errand.assignment.polls ? poll_failed_ : members_failed_) = errand.error.has_value();
   if (!errand.assignment.polls && errand.error) {
     finds_new_ = true;
     search_due_ = Clock::now() + poll_every();
-  }
-  if (errand.assignment.reads_whole && !errand.error) {
-    const int64_t started = now_micros() - ((Clock::now() - errand.start) / microseconds(1));
-    const auto next = manifest().schedule.next_after(started);
-    const auto wait = next ? microseconds(*next - started) : Schedule::default_period;
-    whole_reads_due_ =
-        errand.start + (errand.failed_whole_read ? std::min<microseconds>(wait, record_every) : wait);
   }
   const bool status_changed = update_status();
   if (status_changed && errand.assignment.polls && poll_record_due_ != errand.start + record_every)

@@ -33,13 +33,11 @@ class Follower {
   struct RunningErrand {
     Assignment assignment;
     bool is_first = false;
-    std::string request;  // Its id.
     Clock::time_point start = Clock::now();
     // Set by its thread, before it is over.
     Json run;
     std::optional<Error> error;
     bool moved_rows = false;
-    bool failed_whole_read = false;
     std::exception_ptr refusal;
     std::atomic<bool> is_over = false;
     std::jthread thread;
@@ -48,8 +46,8 @@ class Follower {
   void step(const RunOptions& first, const Report& report);
   void start_errands();
   void start_poll(const RunOptions* first);
-  void start_errand(Assignment assignment, Filter filter, RunOptions options, bool is_first = false,
-                    std::string request = "");
+  void start_request();
+  void start_errand(Assignment assignment, Filter filter, RunOptions options, Errand asked = {});
   void run_errand(RunningErrand& errand, const Filter& filter, RunOptions options);
   void conclude(const RunningErrand& errand, const RunOptions& first, const Report& report);
   void start_threads();
@@ -64,7 +62,7 @@ class Follower {
   Sessions sessions_;
   Filter filter_;
   Cancellation stop_;
-  Roster roster_;
+  Roster roster_{manifest(), filter_};
   Watch watch_{roster_};
   Presence presence_{manifest(), filter_, roster_};
 
@@ -77,9 +75,10 @@ class Follower {
   bool members_failed_ = false;
   bool streams_failed_ = false;
   bool finds_new_ = false;
+  // A request's members come first, so that they do not stay out of the stream while its other datasets are read.
   std::optional<Request> request_;
+  Json answer_;  // For its members.
   Clock::time_point poll_due_ = Clock::now();
-  Clock::time_point whole_reads_due_ = poll_due_;
   Clock::time_point poll_record_due_ = poll_due_;
   Clock::time_point search_due_ = poll_due_;
   Clock::time_point report_due_ = poll_due_;

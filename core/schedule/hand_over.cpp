@@ -19,15 +19,16 @@ Json make_request(const Filter& filter, const RunOptions& options) {
           {"range", options.range ? Json::array({options.range->first, options.range->second}) : Json()}};
 }
 
-// The scope of a follower that has all of the filter's datasets, if one is alive.
+// The scope of a live follower that has all of the filter's datasets, or the log that they may be read from.
 std::optional<std::string> find_follower(Session& session, const Filter& filter) {
   for (const Scope& scope : session.scopes()) {
-    if (scope.name != follower_scope(filter) && scope.name != follower_scope({.shard = filter.shard}))
-      continue;
-    const FollowerRecord record = parse_follower(scope);
-    if (!record.is_alive()) continue;
+    const FollowerRecord record = is_follower_scope(scope) ? parse_follower(scope) : FollowerRecord();
+    const bool has_them =
+        scope.name == follower_scope(filter) || scope.name == follower_scope({.shard = filter.shard});
+    const bool streams = !record.health.current_at.empty() || !record.health.apart.empty();
+    if (!record.is_alive() || record.shard != filter.shard.text() || !(has_them || streams)) continue;
     if (record.manifest == session.manifest().public_version) return scope.name;
-    if (!record.health.current_at.empty())
+    if (streams)
       throw config_error(
           "a follower is running it by another version of the manifest; restart or stop that first");
   }
@@ -95,6 +96,17 @@ Json run_or_hand_over(Session& session, const Filter& filter, const RunOptions& 
     return to_json(failed);
   }
   return to_json(*run_pipeline(session, filter, options));
+}
+
+void add_part(Json& run, const Json& part) {
+  if (run.is_null()) {
+    run = part;
+    return;
+  }
+  if (part.at("status") != "ok") run["status"] = part.at("status");
+  if (part.contains("error")) run["error"] = part.at("error");
+  run["seconds"] = std::round((run.value("seconds", 0.0) + part.value("seconds", 0.0)) * 1000) / 1000;
+  for (const Json& dataset : part.at("datasets")) run["datasets"].push_back(dataset);
 }
 
 Request parse_request(const Json& stored) {

@@ -15,5 +15,7 @@ struct Request {
   RunOptions options;
 };
 Request parse_request(const Json& stored);
+// Adds the JSON of a run to that of an earlier one, which may be null.
+void add_part(Json& run, const Json& part);
 
 }  // namespace weir::core

@@ -31,6 +31,7 @@ void Presence::sign_in(Session& session, std::chrono::microseconds every) {
     FollowerRecord record = load_follower(target, scope_);
     pass_on(record);
     record.datasets = filter_.datasets;
+    record.shard = filter_.shard.text();
     record.manifest = manifest_.public_version;
     record.health = roster_.health();
     record.health.rows_per_second = rows_per_second_;

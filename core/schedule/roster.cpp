@@ -41,17 +41,20 @@ Assignment Roster::assign(const std::function<bool(const Entry&)>& is_wanted) {
   return errand;
 }
 
-std::optional<Assignment> Roster::assign_poll(bool reads_whole, bool looks_at_all) {
+std::optional<Assignment> Roster::assign_poll(bool looks_at_all) {
   const std::scoped_lock lock(mutex_);
+  const int64_t now = now_micros();
   const auto is_polled = [](const Entry& entry) { return entry.place == Place::polled; };
   const auto is_due = [&](const Entry& entry) {
-    return is_polled(entry) && (reads_whole || looks_at_all || !entry.is_whole);
+    return is_polled(entry) && (looks_at_all || entry.read_due.value_or(0) <= now);
   };
   // Without a stream nothing watches the source, so it takes a poll to find new datasets.
   if (!any(is_due) && any(std::not_fn(is_polled))) return std::nullopt;
   Assignment errand = assign(is_polled);
   errand.polls = true;
-  errand.reads_whole = reads_whole;
+  errand.has_timed = any([&](const Entry& entry) {
+    return is_polled(entry) && entry.read_due && *entry.read_due <= errand.started_at;
+  });
   return errand;
 }
 
@@ -69,28 +72,26 @@ std::optional<Assignment> Roster::assign_members(bool catches_up, bool finds_new
   return errand;
 }
 
-std::optional<Assignment> Roster::assign_request(const Filter& filter) {
+std::optional<Assignment> Roster::assign_request(const Filter& filter, bool of_members) {
   const std::scoped_lock lock(mutex_);
-  bool names_members = false;
-  bool polls = false;
   std::vector<Entry*> wanted;
+  bool names_polled = false;
   for (auto& [name, entry] : entries_) {
-    if (!filter.has(entry.known_as) || (!filter.exactly.empty() && !filter.exactly.contains(name))) continue;
-    (entry.place == Place::polled ? polls : names_members) = true;
-    wanted.push_back(&entry);
+    const bool is_named =
+        filter.has(entry.known_as) && (filter.exactly.empty() || filter.exactly.contains(name));
+    const bool is_polled = entry.place == Place::polled;
+    names_polled = names_polled || (is_named && is_polled);
+    // Polled datasets may share a table or a position, so one errand has them all.
+    if (of_members ? is_named && !is_polled : is_polled) wanted.push_back(&entry);
   }
-  // Polled datasets may share a table or a position, so one errand has them all.
-  polls = polls || !names_members;
-  for (Entry& entry : std::views::values(entries_)) {
-    if (polls && entry.place == Place::polled) wanted.push_back(&entry);
-  }
+  if (!of_members && !names_polled) wanted.clear();
   if (std::ranges::any_of(wanted, &Entry::errand)) return std::nullopt;
   for (Entry* entry : wanted) entry->is_reserved = true;
   if (std::ranges::count(wanted, Place::streamed, &Entry::place) > 0) return std::nullopt;
   Assignment errand = assign(&Entry::is_reserved);
   for (Entry& entry : std::views::values(entries_)) entry.is_reserved = false;
-  errand.polls = polls;
-  errand.reads_whole = errand.loads = errand.catches_up = errand.is_asked_for = true;
+  errand.polls = !of_members;
+  errand.reads_all = errand.loads = errand.catches_up = errand.is_asked_for = true;
   return errand;
 }
 
@@ -105,7 +106,7 @@ std::set<std::string> Roster::groups() const {
 
 bool Roster::has_failures() const {
   const std::scoped_lock lock(mutex_);
-  return any([](const Entry& entry) { return !entry.failing.empty(); });
+  return any([](const Entry& entry) { return !entry.failing.empty() && !entry.is_guest; });
 }
 
 int64_t Roster::current_at(const Entry& entry) const {
@@ -122,14 +123,21 @@ std::vector<News> Roster::take_news(bool all) {
   return news;
 }
 
+const char* Roster::phase_of(const Entry& entry) const {
+  const bool is_stuck = entry.place == Place::streamed && failing_groups_.contains(entry.group);
+  return is_stuck || !entry.failing.empty() ? "failed" : phase_name(entry.phase);
+}
+
 StreamHealth Roster::health() const {
   const std::scoped_lock lock(mutex_);
   StreamHealth health;
   for (const auto& [name, entry] : entries_) {
-    if (entry.goes_with_stream()) {
-      health.current_at.try_emplace(entry.group, current_at(entry));
+    if (entry.goes_with_stream() && !failing_groups_.contains(entry.group)) {
+      if (!health.current_at.contains(entry.group)) health.current_at[entry.group] = current_at(entry);
     } else if (entry.place != Place::polled) {
-      health.apart[name] = entry.failing.empty() ? phase_name(entry.phase) : "failed";
+      health.apart[name] = phase_of(entry);
+    } else if (!entry.former_group.empty()) {
+      health.apart[name] = "";
     }
   }
   return health;
@@ -140,9 +148,9 @@ Json Roster::datasets_json() const {
   Json datasets = Json::array();
   for (const auto& [name, entry] : entries_) {
     if (entry.place == Place::polled) continue;
-    Json one = dataset_entry(name, Json::parse(entry.scope).at(1));
-    one["status"] = entry.failing.empty() ? "ok" : "failed";
-    one["phase"] = entry.failing.empty() ? phase_name(entry.phase) : "failed";
+    Json one = dataset_entry(name, manifest_.sources.front().name);
+    one["phase"] = phase_of(entry);
+    one["status"] = one.at("phase") == "failed" ? "failed" : "ok";
     if (current_at(entry) != 0) one["lag_seconds"] = seconds_between(current_at(entry), now_micros());
     datasets.push_back(std::move(one));
   }
@@ -160,16 +168,37 @@ bool Roster::take_polled(const Assignment& errand, Entry& entry, const DatasetPl
   entry.group.clear();
   entry.has_moved = false;
   entry.former_group = plan.group().empty() ? state.group : "";
-  entry.is_whole = !plan.error && plan.fingerprint.is_null() && state.loaded && state.fingerprint.is_null();
   if (!errand.polls) entry.errand = 0;
-  return errand.polls && (errand.reads_whole || !entry.is_whole);
+  // One that has no position to go on from is read whole, so only when its time has come.
+  const bool is_timed = plan.settings.schedule ? plan.group().empty()
+                                               : plan.fingerprint.is_null() && state.fingerprint.is_null();
+  if (!is_timed || plan.error || !state.loaded) entry.read_due.reset();
+  return errand.polls && (errand.reads_all || entry.read_due.value_or(0) <= errand.started_at);
+}
+
+std::optional<int64_t> Roster::next_read(const DatasetResult& result, int64_t started_at) const {
+  constexpr int64_t minute = 60 * micros_per_second;
+  const DatasetPlan& plan = *result.plan;
+  const auto& own = plan.settings.schedule;
+  if (plan.error || !plan.group().empty() || (!own && !plan.fingerprint.is_null())) return std::nullopt;
+  const int64_t next = own.value_or(manifest_.schedule)
+                           .next_after(started_at)
+                           .value_or(started_at + Schedule::default_period.count());
+  if (result.error) return std::min(next, started_at + minute);
+  // It would be streamed if the log could carry it. So it is read often, though for little of the source's time.
+  const bool is_left_out_of_log =
+      plan.is_listed_in_group && !plan.whole_feed() && plan.settings.write != Write::append;
+  if (own || !manifest_.schedule.is_default || !is_left_out_of_log) return next;
+  return std::min(
+      next, started_at + std::max(minute / 6, static_cast<int64_t>(result.seconds * 20 * micros_per_second)));
 }
 
 bool Roster::take_member(const Assignment& errand, Entry& entry, const DatasetPlan& plan,
                          const DatasetState& state) {
-  if (!plan.error) entry.group = plan.group();
+  if (!plan.error || entry.group.empty()) entry.group = plan.error ? state.group : plan.group();
   entry.current_at = std::max(entry.current_at, state.as_of);
-  const bool has_position = state.loaded && !plan.selection.checkpoint.empty() && !plan.is_stale();
+  const bool has_position =
+      !plan.error && state.loaded && !plan.selection.checkpoint.empty() && !plan.is_stale();
   if (!has_position) {
     entry.phase = state.loaded ? Phase::backfilling : Phase::loading;
   } else if (errand.catches_up || entry.place != Place::on_errand) {
@@ -192,14 +221,18 @@ void Roster::choose(const Assignment& errand, Session& session, Plan& plan) {
     planned.insert(dataset.name);
     Entry& entry = entries_.try_emplace(dataset.name, Entry{.errand = errand.id}).first->second;
     if (entry.errand != errand.id) {
+      // The other part of a request sees to those that are polled.
+      if (entry.place == Place::polled) return true;
       dataset.error = retry_error("the follower has just begun to load it; run again once that is done");
       return !errand.is_asked_for;
     }
     entry.known_as = dataset.known_as;
     entry.scope = dataset.scope();
+    entry.is_guest = errand.is_asked_for && !filter_.has(dataset.known_as);
     const DatasetState state = session.state_of(dataset.name, dataset.source->name);
     const bool is_member =
-        plan.groups_can_stream && (dataset.error ? !entry.group.empty() : dataset.loads_alone());
+        plan.groups_can_stream &&
+        (dataset.error ? !entry.group.empty() || !state.group.empty() : dataset.loads_alone());
     return !(is_member ? take_member : take_polled)(errand, entry, dataset, state);
   });
   std::erase_if(entries_, [&](const auto& named) {
@@ -217,9 +250,8 @@ void Roster::choose(const Assignment& errand, Session& session, Plan& plan) {
 }
 
 void Roster::set_back(Entry& entry, Clock::duration pause) {
-  const Clock::duration longest = std::max<Clock::duration>(pause, std::chrono::minutes(1));
-  entry.due =
-      Clock::now() + std::min<Clock::duration>(pause * (1U << std::min(entry.setbacks++, 12)), longest);
+  entry.due = Clock::now() + std::min<Clock::duration>(pause * (1U << std::min(entry.setbacks++, 12)),
+                                                       std::chrono::minutes(1));
   entry.place = Place::waiting;
 }
 
@@ -234,10 +266,18 @@ void Roster::finish(const Assignment& errand, const DatasetResult& result, Clock
   } else {
     entry.failing.insert(result.plan->source->name);
   }
-  if (entry.place == Place::polled) return;
+  if (entry.place == Place::polled) {
+    // Of several sources, the one that fails decides.
+    if (result.error || entry.failing.empty()) entry.read_due = next_read(result, errand.started_at);
+    return;
+  }
   entry.errand = 0;
   entry.has_moved = entry.has_moved || result.has_committed || result.in_doubt;
-  if (result.error) {
+  if (entry.is_guest) {
+    restarts_.insert(entry.group);
+    entry.place = Place::waiting;
+    entry.due = Clock::time_point::max();
+  } else if (result.error) {
     // From then on the stream keeps the log for it by its stored position.
     if (entry.has_moved) restarts_.insert(entry.group);
     entry.is_behind = true;
@@ -258,6 +298,9 @@ void Roster::finish(const Assignment& errand, const DatasetResult& result, Clock
 
 void Roster::release(const Assignment& errand, Clock::duration pause) {
   const std::scoped_lock lock(mutex_);
+  std::erase_if(entries_, [&](const auto& named) {
+    return named.second.is_guest && named.second.errand == errand.id && !named.second.has_moved;
+  });
   for (Entry& entry : std::views::values(entries_)) {
     if (entry.errand != errand.id) continue;
     entry.errand = 0;
@@ -275,6 +318,9 @@ void Roster::leave_stream(Entry& entry) {
 std::pair<std::set<std::string>, std::set<std::string>> Roster::take_members(const std::string& group) {
   const std::scoped_lock lock(mutex_);
   restarts_.erase(group);
+  std::erase_if(entries_, [&](const auto& named) {
+    return named.second.is_guest && named.second.errand == 0 && named.second.group == group;
+  });
   std::pair<std::set<std::string>, std::set<std::string>> members;
   for (auto& [name, entry] : entries_) {
     if (entry.group != group) continue;
@@ -327,6 +373,13 @@ bool Roster::may_free_log(const std::string& group) const {
     return (entry.place == Place::on_errand || entry.place == Place::ready || entry.has_moved) &&
            entry.group == group;
   });
+}
+
+void Roster::note_stream_failure(const std::string& group, bool is_failing) {
+  const std::scoped_lock lock(mutex_);
+  if (is_failing ? !failing_groups_.insert(group).second : failing_groups_.erase(group) == 0) return;
+  is_woken_ = true;
+  changed_.notify_all();
 }
 
 void Roster::note_commit(const std::string& group, const std::vector<News>& news, int64_t as_of,

@@ -20,8 +20,10 @@ namespace weir::core {
 struct Assignment {
   int id = 0;
   std::set<std::string> except;  // They are with other threads.
+  int64_t started_at = now_micros();
   bool polls = false;
-  bool reads_whole = false;  // Also the polled datasets that have no position to go on from.
+  bool reads_all = false;  // Even the polled datasets whose time has not come.
+  bool has_timed = false;  // The time has come for one of them.
   bool loads = false;
   bool catches_up = false;
   bool is_asked_for = false;  // So it reads even those that the stream could.
@@ -38,15 +40,19 @@ class Roster {
  public:
   using Clock = std::chrono::steady_clock;
 
+  // They must outlive it.
+  Roster(const Manifest& manifest, const Filter& filter) : manifest_(manifest), filter_(filter) {}
+
   // Until something has changed that calls for an errand, a stream or a report.
   void wait(const std::stop_token& stop, Clock::time_point until);
   void wake();
 
   // For the follower. These give nothing if no errand is called for.
-  std::optional<Assignment> assign_poll(bool reads_whole, bool looks_at_all);
+  std::optional<Assignment> assign_poll(bool looks_at_all);
   std::optional<Assignment> assign_members(bool catches_up, bool finds_new);
-  // The datasets are taken out of their streams first, so it must be called until it gives one.
-  std::optional<Assignment> assign_request(const Filter& filter);
+  // For the members that a request names, or for its other datasets. Members are taken out of their streams first,
+  // so it must be called until it gives one.
+  std::optional<Assignment> assign_request(const Filter& filter, bool of_members);
   std::set<std::string> groups() const;
   bool has_failures() const;
   // With `all`, even of the datasets that had no change.
@@ -69,6 +75,7 @@ class Roster {
   std::set<std::string> loading(const std::string& group) const;
   // False while a member may need a part of the log that the stream does not know of.
   bool may_free_log(const std::string& group) const;
+  void note_stream_failure(const std::string& group, bool is_failing);
   void note_commit(const std::string& group, const std::vector<News>& news, int64_t as_of, bool caught_up);
 
   // For the watch on the target.
@@ -85,9 +92,10 @@ class Roster {
     Place place = Place::polled;
     Phase phase = Phase::is_new;
     int errand = 0;
-    std::set<std::string> failing;  // Its sources.
-    bool is_whole = false;
-    bool is_reserved = false;  // For a request.
+    std::set<std::string> failing;    // Its sources.
+    std::optional<int64_t> read_due;  // Of a polled one that is not read at every poll.
+    bool is_guest = false;            // A request has named it, and the follower's filter does not.
+    bool is_reserved = false;         // For a request.
     bool is_doubted = false;
     bool is_behind = false;  // Its next errand is to catch up.
     bool has_moved = false;  // Since the stream's read began.
@@ -108,15 +116,20 @@ class Roster {
                           const DatasetState& state);
   static bool take_member(const Assignment& errand, Entry& entry, const DatasetPlan& plan,
                           const DatasetState& state);
+  std::optional<int64_t> next_read(const DatasetResult& result, int64_t started_at) const;
+  const char* phase_of(const Entry& entry) const;
   static void set_back(Entry& entry, Clock::duration pause);
   void leave_stream(Entry& entry);
   int64_t current_at(const Entry& entry) const;
 
+  const Manifest& manifest_;
+  const Filter& filter_;
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   bool is_woken_ = false;
   std::map<std::string, Entry> entries_;
   std::set<std::string> restarts_;  // The groups whose streams keep the log for the wrong datasets.
+  std::set<std::string> failing_groups_;
   std::map<std::string, int64_t> current_at_;
   int last_errand_ = 0;
   int64_t streamed_rows_ = 0;

@@ -27,14 +27,18 @@ void Stream::run() {
   session_.reset();
 }
 
+void Stream::set_error(const std::optional<Error>& error) {
+  error_.set(error);
+  roster_.note_stream_failure(group_, error.has_value());
+}
+
 void Stream::start_afresh(const Error& error) {
   plans_.clear();
   session_.reset();
   ++failures_;
   if (error.status() != WEIR_RETRY || failures_ >= sessions_.manifest().limits.attempts) {
     log_error(label_ + ": " + error.what());
-    error_.set(error);
-    roster_.wake();
+    set_error(error);
   } else {
     log(WEIR_LOG_WARNING, label_ + ": connecting again, since " + error.what());
   }
@@ -52,7 +56,7 @@ bool Stream::read_once() {
   if (!members.empty() || !plans_.empty()) plan(members);
   if (plans_.empty()) {
     session_.reset();
-    error_.set(std::nullopt);
+    set_error(std::nullopt);
     return false;
   }
   read();
@@ -103,7 +107,7 @@ void Stream::read() {
   joins_from_ = Clock::time_point::max();
   try {
     // A read that counts rows ends, so the next one must not, or it might never follow.
-    counts_ = read_group(*session_, selected_, options, members, &following);
+    counts_ = !read_group(*session_, selected_, options, members, &following);
   } catch (const MemberFailure& failure) {
     if (failure.status() == WEIR_RETRY || failure.status() == WEIR_CANCELLED) throw;
     go_on_without(failure);
@@ -120,7 +124,7 @@ void Stream::note_commit(const std::vector<DatasetResult*>& members, int64_t as_
   roster_.note_commit(group_, news, as_of, caught_up);
   if (!caught_up) return;
   failures_ = 0;
-  if (std::exchange(*error_.lock(), std::nullopt)) roster_.wake();
+  set_error(std::nullopt);
   // Each join starts a new read, so those that are ready at about the same time join together.
   const auto now = Clock::now();
   joins_from_ = now + std::min<Clock::duration>((now - began_) * 4, std::chrono::seconds(30));
@@ -137,6 +141,8 @@ void Stream::go_on_without(const MemberFailure& failure) {
         plans_.at(name).log_label + ": the other datasets go on without it for now: " + failure.what());
     hand_back(name, true);
   }
+  // The source is opened anew, and knows nothing of what it has described.
+  plans_.clear();
 }
 
 void Stream::hand_back(const std::string& name, bool is_behind) {

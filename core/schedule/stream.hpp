@@ -26,6 +26,7 @@ class Stream {
   void note_commit(const std::vector<DatasetResult*>& members, int64_t as_of, bool caught_up);
   void go_on_without(const MemberFailure& failure);
   void hand_back(const std::string& name, bool is_behind);
+  void set_error(const std::optional<Error>& error);
   void start_afresh(const Error& error);
 
   std::string group_;

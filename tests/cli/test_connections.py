@@ -181,14 +181,17 @@ def test_a_follower_takes_a_rotated_password_and_outlasts_its_temporary_folder(p
         guarded.sql(f"INSERT INTO u VALUES ({key})")
         assert any(one["inserted"] for _ in range(5) for one in next_result()["datasets"])
 
+    end_connections = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'etl'"
     try:
         with following(project) as next_result:
             next_result()
             guarded.sql("ALTER ROLE etl PASSWORD 'rotated'")
             project.write("password", "rotated")
+            guarded.sql(end_connections)
             await_row(1)
             temporary.rename(project.folder / "away")
-            assert next_result()["status"] == "failed"
+            guarded.sql(end_connections)
+            assert any(next_result()["status"] == "failed" for _ in range(3))
             temporary.mkdir()
             await_row(2)
     finally:

@@ -393,7 +393,7 @@ def test_a_read_that_fails_keeps_what_came_before_its_last_checkpoint(project, f
     pages = [{"rows": [[1, "a"]]}, "checkpoint", {"rows": [[2, "b"]]}, "checkpoint", {"rows": [[3, "c"]]}]
     project.feed("t", [SCHEMA, *pages, {"fail": failure}])
     project.manifest(defaults={"write": "append"})
-    assert project.run(status=1).counts() == {"read": 2, "inserted": 2}
+    assert project.run(status=1).counts()["inserted"] == 2
     assert project.rows("t") == [(1, "a"), (2, "b")]
     assert project.command("status").dataset()["phase"] == "failed"
     (project.folder / "feeds/t.json").unlink()

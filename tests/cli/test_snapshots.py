@@ -171,7 +171,10 @@ def test_a_first_load_that_is_retried_reads_as_many_rows_as_it_inserts(tmp_path)
     for step in range(1, 5):
         (folder := tmp_path / str(step)).mkdir()
         project = Project(folder, "faulty")
-        project.manifest(schedule={"commit_every": "0s"})
+        # Each of its three commits fails once.
+        project.manifest(
+            schedule={"commit_every": "0s"}, limits={"retry": {"backoff": "10ms", "attempts": 4}}
+        )
         project.feed(
             "t", [{"schema": {"id": "integer"}}, {"rows": [[1], [2]]}, "checkpoint", {"rows": [[3]]}]
         )

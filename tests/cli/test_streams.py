@@ -2,63 +2,19 @@
 
 import subprocess
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import pytest
 
 from tests.support import databases
-from tests.support.followers import Follower, following
-from tests.support.project import Project, wait_for
+from tests.support.followers import SENDER, TABLES, Copy, Follower, following, open_transaction
+from tests.support.project import wait_for
 from tools import servers
-
-TABLES = """CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'a'), (2, 'b');
-    CREATE TABLE other (id serial PRIMARY KEY)"""
-SENDER = "SELECT active_pid FROM pg_replication_slots WHERE database = current_database() AND NOT temporary"
-
-
-class Copy:
-    """A source, and a pipeline from it into another database of its server."""
-
-    def __init__(self, folder, source, target):
-        self.source, self.target = source, target
-        self.project = Project(folder, "postgres", target)
-        source.sql(TABLES)
-        self.project.manifest(source=source.native | {"changes": True})
-
-    def wait_until_equal(self, table, columns="*"):
-        query = f"SELECT {columns} FROM {table} ORDER BY 1"
-
-        def is_equal():
-            try:
-                return self.target.sql(query) == self.source.sql(query)
-            except RuntimeError as error:
-                assert "does not exist" in str(error)
-                return False
-
-        wait_for(is_equal)
-
-    def expect_others_to_go_on(self):
-        """For longer than it takes the follower to notice anything."""
-        for _ in range(4):
-            self.source.sql("INSERT INTO other DEFAULT VALUES")
-            self.wait_until_equal("other")
-            time.sleep(0.4)
-
-    def versions(self, columns="id, v"):
-        return self.target.sql(f"SELECT {columns} FROM t__history ORDER BY id, _weir_from").split()
 
 
 @pytest.fixture
 def copy(tmp_path, new_postgres):
     return Copy(tmp_path, new_postgres(), new_postgres())
-
-
-@contextmanager
-def open_transaction(database, statement):
-    with database.connect() as connection, connection.cursor() as cursor:
-        cursor.execute(statement)
-        yield
-        connection.commit()
 
 
 def test_changes_arrive_at_once_over_one_connection_with_their_times(copy):
@@ -335,3 +291,125 @@ def test_serve_follows_a_continuous_pipeline_and_takes_in_its_changed_manifest(c
     assert copy.project.command("status").json["following"] is None
     copy.project.manifest(schedule={"continuous": True, "after": "another"})
     assert "'continuous' cannot go with 'after'" in copy.project.command("validate", status=2).err
+
+
+def test_a_new_key_is_noticed_behind_another_tables_migration(copy):
+    with following(copy.project, status=1) as follower:
+        follower.wait_until_current("t", "other")
+        copy.source.sql(
+            """BEGIN; ALTER TABLE other ADD z int; INSERT INTO other DEFAULT VALUES;
+            ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (id, v); COMMIT; INSERT INTO t VALUES (1, 'z')"""
+        )
+        follower.wait_for_phases(t="failed", other="current")
+        assert copy.target.sql("TABLE t ORDER BY 1").split() == ["1|a", "2|b"]
+        assert copy.project.run("--reload", "--dataset", "t").counts("public.t")["read"] == 3
+        copy.source.sql("INSERT INTO t VALUES (1, 'y')")
+        copy.wait_until_equal("t", "(id, v)")
+        copy.source.sql("DROP TABLE other")
+        follower.wait_for_phases(t="current", other="failed")
+
+
+@pytest.mark.parametrize("before", ["DELETE FROM t WHERE id = 1", "INSERT INTO t VALUES (3, 'c')"])
+def test_an_emptied_table_is_noticed_before_a_change_hides_that(copy, before):
+    with following(copy.project) as follower:
+        follower.wait_until_current("t")
+        copy.source.sql(before)
+        copy.wait_until_equal("t")
+        # After a commit of deletes alone, the stream looks whether it has emptied the table itself.
+        time.sleep(0.5)
+        copy.target.sql("TRUNCATE t")
+        copy.source.sql("INSERT INTO t VALUES (4, 'd')")
+        copy.wait_until_equal("t")
+        follower.wait_until_current("t")
+        for statement in ("DELETE FROM t", "INSERT INTO t VALUES (5, 'e')"):
+            copy.source.sql(statement)
+            copy.wait_until_equal("t")
+    assert follower.log().count("go on without it") <= 1
+
+
+def test_a_table_that_cannot_be_planned_is_not_shown_as_current(copy):
+    copy.project.run()
+    copy.project.manifest(datasets={"t": {"key": "nope"}, "other": {}})
+    with following(copy.project, status=1) as follower:
+        follower.wait_for_phases(t="failed", other="current")
+        time.sleep(3)
+        assert copy.project.command("status", "--max-age=3s", status=1).dataset("public.t")["stale"]
+
+
+def test_the_tables_of_a_stream_that_keeps_failing_are_shown_as_failed(copy):
+    role = f"role_{copy.source.name}"
+    copy.source.sql(f"CREATE ROLE {role} LOGIN REPLICATION SUPERUSER")
+    url = copy.source.url.replace("postgres@", f"{role}@")
+    copy.project.manifest(source={"plugin": "postgres", "url": url, "changes": True})
+    with following(copy.project) as follower:
+        follower.wait_until_current("t")
+        copy.source.sql(f"ALTER ROLE {role} NOREPLICATION NOSUPERUSER")
+        copy.source.sql(f"SELECT pg_terminate_backend(({SENDER}))")
+        follower.wait_for_phases(t="failed")
+        copy.source.sql(f"ALTER ROLE {role} SUPERUSER; DELETE FROM t")
+        copy.wait_until_equal("t")
+        follower.wait_until_current("t")
+        wait_for(lambda: follower.results()[-1]["status"] == "ok")
+
+
+def test_a_reader_of_the_history_can_go_on_to_the_table_while_a_new_column_waits(copy):
+    copy.project.manifest(datasets={"t": {"history": True}})
+    copy.project.run()
+    with copy.target.connect() as reader, reader.cursor() as cursor:
+        cursor.execute("SET statement_timeout = '10s'; TABLE t__history")
+        copy.source.sql("ALTER TABLE t ADD n int; UPDATE t SET n = id")
+        with copy.project.start("run", copy.project.path) as run:
+            try:
+                assert "waiting" in run.stderr.readline()
+                cursor.execute("TABLE t")
+            finally:
+                reader.commit()
+            assert run.wait(30) == 0
+    copy.wait_until_equal("t")
+
+
+def test_a_table_outside_the_followers_filter_is_run_by_it_and_keeps_its_changes(copy):
+    with following(copy.project, "--dataset", "other") as follower:
+        follower.wait_until_current("other")
+        assert copy.project.run("--dataset", "t").counts("public.t")["inserted"] == 2
+        copy.source.sql("DELETE FROM t WHERE id = 1")
+        for _ in range(4):
+            copy.expect_others_to_go_on()
+        assert copy.target.sql("SELECT count(*) FROM t") == "2\n"
+        assert copy.project.run("--dataset", "t").counts("public.t")["deleted"] == 1
+
+
+def test_a_run_beside_a_follower_has_its_hooks_and_reads_views_while_the_stream_goes_on(copy):
+    copy.source.sql("CREATE TABLE hidden (id int); CREATE VIEW slow AS TABLE hidden")
+    copy.target.sql("CREATE TABLE calls (hook text)")
+    hooks = {name: f"INSERT INTO calls VALUES ('{name}')" for name in ("before", "after")}
+    copy.project.manifest(select={"include": ["t", "other", "slow"]}, hooks=hooks)
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "other", "slow")
+        wait_for(follower.results)
+        copy.target.sql("DELETE FROM calls")
+        with open_transaction(copy.target, "LOCK slow IN SHARE MODE"):
+            run = copy.project.start("run", copy.project.path)
+            wait_for(lambda: copy.target.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+            assert copy.target.sql("TABLE calls") == "before\n"
+            copy.expect_others_to_go_on()
+        out, errors = run.communicate(timeout=30)
+        assert run.returncode == 0 and all(f"public.{name} " in out for name in ("t", "other", "slow")), (
+            errors
+        )
+
+
+def test_a_table_without_a_key_is_read_often_and_a_view_by_its_own_schedule(copy):
+    copy.source.sql(
+        "CREATE TABLE loose (id int); CREATE VIEW often AS TABLE t; CREATE VIEW seldom AS TABLE t"
+    )
+    own = {"often": {"schedule": {"every": "1s"}}, "seldom": {"schedule": {"cron": "0 0 29 2 *"}}}
+    copy.project.manifest(datasets={"public.%": {}} | own, schedule={"commit_every": "200ms"})
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "loose", "often", "seldom")
+        copy.source.sql("INSERT INTO loose VALUES (1), (1); DELETE FROM t")
+        for name in ("often", "loose"):
+            copy.wait_until_equal(name)
+        assert copy.target.sql("SELECT count(*) FROM seldom") == "2\n"
+        status = copy.project.command("status")
+        assert status.dataset("public.seldom")["lag_seconds"] > 8 > status.dataset("public.t")["lag_seconds"]

@@ -24,7 +24,7 @@ void report_crashed_run(Invocation& invocation, const Json& note, const std::opt
   const std::string cause = note.at("cause");
   core::RunResult run{.pipeline = pipeline.name,
                       .id = core::new_run_id(),
-                      .started_at = note.at("started_at"),
+                      .started_at = note.value("started_at", now_micros()),
                       .error = bug_error(cause)};
   run.seconds = static_cast<double>(now_micros() - run.started_at) / micros_per_second;
 
@@ -59,8 +59,10 @@ void report_run(const Invocation& invocation, const core::Outline& pipeline, con
   run_hook(pipeline, run);
 }
 
-ActiveRun::ActiveRun(size_t first, size_t count) {
-  core::leave_crash_note(Json{{"first", first}, {"end", first + count}, {"started_at", now_micros()}}.dump());
+ActiveRun::ActiveRun(size_t first, size_t count, bool follows) {
+  Json note{{"first", first}, {"end", first + count}};
+  if (!follows) note["started_at"] = now_micros();
+  core::leave_crash_note(note.dump());
 }
 
 int report_crashed_runs(Invocation& invocation, const core::Crash& crash) {

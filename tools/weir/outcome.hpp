@@ -13,9 +13,10 @@ void run_hook(const core::Outline& pipeline, const Json& run);
 void report_run(const Invocation& invocation, const core::Outline& pipeline, const Json& run);
 
 // While it lives, a crash is a failed run of the manifests that `count` operands name, from `first` on.
+// That of a follower starts with the crash, so that it comes after all the follower's other runs.
 class ActiveRun {
  public:
-  explicit ActiveRun(size_t first, size_t count = 1);
+  explicit ActiveRun(size_t first, size_t count = 1, bool follows = false);
   ActiveRun(const ActiveRun&) = delete;
   ActiveRun& operator=(const ActiveRun&) = delete;
   ~ActiveRun() { core::leave_crash_note(""); }

@@ -51,7 +51,7 @@ int follow(Invocation& invocation) {
   if (invocation.has("progress") || followers.size() > 1) options.show_progress = nullptr;
   core::log_repeats_rarely();
   // A crash stops them all.
-  const ActiveRun active(0, followers.size());
+  const ActiveRun active(0, followers.size(), true);
   std::vector<std::future<void>> running;
   for (core::Follower& follower : followers) {
     running.push_back(std::async(std::launch::async, [&] {
