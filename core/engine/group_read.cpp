@@ -238,7 +238,7 @@ class GroupRead {
   }
 
   void tell_committed() {
-    if (following_ != nullptr && !following_->may_free_log()) return;
+    if (untold_.lock()->empty() || (following_ != nullptr && !following_->may_free_log())) return;
     for (const uint32_t i : untold_.take()) active_[i].job->reader().tell_committed(i);
   }
 

@@ -19,9 +19,16 @@ bool has_lost_rows(TargetHandle& target, const std::string& scope) {
 void Watch::look_at_source(Session& session) {
   // For the pipeline's id in the source.
   session.naming();
+  if (Roster::Clock::now() < listing_due_) return;
   session.with_source(session.manifest().sources.front(), [&](SourceHandle& source) {
+    source.open();
+    const auto start = Roster::Clock::now();
     std::string listing;
     for (const Dataset& dataset : source.list()) listing += dataset.full_name() + '\0' + dataset.id + '\0';
+    // A source that has thousands of tables is listed less often.
+    constexpr int share = 500;
+    listing_due_ = start + std::min<Roster::Clock::duration>((Roster::Clock::now() - start) * share,
+                                                             std::chrono::seconds(15));
     if (std::exchange(listing_, listing) != listing) {
       has_new_listing_ = true;
       roster_.wake();

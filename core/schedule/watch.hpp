@@ -20,6 +20,7 @@ class Watch {
  private:
   Roster& roster_;
   std::string listing_;
+  Roster::Clock::time_point listing_due_;
   std::atomic<bool> has_new_listing_ = false;
   Locked<Json> log_sizes_;
   std::string last_checked_;

@@ -1,0 +1,75 @@
+// What the roster tells of its datasets.
+#include "core/schedule/roster.hpp"
+
+#include <ranges>
+
+namespace weir::core {
+
+std::set<std::string> Roster::groups() const {
+  const std::scoped_lock lock(mutex_);
+  std::set<std::string> groups;
+  for (const Entry& entry : std::views::values(entries_)) {
+    if (entry.place != Place::polled) groups.insert(entry.group);
+  }
+  return groups;
+}
+
+bool Roster::has_failures() const {
+  const std::scoped_lock lock(mutex_);
+  return any([](const Entry& entry) { return !entry.failing.empty() && !entry.is_guest; });
+}
+
+int64_t Roster::current_at(const Entry& entry) const {
+  return entry.goes_with_stream() ? current_at_.at(entry.group) : entry.current_at;
+}
+
+std::vector<News> Roster::take_news(bool all) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<News> news;
+  for (auto& [name, entry] : entries_) {
+    if (entry.news.rows_read > 0 || entry.news.counts.deleted > 0 || (all && entry.goes_with_stream()))
+      news.push_back({name, std::exchange(entry.news, {}), current_at(entry)});
+  }
+  return news;
+}
+
+const char* Roster::phase_of(const Entry& entry) const {
+  const bool is_stuck = entry.place == Place::streamed && failing_groups_.contains(entry.group);
+  return is_stuck || !entry.failing.empty() ? "failed" : phase_name(entry.phase);
+}
+
+StreamHealth Roster::health() const {
+  const std::scoped_lock lock(mutex_);
+  StreamHealth health;
+  for (const auto& [name, entry] : entries_) {
+    if (entry.goes_with_stream() && !failing_groups_.contains(entry.group)) {
+      if (!health.current_at.contains(entry.group)) health.current_at[entry.group] = current_at(entry);
+    } else if (entry.place != Place::polled) {
+      health.apart[name] = phase_of(entry);
+    } else if (!entry.former_group.empty()) {
+      health.apart[name] = "";
+    }
+  }
+  return health;
+}
+
+Json Roster::datasets_json() const {
+  const std::scoped_lock lock(mutex_);
+  Json datasets = Json::array();
+  for (const auto& [name, entry] : entries_) {
+    if (entry.place == Place::polled) continue;
+    Json one = dataset_entry(name, manifest_.sources.front().name);
+    one["phase"] = phase_of(entry);
+    one["status"] = one.at("phase") == "failed" ? "failed" : "ok";
+    if (current_at(entry) != 0) one["lag_seconds"] = seconds_between(current_at(entry), now_micros());
+    datasets.push_back(std::move(one));
+  }
+  return datasets;
+}
+
+int64_t Roster::streamed_rows() const {
+  const std::scoped_lock lock(mutex_);
+  return streamed_rows_;
+}
+
+}  // namespace weir::core
