@@ -169,6 +169,8 @@ void run_job(Session& session, Connections& connections, const DatasetPlan& plan
     if (!start || (member && !start->needs_load(plan))) return;
     job.emplace(session, target, plan, std::move(*start), options, result);
   }
+  // The source may keep it waiting for its snapshot.
+  if (member && options.errand) target.let_go();
   job->run_alone(connections.source(*plan.source));
 }
 

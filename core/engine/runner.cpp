@@ -238,6 +238,7 @@ class Runner {
       });
     }
     work(session_.connections());
+    if (options_.beside_stream) session_.connections().target().let_go();
   }
 
   void run_dataset(Connections& connections, const TableTask& task, DatasetResult& result) {

@@ -81,7 +81,8 @@ void Follower::start_threads() {
   if (chores_.empty()) {
     const microseconds every = std::clamp<microseconds>(commit_every_, seconds(1), record_every);
     chores_.emplace_back(
-        sessions_, stop_, every, [this, every](Session& session) { presence_.sign_in(session, every); },
+        sessions_, stop_, std::min<microseconds>(every, seconds(5)),
+        [this, every](Session& session) { presence_.sign_in(session, every); },
         [this](Session& session) { presence_.sign_out(session); });
   }
   for (const std::string& group : roster_.groups()) {
@@ -253,6 +254,7 @@ void Follower::record(RunResult& run, const std::vector<News>& news) {
     result.add(one.totals);
     result.forget_uncommitted_reads();
     result.as_of = one.as_of;
+    result.error = one.error;
     result.seconds = run.seconds;
     warn_of_rejects(manifest().name + ": " + result.plan->label(), result.rejected);
   }

@@ -2,10 +2,11 @@
 
 namespace weir::core {
 
-void Presence::measure_rate() {
-  constexpr size_t measurements = 6;
-  rows_.emplace_back(now_micros(), roster_.streamed_rows());
-  if (rows_.size() > measurements) rows_.pop_front();
+void Presence::measure_rate(std::chrono::microseconds every) {
+  const int64_t now = now_micros();
+  rows_.emplace_back(now, roster_.streamed_rows());
+  while (rows_.size() > 1 && now - rows_[1].first >= std::max(5 * micros_per_second, every.count()))
+    rows_.pop_front();
   rows_per_second_ = (rows_.back().second - rows_.front().second) * micros_per_second /
                      std::max<int64_t>(1, rows_.back().first - rows_.front().first);
 }
@@ -26,14 +27,18 @@ void Presence::pass_on(FollowerRecord& record) {
 }
 
 void Presence::sign_in(Session& session, std::chrono::microseconds every) {
-  measure_rate();
+  measure_rate(every);
   session.with_target([&](TargetHandle& target) {
     FollowerRecord record = load_follower(target, scope_);
+    const Json answer = record.answer;
     pass_on(record);
+    StreamHealth health = roster_.health();
+    const bool has_news = !has_signed_in_ || record.answer != answer || health.apart != record.health.apart;
+    if (!has_news && std::abs(now_micros() - record.seen_at) < every.count()) return;
     record.datasets = filter_.datasets;
     record.shard = filter_.shard.text();
     record.manifest = manifest_.public_version;
-    record.health = roster_.health();
+    record.health = std::move(health);
     record.health.rows_per_second = rows_per_second_;
     record.sign(every);
     target.transact({record.to_scope(scope_)});

@@ -11,6 +11,7 @@ class Presence {
   Presence(const Manifest& manifest, const Filter& filter, Roster& roster)
       : manifest_(manifest), filter_(filter), roster_(roster) {}
 
+  // Looks for a request. It writes the record if there is news, or if that is older than `every`.
   void sign_in(Session& session, std::chrono::microseconds every);
   void sign_out(Session& session);
 
@@ -20,7 +21,7 @@ class Presence {
   int64_t rows_per_second() const { return rows_per_second_; }
 
  private:
-  void measure_rate();
+  void measure_rate(std::chrono::microseconds every);
   void pass_on(FollowerRecord& record);
 
   const Manifest& manifest_;

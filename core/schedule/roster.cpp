@@ -195,7 +195,7 @@ void Roster::finish(const Assignment& errand, const DatasetResult& result, Clock
     entry.failing.erase(result.plan->source->name);
     if (!entry.former_group.empty()) restarts_.insert(std::exchange(entry.former_group, ""));
   } else {
-    entry.failing.insert(result.plan->source->name);
+    entry.failing.insert_or_assign(result.plan->source->name, *result.error);
   }
   if (entry.place == Place::polled) {
     // Of several sources, the one that fails decides.

@@ -34,6 +34,7 @@ struct News {
   std::string name;
   CommitTotals totals;
   int64_t as_of = 0;
+  std::optional<Error> error;
 };
 
 class Roster {
@@ -55,7 +56,7 @@ class Roster {
   std::optional<Assignment> assign_request(const Filter& filter, bool of_members);
   std::set<std::string> groups() const;
   bool has_failures() const;
-  // With `all`, even of the datasets that had no change.
+  // With `all`, even of the datasets that had no change. If there is news, those that are failing come too.
   std::vector<News> take_news(bool all);
   StreamHealth health() const;
   // For `--progress`.
@@ -92,10 +93,10 @@ class Roster {
     Place place = Place::polled;
     Phase phase = Phase::is_new;
     int errand = 0;
-    std::set<std::string> failing;    // Its sources.
-    std::optional<int64_t> read_due;  // Of a polled one that is not read at every poll.
-    bool is_guest = false;            // A request has named it, and the follower's filter does not.
-    bool is_reserved = false;         // For a request.
+    std::map<std::string, Error> failing;  // By source.
+    std::optional<int64_t> read_due;       // Of a polled one that is not read at every poll.
+    bool is_guest = false;                 // A request has named it, and the follower's filter does not.
+    bool is_reserved = false;              // For a request.
     bool is_doubted = false;
     bool is_behind = false;  // Its next errand is to catch up.
     bool has_moved = false;  // Since the stream's read began.

@@ -25,10 +25,16 @@ int64_t Roster::current_at(const Entry& entry) const {
 
 std::vector<News> Roster::take_news(bool all) {
   const std::scoped_lock lock(mutex_);
+  const auto has_news = [&](const Entry& entry) {
+    return entry.news.rows_read > 0 || entry.news.counts.deleted > 0 || (all && entry.goes_with_stream());
+  };
   std::vector<News> news;
+  if (!any(has_news)) return news;
   for (auto& [name, entry] : entries_) {
-    if (entry.news.rows_read > 0 || entry.news.counts.deleted > 0 || (all && entry.goes_with_stream()))
-      news.push_back({name, std::exchange(entry.news, {}), current_at(entry)});
+    const bool is_failing = !entry.failing.empty() && !entry.is_guest;
+    if (!has_news(entry) && !is_failing) continue;
+    news.push_back({name, std::exchange(entry.news, {}), current_at(entry)});
+    if (is_failing) news.back().error = entry.failing.begin()->second;
   }
   return news;
 }

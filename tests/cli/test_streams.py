@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import databases
 from tests.support.followers import SENDER, TABLES, Copy, Follower, following, open_transaction
-from tests.support.project import wait_for
+from tests.support.project import Project, wait_for
 from tools import servers
 
 
@@ -41,13 +41,25 @@ def test_a_reader_never_sees_a_part_of_a_transaction_whatever_kills_the_follower
     copy.project.run()
     sums = """SELECT sum(abalance) FROM pgbench_accounts UNION SELECT sum(tbalance) FROM pgbench_tellers
         UNION SELECT sum(bbalance) FROM pgbench_branches UNION SELECT coalesce(sum(delta), 0) FROM pgbench_history"""
+    # It takes several intervals to read.
+    large = """BEGIN; UPDATE pgbench_accounts SET abalance = abalance + 1; UPDATE pgbench_accounts SET filler = 'x';
+        UPDATE pgbench_tellers SET tbalance = tbalance + 10000; UPDATE pgbench_branches SET bbalance = bbalance + 100000;
+        INSERT INTO pgbench_history (delta) VALUES (100000); COMMIT"""
     seen = set()
+
+    def has_large():
+        seen.add(copy.target.sql(sums))
+        return copy.target.sql("SELECT 1 FROM pgbench_history WHERE delta = 100000")
+
     with subprocess.Popen(["pgbench", "-n", "-c2", "-R300", "-T600", copy.source.url]) as load:
         try:
             for lives in range(1, 4):
                 follower = Follower(copy.project)
                 try:
                     wait_for(lambda lives=lives: seen.add(copy.target.sql(sums)) or len(seen) > lives * 4)
+                    if lives == 3:
+                        copy.source.sql(large)
+                        wait_for(has_large)
                 finally:
                     follower.process.kill()
                     follower.process.wait()
@@ -209,6 +221,9 @@ def test_a_table_that_fails_is_left_behind_with_its_changes_and_comes_back(copy)
         copy.expect_others_to_go_on()
         failed = copy.project.command("status").dataset("public.t")
         assert failed["lag_seconds"] > 1 and "short" in failed["last_run"]["error"]
+        copy.source.sql("INSERT INTO other DEFAULT VALUES")
+        wait_for(lambda: len(follower.results()[-1]["datasets"]) == 2)
+        assert follower.results()[-1]["status"] == "failed"
         copy.target.sql("ALTER TABLE t DROP CONSTRAINT short")
         follower.wait_until_current("t")
         copy.wait_until_equal("t")
@@ -240,6 +255,22 @@ def test_a_duckdb_file_is_free_between_commits(project, postgres):
         postgres.sql("DELETE FROM t WHERE id = 1")
         wait_for(lambda: rows() == [(2, "b")])
         assert project.run("--reload", "--dataset", "t").counts("public.t")["read"] == 1
+        with open_transaction(postgres, "DELETE FROM t"):
+            postgres.sql("CREATE TABLE u (id int PRIMARY KEY)")
+            wait_for(lambda: postgres.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+            follower.wait_for_phases(u="loading")
+
+
+def test_a_follower_into_a_lake_tells_its_phases_and_answers_without_waiting_for_a_commit(tmp_path, postgres):
+    postgres.sql(TABLES)
+    project = Project(tmp_path, "merge-on-read")
+    project.manifest(source=postgres.native | {"changes": True})
+    with following(project) as follower:
+        follower.wait_until_current("t")
+        postgres.sql("DELETE FROM t WHERE id = 1")
+        start = time.monotonic()
+        assert project.run("--dataset", "t").json["status"] == "ok"
+        assert time.monotonic() - start < 40 and project.tables()["t"] == [{"id": "2", "v": "b"}]
 
 
 def test_the_stream_outlives_crashes_of_both_servers(tmp_path):

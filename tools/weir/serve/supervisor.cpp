@@ -125,7 +125,9 @@ void Supervisor::start(ServedPipeline& served, core::ScheduledPipelines& pipelin
 void Supervisor::keep_following(ServedPipeline& served) {
   if (!served.fault().empty() || served.inspected_version != served.outline.version) return;
   if (served.is_following) {
-    if (served.followed_version != served.outline.version) served.follower.request_stop();
+    if (served.followed_version != served.outline.version && served.follower.request_stop())
+      core::log(WEIR_LOG_INFO,
+                served.outline.name + ": its manifest has changed, so its follower is stopped");
     return;
   }
   if (!served.outline.schedule.continuous || served.running || now_micros() < served.follow_due) return;
