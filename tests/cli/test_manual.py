@@ -205,7 +205,7 @@ def test_the_log_and_tables_that_stitch_loads(project, postgres):
     postgres.sql("""CREATE SCHEMA salesforce; CREATE TABLE salesforce.t (id int PRIMARY KEY, _sdc_batched_at timestamptz, _sdc_sequence bigint);
         INSERT INTO salesforce.t VALUES (1, now(), 1); CREATE TABLE customers (id int PRIMARY KEY); INSERT INTO customers VALUES (1)""")
     assert (
-        use(project, on_server(shown("docs/guides/postgres.md", "changes"), postgres))
+        use(project, on_server(shown("docs/guides/postgres.md", "name: shop"), postgres))
         .run()
         .counts()["inserted"]
         == 1
@@ -222,7 +222,9 @@ def test_the_role_that_reads_the_log(project):
         (setup,) = (block for block in blocks("docs/guides/postgres.md", "sql") if "CREATE ROLE" in block)
         for statement in setup.splitlines():
             shop.sql(statement)
-        manifest = shown("docs/guides/postgres.md", "changes").replace("@db/", f"@127.0.0.1:{server.port}/")
+        manifest = shown("docs/guides/postgres.md", "name: shop").replace(
+            "@db/", f"@127.0.0.1:{server.port}/"
+        )
         use(project, manifest).run()
         shop.sql("INSERT INTO customers VALUES (1)")
         assert project.run().counts() == {"read": 1, "inserted": 1}
