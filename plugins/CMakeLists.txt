@@ -32,6 +32,7 @@ weir_library(commit_log USES store)
 weir_library(iceberg USES columns formats data_files)
 weir_library(state_tables)
 weir_library(sql_client)
+weir_library(capture USES sql_client)
 weir_library(postgres_sql USES columns sql_client)
 weir_library(sql_target USES columns state_tables sql_client LINKS yaml-cpp::yaml-cpp)
 
@@ -49,7 +50,7 @@ weir_plugin(files USES columns store formats data_files ledger commit_log LINKS 
 weir_plugin(iceberg USES limits columns scratch http store formats data_files commit_log iceberg state_tables sql_client
   LINKS Arrow::arrow_shared PkgConfig::libpq PkgConfig::sqlite)
 weir_plugin(odbc USES columns store sql_client postgres_sql sql_target ON_DEMAND formats LINKS PkgConfig::unixODBC Boost::headers)
-weir_plugin(postgres USES columns sql_client postgres_sql sql_target LINKS PkgConfig::libpq Boost::headers)
+weir_plugin(postgres USES columns sql_client capture postgres_sql sql_target LINKS PkgConfig::libpq Boost::headers)
 weir_plugin(replicate USES store formats ledger)
 weir_plugin(sql USES columns scratch)
 weir_plugin(stitch USES limits columns store formats process LINKS simdjson::simdjson)

@@ -13,6 +13,7 @@ DatasetTables::DatasetTables(Session& session, const DatasetPlan& plan, TargetHa
       owned_(state.tables) {}
 
 const std::optional<Schema>& DatasetTables::stored(const std::string& role) {
+  if (hold_ != nullptr) hold_->take(plan_.main.table);
   if (const auto found = stored_.find(role); found != stored_.end()) return found->second;
   const Table table = table_for(role);
   auto columns = hides_own_tables_ ? std::nullopt : target_.describe(table);
@@ -102,6 +103,7 @@ void DatasetTables::in_transaction(const std::function<void(TargetHandle&)>& wri
 
 void DatasetTables::perform(const Event& event) {
   const std::scoped_lock lock(mutex_);
+  if (hold_ != nullptr) hold_->take(plan_.main.table);
   claim(event.table);
   touched_.insert(event.table);
   Table table = table_for(event.table);
@@ -117,6 +119,10 @@ void DatasetTables::perform(const Event& event) {
       target.write(table, static_cast<int32_t>(event.flags), names_.to_target(event.schema), event.batch);
     }
   });
+}
+
+void DatasetTables::note_altered() {
+  if (hold_ != nullptr) hold_->note_altered(plan_.main.table);
 }
 
 void DatasetTables::after_commit() {

@@ -1,6 +1,7 @@
 // One dataset's tables in the target: their names, and whether the pipeline owns them. Any thread may use it.
 #pragma once
 
+#include "core/engine/table_locks.hpp"
 #include "core/plan/dataset_plan.hpp"
 
 namespace weir::core {
@@ -17,6 +18,10 @@ class DatasetTables : public TableReader {
 
   // Shows the target as a first run would find it.
   void hide_own_tables() { hides_own_tables_ = true; }
+
+  // It must outlive this.
+  void lock_with(TableLocks::Hold& hold) { hold_ = &hold; }
+  void note_altered();
 
   // See WEIR_TABLE_NO_WAIT.
   void never_wait() { own_flags_ = WEIR_TABLE_NO_WAIT; }
@@ -50,6 +55,7 @@ class DatasetTables : public TableReader {
   std::map<std::string, std::optional<Schema>> stored_;  // By role, as of the last commit.
   std::map<std::string, OwnedTable> claimed_;
   std::set<std::string> touched_;  // In the open transaction.
+  TableLocks::Hold* hold_ = nullptr;
   uint32_t own_flags_ = 0;
   bool written_ = false;
   bool hides_own_tables_ = false;

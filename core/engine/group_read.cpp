@@ -26,8 +26,8 @@ class GroupRead {
     try {
       recover_last_attempt(target_, *member.result);
       auto start = find_start(session_, target_, plan, *member.peers, options);
-      // A first load that stopped after staging has left no position.
-      if (!start || (options.continues && start->state.checkpoint(plan.source_component()).empty())) return;
+      // A first load may have stopped after staging, or have been left to another pass.
+      if (!start || (options.continues && start->needs_load(plan))) return;
       auto job = std::make_unique<Job>(session_, target_, plan, std::move(*start), options, *member.result);
       job->open(source_, &executor_);
       active_.push_back({std::move(job), member.result});
@@ -36,7 +36,7 @@ class GroupRead {
     }
   }
 
-  void run(const std::vector<SelectedDataset>& selected) {
+  void run(const std::vector<SelectedDataset>& selected, TableLocks* locks) {
     if (active_.empty()) return;
     Read request;
     std::optional<std::chrono::microseconds> every = std::chrono::microseconds::max();
@@ -53,6 +53,7 @@ class GroupRead {
         if (commit != nullptr) member.ready = *commit;
       });
     }
+    lock_tables(locks);
     if (following_ != nullptr) ask_to_follow(request);
     add_inactive(request, selected);
     policy_.emplace(every, session_.environment());
@@ -84,6 +85,18 @@ class GroupRead {
     Flow* flow;  // Null for a commit.
     std::function<void()> work;
   };
+
+  void lock_tables(TableLocks* locks) {
+    using Use = TableLocks::Use;
+    Use use = following_ != nullptr ? Use::stream : Use::catch_up;
+    std::set<Table> tables;
+    for (const Active& member : active_) {
+      tables.insert(member.result->plan->main.table);
+      if (member.job->reader().selection().is(WEIR_SELECTION_BACKFILL)) use = Use::load;
+    }
+    hold_.emplace(locks, use, std::move(tables), cancellation_);
+    for (const Active& member : active_) member.job->tables().lock_with(*hold_);
+  }
 
   // A count is compared after the read's last commit, so a read that counts must have one.
   void ask_to_follow(Read& request) {
@@ -230,6 +243,7 @@ class GroupRead {
       member.job->writer().settle();
       if (member.result->read.stale) is_stale_ = true;
     }
+    hold_->after_commit();
     untold_.lock()->insert(members.begin(), members.end());
     --commits_under_way_;
     if (following_ == nullptr) return;
@@ -269,6 +283,7 @@ class GroupRead {
   Executor executor_{cancellation_, [this](Flow& flow, std::function<void()> task, size_t bytes) {
                        queue_.push({&flow, std::move(task)}, bytes);
                      }};
+  std::optional<TableLocks::Hold> hold_;
   std::vector<Active> active_;
   bool may_go_on_without_one_ = false;
   bool follows_ = false;
@@ -298,7 +313,7 @@ bool read_group(Session& session, const std::vector<SelectedDataset>& selected, 
                 const std::vector<Member>& members, const Following* following) {
   GroupRead read(session, *members.front().result->plan, following);
   for (const Member& member : members) read.add(member, options);
-  read.run(selected);
+  read.run(selected, options.locks);
   return read.has_counted();
 }
 

@@ -57,8 +57,11 @@ std::optional<int64_t> Job::count_due_at(int64_t now) const {
 
 uint32_t Job::selection_flags() const {
   if (options_.continues) {
+    const Mending mending = start_.state.mending;
     const auto due = options_.counts ? count_due_at(options_.now) : std::nullopt;
     return (due && *due <= options_.now ? WEIR_SELECTION_COUNTED : 0U) |
+           (mending != Mending::no ? WEIR_SELECTION_BACKFILL : 0U) |
+           (mending == Mending::asked ? WEIR_SELECTION_AGAIN : 0U) |
            (options_.beside_stream ? WEIR_SELECTION_BESIDE : 0U);
   }
   if (!start_.reads_again) return 0;
@@ -72,7 +75,9 @@ std::string Job::settings_for_stages() {
   // The source cannot give deleted rows and values again, so a reload must keep them.
   const bool keeps = (plan_.settings.deletes != Deletes::hard || plan_.settings.on_null == OnNull::keep) &&
                      plan_.merges() && !options_.erases();
-  run.repair = options_.repair || (start_.reload && (start_.backfills || keeps));
+  run.mends = options_.continues && start_.state.mending != Mending::no;
+  run.repair = options_.repair || (start_.reload && (start_.backfills || keeps)) ||
+               (run.mends && (!options_.reload || keeps));
   run.may_be_archive = start_.state.may_be_archive;
   run.loaded = start_.state.loaded || (start_.adopts && !start_.restarts);
   run.first_load = start_.in_ranges;
@@ -109,6 +114,8 @@ void Job::open(SourceHandle& source, const Executor* executor) {
 
 void Job::run_alone(SourceHandle& source) {
   open(source);
+  tables_->lock_with(hold_.emplace(options_.locks, TableLocks::Use::load, std::set{plan_.main.table},
+                                   session_.cancellation()));
   const Handle::CancelScope source_scope(source, plan_.log_label, flow_->cancellation());
   const Handle::CancelScope target_scope(target_, plan_.log_label, flow_->cancellation());
   try {
@@ -166,12 +173,24 @@ void run_job(Session& session, Connections& connections, const DatasetPlan& plan
     const Handle::CancelScope scope(target, plan.log_label, session.cancellation());
     recover_last_attempt(target, result);
     auto start = find_start(session, target, plan, peers, options);
+    if (start && start->mends) {
+      result.mends = true;
+      result.reload_reason = start->reload_reason;
+      result.backfills = start->backfills;
+      target.transact({start->state.to_scope()});
+    }
     if (!start || (member && !start->needs_load(plan))) return;
     job.emplace(session, target, plan, std::move(*start), options, result);
   }
   // The source may keep it waiting for its snapshot.
   if (member && options.errand) target.let_go();
-  job->run_alone(connections.source(*plan.source));
+  try {
+    job->run_alone(connections.source(*plan.source));
+  } catch (const Error&) {
+    // It is planned again, and another pass finds out how to go on.
+    if (!job->reader().was_altered()) throw;
+    result.read.stale = true;
+  }
 }
 
 std::map<std::string, EntryStore> stored_entries(TargetHandle& target, const DatasetPlan& plan,

@@ -42,6 +42,7 @@ class Job {
   DatasetResult& result_;
   std::vector<StageSpec> stages_;
   std::map<std::string, EntryStore> entries_;
+  std::optional<TableLocks::Hold> hold_;
   std::optional<DatasetTables> tables_;
   std::optional<Flow> flow_;
   std::optional<Reader> reader_;

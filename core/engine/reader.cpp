@@ -32,6 +32,10 @@ void Reader::read_all() {
   source_.services().entries = {&entries()};
   if (!flow_.detector_reads()) {
     read(own);
+    while (settings_.in_ranges) {
+      earlier_schema_ = schema_;
+      read(own);
+    }
     if (snapshot_) send_snapshot_edge(WEIR_EVENT_SNAPSHOT_END);
     send_commit(true, !failure_);
     return;
@@ -116,7 +120,7 @@ void Reader::receive_alone(Event event) {
                        (event.kind == WEIR_EVENT_CHECKPOINT || event.kind == WEIR_EVENT_IDLE);
   if (event.dataset != 0 && !for_all) throw bug_error("an event names a dataset that was not asked for");
   if (event.kind == WEIR_EVENT_CHECKPOINT && (event.flags & WEIR_CHECKPOINT_PARTIAL) != 0) {
-    commit_range(event);
+    commit_range(std::move(event));
     return;
   }
   policy_.note(event, may_commit() && !snapshot_);
@@ -126,9 +130,12 @@ void Reader::receive_alone(Event event) {
   if (policy_.commits()) send_commit(false);
 }
 
-void Reader::commit_range(const Event& event) {
+void Reader::commit_range(Event event) {
   if (!selection_.is(WEIR_SELECTION_IN_RANGES) || event.checkpoint.empty() || !schema_)
     throw bug_error("a range of a load ended unasked, or without its checkpoint or schema");
+  if (settings_.first_load && (event.flags & WEIR_CHECKPOINT_STALE) != 0)
+    settings_.in_ranges = event.checkpoint;
+  event.flags = 0;
   receive_checkpoint(event);
   // The table was empty, so the snapshot has nothing to remove, and need not see the other rows.
   if (snapshot_) send_snapshot_edge(WEIR_EVENT_SNAPSHOT_END);
@@ -137,9 +144,16 @@ void Reader::commit_range(const Event& event) {
   send_commit(false);
 }
 
+// As a backfill does at its end.
+bool Reader::repeats_keys(const Event& event) const {
+  const auto place = mends_ && snapshot_ && event.batch.rows > 0 ? schema_.value().find(WEIR_COLUMN_OPERATION)
+                                                                 : std::nullopt;
+  return place && !event.batch[*place].is_null(0) && event.batch[*place].bytes(0) == "K";
+}
+
 void Reader::receive(Event event) {
   event.dataset = 0;
-  const bool counted = (selection_.flags & WEIR_SELECTION_GREATEST) == 0;
+  const bool counted = !selection_.is(WEIR_SELECTION_GREATEST) && !repeats_keys(event);
   switch (event.kind) {
     case WEIR_EVENT_SCHEMA: receive_schema(std::move(event)); break;
     case WEIR_EVENT_ROWS:
@@ -171,6 +185,10 @@ void Reader::receive(Event event) {
 void Reader::receive_schema(Event event) {
   if (schema_ == event.schema) return;
   if (schema_ && parts_ > 1) throw bug_error("the parts of a read differ in their schemas");
+  if (earlier_schema_ && earlier_schema_ != event.schema) {
+    was_altered_ = true;
+    throw retry_error("it was altered during its first load");
+  }
   schema_ = event.schema;
   const bool own = selection_.name == plan_.selection.name;
   kept_.clear();
@@ -228,12 +246,14 @@ void Reader::receive_checkpoint(const Event& event) {
   if (event.as_of != 0) commit_->as_of = event.as_of;
   if ((event.flags & WEIR_CHECKPOINT_STALE) != 0) totals_.stale = true;
   if (!plan_.follows_source()) return;
+  if (!event.checkpoint.empty()) mends_ = mends_ && (event.flags & WEIR_CHECKPOINT_PARTIAL) != 0;
   commit_->add(plan_.source_component(), event.checkpoint, entries().take_changes());
 }
 
 void Reader::send_commit(bool last, bool caught_up) {
   commit_->last = last;
   commit_->caught_up = caught_up;
+  commit_->mends = mends_;
   commit_->rows_read = totals_.rows;
   commit_->bytes_read = totals_.bytes;
   flow_.send(std::exchange(commit_, std::make_shared<Commit>()));

@@ -35,6 +35,8 @@ class Reader {
   void read_all();
   // Of a read whose last commit has only what came before the source failed.
   const std::optional<Error>& failure() const { return failure_; }
+  // Whether it has failed because the dataset's columns changed between two snapshots of a first load.
+  bool was_altered() const { return was_altered_; }
   // To plan: the described columns, and no rows.
   void send_schema_only();
 
@@ -57,8 +59,9 @@ class Reader {
   bool may_commit() const { return !adds_snapshot() && parts_ == 1; }
   void read(Selection selection);
   void read_keeping_progress(const Read& request);
-  void commit_range(const Event& event);
+  void commit_range(Event event);
   void receive_alone(Event event);
+  bool repeats_keys(const Event& event) const;
   void receive_schema(Event event);
   void receive_snapshot_edge(Event event);
   void receive_checkpoint(const Event& event);
@@ -80,6 +83,9 @@ class Reader {
   std::optional<std::string> snapshot_;
   std::optional<int64_t> counted_rows_;
   std::optional<Error> failure_;
+  std::optional<Schema> earlier_schema_;  // Of the first load's last snapshot.
+  bool was_altered_ = false;
+  bool mends_ = (settings_.selection_flags & WEIR_SELECTION_BACKFILL) != 0;
   bool loaded_in_part_ = !settings_.in_ranges.value_or("").empty();
 
   std::shared_ptr<Commit> commit_ = std::make_shared<Commit>();

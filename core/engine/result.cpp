@@ -65,6 +65,8 @@ void DatasetResult::add(const DatasetResult& later) {
   seconds += later.seconds;
   has_committed = has_committed || later.has_committed || later.in_doubt;
   error = later.error;
+  mends = later.mends;
+  needs_plain_reload = false;
 }
 
 bool moved_rows(const RunResult& run) {

@@ -52,7 +52,9 @@ struct DatasetResult {
   std::vector<ColumnMapping> columns;
   std::vector<std::string> new_tables;
   std::string reload_reason;
-  bool backfills = false;  // For that reason, in place of a reload.
+  bool backfills = false;           // For that reason, in place of a reload.
+  bool mends = false;               // See Start::mends.
+  bool needs_plain_reload = false;  // That has failed under --reload, which must not depend on the log.
 
   std::optional<InDoubtCommit> in_doubt;
   CommitTotals last_commit;

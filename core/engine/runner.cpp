@@ -58,11 +58,12 @@ class Runner {
   bool is_first() const { return !options_.errand || options_.errand->first; }
   bool stops_following() const { return options_.errand && session_.stop().cancelled(); }
   // Whether it is left to the follower to read the dataset's changes.
-  bool only_loads(const DatasetPlan& plan) const {
-    return options_.beside_stream && !options_.errand->catches_up && plan.loads_alone();
+  bool only_loads(const DatasetResult& result) const {
+    return options_.beside_stream && !options_.errand->catches_up && result.plan->loads_alone() &&
+           !result.mends;
   }
-  bool reads_in_group(const DatasetPlan& plan) const {
-    return options_.mode == Mode::run && !plan.group().empty() && !only_loads(plan);
+  bool reads_in_group(const DatasetResult& result) const {
+    return options_.mode == Mode::run && !result.plan->group().empty() && !only_loads(result);
   }
 
   void run_datasets() {
@@ -109,11 +110,14 @@ class Runner {
   void repeat_stale_datasets() {
     constexpr int max_passes = 4;
     for (int pass = 2;; ++pass) {
-      const auto stale = stale_datasets(pass > 2);
+      auto stale = stale_datasets(pass > 2);
       if (stale.empty()) return;
+      const auto reloads = [](const auto& one) { return one.second->needs_plain_reload; };
+      const bool reload = std::ranges::any_of(stale, reloads);
+      if (reload) std::erase_if(stale, std::not_fn(reloads));
       try {
         if (pass > max_passes) throw retry_error("it changed at the source during each of its reads");
-        run_pass(pass, stale);
+        run_pass(pass, stale, reload);
       } catch (const Error& error) {
         for (const auto& [scope, result] : stale) fail(*result, error);
       }
@@ -121,15 +125,18 @@ class Runner {
   }
 
   // Plans and runs these again, by their scopes.
-  void run_pass(int pass, const std::map<std::string, DatasetResult*>& results) {
+  void run_pass(int pass, const std::map<std::string, DatasetResult*>& results, bool reload) {
     Filter filter{.sources = filter_.sources};
     for (const auto& [scope, result] : results) filter.exactly.insert(result->plan->name);
     session_.refresh_states();
-    Plan plan = make_plan(session_, filter);
+    Plan plan = make_plan(session_, filter, reload, reload);
     std::erase_if(plan.datasets, [&](const DatasetPlan& one) { return !results.contains(one.scope()); });
     RunResult later;
     Runner runner(session_, filter, options_, later);
-    runner.repeats_stale_ = runner.options_.reload = runner.options_.repair = false;
+    runner.repeats_stale_ = false;
+    runner.options_.reload = reload;
+    runner.options_.repair = reload && options_.repair;
+    runner.options_.may_mend = !reload;
     runner.options_.range.reset();
     runner.options_.show_progress = nullptr;
     runner.options_.run_id = std::format("{} pass {}", run_.id, pass);
@@ -210,7 +217,7 @@ class Runner {
     std::vector<Member> members;
     for (const TableTask& task : tasks.all()) {
       for (DatasetResult* result : task.results) {
-        if (task.level == level && reads_in_group(*result->plan)) members.push_back({result, &task.peers});
+        if (task.level == level && reads_in_group(*result)) members.push_back({result, &task.peers});
       }
     }
     const auto start = Clock::now();
@@ -260,10 +267,16 @@ class Runner {
       fail(result, current_error());
     }
     result.seconds = seconds_since(start);
-    if (!reads_in_group(plan)) finish(result);
+    if (!reads_in_group(result)) finish(result);
   }
 
   void fail(DatasetResult& result, const Error& error) {
+    if (options_.reload && std::exchange(result.mends, false) &&
+        (error.status() == WEIR_CONFIG || error.status() == WEIR_DATA)) {
+      log(WEIR_LOG_INFO, result.plan->log_label + ": reloading it in one piece, since " + error.what());
+      result.read.stale = result.needs_plain_reload = true;
+      return;
+    }
     result.error = error;
     // One line says it for all the datasets that a cancel stops.
     if (error.status() != WEIR_CANCELLED || (!cancel_logged_.exchange(true) && !stops_following()))

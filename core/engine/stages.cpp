@@ -8,7 +8,7 @@ namespace weir::core {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(RunSettings, dataset, source, now, timezone, utc_offset,
                                                   reload, repair, force, planning, commits, loaded,
                                                   first_load, resumed, may_be_archive, incremental, feed,
-                                                  backfills, shared, transformed, takes_changes,
+                                                  backfills, mends, shared, transformed, takes_changes,
                                                   target_clears, target_scans, debug)
 
 std::string StageSettings::dump() const {

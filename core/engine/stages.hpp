@@ -26,6 +26,7 @@ struct RunSettings {
   bool incremental = false;
   bool feed = false;
   bool backfills = false;
+  bool mends = false;
   bool shared = false;
   std::optional<std::vector<Json>> peers;
   bool transformed = false;

@@ -1,11 +1,14 @@
 #include "core/engine/start.hpp"
 
 #include "core/engine/count_check.hpp"
+#include "core/manifest/plugin_defaults.hpp"
 #include "core/support/log.hpp"
 #include "core/support/names.hpp"
 
 namespace weir::core {
 namespace {
+
+constexpr const char* unfinished_backfill = "its backfill was not complete";
 
 class StartFinder {
  public:
@@ -44,6 +47,9 @@ class StartFinder {
       state.checkpoints.erase(last_stage_id);
       return "its table is now " + plan_.main.table.full_name();
     }
+    const bool was_keyless = state.left_out && stored != state.tables.end() && stored->key.empty();
+    if (plan_.is_watched() && plan_.merges() && state.left_out && was_keyless != plan_.is_keyless_feed())
+      return was_keyless ? "it has a key now" : "it has lost its key";
     if (plan_.is_stale() && !(plan_.backfills() && can_compare() && state.loaded && keeps_definition()))
       return plan_.dataset.note;
     if (plan_.settings.write == Write::none) return "";
@@ -91,13 +97,38 @@ class StartFinder {
     for (const auto& [name, revision] : plan_.revisions) {
       if (state.revisions.contains(name) && state.revisions.at(name) != revision) changed.push_back(name);
     }
-    if (changed.empty()) return "";
+    if (changed.empty()) return state.mending != Mending::no ? unfinished_backfill : "";
     return (changed.size() > 1 ? "its table" : "the column " + shown(changed.front())) +
            " was altered at the source";
   }
 
   // Whether a backfill can compare with the table. If not, it only writes every row again, and removes none.
   bool can_compare() const { return !plan_.shared && !plan_.whole_feed() && target_.component().can_scan(); }
+
+  // Whether its rows can come among its changes, so that history loses none of those. A column that dates the
+  // history could keep such a row from counting.
+  bool can_mend() const {
+    const DatasetState& state = start_.state;
+    return options_.may_mend && options_.mode == Mode::run && !session_.manifest().debug.stop_after_staging &&
+           !options_.erases() && !options_.range && plan_.can_be_mended() && plan_.backfills() &&
+           can_compare() && !plan_.settings.history.from && state.loaded &&
+           state.pending == Pending::nothing && keeps_definition();
+  }
+
+  bool has_history_to_continue() const {
+    return plan_.settings.history.enabled && plan_.source->name.empty() &&
+           target_.describe(session_.naming().table_for(plugin_defaults::history_table, plan_.main.table));
+  }
+
+  void mend(bool goes_on) {
+    DatasetState& state = start_.state;
+    start_.mends = true;
+    if (!goes_on) state.mending = Mending::asked;
+    state.phase = Phase::backfilling;
+    state.incomplete_columns.clear();
+    state.backfill.clear();
+    restart_counts(state, plan_, options_.now);
+  }
 
   // To clear the table for one dataset would remove rows that the others can no longer deliver.
   bool shares_table_with_archives() const {
@@ -152,6 +183,7 @@ class StartFinder {
     bool table_is_missing = false;
     std::string reason = reason_to_reload(table_is_missing);
     if (options_.erases() || !reason.empty() || plan_.settings.asks_for_deletes) state.may_be_archive = false;
+    const bool may_mend = can_mend() && (reason.empty() || (table_is_missing && has_history_to_continue()));
     if (reason.empty() && !options_.reload) {
       reason = reason_to_backfill();
       start_.backfills = !reason.empty();
@@ -159,15 +191,18 @@ class StartFinder {
     }
     if (!options_.range) state.revisions = plan_.revisions;
     state.left_out = plan_.is_watched() && plan_.backfills() ? std::optional(plan_.left_out) : std::nullopt;
+    if (!options_.reload) start_.reload_reason = reason;
+    const bool goes_on = may_mend && reason == unfinished_backfill;
+    if (goes_on) log(WEIR_LOG_INFO, plan_.log_label + ": carrying on with its backfill");
+    if (!goes_on && !reason.empty() && !options_.reload && options_.mode == Mode::run)
+      log(WEIR_LOG_WARNING,
+          plan_.log_label + (start_.backfills ? ": backfilling it, since " : ": loading it anew, since ") +
+              reason);
+    if (may_mend && (options_.reload || !reason.empty())) return mend(goes_on);
     const bool reads_in_place = options_.reload && reason.empty() && shares_table_with_archives();
     start_.reload = start_.backfills
                         ? can_compare()
                         : peers_.leads(plan_) && !reads_in_place && (options_.reload || !reason.empty());
-    if (!options_.reload) start_.reload_reason = reason;
-    if (!reason.empty() && !options_.reload && options_.mode == Mode::run)
-      log(WEIR_LOG_WARNING,
-          plan_.log_label + (start_.backfills ? ": backfilling it, since " : ": loading it anew, since ") +
-              reason);
     start_.restarts = start_.reload || reads_in_place || !reason.empty() || state.pending != Pending::nothing;
     refuse_what_cannot_start(reason);
     if (plan_.loads_alone() && (start_.restarts || !state.loaded)) restart_counts(state, plan_, options_.now);
@@ -200,6 +235,7 @@ class StartFinder {
     state.pending = Pending::nothing;
     state.incomplete_columns.clear();
     state.backfill.clear();
+    state.mending = Mending::no;
     start_.clear_entries = true;
   }
 

@@ -8,6 +8,7 @@ namespace weir::core {
 struct DatasetResult;
 struct Plan;
 struct RunResult;
+class TableLocks;
 
 enum class Mode : uint8_t {
   run,
@@ -41,12 +42,14 @@ struct RunOptions {
   std::string run_id;
   uint32_t max_parts = 1;
   std::optional<Errand> errand;
-  bool follows = false;        // It is part of a pipeline that follows its source.
-  bool beside_stream = false;  // See WEIR_SELECTION_BESIDE.
-  bool counts = true;          // A member's rows are counted, if that is due.
+  TableLocks* locks = nullptr;  // Of a follower that has several sources.
+  bool follows = false;         // It is part of a pipeline that follows its source.
+  bool beside_stream = false;   // See WEIR_SELECTION_BESIDE.
+  bool counts = true;           // A member's rows are counted, if that is due.
   std::function<std::jthread(const RunResult&)>
       show_progress;                          // Its thread is stopped when the datasets end.
   std::optional<DatasetState> assumed_state;  // To plan with, in place of the stored one.
+  bool may_mend = true;                       // See Start::mends.
   bool continues = false;                     // This run has already seen to any reload.
 
   // Whether even the rows go that the source cannot give again.
@@ -71,6 +74,7 @@ struct Start {
   bool reads_again = false;   // The source keeps its state all the same: see WEIR_DATASET_FORGETS.
   std::string reload_reason;  // If nobody asked for it.
   bool backfills = false;     // For that reason it mends the rows, and keeps what the settings keep.
+  bool mends = false;  // It keeps its position, and the read of its group backfills it. The state says so.
   bool adopts = false;
   bool in_ranges = false;  // A first load that may be committed range by range.
   bool clear_entries = false;

@@ -25,6 +25,7 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
   start_.state.incomplete_columns = start_.stored.incomplete_columns;
   start_.state.revisions = start_.stored.revisions;
   start_.state.backfill = start_.stored.backfill;
+  start_.state.mending = start_.stored.mending;
   start_.state.left_out = start_.stored.left_out;
   start_.state.may_be_archive = start_.stored.may_be_archive;
   start_.state.pending = reload_is_due ? Pending::reload : start_.stored.pending;
@@ -106,6 +107,7 @@ void Writer::note_schema_change(const SchemaChange& change) {
     throw config_error("column " + shown(change.column) + " was " + change.change + " (" + change.detail +
                        "), and 'on_schema_change' is 'fail'; accept it with --reload, or set 'evolve'");
   }
+  tables_.note_altered();
   schema_changes_.push_back(change);
   auto& incomplete = start_.state.incomplete_columns;
   if (change.change == "dropped") std::erase(incomplete, change.column);
@@ -117,7 +119,7 @@ void Writer::note_schema_change(const SchemaChange& change) {
 Phase Writer::phase_after(const Commit& commit) const {
   const DatasetState& state = start_.state;
   if (!state.loaded) return Phase::loading;
-  if (!state.backfill.empty()) return Phase::backfilling;
+  if (!state.backfill.empty() || state.mending != Mending::no) return Phase::backfilling;
   if (plan_.loads_alone() && !options_.continues) return Phase::catching_up;
   const bool was_current = state.phase == Phase::current && !start_.restarts;
   return commit.caught_up || was_current ? Phase::current : Phase::catching_up;
@@ -130,6 +132,8 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
     state.fingerprint = plan_.fingerprint;
     state.loaded = commit.range_end.empty();
     state.partial.reset();
+    if (commit.checkpoints.contains(plan_.source_component()))
+      state.mending = commit.mends ? Mending::under_way : Mending::no;
     if (commit.stale) state.backfill = *commit.stale;
     if (commit.stale || start_.needs_another_pass || (plan_.backfills() && !state.incomplete_columns.empty()))
       result_.read.stale = true;

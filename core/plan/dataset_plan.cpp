@@ -164,7 +164,7 @@ class Resolver {
   Write default_write() const {
     if (settings_.loads) return Write::append;
     const bool mergeable = has_key() && target().can_merge();
-    if (!setting_that_needs_merge().empty()) return Write::merge;
+    if (!setting_that_needs_merge().empty() || plan_.is_keyless_feed()) return Write::merge;
     if (plan_.detect() != "reload") return mergeable ? Write::merge : Write::append;
     const bool keeps_rows = plan_.shared || settings_.deletes == Deletes::ignore || settings_.store_changes;
     return keeps_rows ? Write::merge : Write::replace;
@@ -179,7 +179,7 @@ class Resolver {
       throw config_error("'columns' leaves out the key column " + shown(excluded_key_) +
                          "; keep it, or set 'key' ([] for none)");
     }
-    if (writes(Write::merge) && !has_key()) {
+    if (writes(Write::merge) && !has_key() && !plan_.is_keyless_feed()) {
       std::string cause = merging.empty() ? setting_that_needs_changes() : merging;
       if (cause.empty()) cause = plan_.shared ? "a shared table without 'write: append'" : "merging";
       throw config_error(cause + " needs a key, and the source gives none; name its columns in 'key'");
@@ -256,10 +256,23 @@ Selection selection_of(const DatasetPlan& plan) {
           .key = plan.settings.key.value_or(std::vector<std::string>())};
 }
 
+uint32_t keyless_flag(const DatasetPlan& plan, const Manifest& manifest) {
+  const DatasetSettings& set = plan.settings;
+  const Component& target = *manifest.target.component;
+  const bool is_plain_copy =
+      set.key.value_or(std::vector<std::string>()).empty() && !set.write && !set.detect &&
+      set.transforms.empty() && !set.history.enabled && !set.store_changes && set.deletes == Deletes::hard &&
+      set.on_null != OnNull::keep && set.on_bad_row == OnBadRow::fail && !set.loads && !plan.shared;
+  return is_plain_copy && target.can_merge() && target.can_scan() && target.can(WEIR_TARGET_CLEAR)
+             ? WEIR_SELECTION_KEYLESS
+             : 0U;
+}
+
 void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string& checkpoint,
                       uint32_t flags) {
   plan.selection = selection_of(plan);
   plan.selection.checkpoint = checkpoint;
+  plan.selection.flags |= flags & WEIR_SELECTION_KEYLESS;
   if (plan.settings.query && !source.component().can(WEIR_SOURCE_QUERIES))
     throw source.component().cannot("run a query");
   Selection asked = plan.selection;
@@ -284,7 +297,9 @@ void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string
 
 void describe_dataset(DatasetPlan& plan, Session& session) {
   if (plan.error) throw Error(*plan.error);
-  session.with_source(*plan.source, [&](SourceHandle& source) { describe_dataset(plan, source, ""); });
+  session.with_source(*plan.source, [&](SourceHandle& source) {
+    describe_dataset(plan, source, "", keyless_flag(plan, session.manifest()));
+  });
 }
 
 void resolve_dataset(DatasetPlan& plan, Session& session, SourceHandle& source,

@@ -48,6 +48,11 @@ struct DatasetPlan {
   bool whole_feed() const { return (dataset.flags & WEIR_DATASET_FEED) != 0 && !follows_source(); }
   bool is_stale() const { return follows_source() && (dataset.flags & WEIR_DATASET_STALE) != 0; }
   bool is_watched() const { return loads_alone() && (dataset.flags & WEIR_DATASET_WATCHED) != 0; }
+  bool can_be_mended() const { return is_watched() && (dataset.flags & WEIR_DATASET_BACKFILLS) != 0; }
+  // See WEIR_SELECTION_KEYLESS.
+  bool is_keyless_feed() const {
+    return is_watched() && selection.is(WEIR_SELECTION_KEYLESS) && dataset.columns.key().empty();
+  }
   bool merges() const { return settings.write == Write::merge; }
   // Whether only what is new is read, and the source's present rows can mend the others. A table that has a
   // companion need not be kept up to date itself.
@@ -66,6 +71,8 @@ struct DatasetPlan {
 
 // Without its columns or a checkpoint.
 Selection selection_of(const DatasetPlan& plan);
+// WEIR_SELECTION_KEYLESS, if the dataset's settings and the target let its rows be told apart by their values.
+uint32_t keyless_flag(const DatasetPlan& plan, const Manifest& manifest);
 // Fills in the columns and the selection. `checkpoint` is the source's, if it has one.
 void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string& checkpoint,
                       uint32_t flags = 0);

@@ -5,11 +5,16 @@
 
 namespace weir::core {
 
+// Tells a group from those of other sources.
+inline std::string group_id(const std::string& group, const std::string& source) {
+  return group.empty() ? "" : dataset_label(group, source);
+}
+
 // Times are microseconds since 1970.
 struct StreamHealth {
-  // By group: its streamed datasets have all that the source had at that time.
+  // By group_id: its streamed datasets have all that the source had at that time.
   std::map<std::string, int64_t> current_at;
-  // The members that are not among those, each with its phase, or "" if it has left its group.
+  // The members that are not among those, by scope, each with its phase, or "" if it has left its group.
   std::map<std::string, std::string> apart;
   int64_t rows_per_second = 0;
 };

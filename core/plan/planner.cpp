@@ -141,11 +141,33 @@ std::vector<SelectedDataset> list_selected(const std::vector<DatasetPlan>& datas
 
 // Datasets that write one table, or look into another's, must run in order. `loads` numbers whole runs.
 bool groups_can_stream(const std::vector<DatasetPlan>& datasets, const Manifest& manifest) {
-  return manifest.sources.size() == 1 && manifest.sources.front().plugin.component->can_follow() &&
+  return std::ranges::all_of(manifest.sources,
+                             [](const SourceEntry& one) { return one.plugin.component->can_follow(); }) &&
          !manifest.debug.any() && std::ranges::none_of(datasets, [](const DatasetPlan& plan) {
            return !plan.dataset.group.empty() &&
                   (plan.shared || plan.settings.loads || !lookup_tables(plan).empty());
          });
+}
+
+// A reload forgets the position, unless the source needs it to give all the rows again.
+void describe_from_position(DatasetPlan& plan, Session& session, SourceHandle& source, bool reload,
+                            bool erases) {
+  const DatasetState state = session.state_of(plan.name, plan.source->name);
+  const std::string checkpoint = state.checkpoint(plan.source_component());
+  const uint32_t flags = keyless_flag(plan, session.manifest());
+  if (!reload) return describe_dataset(plan, source, checkpoint, flags);
+  if (!erases && (plan.dataset.flags & WEIR_DATASET_FORGETS) != 0)
+    return describe_dataset(plan, source, checkpoint, flags | WEIR_SELECTION_AGAIN);
+  if (!erases && state.left_out && state.loaded) {
+    try {
+      describe_dataset(plan, source, checkpoint, flags);
+      if (plan.can_be_mended()) return;
+    } catch (const Error& error) {
+      // A position that no longer holds is what many a reload is for.
+      if (error.status() != WEIR_CONFIG) throw;
+    }
+  }
+  describe_dataset(plan, source, "", flags);
 }
 
 }  // namespace
@@ -189,13 +211,9 @@ Plan make_plan(Session& session, const Filter& filter, bool reload, bool erases)
   for (const auto& [source, listing] : found.listings) {
     for (DatasetPlan& plan : found.datasets) {
       if (plan.source != source || plan.error) continue;
-      const bool again = reload && !erases && (plan.dataset.flags & WEIR_DATASET_FORGETS) != 0;
-      const std::string checkpoint =
-          reload && !again ? ""
-                           : session.state_of(plan.name, source->name).checkpoint(plan.source_component());
       try {
         session.with_source(*source, [&](SourceHandle& handle) {
-          describe_dataset(plan, handle, checkpoint, again ? WEIR_SELECTION_AGAIN : 0U);
+          describe_from_position(plan, session, handle, reload, erases);
           resolve_dataset(plan, session, handle, listing);
         });
       } catch (const Error& error) {

@@ -86,9 +86,8 @@ void Session::retrying(const std::string& label, const std::function<void()>& at
       if (error.status() != WEIR_RETRY || number >= manifest_.limits.attempts) throw;
       const auto delay = std::max<std::chrono::microseconds>(backoff, error.retry_after());
       log(WEIR_LOG_WARNING,
-          std::format("{}: attempt {} of {} failed; trying again in {:g}s", label, number,
-                      manifest_.limits.attempts, std::chrono::duration<double>(delay).count()));
-      log(WEIR_LOG_VERBOSE, label + ": " + error.what());
+          std::format("{}: attempt {} of {} failed; trying again in {:g}s: {}", label, number,
+                      manifest_.limits.attempts, std::chrono::duration<double>(delay).count(), error.what()));
       cancellation_.sleep_for(delay);
       backoff = std::max(backoff, std::min(backoff * 2, max_backoff));
     }

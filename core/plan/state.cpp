@@ -9,6 +9,9 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Pending, {{Pending::nothing, nullptr},
                                        {Pending::reload, "reload"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Countable,
                              {{Countable::yes, true}, {Countable::unknown, nullptr}, {Countable::no, false}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Mending, {{Mending::no, nullptr},
+                                       {Mending::asked, "asked"},
+                                       {Mending::under_way, "under way"}})
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PartialLoad, definition, checkpoint)
 
@@ -88,6 +91,7 @@ Scope DatasetState::to_scope() const {
   document["incomplete_columns"] = incomplete_columns;
   document["revisions"] = revisions;
   document["backfill"] = backfill;
+  if (mending != Mending::no) document["mending"] = mending;
   if (left_out) document["left_out"] = *left_out;
   if (counted_at != 0) document["counted"] = {{"at", counted_at}, {"agrees", countable}};
   document["may_be_archive"] = may_be_archive;
@@ -151,6 +155,7 @@ DatasetState parse_state(const Scope& scope) try {
   document.at("incomplete_columns").get_to(state.incomplete_columns);
   state.revisions = document.value("revisions", state.revisions);
   state.backfill = document.value("backfill", "");
+  state.mending = document.value("mending", Mending::no);
   state.id = document.value("id", "");
   state.left_out = optional_at<std::vector<std::string>>(document, "left_out");
   if (document.contains("counted")) {

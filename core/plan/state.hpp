@@ -33,6 +33,9 @@ enum class Countable : uint8_t {
   no,
 };
 
+// A backfill that the source makes among the dataset's changes. See WEIR_SELECTION_BACKFILL.
+enum class Mending : uint8_t { no, asked, under_way };
+
 enum class Phase : uint8_t {
   is_new,
   loading,
@@ -70,6 +73,7 @@ struct DatasetState {
 
   std::map<std::string, std::string> revisions;  // See DatasetPlan.
   std::string backfill;                          // Why one is due.
+  Mending mending = Mending::no;
   // The source's columns that the manifest left out. Known only of a watched feed.
   std::optional<std::vector<std::string>> left_out;
   Countable countable = Countable::yes;

@@ -66,12 +66,14 @@ Followed followed(const std::vector<FollowerRecord>& followers, const Manifest& 
   for (const FollowerRecord& follower : followers) {
     const StreamHealth& health = follower.health;
     if (!follower.is_alive() || !Filter{.datasets = follower.datasets}.has(manifest, state)) continue;
-    if (health.apart.contains(state.dataset)) {
-      found.phase = health.apart.at(state.dataset);
-    } else if (health.current_at.contains(state.group) && is_selected(manifest, known_as(manifest, state))) {
+    const std::string group = group_id(state.group, state.source);
+    if (const auto apart = health.apart.find(scope_name(state.dataset, state.source));
+        apart != health.apart.end()) {
+      found.phase = apart->second;
+    } else if (health.current_at.contains(group) && is_selected(manifest, known_as(manifest, state))) {
       // Until its next record is due, its lag is taken to be what it was.
       found = {phase_name(Phase::current),
-               health.current_at.at(state.group) +
+               health.current_at.at(group) +
                    std::clamp<int64_t>(now_micros() - follower.seen_at, 0, follower.seen_every)};
     }
   }
@@ -135,9 +137,10 @@ Json read_status(Session& session, const Filter& filter, std::optional<std::chro
            (entry.second.last_run < past.last_started || !entry.second.last.contains("error"));
   });
   for (const FollowerRecord& follower : followers) {
-    const std::string& source = session.manifest().sources.front().name;
-    for (const auto& [name, phase] : follower.is_alive() ? follower.health.apart : StreamHealth().apart)
-      past.datasets.try_emplace(scope_name(name, source), DatasetRecord{.dataset = name, .source = source});
+    for (const auto& [scope, phase] : follower.is_alive() ? follower.health.apart : StreamHealth().apart) {
+      const Json parts = Json::parse(scope);
+      past.datasets.try_emplace(scope, DatasetRecord{.dataset = parts.at(0), .source = parts.at(1)});
+    }
   }
   Json datasets = Json::array();
   bool stale = false;

@@ -2,15 +2,10 @@
 
 #include <ranges>
 
-#include "core/engine/run_record.hpp"
-
 namespace weir::core {
 namespace {
 
 using std::chrono::microseconds, std::chrono::seconds;
-
-// Often enough for `status` to tell a quiet source from a follower that has died.
-constexpr std::chrono::minutes record_every(1);
 
 void refuse_what_cannot_follow(const Plan& plan) {
   for (const DatasetPlan& dataset : plan.datasets) {
@@ -24,7 +19,10 @@ void refuse_what_cannot_follow(const Plan& plan) {
 
 Follower::Follower(std::filesystem::path file, std::string text, Registry& registry, Filter filter,
                    const Cancellation& stop)
-    : sessions_(std::move(file), std::move(text), registry), filter_(std::move(filter)), stop_(&stop) {}
+    : sessions_(std::move(file), std::move(text), registry), filter_(std::move(filter)), stop_(&stop) {
+  for (const SourceEntry& source : manifest().sources)
+    watches_.try_emplace(source.name, roster_, source.name);
+}
 
 microseconds Follower::poll_every() const {
   return manifest().commit_every.value_or(std::max<microseconds>(commit_every_, seconds(5)));
@@ -85,15 +83,15 @@ void Follower::start_threads() {
         [this, every](Session& session) { presence_.sign_in(session, every); },
         [this](Session& session) { presence_.sign_out(session); });
   }
-  for (const std::string& group : roster_.groups()) {
-    if (streams_.empty()) {
+  for (const auto& [group, source] : roster_.groups()) {
+    if (watched_.insert(source).second) {
       const microseconds every = std::clamp<microseconds>(poll_every(), seconds(1), record_every);
-      chores_.emplace_back(sessions_, stop_, every, [this](Session& session) {
-        watch_.look_at_source(session);
-        watch_.look_at_target(session);
+      chores_.emplace_back(sessions_, stop_, every, [&watch = watches_.at(source)](Session& session) {
+        watch.look_at_source(session);
+        watch.look_at_target(session);
       });
     }
-    streams_.try_emplace(group, group, filter_, sessions_, roster_, stop_);
+    streams_.try_emplace(group, group, source, sessions_, roster_, stop_);
   }
 }
 
@@ -124,7 +122,7 @@ void Follower::start_request() {
 
 void Follower::start_errands() {
   start_request();
-  finds_new_ = watch_.take_new_listing() || finds_new_;
+  for (Watch& watch : std::views::values(watches_)) finds_new_ = watch.take_new_listing() || finds_new_;
   // Catching up takes a place of its own at the source, and loads take connections.
   const std::ptrdiff_t most_of_a_kind = manifest().limits.sequential ? 1 : 3;
   for (const bool catches_up : {false, true}) {
@@ -148,6 +146,8 @@ void Follower::start_errand(Assignment assignment, Filter filter, RunOptions opt
   asked.must_record =
       !assignment.polls || assignment.reads_all || assignment.has_timed || errand.start >= poll_record_due_;
   if (assignment.polls && asked.must_record) poll_record_due_ = errand.start + record_every;
+  assignment.reloads = options.reload;
+  options.locks = sessions_.locks();
   options.follows = !assignment.is_asked_for;
   options.errand = std::move(asked);
   errand.assignment = std::move(assignment);
@@ -223,57 +223,14 @@ bool Follower::update_status() {
   return ok_.exchange(ok) != ok;
 }
 
-// What the streams have done in the last few seconds counts as one run.
 void Follower::report_streams(const Report& report, bool is_last) {
-  const auto now = Clock::now();
-  RunResult run{.pipeline = manifest().name, .id = new_run_id(), .started_at = reported_at_};
+  std::optional<Error> error;
   for (const Stream& stream : std::views::values(streams_)) {
-    if (!run.error) run.error = stream.error();
+    if (!error) error = stream.error();
   }
-  const bool status_changed =
-      std::exchange(streams_failed_, run.error.has_value()) != run.error.has_value() && !is_last;
-  if (status_changed) update_status();
-  if (!status_changed && !is_last && now < report_due_) return;
-  const bool records_all = !is_last && (status_changed || now >= stream_record_due_);
-  const auto news = roster_.take_news(records_all && !run.error);
-  reported_at_ = now_micros();
-  if (news.empty() && !status_changed) return;
-  if (records_all) stream_record_due_ = now + record_every;
-  run.seconds = seconds_between(run.started_at, reported_at_);
-  record(run, news);
-  if (moved_rows(run)) report_due_ = now + poll_every();
-  if (moved_rows(run) || status_changed) report(to_json(run));
-}
-
-void Follower::record(RunResult& run, const std::vector<News>& news) {
-  run.plans.reserve(news.size());
-  for (const News& one : news) {
-    DatasetResult& result = run.datasets.emplace_back();
-    result.plan =
-        &run.plans.emplace_back(DatasetPlan{.name = one.name, .source = &manifest().sources.front()});
-    result.add(one.totals);
-    result.forget_uncommitted_reads();
-    result.as_of = one.as_of;
-    result.error = one.error;
-    result.seconds = run.seconds;
-    warn_of_rejects(manifest().name + ": " + result.plan->label(), result.rejected);
-  }
-  try {
-    if (!recorder_) recorder_ = sessions_.open(Sessions::Use::chore, stop_);
-    recorder_->naming();
-    try {
-      if (run.ok() && moved_rows(run) && !stop_.cancelled())
-        run_sql_hook(*recorder_, "hooks.after", manifest().hooks.after);
-    } catch (const Error& error) {
-      log_error(run.pipeline + ": " + error.what());
-      run.error = error;
-    }
-    record_run(*recorder_, run, true);
-    recorder_->connections().target().let_go();
-  } catch (const Error& error) {
-    recorder_.reset();
-    if (!stop_.cancelled()) warn_not_recorded(run, error.what());
-  }
+  const auto run = stream_report_.take(error, poll_every(), is_last);
+  if (!is_last && std::exchange(streams_failed_, error.has_value()) != error.has_value()) update_status();
+  if (run) report(*run);
 }
 
 Json Follower::progress() const {
@@ -283,12 +240,17 @@ Json Follower::progress() const {
                 {"rows_per_second", presence_.rows_per_second()},
                 {"lag", Json::array()},
                 {"datasets", roster_.datasets_json()}};
-  Json lag = watch_.log_sizes();
-  if (!lag.contains("bytes")) return progress;
-  lag["seconds"] = 0.0;
-  for (const Json& dataset : progress.at("datasets"))
-    lag["seconds"] = std::max(lag.value("seconds", 0.0), dataset.value("lag_seconds", 0.0));
-  progress["lag"].push_back(std::move(lag));
+  for (const auto& [source, watch] : watches_) {
+    Json lag = watch.log_sizes();
+    if (!lag.contains("bytes")) continue;
+    if (!source.empty()) lag["source"] = source;
+    lag["seconds"] = 0.0;
+    for (const Json& dataset : progress.at("datasets")) {
+      if (dataset.value("source", "") == source)
+        lag["seconds"] = std::max(lag.value("seconds", 0.0), dataset.value("lag_seconds", 0.0));
+    }
+    progress["lag"].push_back(std::move(lag));
+  }
   return progress;
 }
 

@@ -5,6 +5,7 @@
 #include "core/schedule/chore.hpp"
 #include "core/schedule/presence.hpp"
 #include "core/schedule/stream.hpp"
+#include "core/schedule/stream_report.hpp"
 #include "core/schedule/watch.hpp"
 
 namespace weir::core {
@@ -52,7 +53,6 @@ class Follower {
   void conclude(const RunningErrand& errand, const RunOptions& first, const Report& report);
   void start_threads();
   void report_streams(const Report& report, bool is_last);
-  void record(RunResult& run, const std::vector<News>& news);
   // True if it differs from the last.
   bool update_status();
   void shut_down(const Report& report);
@@ -63,7 +63,8 @@ class Follower {
   Filter filter_;
   Cancellation stop_;
   Roster roster_{manifest(), filter_};
-  Watch watch_{roster_};
+  std::map<std::string, Watch> watches_;  // By source.
+  StreamReport stream_report_{sessions_, roster_, stop_};
   Presence presence_{manifest(), filter_, roster_};
 
   std::atomic<bool> has_begun_ = false;  // The target is set up, and the `before` hook has run.
@@ -81,11 +82,8 @@ class Follower {
   Clock::time_point poll_due_ = Clock::now();
   Clock::time_point poll_record_due_ = poll_due_;
   Clock::time_point search_due_ = poll_due_;
-  Clock::time_point report_due_ = poll_due_;
-  Clock::time_point stream_record_due_ = poll_due_;
-  int64_t reported_at_ = now_micros();
 
-  std::unique_ptr<Session> recorder_;
+  std::set<std::string> watched_;
   std::list<RunningErrand> errands_;
   std::map<std::string, Stream> streams_;
   std::list<Chore> chores_;

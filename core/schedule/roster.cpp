@@ -28,13 +28,15 @@ bool Roster::any(const std::function<bool(const Entry&)>& test) const {
 
 Assignment Roster::assign(const std::function<bool(const Entry&)>& is_wanted) {
   Assignment errand{.id = ++last_errand_};
-  for (auto& [name, entry] : entries_) {
-    if (entry.errand != 0 || !is_wanted(entry)) {
-      errand.except.insert(name);
-      continue;
-    }
+  for (auto& [scope, entry] : entries_) {
+    if (entry.errand != 0 || !is_wanted(entry)) continue;
     entry.errand = errand.id;
     if (entry.place != Place::polled) entry.place = Place::on_errand;
+  }
+  // A dataset is planned for all its sources, since they must be alike.
+  for (const Entry& entry : std::views::values(entries_)) errand.except.insert(entry.name);
+  for (const Entry& entry : std::views::values(entries_)) {
+    if (entry.errand == errand.id) errand.except.erase(entry.name);
   }
   return errand;
 }
@@ -74,9 +76,10 @@ std::optional<Assignment> Roster::assign_request(const Filter& filter, bool of_m
   const std::scoped_lock lock(mutex_);
   std::vector<Entry*> wanted;
   bool names_polled = false;
-  for (auto& [name, entry] : entries_) {
-    const bool is_named =
-        filter.has(entry.known_as) && (filter.exactly.empty() || filter.exactly.contains(name));
+  for (auto& [scope, entry] : entries_) {
+    const bool is_named = filter.has(entry.known_as) &&
+                          (filter.exactly.empty() || filter.exactly.contains(entry.name)) &&
+                          (filter.sources.empty() || std::ranges::count(filter.sources, entry.source) > 0);
     const bool is_polled = entry.place == Place::polled;
     names_polled = names_polled || (is_named && is_polled);
     // Polled datasets may share a table or a position, so one errand has them all.
@@ -98,7 +101,7 @@ bool Roster::take_polled(const Assignment& errand, Entry& entry, const DatasetPl
   entry.place = Place::polled;
   entry.group.clear();
   entry.has_moved = false;
-  entry.former_group = plan.group().empty() ? state.group : "";
+  entry.former_group = plan.group().empty() ? group_id(state.group, entry.source) : "";
   if (!errand.polls) entry.errand = 0;
   // One that has no position to go on from is read whole, so only when its time has come.
   const bool is_timed = plan.settings.schedule ? plan.group().empty()
@@ -126,10 +129,11 @@ std::optional<int64_t> Roster::next_read(const DatasetResult& result, int64_t st
 
 bool Roster::take_member(const Assignment& errand, Entry& entry, const DatasetPlan& plan,
                          const DatasetState& state) {
-  if (!plan.error || entry.group.empty()) entry.group = plan.error ? state.group : plan.group();
+  if (!plan.error || entry.group.empty())
+    entry.group = group_id(plan.error ? state.group : plan.group(), entry.source);
   entry.current_at = std::max(entry.current_at, state.as_of);
-  const bool has_position =
-      !plan.error && state.loaded && !plan.selection.checkpoint.empty() && !plan.is_stale();
+  const bool has_position = !plan.error && state.loaded && !plan.selection.checkpoint.empty() &&
+                            !plan.is_stale() && !errand.reloads && state.mending == Mending::no;
   if (!has_position) {
     entry.phase = state.loaded ? Phase::backfilling : Phase::loading;
   } else if (errand.catches_up || entry.place != Place::on_errand) {
@@ -140,7 +144,7 @@ bool Roster::take_member(const Assignment& errand, Entry& entry, const DatasetPl
     return true;
   }
   entry.place = has_position ? Place::ready : Place::waiting;
-  entry.failing.clear();
+  entry.failing.reset();
   entry.errand = 0;
   return false;
 }
@@ -149,8 +153,8 @@ void Roster::choose(const Assignment& errand, Session& session, Plan& plan) {
   const std::scoped_lock lock(mutex_);
   std::set<std::string> planned;
   std::erase_if(plan.datasets, [&](DatasetPlan& dataset) {
-    planned.insert(dataset.name);
-    Entry& entry = entries_.try_emplace(dataset.name, Entry{.errand = errand.id}).first->second;
+    planned.insert(dataset.scope());
+    Entry& entry = entries_.try_emplace(dataset.scope(), Entry{.errand = errand.id}).first->second;
     if (entry.errand != errand.id) {
       // The other part of a request sees to those that are polled.
       if (entry.place == Place::polled) return true;
@@ -158,8 +162,9 @@ void Roster::choose(const Assignment& errand, Session& session, Plan& plan) {
       return !errand.is_asked_for;
     }
     entry.known_as = dataset.known_as;
-    entry.scope = dataset.scope();
-    entry.is_guest = errand.is_asked_for && !filter_.has(dataset.known_as);
+    entry.name = dataset.name;
+    entry.source = dataset.source->name;
+    entry.is_guest = errand.is_asked_for && !(filter_.has(dataset.known_as) && filter_.has(*dataset.source));
     const DatasetState state = session.state_of(dataset.name, dataset.source->name);
     const bool is_member =
         plan.groups_can_stream &&
@@ -188,18 +193,13 @@ void Roster::set_back(Entry& entry, Clock::duration pause) {
 
 void Roster::finish(const Assignment& errand, const DatasetResult& result, Clock::duration pause) {
   const std::scoped_lock lock(mutex_);
-  const auto found = entries_.find(result.plan->name);
+  const auto found = entries_.find(result.plan->scope());
   if (found == entries_.end() || found->second.errand != errand.id) return;
   Entry& entry = found->second;
-  if (!result.error) {
-    entry.failing.erase(result.plan->source->name);
-    if (!entry.former_group.empty()) restarts_.insert(std::exchange(entry.former_group, ""));
-  } else {
-    entry.failing.insert_or_assign(result.plan->source->name, *result.error);
-  }
+  entry.failing = result.error;
+  if (!result.error && !entry.former_group.empty()) restarts_.insert(std::exchange(entry.former_group, ""));
   if (entry.place == Place::polled) {
-    // Of several sources, the one that fails decides.
-    if (result.error || entry.failing.empty()) entry.read_due = next_read(result, errand.started_at);
+    entry.read_due = next_read(result, errand.started_at);
     return;
   }
   entry.errand = 0;
@@ -218,10 +218,11 @@ void Roster::finish(const Assignment& errand, const DatasetResult& result, Clock
     const bool gains = errand.loads || entry.last_catch_up == 0 || result.seconds < entry.last_catch_up / 2;
     entry.last_catch_up = errand.loads ? 0 : result.seconds;
     entry.is_behind = result.seconds > most_seconds_behind && gains && !errand.is_asked_for &&
-                      any([&](const Entry& other) { return other.goes_with_stream(); });
+                      !result.mends && any([&](const Entry& other) { return other.goes_with_stream(); });
     entry.place = entry.is_behind ? Place::waiting : Place::ready;
     entry.phase = Phase::catching_up;
-    entry.current_at = now_micros() - static_cast<int64_t>(result.seconds * micros_per_second);
+    entry.current_at =
+        now_micros() - (result.mends ? 0 : static_cast<int64_t>(result.seconds * micros_per_second));
   }
   is_woken_ = true;
   changed_.notify_all();

@@ -1,4 +1,5 @@
-// Which of a follower's threads has which dataset. Any thread may use it.
+// Which of a follower's threads has which dataset of which source. Any thread may use it. Datasets go by their
+// scopes, and groups by their group_id.
 //
 // A dataset that cannot be streamed is polled. A member of a streamed group goes round these places:
 //
@@ -19,12 +20,13 @@ namespace weir::core {
 // The datasets that one errand is to see to.
 struct Assignment {
   int id = 0;
-  std::set<std::string> except;  // They are with other threads.
+  std::set<std::string> except;  // Names that are with other threads, for all sources.
   int64_t started_at = now_micros();
   bool polls = false;
   bool reads_all = false;  // Even the polled datasets whose time has not come.
   bool has_timed = false;  // The time has come for one of them.
   bool loads = false;
+  bool reloads = false;
   bool catches_up = false;
   bool is_asked_for = false;  // So it reads even those that the stream could.
 };
@@ -32,6 +34,7 @@ struct Assignment {
 // What the streams have committed to one dataset since they were last asked.
 struct News {
   std::string name;
+  std::string source;
   CommitTotals totals;
   int64_t as_of = 0;
   std::optional<Error> error;
@@ -54,7 +57,8 @@ class Roster {
   // For the members that a request names, or for its other datasets. Members are taken out of their streams first,
   // so it must be called until it gives one.
   std::optional<Assignment> assign_request(const Filter& filter, bool of_members);
-  std::set<std::string> groups() const;
+  // Each with the name of its source.
+  std::map<std::string, std::string> groups() const;
   bool has_failures() const;
   // With `all`, even of the datasets that had no change. If there is news, those that are failing come too.
   std::vector<News> take_news(bool all);
@@ -68,9 +72,9 @@ class Roster {
   void finish(const Assignment& errand, const DatasetResult& result, Clock::duration pause);
   void release(const Assignment& errand, Clock::duration pause);
 
-  // For a stream, before each read. The second set has the members that must be planned again.
+  // For a stream, before each read. These are names, and the second set has the members that must be planned again.
   std::pair<std::set<std::string>, std::set<std::string>> take_members(const std::string& group);
-  void hand_back(const std::string& name, bool is_behind);
+  void hand_back(const std::string& scope, bool is_behind);
   bool must_stop(const std::string& group, bool may_join) const;
   // The scopes of the members that are not streamed, any of which an errand may load at any time.
   std::set<std::string> loading(const std::string& group) const;
@@ -80,23 +84,24 @@ class Roster {
   void note_commit(const std::string& group, const std::vector<News>& news, int64_t as_of, bool caught_up);
 
   // For the watch on the target.
-  std::map<std::string, std::string> streamed_scopes() const;
-  void doubt(const std::string& name);
+  std::set<std::string> streamed_scopes(const std::string& source) const;
+  void doubt(const std::string& scope);
 
  private:
   enum class Place : uint8_t { polled, waiting, on_errand, ready, streamed };
 
   struct Entry {
     Dataset known_as;
-    std::string scope;
+    std::string name;
+    std::string source;
     std::string group;
     Place place = Place::polled;
     Phase phase = Phase::is_new;
     int errand = 0;
-    std::map<std::string, Error> failing;  // By source.
-    std::optional<int64_t> read_due;       // Of a polled one that is not read at every poll.
-    bool is_guest = false;                 // A request has named it, and the follower's filter does not.
-    bool is_reserved = false;              // For a request.
+    std::optional<Error> failing;
+    std::optional<int64_t> read_due;  // Of a polled one that is not read at every poll.
+    bool is_guest = false;            // A request has named it, and the follower's filter does not.
+    bool is_reserved = false;         // For a request.
     bool is_doubted = false;
     bool is_behind = false;  // Its next errand is to catch up.
     bool has_moved = false;  // Since the stream's read began.

@@ -5,18 +5,18 @@
 
 namespace weir::core {
 
-std::set<std::string> Roster::groups() const {
+std::map<std::string, std::string> Roster::groups() const {
   const std::scoped_lock lock(mutex_);
-  std::set<std::string> groups;
+  std::map<std::string, std::string> groups;
   for (const Entry& entry : std::views::values(entries_)) {
-    if (entry.place != Place::polled) groups.insert(entry.group);
+    if (entry.place != Place::polled) groups[entry.group] = entry.source;
   }
   return groups;
 }
 
 bool Roster::has_failures() const {
   const std::scoped_lock lock(mutex_);
-  return any([](const Entry& entry) { return !entry.failing.empty() && !entry.is_guest; });
+  return any([](const Entry& entry) { return entry.failing.has_value() && !entry.is_guest; });
 }
 
 int64_t Roster::current_at(const Entry& entry) const {
@@ -26,34 +26,35 @@ int64_t Roster::current_at(const Entry& entry) const {
 std::vector<News> Roster::take_news(bool all) {
   const std::scoped_lock lock(mutex_);
   const auto has_news = [&](const Entry& entry) {
-    return entry.news.rows_read > 0 || entry.news.counts.deleted > 0 || (all && entry.goes_with_stream());
+    return entry.news.rows_read > 0 || entry.news.counts.deleted > 0 ||
+           (all && entry.goes_with_stream() && !failing_groups_.contains(entry.group));
   };
   std::vector<News> news;
   if (!any(has_news)) return news;
-  for (auto& [name, entry] : entries_) {
-    const bool is_failing = !entry.failing.empty() && !entry.is_guest;
+  for (auto& [scope, entry] : entries_) {
+    const bool is_failing = entry.failing.has_value() && !entry.is_guest;
     if (!has_news(entry) && !is_failing) continue;
-    news.push_back({name, std::exchange(entry.news, {}), current_at(entry)});
-    if (is_failing) news.back().error = entry.failing.begin()->second;
+    news.push_back({entry.name, entry.source, std::exchange(entry.news, {}), current_at(entry)});
+    if (is_failing) news.back().error = entry.failing;
   }
   return news;
 }
 
 const char* Roster::phase_of(const Entry& entry) const {
   const bool is_stuck = entry.place == Place::streamed && failing_groups_.contains(entry.group);
-  return is_stuck || !entry.failing.empty() ? "failed" : phase_name(entry.phase);
+  return is_stuck || entry.failing.has_value() ? "failed" : phase_name(entry.phase);
 }
 
 StreamHealth Roster::health() const {
   const std::scoped_lock lock(mutex_);
   StreamHealth health;
-  for (const auto& [name, entry] : entries_) {
+  for (const auto& [scope, entry] : entries_) {
     if (entry.goes_with_stream() && !failing_groups_.contains(entry.group)) {
       if (!health.current_at.contains(entry.group)) health.current_at[entry.group] = current_at(entry);
     } else if (entry.place != Place::polled) {
-      health.apart[name] = phase_of(entry);
+      health.apart[scope] = phase_of(entry);
     } else if (!entry.former_group.empty()) {
-      health.apart[name] = "";
+      health.apart[scope] = "";
     }
   }
   return health;
@@ -62,9 +63,9 @@ StreamHealth Roster::health() const {
 Json Roster::datasets_json() const {
   const std::scoped_lock lock(mutex_);
   Json datasets = Json::array();
-  for (const auto& [name, entry] : entries_) {
+  for (const auto& [scope, entry] : entries_) {
     if (entry.place == Place::polled) continue;
-    Json one = dataset_entry(name, manifest_.sources.front().name);
+    Json one = dataset_entry(entry.name, entry.source);
     one["phase"] = phase_of(entry);
     one["status"] = one.at("phase") == "failed" ? "failed" : "ok";
     if (current_at(entry) != 0) one["lag_seconds"] = seconds_between(current_at(entry), now_micros());

@@ -19,24 +19,25 @@ std::pair<std::set<std::string>, std::set<std::string>> Roster::take_members(con
     return named.second.is_guest && named.second.errand == 0 && named.second.group == group;
   });
   std::pair<std::set<std::string>, std::set<std::string>> members;
-  for (auto& [name, entry] : entries_) {
+  for (auto& [scope, entry] : entries_) {
     if (entry.group != group) continue;
     if (entry.is_reserved) {
       if (entry.place == Place::streamed) leave_stream(entry);
       continue;
     }
-    if (std::exchange(entry.is_doubted, false) || entry.place == Place::ready) members.second.insert(name);
+    if (std::exchange(entry.is_doubted, false) || entry.place == Place::ready)
+      members.second.insert(entry.name);
     if (entry.place == Place::ready) entry.place = Place::streamed;
-    if (entry.place == Place::streamed) members.first.insert(name);
-    if (entry.place == Place::streamed || (entry.place == Place::waiting && !entry.failing.empty()))
+    if (entry.place == Place::streamed) members.first.insert(entry.name);
+    if (entry.place == Place::streamed || (entry.place == Place::waiting && entry.failing.has_value()))
       entry.has_moved = false;
   }
   return members;
 }
 
-void Roster::hand_back(const std::string& name, bool is_behind) {
+void Roster::hand_back(const std::string& scope, bool is_behind) {
   const std::scoped_lock lock(mutex_);
-  const auto found = entries_.find(name);
+  const auto found = entries_.find(scope);
   if (found == entries_.end() || found->second.place != Place::streamed) return;
   Entry& entry = found->second;
   leave_stream(entry);
@@ -58,8 +59,8 @@ bool Roster::must_stop(const std::string& group, bool may_join) const {
 std::set<std::string> Roster::loading(const std::string& group) const {
   const std::scoped_lock lock(mutex_);
   std::set<std::string> scopes;
-  for (const Entry& entry : std::views::values(entries_)) {
-    if (entry.place != Place::streamed && entry.group == group) scopes.insert(entry.scope);
+  for (const auto& [scope, entry] : entries_) {
+    if (entry.place != Place::streamed && entry.group == group) scopes.insert(scope);
   }
   return scopes;
 }
@@ -84,7 +85,7 @@ void Roster::note_commit(const std::string& group, const std::vector<News>& news
   const std::scoped_lock lock(mutex_);
   current_at_[group] = std::max(current_at_[group], as_of);
   for (const News& one : news) {
-    const auto found = entries_.find(one.name);
+    const auto found = entries_.find(scope_name(one.name, one.source));
     if (found == entries_.end() || found->second.place != Place::streamed) continue;
     Entry& entry = found->second;
     entry.news.counts += one.totals.counts;
@@ -100,18 +101,18 @@ void Roster::note_commit(const std::string& group, const std::vector<News>& news
   }
 }
 
-std::map<std::string, std::string> Roster::streamed_scopes() const {
+std::set<std::string> Roster::streamed_scopes(const std::string& source) const {
   const std::scoped_lock lock(mutex_);
-  std::map<std::string, std::string> scopes;
-  for (const auto& [name, entry] : entries_) {
-    if (entry.goes_with_stream()) scopes[name] = entry.scope;
+  std::set<std::string> scopes;
+  for (const auto& [scope, entry] : entries_) {
+    if (entry.goes_with_stream() && entry.source == source) scopes.insert(scope);
   }
   return scopes;
 }
 
-void Roster::doubt(const std::string& name) {
+void Roster::doubt(const std::string& scope) {
   const std::scoped_lock lock(mutex_);
-  if (const auto found = entries_.find(name); found != entries_.end()) found->second.is_doubted = true;
+  if (const auto found = entries_.find(scope); found != entries_.end()) found->second.is_doubted = true;
 }
 
 }  // namespace weir::core

@@ -1,7 +1,7 @@
 // Opens the sessions of a follower's threads.
 #pragma once
 
-#include "core/plan/session.hpp"
+#include "core/engine/table_locks.hpp"
 
 namespace weir::core {
 
@@ -25,6 +25,8 @@ class Sessions {
     return first_.target.component->can(WEIR_TARGET_ONE_WRITER) ? std::unique_lock(turn_)
                                                                 : std::unique_lock<std::mutex>();
   }
+  // Null where no two threads write one table.
+  TableLocks* locks() { return first_.sources.size() > 1 ? &locks_ : nullptr; }
 
  private:
   std::filesystem::path file_;
@@ -33,6 +35,7 @@ class Sessions {
   Manifest first_;
   Locked<Manifest> latest_;
   std::mutex turn_;
+  TableLocks locks_;
 };
 
 }  // namespace weir::core

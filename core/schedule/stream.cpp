@@ -7,9 +7,10 @@ namespace weir::core {
 
 using std::chrono::milliseconds;
 
-Stream::Stream(std::string group, Filter filter, Sessions& sessions, Roster& roster, const Cancellation& stop)
+Stream::Stream(std::string group, std::string source, Sessions& sessions, Roster& roster,
+               const Cancellation& stop)
     : group_(std::move(group)),
-      filter_(std::move(filter)),
+      source_(std::move(source)),
       sessions_(sessions),
       roster_(roster),
       stop_(stop),
@@ -70,7 +71,8 @@ void Stream::plan(const std::set<std::string>& names) {
   } else {
     session_ = sessions_.open(Sessions::Use::stream, stop_);
   }
-  Filter filter{.sources = filter_.sources, .exactly = names};
+  Filter filter{.exactly = names};
+  if (!source_.empty()) filter.sources = {source_};
   // Even with no member to plan, it must learn of new datasets, whose changes the source has to keep.
   filter.exactly.insert("");
   Plan made = make_plan(*session_, filter);
@@ -78,7 +80,7 @@ void Stream::plan(const std::set<std::string>& names) {
   for (DatasetPlan& plan : made.datasets) {
     try {
       if (plan.error) throw Error(*plan.error);
-      if (plan.group() == group_ && plan.loads_alone() && !needs_load(*session_, plan))
+      if (group_id(plan.group(), source_) == group_ && plan.loads_alone() && !needs_load(*session_, plan))
         plans_.emplace(std::string(plan.name), std::move(plan));
     } catch (const Error& error) {
       // Any other is the dataset's own, and its errand reports it.
@@ -103,7 +105,11 @@ void Stream::read() {
       .must_stop = [this] { return roster_.must_stop(group_, Clock::now() >= joins_from_.load()); },
       .may_free_log = [this] { return roster_.may_free_log(group_); },
       .committed = std::bind_front(&Stream::note_commit, this)};
-  const RunOptions options{.now = now_micros(), .run_id = new_run_id(), .follows = true, .counts = counts_};
+  const RunOptions options{.now = now_micros(),
+                           .run_id = new_run_id(),
+                           .locks = sessions_.locks(),
+                           .follows = true,
+                           .counts = counts_};
   joins_from_ = Clock::time_point::max();
   try {
     // A read that counts rows ends, so the next one must not, or it might never follow.
@@ -120,7 +126,7 @@ void Stream::read() {
 
 void Stream::note_commit(const std::vector<DatasetResult*>& members, int64_t as_of, bool caught_up) {
   std::vector<News> news;
-  for (DatasetResult* member : members) news.push_back({member->plan->name, member->take_totals()});
+  for (DatasetResult* member : members) news.push_back({member->plan->name, source_, member->take_totals()});
   roster_.note_commit(group_, news, as_of, caught_up);
   if (!caught_up) return;
   failures_ = 0;
@@ -146,7 +152,7 @@ void Stream::go_on_without(const MemberFailure& failure) {
 }
 
 void Stream::hand_back(const std::string& name, bool is_behind) {
-  roster_.hand_back(name, is_behind);
+  roster_.hand_back(scope_name(name, source_), is_behind);
   plans_.erase(name);
 }
 

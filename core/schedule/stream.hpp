@@ -10,7 +10,7 @@ namespace weir::core {
 class Stream {
  public:
   // It runs until `stop` is cancelled.
-  Stream(std::string group, Filter filter, Sessions& sessions, Roster& roster, const Cancellation& stop);
+  Stream(std::string group, std::string source, Sessions& sessions, Roster& roster, const Cancellation& stop);
 
   // Why it is not running, unless that looks like passing.
   std::optional<Error> error() const { return error_.get(); }
@@ -30,7 +30,7 @@ class Stream {
   void start_afresh(const Error& error);
 
   std::string group_;
-  Filter filter_;
+  std::string source_;
   Sessions& sessions_;
   Roster& roster_;
   const Cancellation& stop_;

@@ -20,37 +20,39 @@ void Watch::look_at_source(Session& session) {
   // For the pipeline's id in the source.
   session.naming();
   if (Roster::Clock::now() < listing_due_) return;
-  session.with_source(session.manifest().sources.front(), [&](SourceHandle& source) {
-    source.open();
-    const auto start = Roster::Clock::now();
-    std::string listing;
-    for (const Dataset& dataset : source.list()) listing += dataset.full_name() + '\0' + dataset.id + '\0';
-    // A source that has thousands of tables is listed less often.
-    constexpr int share = 500;
-    listing_due_ = start + std::min<Roster::Clock::duration>((Roster::Clock::now() - start) * share,
-                                                             std::chrono::seconds(15));
-    if (std::exchange(listing_, listing) != listing) {
-      has_new_listing_ = true;
-      roster_.wake();
-    }
-    log_sizes_.set(log_sizes_of(source));
-  });
+  session.with_source(
+      *std::ranges::find(session.manifest().sources, source_, &SourceEntry::name), [&](SourceHandle& source) {
+        source.open();
+        const auto start = Roster::Clock::now();
+        std::string listing;
+        for (const Dataset& dataset : source.list())
+          listing += dataset.full_name() + '\0' + dataset.id + '\0';
+        // A source that has thousands of tables is listed less often.
+        constexpr int share = 500;
+        listing_due_ = start + std::min<Roster::Clock::duration>((Roster::Clock::now() - start) * share,
+                                                                 std::chrono::seconds(15));
+        if (std::exchange(listing_, listing) != listing) {
+          has_new_listing_ = true;
+          roster_.wake();
+        }
+        log_sizes_.set(log_sizes_of(source));
+      });
 }
 
 // A few at a time, so that an idle follower stays cheap however many tables it has.
 void Watch::look_at_target(Session& session) {
   constexpr size_t tables_at_once = 20;
-  const auto scopes = roster_.streamed_scopes();
+  const auto scopes = roster_.streamed_scopes(source_);
   session.with_target([&](TargetHandle& target) {
     auto next = scopes.upper_bound(last_checked_);
     for (size_t done = 0; done < std::min(tables_at_once, scopes.size()); ++done, ++next) {
       if (next == scopes.end()) next = scopes.begin();
-      last_checked_ = next->first;
+      last_checked_ = *next;
       // Only once, since its settings may let it stay empty.
-      if (!has_lost_rows(target, next->second)) {
-        empty_.erase(next->first);
-      } else if (empty_.insert(next->first).second) {
-        roster_.doubt(next->first);
+      if (!has_lost_rows(target, *next)) {
+        empty_.erase(*next);
+      } else if (empty_.insert(*next).second) {
+        roster_.doubt(*next);
       }
     }
   });

@@ -1,4 +1,4 @@
-// Looks out for what a stream does not tell of: new datasets, and tables that someone has dropped or emptied.
+// Looks out for what the streams of one source do not tell of: new datasets, and tables that someone has dropped or emptied.
 #pragma once
 
 #include "core/schedule/roster.hpp"
@@ -7,7 +7,7 @@ namespace weir::core {
 
 class Watch {
  public:
-  explicit Watch(Roster& roster) : roster_(roster) {}
+  Watch(Roster& roster, std::string source) : roster_(roster), source_(std::move(source)) {}
 
   void look_at_source(Session& session);
   void look_at_target(Session& session);
@@ -19,6 +19,7 @@ class Watch {
 
  private:
   Roster& roster_;
+  std::string source_;
   std::string listing_;
   Roster::Clock::time_point listing_due_;
   std::atomic<bool> has_new_listing_ = false;

@@ -8,6 +8,7 @@
 #include "plugins/apply/direct.hpp"
 #include "plugins/apply/feed_copy.hpp"
 #include "plugins/apply/held_rows.hpp"
+#include "plugins/lib/columns/operations.hpp"
 
 namespace weir::apply {
 namespace {
@@ -89,6 +90,8 @@ class Apply : public Transform {
         .truncates_backdated = settings_.history.truncates,
         .reload = settings_.reload,
         .first_load = settings_.first_load,
+        .mends = settings_.mends,
+        .is_keyless = settings_.is_keyless,
 
         .has_history = tables.history != nullptr,
         .has_change_table = tables.changes != nullptr,
@@ -128,17 +131,28 @@ class Apply : public Transform {
   }
 
   bool spools() const { return merges() ? !went_direct_ : tables_->changes || tables_->logs_in_main(); }
-  bool appends_directly() const { return !merges() && tables_->main && !tables_->logs_in_main(); }
+  bool removes_by_values() const { return settings_.is_keyless && !tables_->replaces(); }
+  bool appends_directly() const {
+    return !merges() && tables_->main && !tables_->logs_in_main() && !removes_by_values();
+  }
 
   void on_rows(const Batch& batch, const Output& out) override {
     if (feed_copy_) feed_copy_->add(batch, out);
     if (only_stages()) return;
     const Batch rows = without_bad_rows(batch, out);
     if (rows.rows == 0) return;
+    if (removes_by_values()) return add_keyless(rows);
     if (merges() && !std::exchange(has_rows_, true)) went_direct_ = can_merge_directly(facts());
     if (went_direct_ || appends_directly()) direct_->add(rows, out);
     if (!spools() || (can_merge_in_memory(facts()) && held_.add(rows, feed_.find(WEIR_COLUMN_SEQUENCE))))
       return;
+    spool_held();
+    spool_->add(rows);
+  }
+
+  // Inserts wait in memory, since a delete must not match what its own commit has written.
+  void add_keyless(const Batch& rows) {
+    if (spool_->empty() && !Operations(feed_, rows).any('D') && held_.add(rows, std::nullopt)) return;
     spool_held();
     spool_->add(rows);
   }
@@ -174,8 +188,8 @@ class Apply : public Transform {
         direct_->begin_snapshot(event, out);
       }
       spool_held();
-      if (merges()) spool_->begin_snapshot(event);
-    } else if (event.kind == WEIR_EVENT_SNAPSHOT_END && merges()) {
+      if (merges() || removes_by_values()) spool_->begin_snapshot(event);
+    } else if (event.kind == WEIR_EVENT_SNAPSHOT_END && (merges() || removes_by_values())) {
       spool_->end_snapshot();
     }
   }
@@ -203,7 +217,8 @@ class Apply : public Transform {
 
   std::optional<Counts> write(const Output& out) {
     std::optional<Counts> counts;
-    for (const Batch& batch : held_.take_last(feed_.indexes_of(feed_.key().names())))
+    const auto key = feed_.indexes_of(feed_.key().names());
+    for (const Batch& batch : settings_.is_keyless ? held_.take_all() : held_.take_last(key))
       direct_->add(batch, out);
     if (went_direct_ || appends_directly()) direct_->finish(out);
     const Facts known = facts();

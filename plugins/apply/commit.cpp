@@ -46,6 +46,9 @@ Variables flags(const Facts& is, const Settings& settings) {
           {"reload", is.reload},
           {"reloads", is.reloads()},
           {"repair", settings.repair},
+          {"mends", is.mends},
+          // As a reload that replaced the rows would.
+          {"clears_dropped", is.mends && !settings.repair && !is.has_history},
           {"has_history", is.has_history},
           {"has_journal", is.has_journal},
           // A reload, or a history that starts again, writes the journal anew.

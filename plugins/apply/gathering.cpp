@@ -40,6 +40,11 @@ Variables edges_of(Commit& commit, const Snapshot& snapshot) {
 int64_t add_deletes(Commit& commit, const Snapshot& snapshot) {
   const bool scoped = !snapshot.scope_column.empty();
   load_stored_keys(commit, snapshot);
+  if (commit.facts.mends && commit.facts.has_history) {
+    Aliases wanted = commit.layout.key_aliases();
+    wanted.push_back({{to_column, Kind::instant}, "valid_to"});
+    commit.tables.history->load("version_keys", wanted, std::nullopt);
+  }
   Variables own = edges_of(commit, snapshot);
   own["comes_first"] = snapshot.begin == 0;
   own["scope_is_empty"] = scoped && snapshot.scope_value.empty();

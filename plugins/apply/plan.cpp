@@ -84,6 +84,7 @@ void plan_timeline(Plan& plan, const Facts& is) {
 }
 
 Path path_for(const Facts& is) {
+  if (is.is_keyless) return is.has_spooled ? Path::net_rows : Path::direct;
   if (!is.merges) {
     const bool has_work = is.has_spooled || (is.logs_in_main && is.replaces);
     return has_work ? Path::log : Path::direct;
@@ -116,6 +117,9 @@ Plan plan_commit(const Facts& facts) {
     case Path::log:
       add(plan.first,
           {{"collect_changes", true, collect_changes}, {"log_feed"}, {"write_log", true, write_log}});
+      break;
+    case Path::net_rows:
+      add(plan.first, {{"collect_changes", true, collect_changes}, {"write_net_rows", true, write_net_rows}});
       break;
     case Path::last_change:
       add(plan.first, gathering(facts));

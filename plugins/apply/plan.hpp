@@ -17,6 +17,8 @@ struct Facts {
   bool truncates_backdated = false;
   bool reload = false;
   bool first_load = false;
+  bool mends = false;  // A backfill's rows come among the changes.
+  bool is_keyless = false;
 
   // The tables.
   bool has_history = false;
@@ -57,10 +59,10 @@ struct Facts {
   bool seeds() const { return has_history && !history_is_current; }
   // A merge has to know the stored rows of the keys that it touches.
   bool reads_stored_rows() const {
-    return has_history || has_change_table || has_journal || soft_deletes || has_partial_rows;
+    return has_history || has_change_table || has_journal || soft_deletes || has_partial_rows || mends;
   }
   // Otherwise the open versions are exactly the main table's rows.
-  bool reads_main() const { return !has_history || reloads() || seeds() || marks_deletes; }
+  bool reads_main() const { return !has_history || reloads() || seeds() || marks_deletes || mends; }
 };
 
 // Whether a merge can write each row as it comes, with no look at another row or at the stored ones.
@@ -71,6 +73,7 @@ bool can_merge_in_memory(const Facts& facts);
 enum class Path : uint8_t {
   direct,       // The rows have gone to the target already, so there is no step.
   log,          // The rows are appended, with their operations.
+  net_rows,     // Rows without a key are added and removed by their values.
   last_change,  // The last change of each key is written, whatever is stored.
   timeline,     // The changes are put in order with what is stored, and what differs is written.
 };

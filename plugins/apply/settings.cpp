@@ -15,7 +15,9 @@ Enum choice(const Json& word, std::initializer_list<const char*> words) {
 }  // namespace
 
 Settings::Settings(const Json& given)
-    : write(choice<Write>(given.at("write"), {"replace", "merge", "append", "none"})),
+    : is_keyless(given.at("write") == "merge" && given.at("key").empty()),
+      write(is_keyless ? Write::append
+                       : choice<Write>(given.at("write"), {"replace", "merge", "append", "none"})),
       deletes(choice<Deletes>(given.at("deletes"), {"hard", "soft", "ignore"})),
       store_changes(given.at("store_changes")),
       keeps_on_null(given.at("on_null") == "keep"),
@@ -36,6 +38,7 @@ Settings::Settings(const Json& given)
       incremental(given.at("run").at("incremental")),
       feed(given.at("run").at("feed")),
       backfills(given.at("run").at("backfills")),
+      mends(given.at("run").at("mends")),
       target_clears(given.at("run").at("target_clears")),
       target_scans(given.at("run").at("target_scans")),
       peers(given.at("run").value("peers", Json::array())),

@@ -38,6 +38,8 @@ struct Settings {
   std::string version_start_sql(const std::string& instant) const;
   bool can_clear() const { return target_clears || !source.empty() || write != Write::merge; }
 
+  bool
+      is_keyless;  // See WEIR_SELECTION_KEYLESS. Its rows are then appended, and are removed by their values.
   Write write;
   History history;
   Deletes deletes;
@@ -63,6 +65,7 @@ struct Settings {
   bool incremental;
   bool feed;       // Its rows come in order, even when it is read whole.
   bool backfills;  // The host can mend the table from the source's present rows.
+  bool mends;      // Those rows come among the changes.
   bool target_clears;
   bool target_scans;
   Json peers;  // The checkpoints of all that write the table, as the run found them.

@@ -33,4 +33,7 @@ void write_history(Commit& commit);
 void write_journal(Commit& commit);
 void write_log(Commit& commit);
 
+// In net_rows.cpp
+void write_net_rows(Commit& commit);
+
 }  // namespace weir::apply

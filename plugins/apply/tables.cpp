@@ -61,7 +61,7 @@ Tables::Tables(DatasetContext& dataset, const Schema& feed, uint32_t flags) : da
   for (const auto& [former, name] : settings.renamed) {
     if (!expected.has(former)) expected.emplace_back(former, Kind::text);
   }
-  logs_in_main_ = settings.write == Write::append &&
+  logs_in_main_ = settings.write == Write::append && !settings.is_keyless &&
                   (feed.has(WEIR_COLUMN_OPERATION) || (flags & WEIR_FEED_PRECEDES) != 0);
   if (settings.store_changes || logs_in_main_) expected = expected + header_columns();
   const auto open = [&](const char* role) { return std::make_unique<TargetTable>(dataset, role, expected); };
@@ -80,8 +80,9 @@ Tables::Tables(DatasetContext& dataset, const Schema& feed, uint32_t flags) : da
   const bool needs_stored_rows = settings.write == Write::merge && reload_compares(feed);
   replaces_ =
       main && !settings.resumed &&
-      (settings.write == Write::replace || (settings.reload && !needs_stored_rows && settings.can_clear() &&
-                                            (flags & WEIR_FEED_INCOMPLETE) == 0));
+      (settings.write == Write::replace || (settings.is_keyless && !feed.has(WEIR_COLUMN_OPERATION)) ||
+       (settings.reload && !needs_stored_rows && settings.can_clear() &&
+        (flags & WEIR_FEED_INCOMPLETE) == 0));
 
   if (!settings.source.empty()) own_.insert(source_column);
   if (marks_deletes_) own_.insert(deleted_at_column);

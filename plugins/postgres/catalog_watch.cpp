@@ -48,14 +48,19 @@ std::vector<uint32_t> CatalogWatch::sweep(Lsn reached) {
   const auto start = Clock::now();
   if (sweeps_left_ == 0 || start < sweep_due_) return {};
   --sweeps_left_;
-  auto now = revisions_of(tables_);
+  auto found = changed();
   // It takes at most this share of the time, however many tables there are.
   constexpr int share = 100;
   sweep_due_ = start + ((Clock::now() - start) * share);
-  std::vector<uint32_t> changed;
-  std::ranges::copy_if(tables_, std::back_inserter(changed),
+  return found;
+}
+
+std::vector<uint32_t> CatalogWatch::changed() {
+  auto now = revisions_of(tables_);
+  std::vector<uint32_t> found;
+  std::ranges::copy_if(tables_, std::back_inserter(found),
                        [&](uint32_t table) { return now[table] != revisions_[table]; });
-  return changed;
+  return found;
 }
 
 }  // namespace weir::postgres

@@ -13,7 +13,9 @@ class CatalogWatch {
   CatalogWatch(Connection& connection, std::string publication, const Read& read);
 
   bool has_changed(uint32_t table);
-  // The tables that have. It looks only now and then, and only if the read has lately got further.
+  // The tables that have.
+  std::vector<uint32_t> changed();
+  // The same, but it looks only now and then, and only if the read has lately got further.
   std::vector<uint32_t> sweep(Lsn reached);
 
  private:

@@ -64,23 +64,25 @@ void KeyRounds::find_bounds() {
   }
 }
 
-void KeyRounds::run(uint32_t part, const std::function<void(const std::string&)>& read, const Output& out,
-                    const Json& checkpoint) {
+bool KeyRounds::run(uint32_t part, const std::function<void(const std::string&)>& read, const Output& out,
+                    const Json& checkpoint, Deadline deadline) {
   while (true) {
     const bool is_last = bounds_.size() <= parts_;
     if (part < bounds_.size()) {
       const bool is_bounded = part + 1 < bounds_.size();
       read(above(bounds_[part]) + (is_bounded ? " AND " + key_ + " <= " + literal(*bounds_[part + 1]) : ""));
     }
-    if (is_last) break;
+    if (is_last) return true;
     meeting_.arrive_and_wait();
     if (part == 0 && !failed_) {
-      ranges_.end_range(*bounds_.back(), ranges_.next_rows(), out, checkpoint);
-      find_bounds();
+      pauses_ = Deadline::clock::now() >= deadline;
+      ranges_.end_range(*bounds_.back(), ranges_.next_rows(), out, checkpoint,
+                        pauses_ ? WEIR_CHECKPOINT_STALE : 0U);
+      if (!pauses_) find_bounds();
     }
     meeting_.arrive_and_wait();
     // The part that failed says why.
-    if (failed_) break;
+    if (failed_ || pauses_) return false;
   }
 }
 

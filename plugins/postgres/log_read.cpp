@@ -32,11 +32,11 @@ bool LogRead::admit(const Selection& wanted, const Output& out, const ReadMemory
     // The log is of no use to a table that must be read from its start. One that has yet to check its lineage
     // needs all of it.
     if (broken.empty() && published_.contains(stored.table) && stored.lsn >= freed_)
-      committed_.push_back(may_be_restored(stored) ? freed_ : stored.lsn);
+      positions_.keep_from(may_be_restored(stored) ? freed_ : stored.lsn);
     return true;
   }
   if (stored.lsn < freed_) slot_.check_holds(stored.lsn);
-  committed_.push_back(stored.lsn);
+  positions_.add_member(stored.lsn);
   TableChanges& table = tables_.emplace_back(connection_, wanted, out);
   by_oid_[stored.table].push_back(&table);
   broken.empty() ? table.start(slot_, std::move(*facts), membership) : table.give_up(broken);
@@ -54,7 +54,7 @@ void LogRead::fix_end() {
 void LogRead::check_lineages(bool has_followed) {
   // A machine that is rolled back with its memory shows no restart, but its slot is behind every table. No
   // connection outlives that.
-  const bool slot_is_behind = !has_followed && freed_ < least_needed();
+  const bool slot_is_behind = !has_followed && freed_ < positions_.least_needed();
   std::vector<Replay> replays;
   for (TableChanges& table : tables_) {
     const Position& position = table.position();
@@ -91,7 +91,11 @@ void LogRead::run(const Read& read, const Output& out, ReadMemory& memory) {
   freed_ = slot_.confirmed().value_or(UINT64_MAX);
   const int64_t as_of = now_micros();
   std::optional<CatalogWatch> watch;
-  if (read.dataset().is(WEIR_SELECTION_FOLLOW)) watch.emplace(connection_, slot_.publication(), read);
+  const auto any_is = [&](uint32_t flags) {
+    return std::ranges::any_of(read.datasets, [&](const Selection& one) { return one.is(flags); });
+  };
+  if (any_is(WEIR_SELECTION_FOLLOW | WEIR_SELECTION_BACKFILL))
+    watch.emplace(connection_, slot_.publication(), read);
   // The end is fixed first, so that the catalog shows every migration that came before it.
   fix_end();
   bool is_as_described = true;
@@ -99,7 +103,7 @@ void LogRead::run(const Read& read, const Output& out, ReadMemory& memory) {
     is_as_described = admit(read.datasets[i], out.to_dataset(i), memory) && is_as_described;
   if (!is_as_described) return;
   check_lineages(memory.has_followed);
-  memory.has_followed = memory.has_followed || watch;
+  memory.has_followed = memory.has_followed || any_is(WEIR_SELECTION_FOLLOW);
   const auto partitioned =
       std::max<int64_t>(1, std::ranges::count_if(tables_, &TableChanges::is_partitioned));
   bool has_looked = false;
@@ -107,7 +111,7 @@ void LogRead::run(const Read& read, const Output& out, ReadMemory& memory) {
     has_looked = table.look_at_rows(connection_.context().own_memory_bytes() / 2 / partitioned) || has_looked;
   if (has_looked) fix_end();
 
-  reached_ = std::ranges::min(std::span(committed_).first(tables_.size()));
+  reached_ = positions_.of_last_member();
   stream_.emplace(address_, connection_.context(), slot_, reached_,
                   LogStream::Options{.uses_copy = is_beside_});
   // The slot is ours only from here on, and a rival may have moved it.
@@ -119,43 +123,40 @@ void LogRead::run(const Read& read, const Output& out, ReadMemory& memory) {
     slot_.guard_publication();
   }
   free_log();
-  turn_ = tables_.begin();
-  const auto next = read_to_end(out);
+  read_to_end(out);
 
-  auto wanted = read.datasets.begin();
-  for (TableChanges& table : tables_) {
-    table.finish(catalog_.find(wanted->schema_name, wanted->name));
-    ++wanted;
-  }
+  for (TableChanges& table : tables_)
+    table.settle(catalog_.find(table.wanted().schema_name, table.wanted().name));
   as_of_ = as_of;
-  const bool follows = watch && std::ranges::none_of(tables_, &TableChanges::has_given_up) &&
-                       std::ranges::none_of(read.datasets, [](const Selection& one) {
-                         return one.is(WEIR_SELECTION_COUNTED);
-                       });
+  if (any_is(WEIR_SELECTION_BACKFILL)) backfill(watch.value(), out);
+  for (TableChanges& table : tables_) table.finish();
+  const bool follows = any_is(WEIR_SELECTION_FOLLOW) && !any_is(WEIR_SELECTION_COUNTED) &&
+                       std::ranges::none_of(tables_, &TableChanges::is_stale);
   checkpoint_all(out, follows ? WEIR_CHECKPOINT_CURRENT : 0U);
   if (follows) {
-    if (next) take(*next);
-    follow(*watch, out);
+    if (beyond_end_) take(*beyond_end_);
+    follow(watch.value(), out);
   }
   over_ = true;
   free_log();
 }
 
-std::optional<message::Begin> LogRead::read_to_end(const Output& out) {
+void LogRead::read_to_end(const Output& out) {
   constexpr milliseconds between_checkpoints(250);
   while (transaction_ || reached_ < end_) {
-    const message::Any message = stream_->next();
+    const message::Any message =
+        beyond_end_ ? message::Any(*std::exchange(beyond_end_, std::nullopt)) : stream_->next();
     if (const auto* begin = std::get_if<message::Begin>(&message);
         begin != nullptr && begin->commit >= end_) {
       reached_ = std::max(reached_, begin->commit);
-      return *begin;
+      beyond_end_ = *begin;
+      return;
     }
     take(message);
     if (std::holds_alternative<message::Commit>(message) &&
         Clock::now() - last_checkpoint_ >= between_checkpoints)
       checkpoint(out);
   }
-  return std::nullopt;
 }
 
 std::span<TableChanges* const> LogRead::readers_of(uint32_t table) const {
@@ -173,7 +174,9 @@ void LogRead::take(const message::Any& message) {
   if (const auto* change = std::get_if<message::Change>(&message)) {
     const Moment& moment = next_moment();
     for (TableChanges* table : readers_of(change->table)) {
+      const bool had_given_up = table->has_given_up();
       table->add(*change, moment);
+      has_given_up_ = has_given_up_ || table->has_given_up() != had_given_up;
       touch(*table);
     }
     held_bytes_ += stream_->last_size();
@@ -181,7 +184,7 @@ void LogRead::take(const message::Any& message) {
     for (TableChanges* table : touched_) table->flush();
     held_bytes_ = 0;
   } else if (const auto* begin = std::get_if<message::Begin>(&message)) {
-    transaction_ = {begin->commit, 0, begin->time, begin->id};
+    transaction_ = last_transaction_ = {begin->commit, 0, begin->time, begin->id};
     lineage_.witness = begin->commit;
   } else if (const auto* commit = std::get_if<message::Commit>(&message)) {
     transaction_.reset();
@@ -195,6 +198,7 @@ void LogRead::take(const message::Any& message) {
     for (const uint32_t oid : truncate->tables) {
       for (TableChanges* table : readers_of(oid)) {
         table->truncate(moment);
+        has_given_up_ = has_given_up_ || table->has_given_up();
         touch(*table);
       }
     }
@@ -221,24 +225,12 @@ void LogRead::take_relation(const message::Relation& relation) {
 
 void LogRead::touch(TableChanges& table) {
   if (!std::exchange(table.is_touched, true)) touched_.push_back(&table);
-  has_given_up_ = has_given_up_ || table.has_given_up();
-}
-
-// Each checkpoint costs the target a write, but the log is kept from the oldest one. So the quiet tables take
-// turns, at a rate that does not grow with their number.
-void LogRead::touch_in_turn() {
-  const auto between_turns =
-      std::max<Clock::duration>(milliseconds(50), milliseconds(5000) / static_cast<int64_t>(tables_.size()));
-  const auto now = Clock::now();
-  for (size_t turns = 0; last_turn_ + between_turns <= now; ++turns) {
-    last_turn_ = turns < tables_.size() ? last_turn_ + between_turns : now;
-    if (turn_->position().lsn < reached_) touch(*turn_);
-    if (++turn_ == tables_.end()) turn_ = tables_.begin();
-  }
 }
 
 void LogRead::checkpoint(const Output& out, uint32_t flags) {
-  touch_in_turn();
+  positions_.take_turns([&](size_t member) {
+    if (tables_[member].position().lsn < reached_) touch(tables_[member]);
+  });
   lineage_.clock = std::max(lineage_.clock, stream_->sent_at());
   for (TableChanges* table : std::exchange(touched_, {})) {
     table->is_touched = false;
@@ -255,21 +247,17 @@ void LogRead::checkpoint_all(const Output& out, uint32_t flags) {
 }
 
 void LogRead::committed(uint32_t dataset, const std::string& checkpoint) {
-  committed_.at(dataset) = Position(checkpoint).lsn;
+  positions_.note_committed(dataset, Position(checkpoint).lsn);
   is_held_ = false;
   free_log();
 }
 
-Lsn LogRead::least_needed() const { return std::ranges::min(committed_); }
-
-bool LogRead::is_settled() const {
-  return over_ && std::ranges::min(std::span(committed_).first(tables_.size())) >= reached_;
-}
+bool LogRead::is_settled() const { return over_ && positions_.of_last_member() >= reached_; }
 
 void LogRead::free_log() {
   if (is_beside_ || is_held_) return;
-  if (least_needed() > freed_) {
-    freed_ = least_needed();
+  if (positions_.least_needed() > freed_) {
+    freed_ = positions_.least_needed();
     stream_->confirm(freed_);
   }
   // The connection is about to close, and the server might not read what is sent just before.

@@ -2,8 +2,10 @@
 // lives on until the target has committed.
 #pragma once
 
+#include <deque>
 #include <list>
 
+#include "plugins/lib/capture/group_positions.hpp"
 #include "plugins/postgres/catalog_watch.hpp"
 #include "plugins/postgres/log_stream.hpp"
 #include "plugins/postgres/table_changes.hpp"
@@ -29,25 +31,25 @@ class LogRead {
 
  private:
   using Clock = std::chrono::steady_clock;
+  class Snapshots;
 
   // False after WEIR_EVENT_CHANGED.
   bool admit(const Selection& wanted, const Output& out, const ReadMemory& memory);
   bool may_be_restored(const Position& position) const;
   void check_lineages(bool has_followed);
   void fix_end();
-  // Gives the start of the first transaction beyond the end, if that has come.
-  std::optional<message::Begin> read_to_end(const Output& out);
+  void read_to_end(const Output& out);
   void take(const message::Any& message);
   void take_relation(const message::Relation& relation);
   std::span<TableChanges* const> readers_of(uint32_t table) const;
   void touch(TableChanges& table);
-  void touch_in_turn();
   // Of the tables that are touched, and then of the group.
   void checkpoint(const Output& out, uint32_t flags = 0);
   void checkpoint_all(const Output& out, uint32_t flags = 0);
-  Lsn least_needed() const;
   void free_log();
 
+  // In log_backfill.cpp.
+  void backfill(CatalogWatch& watch, const Output& out);
   // These are in log_follow.cpp. The last two give false after WEIR_EVENT_CHANGED.
   void follow(CatalogWatch& watch, const Output& out);
   bool take_if_unchanged(const message::Any& message, CatalogWatch& watch);
@@ -59,12 +61,11 @@ class LogRead {
   const Address& address_;
   std::optional<LogStream> stream_;
 
-  std::list<TableChanges> tables_;
+  std::deque<TableChanges> tables_;
   // A renamed table may be read under both its names.
   std::map<uint32_t, std::vector<TableChanges*>> by_oid_;
   std::set<uint32_t> published_;
-  // What the target has: of each active member, then of the others that the log is kept for.
-  std::vector<Lsn> committed_;
+  capture::GroupPositions positions_;
   Lsn freed_ = 0;
   bool is_beside_ = false;  // See WEIR_SELECTION_BESIDE.
   bool is_held_ = false;    // See WEIR_SELECTION_LOADING.
@@ -73,16 +74,16 @@ class LogRead {
   Lineage lineage_;
   Lsn reached_ = 0;
   std::optional<Moment> transaction_;
-  uint32_t last_relation_ = 0;  // If no change has come since.
+  Moment last_transaction_;
+  std::optional<message::Begin> beyond_end_;  // It has come, and is not yet taken.
+  uint32_t last_relation_ = 0;                // If no change has come since.
   int64_t as_of_ = 0;
   // Since the last checkpoint.
   std::vector<TableChanges*> touched_;
   size_t held_bytes_ = 0;
   Clock::time_point last_checkpoint_ = Clock::now();
-  std::list<TableChanges>::iterator turn_;
-  Clock::time_point last_turn_ = Clock::now();
 
-  bool has_given_up_ = false;  // Any table.
+  bool has_given_up_ = false;  // Any table, at one of its changes.
   // Where the log ended at a time, for as long as the read has not got there.
   std::optional<std::pair<Lsn, int64_t>> sighting_;
   bool stops_ = false;

@@ -3,12 +3,12 @@
 
 #include <variant>
 
+#include "plugins/lib/capture/change.hpp"
 #include "plugins/postgres/wire.hpp"
 
 namespace weir::postgres {
 
-// A place in the log.
-using Lsn = uint64_t;
+using Lsn = capture::Place;
 
 std::string format_lsn(Lsn lsn);
 std::optional<Lsn> parse_lsn(std::string_view text);
@@ -41,11 +41,7 @@ struct Relation {
   std::vector<Attribute> columns;
 };
 
-struct Cell {
-  enum class State : uint8_t { null, unchanged, given };
-  State state = State::null;
-  std::string_view text;
-};
+using capture::Cell;
 
 struct Change {
   char operation;  // 'I', 'U' or 'D'.

@@ -62,13 +62,15 @@ Position::Position(const std::string& checkpoint) try {
   if (!parsed)
     throw config_error("the position " + stored.at("position").dump() + " is not an LSN such as 0/152B980");
   lsn = *parsed;
-  later_loads = stored.value("later_loads", later_loads);
+  later_loads.snapshots = stored.value("later_loads", later_loads.snapshots);
   stored.at("table").get_to(table);
   membership = {stored.at("membership"), stored.value("publication", "")};
   stored.at("columns").get_to(columns);
   stored.at("partitions").get_to(partitions);
   links = stored.value("links", links);
   outdated = stored.value("outdated", "");
+  backfill_due = stored.value("backfill_due", "");
+  if (stored.contains("backfill")) backfill = stored.at("backfill").get<capture::BackfillProgress>();
   if (stored.contains("definition")) definition = stored.at("definition").get<Definition>();
   if (stored.contains("lineage")) lineage = stored.at("lineage").get<Lineage>();
 } catch (const Json::exception&) {
@@ -78,21 +80,22 @@ Position::Position(const std::string& checkpoint) try {
 }
 
 Position::Position(Lsn at, const TableFacts& facts, const Membership& published_as)
-    : lsn(at), table(facts.oid), membership(published_as), definition(facts) {
+    : lsn(at), table(facts.oid) {
   for (const Attribute& attribute : facts.attributes) columns[attribute.field.column.name] = attribute.number;
+  take_definition(facts, published_as);
+}
+
+void Position::take_definition(const TableFacts& facts, const Membership& published_as) {
+  definition.emplace(facts);
+  membership = published_as;
+  partitions.clear();
+  links.clear();
   for (const auto& [oid, partition] : facts.partitions) note_partition(oid, partition);
 }
 
 void Position::note_partition(uint32_t oid, const Partition& partition) {
   partitions[oid] = partition.file;
   links[oid] = partition.link;
-}
-
-bool Position::was_loaded_after(Lsn commit, std::string_view key) const {
-  const auto number = parse_number<int64_t>(key);
-  return std::ranges::any_of(later_loads, [&](const auto& load) {
-    return commit < load.second && (number ? number > parse_number<int64_t>(load.first) : key > load.first);
-  });
 }
 
 std::string Position::to_checkpoint() const {
@@ -103,9 +106,11 @@ std::string Position::to_checkpoint() const {
               {"publication", membership.revision},
               {"columns", columns},
               {"partitions", partitions},
-              {"later_loads", later_loads}};
+              {"later_loads", later_loads.snapshots}};
   if (!links.empty()) stored["links"] = links;
   if (!outdated.empty()) stored["outdated"] = outdated;
+  if (!backfill_due.empty()) stored["backfill_due"] = backfill_due;
+  if (backfill) stored["backfill"] = *backfill;
   if (definition) stored["definition"] = *definition;
   if (lineage) stored["lineage"] = *lineage;
   return stored.dump();

@@ -1,6 +1,8 @@
 // A table's checkpoint, and how long it holds.
 #pragma once
 
+#include "plugins/lib/capture/backfill.hpp"
+#include "plugins/lib/capture/later_loads.hpp"
 #include "plugins/postgres/catalog.hpp"
 #include "plugins/postgres/lineage.hpp"
 
@@ -40,22 +42,21 @@ struct Position {
   // What has removed or changed whole partitions, which the log does not tell, or "".
   std::string lost_partition(const TableFacts& facts) const;
   void note_partition(uint32_t oid, const Partition& partition);
-  // Whether the row was loaded with that transaction in it. `key` is its first key column: an integer or a
-  // UUID.
-  bool was_loaded_after(Lsn commit, std::string_view key) const;
+  // For a backfill, which brings whatever the table's migrations have done.
+  void take_definition(const TableFacts& facts, const Membership& published_as);
   // The attribute's column, marked if it had another name here.
   Column column_of(const Attribute& attribute) const;
 
   Lsn lsn = 0;  // The target has every transaction that committed before it.
-  // Of a first load that was resumed, in order: the rows whose first key column is above the value were read
-  // later, and so have the transactions before that place too.
-  std::vector<std::pair<std::string, Lsn>> later_loads;
+  capture::LaterLoads later_loads;
   uint32_t table = 0;
   Membership membership;
   std::map<std::string, int> columns;       // Their numbers, by the names that they had at `lsn`.
   std::map<uint32_t, uint32_t> partitions;  // Their files, or 0 for one that only the log has shown.
   std::map<uint32_t, int64_t> links;        // See Partition.
-  std::string outdated;                     // Why a backfill is due.
+  std::string outdated;                     // Why the log cannot be read on from here.
+  std::string backfill_due;                 // Why the rows must be read again, though it can.
+  std::optional<capture::BackfillProgress> backfill;
   // Release 1.0 stored neither.
   std::optional<Definition> definition;
   std::optional<Lineage> lineage;

@@ -58,6 +58,14 @@ void check_slot_name(const std::string& name) {
     throw config_error("slot: a name has at most 63 lower-case letters, digits and underscores");
 }
 
+SnapshotConnection::SnapshotConnection(const Address& address, const Context& context)
+    : connection_(address, context, Connection::Purpose::replication),
+      watch_([this](const std::stop_token& done) {
+        while (!done.stop_requested() && !connection_.context().cancelled())
+          std::this_thread::sleep_for(std::chrono::milliseconds(5));
+        if (!done.stop_requested()) connection_.cancel();
+      }) {}
+
 Slot::Slot(Connection& connection, const Setup& setup)
     : connection_(connection),
       primary_(connection, {setup.options.value("primary", ""), setup.options.value("password", "")}),
@@ -177,7 +185,8 @@ std::string Slot::hazard(const TableFacts& table) {
                       : "a superuser can prevent that by running share/weir/guard.sql in this database");
 }
 
-std::string Slot::obstacle(const TableFacts& table, const std::vector<std::string>& key) {
+std::string Slot::obstacle(const TableFacts& table, const std::vector<std::string>& key,
+                           bool may_be_keyless) {
   if (table.kind == 'f') return "it is a foreign table";
   if (table.kind != 'r' && table.kind != 'p') return "it is a view";
   if (!table.logged) return "it is unlogged";
@@ -186,7 +195,12 @@ std::string Slot::obstacle(const TableFacts& table, const std::vector<std::strin
   if (table.key_is_deferrable) return "its primary key is deferrable, so two rows may share it for a while";
   if (table.has_odd_partition) return "a partition is foreign, unlogged, or has another replica identity";
   const Schema own = columns_of(table.fields()).key();
-  if (own.empty() && (key.empty() || table.kind == 'p')) return "it has no primary key";
+  if (own.empty() && table.kind == 'p') return "it has no primary key";
+  if (own.empty() && key.empty() && !table.identified_by_whole_row)
+    return "it has no primary key, and lacks REPLICA IDENTITY FULL";
+  if (own.empty() && key.empty() &&
+      (!may_be_keyless || std::ranges::any_of(table.attributes, &Attribute::generated)))
+    return "it has no primary key, which its settings, its target or a generated column call for";
   if (std::ranges::none_of(table.attributes, &Attribute::identifies))
     return "it has no replica identity, so publishing it would make its updates fail";
   for (const Attribute& attribute : table.attributes) {
@@ -269,43 +283,53 @@ void Slot::warn_of_namesakes() {
   }
 }
 
-std::vector<std::string> Slot::create(Connection& replication, const std::string& name, bool temporary) {
+// The server waits for the transactions under way, among them those that wrote to a table before it was published.
+void Slot::create(Connection& replication, const std::string& name, const Import& import,
+                  const std::function<void()>& meanwhile) {
+  using std::chrono::milliseconds;
+  const bool temporary = name != name_;
   // Standbys that synchronize slots then keep a copy, from which the log can be read after a failover.
   const bool fails_over = !temporary && !primary_.is_another() && connection_.server_version() >= 170'000;
   const std::string command = std::format("CREATE_REPLICATION_SLOT {} {}LOGICAL pgoutput {}",
                                           identifier(name), temporary ? "TEMPORARY " : "",
                                           fails_over ? "(SNAPSHOT 'export', FAILOVER)" : "EXPORT_SNAPSHOT");
-  if (!primary_.is_another()) return replication.row(command);
-  // A standby waits until the primary logs which transactions are open, which a quiet one never does by itself.
-  auto made = std::async(std::launch::async, [&] { return replication.row(command); });
+  connection_.context().verbose("making the slot " + name +
+                                ", which waits for the transactions that are under way");
+  auto making = std::async(std::launch::async, [&] { return replication.row(command); });
   try {
-    for (std::chrono::milliseconds pause(20); made.wait_for(pause) != std::future_status::ready;
-         pause = std::min(pause * 2, std::chrono::milliseconds(1000))) {
+    constexpr milliseconds longest(1000);
+    for (milliseconds pause(20); making.wait_for(pause) != std::future_status::ready;
+         pause = std::min(pause * 2, longest)) {
+      if (pause == longest) meanwhile();
+      if (!primary_.is_another()) continue;
+      // A standby waits until the primary logs which transactions are open, which a quiet one never does by itself.
       primary_.connection().execute("SELECT pg_log_standby_snapshot()");
       primary_.flush_log();
     }
-  } catch (const Error&) {
+  } catch (...) {
     replication.cancel();
     throw;
   }
-  return made.get();
+  const auto made = making.get();
+  import(made.at(2), parse_lsn(made[1]).value());
 }
 
-// Only a new slot gives a snapshot, so a table that comes later gets a temporary one. The server waits for
-// the transactions under way, among them those that wrote to the table before it was published.
-Lsn Slot::with_snapshot(Connection& replication, const std::function<void(const std::string&)>& import) {
-  const bool temporary = confirmed().has_value();
-  if (!temporary) {
-    drop_slot();
-    warn_of_namesakes();
+// Only a new slot gives a snapshot that the log goes on from.
+void Slot::with_temporary_snapshot(SnapshotConnection& replication, const Import& import,
+                                   const std::function<void()>& meanwhile) {
+  const std::string name = "weir_load_" + replication.get().value("SELECT pg_backend_pid()");
+  create(replication.get(), name, import, meanwhile);
+  replication.get().execute("DROP_REPLICATION_SLOT " + name);
+}
+
+void Slot::with_snapshot(SnapshotConnection& replication, const Import& import) {
+  if (confirmed()) {
+    with_temporary_snapshot(replication, import, [] {});
+    return;
   }
-  const std::string name = temporary ? "weir_load_" + replication.value("SELECT pg_backend_pid()") : name_;
-  connection_.context().verbose("making the slot " + name +
-                                ", which waits for the transactions that are under way");
-  const auto made = create(replication, name, temporary);
-  import(made.at(2));
-  if (temporary) replication.execute("DROP_REPLICATION_SLOT " + name);
-  return parse_lsn(made[1]).value();
+  drop_slot();
+  warn_of_namesakes();
+  create(replication.get(), name_, import, [] {});
 }
 
 Shortcomings Slot::check_standby() {

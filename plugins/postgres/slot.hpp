@@ -4,10 +4,23 @@
 
 #include <weir/source.hpp>
 
+#include <thread>
+
 #include "plugins/postgres/position.hpp"
 #include "plugins/postgres/primary.hpp"
 
 namespace weir::postgres {
+
+// A replication connection for making slots. That may wait for long, so it looks out for a cancel by itself.
+class SnapshotConnection {
+ public:
+  SnapshotConnection(const Address& address, const Context& context);
+  Connection& get() { return connection_; }
+
+ private:
+  Connection connection_;
+  std::jthread watch_;
+};
 
 class Slot {
  public:
@@ -34,7 +47,8 @@ class Slot {
   // Why publishing the table could make the source's own writes fail, or "".
   std::string hazard(const TableFacts& table);
   // Why the table's changes cannot or must not be read, or "". `key` is the manifest's, if it names one.
-  std::string obstacle(const TableFacts& table, const std::vector<std::string>& key);
+  std::string obstacle(const TableFacts& table, const std::vector<std::string>& key,
+                       bool may_be_keyless = true);
   void publish(const TableFacts& table);
   // These leave alone a publication that Weir did not make.
   void guard_publication();
@@ -42,9 +56,13 @@ class Slot {
   std::map<uint32_t, std::string> own_tables();  // With their names.
   void remove();
 
-  // Runs `import` with the name of a snapshot, and returns the place in the log that the snapshot is current
-  // at.
-  Lsn with_snapshot(Connection& replication, const std::function<void(const std::string&)>& import);
+  // Gets the name of a snapshot, and the place in the log that the snapshot is current at.
+  using Import = std::function<void(const std::string& snapshot, Lsn place)>;
+  // It makes the pipeline's slot, if that is not there.
+  void with_snapshot(SnapshotConnection& replication, const Import& import);
+  // It calls `meanwhile` about once a second, for as long as it has to wait.
+  void with_temporary_snapshot(SnapshotConnection& replication, const Import& import,
+                               const std::function<void()>& meanwhile);
 
   void warn_if_unguarded();
   Shortcomings check_server();
@@ -56,7 +74,8 @@ class Slot {
   bool drop_slot();
   void warn_of_namesakes();
   std::optional<int64_t> bytes_since(const char* column);
-  std::vector<std::string> create(Connection& replication, const std::string& name, bool temporary);
+  void create(Connection& replication, const std::string& name, const Import& import,
+              const std::function<void()>& meanwhile);
   Shortcomings check_standby();
 
   Connection& connection_;

@@ -5,6 +5,7 @@
 #include "plugins/lib/sql_client/query_text.hpp"
 #include "plugins/lib/sql_client/stitch_keys.hpp"
 #include "plugins/postgres/log_read.hpp"
+#include "plugins/postgres/table_ranges.hpp"
 #include "plugins/postgres/table_read.hpp"
 #include "plugins/postgres/target.hpp"
 
@@ -74,7 +75,7 @@ class PostgresSource : public Source {
     });
     if (!slot_) return dataset;
 
-    const std::string obstacle = slot_->obstacle(table, wanted.key);
+    const std::string obstacle = slot_->obstacle(table, wanted.key, wanted.is(WEIR_SELECTION_KEYLESS));
     if (obstacle.empty()) {
       describe_feed(table, wanted, dataset);
     } else {
@@ -132,7 +133,7 @@ class PostgresSource : public Source {
       if (!table->readable)
         missing.emplace_back("the role may not read " + table->sql_name,
                              "grant it SELECT on the table and USAGE on the schema");
-      if (slot_ && slot_->obstacle(*table, wanted.key).empty())
+      if (slot_ && slot_->obstacle(*table, wanted.key, wanted.is(WEIR_SELECTION_KEYLESS)).empty())
         std::ranges::copy(slot_->check_table(*table), std::back_inserter(missing));
     }
     return missing;
@@ -157,8 +158,11 @@ class PostgresSource : public Source {
     }
     const Membership membership = slot_->membership(table);
     dataset.note = position.break_in_log(table, membership);
+    const bool reads_on = dataset.note.empty() && slot_->holds(position.lsn);
+    if (reads_on && TableRanges::suits(table, wanted.key)) dataset.flags |= WEIR_DATASET_BACKFILLS;
+    if (dataset.note.empty()) dataset.note = position.backfill_due;
     // A run first reads the log to its end, for history's sake, and that read asks for the backfill.
-    if (dataset.note.empty() && (read_only_ || !slot_->holds(position.lsn))) {
+    if (dataset.note.empty() && (read_only_ || !reads_on)) {
       dataset.note = unlogged_change(*slot_, position, table, membership, wanted);
       if (dataset.note.empty()) slot_->check_holds(position.lsn);
     }

@@ -5,21 +5,39 @@
 namespace weir::postgres {
 namespace {
 
-// Hex digits that sort as the changes do.
-std::array<char, 28> sequence_of(const Moment& moment) {
-  std::array<char, 28> digits{};
-  uint64_t rest = moment.number;
-  for (size_t place = digits.size(); place-- > 0; rest >>= 4U) {
-    if (place == 15) rest = moment.commit;
-    digits[place] = "0123456789ABCDEF"[rest & 0xFU];
+void append_value(RowWriter& writer, size_t place, Form form, std::string_view text) {
+  if (form != Form::money) {
+    writer.append(place, form == Form::bytea && text.starts_with("\\x") ? text.substr(2) : text);
+    return;
   }
-  return digits;
+  // As in "-$1,234.56", whatever the currency's own number of digits is.
+  std::string units(text);
+  std::erase_if(units, [](char c) { return c == '$' || c == ',' || c == '.'; });
+  const auto count = parse_number<int64_t>(units);
+  if (!count) Wire::malformed();
+  writer[place].append_value(Int128{*count});
 }
 
 }  // namespace
 
 TableChanges::TableChanges(Connection& connection, const Selection& wanted, Output out)
-    : connection_(connection), wanted_(wanted), out_(std::move(out)), position_(wanted.checkpoint) {}
+    : connection_(connection),
+      wanted_(wanted),
+      out_(std::move(out)),
+      position_(wanted.checkpoint),
+      feed_(connection.context(), out_,
+            {[this](RowWriter& writer, size_t place, size_t column, std::string_view text) {
+               append_value(writer, place, fields_[column].form, text);
+             },
+             std::bind_front(&TableChanges::complete, this)}) {
+  if (!wanted.is(WEIR_SELECTION_BACKFILL)) {
+    if (std::exchange(position_.backfill, std::nullopt))
+      position_.backfill_due = "its backfill was not complete";
+  } else if (!std::exchange(position_.backfill_due, "").empty() || !position_.backfill ||
+             wanted.is(WEIR_SELECTION_AGAIN)) {
+    position_.backfill.emplace();
+  }
+}
 
 void TableChanges::start(Slot& slot, TableFacts table, const Membership& membership) {
   for (const Attribute& attribute : table.attributes) {
@@ -95,9 +113,9 @@ void TableChanges::take_relation() {
   width_ = fields.size();
   fields_.clear();
   places_.clear();
-  marked_.clear();
   enums_.clear();
   identifies_key_ = true;
+  const bool is_keyless = wanted_.key.empty() && columns_of(table().fields()).key().empty();
   for (size_t place = 0; place < fields.size(); ++place) {
     Field field = fields[place];
     const Attribute* now = attributes[place];
@@ -118,13 +136,15 @@ void TableChanges::take_relation() {
     }
     const bool in_key =
         wanted_.key.empty() ? field.column.key > 0 : std::ranges::count(wanted_.key, field.column.name) > 0;
-    identifies_key_ = identifies_key_ && (!in_key || relation.columns[place].identifies);
+    identifies_key_ = identifies_key_ && (!(in_key || is_keyless) || relation.columns[place].identifies);
     fields_.push_back(std::move(field));
     places_.push_back(place);
   }
   add_generated(logged, numbers);
   position_.columns = std::move(numbers);
-  announce();
+  Schema columns = columns_of(fields_);
+  if (!wanted_.key.empty() && columns.has_all(wanted_.key)) columns.set_key(wanted_.key);
+  feed_.set_columns(std::move(columns), is_keyless);
 }
 
 void TableChanges::add_generated(const std::map<int, GeneratedValues::Logged>& logged,
@@ -143,23 +163,7 @@ void TableChanges::add_generated(const std::map<int, GeneratedValues::Logged>& l
                                                    watch_->is_as_defined());
 }
 
-void TableChanges::announce() {
-  flush();
-  Schema schema = columns_of(fields_);
-  if (!wanted_.key.empty() && schema.has_all(wanted_.key)) schema.set_key(wanted_.key);
-  key_ = schema.indexes_of(schema.key().names());
-  schema.insert(schema.end(), {{WEIR_COLUMN_OPERATION, Kind::text},
-                               {WEIR_COLUMN_SEQUENCE, Kind::text},
-                               {WEIR_COLUMN_TIME, Kind::instant}});
-  for (const size_t part : has_old_key_ ? key_ : std::vector<size_t>())
-    schema.emplace_back(WEIR_COLUMN_OLD_PREFIX + fields_[part].column.name, fields_[part].column.type);
-  for (const size_t column : marked_)
-    schema.emplace_back(WEIR_COLUMN_UNCHANGED_PREFIX + fields_[column].column.name, Kind::boolean);
-  out_.schema(schema, WEIR_FEED_ORDERED);
-  writer_.emplace(std::move(schema), connection_.context(), out_);
-}
-
-void TableChanges::finish(const std::optional<TableFacts>& now) {
+void TableChanges::settle(const std::optional<TableFacts>& now) {
   // The log tells of a table's new columns only with its next change.
   if (position_.outdated.empty() && now && now->attributes == present()) {
     message::Relation relation{};
@@ -169,31 +173,22 @@ void TableChanges::finish(const std::optional<TableFacts>& now) {
     next_relation_.emplace(relation, now->fields());
     take_relation();
     next_relation_ = logged_relation_;
+    is_announced_ = true;
   }
-  if (watch_) give_up(watch_->finish());
-  if (position_.outdated.empty() && watch_->rows()) out_.facts(Json{{"rows", *watch_->rows()}}.dump());
+  const std::string change = has_given_up() ? "" : watch_->finish();
+  if (change.empty()) return;
+  if (!wanted_.is(WEIR_SELECTION_BACKFILL) || !is_announced_) {
+    position_.backfill_due = change;
+    return;
+  }
+  watch_->accept_table();
+  position_.backfill.emplace();
 }
 
-bool TableChanges::key_changed(const message::Change& change) const {
-  return change.operation == 'U' && !change.before.empty() && std::ranges::any_of(key_, [&](size_t part) {
-           return change.before[places_[part]].text != cells_[part].text;
-         });
-}
-
-void TableChanges::append(size_t column, Form form, const message::Cell& cell) {
-  if (cell.state != State::given) {
-    (*writer_)[column].append_null();
-  } else if (form == Form::money) {
-    // As in "-$1,234.56", whatever the currency's own number of digits is.
-    std::string units(cell.text);
-    std::erase_if(units, [](char c) { return c == '$' || c == ',' || c == '.'; });
-    const auto count = parse_number<int64_t>(units);
-    if (!count) Wire::malformed();
-    (*writer_)[column].append_value(Int128{*count});
-  } else {
-    writer_->append(column,
-                    form == Form::bytea && cell.text.starts_with("\\x") ? cell.text.substr(2) : cell.text);
-  }
+void TableChanges::finish() {
+  is_finished_ = true;
+  if (!is_stale() && !position_.backfill && watch_->rows())
+    out_.facts(Json{{"rows", *watch_->rows()}}.dump());
 }
 
 bool TableChanges::reach(const Moment& moment) {
@@ -206,16 +201,17 @@ bool TableChanges::reach(const Moment& moment) {
 void TableChanges::add(const message::Change& change, const Moment& moment) {
   if (!reach(moment)) return;
   const auto row = change.operation == 'D' ? change.before : change.after;
-  if (!writer_ || row.size() != width_ || (!change.before.empty() && change.before.size() != width_))
+  if (!feed_.has_columns() || row.size() != width_ ||
+      (!change.before.empty() && change.before.size() != width_))
     Wire::malformed();
   if (watch_->wants_keys()) note_keys(change);
   if (change.operation != 'I' && !identifies_key_) {
     give_up("its replica identity lacked the key for a while");
   } else if (!appends() && watch_->is_as_defined() && has_former_label(change)) {
     give_up("a new label of an enum was renamed");
-  } else if (const auto left = less_what_was_loaded(change, moment.commit)) {
+  } else if (message::Change left = change; take_unloaded(left, moment.commit)) {
     watch_->count(change.operation, moment.transaction);
-    write(*left, moment);
+    write(left, moment);
   }
 }
 
@@ -229,8 +225,8 @@ bool TableChanges::has_former_label(const message::Change& change) const {
 void TableChanges::note_keys(const message::Change& change) {
   const auto key_of = [&](std::span<const message::Cell> row) {
     std::vector<std::string_view> key;
-    key.reserve(key_.size());
-    for (const size_t part : key_) key.push_back(row[places_[part]].text);
+    key.reserve(feed_.key().size());
+    for (const size_t part : feed_.key()) key.push_back(row[places_[part]].text);
     return key;
   };
   const bool deletes = change.operation == 'D';
@@ -240,51 +236,30 @@ void TableChanges::note_keys(const message::Change& change) {
     watch_->note_row(key_of(change.after), true);
 }
 
-std::optional<message::Change> TableChanges::less_what_was_loaded(message::Change change, Lsn commit) const {
-  if (position_.later_loads.empty()) return change;
-  const auto is_loaded = [&](std::span<const message::Cell> row) {
-    return position_.was_loaded_after(commit, row[places_[key_.at(0)]].text);
-  };
-  const bool old_is_loaded = is_loaded(change.before.empty() ? change.after : change.before);
-  const bool new_is_loaded = change.operation == 'U' ? is_loaded(change.after) : old_is_loaded;
-  if (old_is_loaded && new_is_loaded) return std::nullopt;
-  // The key moved from one range to another.
-  if (old_is_loaded != new_is_loaded) change.operation = old_is_loaded ? 'I' : 'D';
-  return change;
+bool TableChanges::take_unloaded(message::Change& change, Lsn commit) const {
+  if (position_.later_loads.snapshots.empty()) return true;
+  const size_t place = places_[feed_.key().at(0)];
+  const auto left = position_.later_loads.remainder(
+      change.operation, commit, (change.before.empty() ? change.after : change.before)[place].text,
+      change.operation == 'U' ? change.after[place].text : "");
+  change.operation = left.value_or(change.operation);
+  return left.has_value();
 }
 
 void TableChanges::write(const message::Change& change, const Moment& moment) {
-  const auto row = change.operation == 'D' ? change.before : change.after;
-  bool needs_more_columns = false;
-  cells_.resize(places_.size());
-  for (size_t i = 0; i < cells_.size(); ++i) {
-    cells_[i] = row[places_[i]];
-    if (cells_[i].state != State::unchanged) continue;
-    // A large value that did not change is left out, unless the old row has it.
-    if (!change.before.empty() && change.before[places_[i]].state == State::given) {
-      cells_[i] = change.before[places_[i]];
-    } else if (marked_.insert(i).second) {
-      needs_more_columns = true;
-    }
-  }
-  const bool moves = key_changed(change);
-  if (moves && !std::exchange(has_old_key_, true)) needs_more_columns = true;
-  if (needs_more_columns) announce();
-
-  RowWriter& writer = *writer_;
-  size_t column = 0;
-  for (; column < cells_.size(); ++column) append(column, fields_[column].form, cells_[column]);
+  const auto pick = [&](std::span<const message::Cell> row, std::vector<message::Cell>& cells) {
+    cells.resize(row.empty() ? 0 : places_.size());
+    for (size_t i = 0; i < cells.size(); ++i) cells[i] = row[places_[i]];
+  };
+  pick(change.before, before_);
+  pick(change.after, after_);
+  feed_.add(change.operation, before_, after_, moment);
   if (generated_) generated_->add(change, moment.transaction);
-  column = fields_.size();
-  const auto sequence = sequence_of(moment);
-  writer[column++].append_bytes({&change.operation, 1});
-  writer[column++].append_bytes({sequence.data(), sequence.size()});
-  writer[column++].append_value(moment.time);
-  if (has_old_key_) {
-    for (const size_t part : key_)
-      append(column++, fields_[part].form, moves ? change.before[places_[part]] : message::Cell());
-  }
-  for (const size_t i : marked_) writer[column++].append_boolean(cells_[i].state == State::unchanged);
+  if (!position_.backfill || !feed_.moved_in_part()) return;
+  capture::Key key;
+  for (const size_t part : feed_.key())
+    key.emplace_back((after_[part].state == State::given ? after_ : before_)[part].text);
+  position_.backfill->note_move_in_part(std::move(key));
 }
 
 void TableChanges::truncate(const Moment& moment) {
@@ -292,19 +267,20 @@ void TableChanges::truncate(const Moment& moment) {
   flush();
   watch_->note_truncate();
   // What was loaded later goes too, so every change from here on is needed.
-  position_.later_loads.clear();
+  position_.later_loads = {};
+  position_.backfill.reset();
   out_.truncate(moment.time);
 }
 
-void TableChanges::flush() {
-  if (!writer_ || (*writer_)[0].size() == 0) return;
-  if (generated_) {
-    generated_->take([&](size_t column, const message::Cell& cell) {
-      const Form form = fields_[places_.size() + column].form;
-      append(places_.size() + column, form == Form::money ? Form::numeric : form, cell);
-    });
-  }
-  writer_->flush();
+void TableChanges::complete(RowWriter& writer) {
+  if (!generated_) return;
+  generated_->take([&](size_t column, const message::Cell& cell) {
+    const size_t place = places_.size() + column;
+    const Form form = fields_[place].form;
+    cell.state == State::given
+        ? append_value(writer, place, form == Form::money ? Form::numeric : form, cell.text)
+        : writer[place].append_null();
+  });
 }
 
 void TableChanges::checkpoint(Lsn reached, const Lineage& lineage) {
@@ -316,8 +292,12 @@ void TableChanges::checkpoint(Lsn reached, const Lineage& lineage) {
     position_.lineage->witness = witness;
   }
   position_.lsn = std::max(position_.lsn, reached);
-  std::erase_if(position_.later_loads, [&](const auto& load) { return load.second <= position_.lsn; });
-  out_.checkpoint(position_.to_checkpoint(), 0, position_.outdated.empty() ? 0U : WEIR_CHECKPOINT_STALE);
+  position_.later_loads.forget_up_to(position_.lsn);
+  // A backfill is complete only once the catalog has been compared with the position.
+  const bool is_partial = position_.backfill || (wanted_.is(WEIR_SELECTION_BACKFILL) && !is_announced_);
+  out_.checkpoint(position_.to_checkpoint(), 0,
+                  (is_stale() || (is_partial && is_finished_) ? WEIR_CHECKPOINT_STALE : 0U) |
+                      (is_partial ? WEIR_CHECKPOINT_PARTIAL : 0U));
 }
 
 }  // namespace weir::postgres

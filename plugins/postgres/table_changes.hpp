@@ -1,28 +1,30 @@
 // Turns one table's messages into its feed.
 #pragma once
 
+#include "plugins/lib/capture/change_feed.hpp"
 #include "plugins/postgres/generated_values.hpp"
 #include "plugins/postgres/table_watch.hpp"
 
 namespace weir::postgres {
 
-// Where a change stands in the log.
-struct Moment {
-  Lsn commit = 0;
-  uint64_t number = 0;  // Within its transaction.
-  int64_t time = 0;
-  uint32_t transaction = 0;
-};
+using capture::Moment;
 
 class TableChanges {
  public:
   TableChanges(Connection& connection, const Selection& wanted, Output out);
 
   Position& position() { return position_; }
+  const Selection& wanted() const { return wanted_; }
+  const Output& out() const { return out_; }
+  const TableFacts& table() const { return watch_->table(); }
+  bool is_wanted(const Column& column) const;
+
   // One of these two comes first. See TableWatch for the arguments.
   void start(Slot& slot, TableFacts table, const Membership& membership);
   bool has_given_up() const { return !position_.outdated.empty(); }
-  // Only a backfill can go on from here, so the feed ends.
+  // Whether it needs another read, or a load, to be right.
+  bool is_stale() const { return has_given_up() || !position_.backfill_due.empty(); }
+  // Only a load can go on from here, so the feed ends.
   void give_up(std::string reason);
   // See TableWatch.
   bool look_at_rows(int64_t most_bytes);
@@ -34,9 +36,13 @@ class TableChanges {
   void add(const message::Change& change, const Moment& moment);
   void truncate(const Moment& moment);
 
-  void flush();
-  // `now` is the table as it is after the read.
-  void finish(const std::optional<TableFacts>& now);
+  void flush() { feed_.flush(); }
+  void announce() { feed_.announce(); }
+  // Once the log has been read to its end. `now` is the table as it is then.
+  void settle(const std::optional<TableFacts>& now);
+  bool can_be_backfilled() const { return position_.backfill && is_announced_ && !is_stale(); }
+  // Before the read's last checkpoint.
+  void finish();
   void checkpoint(Lsn reached, const Lineage& lineage);
   // See WEIR_EVENT_CHANGED.
   void report_change() const { out_.changed(); }
@@ -46,11 +52,10 @@ class TableChanges {
  private:
   const std::vector<Attribute>& present() const { return watch_->table().attributes; }
   bool appends() const { return wanted_.is(WEIR_SELECTION_APPENDS); }
-  bool is_wanted(const Column& column) const;
   // False if the change is to be skipped.
   bool reach(const Moment& moment);
-  // What is left of a change, given the rows that a resumed load read after it.
-  std::optional<message::Change> less_what_was_loaded(message::Change change, Lsn commit) const;
+  // False if a load has read its row after it. Else it leaves what the load lacks.
+  bool take_unloaded(message::Change& change, Lsn commit) const;
   bool has_former_label(const message::Change& change) const;
   void note_keys(const message::Change& change);
   void write(const message::Change& change, const Moment& moment);
@@ -59,9 +64,7 @@ class TableChanges {
   void take_relation();
   void add_generated(const std::map<int, GeneratedValues::Logged>& logged,
                      std::map<std::string, int>& numbers);
-  void announce();
-  bool key_changed(const message::Change& change) const;
-  void append(size_t column, Form form, const message::Cell& cell);
+  void complete(RowWriter& writer);
 
   Connection& connection_;
   const Selection& wanted_;
@@ -69,6 +72,8 @@ class TableChanges {
   Position position_;
   std::map<std::string, int> first_columns_ = position_.columns;
   std::optional<TableWatch> watch_;
+  bool is_announced_ = false;  // The feed has the table's present columns.
+  bool is_finished_ = false;
   std::map<std::string, Type> types_;  // That the feed has had, by the columns' present names.
 
   // These count from the next change that is not skipped.
@@ -79,15 +84,12 @@ class TableChanges {
   size_t width_ = 0;
   std::vector<Field> fields_;                               // Those wanted, the generated ones last.
   std::vector<size_t> places_;                              // In a tuple, of each that is not generated.
-  std::vector<size_t> key_;                                 // Indexes into `fields_`, as are the marked ones.
   std::vector<std::pair<size_t, const Attribute*>> enums_;  // With their places.
   std::unique_ptr<GeneratedValues> generated_;
   bool identifies_key_ = true;
-  // These columns slow a merge down, so the feed has them only from when they are first needed.
-  bool has_old_key_ = false;
-  std::set<size_t> marked_;
-  std::vector<message::Cell> cells_;
-  std::optional<RowWriter> writer_;
+  std::vector<message::Cell> before_;
+  std::vector<message::Cell> after_;
+  capture::ChangeFeed feed_;
 };
 
 }  // namespace weir::postgres

@@ -2,7 +2,6 @@
 
 #include <format>
 #include <mutex>
-#include <thread>
 
 #include "plugins/lib/postgres_sql/snapshot.hpp"
 #include "plugins/lib/sql_client/counted_rows.hpp"
@@ -67,32 +66,29 @@ void TableRead::begin_first_load(Slot& slot) {
     throw config_error("its changes can no longer be read, since " + obstacle + "; run again");
   slot.publish(before);
 
-  Connection replication(address_, connection_.context(), Connection::Purpose::replication);
-  const std::jthread watch([&](const std::stop_token& done) {
-    while (!done.stop_requested() && !connection_.context().cancelled())
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    if (!done.stop_requested()) replication.cancel();
-  });
-  const Lsn lsn = slot.with_snapshot(replication, [&](const std::string& snapshot) {
+  SnapshotConnection replication(address_, connection_.context());
+  const auto asked = std::chrono::steady_clock::now();
+  Lsn lsn = 0;
+  slot.with_snapshot(replication, [&](const std::string& snapshot, Lsn place) {
     connection_.execute(postgres_sql::import_snapshot(snapshot, before));
+    lsn = place;
   });
+  // One that was hard to get is used for longer.
+  const auto now = std::chrono::steady_clock::now();
+  snapshot_ends_ = now + std::max<std::chrono::nanoseconds>(std::chrono::seconds(10), (now - asked) * 20);
   // A restore that loses this mark loses rows of the snapshot too.
-  Connection& writer = slot.primary().is_another() ? slot.primary().connection() : replication;
+  Connection& writer = slot.primary().is_another() ? slot.primary().connection() : replication.get();
   const Lsn witness = mark_log(writer);
   Lineage lineage = Lineage::of(writer);
   lineage.witness = witness;
-  // The catalog's tables are read as of the snapshot, but these functions and the COPY see the present.
   const TableFacts table = catalog_.table_of(wanted_);
-  const std::string rewritten = connection_.value(R"(
-      SELECT $1::regclass <> $2::oid OR EXISTS (SELECT FROM pg_class WHERE relfilenode <> pg_relation_filenode(oid)
-        AND (oid = $2::oid OR oid IN (SELECT relid FROM pg_partition_tree($2::oid)))))",
-                                                  {relation_, std::to_string(table.oid)});
-  if (rewritten == "t") throw retry_error("the table was rewritten just as its load began");
+  if (postgres_sql::was_rewritten(connection_, relation_, table.oid))
+    throw retry_error("the table was rewritten just as its load began");
   const auto loaded_up_to = LoadRanges(wanted_).after();
   Position position =
       loaded_up_to ? Position(wanted_.checkpoint) : Position(lsn, table, slot.membership(table));
   if (loaded_up_to) {
-    position.later_loads.emplace_back(*loaded_up_to, lsn);
+    position.later_loads.snapshots.emplace_back(*loaded_up_to, lsn);
   } else {
     position.lineage = lineage;
   }
@@ -152,15 +148,16 @@ void TableRead::run(uint32_t part, const Output& out) try {
                                           : WEIR_FEED_ORDERED | WEIR_FEED_PRECEDES |
                                                 (keeps_key ? WEIR_FEED_UNIQUE_KEYS : 0U));
   RowWriter writer(columns, connection.context(), out);
+  bool is_complete = true;
   if (rounds_) {
-    rounds_->run(
+    is_complete = rounds_->run(
         part, [&](const std::string& keys) { copy_out(connection, fields, from(keys), writer); }, out,
-        checkpoint_.empty() ? Json{{"version", 1}} : Json::parse(checkpoint_));
+        checkpoint_.empty() ? Json{{"version", 1}} : Json::parse(checkpoint_), snapshot_ends_);
   } else {
     copy_out(connection, fields, rows, writer);
   }
   connection.execute("COMMIT");
-  if (part == 0 && !checkpoint_.empty()) out.checkpoint(checkpoint_, as_of_);
+  if (part == 0 && is_complete && !checkpoint_.empty()) out.checkpoint(checkpoint_, as_of_);
   if (rounds_) rounds_->leave(false);
 } catch (...) {
   if (rounds_) rounds_->leave(true);

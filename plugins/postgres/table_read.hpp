@@ -33,6 +33,8 @@ class TableRead {
   std::vector<Field> fields_;  // All of them.
   std::string checkpoint_;
   int64_t as_of_ = now_micros();
+  // Of a first load, whose snapshot keeps the server from vacuuming, and its table from being altered.
+  KeyRounds::Deadline snapshot_ends_ = KeyRounds::Deadline::max();
   std::vector<std::string> conditions_{"true"};  // Of each part.
   std::unique_ptr<KeyRounds> rounds_;
   std::vector<std::unique_ptr<Connection>> others_;

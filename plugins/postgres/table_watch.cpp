@@ -62,6 +62,7 @@ TableWatch::TableWatch(Slot& slot, Position& position, TableFacts table, const M
                        const Selection& wanted)
     : position_(position),
       table_(std::move(table)),
+      membership_(membership),
       is_counted_(wanted.is(WEIR_SELECTION_COUNTED)),
       is_as_defined_(position.definition && position.definition->migration(table_).empty()),
       change_(unlogged_change(slot, position, table_, membership, wanted)) {
@@ -82,7 +83,7 @@ TableWatch::TableWatch(Slot& slot, Position& position, TableFacts table, const M
 bool TableWatch::look_at_rows(Connection& connection, const std::vector<std::string>& key,
                               int64_t most_bytes) {
   if (!attached_.empty()) attached_rows_.emplace(connection, table_, attached_, key, most_bytes);
-  if (is_counted_ && change_.empty() && position_.later_loads.empty()) {
+  if (is_counted_ && change_.empty() && position_.later_loads.snapshots.empty()) {
     const auto row =
         connection.row("SELECT count(*), pg_current_snapshot(), pg_is_in_recovery() FROM " + table_.sql_name);
     rows_ = parse_number<int64_t>(row[0]);
@@ -113,6 +114,12 @@ std::string TableWatch::finish() {
       position_.note_partition(oid, partition);
   }
   return position_.lost_partition(table_);
+}
+
+void TableWatch::accept_table() {
+  position_.take_definition(table_, membership_);
+  attached_rows_.reset();
+  is_as_defined_ = true;
 }
 
 }  // namespace weir::postgres

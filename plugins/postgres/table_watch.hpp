@@ -54,11 +54,14 @@ class TableWatch {
 
   // At the read's end: why a backfill is due, or "".
   std::string finish();
+  // In place of asking for one: a backfill begins here, and so makes up for what was found.
+  void accept_table();
   std::optional<int64_t> rows() const { return rows_; }
 
  private:
   Position& position_;
   TableFacts table_;
+  Membership membership_;
   bool is_counted_;
   bool is_as_defined_;
   std::string change_;

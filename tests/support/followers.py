@@ -94,3 +94,13 @@ def open_transaction(database, statement):
         cursor.execute(statement)
         yield
         connection.commit()
+
+
+@contextmanager
+def stuck(database, condition):
+    """Holds up the updates of those rows of t. A row lock would hold up every new snapshot on the server too."""
+    database.sql(f"""CREATE FUNCTION stick() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NEW; END';
+        CREATE TRIGGER stick BEFORE UPDATE ON t FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION stick()""")
+    with open_transaction(database, "SELECT pg_advisory_xact_lock(1)"):
+        yield

@@ -86,6 +86,7 @@ std::map<std::string, std::string> scratch_tables() {
       {"states", data + "id BIGINT"},
       {"periods", "c0 INTEGER, id BIGINT, valid_from TIMESTAMPTZ, valid_to TIMESTAMPTZ"},
       {"logged", data + change + flags("is_behind")},
+      {"matched", "c0 INTEGER, c1 VARCHAR"},
       {"held", data + change},
   };
 }

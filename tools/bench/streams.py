@@ -106,7 +106,7 @@ def pgbench(source: Postgres, rate: int, *options: str) -> Iterator[str]:
 
 def make_bank(source: Postgres) -> None:
     subprocess.run(["pgbench", "-iq", "-s4", source.url("postgres")], check=True, capture_output=True)
-    source.sql("ALTER TABLE pgbench_history ADD hid bigserial PRIMARY KEY, ALTER mtime TYPE timestamptz")
+    source.sql("ALTER TABLE pgbench_history REPLICA IDENTITY FULL, ALTER mtime TYPE timestamptz")
 
 
 def lag(bench: Bench) -> list[tuple[str, str]]:

@@ -37,7 +37,8 @@ Json find_missing(core::Session& session, const core::SourceEntry& source) {
                                 source.name.empty() ? std::vector<std::string>() : std::vector{source.name}};
   Read read;
   for (const auto& plan : core::discover(session, filter, false).datasets) {
-    if (!plan.error) read.datasets.push_back(core::selection_of(plan));
+    if (plan.error) continue;
+    read.datasets.emplace_back(core::selection_of(plan)).flags = core::keyless_flag(plan, session.manifest());
   }
   session.with_source(source, [&](core::SourceHandle& handle) {
     for (const auto& [what, remedy] : handle.check(read))

@@ -46,5 +46,8 @@ WHERE e.is_new AND e.arrival >= 0
                     OR {any live: @differs(e, before)} END);
 -- #if ignores_deletes, not reloads
 INSERT INTO logged BY NAME
-SELECT {columns}, arrival, op, seq, time FROM changes WHERE deleted AND NOT rekeyed AND NOT inferred;
+SELECT {columns}, arrival, op, seq, time FROM changes WHERE deleted AND NOT rekeyed AND NOT inferred
+  -- A filter turns a backfill's rows into deletes too.
+  AND seq IS NOT NULL   -- #if mends
+;
 -- #end

@@ -32,8 +32,11 @@ INSERT INTO changes BY NAME
 WITH stored_live AS (
   SELECT {key} FROM stored_keys
   WHERE true
-    AND deleted_at IS NULL          -- #if marks_deletes
+    AND deleted_at IS NULL          -- #if marks_deletes, not mends
+    AND deleted_at IS NULL          -- #if soft_deletes, mends
     AND coalesce(scope, '') = ''    -- #if scope_is_empty
+  -- A backfill also closes the versions whose rows someone has removed.
+  UNION SELECT {key} FROM version_keys WHERE valid_to IS NULL   -- #if mends, has_history
 ), live AS (
 -- #if comes_first
   FROM stored_live

@@ -42,7 +42,9 @@ SELECT {all key: s.@ IS NOT NULL} AS was_there, was_there AND s.deleted_at IS NU
        -- A row that is only being marked as deleted keeps what the table has. History may know nothing of a row
        -- that is marked already, if it came and went in one instant.
        e.rowid IS NOT NULL AND NOT e.blank AND NOT (ends.deleted AND e.anchor) AS has_row,
-       has_row AND (NOT was_there OR {any live: @differs(e, s)}) AS changed,
+       has_row AND (NOT was_there OR {any live: @differs(e, s)}
+                    OR {any dropped: @differs(e, s)}   -- #if clears_dropped
+                   ) AS changed,
        {key: ends.@},
        {values: CASE WHEN changed THEN e.@ ELSE s.@ END AS @},   -- #if marks_deletes
        {values: e.@},                                            -- #if not marks_deletes

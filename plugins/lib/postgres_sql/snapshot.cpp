@@ -11,9 +11,20 @@ std::string begin_snapshot(const std::optional<TableFacts>& table) {
   return std::format("{}; LOCK {} IN ACCESS SHARE MODE", repeatable_read, table->sql_name);
 }
 
+std::string import_snapshot(const std::string& snapshot) {
+  return std::format("{}; SET TRANSACTION SNAPSHOT {}", repeatable_read, literal(snapshot));
+}
+
 std::string import_snapshot(const std::string& snapshot, const TableFacts& table) {
-  return std::format("{}; SET TRANSACTION SNAPSHOT {}; LOCK {} IN ACCESS SHARE MODE", repeatable_read,
-                     literal(snapshot), table.sql_name);
+  return std::format("{}; LOCK {} IN ACCESS SHARE MODE", import_snapshot(snapshot), table.sql_name);
+}
+
+// The catalog's tables are read as of the snapshot, but these functions and a COPY see the present.
+bool was_rewritten(Session& session, const std::string& sql_name, uint32_t oid) {
+  return session.value(R"(
+      SELECT $1::regclass <> $2::oid OR EXISTS (SELECT FROM pg_class WHERE relfilenode <> pg_relation_filenode(oid)
+        AND oid = ANY(ARRAY(SELECT $2::oid UNION SELECT relid FROM pg_partition_tree($2::oid)))))",
+                       {sql_name, std::to_string(oid)}) == "t";
 }
 
 std::vector<std::string> split_by_pages(Session& session, const TableFacts& table, int64_t most_parts) {

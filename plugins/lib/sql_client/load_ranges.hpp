@@ -11,15 +11,15 @@ class LoadRanges {
  public:
   static Option option() {
     return Option::integer(
-        "range_rows", "The fewest rows in each commit of a first load (100,000); 0 loads the table in one",
+        "range_rows",
+        "The fewest rows in each commit of a first load or a backfill (100,000); 0 reads the table in one",
         0);
   }
 
   explicit LoadRanges(const Selection& wanted) {
     if (!wanted.is(WEIR_SELECTION_IN_RANGES)) return;
-    const Json options = parse_object(wanted.options);
-    is_asked_for_ = options.contains("range_rows");
-    least_rows_ = options.value("range_rows", int64_t{100'000});
+    is_asked_for_ = parse_object(wanted.options).contains("range_rows");
+    least_rows_ = least_rows(wanted);
     const Json load = parse_checkpoint(wanted.checkpoint, 1).value("load", Json());
     if (load.is_null()) return;
     after_ = load.at("after").get<std::string>();
@@ -31,15 +31,19 @@ class LoadRanges {
   bool is_wanted() const { return least_rows_ > 0 || after_; }
   bool is_asked_for() const { return is_asked_for_; }
 
-  // Ranges grow, so that a failure costs a small share of the work, and yet a large table takes few commits.
-  int64_t next_rows() const { return least_rows_ > 0 ? std::max(least_rows_, rows_ / 16) : INT32_MAX; }
+  int64_t next_rows() const { return grown(least_rows_, rows_, INT64_MAX); }
+  // The same for ranges of another kind, which grow no further than `most`.
+  static int64_t rows_after(const Selection& wanted, int64_t done, int64_t most) {
+    return grown(least_rows(wanted), done, most);
+  }
 
   // `checkpoint` has what else the source keeps.
-  void end_range(std::string last, int64_t rows, const Output& out, Json checkpoint = {{"version", 1}}) {
+  void end_range(std::string last, int64_t rows, const Output& out, Json checkpoint = {{"version", 1}},
+                 uint32_t flags = 0) {
     after_ = std::move(last);
     rows_ += rows;
     checkpoint["load"] = {{"after", *after_}, {"rows", rows_}};
-    out.checkpoint(checkpoint.dump(), 0, WEIR_CHECKPOINT_PARTIAL);
+    out.checkpoint(checkpoint.dump(), 0, WEIR_CHECKPOINT_PARTIAL | flags);
   }
 
   // For a source that sorts its rows: the place among `read` of the column to sort by, if it has one. Only
@@ -69,6 +73,14 @@ class LoadRanges {
   }
 
  private:
+  static int64_t least_rows(const Selection& wanted) {
+    return parse_object(wanted.options).value("range_rows", int64_t{100'000});
+  }
+  // Ranges grow, so that a failure costs a small share of the work, and yet a large table takes few commits.
+  static int64_t grown(int64_t least, int64_t done, int64_t most) {
+    return least > 0 ? std::max(least, std::min(done / 16, most)) : INT32_MAX;
+  }
+
   // Returns the rows after the last cut.
   Batch cut(Batch rest, size_t column, const Output& out) {
     while (true) {

@@ -237,7 +237,8 @@ enum {
 
 /* A flag of a source's checkpoint: what follows must not share a commit with what came before. */
 #define WEIR_CHECKPOINT_NOW (1U << 0U)
-/* A flag of a checkpoint: it ends a range of a first load, and more follow. See WEIR_SELECTION_IN_RANGES. */
+/* A flag of a checkpoint: more rows of a first load or a backfill are to come. See WEIR_SELECTION_IN_RANGES and
+ * WEIR_SELECTION_BACKFILL. */
 #define WEIR_CHECKPOINT_PARTIAL (1U << 1U)
 /* A flag of a source's or a detector's checkpoint, since 1.1: this read may lack changes, as when the dataset
  * has changed since `describe`. The host commits what came, and then describes and reads the dataset again in
@@ -391,6 +392,9 @@ typedef struct WeirStatements {
 /* Since 1.1, with WEIR_DATASET_LOADS_ALONE: the source says WEIR_DATASET_STALE after any migration that
  * changes old rows. Without it, the host backfills whenever a column is added or changes its type. */
 #define WEIR_DATASET_WATCHED (1U << 6U)
+/* Since 1.1, with WEIR_DATASET_WATCHED: its changes can be read on from the checkpoint, even if it is stale, and
+ * the source heeds WEIR_SELECTION_BACKFILL. */
+#define WEIR_DATASET_BACKFILLS (1U << 7U)
 
 typedef struct WeirDataset {
   uint32_t size;
@@ -438,7 +442,8 @@ typedef struct WeirRange {
 /* A load into an empty table, which may be committed range by range. The source may emit checkpoints marked
  * WEIR_CHECKPOINT_PARTIAL, each of which is committed. One must cover exactly what all parts have emitted,
  * and go by the key, so that no key comes twice however the rows change meanwhile. `checkpoint` is the last
- * such that was committed, if any: yield only the other rows. */
+ * such that was committed, if any: yield only the other rows. Since 1.1, a member's first load may let go of
+ * its snapshot: mark such a checkpoint WEIR_CHECKPOINT_STALE too, and return. The host asks for the rest. */
 #define WEIR_SELECTION_IN_RANGES (1U << 4U)
 
 /* The rest came with 1.1. A source may ignore them; the detector then reads more to learn the same. */
@@ -468,6 +473,15 @@ typedef struct WeirRange {
 #define WEIR_SELECTION_LAST_WINS (1U << 11U)
 /* Rows are kept as they were read, so a migration that changes old ones does not make the dataset stale. */
 #define WEIR_SELECTION_APPENDS (1U << 12U)
+/* In a read of a group, on a member that has WEIR_DATASET_BACKFILLS: among its changes, yield each of its rows
+ * as it is at that place in the log, with a time and without a sequence. Keep such rows out of the commits that
+ * have changes. End with a snapshot, in which rows that came before may be marked "K". Until then, mark the
+ * member's checkpoints WEIR_CHECKPOINT_PARTIAL. Go on from the checkpoint, or with WEIR_SELECTION_AGAIN begin
+ * with the first row. */
+#define WEIR_SELECTION_BACKFILL (1U << 16U)
+/* A dataset may have WEIR_DATASET_WATCHED though it has no key. A delete then gives the whole row, and removes
+ * one that equals it. An update comes as a delete and an insert. */
+#define WEIR_SELECTION_KEYLESS (1U << 17U)
 
 /* Only a source that has WEIR_FOLLOW gets these, in a read of a group. */
 
@@ -880,6 +894,7 @@ enum { WEIR_SOURCE = 1, WEIR_DETECTOR = 2, WEIR_TRANSFORM = 3, WEIR_TARGET = 4 }
  *  incremental      bool     false     1.0 Only what is new is read.
  *  feed             bool     false     1.1 Rows that the source no longer gives are not deleted ones.
  *  backfills        bool     false     1.1 The host can mend the table from the source's present rows.
+ *  mends            bool     false     1.1 Those rows come among the changes: see WEIR_SELECTION_BACKFILL.
  *  shared           bool     false     1.0 Other datasets write the same table.
  *  peers            [object] -         1.0 The last stage's checkpoints of all that had written the table.
  *  transformed      bool     false     1.0 The dataset has transforms.

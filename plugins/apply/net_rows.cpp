@@ -1,0 +1,64 @@
+// The step for a feed without a key. See WEIR_SELECTION_KEYLESS.
+#include <format>
+
+#include "plugins/apply/commit.hpp"
+#include "plugins/apply/steps.hpp"
+
+namespace weir::apply {
+namespace {
+
+// Every target can compare these, and by a rule that a row meets again when it is deleted.
+bool can_match(const Column& column) {
+  return !column.type.is_float() && column.type != Kind::json && column.type != Kind::binary;
+}
+
+// Matches at least the rows that go, by columns in which none of them is NULL. Texts cost more to compare, so they
+// come last.
+std::optional<Match> match_deleted(Commit& commit) {
+  const Aliases fed =
+      commit.layout.aliases_where([&](const Column& one) { return commit.layout.in_feed(one); });
+  const auto unmatchable = commit.scratch.rows(commit.query("write_net_rows/unmatchable")).at(0);
+  Aliases usable;
+  for (size_t i = 0; i < fed.size(); ++i) {
+    const Schema& stored = commit.tables.main->stored();
+    const Column& column = fed[i].column;
+    if (unmatchable[i] == "0" && can_match(column) && stored.has(column.name) &&
+        stored.named(column.name).type == column.type)
+      usable.push_back(fed[i]);
+  }
+  constexpr size_t most_columns = 8;
+  std::ranges::stable_partition(usable,
+                                [](const AliasedColumn& one) { return one.column.type != Kind::text; });
+  usable.resize(std::min(usable.size(), most_columns));
+  if (usable.empty()) return std::nullopt;
+  Schema columns;
+  for (const AliasedColumn& one : usable) columns.emplace_back(one.column.name, one.column.type);
+  return commit.dataset.match_for(
+      std::format("SELECT DISTINCT {} FROM net WHERE deleted", join(usable, ", ", &AliasedColumn::alias)),
+      columns);
+}
+
+}  // namespace
+
+void write_net_rows(Commit& commit) {
+  TargetTable& main = *commit.tables.main;
+  const auto& truncates = commit.spool.snapshots();
+  commit.run("write_net_rows/count",
+             {{"since", std::to_string(truncates.empty() ? 0 : truncates.back().end * 2)}});
+  const int64_t deleted = commit.scratch.count("net WHERE deleted");
+  const auto match = deleted > 0 && truncates.empty() ? match_deleted(commit) : no_rows();
+  main.load("matched", commit.layout.aliases(), match);
+  commit.run("write_net_rows/pair");
+  if (commit.scratch.count(commit.query("write_net_rows/missing")) > 0)
+    commit.dataset.ask_for_backfill("its table lacks a row that the source has deleted");
+  if (!match || !truncates.empty()) {
+    main.clear(commit.out);
+  } else if (match->rows.rows > 0) {
+    main.remove(commit.out, *match);
+  }
+  commit.write(main, WEIR_WRITE_APPEND, "write_net_rows/appends");
+  if (truncates.empty())
+    commit.counts = Counts{.inserted = commit.scratch.count("net") - deleted, .deleted = deleted};
+}
+
+}  // namespace weir::apply
