@@ -41,7 +41,7 @@ void Watch::look_at_source(Session& session) {
 
 // A few at a time, so that an idle follower stays cheap however many tables it has.
 void Watch::look_at_target(Session& session) {
-  constexpr size_t tables_at_once = 20;
+  constexpr size_t tables_at_once = 8;
   const auto scopes = roster_.streamed_scopes(source_);
   session.with_target([&](TargetHandle& target) {
     auto next = scopes.upper_bound(last_checked_);

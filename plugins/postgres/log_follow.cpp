@@ -8,7 +8,7 @@ using std::chrono::milliseconds;
 
 void LogRead::follow(CatalogWatch& watch, const Output& out) {
   constexpr milliseconds busy_pace(50);
-  constexpr milliseconds quiet_pace(250);
+  constexpr milliseconds quiet_pace(500);
   constexpr milliseconds between_looks(1000);
   auto last_event = Clock::now();
   auto last_change = last_event;

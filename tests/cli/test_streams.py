@@ -444,3 +444,22 @@ def test_a_table_without_a_key_is_read_often_and_a_view_by_its_own_schedule(copy
         assert copy.target.sql("SELECT count(*) FROM seldom") == "2\n"
         status = copy.project.command("status")
         assert status.dataset("public.seldom")["lag_seconds"] > 8 > status.dataset("public.t")["lag_seconds"]
+
+
+def test_a_new_column_waits_alone_in_mariadb_too(tmp_path, postgres, mariadb):
+    postgres.sql(TABLES)
+    project = Project(tmp_path, "mariadb", mariadb)
+    project.manifest(source=postgres.native | {"changes": True})
+    client = mariadb.server.client(mariadb.name)
+    with following(project) as follower:
+        follower.wait_until_current("t", "other")
+        with subprocess.Popen([*client, "-n"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as analyst:
+            print("BEGIN; SELECT count(*) FROM t;", file=analyst.stdin, flush=True)
+            assert analyst.stdout.readline() == "2\n"
+            postgres.sql("ALTER TABLE t ADD n int; UPDATE t SET n = id")
+            for count in range(1, 5):
+                postgres.sql("INSERT INTO other DEFAULT VALUES")
+                wait_for(lambda count=count: mariadb.sql("SELECT count(*) FROM other") == f"{count}\n")
+                assert mariadb.sql("SET lock_wait_timeout = 3; SELECT count(*) FROM t") == "2\n"
+        wait_for(lambda: mariadb.sql("SELECT * FROM t WHERE id = 2") == "2\tb\t2\n")
+        follower.wait_until_current("t")

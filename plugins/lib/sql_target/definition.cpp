@@ -30,8 +30,11 @@ void lock_table(Session& session, const Table& table) {
   if (statements.empty()) return;
   const bool may_wait = (table.flags & WEIR_TABLE_NO_WAIT) == 0;
   if (may_wait) session.run("before_lock", values);
-  for (size_t i = 0; i + 1 < statements.size(); ++i) session.execute(statements[i], {});
-  while (session.rows(statements.back(), {}).empty()) {
+  const auto try_lock = [&] {
+    for (size_t i = 0; i + 1 < statements.size(); ++i) session.execute(statements[i], {});
+    return !session.rows(statements.back(), {}).empty();
+  };
+  while (!try_lock()) {
     // Whoever uses this table may be waiting for the other.
     if (!may_wait || session.keeps_readers_out)
       throw retry_error("it cannot be altered while another transaction uses it",

@@ -21,10 +21,30 @@ StagingTable::StagingTable(Session& session, const Table& destination, Schema co
   });
   session.run("create_stage", {{"stage", name_}, {"definitions", definitions}});
   loader_ = session.loader({name_, numbered, destination, columns_});
+  const size_t first = columns_.key().empty() ? 0 : columns_.index_of(columns_.key().front().name);
+  if (columns_.at(first).type.is_integer()) spanned_ = first;
+}
+
+void StagingTable::note_span(const Batch& batch) {
+  for (size_t row = 0; spanned_ && row < batch.rows; ++row) {
+    if (batch[*spanned_].is_null(row)) continue;
+    least_ = std::min(least_, batch[*spanned_].integer(row));
+    greatest_ = std::max(greatest_, batch[*spanned_].integer(row));
+  }
+}
+
+// Many keys that lie close together, as a backfill's do. Unless it is told, a database reads the whole table for them.
+std::string StagingTable::span_condition(const Schema& stored, const std::string& alias) const {
+  if (!spanned_ || rows_ < 1000 || least_ > greatest_ || greatest_ - least_ > Int128{rows_} * 4) return "";
+  const Column& column = columns_[*spanned_];
+  if (!stored.named(column.name).type.is_integer()) return "";
+  return std::format("{}.{} BETWEEN {} AND {}", alias, session_.dialect().quoted(column.name),
+                     static_cast<int64_t>(least_), static_cast<int64_t>(greatest_));
 }
 
 void StagingTable::add(const Batch& batch) {
   loader_->add(batch);
+  note_span(batch);
   rows_ += static_cast<int64_t>(batch.rows);
 }
 
@@ -67,6 +87,10 @@ Values StagingTable::values_for(const Schema& stored, const std::string& alias) 
       lists["assignments"].push_back(dialect.statement("assignment", both));
       lists["differs"].push_back(dialect.for_type("differs", column.type, both));
     }
+  }
+  if (const std::string span = span_condition(stored, alias); !span.empty()) {
+    lists["same"].push_back(span);
+    if (lists.contains("same_key")) lists["same_key"].push_back(span);
   }
   Values values = dialect.values_for(destination_);
   values["stage"] = name_;

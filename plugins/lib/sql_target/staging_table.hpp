@@ -22,12 +22,20 @@ class StagingTable {
   Values values_for(const Schema& stored, const std::string& alias) const;
 
  private:
+  void note_span(const Batch& batch);
+  // A condition on the destination's rows, or "".
+  std::string span_condition(const Schema& stored, const std::string& alias) const;
+
   Session& session_;
   Table destination_;
   Schema columns_;
   std::string name_;
   std::unique_ptr<Loader> loader_;
   int64_t rows_ = 0;
+  // The first column of the key, if it is an integer, with the least and the greatest of its values.
+  std::optional<size_t> spanned_;
+  Int128 least_ = INT64_MAX;
+  Int128 greatest_ = INT64_MIN;
 };
 
 }  // namespace weir::sql

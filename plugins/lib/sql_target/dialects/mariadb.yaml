@@ -59,6 +59,14 @@ index_columns:
   SELECT column_name FROM information_schema.statistics
   WHERE table_schema = {schema_literal} AND table_name = {name_literal} AND index_name = 'PRIMARY'
 
+# Readers queue behind an ALTER that waits for its lock. So one that changes nothing, and soon gives up, goes first.
+lock_table:
+  - BEGIN NOT ATOMIC
+      DECLARE EXIT HANDLER FOR 1205 SET @weir_is_free = 0;
+      SET @weir_is_free = 1;
+      SET STATEMENT lock_wait_timeout = 1 FOR ALTER TABLE {table} DELAY_KEY_WRITE = 0;
+    END
+  - SELECT 1 FROM DUAL WHERE @weir_is_free
 create_schema: CREATE DATABASE IF NOT EXISTS {schema}
 create_table:
   CREATE TABLE {table} ({definitions}) ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin
