@@ -453,7 +453,9 @@ def test_a_new_column_waits_alone_in_mariadb_too(tmp_path, postgres, mariadb):
     client = mariadb.server.client(mariadb.name)
     with following(project) as follower:
         follower.wait_until_current("t", "other")
-        with subprocess.Popen([*client, "-n"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as analyst:
+        with subprocess.Popen(
+            [*client, "-n"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ) as analyst:
             print("BEGIN; SELECT count(*) FROM t;", file=analyst.stdin, flush=True)
             assert analyst.stdout.readline() == "2\n"
             postgres.sql("ALTER TABLE t ADD n int; UPDATE t SET n = id")

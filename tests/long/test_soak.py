@@ -18,19 +18,22 @@ from tools import servers
 SECONDS = float(os.environ.get("WEIR_SOAK_MINUTES", 30)) * 60
 
 
-def follow_and_kill(project, seconds):
+def sample(process, seconds):
     """The megabytes and the open files of the process, a few times a second."""
     samples = []
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        time.sleep(0.2)
+        pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
+        samples.append((pages * os.sysconf("SC_PAGE_SIZE") / 1e6, len(os.listdir(f"/proc/{process.pid}/fd"))))
+    return samples
+
+
+def follow_and_kill(project, seconds):
     with open(project.folder / "errors.log", "a") as errors:
         process = project.start("run", project.path, "--follow", stdout=subprocess.DEVNULL, stderr=errors)
     try:
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline:
-            time.sleep(0.2)
-            pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
-            samples.append(
-                (pages * os.sysconf("SC_PAGE_SIZE") / 1e6, len(os.listdir(f"/proc/{process.pid}/fd")))
-            )
+        samples = sample(process, seconds)
     finally:
         process.kill()
     assert process.wait() == -signal.SIGKILL

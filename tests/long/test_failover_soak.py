@@ -1,0 +1,168 @@
+"""Half an hour of --follow with kills, restarts, migrations, reloads and a failover. `tools/dev test tests/long` runs it."""
+
+import random
+import subprocess
+import threading
+import time
+from contextlib import closing, suppress
+from statistics import median
+
+import psycopg2
+
+from tests.long.test_soak import SECONDS, sample
+from tests.support import databases
+from tests.support.followers import Follower
+from tests.support.project import Project, wait_for
+from tools import servers
+
+ROWS = 150_000
+# Each update raises `n` by one, so a history that lacks a version, or has one out of order, shows it.
+TABLES = f"""CREATE TABLE counters (id int PRIMARY KEY, n int, cents int);
+    INSERT INTO counters SELECT g, 0, g FROM generate_series(1, {ROWS}) g;
+    CREATE TABLE orders (region text, id int, n int, PRIMARY KEY (region, id));
+    INSERT INTO orders SELECT 'r' || g % 7, g, 0 FROM generate_series(1, {ROWS}) g;
+    CREATE TABLE events (counter int); ALTER TABLE events REPLICA IDENTITY FULL"""
+WRITE = """UPDATE counters SET n = n + 1 WHERE id = {hot}; INSERT INTO events VALUES ({hot} % 50);
+    DELETE FROM orders WHERE (region, id) = ('r' || {any} % 7, {any});
+    INSERT INTO orders VALUES ('r' || {other} % 7, {other}, 0) ON CONFLICT (region, id) DO UPDATE SET n = orders.n + 1"""
+FAULTY_HISTORY = """SELECT count(*) FROM counters c LEFT JOIN (
+      SELECT id, max(n) AS last, count(DISTINCT n) AS versions, bool_and(n >= before) AS in_order
+      FROM (SELECT id, n, lag(n, 1, 0) OVER (PARTITION BY id ORDER BY _weir_from) AS before FROM counters__history) h
+      GROUP BY id) h USING (id)
+    WHERE (last, versions, in_order) IS DISTINCT FROM (c.n, c.n + 1, true)"""
+
+
+def write_until(done, url):
+    rng = random.Random(1)
+    while not done.wait(0.1):
+        with (
+            suppress(psycopg2.OperationalError, psycopg2.InterfaceError),
+            closing(psycopg2.connect(url)) as connection,
+        ):
+            connection.autocommit = True
+            while not done.wait(0.005):
+                keys = {
+                    "hot": rng.randrange(1, ROWS, 61),
+                    "any": rng.randint(1, ROWS),
+                    "other": rng.randint(1, ROWS),
+                }
+                connection.cursor().execute(WRITE.format(**keys))
+
+
+class Soak:
+    def __init__(self, project, source, standby):
+        self.project, self.source, self.standby = project, source, standby
+        self.rng = random.Random(2)
+        self.follower = Follower(project)
+        self.logs, self.requests, self.events = [], [], []
+
+    def stop(self):
+        assert self.follower.process.poll() is None, self.follower.log()
+        self.follower.process.kill()
+        self.follower.process.wait()
+        self.logs.append(self.follower.log())
+
+    def kill(self):
+        self.stop()
+        for request in self.requests:
+            request.kill()
+            request.wait()
+        self.follower = Follower(self.project)
+
+    def restart(self):
+        server = self.rng.choice([self.source.server, self.project.database.server])
+        server.stop()
+        server.start()
+
+    def migrate(self):
+        column = f"c{len(self.events)}"
+        self.source.sql(
+            self.rng.choice(
+                [
+                    "ALTER TABLE counters ALTER cents TYPE bigint USING cents + 1",
+                    f"ALTER TABLE {self.rng.choice(['counters', 'orders'])} ADD {column} boolean DEFAULT true",
+                    f"ALTER TABLE events ADD {column} int; DELETE FROM events WHERE ctid < '(3,0)'",
+                ]
+            )
+        )
+
+    def reload(self):
+        if self.follower.phases() and all(request.poll() is not None for request in self.requests):
+            arguments = [
+                "run",
+                self.project.path,
+                "--reload",
+                "--dataset",
+                self.rng.choice(["counters", "orders"]),
+            ]
+            self.requests.append(
+                self.project.start(*arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            )
+
+    def fail_over(self):
+        synchronized = "SELECT 1 FROM pg_replication_slots WHERE synced AND NOT temporary"
+        wait_for(
+            lambda: self.source.sql("SELECT pg_log_standby_snapshot()") and self.standby.sql(synchronized)
+        )
+        self.source.server.stop()
+        self.standby.sql("SELECT pg_promote()")
+        self.source.server = self.standby
+
+    def go_through(self, events, seconds):
+        """The megabytes of the follower, a few times a second."""
+        samples, deadline = [], time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            event = self.rng.choice(events)
+            event()
+            self.events.append(event.__name__)
+            samples += [megabytes for megabytes, _ in sample(self.follower.process, self.rng.uniform(2, 25))]
+        return samples
+
+
+def test_the_copy_and_its_history_are_right_and_memory_stays_flat(tmp_path):
+    with closing(servers.Postgres(version=18)) as primary, closing(servers.Postgres()) as target_server:
+        source, target = databases.Postgres(primary, "shop"), databases.Postgres(target_server, "copy")
+        source.sql(TABLES)
+        with closing(
+            servers.Standby(primary, "hot_standby_feedback=on", "sync_replication_slots=on")
+        ) as standby:
+            primary.sql("ALTER SYSTEM SET synchronized_standby_slots = standby; SELECT pg_reload_conf()")
+            url = f"postgresql://postgres@127.0.0.1:{primary.port},127.0.0.1:{standby.port}/shop?target_session_attrs=primary"
+            project = Project(tmp_path, "postgres", target)
+            project.manifest(
+                source={"plugin": "postgres", "url": url, "changes": True},
+                datasets={"public.%": {}, "counters": {"history": True}},
+                limits={},
+            )
+            project.run()
+            done = threading.Event()
+            writer = threading.Thread(target=write_until, args=[done, url])
+            writer.start()
+            soak = Soak(project, source, standby)
+            try:
+                # Short lives first, and then one that is long enough to show a leak.
+                soak.go_through(
+                    [soak.kill, soak.kill, soak.restart, soak.migrate, soak.reload], SECONDS * 0.4
+                )
+                soak.fail_over()
+                samples = soak.go_through([soak.restart, soak.migrate, soak.reload], SECONDS * 0.6)
+                done.set()
+                writer.join()
+                for request in soak.requests:
+                    request.wait(300)
+                wait_for(lambda: soak.follower.phases() != {})
+                project.run()
+            finally:
+                done.set()
+                soak.stop()
+                (tmp_path / "all.log").write_text("".join(soak.logs))
+            project.command("verify")
+            assert target.sql(FAULTY_HISTORY) == "0\n"
+            versions = target.sql("SELECT count(*) FROM counters__history").strip()
+
+    quarter = len(samples) // 4
+    early, late = median(samples[quarter : 2 * quarter]), median(samples[-quarter:])
+    counts = {name: soak.events.count(name) for name in sorted(set(soak.events))}
+    print(f"{counts}, {versions} versions, {early:.0f} then {late:.0f} MB")
+    assert late < early * 1.25
+    assert not any(words in log for log in soak.logs for words in ("a fault", "--reload"))
