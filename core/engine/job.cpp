@@ -77,7 +77,7 @@ std::string Job::settings_for_stages() {
                      plan_.merges() && !options_.erases();
   run.mends = options_.continues && start_.state.mending != Mending::no;
   run.repair = options_.repair || (start_.reload && (start_.backfills || keeps)) ||
-               (run.mends && (!options_.reload || keeps));
+               (run.mends && (!start_.state.mends_as_reload || keeps));
   run.may_be_archive = start_.state.may_be_archive;
   run.loaded = start_.state.loaded || (start_.adopts && !start_.restarts);
   run.first_load = start_.in_ranges;

@@ -13,8 +13,8 @@ constexpr const char* unfinished_backfill = "its backfill was not complete";
 class StartFinder {
  public:
   StartFinder(Session& session, TargetHandle& target, const DatasetPlan& plan, const Peers& peers,
-              const RunOptions& options)
-      : session_(session), target_(target), plan_(plan), peers_(peers), options_(options) {}
+              RunOptions options)
+      : session_(session), target_(target), plan_(plan), peers_(peers), options_(std::move(options)) {}
 
   std::optional<Start> find() {
     start_.state = start_.stored = load_state(plan_.name, plan_.source->name);
@@ -124,6 +124,7 @@ class StartFinder {
     DatasetState& state = start_.state;
     start_.mends = true;
     if (!goes_on) state.mending = Mending::asked;
+    if (options_.reload && !options_.repair) state.mends_as_reload = true;
     state.phase = Phase::backfilling;
     state.incomplete_columns.clear();
     state.backfill.clear();
@@ -184,6 +185,8 @@ class StartFinder {
     std::string reason = reason_to_reload(table_is_missing);
     if (options_.erases() || !reason.empty() || plan_.settings.asks_for_deletes) state.may_be_archive = false;
     const bool may_mend = can_mend() && (reason.empty() || (table_is_missing && has_history_to_continue()));
+    if (state.mends_as_reload && !may_mend && options_.mode == Mode::run && keeps_definition())
+      options_.reload = true;
     if (reason.empty() && !options_.reload) {
       reason = reason_to_backfill();
       start_.backfills = !reason.empty();
@@ -236,6 +239,7 @@ class StartFinder {
     state.incomplete_columns.clear();
     state.backfill.clear();
     state.mending = Mending::no;
+    state.mends_as_reload = false;
     start_.clear_entries = true;
   }
 
@@ -300,7 +304,7 @@ class StartFinder {
   TargetHandle& target_;
   const DatasetPlan& plan_;
   const Peers& peers_;
-  const RunOptions& options_;
+  RunOptions options_;
   Start start_;
 };
 

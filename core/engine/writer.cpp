@@ -26,6 +26,7 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
   start_.state.revisions = start_.stored.revisions;
   start_.state.backfill = start_.stored.backfill;
   start_.state.mending = start_.stored.mending;
+  start_.state.mends_as_reload = start_.stored.mends_as_reload;
   start_.state.left_out = start_.stored.left_out;
   start_.state.may_be_archive = start_.stored.may_be_archive;
   start_.state.pending = reload_is_due ? Pending::reload : start_.stored.pending;
@@ -102,7 +103,7 @@ void Writer::reject(const Rejection& rejection) {
 }
 
 void Writer::note_schema_change(const SchemaChange& change) {
-  if (plan_.settings.on_schema_change == OnSchemaChange::fail &&
+  if (plan_.settings.on_schema_change == OnSchemaChange::fail && !start_.state.mends_as_reload &&
       !(start_.reload && start_.reload_reason.empty())) {
     throw config_error("column " + shown(change.column) + " was " + change.change + " (" + change.detail +
                        "), and 'on_schema_change' is 'fail'; accept it with --reload, or set 'evolve'");
@@ -134,6 +135,7 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
     state.partial.reset();
     if (commit.checkpoints.contains(plan_.source_component()))
       state.mending = commit.mends ? Mending::under_way : Mending::no;
+    if (state.mending == Mending::no) state.mends_as_reload = false;
     if (commit.stale) state.backfill = *commit.stale;
     if (commit.stale || start_.needs_another_pass || (plan_.backfills() && !state.incomplete_columns.empty()))
       result_.read.stale = true;

@@ -74,6 +74,7 @@ struct DatasetState {
   std::map<std::string, std::string> revisions;  // See DatasetPlan.
   std::string backfill;                          // Why one is due.
   Mending mending = Mending::no;
+  bool mends_as_reload = false;  // So the runs that carry on with it are reloads too.
   // The source's columns that the manifest left out. Known only of a watched feed.
   std::optional<std::vector<std::string>> left_out;
   Countable countable = Countable::yes;

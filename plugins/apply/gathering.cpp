@@ -40,6 +40,7 @@ Variables edges_of(Commit& commit, const Snapshot& snapshot) {
 int64_t add_deletes(Commit& commit, const Snapshot& snapshot) {
   const bool scoped = !snapshot.scope_column.empty();
   load_stored_keys(commit, snapshot);
+  if (commit.facts.mends) refuse_keyless_rows(commit, "stored_keys");
   if (commit.facts.mends && commit.facts.has_history) {
     Aliases wanted = commit.layout.key_aliases();
     wanted.push_back({{to_column, Kind::instant}, "valid_to"});

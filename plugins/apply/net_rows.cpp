@@ -12,11 +12,22 @@ bool can_match(const Column& column) {
   return !column.type.is_float() && column.type != Kind::json && column.type != Kind::binary;
 }
 
+Aliases fed_columns(const Commit& commit) {
+  return commit.layout.aliases_where([&](const Column& one) { return commit.layout.in_feed(one); });
+}
+
+// Floats go as text, since 0 equals -0.
+std::string content_sql(const Commit& commit) {
+  const auto member = [](const AliasedColumn& one) {
+    return std::format("{0} := {0}{1}", one.alias, one.column.type.is_float() ? "::VARCHAR" : "");
+  };
+  return "struct_pack(" + join(fed_columns(commit), ", ", member) + ")";
+}
+
 // Matches at least the rows that go, by columns in which none of them is NULL. Texts cost more to compare, so they
 // come last.
 std::optional<Match> match_deleted(Commit& commit) {
-  const Aliases fed =
-      commit.layout.aliases_where([&](const Column& one) { return commit.layout.in_feed(one); });
+  const Aliases fed = fed_columns(commit);
   const auto unmatchable = commit.scratch.rows(commit.query("write_net_rows/unmatchable")).at(0);
   Aliases usable;
   for (size_t i = 0; i < fed.size(); ++i) {
@@ -43,6 +54,7 @@ std::optional<Match> match_deleted(Commit& commit) {
 void write_net_rows(Commit& commit) {
   TargetTable& main = *commit.tables.main;
   const auto& truncates = commit.spool.snapshots();
+  commit.variables["content"] = content_sql(commit);
   commit.run("write_net_rows/count",
              {{"since", std::to_string(truncates.empty() ? 0 : truncates.back().end * 2)}});
   const int64_t deleted = commit.scratch.count("net WHERE deleted");

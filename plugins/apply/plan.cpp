@@ -53,6 +53,7 @@ void plan_timeline(Plan& plan, const Facts& is) {
   add(plan.first, {
                       {"write_first_versions", starts_history, write_first_versions},
                       {"load_stored", true, load_stored},
+                      {"drop_stored_repeats", is.mends || is.reloads(), drop_stored_repeats},
                       {"partition", true, partition},
                   });
 

@@ -16,6 +16,9 @@ void check_reload(Commit& commit);
 
 // In timeline.cpp
 void load_stored(Commit& commit);
+void drop_stored_repeats(Commit& commit);
+// Part of that step: throws if a row of that scratch table has no key.
+void refuse_keyless_rows(Commit& commit, const char* table);
 void partition(Commit& commit);
 void order_new_changes(Commit& commit);
 void order_with_stored(Commit& commit);

@@ -63,6 +63,25 @@ void load_stored(Commit& commit) {
   commit.counts.emplace();
 }
 
+void refuse_keyless_rows(Commit& commit, const char* table) {
+  if (commit.scratch.count(commit.query("drop_stored_repeats/keyless", {{"table", table}})) > 0)
+    throw config_error("its table has rows whose key is NULL, which Weir did not write; delete them");
+}
+
+void drop_stored_repeats(Commit& commit) {
+  // The other datasets of a shared table may have another key.
+  if (commit.settings.shared) return;
+  refuse_keyless_rows(commit, "all_stored");
+  commit.run("drop_stored_repeats/start");
+  // Grouping takes a fraction of the room that sorting does.
+  const int64_t partitions = commit.dataset.partitions_for(commit.scratch.count("all_stored") / 4,
+                                                           commit.layout.columns().key().size());
+  for (int64_t number = 0; number < partitions; ++number)
+    commit.run("drop_stored_repeats/find", one_partition(number, partitions));
+  if (commit.write(*commit.tables.main, WEIR_WRITE_DELETE, "drop_stored_repeats/deletes") > 0)
+    commit.counts->deleted += commit.run("drop_stored_repeats/forget");
+}
+
 void partition(Commit& commit) {
   // A row that takes values along from its old key ties two keys together.
   if (commit.facts.has_old_keys && commit.facts.has_partial_rows) return;

@@ -44,7 +44,12 @@ class LogRead::Snapshots final : public capture::BackfilledLog {
   }
 
   void read_to_end() {
-    if (!watch_.changed().empty()) throw capture::TableAltered();
+    for (const uint32_t oid : watch_.changed()) {
+      for (TableChanges* table : read_.readers_of(oid)) {
+        if (table->can_be_backfilled()) throw capture::TableAltered();
+        table->pause();
+      }
+    }
     read_.read_to_end(out_);
     if (read_.has_given_up_) throw capture::TableAltered();
   }

@@ -201,6 +201,8 @@ std::string Slot::obstacle(const TableFacts& table, const std::vector<std::strin
   if (own.empty() && key.empty() &&
       (!may_be_keyless || std::ranges::any_of(table.attributes, &Attribute::generated)))
     return "it has no primary key, which its settings, its target or a generated column call for";
+  if (own.empty() && key.empty() && !check_table(table).empty())
+    return "it has no primary key, and the role may not publish it";
   if (std::ranges::none_of(table.attributes, &Attribute::identifies))
     return "it has no replica identity, so publishing it would make its updates fail";
   for (const Attribute& attribute : table.attributes) {

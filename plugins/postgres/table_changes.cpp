@@ -192,7 +192,7 @@ void TableChanges::finish() {
 }
 
 bool TableChanges::reach(const Moment& moment) {
-  if (moment.commit < position_.lsn || !position_.outdated.empty()) return false;
+  if (moment.commit < position_.lsn || !position_.outdated.empty() || is_paused_) return false;
   for (const uint32_t oid : std::exchange(next_partitions_, {})) watch_->note_partition(oid);
   if (next_relation_) take_relation();
   return position_.outdated.empty();
@@ -285,6 +285,7 @@ void TableChanges::complete(RowWriter& writer) {
 
 void TableChanges::checkpoint(Lsn reached, const Lineage& lineage) {
   flush();
+  if (is_paused_) reached = position_.lsn;
   // The clock alone is no reason for a commit.
   if (reached > position_.lsn || !position_.lineage || !position_.lineage->is_same_run(lineage)) {
     const Lsn witness = std::max(lineage.witness, position_.lineage ? position_.lineage->witness : 0);

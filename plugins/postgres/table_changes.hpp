@@ -23,7 +23,9 @@ class TableChanges {
   void start(Slot& slot, TableFacts table, const Membership& membership);
   bool has_given_up() const { return !position_.outdated.empty(); }
   // Whether it needs another read, or a load, to be right.
-  bool is_stale() const { return has_given_up() || !position_.backfill_due.empty(); }
+  bool is_stale() const { return has_given_up() || is_paused_ || !position_.backfill_due.empty(); }
+  // Just after a checkpoint: it leaves its further changes to another read.
+  void pause() { is_paused_ = true; }
   // Only a load can go on from here, so the feed ends.
   void give_up(std::string reason);
   // See TableWatch.
@@ -73,6 +75,7 @@ class TableChanges {
   std::map<std::string, int> first_columns_ = position_.columns;
   std::optional<TableWatch> watch_;
   bool is_announced_ = false;  // The feed has the table's present columns.
+  bool is_paused_ = false;
   bool is_finished_ = false;
   std::map<std::string, Type> types_;  // That the feed has had, by the columns' present names.
 

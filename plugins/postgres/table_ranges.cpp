@@ -8,7 +8,12 @@ namespace weir::postgres {
 
 bool TableRanges::suits(const TableFacts& table, const std::vector<std::string>& key) {
   const auto own = columns_of(table.fields()).key().names();
-  return !own.empty() && (key.empty() || key == own);
+  // The operators of a user's own type may be anywhere, or missing.
+  const auto is_odd_key = [](const Attribute& one) {
+    return one.field.column.key > 0 && one.field.form == Form::printed &&
+           one.type >= postgres_sql::first_user_oid;
+  };
+  return !own.empty() && (key.empty() || key == own) && std::ranges::none_of(table.attributes, is_odd_key);
 }
 
 TableRanges::TableRanges(Connection& connection, TableChanges& changes)

@@ -25,6 +25,14 @@ std::string within(const Field& field, const Range& range) {
   return std::format("({}) OR {} IS NULL", inside, identifier(field.column.name));
 }
 
+// A server's first loads take their snapshots one at a time, so that they need only one spare slot between them.
+std::mutex& turn_for_snapshots(const std::string& url) {
+  static std::mutex mutex;
+  static std::map<std::string, std::mutex> turns;
+  const std::scoped_lock lock(mutex);
+  return turns[url];
+}
+
 }  // namespace
 
 TableRead::TableRead(Connection& connection, Catalog& catalog, const Address& address, const Read& read,
@@ -54,9 +62,7 @@ void TableRead::begin(const std::optional<TableFacts>& table) {
 }
 
 void TableRead::begin_first_load(Slot& slot) {
-  // One at a time, so that first loads need only one spare slot between them.
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(turn_for_snapshots(address_.url));
   const TableFacts before = catalog_.table_of(wanted_);
   Shortcomings missing = slot.check_server();
   if (missing.empty()) missing = slot.check_table(before);

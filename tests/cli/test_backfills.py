@@ -173,11 +173,81 @@ def test_a_reload_applies_a_filter_and_keeps_what_was_deleted_softly(copy):
     assert marked.split() == ["3", "4", "99"]
 
 
-def test_a_reload_empties_a_column_that_is_now_left_out(copy):
-    load(copy, 30)
+def test_a_reload_empties_a_column_that_is_now_left_out_even_if_it_is_killed(copy):
+    load(copy, 50)
     copy.project.manifest(defaults={"columns": {"exclude": ["v"]}})
+    copy.target.sql("DELETE FROM t WHERE id = 1")
+    with held_at(copy, 35, "--reload") as run:
+        run.kill()
+    copy.project.run()
+    assert copy.target.sql("SELECT count(*), count(v) FROM t") == "50|0\n"
+
+
+@pytest.mark.parametrize("settings", [{}, {"history": True}, {"history": True, "key": ["id", "v"]}])
+def test_a_reload_removes_rows_that_repeat_or_lack_a_key(copy, settings):
+    copy.source.sql("ALTER TABLE t REPLICA IDENTITY FULL")
+    load(copy, 30, indexes=False, **settings)
+    copy.target.sql("INSERT INTO t SELECT * FROM t WHERE id < 20")
     copy.project.run("--reload")
-    assert copy.target.sql("SELECT count(*), count(v) FROM t") == "30|0\n"
+    assert_equal(copy)
+    copy.target.sql("INSERT INTO t VALUES (NULL, 'junk')")
+    if settings:
+        assert "rows whose key is NULL" in copy.project.run("--reload", status=1).err
+        copy.target.sql("DELETE FROM t WHERE id IS NULL")
+    copy.project.run("--reload")
+    assert_equal(copy)
+
+
+@pytest.mark.parametrize(
+    ("kind", "key"), [("pair", "(g, g)"), ("inet", "'10.0.0.0'::inet + g"), ("numeric", "g / 7.0")]
+)
+def test_a_key_of_any_type_is_backfilled(copy, kind, key):
+    copy.source.sql(f"""CREATE TYPE pair AS (a int, b int); CREATE TABLE u (k {kind} PRIMARY KEY);
+        INSERT INTO u SELECT ({key})::{kind} FROM generate_series(1, 30) g""")
+    copy.project.manifest(datasets={"u": {"source": {"range_rows": 7}}})
+    copy.project.run()
+    copy.source.sql("ALTER TABLE u ADD n int DEFAULT 7")
+    assert copy.project.run().counts() == {"read": 30, "updated": 30}
+    assert_equal(copy, "u")
+
+
+def test_a_reload_accepts_the_schema_changes_that_are_otherwise_refused(copy):
+    load(copy, 30, history=True, on_schema_change="fail")
+    copy.source.sql(
+        "ALTER TABLE t ADD n int; UPDATE t SET v = 'x' WHERE id = 1; UPDATE t SET v = 'y' WHERE id = 1"
+    )
+    assert "accept it with --reload" in copy.project.run(status=1).err
+    copy.project.run("--reload")
+    assert copy.versions()[:3] == ["1|a", "1|x", "1|y"]
+    copy.source.sql("ALTER TABLE t ALTER v TYPE int USING 5")
+    copy.project.run("--reload")
+    assert_equal(copy)
+
+
+def test_a_table_that_is_truncated_again_and_again_does_not_keep_another_from_its_backfill(copy):
+    load(copy, 100)
+    copy.project.manifest(datasets=copy.project.settings["datasets"] | {"other": {}})
+    copy.project.run()
+    copy.target.sql("UPDATE t SET v = 'damaged'")
+    with held_at(copy, 5, "--reload", "--dataset", "t") as run:
+        run.kill()
+    done = threading.Event()
+
+    def truncate():
+        while not done.is_set():
+            copy.source.sql("TRUNCATE other; INSERT INTO other DEFAULT VALUES")
+
+    truncating = threading.Thread(target=truncate)
+    truncating.start()
+    try:
+        errors = copy.project.run().err
+    finally:
+        done.set()
+        truncating.join()
+    assert errors.count("carrying on") == 1 and "attempt" not in errors
+    copy.project.run()
+    for table in ("t", "other"):
+        assert_equal(copy, table)
 
 
 def test_a_table_that_was_dropped_by_hand_comes_back_with_all_its_history(copy):

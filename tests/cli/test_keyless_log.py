@@ -103,6 +103,23 @@ def test_columns_and_keys_may_come_and_go(copy):
         assert_equal(copy, "n, v, id")
 
 
+def test_minus_zero_is_not_zero(copy):
+    copy.source.sql("UPDATE loose SET f = 0")
+    copy.project.run()
+    copy.source.sql("UPDATE loose SET f = -f WHERE v = 'a'; DELETE FROM loose WHERE v = 'A'")
+    copy.project.run()
+    assert_equal(copy)
+
+
+def test_it_is_read_whole_if_the_role_may_not_publish_it(copy):
+    role = f"role_{copy.source.name}"
+    copy.source.sql(f"CREATE ROLE {role} LOGIN REPLICATION; GRANT SELECT ON loose TO {role}")
+    source = {"plugin": "postgres", "url": copy.source.url.replace("postgres@", f"{role}@"), "changes": True}
+    copy.project.manifest(source=source, datasets={"loose": {}})
+    copy.project.run()
+    assert_equal(copy)
+
+
 def test_a_delete_that_finds_no_row_has_the_table_read_again(copy):
     copy.project.run()
     copy.target.sql("UPDATE loose SET v = 'damaged' WHERE v = 'A'")

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from tests.support import databases
-from tests.support.followers import SENDER, TABLES, following, stuck
+from tests.support.followers import SENDER, TABLES, following, open_transaction, stuck
 from tests.support.project import Project, wait_for
 from tools import servers
 
@@ -89,6 +89,19 @@ def test_a_reload_of_one_sources_table_holds_up_no_other_table(project, new_post
         shards.wait_until_current()
         for name in shards.sources:
             shards.wait_until_equal(name)
+
+
+def test_a_new_table_waits_only_for_the_open_transactions_of_its_own_server(project, new_postgres):
+    with closing(servers.Postgres()) as server:
+        shards = Shards(project, eu=databases.Postgres(server, "shop"), us=new_postgres())
+        eu, us = shards.sources.values()
+        with following(project, status=1):
+            shards.wait_until_current()
+            with open_transaction(eu, "UPDATE t SET v = 'late'"):
+                eu.sql("CREATE TABLE e (id int PRIMARY KEY)")
+                wait_for(lambda: eu.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+                us.sql("CREATE TABLE u (id int PRIMARY KEY); INSERT INTO u VALUES (1)")
+                shards.wait_until_equal("us", "u", "id")
 
 
 def test_a_migration_may_reach_one_source_after_another(project, new_postgres):

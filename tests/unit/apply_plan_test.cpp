@@ -67,7 +67,8 @@ TEST_CASE("A reload settles the feed alone, and is checked before its changes ar
   Facts facts = ordered_merge();
   facts.reload = facts.has_change_table = true;
   CHECK(step_names(facts) ==
-        "collect_changes snapshot_deletes load_stored partition | select_stored build_timeline log_changes "
+        "collect_changes snapshot_deletes load_stored drop_stored_repeats partition | select_stored "
+        "build_timeline log_changes "
         "net_reload reload_deletes build_timeline log_changes write_main | check_reload write_log");
 }
 

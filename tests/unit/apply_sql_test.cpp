@@ -73,6 +73,7 @@ std::map<std::string, std::string> scratch_tables() {
       {"stored_scopes", "scope VARCHAR, arrival BIGINT"},
       {"scoped_keys", "c0 INTEGER, scope VARCHAR, deleted_at TIMESTAMPTZ"},
       {"overruled", "id BIGINT"},
+      {"all_stored", data + "deleted_at TIMESTAMPTZ"},
       {"all_versions", period},
       {"versions", period + ", next_from TIMESTAMPTZ, place BIGINT"},
       {"stored", data + "deleted_at TIMESTAMPTZ"},
