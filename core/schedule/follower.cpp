@@ -60,9 +60,18 @@ void Follower::step(const RunOptions& first, const Report& report) {
     report_streams(report, false);
     start_errands();
   }
-  const bool is_polling =
-      std::ranges::any_of(errands_, [](const RunningErrand& one) { return one.assignment.polls; });
-  if (!is_polling && Clock::now() >= poll_due_) start_poll(has_started_ ? nullptr : &first);
+  if (Clock::now() < poll_due_) return;
+  const auto polls =
+      std::ranges::count_if(errands_, [](const RunningErrand& one) { return one.assignment.polls; });
+  // The datasets that a slow poll is done with need not wait for the rest of it.
+  const bool all_are_slow = std::ranges::all_of(errands_, [](const RunningErrand& one) {
+    return !one.assignment.polls || Clock::now() - one.start > seconds(5);
+  });
+  if (polls == 0) {
+    start_poll(has_started_ ? nullptr : &first, false);
+  } else if (all_are_slow && polls < most_of_a_kind() && has_begun_ && !request_) {
+    start_poll(nullptr, true);
+  }
 }
 
 void Follower::shut_down(const Report& report) {
@@ -95,10 +104,10 @@ void Follower::start_threads() {
   }
 }
 
-void Follower::start_poll(const RunOptions* first) {
+void Follower::start_poll(const RunOptions* first, bool is_beside_poll) {
   const auto now = Clock::now();
   poll_due_ = now + poll_every();
-  auto assignment = roster_.assign_poll(now >= poll_record_due_ || poll_failed_);
+  auto assignment = roster_.assign_poll(now >= poll_record_due_ || poll_failed_, is_beside_poll);
   if (first != nullptr && !assignment) assignment = roster_.assign_members(false, true);
   if (!assignment) return;
   if (first == nullptr) return start_errand(std::move(*assignment), filter_, {});
@@ -123,13 +132,11 @@ void Follower::start_request() {
 void Follower::start_errands() {
   start_request();
   for (Watch& watch : std::views::values(watches_)) finds_new_ = watch.take_new_listing() || finds_new_;
-  // Catching up takes a place of its own at the source, and loads take connections.
-  const std::ptrdiff_t most_of_a_kind = manifest().limits.sequential ? 1 : 3;
   for (const bool catches_up : {false, true}) {
     const auto is_alike = [&](const RunningErrand& other) {
       return !other.assignment.polls && other.assignment.catches_up == catches_up;
     };
-    if (std::ranges::count_if(errands_, is_alike) >= most_of_a_kind) continue;
+    if (std::ranges::count_if(errands_, is_alike) >= most_of_a_kind()) continue;
     const bool searches = !catches_up && finds_new_ && Clock::now() >= search_due_;
     if (auto assignment = roster_.assign_members(catches_up, searches)) {
       if (!catches_up) finds_new_ = false;

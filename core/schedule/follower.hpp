@@ -46,7 +46,7 @@ class Follower {
 
   void step(const RunOptions& first, const Report& report);
   void start_errands();
-  void start_poll(const RunOptions* first);
+  void start_poll(const RunOptions* first, bool is_beside_poll);
   void start_request();
   void start_errand(Assignment assignment, Filter filter, RunOptions options, Errand asked = {});
   void run_errand(RunningErrand& errand, const Filter& filter, RunOptions options);
@@ -58,6 +58,8 @@ class Follower {
   void shut_down(const Report& report);
 
   std::chrono::microseconds poll_every() const;
+  // Of errands. Catching up takes a place of its own at the source, and loads and polls take connections.
+  std::ptrdiff_t most_of_a_kind() const { return manifest().limits.sequential ? 1 : 3; }
 
   Sessions sessions_;
   Filter filter_;

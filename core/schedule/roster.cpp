@@ -41,19 +41,19 @@ Assignment Roster::assign(const std::function<bool(const Entry&)>& is_wanted) {
   return errand;
 }
 
-std::optional<Assignment> Roster::assign_poll(bool looks_at_all) {
+std::optional<Assignment> Roster::assign_poll(bool looks_at_all, bool is_beside_poll) {
   const std::scoped_lock lock(mutex_);
   const int64_t now = now_micros();
   const auto is_polled = [](const Entry& entry) { return entry.place == Place::polled; };
   const auto is_due = [&](const Entry& entry) {
-    return is_polled(entry) && (looks_at_all || entry.read_due.value_or(0) <= now);
+    return is_polled(entry) && entry.errand == 0 && (looks_at_all || entry.read_due.value_or(0) <= now);
   };
   // Without a stream nothing watches the source, so it takes a poll to find new datasets.
-  if (!any(is_due) && any(std::not_fn(is_polled))) return std::nullopt;
+  if (!any(is_due) && (is_beside_poll || any(std::not_fn(is_polled)))) return std::nullopt;
   Assignment errand = assign(is_polled);
   errand.polls = true;
   errand.has_timed = any([&](const Entry& entry) {
-    return is_polled(entry) && entry.read_due && *entry.read_due <= errand.started_at;
+    return entry.errand == errand.id && entry.read_due && *entry.read_due <= errand.started_at;
   });
   return errand;
 }
@@ -200,6 +200,8 @@ void Roster::finish(const Assignment& errand, const DatasetResult& result, Clock
   if (!result.error && !entry.former_group.empty()) restarts_.insert(std::exchange(entry.former_group, ""));
   if (entry.place == Place::polled) {
     entry.read_due = next_read(result, errand.started_at);
+    // Those that share a table or a position are polled together, so they stay until the errand is over.
+    if (!result.plan->shared && result.plan->group().empty() && !result.plan->error) entry.errand = 0;
     return;
   }
   entry.errand = 0;

@@ -52,7 +52,7 @@ class Roster {
   void wake();
 
   // For the follower. These give nothing if no errand is called for.
-  std::optional<Assignment> assign_poll(bool looks_at_all);
+  std::optional<Assignment> assign_poll(bool looks_at_all, bool is_beside_poll);
   std::optional<Assignment> assign_members(bool catches_up, bool finds_new);
   // For the members that a request names, or for its other datasets. Members are taken out of their streams first,
   // so it must be called until it gives one.

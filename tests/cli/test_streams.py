@@ -465,3 +465,21 @@ def test_a_new_column_waits_alone_in_mariadb_too(tmp_path, postgres, mariadb):
                 assert mariadb.sql("SET lock_wait_timeout = 3; SELECT count(*) FROM t") == "2\n"
         wait_for(lambda: mariadb.sql("SELECT * FROM t WHERE id = 2") == "2\tb\t2\n")
         follower.wait_until_current("t")
+
+
+def test_a_slow_view_holds_up_no_other_dataset_that_is_polled(copy):
+    copy.source.sql(
+        "CREATE TABLE hidden (id int); CREATE VIEW slow AS TABLE hidden; CREATE VIEW quick AS TABLE t"
+    )
+    copy.project.manifest(
+        datasets={name: {"schedule": {"every": "1s"}} for name in ("slow", "quick")},
+        schedule={"commit_every": "200ms"},
+    )
+    with following(copy.project) as follower:
+        follower.wait_until_current("slow", "quick")
+        with open_transaction(copy.target, "LOCK slow IN SHARE MODE"):
+            wait_for(lambda: copy.target.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+            for value in "xy":
+                copy.source.sql(f"UPDATE t SET v = '{value}'; INSERT INTO hidden VALUES (1)")
+                copy.wait_until_equal("quick")
+        copy.wait_until_equal("slow")
