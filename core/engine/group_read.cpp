@@ -36,12 +36,12 @@ class GroupRead {
     }
   }
 
-  void run(const std::vector<SelectedDataset>& selected, TableLocks* locks) {
+  void run(const std::vector<SelectedDataset>& selected, const RunOptions& options) {
     if (active_.empty()) return;
     Read request;
     std::optional<std::chrono::microseconds> every = std::chrono::microseconds::max();
-    may_go_on_without_one_ =
-        following_ != nullptr || (active_.size() > 1 && !source_.component().can(WEIR_SOURCE_INDIVISIBLE));
+    may_go_on_without_one_ = following_ != nullptr || options.never_waits ||
+                             (active_.size() > 1 && !source_.component().can(WEIR_SOURCE_INDIVISIBLE));
     for (Active& member : active_) {
       request.datasets.push_back(member.job->reader().selection());
       source_.services().entries.push_back(&member.job->reader().entries());
@@ -53,7 +53,7 @@ class GroupRead {
         if (commit != nullptr) member.ready = *commit;
       });
     }
-    lock_tables(locks);
+    lock_tables(options.locks);
     if (following_ != nullptr) ask_to_follow(request);
     add_inactive(request, selected);
     policy_.emplace(every, session_.environment());
@@ -143,10 +143,21 @@ class GroupRead {
       const bool goes_alone = may_go_on_without_one_ && error.retry_after().count() == WEIR_RETRY_ALONE;
       failure_.emplace(goes_alone ? config_error(error.what()) : error,
                        member != active_.end() ? member->result : nullptr);
-      if (flow == nullptr) failure_->writing = writing_;
+      failure_->must_wait = goes_alone;
+      if (flow == nullptr) failure_->suspect = named_by(error);
+      if (failure_->suspect == nullptr) failure_->writing = writing_;
     }
     cancellation_.cancel(error);
     throw Error(error);
+  }
+
+  // A target's message names the table at fault, if it knows one.
+  const DatasetResult* named_by(const Error& error) const {
+    const auto named = std::ranges::find_if(writing_, [&](const DatasetResult* member) {
+      return std::string_view(error.what())
+          .starts_with("table " + member->plan->main.table.full_name() + ":");
+    });
+    return named != writing_.end() && may_go_on_without_one_ ? *named : nullptr;
   }
 
   bool in_snapshot() const {
@@ -313,7 +324,7 @@ bool read_group(Session& session, const std::vector<SelectedDataset>& selected, 
                 const std::vector<Member>& members, const Following* following) {
   GroupRead read(session, *members.front().result->plan, following);
   for (const Member& member : members) read.add(member, options);
-  read.run(selected, options.locks);
+  read.run(selected, options);
   return read.has_counted();
 }
 

@@ -17,8 +17,9 @@ class MemberFailure : public Error {
  public:
   MemberFailure(const Error& error, const DatasetResult* member) : Error(error), suspect(member) {}
 
-  const DatasetResult* suspect;               // Null if the commit failed.
+  const DatasetResult* suspect;               // Null if the commit failed, and names no table.
   std::vector<const DatasetResult*> writing;  // Then these had rows in it.
+  bool must_wait = false;                     // See WEIR_RETRY_ALONE.
 };
 
 // For a read that goes on after it has caught up. It ends when it is asked to, when a member is stale, and when

@@ -22,9 +22,11 @@ void fail_all(const GroupContext& context, const std::vector<Member>& members, c
 }
 
 // Throws only a MemberFailure. Any other failure is that of all members.
-void attempt(const GroupContext& context, const std::vector<Member>& members) try {
+void attempt(const GroupContext& context, const std::vector<Member>& members, bool never_waits = false) try {
+  RunOptions options = context.options;
+  options.never_waits = never_waits;
   context.session.retrying(context.session.manifest().name + ": " + plan_of(members.front()).group(),
-                           [&] { read_group(context.session, context.selected, context.options, members); });
+                           [&] { read_group(context.session, context.selected, options, members); });
   for (const Member& member : members) context.succeed(*member.result);
 } catch (const MemberFailure&) {
   for (const Member& member : members) member.result->forget_uncommitted_reads();
@@ -33,9 +35,15 @@ void attempt(const GroupContext& context, const std::vector<Member>& members) tr
   fail_all(context, members, current_error());
 }
 
-void run_divisible(const GroupContext& context, const std::vector<Member>& members) try {
-  attempt(context, members);
+// A member that must wait for its table is put into `waiting`, if that is given.
+void run_divisible(const GroupContext& context, const std::vector<Member>& members,
+                   std::vector<Member>* waiting) try {
+  attempt(context, members, waiting != nullptr);
 } catch (const MemberFailure& failure) {
+  if (members.size() == 1 && failure.must_wait && waiting != nullptr) {
+    waiting->push_back(members.front());
+    return;
+  }
   if (members.size() == 1 || failure.status() == WEIR_RETRY || failure.status() == WEIR_CANCELLED) {
     fail_all(context, members, failure);
     return;
@@ -47,7 +55,7 @@ void run_divisible(const GroupContext& context, const std::vector<Member>& membe
         failure.suspect != nullptr ? members[i].result == failure.suspect : i * 2 >= members.size();
     halves.at(second ? 1 : 0).push_back(members[i]);
   }
-  for (const auto& half : halves) run_divisible(context, half);
+  for (const auto& half : halves) run_divisible(context, half, waiting);
 }
 
 void run_indivisible(const GroupContext& context, const std::vector<Member>& members,
@@ -80,13 +88,16 @@ void run_groups(const GroupContext& context, const std::vector<Member>& datasets
     if (!plan.group().empty() && !member.result->error) groups[{plan.source, plan.group()}].push_back(member);
   }
   context.session.environment().parallel_datasets = 1;
+  std::vector<Member> waiting;
   for (const auto& [group, members] : groups) {
     if (group.first->plugin.component->can(WEIR_SOURCE_INDIVISIBLE)) {
       run_indivisible(context, members, datasets);
       continue;
     }
-    for (const auto& round : in_rounds(members)) run_divisible(context, round);
+    for (const auto& round : in_rounds(members))
+      run_divisible(context, round, groups.size() > 1 || members.size() > 1 ? &waiting : nullptr);
   }
+  for (const Member& member : waiting) run_divisible(context, {member}, nullptr);
 }
 
 }  // namespace weir::core

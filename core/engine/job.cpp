@@ -48,7 +48,7 @@ std::optional<std::chrono::microseconds> Job::commit_every() const {
   if (start_.reload || plan_.truncates_history() || manifest.debug.stop_after_staging) return std::nullopt;
   // The rest of a load would get the next number.
   if (plan_.settings.loads) return manifest.commit_every;
-  return commit_interval(session_, options_.follows);
+  return commit_interval(session_, options_.follows || (options_.errand && options_.continues));
 }
 
 std::optional<int64_t> Job::count_due_at(int64_t now) const {

@@ -49,6 +49,7 @@ struct RunOptions {
   std::function<std::jthread(const RunResult&)>
       show_progress;                          // Its thread is stopped when the datasets end.
   std::optional<DatasetState> assumed_state;  // To plan with, in place of the stored one.
+  bool never_waits = false;                   // Other members are still to be read. See WEIR_TABLE_NO_WAIT.
   bool may_mend = true;                       // See Start::mends.
   bool continues = false;                     // This run has already seen to any reload.
 

@@ -39,6 +39,8 @@ bool FollowerRecord::is_alive() const {
   return machine != this_machine() || kill(process, 0) == 0 || errno == EPERM;
 }
 
+bool FollowerRecord::is_this_process() const { return process == getpid() && machine == this_machine(); }
+
 Scope FollowerRecord::to_scope(const std::string& name) const {
   Json document{{"format", state_format}, {"request", request}, {"answer", answer}};
   document.update(*this);

@@ -35,6 +35,7 @@ struct FollowerRecord {
   // Says that this process is the follower, and is at work now.
   void sign(std::chrono::microseconds every);
   bool is_alive() const;
+  bool is_this_process() const;
   // How long it may be silent.
   int64_t patience() const { return (2 * seen_every) + (10 * micros_per_second); }
   Scope to_scope(const std::string& name) const;

@@ -35,6 +35,7 @@ void Follower::run(const RunOptions& options, const Report& tell) {
     tell(run);
   };
   try {
+    presence_.wait_for_its_turn(*sessions_.open(Sessions::Use::chore, stop_));
     while (!stop_.cancelled()) {
       step(options, report);
       const auto soon = Clock::now() + std::chrono::milliseconds(500);

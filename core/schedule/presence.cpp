@@ -1,6 +1,28 @@
 #include "core/schedule/presence.hpp"
 
+#include "core/support/log.hpp"
+
 namespace weir::core {
+
+void Presence::wait_for_its_turn(Session& session) const try {
+  const std::string whole = follower_scope({.shard = filter_.shard});
+  const auto is_rival = [&](const Scope& scope) {
+    if (!is_follower_scope(scope)) return false;
+    const FollowerRecord other = parse_follower(scope);
+    return other.shard == filter_.shard.text() && other.is_alive() && !other.is_this_process() &&
+           (scope.name == scope_ || scope.name == whole || scope_ == whole);
+  };
+  session.know_target();
+  while (std::ranges::any_of(session.scopes(), is_rival)) {
+    session.connections().target().let_go();
+    log(WEIR_LOG_WARNING,
+        manifest_.name + ": another follower is running it, so this one waits until that stops");
+    session.cancellation().sleep_for(std::chrono::seconds(1));
+    session.refresh_states();
+  }
+} catch (const Error& error) {
+  log(WEIR_LOG_VERBOSE, manifest_.name + ": " + error.what());
+}
 
 void Presence::measure_rate(std::chrono::microseconds every) {
   const int64_t now = now_micros();

@@ -11,6 +11,8 @@ class Presence {
   Presence(const Manifest& manifest, const Filter& filter, Roster& roster)
       : manifest_(manifest), filter_(filter), roster_(roster) {}
 
+  // Until no other follower has any of its datasets. Whatever keeps it from looking, the first run reports.
+  void wait_for_its_turn(Session& session) const;
   // Looks for a request. It writes the record if there is news, or if that is older than `every`.
   void sign_in(Session& session, std::chrono::microseconds every);
   void sign_out(Session& session);

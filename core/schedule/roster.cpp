@@ -132,6 +132,8 @@ bool Roster::take_member(const Assignment& errand, Entry& entry, const DatasetPl
   if (!plan.error || entry.group.empty())
     entry.group = group_id(plan.error ? state.group : plan.group(), entry.source);
   entry.current_at = std::max(entry.current_at, state.as_of);
+  // Any other failure may still be there until the errand has shown otherwise.
+  if (std::exchange(entry.has_no_plan, plan.error.has_value()) && !plan.error) entry.failing.reset();
   const bool has_position = !plan.error && state.loaded && !plan.selection.checkpoint.empty() &&
                             !plan.is_stale() && !errand.reloads && state.mending == Mending::no;
   if (!has_position) {

@@ -99,6 +99,7 @@ class Roster {
     Phase phase = Phase::is_new;
     int errand = 0;
     std::optional<Error> failing;
+    bool has_no_plan = false;
     std::optional<int64_t> read_due;  // Of a polled one that is not read at every poll.
     bool is_guest = false;            // A request has named it, and the follower's filter does not.
     bool is_reserved = false;         // For a request.

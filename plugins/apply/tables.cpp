@@ -186,12 +186,17 @@ void Tables::evolve(const Schema& feed, uint32_t flags, const Output& out) {
   const bool is_first = !std::exchange(evolved_, true);
   // Only where no other source's rows stay.
   const bool retypes = is_first && replaces_ && settings.source.empty();
+  const auto known = dataset_.state.columns;
   layout_->evolve(feed, retypes, out);
   if (history) check_history(feed);
 
   const Schema& columns = layout_->columns();
   const int after_key = static_cast<int>(columns.key().size()) + 1;
   if (main) main->shape(main_columns(flags), retypes && !settings.planning);
+  for (const Column& column : main&& is_first ? feed.data() : Schema()) {
+    if (known.contains(column.name) && main->lacks(column.name))
+      dataset_.ask_for_backfill("its table has lost the column " + shown(column.name));
+  }
   if (history)
     history->shape(columns + Schema{{from_column, Kind::instant, after_key}, {to_column, Kind::instant}});
   if (changes) changes->shape(header_columns() + layout_->without_key());

@@ -25,6 +25,7 @@ class TargetTable {
   // stored values need not fit, since it is about to be cleared.
   void shape(const Schema& wanted, bool retypes = false);
   bool is_reshaped() const;
+  bool lacks(const std::string& column) const { return exists() && stored_column(column) == nullptr; }
   bool has_new_key() const;  // To rename or reorder its columns makes none.
   // Tells the target of a new shape, even if no row follows.
   void prepare_if_changed(const Output& out);

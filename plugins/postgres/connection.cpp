@@ -134,6 +134,9 @@ Error Connection::failure(const PGresult* result) const {
   }
   message += " (SQLSTATE " + state + ")" + postgres_sql::row_security_advice(message);
   if (postgres_sql::is_disconnection(state)) return lost(message);
+  if (gives_way && state == "55P03")
+    return retry_error("another transaction has locked it, or some of its rows",
+                       std::chrono::milliseconds(WEIR_RETRY_ALONE));
   // Rivals that create the same thing collide in the catalog.
   const bool collided = state == "42P06" || state == "42P07" || state == "42710" ||
                         field(PG_DIAG_SOURCE_FUNCTION) == "index_check_primary_key" ||

@@ -71,6 +71,8 @@ class Connection final : public postgres_sql::Session {
   void copy_in(const std::string& statement, std::string_view rows);
   void end_copy_in();
 
+  bool gives_way = false;  // A lock that it cannot get is a WEIR_RETRY_ALONE.
+
  private:
   using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
 

@@ -44,7 +44,15 @@ class PostgresSession : public sql::Session {
   int64_t execute(const std::string& statement, const Parameters& parameters) override {
     return connection_.execute(statement, parameters);
   }
-  void roll_back() override { connection_.roll_back(); }
+  void roll_back() override {
+    may_wait_.reset();
+    connection_.roll_back();
+  }
+  void allow_waits(bool may_wait) override {
+    if (std::exchange(may_wait_, may_wait) == may_wait) return;
+    connection_.gives_way = true;
+    connection_.execute(may_wait ? "RESET lock_timeout" : "SET lock_timeout = '1s'");
+  }
   void cancel() noexcept override { connection_.cancel(); }
   bool loads_in_place() const override { return true; }
 
@@ -70,6 +78,7 @@ class PostgresSession : public sql::Session {
  private:
   Connection connection_;
   Catalog catalog_{connection_};
+  std::optional<bool> may_wait_ = true;  // A rollback may undo the setting.
 };
 
 }  // namespace

@@ -259,6 +259,30 @@ def test_a_table_that_was_dropped_by_hand_comes_back_with_all_its_history(copy):
     assert copy.versions()[:4] == ["1|a", "1|x", "1|y", "2|b"] and len(copy.versions()) == 32
 
 
+@pytest.mark.parametrize("history", [False, True])
+def test_a_column_that_was_dropped_by_hand_is_filled_again(copy, history):
+    load(copy, 30, history=history)
+    copy.target.sql("ALTER TABLE t DROP v")
+    assert "has lost the column 'v'" in copy.project.run().err
+    assert_equal(copy)
+
+
+@pytest.mark.parametrize("cause", ["migration", "reload"])
+def test_a_follower_keeps_a_table_fresh_while_its_backfill_waits(copy, cause):
+    with following(copy.project) as follower:
+        follower.wait_until_current("t")
+        with open_transaction(copy.source, "INSERT INTO other DEFAULT VALUES"):
+            if cause == "migration":
+                copy.source.sql("ALTER TABLE t ADD n int DEFAULT 7")
+            run = copy.project.start("run", copy.project.path, *["--reload"] * (cause == "reload"))
+            wait_for(lambda: copy.source.sql(WAITING))
+            for value in "xy":
+                copy.source.sql(f"UPDATE t SET v = '{value}' WHERE id = 1")
+                copy.wait_until_equal("t", "id, v")
+        run.communicate(timeout=60)
+        copy.wait_until_equal("t")
+
+
 def test_a_follower_carries_on_with_a_reload_that_was_cut_short(copy):
     load(copy, 50)
     copy.target.sql("UPDATE t SET v = 'damaged'")

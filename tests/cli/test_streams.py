@@ -9,6 +9,7 @@ import pytest
 from tests.support import databases
 from tests.support.followers import SENDER, TABLES, Copy, Follower, following, open_transaction
 from tests.support.project import Project, wait_for
+from tests.support.served import Served
 from tools import servers
 
 
@@ -483,3 +484,57 @@ def test_a_slow_view_holds_up_no_other_dataset_that_is_polled(copy):
                 copy.source.sql(f"UPDATE t SET v = '{value}'; INSERT INTO hidden VALUES (1)")
                 copy.wait_until_equal("quick")
         copy.wait_until_equal("slow")
+
+
+@pytest.mark.parametrize(
+    ("lock", "follows"),
+    [("SELECT FROM a FOR UPDATE", True), ("LOCK a", True), ("LOCK a__history IN SHARE MODE", False)],
+)
+def test_a_lock_in_the_target_holds_up_only_its_own_table(tmp_path, postgres, lock, follows):
+    with closing(servers.Postgres()) as server:
+        copy = Copy(tmp_path, postgres, databases.Postgres(server, "copy"))
+        postgres.sql("CREATE TABLE a (id int PRIMARY KEY, n int); INSERT INTO a VALUES (1, 0)")
+        copy.project.manifest(defaults={"history": True})
+        copy.project.run()
+        both = "BEGIN; UPDATE a SET n = n + 1; INSERT INTO other DEFAULT VALUES; COMMIT"
+        if follows:
+            with following(copy.project) as follower:
+                follower.wait_until_current("a")
+                postgres.sql(both)
+                copy.wait_until_equal("a")
+                with open_transaction(copy.target, lock):
+                    postgres.sql(both)
+                    copy.expect_others_to_go_on()
+                    assert follower.phases()["a"] != "current"
+                copy.wait_until_equal("a")
+        else:
+            with open_transaction(copy.target, lock):
+                postgres.sql(both)
+                run = copy.project.start("run", copy.project.path)
+                copy.wait_until_equal("other")
+            assert run.communicate(timeout=30) and run.returncode == 0
+            copy.wait_until_equal("a")
+
+
+def test_a_second_follower_waits_and_takes_over(copy):
+    with following(copy.project) as first:
+        first.wait_until_current("t")
+        second = copy.project.start("run", copy.project.path, "--follow")
+        assert "another follower is running it" in second.stderr.readline()
+        copy.expect_others_to_go_on()
+    try:
+        copy.expect_others_to_go_on()
+    finally:
+        second.terminate()
+    assert "error" not in second.communicate(timeout=30)[1] and second.returncode == 0
+
+
+def test_a_follower_stops_when_its_server_is_killed(copy):
+    copy.project.manifest(schedule={"continuous": True})
+    server = Served(copy.project, copy.project.path)
+    try:
+        wait_for(lambda: copy.project.command("status").json["following"])
+    finally:
+        server.process.kill()
+        server.process.wait()
+    wait_for(lambda: copy.project.command("status").json["following"] is None)

@@ -1,5 +1,6 @@
 // run, plan and prepare.
 #include <future>
+#include <iostream>
 
 #include "core/report/progress.hpp"
 #include "core/report/run_report.hpp"
@@ -63,6 +64,8 @@ int follow(Invocation& invocation) {
   while (invocation.has("progress") &&
          core::sleep_unless_stopped(stop.token(), std::chrono::milliseconds(500))) {
     for (const core::Follower& follower : followers) invocation.print(follower.progress(), "");
+    // Whoever started it is gone, as when `weir serve` is killed.
+    if (!std::cout) stop.cancel(cancelled_error());
   }
   for (auto& one : running) one.get();
   return std::ranges::all_of(followers, &core::Follower::ok) ? exit_done : exit_failed;

@@ -54,6 +54,8 @@ class Session {
   // Works after a cancel too.
   virtual void roll_back() = 0;
   virtual void cancel() noexcept = 0;
+  // If not, a statement that is kept waiting for a lock soon fails with WEIR_RETRY_ALONE, where that can be done.
+  virtual void allow_waits(bool /*may_wait*/) {}
 
   virtual std::unique_ptr<Loader> loader(const LoadTarget& load) = 0;
   // If so, a transaction is open from its first write, and appends go straight into their tables. Otherwise

@@ -41,7 +41,10 @@ class SqlTarget : public Target {
     transaction_.add_view(view, table, column);
   }
   void drop(const Table& table) { transaction_.drop(table); }
-  void execute(const std::string& statement) { session_->execute(statement, {}); }
+  void execute(const std::string& statement) {
+    session_->allow_waits(true);
+    session_->execute(statement, {});
+  }
 
  private:
   const Dialect& dialect() const { return session_->dialect(); }

@@ -20,6 +20,8 @@ TableWriter& Transaction::writer_of(const Table& table) {
 }
 
 void Transaction::prepare(const Table& table, const Schema& columns) {
+  const bool is_control_table = table.options.empty();
+  if (!is_control_table) session_.allow_waits((table.flags & WEIR_TABLE_NO_WAIT) == 0);
   naming_in_errors(table, [&] { writer_of(table).prepare(columns, table.flags); });
 }
 
