@@ -9,7 +9,7 @@ import pytest
 from tests.support import databases
 from tests.support.followers import SENDER, TABLES, Copy, Follower, following, open_transaction
 from tests.support.project import Project, wait_for
-from tests.support.served import Served
+from tests.support.served import Server
 from tools import servers
 
 
@@ -531,7 +531,7 @@ def test_a_second_follower_waits_and_takes_over(copy):
 
 def test_a_follower_stops_when_its_server_is_killed(copy):
     copy.project.manifest(schedule={"continuous": True})
-    server = Served(copy.project, copy.project.path)
+    server = Server(copy.project, copy.project.path)
     try:
         wait_for(lambda: copy.project.command("status").json["following"])
     finally:
