@@ -194,14 +194,29 @@ class StartFinder {
     }
     if (!options_.range) state.revisions = plan_.revisions;
     state.left_out = plan_.is_watched() && plan_.backfills() ? std::optional(plan_.left_out) : std::nullopt;
-    if (!options_.reload) start_.reload_reason = reason;
     const bool goes_on = may_mend && reason == unfinished_backfill;
-    if (goes_on) log(WEIR_LOG_INFO, plan_.log_label + ": carrying on with its backfill");
-    if (!goes_on && !reason.empty() && !options_.reload && options_.mode == Mode::run)
+    tell_reason(reason, goes_on);
+    if (may_mend && (options_.reload || !reason.empty())) {
+      mend(goes_on);
+    } else {
+      start_or_restart(reason, table_is_missing);
+    }
+  }
+
+  void tell_reason(const std::string& reason, bool goes_on) {
+    if (options_.reload) return;
+    start_.reload_reason = reason;
+    if (goes_on) {
+      log(WEIR_LOG_INFO, plan_.log_label + ": carrying on with its backfill");
+    } else if (!reason.empty() && options_.mode == Mode::run) {
       log(WEIR_LOG_WARNING,
           plan_.log_label + (start_.backfills ? ": backfilling it, since " : ": loading it anew, since ") +
               reason);
-    if (may_mend && (options_.reload || !reason.empty())) return mend(goes_on);
+    }
+  }
+
+  void start_or_restart(const std::string& reason, bool table_is_missing) {
+    DatasetState& state = start_.state;
     const bool reads_in_place = options_.reload && reason.empty() && shares_table_with_archives();
     start_.reload = start_.backfills
                         ? can_compare()

@@ -55,6 +55,7 @@ class Soak:
         self.rng = random.Random(2)
         self.follower = Follower(project)
         self.logs, self.requests, self.events = [], [], []
+        self.peak = 0
 
     def stop(self):
         assert self.follower.process.poll() is None, self.follower.log()
@@ -108,15 +109,28 @@ class Soak:
         self.standby.sql("SELECT pg_promote()")
         self.source.server = self.standby
 
+    def watch(self, seconds):
+        megabytes = [one for one, _ in sample(self.follower.process, seconds)]
+        self.peak = max(self.peak, *megabytes)
+        return megabytes
+
     def go_through(self, events, seconds):
-        """The megabytes of the follower, a few times a second."""
-        samples, deadline = [], time.monotonic() + seconds
+        deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             event = self.rng.choice(events)
             event()
             self.events.append(event.__name__)
-            samples += [megabytes for megabytes, _ in sample(self.follower.process, self.rng.uniform(2, 25))]
-        return samples
+            self.watch(self.rng.uniform(2, 25))
+
+    def megabytes_at_rest(self):
+        """While it only streams. A backfill takes more for as long as it lasts."""
+        deadline = time.monotonic() + 300
+        while time.monotonic() < deadline:
+            megabytes = self.watch(10)
+            is_asked = any(request.poll() is None for request in self.requests)
+            if set(self.follower.phases().values()) == {"current"} and not is_asked:
+                return median(self.watch(5))
+        raise AssertionError(f"it never came to rest, and has {megabytes[-1]} MB")
 
 
 def test_the_copy_and_its_history_are_right_and_memory_stays_flat(tmp_path):
@@ -145,7 +159,10 @@ def test_the_copy_and_its_history_are_right_and_memory_stays_flat(tmp_path):
                     [soak.kill, soak.kill, soak.restart, soak.migrate, soak.reload], SECONDS * 0.4
                 )
                 soak.fail_over()
-                samples = soak.go_through([soak.restart, soak.migrate, soak.reload], SECONDS * 0.6)
+                rests = []
+                for _ in range(3):
+                    soak.go_through([soak.restart, soak.migrate, soak.reload], SECONDS * 0.2)
+                    rests.append(round(soak.megabytes_at_rest()))
                 done.set()
                 writer.join()
                 for request in soak.requests:
@@ -160,9 +177,7 @@ def test_the_copy_and_its_history_are_right_and_memory_stays_flat(tmp_path):
             assert target.sql(FAULTY_HISTORY) == "0\n"
             versions = target.sql("SELECT count(*) FROM counters__history").strip()
 
-    quarter = len(samples) // 4
-    early, late = median(samples[quarter : 2 * quarter]), median(samples[-quarter:])
     counts = {name: soak.events.count(name) for name in sorted(set(soak.events))}
-    print(f"{counts}, {versions} versions, {early:.0f} then {late:.0f} MB")
-    assert late < early * 1.25
+    print(f"{counts}, {versions} versions, {rests} MB at rest, {soak.peak:.0f} MB at most")
+    assert rests[-1] < rests[0] * 1.25 and soak.peak < 1024
     assert not any(words in log for log in soak.logs for words in ("a fault", "--reload"))
