@@ -28,9 +28,9 @@ void Watch::look_at_source(Session& session) {
         for (const Dataset& dataset : source.list())
           listing += dataset.full_name() + '\0' + dataset.id + '\0';
         // A source that has thousands of tables is listed less often.
-        constexpr int share = 500;
+        constexpr int share = 1000;
         listing_due_ = start + std::min<Roster::Clock::duration>((Roster::Clock::now() - start) * share,
-                                                                 std::chrono::seconds(15));
+                                                                 std::chrono::seconds(30));
         if (std::exchange(listing_, listing) != listing) {
           has_new_listing_ = true;
           roster_.wake();

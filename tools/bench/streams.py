@@ -173,8 +173,9 @@ def commit_cost(bench: Bench, tables: int) -> tuple[float, float]:
         # Until each table has had its turn to move its position.
         time.sleep(60)
         before = cpu_seconds(follower.process.pid)
-        time.sleep(SECONDS)
-        idle = (cpu_seconds(follower.process.pid) - before) / SECONDS
+        # Some of its work comes only once a minute.
+        time.sleep(60)
+        idle = (cpu_seconds(follower.process.pid) - before) / 60
         with pgbench(follower.source, 1000, "-f", str(script)):
             commits = "SELECT count(DISTINCT xmin::text) FROM t0"
             time.sleep(2)

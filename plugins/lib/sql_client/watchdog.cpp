@@ -18,7 +18,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using std::chrono::seconds;
 
-constexpr std::chrono::milliseconds tick(250);
+constexpr std::chrono::milliseconds tick(500);
 constexpr seconds patience(10);
 // For the server to answer the cancel.
 constexpr seconds grace(2);
