@@ -308,6 +308,7 @@ void resolve_dataset(DatasetPlan& plan, Session& session, SourceHandle& source,
   DatasetPlan resolved = plan;
   Resolver(resolved, session, source, listing).resolve();
   plan = std::move(resolved);
+  plan.is_resolved = true;
 }
 
 Json DatasetPlan::transform_definitions() const {

@@ -19,6 +19,7 @@ struct DatasetPlan {
   std::optional<Error> error;  // Why it cannot run. The other datasets go on.
 
   // Known once it is described. `settings` then has `write` and `key`.
+  bool is_resolved = false;
   Selection selection;
   std::optional<PluginUse> detector;
   std::string companion;

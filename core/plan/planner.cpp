@@ -103,10 +103,10 @@ std::string structure_difference(const DatasetPlan& model, const DatasetPlan& pl
 void check_uniform_sources(std::vector<DatasetPlan>& datasets) {
   std::map<std::string, const DatasetPlan*> models;
   for (DatasetPlan& plan : datasets) {
-    if (plan.error || plan.has_no_columns_yet()) continue;
+    if (!plan.is_resolved || plan.has_no_columns_yet()) continue;
     const auto [model, first] = models.emplace(plan.name, &plan);
     const std::string difference = first ? "" : structure_difference(*model->second, plan);
-    if (!difference.empty()) {
+    if (!difference.empty() && !plan.error) {
       plan.error =
           config_error("its structure differs from that in the source " + shown(model->second->source->name) +
                        ": " + difference + "; make them alike, or leave the column out with 'columns'");
@@ -170,6 +170,19 @@ void describe_from_position(DatasetPlan& plan, Session& session, SourceHandle& s
   describe_dataset(plan, source, "", flags);
 }
 
+void describe_and_resolve(DatasetPlan& plan, Session& session, SourceHandle& source,
+                          const std::vector<Dataset>& listing, bool reload, bool erases) {
+  try {
+    describe_from_position(plan, session, source, reload, erases);
+  } catch (const Error& error) {
+    if (error.status() != WEIR_CONFIG || plan.source->name.empty()) throw;
+    // Only its position may be at fault, and the other sources must still be compared with it.
+    describe_dataset(plan, source, "", keyless_flag(plan, session.manifest()));
+    plan.error = error;
+  }
+  resolve_dataset(plan, session, source, listing);
+}
+
 }  // namespace
 
 void apply_filter(std::vector<DatasetPlan>& datasets, const Filter& filter, bool whole_tables) {
@@ -213,8 +226,7 @@ Plan make_plan(Session& session, const Filter& filter, bool reload, bool erases)
       if (plan.source != source || plan.error) continue;
       try {
         session.with_source(*source, [&](SourceHandle& handle) {
-          describe_from_position(plan, session, handle, reload, erases);
-          resolve_dataset(plan, session, handle, listing);
+          describe_and_resolve(plan, session, handle, listing, reload, erases);
         });
       } catch (const Error& error) {
         session.cancellation().throw_if_cancelled();

@@ -124,6 +124,18 @@ def test_a_migration_may_reach_one_source_after_another(project, new_postgres):
     )
 
 
+def test_a_source_whose_position_is_lost_still_says_which_columns_the_table_has(project, new_postgres):
+    shards = Shards(project, eu=new_postgres(), us=new_postgres())
+    eu = shards.sources["eu"]
+    project.run()
+    eu.sql("ALTER TABLE t RENAME v TO w")
+    project.run(status=1)
+    wait_for(lambda: not eu.sql(SENDER).strip())
+    eu.sql(SENDER.replace("active_pid", "pg_drop_replication_slot(slot_name)"))
+    assert "t (us): its structure differs" in project.run(status=1).err
+    assert "v" not in project.tables()["t"][0]
+
+
 @pytest.mark.parametrize("target", ["duckdb", "merge-on-read"])
 def test_the_streams_take_turns_at_a_table_in_a_file_or_a_lake(tmp_path, new_postgres, target):
     project = Project(tmp_path, target)
