@@ -128,7 +128,9 @@ class GroupRead {
       if (!is_member && !loading.contains(other.scope)) continue;
       Selection& selection = request.datasets.emplace_back(other.selection);
       if (is_member) selection.checkpoint = state.checkpoint(any_.source_component());
-      if (loading.contains(other.scope)) selection.flags |= WEIR_SELECTION_LOADING;
+      if (!loading.contains(other.scope)) continue;
+      selection.flags |= WEIR_SELECTION_LOADING;
+      loading_[other.scope] = static_cast<uint32_t>(request.datasets.size() - 1);
     }
   }
 
@@ -262,8 +264,18 @@ class GroupRead {
     following_->committed(results, as_of, caught_up);
   }
 
+  // False if the log may not be freed.
+  bool tell_of_others() {
+    const auto positions = following_->take_positions();
+    if (!positions) return false;
+    for (const auto& [scope, checkpoint] : *positions) {
+      if (loading_.contains(scope)) source_.committed(loading_.at(scope), checkpoint);
+    }
+    return true;
+  }
+
   void tell_committed() {
-    if (untold_.lock()->empty() || (following_ != nullptr && !following_->may_free_log())) return;
+    if (untold_.lock()->empty() || (following_ != nullptr && !tell_of_others())) return;
     for (const uint32_t i : untold_.take()) active_[i].job->reader().tell_committed(i);
   }
 
@@ -296,6 +308,7 @@ class GroupRead {
                      }};
   std::optional<TableLocks::Hold> hold_;
   std::vector<Active> active_;
+  std::map<std::string, uint32_t> loading_;  // Their places in the read, by scope.
   bool may_go_on_without_one_ = false;
   bool follows_ = false;
   int64_t count_due_ = INT64_MAX;

@@ -28,7 +28,8 @@ struct Following {
   // These are called on the reading thread.
   std::function<std::set<std::string>()> loading;  // By scope. See WEIR_SELECTION_LOADING.
   std::function<bool()> must_stop;
-  std::function<bool()> may_free_log;
+  // Nothing while the log may not be freed. Else the new checkpoints of the members that others read, by scope.
+  std::function<std::optional<std::map<std::string, std::string>>()> take_positions;
   // On the other thread, after each commit. All members, also those not named, now have what came before `as_of`.
   std::function<void(const std::vector<DatasetResult*>& members, int64_t as_of, bool caught_up)> committed;
 };

@@ -60,7 +60,7 @@ class Runner {
   // Whether it is left to the follower to read the dataset's changes.
   bool only_loads(const DatasetResult& result) const {
     return options_.beside_stream && !options_.errand->catches_up && result.plan->loads_alone() &&
-           !result.mends;
+           !result.plan->needs_whole_runs && !result.mends;
   }
   bool reads_in_group(const DatasetResult& result) const {
     return options_.mode == Mode::run && !result.plan->group().empty() && !only_loads(result);

@@ -32,7 +32,8 @@ struct DatasetPlan {
 
   // Known once tables are named.
   OwnedTable main;
-  bool shared = false;  // Other datasets name the same table.
+  bool shared = false;            // Other datasets name the same table.
+  bool needs_whole_runs = false;  // So a follower polls it, even if its group is streamed.
 
   std::string label() const { return dataset_label(name, source->name); }
   std::string scope() const { return scope_name(name, source->name); }

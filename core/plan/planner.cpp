@@ -133,20 +133,31 @@ void drop_companions(std::vector<DatasetPlan>& datasets, const Manifest& manifes
 std::vector<SelectedDataset> list_selected(const std::vector<DatasetPlan>& datasets) {
   std::vector<SelectedDataset> selected;
   for (const DatasetPlan& plan : datasets) {
-    selected.push_back({plan.source, plan.scope(), selection_of(plan)});
+    selected.push_back({plan.source, plan.scope(), selection_of(plan), plan.needs_whole_runs});
     selected.back().selection.flags = WEIR_SELECTION_INACTIVE;
   }
   return selected;
 }
 
 // Datasets that write one table, or look into another's, must run in order. `loads` numbers whole runs.
-bool groups_can_stream(const std::vector<DatasetPlan>& datasets, const Manifest& manifest) {
-  return std::ranges::all_of(manifest.sources,
-                             [](const SourceEntry& one) { return one.plugin.component->can_follow(); }) &&
-         !manifest.debug.any() && std::ranges::none_of(datasets, [](const DatasetPlan& plan) {
-           return !plan.dataset.group.empty() &&
-                  (plan.shared || plan.settings.loads || !lookup_tables(plan).empty());
-         });
+void mark_whole_runs(std::vector<DatasetPlan>& datasets, const Naming& naming) {
+  std::set<Table> looked_into;
+  for (DatasetPlan& plan : datasets) {
+    if (plan.dataset.group.empty()) continue;
+    const auto lookups = lookup_tables(plan);
+    plan.needs_whole_runs = plan.shared || plan.settings.loads || !lookups.empty();
+    for (const auto& name : lookups)
+      looked_into.insert(naming.identity(naming.table_for(name, plan.main.table)));
+  }
+  for (DatasetPlan& plan : datasets) {
+    if (looked_into.contains(naming.identity(plan.main.table))) plan.needs_whole_runs = true;
+  }
+}
+
+bool groups_can_stream(const Manifest& manifest) {
+  return !manifest.debug.any() && std::ranges::all_of(manifest.sources, [](const SourceEntry& one) {
+    return one.plugin.component->can_follow();
+  });
 }
 
 // A reload forgets the position, unless the source needs it to give all the rows again.
@@ -209,8 +220,8 @@ Plan make_plan(Session& session, const Filter& filter, bool reload, bool erases)
   mark_shared_tables(found.datasets, session.naming());
   name_tables(found.datasets, session);
   refuse_clashing_side_tables(found.datasets, session.naming());
+  mark_whole_runs(found.datasets, session.naming());
   auto selected = list_selected(found.datasets);
-  const bool can_stream = groups_can_stream(found.datasets, session.manifest());
   const bool sharded = filter.shard.count > 1;
   const auto own_tables =
       sharded ? tables_of_shard(found.datasets, filter.shard, session) : std::set<Table>();
@@ -237,7 +248,8 @@ Plan make_plan(Session& session, const Filter& filter, bool reload, bool erases)
   drop_companions(found.datasets, session.manifest());
   std::erase_if(found.datasets, is_left_to_others);
   check_uniform_sources(found.datasets);
-  return {std::move(found.datasets), std::move(found.first_match), std::move(selected), can_stream};
+  return {std::move(found.datasets), std::move(found.first_match), std::move(selected),
+          groups_can_stream(session.manifest())};
 }
 
 }  // namespace weir::core

@@ -10,6 +10,7 @@ struct SelectedDataset {
   const SourceEntry* source = nullptr;
   std::string scope;
   Selection selection;
+  bool needs_whole_runs = false;
 };
 
 struct Plan {
@@ -17,7 +18,7 @@ struct Plan {
   std::optional<Scope> first_match;
   // All that the rules select, those that will not run included.
   std::vector<SelectedDataset> selected;
-  // Whether those of them that may belong to a group can all be committed together, again and again.
+  // Whether a follower can stream their groups. It says no to an errand that has those to itself.
   bool groups_can_stream = false;
 };
 

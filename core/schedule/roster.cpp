@@ -99,8 +99,6 @@ std::optional<Assignment> Roster::assign_request(const Filter& filter, bool of_m
 bool Roster::take_polled(const Assignment& errand, Entry& entry, const DatasetPlan& plan,
                          const DatasetState& state) {
   entry.place = Place::polled;
-  entry.group.clear();
-  entry.has_moved = false;
   entry.former_group = plan.group().empty() ? group_id(state.group, entry.source) : "";
   if (!errand.polls) entry.errand = 0;
   // One that has no position to go on from is read whole, so only when its time has come.
@@ -168,10 +166,21 @@ void Roster::choose(const Assignment& errand, Session& session, Plan& plan) {
     entry.source = dataset.source->name;
     entry.is_guest = errand.is_asked_for && !(filter_.has(dataset.known_as) && filter_.has(*dataset.source));
     const DatasetState state = session.state_of(dataset.name, dataset.source->name);
-    const bool is_member =
+    const bool is_in_stream =
         plan.groups_can_stream &&
         (dataset.error ? !entry.group.empty() || !state.group.empty() : dataset.loads_alone());
-    return !(is_member ? take_member : take_polled)(errand, entry, dataset, state);
+    if (!is_in_stream || dataset.needs_whole_runs) {
+      keep_log_for(entry,
+                   is_in_stream ? group_id(dataset.error ? state.group : dataset.group(), entry.source) : "");
+      return !take_polled(errand, entry, dataset, state);
+    }
+    if (log_owner_ == 0 || log_owner_ == errand.id) return !take_member(errand, entry, dataset, state);
+    entry.group = group_id(dataset.error ? state.group : dataset.group(), entry.source);
+    entry.errand = 0;
+    entry.place = Place::waiting;
+    entry.due = Clock::now() + std::chrono::seconds(1);
+    dataset.error = retry_error("the follower is about to load it; run again once that is done");
+    return !errand.is_asked_for;
   });
   std::erase_if(entries_, [&](const auto& named) {
     const bool is_gone =
@@ -179,10 +188,52 @@ void Roster::choose(const Assignment& errand, Session& session, Plan& plan) {
     if (is_gone) restarts_.insert(named.second.group);
     return is_gone;
   });
+  stop_streaming(plan);
+  if (plan.groups_can_stream && claim_logs(errand)) plan.groups_can_stream = false;
+}
+
+void Roster::keep_log_for(Entry& entry, const std::string& group) {
+  if (!group.empty() && entry.group != group) restarts_.insert(group);
+  entry.group = group;
+  entry.has_moved = false;
+}
+
+// A new dataset may share the table of one that is streamed.
+void Roster::stop_streaming(const Plan& plan) {
+  for (const SelectedDataset& dataset : plan.selected) {
+    const auto found = dataset.needs_whole_runs ? entries_.find(dataset.scope) : entries_.end();
+    if (found == entries_.end() || found->second.place == Place::polled) continue;
+    restarts_.insert(found->second.group);
+    found->second.place = Place::polled;
+    found->second.has_moved = found->second.errand != 0;
+  }
+}
+
+bool Roster::claim_logs(const Assignment& errand) {
+  bool reads_log = false;
   for (Entry& entry : std::views::values(entries_)) {
-    if (plan.groups_can_stream || entry.place == Place::polled) continue;
-    restarts_.insert(std::exchange(entry.group, ""));
-    entry.place = Place::polled;
+    if (entry.errand == errand.id && entry.place == Place::polled && !entry.group.empty())
+      reads_log = entry.has_moved = true;
+  }
+  if (!reads_log || any([](const Entry& entry) { return entry.place != Place::polled; })) return false;
+  log_owner_ = errand.id;
+  return true;
+}
+
+void Roster::note_positions(const Assignment& errand, Session& session) {
+  const auto is_read = [&](const Entry& entry) {
+    return entry.errand == errand.id && entry.place == Place::polled && entry.has_moved;
+  };
+  std::unique_lock lock(mutex_);
+  if (!any(is_read)) return;
+  lock.unlock();
+  session.refresh_states();
+  lock.lock();
+  for (auto& [scope, entry] : entries_) {
+    if (!is_read(entry)) continue;
+    const DatasetState state = session.state_of(entry.name, entry.source);
+    if (group_id(state.group, entry.source) == entry.group && !state.reading_component().empty())
+      positions_[entry.group][scope] = state.checkpoint(state.reading_component());
     entry.has_moved = false;
   }
 }
@@ -203,7 +254,8 @@ void Roster::finish(const Assignment& errand, const DatasetResult& result, Clock
   if (entry.place == Place::polled) {
     entry.read_due = next_read(result, errand.started_at);
     // Those that share a table or a position are polled together, so they stay until the errand is over.
-    if (!result.plan->shared && result.plan->group().empty() && !result.plan->error) entry.errand = 0;
+    if (!result.plan->shared && result.plan->group().empty() && entry.group.empty() && !result.plan->error)
+      entry.errand = 0;
     return;
   }
   entry.errand = 0;
@@ -241,7 +293,9 @@ void Roster::release(const Assignment& errand, Clock::duration pause) {
     if (entry.errand != errand.id) continue;
     entry.errand = 0;
     if (entry.place != Place::polled) set_back(entry, pause);
+    if (entry.place == Place::polled && std::exchange(entry.has_moved, false)) restarts_.insert(entry.group);
   }
+  if (log_owner_ == errand.id) log_owner_ = 0;
 }
 
 }  // namespace weir::core

@@ -1,7 +1,7 @@
 // Which of a follower's threads has which dataset of which source. Any thread may use it. Datasets go by their
 // scopes, and groups by their group_id.
 //
-// A dataset that cannot be streamed is polled. A member of a streamed group goes round these places:
+// A dataset that cannot be streamed is polled. If it is in a streamed group, the stream keeps the log for it. Any other member of a streamed group goes round these places:
 //
 //   waiting --> on an errand --> ready --> streamed --> waiting
 //
@@ -70,6 +70,7 @@ class Roster {
   // For an errand: see Errand. `release` ends it, and `pause` is the least before a failed member's next try.
   void choose(const Assignment& errand, Session& session, Plan& plan);
   void finish(const Assignment& errand, const DatasetResult& result, Clock::duration pause);
+  void note_positions(const Assignment& errand, Session& session);
   void release(const Assignment& errand, Clock::duration pause);
 
   // For a stream, before each read. These are names, and the second set has the members that must be planned again.
@@ -78,8 +79,8 @@ class Roster {
   bool must_stop(const std::string& group, bool may_join) const;
   // The scopes of the members that are not streamed, any of which an errand may load at any time.
   std::set<std::string> loading(const std::string& group) const;
-  // False while a member may need a part of the log that the stream does not know of.
-  bool may_free_log(const std::string& group) const;
+  // See Following. A member may for a while need a part of the log that the stream does not know of.
+  std::optional<std::map<std::string, std::string>> take_positions(const std::string& group);
   void note_stream_failure(const std::string& group, bool is_failing);
   void note_commit(const std::string& group, const std::vector<News>& news, int64_t as_of, bool caught_up);
 
@@ -116,11 +117,15 @@ class Roster {
     bool goes_with_stream() const { return place == Place::streamed && phase == Phase::current; }
   };
 
+  void stop_streaming(const Plan& plan);
+  // Whether the errand's groups have no stream, so that it must free their logs itself.
+  bool claim_logs(const Assignment& errand);
   Assignment assign(const std::function<bool(const Entry&)>& is_wanted);
   bool any(const std::function<bool(const Entry&)>& test) const;
   // These give true if the errand keeps the dataset.
   static bool take_polled(const Assignment& errand, Entry& entry, const DatasetPlan& plan,
                           const DatasetState& state);
+  void keep_log_for(Entry& entry, const std::string& group);
   static bool take_member(const Assignment& errand, Entry& entry, const DatasetPlan& plan,
                           const DatasetState& state);
   std::optional<int64_t> next_read(const DatasetResult& result, int64_t started_at) const;
@@ -136,6 +141,8 @@ class Roster {
   bool is_woken_ = false;
   std::map<std::string, Entry> entries_;
   std::set<std::string> restarts_;  // The groups whose streams keep the log for the wrong datasets.
+  std::map<std::string, std::map<std::string, std::string>> positions_;  // By group: see `take_positions`.
+  int log_owner_ = 0;  // See `claim_logs`. No member is taken on while there is one.
   std::set<std::string> failing_groups_;
   std::map<std::string, int64_t> current_at_;
   int last_errand_ = 0;

@@ -53,7 +53,7 @@ StreamHealth Roster::health() const {
       if (!health.current_at.contains(entry.group)) health.current_at[entry.group] = current_at(entry);
     } else if (entry.place != Place::polled) {
       health.apart[scope] = phase_of(entry);
-    } else if (!entry.former_group.empty()) {
+    } else if (!entry.former_group.empty() || !entry.group.empty()) {
       health.apart[scope] = "";
     }
   }

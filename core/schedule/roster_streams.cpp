@@ -65,12 +65,14 @@ std::set<std::string> Roster::loading(const std::string& group) const {
   return scopes;
 }
 
-bool Roster::may_free_log(const std::string& group) const {
+std::optional<std::map<std::string, std::string>> Roster::take_positions(const std::string& group) {
   const std::scoped_lock lock(mutex_);
-  return !any([&](const Entry& entry) {
+  const auto is_unknown = [&](const Entry& entry) {
     return (entry.place == Place::on_errand || entry.place == Place::ready || entry.has_moved) &&
            entry.group == group;
-  });
+  };
+  if (restarts_.contains(group) || any(is_unknown)) return std::nullopt;
+  return std::exchange(positions_[group], {});
 }
 
 void Roster::note_stream_failure(const std::string& group, bool is_failing) {

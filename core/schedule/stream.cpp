@@ -1,5 +1,6 @@
 #include "core/schedule/stream.hpp"
 
+#include "core/engine/count_check.hpp"
 #include "core/engine/run_record.hpp"
 #include "core/support/log.hpp"
 
@@ -55,12 +56,14 @@ bool Stream::read_once() {
   });
   std::erase_if(members, [&](const std::string& name) { return plans_.contains(name); });
   if (!members.empty() || !plans_.empty()) plan(members);
+  const int64_t now = now_micros();
+  leave_long_counts_to_errands(now);
   if (plans_.empty()) {
     session_.reset();
     set_error(std::nullopt);
     return false;
   }
-  read();
+  read(now);
   return true;
 }
 
@@ -92,7 +95,28 @@ void Stream::plan(const std::set<std::string>& names) {
   }
 }
 
-void Stream::read() {
+// All members wait while rows are counted in the stream.
+void Stream::leave_long_counts_to_errands(int64_t now) {
+  constexpr int64_t most_rows = 10'000'000;
+  std::multimap<int64_t, std::string> due;
+  for (const auto& [name, plan] : plans_) {
+    const auto at = next_count(sessions_.manifest(), plan, session_->state_of(name, source_), now);
+    if (counts_ && at && *at <= now) due.emplace(std::max<int64_t>(0, plan.dataset.estimated_rows), name);
+  }
+  // One whose errand could not count it must not be sent back at once.
+  if (std::ranges::any_of(due, [&](const auto& one) { return sent_to_count_.contains(one.second); }))
+    counts_ = false;
+  std::erase_if(sent_to_count_, [&](const std::string& name) { return plans_.contains(name); });
+  int64_t total = 0;
+  for (const auto& [rows, name] : due) {
+    total += rows;
+    if (total <= most_rows || !counts_) continue;
+    sent_to_count_.insert(name);
+    hand_back(name, true);
+  }
+}
+
+void Stream::read(int64_t now) {
   std::deque<DatasetResult> results;
   std::deque<Peers> peers;
   std::vector<Member> members;
@@ -103,13 +127,10 @@ void Stream::read() {
   const Following following{
       .loading = [this] { return roster_.loading(group_); },
       .must_stop = [this] { return roster_.must_stop(group_, Clock::now() >= joins_from_.load()); },
-      .may_free_log = [this] { return roster_.may_free_log(group_); },
+      .take_positions = [this] { return roster_.take_positions(group_); },
       .committed = std::bind_front(&Stream::note_commit, this)};
-  const RunOptions options{.now = now_micros(),
-                           .run_id = new_run_id(),
-                           .locks = sessions_.locks(),
-                           .follows = true,
-                           .counts = counts_};
+  const RunOptions options{
+      .now = now, .run_id = new_run_id(), .locks = sessions_.locks(), .follows = true, .counts = counts_};
   joins_from_ = Clock::time_point::max();
   try {
     // A read that counts rows ends, so the next one must not, or it might never follow.

@@ -22,7 +22,8 @@ class Stream {
   // False if there is no member to read.
   bool read_once();
   void plan(const std::set<std::string>& names);
-  void read();
+  void leave_long_counts_to_errands(int64_t now);
+  void read(int64_t now);
   void note_commit(const std::vector<DatasetResult*>& members, int64_t as_of, bool caught_up);
   void go_on_without(const MemberFailure& failure);
   void hand_back(const std::string& name, bool is_behind);
@@ -40,6 +41,7 @@ class Stream {
   std::map<std::string, DatasetPlan> plans_;  // Of the members. They belong to the session.
   std::vector<SelectedDataset> selected_;
   bool counts_ = true;
+  std::set<std::string> sent_to_count_;
   int failures_ = 0;  // Since it last caught up.
   Clock::time_point began_;
   std::atomic<Clock::time_point> joins_from_;

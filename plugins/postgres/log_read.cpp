@@ -10,7 +10,7 @@ bool LogRead::may_be_restored(const Position& position) const {
   return position.lineage && !position.lineage->is_same_run(lineage_);
 }
 
-bool LogRead::admit(const Selection& wanted, const Output& out, const ReadMemory& memory) {
+bool LogRead::admit(const Selection& wanted, uint32_t dataset, const Output& out, const ReadMemory& memory) {
   if (wanted.checkpoint.empty() && !wanted.is(WEIR_SELECTION_LOADING)) return true;
   auto facts = catalog_.find(wanted.schema_name, wanted.name);
   if (wanted.is(WEIR_SELECTION_FOLLOW) && !(facts && memory.described.contains(facts->oid) &&
@@ -32,7 +32,7 @@ bool LogRead::admit(const Selection& wanted, const Output& out, const ReadMemory
     // The log is of no use to a table that must be read from its start. One that has yet to check its lineage
     // needs all of it.
     if (broken.empty() && published_.contains(stored.table) && stored.lsn >= freed_)
-      positions_.keep_from(may_be_restored(stored) ? freed_ : stored.lsn);
+      positions_.keep_from(dataset, may_be_restored(stored) ? freed_ : stored.lsn);
     return true;
   }
   if (stored.lsn < freed_) slot_.check_holds(stored.lsn);
@@ -100,7 +100,7 @@ void LogRead::run(const Read& read, const Output& out, ReadMemory& memory) {
   fix_end();
   bool is_as_described = true;
   for (uint32_t i = 0; i < read.datasets.size(); ++i)
-    is_as_described = admit(read.datasets[i], out.to_dataset(i), memory) && is_as_described;
+    is_as_described = admit(read.datasets[i], i, out.to_dataset(i), memory) && is_as_described;
   if (!is_as_described) return;
   check_lineages(memory.has_followed);
   memory.has_followed = memory.has_followed || any_is(WEIR_SELECTION_FOLLOW);
@@ -247,6 +247,7 @@ void LogRead::checkpoint_all(const Output& out, uint32_t flags) {
 }
 
 void LogRead::committed(uint32_t dataset, const std::string& checkpoint) {
+  if (dataset >= tables_.size()) return positions_.keep_from(dataset, Position(checkpoint).lsn);
   positions_.note_committed(dataset, Position(checkpoint).lsn);
   is_held_ = false;
   free_log();

@@ -34,7 +34,7 @@ class LogRead {
   class Snapshots;
 
   // False after WEIR_EVENT_CHANGED.
-  bool admit(const Selection& wanted, const Output& out, const ReadMemory& memory);
+  bool admit(const Selection& wanted, uint32_t dataset, const Output& out, const ReadMemory& memory);
   bool may_be_restored(const Position& position) const;
   void check_lineages(bool has_followed);
   void fix_end();

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from tests.support import databases
-from tests.support.followers import SENDER, TABLES, Copy, Follower, following, open_transaction
+from tests.support.followers import SENDER, TABLES, WAITING, Copy, Follower, following, open_transaction
 from tests.support.project import Project, wait_for
 from tests.support.served import Server
 from tools import servers
@@ -207,6 +207,21 @@ def test_a_table_that_loses_its_key_is_polled_and_no_longer_holds_the_log(copy):
         wait_for(lambda: copy.target.sql("SELECT count(*) FROM t") == "3\n")
         end = copy.source.sql("SELECT pg_current_wal_flush_lsn()").strip()
         wait_for(lambda: copy.source.sql(f"{SENDER} AND confirmed_flush_lsn >= '{end}'") != "")
+
+
+def test_a_large_table_is_counted_beside_the_stream(copy):
+    copy.project.manifest(defaults={"count_every": "3s"})
+    copy.source.sql("UPDATE pg_class SET reltuples = 2e7 WHERE oid = 't'::regclass")
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "other")
+        copy.target.sql("DELETE FROM t WHERE id = 1")
+        copy.wait_until_equal("t")
+        follower.wait_until_current("t", "other")
+        # The count in the target takes as long as this lock lasts.
+        with copy.target.connect() as connection, connection.cursor() as cursor:
+            cursor.execute("LOCK t")
+            wait_for(lambda: copy.target.sql(f"{WAITING} AND query ILIKE '%count(%'"))
+            copy.expect_others_to_go_on()
 
 
 def test_a_table_that_fails_is_left_behind_with_its_changes_and_comes_back(copy):

@@ -9,6 +9,7 @@ from tests.support.project import Project, wait_for
 
 TABLES = """CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'a'), (2, 'b');
     CREATE TABLE other (id serial PRIMARY KEY)"""
+WAITING = "SELECT 1 FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE NOT granted AND datname = current_database()"
 SENDER = "SELECT active_pid FROM pg_replication_slots WHERE database = current_database() AND NOT temporary"
 
 

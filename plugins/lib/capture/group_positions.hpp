@@ -3,7 +3,8 @@
 
 #include <algorithm>
 #include <chrono>
-#include <span>
+#include <map>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -15,7 +16,10 @@ class GroupPositions {
  public:
   // What the target has: of each member that is read, in order, and of the others that the log is kept for.
   void add_member(Place place) { members_.push_back(place); }
-  void keep_from(Place place) { kept_ = std::min(kept_, place); }
+  void keep_from(size_t other, Place place) {
+    others_[other] = place;
+    kept_ = std::ranges::min(std::views::values(others_));
+  }
   void note_committed(size_t member, Place place) { members_.at(member) = place; }
 
   Place of_last_member() const { return std::ranges::min(members_); }
@@ -40,6 +44,7 @@ class GroupPositions {
   using Clock = std::chrono::steady_clock;
 
   std::vector<Place> members_;
+  std::map<size_t, Place> others_;
   Place kept_ = UINT64_MAX;
   size_t turn_ = 0;
   Clock::time_point last_turn_ = Clock::now();

@@ -1,0 +1,101 @@
+"""run --follow with tables of the log that need whole runs, and so are polled beside the stream."""
+
+import pytest
+
+from tests.support.followers import SENDER, Copy, following, open_transaction
+from tests.support.project import wait_for
+
+LOOKUP = {"transform": [{"lookup": {"table": "t", "on": {"t_id": "id"}, "add": {"t_v": "v"}}}]}
+
+
+@pytest.fixture
+def copy(tmp_path, new_postgres):
+    made = Copy(tmp_path, new_postgres(), new_postgres())
+    made.source.sql("CREATE TABLE u (id int PRIMARY KEY, t_id int); INSERT INTO u VALUES (11, 1)")
+    made.project.manifest(schedule={"commit_every": "300ms"})
+    return made
+
+
+def wait_until_log_is_freed(copy):
+    copy.source.sql("INSERT INTO other DEFAULT VALUES")
+    end = copy.source.sql("SELECT pg_current_wal_flush_lsn()").strip()
+    wait_for(lambda: copy.source.sql(f"{SENDER} AND confirmed_flush_lsn >= '{end}'") != "")
+
+
+def wait_for_rows(copy, query, expected):
+    def has_them():
+        try:
+            return copy.target.sql(query).split() == expected
+        except RuntimeError as error:
+            assert "does not exist" in str(error)
+
+    wait_for(has_them)
+
+
+@pytest.mark.parametrize(
+    ("datasets", "query", "expected"),
+    [
+        ({"u": LOOKUP}, "SELECT t_v FROM u ORDER BY id", ["a", "b"]),
+        ({"u": {"loads": "new"}}, "SELECT id FROM u__latest", ["12"]),
+        ({"t": {"table": "t"}, "u": {"table": "t"}}, "SELECT id FROM t ORDER BY id", ["1", "2", "11", "12"]),
+    ],
+)
+def test_the_other_tables_are_streamed_all_the_same(copy, datasets, query, expected):
+    copy.project.manifest(select={"include": ["public.%"]}, datasets=datasets)
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "u", "other")
+        wait_until_log_is_freed(copy)
+        sender = copy.source.sql(SENDER)
+        copy.source.sql("INSERT INTO u VALUES (12, 2)")
+        wait_for_rows(copy, query, expected)
+        wait_until_log_is_freed(copy)
+        copy.wait_until_equal("other")
+        assert copy.source.sql(SENDER) == sender != "\n"
+        copy.project.run("--reload", "--dataset", "u")
+        wait_until_log_is_freed(copy)
+    assert "error" not in follower.log()
+
+
+def test_the_log_is_kept_for_a_polled_table_that_fails(copy):
+    copy.project.manifest(select={"include": ["public.%"]}, datasets={"u": LOOKUP | {"history": True}})
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "u", "other")
+        copy.target.sql("ALTER TABLE u ADD CONSTRAINT small CHECK (id < 12)")
+        copy.source.sql("INSERT INTO u VALUES (12, 1)")
+        follower.wait_for_phases(u="failed")
+        copy.source.sql("UPDATE u SET t_id = 2 WHERE id = 12")
+        for _ in range(4):
+            copy.expect_others_to_go_on()
+        assert copy.project.command("status").dataset("public.u")["lag_seconds"] > 5
+        copy.target.sql("ALTER TABLE u DROP CONSTRAINT small")
+        wait_for_rows(copy, "SELECT t_v FROM u__history WHERE id = 12 ORDER BY _weir_from", ["a", "b"])
+        follower.wait_until_current("u")
+
+
+def test_polls_free_the_log_until_a_table_comes_that_can_be_streamed(copy):
+    copy.project.manifest(
+        select={"include": ["public.%"], "exclude": ["public.other"]}, datasets={"u": LOOKUP}
+    )
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "u")
+        wait_until_log_is_freed(copy)
+        copy.source.sql("CREATE TABLE new (id int PRIMARY KEY); INSERT INTO new VALUES (1)")
+        follower.wait_until_current("new")
+        copy.source.sql("INSERT INTO new VALUES (2); INSERT INTO u VALUES (12, 2)")
+        copy.wait_until_equal("new")
+        copy.wait_until_equal("u", "id")
+        wait_until_log_is_freed(copy)
+    assert "error" not in follower.log()
+
+
+def test_a_new_table_that_shares_a_streamed_one_has_both_polled(copy):
+    copy.project.manifest(select={"include": ["public.%"]}, datasets={"t%": {"table": "t"}})
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "other")
+        with open_transaction(copy.source, "INSERT INTO u VALUES (12, 2)"):
+            copy.source.sql("CREATE TABLE t2 (LIKE t INCLUDING ALL); INSERT INTO t2 VALUES (3, 'c')")
+            copy.expect_others_to_go_on()
+        wait_for_rows(copy, "SELECT v FROM t ORDER BY id", ["a", "b", "c"])
+        copy.source.sql("UPDATE t SET v = 'x'; UPDATE t2 SET v = 'y'")
+        wait_for_rows(copy, "SELECT v FROM t ORDER BY id", ["x", "x", "y"])
+        wait_until_log_is_freed(copy)
