@@ -4,6 +4,22 @@
 #include "core/support/log.hpp"
 
 namespace weir::core {
+namespace {
+
+// A reload makes the transforms forget what they have kept.
+void begin_mending(TargetHandle& target, const DatasetPlan& plan, DatasetState state, bool reloads) {
+  const auto is_forgotten = [&](std::string_view name) { return reloads && name.starts_with("transform "); };
+  for (const Json before = state.checkpoints; const auto& one : before.items()) {
+    if (is_forgotten(one.key())) state.checkpoints.erase(one.key());
+  }
+  Scope scope = state.to_scope();
+  target.load_entries(plan.scope(), [&](std::string_view key, const char* /*value*/) {
+    if (is_forgotten(key)) scope.entries[std::string(key)] = std::nullopt;
+  });
+  target.transact({scope});
+}
+
+}  // namespace
 
 Job::Job(Session& session, TargetHandle& target, const DatasetPlan& plan, Start start, RunOptions options,
          DatasetResult& result)
@@ -17,6 +33,7 @@ Job::Job(Session& session, TargetHandle& target, const DatasetPlan& plan, Start 
     result_.reload_reason = start_.reload_reason;
     result_.backfills = start_.backfills;
   }
+  if (start_.stored.mends_by_force) options_.reload = options_.force = true;
   result_.was_loaded = start_.state.loaded;
   choose_stages();
   if (options_.mode != Mode::run || start_.state.generation == 0) return;
@@ -59,8 +76,11 @@ uint32_t Job::selection_flags() const {
   if (options_.continues) {
     const Mending mending = start_.state.mending;
     const auto due = options_.counts ? count_due_at(options_.now) : std::nullopt;
+    // All of a key's dated rows must come together, and --force removes rows that no range shows.
+    const bool at_once = plan_.settings.history.from || options_.erases();
     return (due && *due <= options_.now ? WEIR_SELECTION_COUNTED : 0U) |
            (mending != Mending::no ? WEIR_SELECTION_BACKFILL : 0U) |
+           (mending != Mending::no && at_once ? WEIR_SELECTION_AT_ONCE : 0U) |
            (mending == Mending::asked ? WEIR_SELECTION_AGAIN : 0U) |
            (options_.beside_stream ? WEIR_SELECTION_BESIDE : 0U);
   }
@@ -177,8 +197,9 @@ void run_job(Session& session, Connections& connections, const DatasetPlan& plan
       result.mends = true;
       result.reload_reason = start->reload_reason;
       result.backfills = start->backfills;
-      target.transact({start->state.to_scope()});
+      begin_mending(target, plan, start->state, options.reload && !options.repair);
     }
+    if (start && start->catches_up_first) result.mends = result.read.stale = result.needs_plain_reload = true;
     if (!start || (member && !start->needs_load(plan))) return;
     job.emplace(session, target, plan, std::move(*start), options, result);
   }

@@ -10,6 +10,11 @@ namespace {
 
 constexpr const char* unfinished_backfill = "its backfill was not complete";
 
+bool has_definition(const DatasetState& state, const DatasetPlan& plan) {
+  return fingerprint_differences(state.fingerprint, plan.fingerprint).empty() ||
+         fingerprint_differences(state.fingerprint, plan.former_fingerprint).empty();
+}
+
 class StartFinder {
  public:
   StartFinder(Session& session, TargetHandle& target, const DatasetPlan& plan, const Peers& peers,
@@ -50,7 +55,8 @@ class StartFinder {
     const bool was_keyless = state.left_out && stored != state.tables.end() && stored->key.empty();
     if (plan_.is_watched() && plan_.merges() && state.left_out && was_keyless != plan_.is_keyless_feed())
       return was_keyless ? "it has a key now" : "it has lost its key";
-    if (plan_.is_stale() && !(plan_.backfills() && can_compare() && state.loaded && keeps_definition()))
+    if (plan_.is_stale() &&
+        !(plan_.backfills() && can_compare() && state.loaded && (keeps_definition() || options_.reload)))
       return plan_.dataset.note;
     if (plan_.settings.write == Write::none) return "";
     table_is_missing =
@@ -105,14 +111,27 @@ class StartFinder {
   // Whether a backfill can compare with the table. If not, it only writes every row again, and removes none.
   bool can_compare() const { return !plan_.shared && !plan_.whole_feed() && target_.component().can_scan(); }
 
-  // Whether its rows can come among its changes, so that history loses none of those. A column that dates the
-  // history could keep such a row from counting.
-  bool can_mend() const {
-    const DatasetState& state = start_.state;
+  bool can_read_on(const DatasetPlan& plan, const DatasetState& state) const {
     return options_.may_mend && options_.mode == Mode::run && !session_.manifest().debug.stop_after_staging &&
-           !options_.erases() && !options_.range && plan_.can_be_mended() && plan_.backfills() &&
-           can_compare() && !plan_.settings.history.from && state.loaded &&
-           state.pending == Pending::nothing && keeps_definition();
+           !options_.range && plan.can_be_mended() && state.loaded && state.pending == Pending::nothing;
+  }
+
+  // Whether its rows can come among its changes, so that history loses none of those. Where none are kept, a new
+  // definition or --force replaces the rows instead, which also gives them their new types and key.
+  bool can_mend() const {
+    const bool starts_afresh = options_.erases() || !keeps_definition();
+    return can_read_on(plan_, start_.state) && plan_.backfills() && can_compare() &&
+           !plan_.truncates_history() && (!starts_afresh || (options_.reload && plan_.keeps_changes()));
+  }
+
+  // The datasets that share a table are reloaded together, so they must all come to the same answer.
+  bool can_catch_up_first() const {
+    const auto can = [&](const DatasetPlan* one) {
+      const DatasetState state = session_.state_of(one->name, one->source->name);
+      return one->source != plan_.source || (can_read_on(*one, state) && !one->is_stale() &&
+                                             one->keeps_changes() && has_definition(state, *one));
+    };
+    return start_.state.pending == Pending::nothing && std::ranges::all_of(peers_.all, can);
   }
 
   bool has_history_to_continue() const {
@@ -125,6 +144,7 @@ class StartFinder {
     start_.mends = true;
     if (!goes_on) state.mending = Mending::asked;
     if (options_.reload && !options_.repair) state.mends_as_reload = true;
+    if (options_.erases()) state.mends_by_force = true;
     state.phase = Phase::backfilling;
     state.incomplete_columns.clear();
     state.backfill.clear();
@@ -185,6 +205,8 @@ class StartFinder {
     std::string reason = reason_to_reload(table_is_missing);
     if (options_.erases() || !reason.empty() || plan_.settings.asks_for_deletes) state.may_be_archive = false;
     const bool may_mend = can_mend() && (reason.empty() || (table_is_missing && has_history_to_continue()));
+    start_.catches_up_first = options_.reload && !may_mend && reason.empty() && can_catch_up_first();
+    if (start_.catches_up_first) return;
     if (state.mends_as_reload && !may_mend && options_.mode == Mode::run && keeps_definition())
       options_.reload = true;
     if (reason.empty() && !options_.reload) {
@@ -254,14 +276,11 @@ class StartFinder {
     state.incomplete_columns.clear();
     state.backfill.clear();
     state.mending = Mending::no;
-    state.mends_as_reload = false;
+    state.mends_as_reload = state.mends_by_force = false;
     start_.clear_entries = true;
   }
 
-  bool keeps_definition() const {
-    return fingerprint_differences(start_.state.fingerprint, plan_.fingerprint).empty() ||
-           fingerprint_differences(start_.state.fingerprint, plan_.former_fingerprint).empty();
-  }
+  bool keeps_definition() const { return has_definition(start_.state, plan_); }
 
   void check_definition() const {
     if (!keeps_definition()) {

@@ -76,6 +76,7 @@ struct Start {
   std::string reload_reason;  // If nobody asked for it.
   bool backfills = false;     // For that reason it mends the rows, and keeps what the settings keep.
   bool mends = false;  // It keeps its position, and the read of its group backfills it. The state says so.
+  bool catches_up_first = false;  // Its changes are read up to now, and another pass reloads it in one piece.
   bool adopts = false;
   bool in_ranges = false;  // A first load that may be committed range by range.
   bool clear_entries = false;

@@ -27,6 +27,7 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
   start_.state.backfill = start_.stored.backfill;
   start_.state.mending = start_.stored.mending;
   start_.state.mends_as_reload = start_.stored.mends_as_reload;
+  start_.state.mends_by_force = start_.stored.mends_by_force;
   start_.state.left_out = start_.stored.left_out;
   start_.state.may_be_archive = start_.stored.may_be_archive;
   start_.state.pending = reload_is_due ? Pending::reload : start_.stored.pending;
@@ -135,7 +136,7 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
     state.partial.reset();
     if (commit.checkpoints.contains(plan_.source_component()))
       state.mending = commit.mends ? Mending::under_way : Mending::no;
-    if (state.mending == Mending::no) state.mends_as_reload = false;
+    if (state.mending == Mending::no) state.mends_as_reload = state.mends_by_force = false;
     if (commit.stale) state.backfill = *commit.stale;
     if (commit.stale || start_.needs_another_pass || (plan_.backfills() && !state.incomplete_columns.empty()))
       result_.read.stale = true;

@@ -61,6 +61,7 @@ struct DatasetPlan {
   bool backfills() const {
     return (detector || loads_alone()) && !fingerprint.is_null() && merges() && companion.empty();
   }
+  bool keeps_changes() const { return settings.history.enabled || settings.store_changes; }
   // Under `backdated: truncate`, which goes by whole runs.
   bool truncates_history() const { return settings.history.backdated == Backdated::truncate; }
   // What stored rows depend on: no secret, and no default, since a later release may add an option.

@@ -169,7 +169,7 @@ void describe_from_position(DatasetPlan& plan, Session& session, SourceHandle& s
   if (!reload) return describe_dataset(plan, source, checkpoint, flags);
   if (!erases && (plan.dataset.flags & WEIR_DATASET_FORGETS) != 0)
     return describe_dataset(plan, source, checkpoint, flags | WEIR_SELECTION_AGAIN);
-  if (!erases && state.left_out && state.loaded) {
+  if (state.loaded && (state.left_out || !state.group.empty())) {
     try {
       describe_dataset(plan, source, checkpoint, flags);
       if (plan.can_be_mended()) return;

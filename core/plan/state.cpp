@@ -93,6 +93,7 @@ Scope DatasetState::to_scope() const {
   document["backfill"] = backfill;
   if (mending != Mending::no) document["mending"] = mending;
   if (mends_as_reload) document["mends_as_reload"] = true;
+  if (mends_by_force) document["mends_by_force"] = true;
   if (left_out) document["left_out"] = *left_out;
   if (counted_at != 0) document["counted"] = {{"at", counted_at}, {"agrees", countable}};
   document["may_be_archive"] = may_be_archive;
@@ -158,6 +159,7 @@ DatasetState parse_state(const Scope& scope) try {
   state.backfill = document.value("backfill", "");
   state.mending = document.value("mending", Mending::no);
   state.mends_as_reload = document.value("mends_as_reload", false);
+  state.mends_by_force = document.value("mends_by_force", false);
   state.id = document.value("id", "");
   state.left_out = optional_at<std::vector<std::string>>(document, "left_out");
   if (document.contains("counted")) {

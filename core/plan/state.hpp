@@ -74,7 +74,9 @@ struct DatasetState {
   std::map<std::string, std::string> revisions;  // See DatasetPlan.
   std::string backfill;                          // Why one is due.
   Mending mending = Mending::no;
-  bool mends_as_reload = false;  // So the runs that carry on with it are reloads too.
+  // The runs that carry on with it have the same options.
+  bool mends_as_reload = false;
+  bool mends_by_force = false;
   // The source's columns that the manifest left out. Known only of a watched feed.
   std::optional<std::vector<std::string>> left_out;
   Countable countable = Countable::yes;

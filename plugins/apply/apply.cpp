@@ -187,6 +187,10 @@ class Apply : public Transform {
       } else if (appends_directly()) {
         direct_->begin_snapshot(event, out);
       }
+      if ((event.flags & WEIR_SNAPSHOT_RELOAD) != 0) {
+        dataset_.settings.reload = true;
+        dataset_.settings.now = event.as_of;
+      }
       spool_held();
       if (merges() || removes_by_values()) spool_->begin_snapshot(event);
     } else if (event.kind == WEIR_EVENT_SNAPSHOT_END && (merges() || removes_by_values())) {

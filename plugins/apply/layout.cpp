@@ -57,14 +57,20 @@ Type Layout::evolved_type(const Column& stored, const Column& fed, bool replaces
   const std::string guessed = fed.meta(WEIR_META_GUESSED);
   if (guessed == "nothing") return stored.type;
   const auto common = common_type(stored.type, fed.type);
+  const bool has_type_for_both = common || (stored.type != Kind::binary && fed.type != Kind::binary);
   if (!guessed.empty() || settings.reload) {
     if (replaces) return fed.type;
-    if (common || (stored.type != Kind::binary && fed.type != Kind::binary))
+    if (has_type_for_both)
       return guessed.empty() ? type_for_both(stored.type, fed.type) : common.value_or(Kind::text);
   }
   const auto remembered = dataset_.state.columns.find(fed.name);
   const Type last = remembered != dataset_.state.columns.end() ? parse_type(remembered->second) : fed.type;
   if (common && !is_lossy(last, fed.type)) return *common;
+  if (settings.keeps_every_change() && has_type_for_both) {
+    if (!settings.mends && is_lossy(last, fed.type))
+      dataset_.ask_for_backfill("the column " + shown(fed.name) + " changed its type");
+    return type_for_both(stored.type, fed.type);
+  }
   throw config_error(
       std::format("column {} changed from {} to {}, which is lossy; run with --reload to take the new type, "
                   "or keep the old one with a 'cast' transform",

@@ -37,6 +37,8 @@ struct Settings {
   // The time from which a version that takes effect at `instant` is valid.
   std::string version_start_sql(const std::string& instant) const;
   bool can_clear() const { return target_clears || !source.empty() || write != Write::merge; }
+  // See WEIR_SELECTION_EVERY_CHANGE.
+  bool keeps_every_change() const { return feed && backfills && (history.on || store_changes); }
 
   bool
       is_keyless;  // See WEIR_SELECTION_KEYLESS. Its rows are then appended, and are removed by their values.

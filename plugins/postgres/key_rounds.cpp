@@ -14,8 +14,7 @@ std::unique_ptr<KeyRounds> KeyRounds::plan(Connection& connection, const TableFa
   bool suits = !key.empty() && first->field.form != Form::printed;
   if (suits && wanted.is(WEIR_SELECTION_FIRST)) {
     // The log's reader must be able to tell which range a changed row is in.
-    suits = (key.front().type.is_integer() || key.front().type == Kind::uuid) && wanted.wants(key.front()) &&
-            (wanted.key.empty() || wanted.key.front() == key.front().name);
+    suits = wanted.wants(key.front()) && (wanted.key.empty() || wanted.key.front() == key.front().name);
   }
   if (!suits && ranges.after()) throw LoadRanges::changed_key_error();
   if (!suits) return nullptr;

@@ -5,7 +5,6 @@
 #include "plugins/lib/sql_client/query_text.hpp"
 #include "plugins/lib/sql_client/stitch_keys.hpp"
 #include "plugins/postgres/log_read.hpp"
-#include "plugins/postgres/table_ranges.hpp"
 #include "plugins/postgres/table_read.hpp"
 #include "plugins/postgres/target.hpp"
 
@@ -159,7 +158,8 @@ class PostgresSource : public Source {
     const Membership membership = slot_->membership(table);
     dataset.note = position.break_in_log(table, membership);
     const bool reads_on = dataset.note.empty() && slot_->holds(position.lsn);
-    if (reads_on && TableRanges::suits(table, wanted.key)) dataset.flags |= WEIR_DATASET_BACKFILLS;
+    if (reads_on && !(wanted.key.empty() && dataset.columns.key().empty()))
+      dataset.flags |= WEIR_DATASET_BACKFILLS;
     if (dataset.note.empty()) dataset.note = position.backfill_due;
     // A run first reads the log to its end, for history's sake, and that read asks for the backfill.
     if (dataset.note.empty() && (read_only_ || !reads_on)) {

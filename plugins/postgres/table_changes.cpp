@@ -1,6 +1,7 @@
 #include "plugins/postgres/table_changes.hpp"
 
 #include "plugins/lib/columns/widening.hpp"
+#include "plugins/postgres/key_order.hpp"
 
 namespace weir::postgres {
 namespace {
@@ -45,6 +46,21 @@ void TableChanges::start(Slot& slot, TableFacts table, const Membership& members
     if (type) types_.emplace(attribute.field.column.name, *type);
   }
   watch_.emplace(slot, position_, std::move(table), membership, wanted_);
+  if (!position_.later_loads.snapshots.empty()) prepare_hand_over();
+}
+
+void TableChanges::prepare_hand_over() {
+  const auto first =
+      std::ranges::find(present(), 1, [](const Attribute& one) { return one.field.column.key; });
+  const auto loaded_as = first != present().end() ? types_.find(first->field.column.name) : types_.end();
+  const bool is_alike = loaded_as != types_.end() &&
+                        (loaded_as->second == first->field.column.type ||
+                         (loaded_as->second.is_integer() && first->field.column.type.is_integer()));
+  if (first == present().end() || (position_.definition && !is_alike)) {
+    give_up("its key was altered before the changes during its first load were read");
+  } else {
+    is_above_ = KeyOrder(connection_, table(), *first);
+  }
 }
 
 void TableChanges::give_up(std::string reason) {
@@ -80,6 +96,10 @@ std::vector<const Attribute*> TableChanges::attributes_of(const message::Relatio
   return attributes;
 }
 
+bool TableChanges::is_lossy_here(Type from, Type to) const {
+  return !wanted_.is(WEIR_SELECTION_EVERY_CHANGE) && is_lossy(from, to);
+}
+
 // Why the target cannot take rows of this shape as changes, or "".
 std::string TableChanges::misfit(const std::vector<Field>& fields,
                                  const std::vector<const Attribute*>& attributes) {
@@ -90,12 +110,13 @@ std::string TableChanges::misfit(const std::vector<Field>& fields,
     const std::string& name =
         attributes[place] != nullptr ? attributes[place]->field.column.name : logged.name;
     Type& last = types_.try_emplace(name, logged.type).first->second;
-    if (is_lossy(std::exchange(last, logged.type), logged.type))
+    if (is_lossy_here(std::exchange(last, logged.type), logged.type))
       return "the column " + shown(name) + " changed its type";
   }
   for (const Attribute& attribute : present()) {
     const Column& column = attribute.field.column;
-    if (attribute.generated && types_.contains(column.name) && is_lossy(types_.at(column.name), column.type))
+    if (attribute.generated && types_.contains(column.name) &&
+        is_lossy_here(types_.at(column.name), column.type))
       return "the column " + shown(column.name) + " changed its type";
   }
   return "";
@@ -239,9 +260,10 @@ void TableChanges::note_keys(const message::Change& change) {
 bool TableChanges::take_unloaded(message::Change& change, Lsn commit) const {
   if (position_.later_loads.snapshots.empty()) return true;
   const size_t place = places_[feed_.key().at(0)];
+  const std::string_view old_key = (change.before.empty() ? change.after : change.before)[place].text;
+  const bool has_new_key = change.operation == 'U' && change.after[place].state == State::given;
   const auto left = position_.later_loads.remainder(
-      change.operation, commit, (change.before.empty() ? change.after : change.before)[place].text,
-      change.operation == 'U' ? change.after[place].text : "");
+      change.operation, commit, old_key, has_new_key ? change.after[place].text : old_key, is_above_);
   change.operation = left.value_or(change.operation);
   return left.has_value();
 }
@@ -268,7 +290,7 @@ void TableChanges::truncate(const Moment& moment) {
   watch_->note_truncate();
   // What was loaded later goes too, so every change from here on is needed.
   position_.later_loads = {};
-  position_.backfill.reset();
+  if (!wanted_.is(WEIR_SELECTION_AT_ONCE)) position_.backfill.reset();
   out_.truncate(moment.time);
 }
 

@@ -54,6 +54,8 @@ class TableChanges {
  private:
   const std::vector<Attribute>& present() const { return watch_->table().attributes; }
   bool appends() const { return wanted_.is(WEIR_SELECTION_APPENDS); }
+  bool is_lossy_here(Type from, Type to) const;
+  void prepare_hand_over();
   // False if the change is to be skipped.
   bool reach(const Moment& moment);
   // False if a load has read its row after it. Else it leaves what the load lacks.
@@ -90,6 +92,7 @@ class TableChanges {
   std::vector<std::pair<size_t, const Attribute*>> enums_;  // With their places.
   std::unique_ptr<GeneratedValues> generated_;
   bool identifies_key_ = true;
+  capture::LaterLoads::IsAbove is_above_;
   std::vector<message::Cell> before_;
   std::vector<message::Cell> after_;
   capture::ChangeFeed feed_;

@@ -5,23 +5,35 @@
 #include "plugins/lib/postgres_sql/snapshot.hpp"
 
 namespace weir::postgres {
+namespace {
 
-bool TableRanges::suits(const TableFacts& table, const std::vector<std::string>& key) {
-  const auto own = columns_of(table.fields()).key().names();
+// A change that leaves out large values must show whether its row has moved to another range. So the ranges are those of
+// the dataset's key, unless the log has whole rows. `key` is the manifest's, if it names one.
+std::vector<std::string> order_for(const TableFacts& table, const std::vector<std::string>& key) {
+  const Schema columns = columns_of(table.fields());
+  std::vector<std::string> order = columns.key().names();
+  if (!key.empty() && columns.has_all(key) && key != order && !table.identified_by_whole_row) {
+    if (std::ranges::count_if(table.attributes, &Attribute::identifies) > 1) return {};
+    order = key;
+  }
   // The operators of a user's own type may be anywhere, or missing.
-  const auto is_odd_key = [](const Attribute& one) {
-    return one.field.column.key > 0 && one.field.form == Form::printed &&
-           one.type >= postgres_sql::first_user_oid;
+  const auto is_odd = [&](const Attribute& one) {
+    return std::ranges::count(order, one.field.column.name) > 0 && one.field.form == Form::printed &&
+           one.type >= postgres_sql::first_user_oid && one.labels.empty();
   };
-  return !own.empty() && (key.empty() || key == own) && std::ranges::none_of(table.attributes, is_odd_key);
+  return std::ranges::any_of(table.attributes, is_odd) ? std::vector<std::string>() : order;
 }
+
+}  // namespace
 
 TableRanges::TableRanges(Connection& connection, TableChanges& changes)
     : connection_(connection),
       changes_(changes),
       table_(changes.table()),
       columns_(columns_of(table_.fields()).where([&](const Column& one) { return changes.is_wanted(one); })),
-      key_(join(columns_.key().names(), ", ", identifier)) {}
+      order_(order_for(table_, changes.wanted().key)) {
+  if (const auto& key = changes.wanted().key; !key.empty() && columns_.has_all(key)) columns_.set_key(key);
+}
 
 void TableRanges::hold(const std::function<void()>& read) {
   connection_.execute("SAVEPOINT weir; LOCK " + table_.sql_name + " IN ACCESS SHARE MODE");

@@ -7,15 +7,13 @@ namespace weir::postgres {
 
 class TableRanges final : public capture::BackfilledTable {
  public:
-  // Whether the index of the table's primary key can give the ranges. `key` is the manifest's, if it names one.
-  static bool suits(const TableFacts& table, const std::vector<std::string>& key);
-
   TableRanges(Connection& connection, TableChanges& changes);
 
   std::optional<capture::BackfillProgress>& progress() override { return changes_.position().backfill; }
   const Selection& wanted() const override { return changes_.wanted(); }
   const Output& out() const override { return changes_.out(); }
   Schema columns() const override { return columns_; }
+  std::vector<std::string> order() const override { return order_; }
 
   void hold(const std::function<void()>& read) override;
   capture::Key key_above(const capture::Key& after, int64_t rows) override;
@@ -29,7 +27,8 @@ class TableRanges final : public capture::BackfilledTable {
   TableChanges& changes_;
   const TableFacts& table_;
   Schema columns_;
-  std::string key_;  // As SQL lists its columns.
+  std::vector<std::string> order_;
+  std::string key_ = join(order_, ", ", identifier);
 };
 
 }  // namespace weir::postgres

@@ -8,10 +8,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support.followers import Copy, following, open_transaction, stuck
+from tests.support.followers import WAITING, Copy, following, open_transaction, stuck
 from tests.support.project import wait_for
 
-WAITING = "SELECT 1 FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE NOT granted AND datname = current_database()"
 LONG = random.Random(1).randbytes(20_000).hex()
 
 
@@ -295,8 +294,22 @@ def test_a_follower_carries_on_with_a_reload_that_was_cut_short(copy):
     assert sum(one["read"] for result in follower.results() for one in result["datasets"]) == 20
 
 
-def test_a_long_first_load_takes_a_new_snapshot_and_hands_over_exactly(copy):
-    copy.source.sql("INSERT INTO t SELECT g, md5(g::text) FROM generate_series(3, 600000) g")
+@pytest.mark.parametrize("postgres_version", [18])
+@pytest.mark.parametrize(
+    ("kind", "key"),
+    [
+        ("int", "{0}"),
+        # In bytes, every B comes before every a.
+        (
+            'text COLLATE "und-x-icu"',
+            "CASE WHEN {0} < 300000 THEN 'a' ELSE 'B' END || lpad({0}::text, 6, '0')",
+        ),
+        ("numeric(9, 1)", "{0} / 10.0"),
+    ],
+)
+def test_a_long_first_load_takes_a_new_snapshot_and_hands_over_exactly(copy, kind, key):
+    copy.source.sql(f"""DROP TABLE t; CREATE TABLE t (k {kind} PRIMARY KEY, id int, v text);
+        INSERT INTO t SELECT {key.format("g")}, g, CASE g WHEN 1 THEN 'a' ELSE md5(g::text) END FROM generate_series(1, 600000) g""")
     copy.project.manifest(datasets={"t": {"history": True}}, limits={"memory": "128MB"})
     copy.project.command("prepare")
     with open_transaction(copy.target, "LOCK t IN SHARE MODE"):
@@ -304,7 +317,8 @@ def test_a_long_first_load_takes_a_new_snapshot_and_hands_over_exactly(copy):
         wait_for(lambda: copy.target.sql(WAITING))
         for value in "xy":
             copy.source.sql(f"UPDATE t SET v = '{value}' WHERE id IN (1, 600000)")
-        copy.source.sql("UPDATE t SET id = 700000 WHERE id = 2; UPDATE t SET id = 0 WHERE id = 599999")
+        for old, new in ((2, 700000), (599999, 0)):
+            copy.source.sql(f"UPDATE t SET k = {key.format(new)} WHERE id = {old}")
         time.sleep(12)
     errors = run.communicate(timeout=120)[1]
     assert run.returncode == 0 and "attempt" not in errors, errors

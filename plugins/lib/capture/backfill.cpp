@@ -19,6 +19,7 @@ void begin_snapshot(const BackfilledTable& table, int64_t time) {
   Event event(WEIR_EVENT_SNAPSHOT_BEGIN);
   event.snapshot = snapshot_name;
   event.as_of = time;
+  event.flags = table.wanted().is(WEIR_SELECTION_AT_ONCE) ? WEIR_SNAPSHOT_RELOAD : 0U;
   table.out().emit(std::move(event));
 }
 
@@ -51,10 +52,16 @@ void emit_rows(BackfilledTable& table, const Schema& given, const KeyRange& rang
       }));
 }
 
+std::vector<std::string> order_of(const BackfilledTable& table) {
+  return table.wanted().is(WEIR_SELECTION_AT_ONCE) ? std::vector<std::string>() : table.order();
+}
+
 void read_next_range(BackfilledTable& table, int64_t time) {
   BackfillProgress& progress = table.progress().value();
+  auto order = order_of(table);
+  if (order != progress.order) progress = {};
   const int64_t rows = LoadRanges::rows_after(table.wanted(), progress.rows, large_range);
-  const KeyRange range{progress.after, table.key_above(progress.after, rows),
+  const KeyRange range{progress.after, order.empty() ? Key() : table.key_above(progress.after, rows),
                        std::exchange(progress.moved, {})};
   // A table that is one range is its own snapshot, and needs no read of its keys.
   const bool is_whole = range.after.empty() && range.last.empty();
@@ -63,7 +70,10 @@ void read_next_range(BackfilledTable& table, int64_t time) {
   emit_rows(table, table.columns(), range, std::nullopt, time);
   if (is_whole) table.out().end_snapshot(snapshot_name);
   table.announce_changes();
-  progress = {.after = range.last, .rows = progress.rows + rows, .has_read_all = range.last.empty()};
+  progress = {.after = range.last,
+              .rows = progress.rows + rows,
+              .has_read_all = range.last.empty(),
+              .order = std::move(order)};
   if (is_whole) table.progress().reset();
 }
 
@@ -91,6 +101,12 @@ void find_extra_rows(BackfilledLog& log, const std::vector<BackfilledTable*>& ta
   throw retry_error("a table was altered while a backfill read the keys");
 }
 
+// Its keys are read in the same ranges, so the order must still hold.
+bool has_read_all(BackfilledTable& table) {
+  const BackfillProgress& progress = table.progress().value();
+  return progress.has_read_all && progress.order == order_of(table);
+}
+
 // Gives those whose rows have all been read. The others take turns, so that a large one keeps no small one waiting.
 std::vector<BackfilledTable*> read_ranges(BackfilledLog& log, std::deque<BackfilledTable*>& waiting,
                                           int64_t time, Clock::time_point deadline) {
@@ -99,7 +115,7 @@ std::vector<BackfilledTable*> read_ranges(BackfilledLog& log, std::deque<Backfil
     BackfilledTable* table = waiting.front();
     waiting.pop_front();
     const auto& progress = table->progress();
-    if (progress && !progress->has_read_all) table->hold([&] { read_next_range(*table, time); });
+    if (progress && !has_read_all(*table)) table->hold([&] { read_next_range(*table, time); });
     if (!progress) continue;
     progress->has_read_all ? read.push_back(table) : waiting.push_back(table);
     log.commit();

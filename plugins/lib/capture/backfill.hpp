@@ -29,8 +29,9 @@ struct BackfillProgress {
   int64_t rows = 0;
   bool has_read_all = false;
   std::vector<Key> moved;
+  std::vector<std::string> order;  // See BackfilledTable.
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackfillProgress, after, rows, has_read_all, moved)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BackfillProgress, after, rows, has_read_all, moved, order)
 
 // Thrown where a table is no longer as the read found it.
 struct TableAltered : std::exception {};
@@ -44,6 +45,8 @@ class BackfilledTable {
   virtual const Selection& wanted() const = 0;
   virtual const Output& out() const = 0;
   virtual Schema columns() const = 0;
+  // The columns of the unique index that gives the ranges. Without one, the table is a single range.
+  virtual std::vector<std::string> order() const = 0;
 
   // Runs `read` while the table is as the open snapshot needs it.
   virtual void hold(const std::function<void()>& read) = 0;

@@ -234,6 +234,8 @@ enum {
  * rows of that scope as if they were sent again here: they stay, and in a merge they overrule the rows of
  * their keys that came earlier in the commit. The last stage passes it on. */
 #define WEIR_SNAPSHOT_STORED (1U << 0U)
+/* A flag of a snapshot's BEGIN, since 1.1. Its commit is a reload, at the time `as_of`. See WEIR_SELECTION_AT_ONCE. */
+#define WEIR_SNAPSHOT_RELOAD (1U << 1U)
 
 /* A flag of a source's checkpoint: what follows must not share a commit with what came before. */
 #define WEIR_CHECKPOINT_NOW (1U << 0U)
@@ -479,6 +481,12 @@ typedef struct WeirRange {
  * member's checkpoints WEIR_CHECKPOINT_PARTIAL. Go on from the checkpoint, or with WEIR_SELECTION_AGAIN begin
  * with the first row. */
 #define WEIR_SELECTION_BACKFILL (1U << 16U)
+/* With WEIR_SELECTION_BACKFILL: yield all rows in one snapshot, which has WEIR_SNAPSHOT_RELOAD and a commit of its
+ * own. */
+#define WEIR_SELECTION_AT_ONCE (1U << 18U)
+/* Each change is kept, so the table's columns will hold their old and their new type. Read on across any change of
+ * type, and then ask for a backfill. */
+#define WEIR_SELECTION_EVERY_CHANGE (1U << 19U)
 /* A dataset may have WEIR_DATASET_WATCHED though it has no key. A delete then gives the whole row, and removes
  * one that equals it. An update comes as a delete and an insert. */
 #define WEIR_SELECTION_KEYLESS (1U << 17U)
