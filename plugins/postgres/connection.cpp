@@ -164,10 +164,16 @@ Connection::Result Connection::run(const std::string& statement, const Parameter
   PGresult* result = nullptr;
   const Watchdog::Wait wait(*watchdog_);
   const auto submit = [&] {
-    result = values.empty()
-                 ? PQexec(connection_.get(), statement.c_str())
-                 : PQexecParams(connection_.get(), statement.c_str(), static_cast<int>(values.size()),
-                                nullptr, values.data(), nullptr, nullptr, 0);
+    const auto count = static_cast<int>(values.size());
+    if (const auto name = prepared_.find(statement); name != prepared_.end()) {
+      result =
+          PQexecPrepared(connection_.get(), name->second.c_str(), count, values.data(), nullptr, nullptr, 0);
+    } else if (values.empty()) {
+      result = PQexec(connection_.get(), statement.c_str());
+    } else {
+      result = PQexecParams(connection_.get(), statement.c_str(), count, nullptr, values.data(), nullptr,
+                            nullptr, 0);
+    }
   };
   // The host would take a probe's statement for the one that is waited for.
   is_probe_ ? submit() : context_.timed(statement, submit);
@@ -178,6 +184,15 @@ Rows Connection::rows(const std::string& statement, const Parameters& parameters
   Rows all;
   visit_rows(statement, parameters, [&](auto row) { all.emplace_back(row.begin(), row.end()); });
   return all;
+}
+
+Rows Connection::prepared_rows(const std::string& statement, const Parameters& parameters) {
+  if (!prepared_.contains(statement)) {
+    const std::string name = "weir_" + std::to_string(prepared_.size());
+    execute("PREPARE " + name + " AS " + statement);
+    prepared_.emplace(statement, name);
+  }
+  return rows(statement, parameters);
 }
 
 void Connection::visit_rows(const std::string& statement, const Parameters& parameters,

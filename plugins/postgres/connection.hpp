@@ -46,7 +46,8 @@ class Connection final : public postgres_sql::Session {
   const Context& context() const { return context_; }
   int server_version() const override { return PQserverVersion(connection_.get()); }
   Rows rows(const std::string& statement, const Parameters& parameters = {}) override;
-  // The same, without copying them.
+  Rows prepared_rows(const std::string& statement, const Parameters& parameters) override;
+  // As `rows`, without copying them.
   void visit_rows(const std::string& statement, const Parameters& parameters,
                   const std::function<void(std::span<const std::string_view>)>& visit);
   // Returns the number of rows changed.
@@ -88,6 +89,7 @@ class Connection final : public postgres_sql::Session {
   std::shared_ptr<PGcancel> canceller_;
   std::unique_ptr<Watchdog> watchdog_;
   std::string copying_in_;
+  std::map<std::string, std::string> prepared_;  // The statements' names.
 };
 
 }  // namespace weir::postgres

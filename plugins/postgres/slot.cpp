@@ -23,7 +23,7 @@ bool breaks_writes(Connection& connection, const TableFacts& table) {
   constexpr std::string_view quote = "$rule$";
   const size_t start = guard_script.find(quote) + quote.size();
   const std::string rule(guard_script.substr(start, guard_script.find(quote, start) - start));
-  return connection.value(rule, {std::to_string(table.oid)}) == "t";
+  return connection.prepared_rows(rule, {std::to_string(table.oid)}) == Rows{{"t"}};
 }
 
 bool is_superuser(Connection& connection) { return connection.value("SHOW is_superuser") == "on"; }
@@ -136,7 +136,7 @@ Membership Slot::membership(const TableFacts& table) {
           ? "SELECT oid FROM pg_publication_namespace WHERE pnpubid = p.oid AND pnnspid = relnamespace"
           : "SELECT NULL::oid";
   // A table that is not named there can go unlogged, or to another schema, and come back.
-  const Rows found = connection_.rows(std::format(R"(
+  const Rows found = connection_.prepared_rows(std::format(R"(
       SELECT CASE WHEN puballtables THEN p.oid ELSE coalesce(r.oid, ({})) END,
         pubinsert AND pubupdate AND pubdelete AND pubtruncate AND (pubviaroot OR relkind <> 'p')
           AND to_jsonb(r) ->> 'prqual' IS NULL AND to_jsonb(r) ->> 'prattrs' IS NULL,
@@ -145,8 +145,8 @@ Membership Slot::membership(const TableFacts& table) {
             AND objid = c.oid AND refclassid = 'pg_namespace'::regclass))
       FROM pg_publication p JOIN pg_class c ON c.oid = $2 LEFT JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = c.oid
       WHERE pubname = $1)",
-                                                  by_schema),
-                                      {publication_, std::to_string(table.oid)});
+                                                           by_schema),
+                                               {publication_, std::to_string(table.oid)});
   if (found.empty()) return {};
   if (found[0][1] != "t") {
     throw config_error("the publication " + shown(publication_) +

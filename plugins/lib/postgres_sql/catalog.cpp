@@ -73,7 +73,7 @@ std::optional<TableFacts> Catalog::find_table(const std::string& schema, const s
       WHERE (n.nspname = $1::name OR $1::name = '' AND pg_table_is_visible(c.oid)) AND c.relname = $2::name ORDER BY a.attnum)",
                   since(11, "indnkeyatts", "indnatts"), since(12, "a.attgenerated <> ''", "false"),
                   since(11, "a.atthasmissing", "false"));
-  const Rows rows = session_.rows(query, {schema, name});
+  const Rows rows = session_.prepared_rows(query, {schema, name});
   if (rows.empty()) return std::nullopt;
   // libpq gives t, and ODBC 1.
   const auto is = [](const std::string& text) { return parse_boolean(text).value_or(false); };

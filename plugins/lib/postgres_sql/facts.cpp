@@ -43,7 +43,7 @@ void Facts::mark_revisions(Schema& columns, const std::string& table) {
       FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
       WHERE c.oid = to_regclass($1) AND a.attnum > 0)",
                                         spelling_of_type("a.atttypid"));
-  for (const auto& row : session_.rows(query, {table})) {
+  for (const auto& row : session_.prepared_rows(query, {table})) {
     if (const auto place = columns.find(row[0])) columns[*place].metadata[WEIR_META_REVISION] = row[1];
   }
 }

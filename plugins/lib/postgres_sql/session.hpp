@@ -16,6 +16,10 @@ class Session {
 
   // $1, $2 and so on stand for the parameters. ODBC binds them as text, so cast them to any other type.
   virtual Rows rows(const std::string& statement, const Parameters& parameters = {}) = 0;
+  // The same for a query that comes again and again, and costs more to plan than to run. It must read no user's table.
+  virtual Rows prepared_rows(const std::string& statement, const Parameters& parameters) {
+    return rows(statement, parameters);
+  }
   // Such as 160000.
   virtual int server_version() const = 0;
 
