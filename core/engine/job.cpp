@@ -82,7 +82,7 @@ uint32_t Job::selection_flags() const {
            (mending != Mending::no ? WEIR_SELECTION_BACKFILL : 0U) |
            (mending != Mending::no && at_once ? WEIR_SELECTION_AT_ONCE : 0U) |
            (mending == Mending::asked ? WEIR_SELECTION_AGAIN : 0U) |
-           (options_.beside_stream ? WEIR_SELECTION_BESIDE : 0U);
+           (options_.beside_stream && !plan_.frees_log ? WEIR_SELECTION_BESIDE : 0U);
   }
   if (!start_.reads_again) return 0;
   return WEIR_SELECTION_AGAIN | (start_.reload && !options_.repair ? WEIR_SELECTION_RETYPES : 0U);

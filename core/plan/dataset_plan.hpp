@@ -34,6 +34,7 @@ struct DatasetPlan {
   OwnedTable main;
   bool shared = false;            // Other datasets name the same table.
   bool needs_whole_runs = false;  // So a follower polls it, even if its group is streamed.
+  bool frees_log = false;         // Its follower has no stream that would.
 
   std::string label() const { return dataset_label(name, source->name); }
   std::string scope() const { return scope_name(name, source->name); }

@@ -18,7 +18,7 @@ struct Plan {
   std::optional<Scope> first_match;
   // All that the rules select, those that will not run included.
   std::vector<SelectedDataset> selected;
-  // Whether a follower can stream their groups. It says no to an errand that has those to itself.
+  // Whether a follower can stream their groups.
   bool groups_can_stream = false;
 };
 

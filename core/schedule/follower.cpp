@@ -184,10 +184,10 @@ void Follower::run_errand(RunningErrand& errand, const Filter& filter, RunOption
   const auto session = sessions_.open(Sessions::Use::run, stop_);
   const auto result = run_pipeline(*session, filter, options);
   for (const DatasetResult& one : result->datasets) asked.finished(one);
-  roster_.note_positions(errand.assignment, *session);
   errand.run = to_json(*result);
   errand.error = result->error;
   errand.moved_rows = moved_rows(*result);
+  roster_.note_positions(errand.assignment, *session);
 } catch (const Refusal&) {
   errand.refusal = std::current_exception();
 } catch (...) {

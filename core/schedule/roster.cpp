@@ -63,7 +63,7 @@ std::optional<Assignment> Roster::assign_members(bool catches_up, bool finds_new
   const auto now = Clock::now();
   const auto is_due = [&](const Entry& entry) {
     return entry.place == Place::waiting && !entry.is_reserved && entry.is_behind == catches_up &&
-           entry.due <= now;
+           entry.due <= now && !log_owners_.contains(entry.group);
   };
   if (!finds_new && !any(is_due)) return std::nullopt;
   Assignment errand = assign(is_due);
@@ -88,7 +88,10 @@ std::optional<Assignment> Roster::assign_request(const Filter& filter, bool of_m
   if (!of_members && !names_polled) wanted.clear();
   if (std::ranges::any_of(wanted, &Entry::errand)) return std::nullopt;
   for (Entry* entry : wanted) entry->is_reserved = true;
-  if (std::ranges::count(wanted, Place::streamed, &Entry::place) > 0) return std::nullopt;
+  const auto is_in_use = [&](const Entry* entry) {
+    return entry->place == Place::streamed || log_owners_.contains(entry->group);
+  };
+  if (std::ranges::any_of(wanted, is_in_use)) return std::nullopt;
   Assignment errand = assign(&Entry::is_reserved);
   for (Entry& entry : std::views::values(entries_)) entry.is_reserved = false;
   errand.polls = !of_members;
@@ -169,16 +172,16 @@ void Roster::choose(const Assignment& errand, Session& session, Plan& plan) {
     const bool is_in_stream =
         plan.groups_can_stream &&
         (dataset.error ? !entry.group.empty() || !state.group.empty() : dataset.loads_alone());
+    const std::string group =
+        is_in_stream ? group_id(dataset.error ? state.group : dataset.group(), entry.source) : "";
     if (!is_in_stream || dataset.needs_whole_runs) {
-      keep_log_for(entry,
-                   is_in_stream ? group_id(dataset.error ? state.group : dataset.group(), entry.source) : "");
+      keep_log_for(entry, group, dataset, state);
       return !take_polled(errand, entry, dataset, state);
     }
-    if (log_owner_ == 0 || log_owner_ == errand.id) return !take_member(errand, entry, dataset, state);
-    entry.group = group_id(dataset.error ? state.group : dataset.group(), entry.source);
+    if (!log_owners_.contains(group)) return !take_member(errand, entry, dataset, state);
+    entry.group = group;
     entry.errand = 0;
     entry.place = Place::waiting;
-    entry.due = Clock::now() + std::chrono::seconds(1);
     dataset.error = retry_error("the follower is about to load it; run again once that is done");
     return !errand.is_asked_for;
   });
@@ -189,53 +192,7 @@ void Roster::choose(const Assignment& errand, Session& session, Plan& plan) {
     return is_gone;
   });
   stop_streaming(plan);
-  if (plan.groups_can_stream && claim_logs(errand)) plan.groups_can_stream = false;
-}
-
-void Roster::keep_log_for(Entry& entry, const std::string& group) {
-  if (!group.empty() && entry.group != group) restarts_.insert(group);
-  entry.group = group;
-  entry.has_moved = false;
-}
-
-// A new dataset may share the table of one that is streamed.
-void Roster::stop_streaming(const Plan& plan) {
-  for (const SelectedDataset& dataset : plan.selected) {
-    const auto found = dataset.needs_whole_runs ? entries_.find(dataset.scope) : entries_.end();
-    if (found == entries_.end() || found->second.place == Place::polled) continue;
-    restarts_.insert(found->second.group);
-    found->second.place = Place::polled;
-    found->second.has_moved = found->second.errand != 0;
-  }
-}
-
-bool Roster::claim_logs(const Assignment& errand) {
-  bool reads_log = false;
-  for (Entry& entry : std::views::values(entries_)) {
-    if (entry.errand == errand.id && entry.place == Place::polled && !entry.group.empty())
-      reads_log = entry.has_moved = true;
-  }
-  if (!reads_log || any([](const Entry& entry) { return entry.place != Place::polled; })) return false;
-  log_owner_ = errand.id;
-  return true;
-}
-
-void Roster::note_positions(const Assignment& errand, Session& session) {
-  const auto is_read = [&](const Entry& entry) {
-    return entry.errand == errand.id && entry.place == Place::polled && entry.has_moved;
-  };
-  std::unique_lock lock(mutex_);
-  if (!any(is_read)) return;
-  lock.unlock();
-  session.refresh_states();
-  lock.lock();
-  for (auto& [scope, entry] : entries_) {
-    if (!is_read(entry)) continue;
-    const DatasetState state = session.state_of(entry.name, entry.source);
-    if (group_id(state.group, entry.source) == entry.group && !state.reading_component().empty())
-      positions_[entry.group][scope] = state.checkpoint(state.reading_component());
-    entry.has_moved = false;
-  }
+  claim_logs(errand, plan);
 }
 
 void Roster::set_back(Entry& entry, Clock::duration pause) {
@@ -249,6 +206,8 @@ void Roster::finish(const Assignment& errand, const DatasetResult& result, Clock
   const auto found = entries_.find(result.plan->scope());
   if (found == entries_.end() || found->second.errand != errand.id) return;
   Entry& entry = found->second;
+  if (result.error && (!entry.failing || std::string_view(entry.failing->what()) != result.error->what()))
+    entry.fails_anew = true;
   entry.failing = result.error;
   if (!result.error && !entry.former_group.empty()) restarts_.insert(std::exchange(entry.former_group, ""));
   if (entry.place == Place::polled) {
@@ -293,9 +252,12 @@ void Roster::release(const Assignment& errand, Clock::duration pause) {
     if (entry.errand != errand.id) continue;
     entry.errand = 0;
     if (entry.place != Place::polled) set_back(entry, pause);
-    if (entry.place == Place::polled && std::exchange(entry.has_moved, false)) restarts_.insert(entry.group);
+    if (entry.place != Place::polled || entry.group.empty()) continue;
+    // The stream's next read finds out whether the log is still of use to it.
+    if (entry.has_moved || entry.fails_anew) restarts_.insert(entry.group);
+    entry.has_moved = entry.fails_anew = false;
   }
-  if (log_owner_ == errand.id) log_owner_ = 0;
+  std::erase_if(log_owners_, [&](const auto& owner) { return owner.second == errand.id; });
 }
 
 }  // namespace weir::core

@@ -108,6 +108,8 @@ class Roster {
     bool is_behind = false;  // Its next errand is to catch up.
     bool has_moved = false;  // Since the stream's read began.
     std::string former_group;
+    std::string position;  // Of a polled member, when its errand began.
+    bool fails_anew = false;
     int setbacks = 0;
     Clock::time_point due;
     double last_catch_up = 0;  // In seconds.
@@ -118,14 +120,15 @@ class Roster {
   };
 
   void stop_streaming(const Plan& plan);
-  // Whether the errand's groups have no stream, so that it must free their logs itself.
-  bool claim_logs(const Assignment& errand);
+  // Of the errand's polled members, in the groups that have no stream.
+  void claim_logs(const Assignment& errand, Plan& plan);
   Assignment assign(const std::function<bool(const Entry&)>& is_wanted);
   bool any(const std::function<bool(const Entry&)>& test) const;
   // These give true if the errand keeps the dataset.
   static bool take_polled(const Assignment& errand, Entry& entry, const DatasetPlan& plan,
                           const DatasetState& state);
-  void keep_log_for(Entry& entry, const std::string& group);
+  void keep_log_for(Entry& entry, const std::string& group, const DatasetPlan& plan,
+                    const DatasetState& state);
   static bool take_member(const Assignment& errand, Entry& entry, const DatasetPlan& plan,
                           const DatasetState& state);
   std::optional<int64_t> next_read(const DatasetResult& result, int64_t started_at) const;
@@ -142,7 +145,7 @@ class Roster {
   std::map<std::string, Entry> entries_;
   std::set<std::string> restarts_;  // The groups whose streams keep the log for the wrong datasets.
   std::map<std::string, std::map<std::string, std::string>> positions_;  // By group: see `take_positions`.
-  int log_owner_ = 0;  // See `claim_logs`. No member is taken on while there is one.
+  std::map<std::string, int> log_owners_;  // Errands, by group. No member of such a group is taken on.
   std::set<std::string> failing_groups_;
   std::map<std::string, int64_t> current_at_;
   int last_errand_ = 0;

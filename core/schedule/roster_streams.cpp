@@ -15,12 +15,15 @@ void Roster::leave_stream(Entry& entry) {
 std::pair<std::set<std::string>, std::set<std::string>> Roster::take_members(const std::string& group) {
   const std::scoped_lock lock(mutex_);
   restarts_.erase(group);
+  positions_.erase(group);
   std::erase_if(entries_, [&](const auto& named) {
     return named.second.is_guest && named.second.errand == 0 && named.second.group == group;
   });
   std::pair<std::set<std::string>, std::set<std::string>> members;
   for (auto& [scope, entry] : entries_) {
     if (entry.group != group) continue;
+    // This read may find its position broken, and so keep nothing for the load that will follow.
+    if (entry.place == Place::polled) entry.has_moved = entry.errand != 0;
     if (entry.is_reserved) {
       if (entry.place == Place::streamed) leave_stream(entry);
       continue;

@@ -56,11 +56,15 @@ void LogRead::check_lineages(bool has_followed) {
   // connection outlives that.
   const bool slot_is_behind = !has_followed && freed_ < positions_.least_needed();
   std::vector<Replay> replays;
-  for (TableChanges& table : tables_) {
-    const Position& position = table.position();
-    if (may_be_restored(position) || (position.lineage && slot_is_behind))
-      replays.emplace_back(*position.lineage, position.lsn, freed_);
-  }
+  const auto replay_from = [&](Lsn start) {
+    replays.clear();
+    for (TableChanges& table : tables_) {
+      const Position& position = table.position();
+      if (may_be_restored(position) || (position.lineage && slot_is_behind))
+        replays.emplace_back(*position.lineage, position.lsn, start);
+    }
+  };
+  replay_from(freed_);
   Lsn reached = freed_;
   const auto needs_more = [&](const Replay& replay) { return replay.needs_more(reached); };
   if (std::ranges::none_of(replays, needs_more)) return;
@@ -69,6 +73,8 @@ void LogRead::check_lineages(bool has_followed) {
   {
     LogStream stream(address_, connection_.context(), slot_, freed_,
                      {.shows_marks = true, .uses_copy = is_beside_});
+    // The slot's own reader may have moved it before it was copied.
+    if (is_beside_) replay_from(slot_.confirmed().value_or(freed_));
     while (reached < end_ && std::ranges::any_of(replays, needs_more)) {
       const message::Any message = stream.next();
       if (const auto* keepalive = std::get_if<message::Keepalive>(&message)) {
@@ -247,8 +253,10 @@ void LogRead::checkpoint_all(const Output& out, uint32_t flags) {
 }
 
 void LogRead::committed(uint32_t dataset, const std::string& checkpoint) {
-  if (dataset >= tables_.size()) return positions_.keep_from(dataset, Position(checkpoint).lsn);
-  positions_.note_committed(dataset, Position(checkpoint).lsn);
+  const Position position(checkpoint);
+  if (dataset >= tables_.size())
+    return positions_.keep_from(dataset, position.outdated.empty() ? position.lsn : UINT64_MAX);
+  positions_.note_committed(dataset, position.lsn);
   is_held_ = false;
   free_log();
 }

@@ -99,3 +99,35 @@ def test_a_new_table_that_shares_a_streamed_one_has_both_polled(copy):
         copy.source.sql("UPDATE t SET v = 'x'; UPDATE t2 SET v = 'y'")
         wait_for_rows(copy, "SELECT v FROM t ORDER BY id", ["x", "x", "y"])
         wait_until_log_is_freed(copy)
+
+
+def test_polls_free_the_log_while_the_only_other_table_cannot_be_loaded(copy):
+    copy.source.sql("CREATE TABLE bad AS SELECT 1 AS id; ALTER TABLE bad ADD PRIMARY KEY (id)")
+    bad = {"transform": [{"check": "id < 0", "action": "fail"}]}
+    copy.project.manifest(datasets={"t": {}, "u": LOOKUP, "bad": bad})
+    with following(copy.project) as follower:
+        follower.wait_for_phases(u="current", bad="failed")
+        wait_until_log_is_freed(copy)
+        copy.source.sql("UPDATE bad SET id = -1")
+        follower.wait_until_current("bad")
+        wait_until_log_is_freed(copy)
+
+
+def test_each_sources_log_is_freed_by_its_stream_or_else_by_the_polls(copy, new_postgres):
+    second = new_postgres()
+    second.sql("CREATE TABLE u (id int PRIMARY KEY, t_id int); CREATE TABLE new (id int PRIMARY KEY)")
+    sources = {name: one.native | {"changes": True} for name, one in (("a", copy.source), ("b", second))}
+    select = {"include": ["public.u", "public.n%"]}
+    copy.project.manifest(source=None, sources=sources, select=select, datasets={"u": {"loads": "new"}})
+    with following(copy.project, status=1) as follower:
+        follower.wait_until_current("u")
+        wait_until_log_is_freed(copy)
+
+
+def test_no_log_is_kept_for_a_polled_table_that_must_be_loaded_anew(copy):
+    copy.project.manifest(datasets={"t": {}, "u": LOOKUP, "other": {}})
+    with following(copy.project, status=1) as follower:
+        follower.wait_until_current("t", "u", "other")
+        copy.source.sql("DROP TABLE u; CREATE TABLE u (id int PRIMARY KEY)")
+        follower.wait_for_phases(u="failed")
+        wait_until_log_is_freed(copy)
