@@ -145,6 +145,7 @@ class StartFinder {
     if (!goes_on) state.mending = Mending::asked;
     if (options_.reload && !options_.repair) state.mends_as_reload = true;
     if (options_.erases()) state.mends_by_force = true;
+    if (!keeps_definition()) state.mends_for = plan_.fingerprint;
     state.phase = Phase::backfilling;
     state.incomplete_columns.clear();
     state.backfill.clear();
@@ -198,9 +199,22 @@ class StartFinder {
     }
   }
 
+  // A reload for a new definition goes on only as long as the manifest has that definition.
+  void recall_reload() {
+    const Json asked = std::exchange(start_.state.mends_for, nullptr);
+    if (asked.is_null()) return;
+    if (fingerprint_differences(asked, plan_.fingerprint).empty()) {
+      options_.reload = true;
+      options_.force = options_.force || start_.state.mends_by_force;
+    } else {
+      start_.state.mends_as_reload = start_.state.mends_by_force = start_.stored.mends_by_force = false;
+    }
+  }
+
   void choose_start() {
     DatasetState& state = start_.state;
     note_names();
+    recall_reload();
     bool table_is_missing = false;
     std::string reason = reason_to_reload(table_is_missing);
     if (options_.erases() || !reason.empty() || plan_.settings.asks_for_deletes) state.may_be_archive = false;

@@ -28,6 +28,7 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
   start_.state.mending = start_.stored.mending;
   start_.state.mends_as_reload = start_.stored.mends_as_reload;
   start_.state.mends_by_force = start_.stored.mends_by_force;
+  start_.state.mends_for = start_.stored.mends_for;
   start_.state.left_out = start_.stored.left_out;
   start_.state.may_be_archive = start_.stored.may_be_archive;
   start_.state.pending = reload_is_due ? Pending::reload : start_.stored.pending;
@@ -132,6 +133,7 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
   if (advances_) {
     state.checkpoints.update(commit.checkpoints);
     state.fingerprint = plan_.fingerprint;
+    state.mends_for = nullptr;
     state.loaded = commit.range_end.empty();
     state.partial.reset();
     if (commit.checkpoints.contains(plan_.source_component()))

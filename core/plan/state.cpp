@@ -94,6 +94,7 @@ Scope DatasetState::to_scope() const {
   if (mending != Mending::no) document["mending"] = mending;
   if (mends_as_reload) document["mends_as_reload"] = true;
   if (mends_by_force) document["mends_by_force"] = true;
+  if (!mends_for.is_null()) document["mends_for"] = mends_for;
   if (left_out) document["left_out"] = *left_out;
   if (counted_at != 0) document["counted"] = {{"at", counted_at}, {"agrees", countable}};
   document["may_be_archive"] = may_be_archive;
@@ -160,6 +161,7 @@ DatasetState parse_state(const Scope& scope) try {
   state.mending = document.value("mending", Mending::no);
   state.mends_as_reload = document.value("mends_as_reload", false);
   state.mends_by_force = document.value("mends_by_force", false);
+  state.mends_for = document.value("mends_for", Json());
   state.id = document.value("id", "");
   state.left_out = optional_at<std::vector<std::string>>(document, "left_out");
   if (document.contains("counted")) {

@@ -77,6 +77,7 @@ struct DatasetState {
   // The runs that carry on with it have the same options.
   bool mends_as_reload = false;
   bool mends_by_force = false;
+  Json mends_for;  // The fingerprint that they were given with, until that reload's first commit.
   // The source's columns that the manifest left out. Known only of a watched feed.
   std::optional<std::vector<std::string>> left_out;
   Countable countable = Countable::yes;

@@ -1,28 +1,25 @@
-// Compares values of a key's column as the server sorts them.
+// How a first load sorts the first column of a table's key.
 #pragma once
 
 #include "plugins/postgres/catalog.hpp"
 
 namespace weir::postgres {
 
+// Its schema and its name, or nothing. A load keeps the one that it began with, since a migration may change the column's.
+using Collation = std::vector<std::string>;
+inline constexpr const char* collation_member = "load_collation";
+
+// Null if the table has no key.
+const Attribute* first_key_column(const TableFacts& table);
+Collation collation_of(Connection& connection, const Attribute& column);
+std::string collated(const std::string& value, const Collation& collation);
+
+// Whether one value sorts after another.
 class KeyOrder {
  public:
-  KeyOrder(Connection& connection, const TableFacts& table, const Attribute& column)
-      : connection_(connection), type_(column.field.column.type) {
-    if (type_.is_integer() || type_ == Kind::uuid) return;
-    // Only the server knows its collations.
-    comparison_ = connection.value(R"(
-        SELECT format('SELECT $1::%1$s %2$s > $2::%1$s', format_type(atttypid, -1),
-                      'COLLATE ' || nullif(attcollation, 0)::regcollation)
-        FROM pg_attribute WHERE attrelid = $1 AND attnum = $2)",
-                                   {std::to_string(table.oid), std::to_string(column.number)});
-  }
+  KeyOrder(Connection& connection, const Attribute& column, const Collation& collation);
 
-  bool operator()(std::string_view value, const std::string& bound) const {
-    if (type_.is_integer()) return parse_number<int64_t>(value) > parse_number<int64_t>(bound);
-    if (type_ == Kind::uuid) return value > bound;
-    return connection_.value(comparison_, {std::string(value), bound}) == "t";
-  }
+  bool operator()(std::string_view value, const std::string& bound) const;
 
  private:
   Connection& connection_;

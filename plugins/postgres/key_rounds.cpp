@@ -9,9 +9,8 @@ std::unique_ptr<KeyRounds> KeyRounds::plan(Connection& connection, const TableFa
   const LoadRanges ranges(wanted);
   if (!ranges.is_wanted()) return nullptr;
   const Schema key = columns_of(table.fields()).key();
-  const auto first =
-      std::ranges::find(table.attributes, 1, [](const Attribute& one) { return one.field.column.key; });
-  bool suits = !key.empty() && first->field.form != Form::printed;
+  const Attribute* first = first_key_column(table);
+  bool suits = first != nullptr && first->field.form != Form::printed;
   if (suits && wanted.is(WEIR_SELECTION_FIRST)) {
     // The log's reader must be able to tell which range a changed row is in.
     suits = wanted.wants(key.front()) && (wanted.key.empty() || wanted.key.front() == key.front().name);
@@ -19,8 +18,10 @@ std::unique_ptr<KeyRounds> KeyRounds::plan(Connection& connection, const TableFa
   if (!suits && ranges.after()) throw LoadRanges::changed_key_error();
   if (!suits) return nullptr;
 
-  auto rounds =
-      std::make_unique<KeyRounds>(connection, table.sql_name, identifier(key.front().name), ranges, parts);
+  Collation collation =
+      parse_checkpoint(wanted.checkpoint, 1).value(collation_member, collation_of(connection, *first));
+  auto rounds = std::make_unique<KeyRounds>(connection, table.sql_name, identifier(key.front().name),
+                                            std::move(collation), ranges, parts);
   rounds->find_bounds();
   if (ranges.after()) return rounds;
   if (rounds->bounds_.size() <= parts || (!ranges.is_asked_for() && rounds->is_scattered(key.front())))
@@ -28,11 +29,12 @@ std::unique_ptr<KeyRounds> KeyRounds::plan(Connection& connection, const TableFa
   return rounds;
 }
 
-KeyRounds::KeyRounds(Connection& connection, std::string relation, std::string key, LoadRanges ranges,
-                     uint32_t parts)
+KeyRounds::KeyRounds(Connection& connection, std::string relation, const std::string& key,
+                     Collation collation, LoadRanges ranges, uint32_t parts)
     : connection_(connection),
       relation_(std::move(relation)),
-      key_(std::move(key)),
+      collation_(std::move(collation)),
+      key_(collated(key, collation_)),
       ranges_(std::move(ranges)),
       parts_(parts),
       meeting_(parts) {}
@@ -64,7 +66,8 @@ void KeyRounds::find_bounds() {
 }
 
 bool KeyRounds::run(uint32_t part, const std::function<void(const std::string&)>& read, const Output& out,
-                    const Json& checkpoint, Deadline deadline) {
+                    Json checkpoint, Deadline deadline) {
+  if (!collation_.empty()) checkpoint[collation_member] = collation_;
   while (true) {
     const bool is_last = bounds_.size() <= parts_;
     if (part < bounds_.size()) {

@@ -6,7 +6,7 @@
 #include <barrier>
 
 #include "plugins/lib/sql_client/load_ranges.hpp"
-#include "plugins/postgres/catalog.hpp"
+#include "plugins/postgres/key_order.hpp"
 
 namespace weir::postgres {
 
@@ -17,12 +17,13 @@ class KeyRounds {
   // Null if the table is better read in one go. `connection` is that of part 0, inside its transaction.
   static std::unique_ptr<KeyRounds> plan(Connection& connection, const TableFacts& table,
                                          const Selection& wanted, uint32_t parts);
-  KeyRounds(Connection& connection, std::string relation, std::string key, LoadRanges ranges, uint32_t parts);
+  KeyRounds(Connection& connection, std::string relation, const std::string& key, Collation collation,
+            LoadRanges ranges, uint32_t parts);
 
   // For each part, on a thread of its own. `read` emits the rows that meet a condition. False if it has left
   // the ranges after the deadline to another read.
   bool run(uint32_t part, const std::function<void(const std::string&)>& read, const Output& out,
-           const Json& checkpoint, Deadline deadline);
+           Json checkpoint, Deadline deadline);
   // Once for each part, whether or not it came to run, or the others would wait for it.
   void leave(bool has_failed);
 
@@ -33,6 +34,7 @@ class KeyRounds {
 
   Connection& connection_;
   std::string relation_;
+  Collation collation_;
   std::string key_;
   LoadRanges ranges_;
   uint32_t parts_;

@@ -63,6 +63,7 @@ Position::Position(const std::string& checkpoint) try {
     throw config_error("the position " + stored.at("position").dump() + " is not an LSN such as 0/152B980");
   lsn = *parsed;
   later_loads.snapshots = stored.value("later_loads", later_loads.snapshots);
+  load_collation = stored.value(collation_member, load_collation);
   stored.at("table").get_to(table);
   membership = {stored.at("membership"), stored.value("publication", "")};
   stored.at("columns").get_to(columns);
@@ -107,6 +108,7 @@ std::string Position::to_checkpoint() const {
               {"columns", columns},
               {"partitions", partitions},
               {"later_loads", later_loads.snapshots}};
+  if (!later_loads.snapshots.empty()) stored[collation_member] = load_collation;
   if (!links.empty()) stored["links"] = links;
   if (!outdated.empty()) stored["outdated"] = outdated;
   if (!backfill_due.empty()) stored["backfill_due"] = backfill_due;

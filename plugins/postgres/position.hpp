@@ -3,7 +3,7 @@
 
 #include "plugins/lib/capture/backfill.hpp"
 #include "plugins/lib/capture/later_loads.hpp"
-#include "plugins/postgres/catalog.hpp"
+#include "plugins/postgres/key_order.hpp"
 #include "plugins/postgres/lineage.hpp"
 
 namespace weir::postgres {
@@ -49,6 +49,7 @@ struct Position {
 
   Lsn lsn = 0;  // The target has every transaction that committed before it.
   capture::LaterLoads later_loads;
+  Collation load_collation;
   uint32_t table = 0;
   Membership membership;
   std::map<std::string, int> columns;       // Their numbers, by the names that they had at `lsn`.

@@ -1,7 +1,6 @@
 #include "plugins/postgres/table_changes.hpp"
 
 #include "plugins/lib/columns/widening.hpp"
-#include "plugins/postgres/key_order.hpp"
 
 namespace weir::postgres {
 namespace {
@@ -50,16 +49,15 @@ void TableChanges::start(Slot& slot, TableFacts table, const Membership& members
 }
 
 void TableChanges::prepare_hand_over() {
-  const auto first =
-      std::ranges::find(present(), 1, [](const Attribute& one) { return one.field.column.key; });
-  const auto loaded_as = first != present().end() ? types_.find(first->field.column.name) : types_.end();
-  const bool is_alike = loaded_as != types_.end() &&
-                        (loaded_as->second == first->field.column.type ||
-                         (loaded_as->second.is_integer() && first->field.column.type.is_integer()));
-  if (first == present().end() || (position_.definition && !is_alike)) {
-    give_up("its key was altered before the changes during its first load were read");
+  const auto is_as_loaded = [&](const Column& column) {
+    const Type then = types_.contains(column.name) ? types_.at(column.name) : column.type;
+    return then == column.type || (then.is_integer() && column.type.is_integer());
+  };
+  if (const Attribute* first = first_key_column(table());
+      first != nullptr && is_as_loaded(first->field.column)) {
+    is_above_ = KeyOrder(connection_, *first, position_.load_collation);
   } else {
-    is_above_ = KeyOrder(connection_, table(), *first);
+    give_up("its key was altered before the changes during its first load were read");
   }
 }
 
@@ -161,11 +159,24 @@ void TableChanges::take_relation() {
     fields_.push_back(std::move(field));
     places_.push_back(place);
   }
+  if (wanted_.is(WEIR_SELECTION_BACKFILL)) add_later_columns(logged);
   add_generated(logged, numbers);
   position_.columns = std::move(numbers);
   Schema columns = columns_of(fields_);
   if (!wanted_.key.empty() && columns.has_all(wanted_.key)) columns.set_key(wanted_.key);
   feed_.set_columns(std::move(columns), is_keyless);
+}
+
+// The new transforms of a reload may need them.
+void TableChanges::add_later_columns(const std::map<int, GeneratedValues::Logged>& logged) {
+  for (const Attribute& attribute : present()) {
+    const Column& column = attribute.field.column;
+    if (attribute.generated || logged.contains(attribute.number) || !is_wanted(column) || column.key > 0 ||
+        std::ranges::count(wanted_.key, column.name) > 0)
+      continue;
+    fields_.push_back(attribute.field);
+    places_.push_back(width_);
+  }
 }
 
 void TableChanges::add_generated(const std::map<int, GeneratedValues::Logged>& logged,
@@ -271,7 +282,8 @@ bool TableChanges::take_unloaded(message::Change& change, Lsn commit) const {
 void TableChanges::write(const message::Change& change, const Moment& moment) {
   const auto pick = [&](std::span<const message::Cell> row, std::vector<message::Cell>& cells) {
     cells.resize(row.empty() ? 0 : places_.size());
-    for (size_t i = 0; i < cells.size(); ++i) cells[i] = row[places_[i]];
+    for (size_t i = 0; i < cells.size(); ++i)
+      cells[i] = places_[i] < width_ ? row[places_[i]] : message::Cell();
   };
   pick(change.before, before_);
   pick(change.after, after_);

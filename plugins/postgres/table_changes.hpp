@@ -66,6 +66,7 @@ class TableChanges {
   std::vector<const Attribute*> attributes_of(const message::Relation& relation) const;
   std::string misfit(const std::vector<Field>& fields, const std::vector<const Attribute*>& attributes);
   void take_relation();
+  void add_later_columns(const std::map<int, GeneratedValues::Logged>& logged);
   void add_generated(const std::map<int, GeneratedValues::Logged>& logged,
                      std::map<std::string, int>& numbers);
   void complete(RowWriter& writer);
@@ -87,8 +88,8 @@ class TableChanges {
   decltype(next_relation_) logged_relation_;  // The server sends it only once.
 
   size_t width_ = 0;
-  std::vector<Field> fields_;                               // Those wanted, the generated ones last.
-  std::vector<size_t> places_;                              // In a tuple, of each that is not generated.
+  std::vector<Field> fields_;   // Those wanted, the generated ones last.
+  std::vector<size_t> places_;  // In a tuple, or past its end. Not of generated ones.
   std::vector<std::pair<size_t, const Attribute*>> enums_;  // With their places.
   std::unique_ptr<GeneratedValues> generated_;
   bool identifies_key_ = true;

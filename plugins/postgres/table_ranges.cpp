@@ -9,17 +9,21 @@ namespace {
 
 // A change that leaves out large values must show whether its row has moved to another range. So the ranges are those of
 // the dataset's key, unless the log has whole rows. `key` is the manifest's, if it names one.
-std::vector<std::string> order_for(const TableFacts& table, const std::vector<std::string>& key) {
+std::vector<std::string> order_for(Connection& connection, const TableFacts& table,
+                                   const std::vector<std::string>& key) {
   const Schema columns = columns_of(table.fields());
   std::vector<std::string> order = columns.key().names();
-  if (!key.empty() && columns.has_all(key) && key != order && !table.identified_by_whole_row) {
+  // A transform may make the key of any column, and the read of the keys would lack that.
+  if (!columns.has_all(key)) return {};
+  if (!key.empty() && key != order && !table.identified_by_whole_row) {
     if (std::ranges::count_if(table.attributes, &Attribute::identifies) > 1) return {};
     order = key;
   }
   // The operators of a user's own type may be anywhere, or missing.
   const auto is_odd = [&](const Attribute& one) {
     return std::ranges::count(order, one.field.column.name) > 0 && one.field.form == Form::printed &&
-           one.type >= postgres_sql::first_user_oid && one.labels.empty();
+           one.type >= postgres_sql::first_user_oid &&
+           connection.value("SELECT typtype FROM pg_type WHERE oid = $1", {std::to_string(one.type)}) != "e";
   };
   return std::ranges::any_of(table.attributes, is_odd) ? std::vector<std::string>() : order;
 }
@@ -31,8 +35,17 @@ TableRanges::TableRanges(Connection& connection, TableChanges& changes)
       changes_(changes),
       table_(changes.table()),
       columns_(columns_of(table_.fields()).where([&](const Column& one) { return changes.is_wanted(one); })),
-      order_(order_for(table_, changes.wanted().key)) {
+      order_(order_for(connection, table_, changes.wanted().key)) {
   if (const auto& key = changes.wanted().key; !key.empty() && columns_.has_all(key)) columns_.set_key(key);
+}
+
+std::vector<std::string> TableRanges::order() const {
+  std::vector<std::string> order;
+  for (const std::string& name : order_) {
+    const Attribute& column = table_.attributes[columns_of(table_.fields()).index_of(name)];
+    order.push_back(std::format("{} {}", name, column.collation));
+  }
+  return order;
 }
 
 void TableRanges::hold(const std::function<void()>& read) {

@@ -13,7 +13,7 @@ class TableRanges final : public capture::BackfilledTable {
   const Selection& wanted() const override { return changes_.wanted(); }
   const Output& out() const override { return changes_.out(); }
   Schema columns() const override { return columns_; }
-  std::vector<std::string> order() const override { return order_; }
+  std::vector<std::string> order() const override;
 
   void hold(const std::function<void()>& read) override;
   capture::Key key_above(const capture::Key& after, int64_t rows) override;

@@ -97,11 +97,41 @@ def test_a_key_of_the_manifests_own(copy, identity):
     assert values(copy) == "axyzw"
 
 
-def test_a_key_that_a_transform_makes(copy):
-    configure(copy, key="code", transform=[{"add": {"code": "-id"}}])
+def test_new_transforms_of_a_new_column_even_if_the_reload_is_killed(copy):
+    configure(copy)
+    copy.project.run()
+    change(copy, "xy")
+    copy.source.sql("ALTER TABLE t ADD n int; UPDATE t SET v = 'z', n = 1 WHERE id = 1")
+    configure(copy, transform=[{"add": {"m": "n + 1"}}])
+    with open_transaction(copy.target, "LOCK t IN ACCESS SHARE MODE"):
+        run = copy.project.start("run", copy.project.path, "--reload")
+        wait_for(lambda: copy.target.sql(WAITING))
+        run.kill()
+        run.communicate()
+    copy.project.run()
+    assert values(copy) == "axyz" and values(copy, "m") == "2"
+
+
+def test_a_forced_reload_that_is_refused_leaves_no_order_to_remove_rows(copy):
+    copy.source.sql("ALTER TABLE t ADD n int DEFAULT 1, REPLICA IDENTITY FULL")
+    configure(copy, deletes="soft")
+    copy.project.run()
+    copy.source.sql("DELETE FROM t WHERE id = 2")
+    copy.project.run()
+    configure(copy, deletes="soft", key="n")
+    assert "cannot take the key" in copy.project.run("--reload", "--force", status=1).err
+    configure(copy, deletes="soft")
+    copy.project.run()
+    assert copy.target.sql("SELECT count(*) FROM t") == "2\n"
+
+
+@pytest.mark.parametrize("transform", [{"add": {"code": "-id"}}, {"rename": {"name": "code"}}])
+def test_a_key_that_a_transform_makes(copy, transform):
+    copy.source.sql("ALTER TABLE t ADD name text, REPLICA IDENTITY FULL; UPDATE t SET name = id")
+    configure(copy, key="code", transform=[transform], on_bad_row="reject")
     copy.project.run()
     run_among_changes(copy, "--reload")
-    assert values(copy) == "axyzw"
+    assert values(copy) == "axyzw" and copy.target.sql("SELECT count(*) FROM t") == "2\n"
 
 
 def test_a_new_key(copy):
@@ -114,10 +144,15 @@ def test_a_new_key(copy):
 
 
 @pytest.mark.parametrize(
-    ("kind", "key"), [("AS ENUM ('2', '1')", "id::text::kind"), ("AS (a int, b int)", "ROW(id, id)::kind")]
+    ("kind", "key"),
+    [
+        ("TYPE kind AS ENUM ('2', '1')", "id::text::kind"),
+        ("TYPE label AS ENUM ('2', '1'); CREATE DOMAIN kind AS label", "id::text::kind"),
+        ("TYPE kind AS (a int, b int)", "ROW(id, id)::kind"),
+    ],
 )
 def test_a_key_of_a_users_type(copy, kind, key):
-    copy.source.sql(f"""CREATE TYPE kind {kind}; ALTER TABLE t ADD k kind; UPDATE t SET k = {key};
+    copy.source.sql(f"""CREATE {kind}; ALTER TABLE t ADD k kind; UPDATE t SET k = {key};
         ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (k)""")
     configure(copy)
     copy.project.run()

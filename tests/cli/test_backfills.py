@@ -325,3 +325,26 @@ def test_a_long_first_load_takes_a_new_snapshot_and_hands_over_exactly(copy, kin
     assert copy.project.command("verify").json["status"] == "ok"
     changed = "SELECT id, v FROM t__history WHERE id IN (1, 600000) ORDER BY id, _weir_from"
     assert copy.target.sql(changed).split() == ["1|a", "1|x", "1|y", "600000|y"]
+
+
+@pytest.mark.parametrize("postgres_version", [18])
+@pytest.mark.parametrize("work", ["load", "load from the log", "backfill"])
+def test_ranges_miss_no_row_when_the_keys_collation_changes_half_way(copy, work):
+    copy.source.sql("""DROP TABLE t; CREATE TABLE t (k text COLLATE "C" PRIMARY KEY, id int);
+        INSERT INTO t SELECT CASE WHEN g < 6 THEN 'a' ELSE 'B' END || g, g FROM generate_series(1, 12) g""")
+    source = copy.source.native | {"changes": work != "load"}
+    copy.project.manifest(source=source, datasets={"t": {"source": {"range_rows": 2}}})
+    copy.project.command("run" if work == "backfill" else "prepare")
+    copy.target.sql("UPDATE t SET id = 0; ALTER TABLE t ADD CONSTRAINT stop CHECK (id <> 9)")
+    if work == "backfill":
+        copy.source.sql("ALTER TABLE t ADD n int DEFAULT 7")
+    copy.project.run(status=1)
+    copy.target.sql("ALTER TABLE t DROP CONSTRAINT stop")
+    copy.source.sql(
+        'ALTER TABLE t ALTER k TYPE text COLLATE "und-x-icu"; UPDATE t SET id = -id WHERE id IN (1, 10)'
+    )
+    assert "carrying on" in copy.project.run().err
+    if work == "load":
+        copy.target.sql("UPDATE t SET id = -10 WHERE id = 10")
+    query = "SELECT k, id FROM t ORDER BY id"
+    assert copy.target.sql(query) == copy.source.sql(query)

@@ -63,7 +63,7 @@ std::optional<TableFacts> Catalog::find_table(const std::string& schema, const s
         c.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid), pg_has_role(c.relowner, 'USAGE'),
         has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT'),
         c.relkind IN ('r', 'p') AND has_table_privilege(c.oid, 'SELECT'), row_security_active(c.oid),
-        k.indisprimary, NOT k.indimmediate, c.relreplident = 'f', c.relfilenode, c.relnatts
+        k.indisprimary, NOT k.indimmediate, c.relreplident = 'f', c.relfilenode, c.relnatts, a.attcollation
       FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
       JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
       LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indimmediate AND i.indisvalid
@@ -94,7 +94,7 @@ std::optional<TableFacts> Catalog::find_table(const std::string& schema, const s
                    .last_number = to_int(first[22])};
   for (const auto& row : rows) {
     table.attributes.push_back({field(row[0], to_oid(row[1]), to_int(row[2])), to_int(row[3]), to_oid(row[1]),
-                                is(row[6]), is(row[7]), is(row[8])});
+                                is(row[6]), is(row[7]), is(row[8]), to_oid(row[23])});
     table.attributes.back().field.column.key = to_int(row[5]);
     table.versions += row[3] + ":" + row[4] + ",";
   }

@@ -18,6 +18,7 @@ struct Attribute {
   bool generated = false;
   bool identifies = false;       // The log has its old value for each update and delete.
   bool has_old_default = false;  // Rows from before it was added have a value that was never written.
+  uint32_t collation = 0;
   // Only the reader of the log fills these in.
   std::string spelling;                       // Of a printed or a generated one. See spelling_of_type.
   std::set<std::string, std::less<>> labels;  // Of an enum.
