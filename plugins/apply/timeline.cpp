@@ -40,7 +40,7 @@ bool has_partial_entries(Commit& commit) {
 void load_stored(Commit& commit) {
   const Facts& is = commit.facts;
   const bool needs_all = is.reloads() || is.seeds();
-  if (!needs_all && commit.scratch.count("changes") == 0) {
+  if (!needs_all && !is.replaces && commit.scratch.count("changes") == 0) {
     commit.stop();
     return;
   }

@@ -58,6 +58,16 @@ def test_only_a_forced_reload_removes_the_rows_that_were_kept(project, deletes, 
     assert project.query("SELECT id FROM t") == [(3,)]
 
 
+@pytest.mark.parametrize("settings", [{"deletes": "soft"}, {"on_null": "keep"}])
+def test_a_forced_reload_of_an_empty_source_leaves_no_row(project, settings):
+    project.source_sql("CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'a')")
+    project.manifest(datasets={"t": settings})
+    project.run()
+    project.source_sql("DELETE FROM t")
+    project.run("--reload", "--force")
+    assert project.tables()["t"] == []
+
+
 def test_a_reload_that_nobody_asked_for_keeps_them_even_under_force(project, postgres):
     create = "CREATE TABLE t (id int PRIMARY KEY);"
     postgres.sql(create + "INSERT INTO t VALUES (1)")
