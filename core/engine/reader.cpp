@@ -210,6 +210,7 @@ void Reader::receive_schema(Event event) {
       const std::string former = plan_.dataset.columns.named(column.name).meta(WEIR_META_RENAMED_FROM);
       if (!former.empty()) event.schema.back().metadata[WEIR_META_RENAMED_FROM] = former;
     }
+    keep_shared_name(event.schema.back());
   }
   if (!plan_.follows_source()) {
     event.flags = own && (plan_.dataset.flags & WEIR_DATASET_UNIQUE_KEY) != 0 && !plan_.whole_feed()
@@ -225,6 +226,15 @@ void Reader::receive_schema(Event event) {
     send_snapshot_edge(WEIR_EVENT_SNAPSHOT_BEGIN);
 }
 
+// While another dataset of the table has the former name, that column stays, and the renamed one is new.
+void Reader::keep_shared_name(Column& column) {
+  const std::string former = column.meta(WEIR_META_RENAMED_FROM);
+  if (former.empty() || (plan_.columns_of_peers && !plan_.columns_of_peers->contains(former))) return;
+  column.metadata.erase(WEIR_META_RENAMED_FROM);
+  if (!settings_.first_load && !commit_->stale && plan_.backfills())
+    commit_->stale = "the column " + shown(former) + " was renamed, and another dataset still has it";
+}
+
 void Reader::receive_snapshot_edge(Event event) {
   if (adds_snapshot()) throw bug_error("only a feed may emit snapshots");
   if (!schema_) throw bug_error("a snapshot came before its schema");
@@ -232,6 +242,9 @@ void Reader::receive_snapshot_edge(Event event) {
   if (begins ? snapshot_.has_value() : snapshot_ != event.snapshot)
     throw bug_error("snapshots overlap, or one ends that did not begin");
   snapshot_ = begins ? std::optional(event.snapshot) : std::nullopt;
+  if (begins && plan_.shared && plan_.is_watched() && plan_.backfills() &&
+      plan_.settings.deletes != Deletes::ignore)
+    commit_->stale = was_truncated;
   flow_.send(std::move(event));
 }
 

@@ -63,6 +63,7 @@ class Reader {
   void receive_alone(Event event);
   bool repeats_keys(const Event& event) const;
   void receive_schema(Event event);
+  void keep_shared_name(Column& column);
   void receive_snapshot_edge(Event event);
   void receive_checkpoint(const Event& event);
   void send_snapshot_edge(int32_t kind);

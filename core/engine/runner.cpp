@@ -285,7 +285,7 @@ class Runner {
 
   void finish(DatasetResult& result) const {
     warn_of_rejects(result.plan->log_label, result.rejected);
-    if (result.read.rows == 0 && result.counts.deleted > 0) {
+    if (result.read.rows == 0 && result.counts.deleted > 0 && !result.plan->shared) {
       log(WEIR_LOG_WARNING,
           std::format(
               "{}: the source gave no rows, so {} were deleted; 'max_deletes' can hold such a run back",

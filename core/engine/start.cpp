@@ -58,6 +58,7 @@ class StartFinder {
     if (plan_.is_stale() &&
         !(plan_.backfills() && can_compare() && state.loaded && (keeps_definition() || options_.reload)))
       return plan_.dataset.note;
+    if (plan_.shared && state.backfill == was_truncated) return state.backfill;
     if (plan_.settings.write == Write::none) return "";
     table_is_missing =
         (state.loaded || session_.find_owned(plan_.main.table)) && !target_.describe(plan_.main.table);
@@ -269,7 +270,7 @@ class StartFinder {
     }
     if (start_.reload || table_is_missing) {
       mark_peers(table_is_missing);
-    } else if (plan_.is_stale() && !peers_.leads(plan_)) {
+    } else if ((plan_.is_stale() || reason == was_truncated) && !peers_.leads(plan_)) {
       ask_leader_to_reload();
     }
     forget_position();

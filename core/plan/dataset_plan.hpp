@@ -32,7 +32,9 @@ struct DatasetPlan {
 
   // Known once tables are named.
   OwnedTable main;
-  bool shared = false;            // Other datasets name the same table.
+  bool shared = false;  // Other datasets name the same table.
+  // Of all those datasets and itself, at the source. Nothing unless the plan has described them all.
+  std::optional<std::set<std::string>> columns_of_peers = std::set<std::string>();
   bool needs_whole_runs = false;  // So a follower polls it, even if its group is streamed.
   bool frees_log = false;         // Its follower has no stream that would.
 
@@ -55,6 +57,10 @@ struct DatasetPlan {
   // See WEIR_SELECTION_KEYLESS.
   bool is_keyless_feed() const {
     return is_watched() && selection.is(WEIR_SELECTION_KEYLESS) && dataset.columns.key().empty();
+  }
+  // Whether it was described from a position that a read can go on from.
+  bool reads_on(const DatasetState& state) const {
+    return !error && state.loaded && !selection.checkpoint.empty() && !is_stale();
   }
   bool merges() const { return settings.write == Write::merge; }
   // Whether only what is new is read, and the source's present rows can mend the others. A table that has a

@@ -114,6 +114,22 @@ void check_uniform_sources(std::vector<DatasetPlan>& datasets) {
   }
 }
 
+// `writers` has the number of selected datasets for each table.
+void note_columns_of_peers(std::vector<DatasetPlan>& datasets, const std::map<Table, size_t>& writers) {
+  std::map<Table, std::vector<DatasetPlan*>> by_table;
+  for (DatasetPlan& plan : datasets) {
+    if (plan.shared && plan.is_resolved) by_table[plan.main.table].push_back(&plan);
+  }
+  for (const auto& [table, plans] : by_table) {
+    std::optional<std::set<std::string>> names;
+    if (plans.size() == writers.at(table)) names.emplace();
+    for (const DatasetPlan* plan : names ? plans : std::vector<DatasetPlan*>()) {
+      for (const Column& column : plan->dataset.columns) names->insert(column.name);
+    }
+    for (DatasetPlan* plan : plans) plan->columns_of_peers = names;
+  }
+}
+
 bool may_have_companion(const DatasetPlan& plan) {
   const Component* detector = plan.settings.named_detector();
   return detector != nullptr && detector->extension<WeirReads>(WEIR_READS);
@@ -222,6 +238,8 @@ Plan make_plan(Session& session, const Filter& filter, bool reload, bool erases)
   refuse_clashing_side_tables(found.datasets, session.naming());
   mark_whole_runs(found.datasets, session.naming());
   auto selected = list_selected(found.datasets);
+  std::map<Table, size_t> writers;
+  for (const DatasetPlan& plan : found.datasets) ++writers[plan.main.table];
   const bool sharded = filter.shard.count > 1;
   const auto own_tables =
       sharded ? tables_of_shard(found.datasets, filter.shard, session) : std::set<Table>();
@@ -248,6 +266,7 @@ Plan make_plan(Session& session, const Filter& filter, bool reload, bool erases)
   drop_companions(found.datasets, session.manifest());
   std::erase_if(found.datasets, is_left_to_others);
   check_uniform_sources(found.datasets);
+  note_columns_of_peers(found.datasets, writers);
   return {std::move(found.datasets), std::move(found.first_match), std::move(selected),
           groups_can_stream(session.manifest())};
 }

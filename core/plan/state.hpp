@@ -10,6 +10,8 @@ inline constexpr int state_format = 1;
 inline constexpr const char* main_role = "%";
 // The last stage's checkpoint is stored under this, whichever plugin that is.
 inline constexpr const char* last_stage_id = "apply";
+// A reason for a backfill. If the table is shared, only a reload can tell which rows have gone.
+inline constexpr const char* was_truncated = "the source's table was truncated";
 
 struct OwnedTable {
   std::string role;  // As in events: "%", "%__history".

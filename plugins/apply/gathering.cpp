@@ -181,7 +181,8 @@ void reload_deletes(Commit& commit) {
 }
 
 void check_reload(Commit& commit) {
-  if (commit.kept_rows > 0) {
+  // Most of a shared table's are the other datasets', which will come back.
+  if (commit.kept_rows > 0 && !commit.settings.shared) {
     commit.dataset.context.log(
         WEIR_LOG_INFO,
         std::format("it keeps {} rows that the source no longer has, which only '--reload --force' removes",
