@@ -21,13 +21,21 @@ TABLES = f"""CREATE TABLE counters (id int PRIMARY KEY, n int, cents int);
     INSERT INTO counters SELECT g, 0, g FROM generate_series(1, {ROWS}) g;
     CREATE TABLE orders (region text, id int, n int, PRIMARY KEY (region, id));
     INSERT INTO orders SELECT 'r' || g % 7, g, 0 FROM generate_series(1, {ROWS}) g;
-    CREATE TABLE events (counter int); ALTER TABLE events REPLICA IDENTITY FULL"""
+    CREATE TABLE events (counter int); ALTER TABLE events REPLICA IDENTITY FULL;
+    CREATE TABLE regions AS SELECT g AS id, 'r' || g AS name FROM generate_series(0, 6) g; ALTER TABLE regions ADD PRIMARY KEY (id);
+    CREATE TABLE tallies (id int PRIMARY KEY, n int); INSERT INTO tallies SELECT g, 0 FROM generate_series(0, 999) g"""
+# Its lookup has it polled beside the stream.
+TALLIES = {
+    "history": True,
+    "transform": [{"lookup": {"table": "regions", "on": {"id": "id"}, "add": {"region": "name"}}}],
+}
 WRITE = """UPDATE counters SET n = n + 1 WHERE id = {hot}; INSERT INTO events VALUES ({hot} % 50);
+    UPDATE tallies SET n = n + 1 WHERE id = {any} % 1000;
     DELETE FROM orders WHERE (region, id) = ('r' || {any} % 7, {any});
     INSERT INTO orders VALUES ('r' || {other} % 7, {other}, 0) ON CONFLICT (region, id) DO UPDATE SET n = orders.n + 1"""
-FAULTY_HISTORY = """SELECT count(*) FROM counters c LEFT JOIN (
+FAULTY_HISTORY = """SELECT count(*) FROM {0} c LEFT JOIN (
       SELECT id, max(n) AS last, count(DISTINCT n) AS versions, bool_and(n >= before) AS in_order
-      FROM (SELECT id, n, lag(n, 1, 0) OVER (PARTITION BY id ORDER BY _weir_from) AS before FROM counters__history) h
+      FROM (SELECT id, n, lag(n, 1, 0) OVER (PARTITION BY id ORDER BY _weir_from) AS before FROM {0}__history) h
       GROUP BY id) h USING (id)
     WHERE (last, versions, in_order) IS DISTINCT FROM (c.n, c.n + 1, true)"""
 
@@ -94,7 +102,7 @@ class Soak:
                 self.project.path,
                 "--reload",
                 "--dataset",
-                self.rng.choice(["counters", "orders"]),
+                *self.rng.choice(["counters", "counters --force", "orders", "tallies"]).split(),
             ]
             self.requests.append(
                 self.project.start(*arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -145,7 +153,7 @@ def test_the_copy_and_its_history_are_right_and_memory_stays_flat(tmp_path):
             project = Project(tmp_path, "postgres", target)
             project.manifest(
                 source={"plugin": "postgres", "url": url, "changes": True},
-                datasets={"public.%": {}, "counters": {"history": True}},
+                datasets={"public.%": {}, "counters": {"history": True}, "tallies": TALLIES},
                 limits={},
             )
             project.run()
@@ -174,7 +182,8 @@ def test_the_copy_and_its_history_are_right_and_memory_stays_flat(tmp_path):
                 soak.stop()
                 (tmp_path / "all.log").write_text("".join(soak.logs))
             project.command("verify")
-            assert target.sql(FAULTY_HISTORY) == "0\n"
+            for table in ("counters", "tallies"):
+                assert target.sql(FAULTY_HISTORY.format(table)) == "0\n"
             versions = target.sql("SELECT count(*) FROM counters__history").strip()
 
     counts = {name: soak.events.count(name) for name in sorted(set(soak.events))}
