@@ -153,8 +153,10 @@ Json read_status(Session& session, const Filter& filter, std::optional<std::chro
                                       record.last_run == 0 && !state.partial ? state.committed_at : 0});
     const int64_t known_at = std::max(state.partial ? 0 : state.as_of, checked);
     if (!state.group.empty()) {
+      // A first load that is under way has no time but that of its last commit.
+      const int64_t since = std::max(state.as_of, checked);
       int64_t& least = current_at.try_emplace(record.source, INT64_MAX).first->second;
-      least = std::min(least, std::max(state.as_of, checked));
+      least = std::min(least, since != 0 ? since : state.committed_at);
     }
     Json entry = dataset_entry(record.dataset, record.source);
     entry["table"] = state.main_table() != nullptr ? Json(state.main_table()->table.full_name()) : Json();

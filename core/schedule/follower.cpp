@@ -253,11 +253,7 @@ Json Follower::progress() const {
     Json lag = watch.log_sizes();
     if (!lag.contains("bytes")) continue;
     if (!source.empty()) lag["source"] = source;
-    lag["seconds"] = 0.0;
-    for (const Json& dataset : progress.at("datasets")) {
-      if (dataset.value("source", "") == source)
-        lag["seconds"] = std::max(lag.value("seconds", 0.0), dataset.value("lag_seconds", 0.0));
-    }
+    lag["seconds"] = roster_.seconds_behind(source);
     progress["lag"].push_back(std::move(lag));
   }
   return progress;

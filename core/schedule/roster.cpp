@@ -135,8 +135,7 @@ bool Roster::take_member(const Assignment& errand, Entry& entry, const DatasetPl
   entry.current_at = std::max(entry.current_at, state.as_of);
   // Any other failure may still be there until the errand has shown otherwise.
   if (std::exchange(entry.has_no_plan, plan.error.has_value()) && !plan.error) entry.failing.reset();
-  const bool has_position = !plan.error && state.loaded && !plan.selection.checkpoint.empty() &&
-                            !plan.is_stale() && !errand.reloads && state.mending == Mending::no;
+  const bool has_position = plan.reads_on(state) && !errand.reloads && state.mending == Mending::no;
   if (!has_position) {
     entry.phase = state.loaded ? Phase::backfilling : Phase::loading;
   } else if (errand.catches_up || entry.place != Place::on_errand) {
@@ -152,8 +151,12 @@ bool Roster::take_member(const Assignment& errand, Entry& entry, const DatasetPl
   return false;
 }
 
-void Roster::choose(const Assignment& errand, Session& session, Plan& plan) {
+void Roster::choose(Assignment errand, Session& session, Plan& plan) {
   const std::scoped_lock lock(mutex_);
+  // Polled members are read last, and must not wait for the loads of the others.
+  if (errand.polls && !errand.reloads && !errand.is_asked_for &&
+      std::ranges::any_of(plan.selected, &SelectedDataset::needs_whole_runs))
+    errand.loads = false;
   std::set<std::string> planned;
   std::erase_if(plan.datasets, [&](DatasetPlan& dataset) {
     planned.insert(dataset.scope());
@@ -212,6 +215,7 @@ void Roster::finish(const Assignment& errand, const DatasetResult& result, Clock
   if (!result.error && !entry.former_group.empty()) restarts_.insert(std::exchange(entry.former_group, ""));
   if (entry.place == Place::polled) {
     entry.read_due = next_read(result, errand.started_at);
+    if (!result.error) entry.current_at = errand.started_at;
     // Those that share a table or a position are polled together, so they stay until the errand is over.
     if (!result.plan->shared && result.plan->group().empty() && entry.group.empty() && !result.plan->error)
       entry.errand = 0;
@@ -246,7 +250,9 @@ void Roster::finish(const Assignment& errand, const DatasetResult& result, Clock
 void Roster::release(const Assignment& errand, Clock::duration pause) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(entries_, [&](const auto& named) {
-    return named.second.is_guest && named.second.errand == errand.id && !named.second.has_moved;
+    const bool leaves = named.second.is_guest && named.second.errand == errand.id && !named.second.has_moved;
+    if (leaves && named.second.place == Place::polled) restarts_.insert(named.second.group);
+    return leaves;
   });
   for (Entry& entry : std::views::values(entries_)) {
     if (entry.errand != errand.id) continue;

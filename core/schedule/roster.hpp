@@ -1,7 +1,8 @@
 // Which of a follower's threads has which dataset of which source. Any thread may use it. Datasets go by their
 // scopes, and groups by their group_id.
 //
-// A dataset that cannot be streamed is polled. If it is in a streamed group, the stream keeps the log for it. Any other member of a streamed group goes round these places:
+// A dataset that cannot be streamed is polled. If it is a member of a streamed group, the stream keeps the log for
+// it. The other members go round these places:
 //
 //   waiting --> on an errand --> ready --> streamed --> waiting
 //
@@ -65,10 +66,11 @@ class Roster {
   StreamHealth health() const;
   // For `--progress`.
   Json datasets_json() const;
+  double seconds_behind(const std::string& source) const;
   int64_t streamed_rows() const;
 
   // For an errand: see Errand. `release` ends it, and `pause` is the least before a failed member's next try.
-  void choose(const Assignment& errand, Session& session, Plan& plan);
+  void choose(Assignment errand, Session& session, Plan& plan);
   void finish(const Assignment& errand, const DatasetResult& result, Clock::duration pause);
   void note_positions(const Assignment& errand, Session& session);
   void release(const Assignment& errand, Clock::duration pause);

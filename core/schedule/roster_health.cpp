@@ -64,14 +64,25 @@ Json Roster::datasets_json() const {
   const std::scoped_lock lock(mutex_);
   Json datasets = Json::array();
   for (const auto& [scope, entry] : entries_) {
-    if (entry.place == Place::polled) continue;
+    if (entry.place == Place::polled && (entry.current_at == 0 || entry.failing)) continue;
     Json one = dataset_entry(entry.name, entry.source);
-    one["phase"] = phase_of(entry);
+    one["phase"] = entry.place == Place::polled ? phase_name(Phase::current) : phase_of(entry);
     one["status"] = one.at("phase") == "failed" ? "failed" : "ok";
     if (current_at(entry) != 0) one["lag_seconds"] = seconds_between(current_at(entry), now_micros());
     datasets.push_back(std::move(one));
   }
   return datasets;
+}
+
+double Roster::seconds_behind(const std::string& source) const {
+  const std::scoped_lock lock(mutex_);
+  const int64_t now = now_micros();
+  int64_t least = now;
+  for (const Entry& entry : std::views::values(entries_)) {
+    if (entry.source == source && !entry.group.empty() && current_at(entry) != 0)
+      least = std::min(least, current_at(entry));
+  }
+  return seconds_between(least, now);
 }
 
 int64_t Roster::streamed_rows() const {

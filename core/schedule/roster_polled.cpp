@@ -11,9 +11,7 @@ void Roster::keep_log_for(Entry& entry, const std::string& group, const DatasetP
   entry.group = group;
   entry.position = state.checkpoint(plan.source_component());
   // The stream keeps nothing for one that has no position, and the errand may load it at any time.
-  const bool has_position =
-      !plan.error && state.loaded && !plan.selection.checkpoint.empty() && !plan.is_stale();
-  entry.has_moved = !group.empty() && (entry.has_moved || !has_position);
+  entry.has_moved = !group.empty() && (entry.has_moved || !plan.reads_on(state));
 }
 
 // A new dataset may share the table of one that is streamed.

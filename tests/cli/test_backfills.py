@@ -339,6 +339,7 @@ def test_ranges_miss_no_row_when_the_keys_collation_changes_half_way(copy, work)
     if work == "backfill":
         copy.source.sql("ALTER TABLE t ADD n int DEFAULT 7")
     copy.project.run(status=1)
+    assert all(lag["seconds"] < 60 for lag in copy.project.command("status").json["lag"])
     copy.target.sql("ALTER TABLE t DROP CONSTRAINT stop")
     copy.source.sql(
         'ALTER TABLE t ALTER k TYPE text COLLATE "und-x-icu"; UPDATE t SET id = -id WHERE id IN (1, 10)'

@@ -1,5 +1,7 @@
 """run --follow with tables of the log that need whole runs, and so are polled beside the stream."""
 
+import time
+
 import pytest
 
 from tests.support.followers import SENDER, Copy, following, open_transaction
@@ -131,3 +133,23 @@ def test_no_log_is_kept_for_a_polled_table_that_must_be_loaded_anew(copy):
         copy.source.sql("DROP TABLE u; CREATE TABLE u (id int PRIMARY KEY)")
         follower.wait_for_phases(u="failed")
         wait_until_log_is_freed(copy)
+
+
+def test_polled_tables_do_not_wait_for_the_loads_at_a_followers_start(copy):
+    copy.project.manifest(datasets={"t": {}, "u": LOOKUP})
+    copy.project.run()
+    copy.project.manifest(datasets={"t": {}, "u": LOOKUP, "other": {}})
+    with open_transaction(copy.source, "INSERT INTO other DEFAULT VALUES"), following(copy.project):
+        for key in (12, 13):
+            copy.source.sql(f"INSERT INTO u VALUES ({key}, 2)")
+            copy.wait_until_equal("u", "id")
+
+
+def test_the_server_shows_the_lag_of_a_polled_table_that_is_quiet(copy, serve):
+    copy.project.manifest(
+        datasets={"t": {}, "u": LOOKUP}, schedule={"continuous": True, "commit_every": "300ms"}
+    )
+    server = serve(copy.project.path)
+    wait_for_rows(copy, "SELECT t_v FROM u", ["a"])
+    time.sleep(8)
+    wait_for(lambda: all(one["lag_seconds"] < 4 for one in server.pipeline()["datasets"]))

@@ -45,7 +45,8 @@ class BackfilledTable {
   virtual const Selection& wanted() const = 0;
   virtual const Output& out() const = 0;
   virtual Schema columns() const = 0;
-  // Names the columns of the unique index that gives the ranges, and how they sort. Without one, the table is a single range.
+  // Names the columns of the unique index that gives the ranges, and how they sort.
+  // Without one, the table is a single range.
   virtual std::vector<std::string> order() const = 0;
 
   // Runs `read` while the table is as the open snapshot needs it.
