@@ -116,7 +116,8 @@ def test_a_reload_is_handed_to_the_follower_and_holds_up_no_other_table(copy):
             assert reload.poll() is None
         out, errors = reload.communicate(timeout=30)
         assert reload.returncode == 0 and "public.t" in out and "public.other" not in out, errors
-        assert copy.target.sql("TABLE t ORDER BY 1").split() == ["1|meanwhile", "2|b"]
+        assert copy.target.sql("SELECT v FROM t WHERE id = 2") == "b\n"
+        copy.wait_until_equal("t")
         follower.wait_until_current("t")
         copy.source.sql("DELETE FROM t WHERE id = 2")
         copy.wait_until_equal("t")

@@ -503,7 +503,7 @@ typedef struct WeirRange {
  * The host sees to it that the log is kept. */
 #define WEIR_SELECTION_BESIDE (1U << 14U)
 /* With WEIR_SELECTION_INACTIVE: another object may be loading it, so its checkpoint may be missing or out of
- * date. Go on capturing its changes. A call to `committed` for it gives a newer one; free nothing until one comes for an active member. */
+ * date. Go on capturing its changes. `committed` may bring a newer one; free nothing until it comes for an active member. */
 #define WEIR_SELECTION_LOADING (1U << 15U)
 
 /* What to describe or read of one dataset. */
