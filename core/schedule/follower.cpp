@@ -1,5 +1,7 @@
 #include "core/schedule/follower.hpp"
 
+#include <malloc.h>
+
 #include <ranges>
 
 namespace weir::core {
@@ -52,6 +54,8 @@ void Follower::step(const RunOptions& first, const Report& report) {
   errands_.remove_if([&](RunningErrand& errand) {
     if (!errand.is_over) return false;
     errand.thread.join();
+    // The heap would otherwise keep much of what a load has freed.
+    if (errand.assignment.loads || Clock::now() - errand.start > seconds(1)) malloc_trim(0);
     conclude(errand, first, report);
     return true;
   });
