@@ -23,8 +23,10 @@ add_compile_options(-fno-semantic-interposition)
 if(WEIR_SANITIZERS)
   add_compile_options(-fsanitize=${WEIR_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${WEIR_SANITIZERS})
-  # Boost.Asio has fences, which the thread sanitizer does not follow.
-  add_compile_options($<$<AND:$<CXX_COMPILER_ID:GNU>,$<STREQUAL:${WEIR_SANITIZERS},thread>>:-Wno-tsan>)
+  if(WEIR_SANITIZERS STREQUAL "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # Boost.Asio has fences, which that sanitizer does not follow.
+    add_compile_options(-Wno-tsan)
+  endif()
 endif()
 
 # For code that reads no cell, where more would only make the build slower.
