@@ -67,3 +67,12 @@ def test_a_column_that_all_tables_rename_is_renamed(copy):
     copy.project.run()
     assert copy.target.sql("SELECT * FROM t ORDER BY id").split() == ["1|a", "2|b", "3|c"]
     assert copy.versions("id, w") == ["1|a", "2|b", "3|c"]
+
+
+def test_another_reason_for_a_backfill_does_not_hide_a_truncate(copy):
+    copy.source.sql("ALTER TABLE u ADD own int")
+    share(copy)
+    copy.target.sql("ALTER TABLE t DROP own")
+    copy.source.sql("TRUNCATE u")
+    copy.project.run()
+    assert copy.target.sql(ROWS) == "1\n2\n"
