@@ -36,6 +36,8 @@ bool DatasetContext::ask_for_backfill(std::string reason) {
 }
 
 void DatasetContext::after_commit() {
+  // A stream has many datasets, and each table takes some room for each column, however few its rows.
+  scratch.drop_tables();
   long_values_.clear();
   rows_ = text_bytes_ = 0;
 }

@@ -3,8 +3,8 @@
 
 #include "plugins/lib/scratch/duck.hpp"
 
+#include <atomic>
 #include <format>
-#include <mutex>
 
 extern "C" AdbcStatusCode duckdb_adbc_init(int version, void* driver, AdbcError* error);
 
@@ -115,6 +115,15 @@ struct BatchStream {
     return stream;
   }
 };
+
+std::shared_ptr<Database> scratch_database(const Context& context) {
+  static std::mutex mutex;
+  static std::weak_ptr<Database> shared;
+  const std::scoped_lock lock(mutex);
+  auto database = shared.lock();
+  if (!database) shared = database = std::make_shared<Database>("", context);
+  return database;
+}
 
 }  // namespace
 
@@ -330,18 +339,21 @@ void Connection::roll_back() { run("ROLLBACK", {}, {}); }
 
 Connection& Scratch::operator*() {
   if (connection_) return *connection_;
-  static std::mutex mutex;
-  static std::weak_ptr<Database> shared;
-  const std::scoped_lock lock(mutex);
-  auto database = shared.lock();
-  if (!database) shared = database = std::make_shared<Database>("", context_);
-  connection_ = std::make_unique<Connection>(database, context_);
-  open_ = connection_.get();
+  if (!database_) database_ = scratch_database(context_);
+  auto connection = std::make_unique<Connection>(database_, context_);
+  const std::scoped_lock lock(mutex_);
+  connection_ = std::move(connection);
   return *connection_;
 }
 
 void Scratch::cancel() noexcept {
-  if (Connection* connection = open_) connection->cancel();
+  const std::scoped_lock lock(mutex_);
+  if (connection_) connection_->cancel();
+}
+
+void Scratch::drop_tables() {
+  const std::scoped_lock lock(mutex_);
+  connection_.reset();
 }
 
 void Scratch::keep_tables(const std::string& prefix) {

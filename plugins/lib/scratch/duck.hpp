@@ -3,7 +3,7 @@
 
 #include <weir/context.hpp>
 
-#include <atomic>
+#include <mutex>
 
 #include "plugins/lib/scratch/duck_room.hpp"
 #include "plugins/lib/scratch/sql_text.hpp"
@@ -134,11 +134,14 @@ class Scratch {
   void cancel() noexcept;
   // Copies its tables into Parquet files in the run's temporary folder.
   void keep_tables(const std::string& prefix);
+  // No reference to the connection may be left.
+  void drop_tables();
 
  private:
   Context context_;
+  std::shared_ptr<Database> database_;
+  std::mutex mutex_;  // Only `cancel` comes from another thread.
   std::unique_ptr<Connection> connection_;
-  std::atomic<Connection*> open_ = nullptr;
 };
 
 }  // namespace weir::duck
