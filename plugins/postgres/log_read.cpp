@@ -234,7 +234,8 @@ void LogRead::touch(TableChanges& table) {
 }
 
 void LogRead::checkpoint(const Output& out, uint32_t flags) {
-  positions_.take_turns([&](size_t member) {
+  constexpr Lsn segment_bytes = 16U << 20U;
+  positions_.take_turns(reached_ > positions_.of_last_member() + segment_bytes, [&](size_t member) {
     if (tables_[member].position().lsn < reached_) touch(tables_[member]);
   });
   lineage_.clock = std::max(lineage_.clock, stream_->sent_at());

@@ -27,12 +27,13 @@ class GroupPositions {
   Place least_needed() const { return std::min(kept_, of_last_member()); }
 
   // Each checkpoint costs the target a write, but the log is kept from the oldest one. So the quiet members take
-  // turns, at a rate that does not grow with their number. This visits those whose turn has come.
+  // turns, at a rate that does not grow with their number, and slowly while they keep little of the log. This
+  // visits those whose turn has come.
   template <class Visit>
-  void take_turns(const Visit& visit) {
+  void take_turns(bool keep_much, const Visit& visit) {
     using std::chrono::milliseconds;
     const auto between_turns = std::max<Clock::duration>(
-        milliseconds(50), milliseconds(5000) / static_cast<int64_t>(members_.size()));
+        milliseconds(keep_much ? 50 : 500), milliseconds(5000) / static_cast<int64_t>(members_.size()));
     const auto now = Clock::now();
     for (size_t turns = 0; last_turn_ + between_turns <= now; ++turns) {
       last_turn_ = turns < members_.size() ? last_turn_ + between_turns : now;
