@@ -1,6 +1,7 @@
 #include "core/engine/job.hpp"
 
 #include "core/engine/count_check.hpp"
+#include "core/engine/shared_reload.hpp"
 #include "core/support/log.hpp"
 
 namespace weir::core {
@@ -61,8 +62,8 @@ void Job::choose_stages() {
 
 std::optional<std::chrono::microseconds> Job::commit_every() const {
   const Manifest& manifest = session_.manifest();
-
-  if (start_.reload || plan_.truncates_history() || manifest.debug.stop_after_staging) return std::nullopt;
+  if (start_.reload || start_.turn || plan_.truncates_history() || manifest.debug.stop_after_staging)
+    return std::nullopt;
   // The rest of a load would get the next number.
   if (plan_.settings.loads) return manifest.commit_every;
   return commit_interval(session_, options_.follows || (options_.errand && options_.continues));
@@ -102,6 +103,7 @@ std::string Job::settings_for_stages() {
   run.loaded = start_.state.loaded || (start_.adopts && !start_.restarts);
   run.first_load = start_.in_ranges;
   run.resumed = start_.in_ranges && start_.state.partial;
+  run.turn = start_.turn;
   run.peers.emplace();
   for (const DatasetState* peer : stored_peers(session_, plan_))
     run.peers->push_back(peer->checkpoints.value(last_stage_id, Json::object()));
@@ -152,6 +154,7 @@ void Job::run_alone(SourceHandle& source) {
   }
   if (const auto& failure = reader_->failure()) throw Error(*failure);
   reader_->tell_committed();
+  if (start_.turn) remove_keys(*start_.turn);
   if (options_.mode != Mode::run) report_columns();
 }
 

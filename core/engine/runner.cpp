@@ -26,7 +26,7 @@ class Runner {
         options_(std::move(options)),
         run_(run) {
     run_.pipeline = manifest_.name;
-    run_.id = options_.run_id = new_run_id();
+    run_.id = options_.run_id = options_.pass = new_run_id();
     run_.started_at = now_micros();
     if (options_.now == 0) options_.now = run_.started_at;
   }
@@ -107,6 +107,20 @@ class Runner {
     return stale;
   }
 
+  // A shared table keeps its rows through a reload only if all its datasets are in one pass.
+  void add_peers(std::map<std::string, DatasetResult*>& stale) {
+    std::set<std::pair<Table, const SourceEntry*>> shared;
+    for (const auto& [scope, result] : stale) {
+      if (result->plan->shared && result->plan->merges())
+        shared.emplace(result->plan->main.table, result->plan->source);
+    }
+    for (DatasetResult& result : run_.datasets) {
+      const DatasetPlan& plan = *result.plan;
+      if (shared.contains({plan.main.table, plan.source}) && (plan.error || plan.merges()))
+        stale[plan.scope()] = &result;
+    }
+  }
+
   void repeat_stale_datasets() {
     constexpr int max_passes = 4;
     for (int pass = 2;; ++pass) {
@@ -117,6 +131,7 @@ class Runner {
       if (reload) std::erase_if(stale, std::not_fn(reloads));
       try {
         if (pass > max_passes) throw retry_error("it changed at the source during each of its reads");
+        add_peers(stale);
         run_pass(pass, stale, reload);
       } catch (const Error& error) {
         for (const auto& [scope, result] : stale) fail(*result, error);
@@ -139,7 +154,7 @@ class Runner {
     runner.options_.may_mend = !reload;
     runner.options_.range.reset();
     runner.options_.show_progress = nullptr;
-    runner.options_.run_id = std::format("{} pass {}", run_.id, pass);
+    runner.options_.run_id = runner.options_.pass = std::format("{} pass {}", run_.id, pass);
     later.plans = std::move(plan.datasets);
     TableQueue tasks(later, session_);
     runner.run_tasks(tasks, plan.selected);

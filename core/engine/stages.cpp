@@ -10,12 +10,15 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(RunSettings, dataset, source, 
                                                   first_load, resumed, may_be_archive, incremental, feed,
                                                   backfills, mends, shared, transformed, takes_changes,
                                                   target_clears, target_scans, debug)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Turn::Earlier, keys, checkpoint, keeps_rows, keeps_values)
 
 std::string StageSettings::dump() const {
   Json json = dataset;
   json["run"] = run;
   json["run"]["range"] = run.range ? Json::array({run.range->first, run.range->second}) : Json();
   if (run.peers) json["run"]["peers"] = *run.peers;
+  json["run"]["turn"] = run.turn ? Json{{"keys", run.turn->keys}} : Json();
+  if (run.turn && run.turn->earlier) json["run"]["turn"]["earlier"] = *run.turn->earlier;
   return json.dump();
 }
 

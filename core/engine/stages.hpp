@@ -29,6 +29,7 @@ struct RunSettings {
   bool mends = false;
   bool shared = false;
   std::optional<std::vector<Json>> peers;
+  std::optional<Turn> turn;
   bool transformed = false;
   bool takes_changes = false;
   bool target_clears = false;

@@ -1,6 +1,7 @@
 #include "core/engine/start.hpp"
 
 #include "core/engine/count_check.hpp"
+#include "core/engine/shared_reload.hpp"
 #include "core/manifest/plugin_defaults.hpp"
 #include "core/support/log.hpp"
 #include "core/support/names.hpp"
@@ -65,7 +66,9 @@ class StartFinder {
     if (table_is_missing) return "the table " + plan_.main.table.full_name() + " is missing";
     table_is_missing = was_emptied();
     if (table_is_missing) return "someone has emptied the table " + plan_.main.table.full_name();
-    if (state.pending == Pending::reload) return "its table was made anew";
+    if (state.pending == Pending::reload)
+      return plan_.shared ? "another dataset of its table needs that" : "its table was made anew";
+    if (!state.turn_in.empty() && shared_reload_.can_end()) return "the reload of its table was not complete";
     if (state.partial && (state.partial->definition != load_definition(plan_) || !suits_ranges()))
       return "its columns or settings changed before its first load was complete";
     return state.loaded && state.fingerprint.is_null() && plan_.follows_source()
@@ -266,14 +269,26 @@ class StartFinder {
       start_.in_ranges = options_.mode == Mode::run && suits_ranges() && is_first_load();
       if (start_.in_ranges && state.partial)
         log(WEIR_LOG_INFO, plan_.log_label + ": carrying on with its first load");
+      if (plan_.shared && !state.loaded) join_reload(false);
       return;
     }
+    const bool needs_reload = plan_.is_stale() || reason == was_truncated || !state.turn_in.empty();
+    forget_position();
     if (start_.reload || table_is_missing) {
       mark_peers(table_is_missing);
-    } else if ((plan_.is_stale() || reason == was_truncated) && !peers_.leads(plan_)) {
+      if (start_.reload && shared_reload_.can_begin()) shared_reload_.take_turn(start_);
+    } else if (plan_.shared) {
+      join_reload(needs_reload);
+    }
+  }
+
+  // For a dataset of a shared table that reads from the beginning, and does not replace the rows.
+  void join_reload(bool needs_one) {
+    if (shared_reload_.has_begun()) {
+      shared_reload_.take_turn(start_);
+    } else if (!peers_.leads(plan_) && (needs_one || shared_reload_.was_broken_off())) {
       ask_leader_to_reload();
     }
-    forget_position();
   }
 
   void forget_position() {
@@ -288,6 +303,7 @@ class StartFinder {
     state.loaded = state.holds_rows = false;
     state.partial.reset();
     state.pending = Pending::nothing;
+    state.turn_in.clear();
     state.incomplete_columns.clear();
     state.backfill.clear();
     state.mending = Mending::no;
@@ -331,7 +347,7 @@ class StartFinder {
     }
   }
 
-  // Their rows go with this commit, so it must also say that they have to read again.
+  // This commit must also say that they have to read again.
   void mark_peers(bool all_sources) {
     std::set<std::string> scopes;
     for (const DatasetPlan* other : peers_.all) scopes.insert(other->scope());
@@ -344,6 +360,7 @@ class StartFinder {
         const bool same_source = peer.source == plan_.source->name;
         if (!same_source && !all_sources) continue;
         peer.pending = same_source || plan_.shared ? Pending::restart : Pending::reload;
+        peer.turn_in.clear();
         start_.peer_scopes.push_back(peer.to_scope());
       }
     }
@@ -354,6 +371,7 @@ class StartFinder {
   const DatasetPlan& plan_;
   const Peers& peers_;
   RunOptions options_;
+  SharedReload shared_reload_{session_, target_, plan_, peers_, options_};
   Start start_;
 };
 

@@ -40,6 +40,7 @@ struct RunOptions {
   std::optional<std::pair<std::string, std::string>> range;  // An empty end is open.
   int64_t now = 0;
   std::string run_id;
+  std::string pass;  // Tells the passes of all runs apart.
   uint32_t max_parts = 1;
   std::optional<Errand> errand;
   TableLocks* locks = nullptr;  // Of a follower that has several sources.
@@ -67,6 +68,18 @@ struct Peers {
   bool leads(const DatasetPlan& plan) const { return &leader(plan) == &plan; }
 };
 
+// See `turn` in plugin.h.
+struct Turn {
+  struct Earlier {
+    std::string keys;
+    Json checkpoint;
+    bool keeps_rows = false;
+    bool keeps_values = false;
+  };
+  std::string keys;
+  std::optional<std::vector<Earlier>> earlier;
+};
+
 struct Start {
   DatasetState stored;        // As it was loaded.
   DatasetState state;         // Less what a reload forgets.
@@ -77,6 +90,7 @@ struct Start {
   bool backfills = false;     // For that reason it mends the rows, and keeps what the settings keep.
   bool mends = false;  // It keeps its position, and the read of its group backfills it. The state says so.
   bool catches_up_first = false;  // Its changes are read up to now, and another pass reloads it in one piece.
+  std::optional<Turn> turn;       // See SharedReload.
   bool adopts = false;
   bool in_ranges = false;  // A first load that may be committed range by range.
   bool clear_entries = false;

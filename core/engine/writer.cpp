@@ -29,6 +29,7 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
   start_.state.mends_as_reload = start_.stored.mends_as_reload;
   start_.state.mends_by_force = start_.stored.mends_by_force;
   start_.state.mends_for = start_.stored.mends_for;
+  start_.state.turn_in = start_.stored.turn_in;
   start_.state.left_out = start_.stored.left_out;
   start_.state.may_be_archive = start_.stored.may_be_archive;
   start_.state.pending = reload_is_due ? Pending::reload : start_.stored.pending;
@@ -105,8 +106,9 @@ void Writer::reject(const Rejection& rejection) {
 }
 
 void Writer::note_schema_change(const SchemaChange& change) {
-  if (plan_.settings.on_schema_change == OnSchemaChange::fail && !start_.state.mends_as_reload &&
-      !(start_.reload && start_.reload_reason.empty())) {
+  const bool is_accepted = start_.state.mends_as_reload || (start_.reload && start_.reload_reason.empty()) ||
+                           (plan_.shared && start_.restarts && options_.reload);
+  if (plan_.settings.on_schema_change == OnSchemaChange::fail && !is_accepted) {
     throw config_error("column " + shown(change.column) + " was " + change.change + " (" + change.detail +
                        "), and 'on_schema_change' is 'fail'; accept it with --reload, or set 'evolve'");
   }

@@ -32,7 +32,8 @@ struct DatasetPlan {
 
   // Known once tables are named.
   OwnedTable main;
-  bool shared = false;  // Other datasets name the same table.
+  bool shared = false;    // Other datasets name the same table.
+  size_t peer_count = 0;  // Those of them that are of its source, whether or not they are in this run.
   // Of all those datasets and itself, at the source. Nothing unless the plan has described them all.
   std::optional<std::set<std::string>> columns_of_peers = std::set<std::string>();
   bool needs_whole_runs = false;  // So a follower polls it, even if its group is streamed.

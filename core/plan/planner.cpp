@@ -22,6 +22,8 @@ void mark_shared_tables(std::vector<DatasetPlan>& datasets, const Naming& naming
     if (other == plans.end()) continue;
     for (DatasetPlan* plan : plans) {
       plan->shared = true;
+      plan->peer_count =
+          static_cast<size_t>(std::ranges::count(plans, plan->source, &DatasetPlan::source)) - 1;
       if (plan->settings.table) continue;
       throw Refusal(plans.front()->name + " and " + (*other)->name + " would both land in " +
                     table.full_name() +

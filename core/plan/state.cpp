@@ -84,6 +84,7 @@ Scope DatasetState::to_scope() const {
   document["holds_rows"] = holds_rows;
   if (partial) document["partial"] = *partial;
   document["pending"] = pending;
+  if (!turn_in.empty()) document["turn_in"] = turn_in;
   document["fingerprint"] = fingerprint;
   document["checkpoints"] = checkpoints;
   document["tables"] = owned;
@@ -144,6 +145,7 @@ DatasetState parse_state(const Scope& scope) try {
       phase != phase_names.end() ? static_cast<Phase>(phase - phase_names.begin()) : implied_phase(state);
   document.at("pending").get_to(state.pending);
   if (Json(state.pending) != document.at("pending")) throw damaged(scope, "'pending' has an unknown value");
+  state.turn_in = document.value("turn_in", "");
   state.fingerprint = document.at("fingerprint");
   if (!state.fingerprint.is_null() && !state.fingerprint.is_object())
     throw damaged(scope, "the fingerprint is not an object");

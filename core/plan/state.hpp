@@ -71,6 +71,8 @@ struct DatasetState {
   bool holds_rows = false;  // Its table is known to, unless someone else has emptied it.
   std::optional<PartialLoad> partial;
   Pending pending = Pending::nothing;
+  std::string
+      turn_in;       // The pass in which it took its turn, until that reload of its shared table has ended.
   Json fingerprint;  // A hash for each part of the definition; null unless it is incremental.
   Json checkpoints = Json::object();  // By component.
   std::vector<OwnedTable> tables;

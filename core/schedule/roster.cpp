@@ -107,7 +107,7 @@ bool Roster::take_polled(const Assignment& errand, Entry& entry, const DatasetPl
   // One that has no position to go on from is read whole, so only when its time has come.
   const bool is_timed = plan.settings.schedule ? plan.group().empty()
                                                : plan.fingerprint.is_null() && state.fingerprint.is_null();
-  if (!is_timed || plan.error || !state.loaded) entry.read_due.reset();
+  if (!is_timed || plan.error || !state.loaded || state.pending != Pending::nothing) entry.read_due.reset();
   return errand.polls && (errand.reads_all || entry.read_due.value_or(0) <= errand.started_at);
 }
 

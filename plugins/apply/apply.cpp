@@ -90,7 +90,8 @@ class Apply : public Transform {
         .truncates_backdated = settings_.history.truncates,
         .reload = settings_.reload,
         .first_load = settings_.first_load,
-        .mends = settings_.mends,
+        .mends = settings_.mends || (settings_.turn && !settings_.reload),
+        .takes_turn = settings_.turn.has_value(),
         .is_keyless = settings_.is_keyless,
 
         .has_history = tables.history != nullptr,
@@ -217,6 +218,7 @@ class Apply : public Transform {
     spool_->reset();
     dataset_.after_commit();
     has_rows_ = went_direct_ = dataset_.settings.reload = false;
+    dataset_.settings.turn.reset();
   }
 
   std::optional<Counts> write(const Output& out) {

@@ -30,7 +30,7 @@ void DatasetContext::query(const std::string& select, const Schema& columns, con
 }
 
 bool DatasetContext::ask_for_backfill(std::string reason) {
-  if (!settings.backfills || settings.reload || settings.planning) return false;
+  if (!settings.backfills || settings.reads_anew() || settings.planning) return false;
   backfill = std::move(reason);
   return true;
 }

@@ -9,9 +9,6 @@
 namespace weir::apply {
 namespace {
 
-constexpr const char* unknown_key_warning =
-    "a rejected row's key is unknown, so the snapshot removes nothing";
-
 Aliases key_and_date(const Commit& commit) {
   const std::string& date = commit.settings.history.from;
   return commit.layout.aliases_where([&](const Column& one) { return one.key > 0 || one.name == date; });
@@ -47,6 +44,8 @@ int64_t add_deletes(Commit& commit, const Snapshot& snapshot) {
     commit.tables.history->load("version_keys", wanted, std::nullopt);
   }
   Variables own = edges_of(commit, snapshot);
+  // Another dataset of a shared table may have marked rows as deleted.
+  if (commit.facts.takes_turn) own["soft_deletes"] = commit.facts.marks_deletes;
   own["comes_first"] = snapshot.begin == 0;
   own["scope_is_empty"] = scoped && snapshot.scope_value.empty();
   own["in_scope"] = scoped ? std::format("coalesce({}, '') = {}", commit.layout.alias(snapshot.scope_column),
@@ -70,6 +69,14 @@ bool implies_deletes(const Commit& commit, const Snapshot& snapshot) {
     return !commit.settings.shared && !(commit.facts.reload && snapshot.begin == 0);
   return !commit.facts.reload && commit.layout.columns().has(snapshot.scope_column) &&
          commit.tables.main->exists();
+}
+
+void check_removals(Commit& commit, int64_t removed) {
+  if (removed == 0 || !commit.settings.removals.applies()) return;
+  load_stored_keys(commit, {});
+  commit.settings.removals.check(
+      removed, commit.scratch.count(commit.facts.marks_deletes ? "stored_keys WHERE deleted_at IS NULL"
+                                                               : "stored_keys"));
 }
 
 }  // namespace
@@ -164,11 +171,11 @@ void snapshot_deletes(Commit& commit) {
     }
   }
   // In a reload only the net difference counts.
-  if (removed == 0 || !commit.settings.removals.applies() || is.reload) return;
-  load_stored_keys(commit, {});
-  commit.settings.removals.check(
-      removed,
-      commit.scratch.count(is.marks_deletes ? "stored_keys WHERE deleted_at IS NULL" : "stored_keys"));
+  if (!is.reload) check_removals(commit, removed);
+}
+
+void delete_unseen(Commit& commit) {
+  check_removals(commit, add_deletes(commit, {.end = commit.spool.arrivals() + 1}));
 }
 
 void reload_deletes(Commit& commit) {

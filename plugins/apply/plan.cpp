@@ -20,6 +20,7 @@ std::vector<Step> gathering(const Facts& is) {
       {"replay_stored_rows", is.has_stored_snapshot, replay_stored_rows},
       {"snapshot_deletes", is.has_snapshots || is.reload, snapshot_deletes},
       {"drop_superseded", is.has_stored_snapshot && !is.reload && !is.dated && !is.has_sequences},
+      {"end_turn", is.takes_turn, end_turn},
   };
 }
 
@@ -90,7 +91,7 @@ Path path_for(const Facts& is) {
     const bool has_work = is.has_spooled || (is.logs_in_main && is.replaces);
     return has_work ? Path::log : Path::direct;
   }
-  if (is.went_direct || !(is.has_spooled || is.reload || is.seeds())) return Path::direct;
+  if (is.went_direct || !(is.has_spooled || is.reload || is.takes_turn || is.seeds())) return Path::direct;
   return is.reloads() || is.reads_stored_rows() ? Path::timeline : Path::last_change;
 }
 
@@ -98,7 +99,8 @@ Path path_for(const Facts& is) {
 
 bool can_merge_directly(const Facts& facts) {
   const bool logs = facts.has_change_table && (!facts.precedes_feed || facts.fed_before);
-  if (!facts.unique_keys || logs || facts.has_journal || facts.has_old_keys || facts.has_unchanged_marks)
+  if (!facts.unique_keys || logs || facts.takes_turn || facts.has_journal || facts.has_old_keys ||
+      facts.has_unchanged_marks)
     return false;
   if (facts.main_is_fresh || facts.replaces)
     return !facts.has_history || (facts.history_is_fresh && (facts.precedes_feed || !facts.has_times));

@@ -17,7 +17,8 @@ struct Facts {
   bool truncates_backdated = false;
   bool reload = false;
   bool first_load = false;
-  bool mends = false;  // A backfill's rows come among the changes.
+  bool mends = false;       // A backfill's rows come, and only those that differ are written.
+  bool takes_turn = false;  // In the reload of a shared table.
   bool is_keyless = false;
 
   // The tables.

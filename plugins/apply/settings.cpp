@@ -12,6 +12,18 @@ Enum choice(const Json& word, std::initializer_list<const char*> words) {
   return static_cast<Enum>(std::ranges::find(words, word.get<std::string>()) - words.begin());
 }
 
+std::optional<Turn> parse_turn(const Json& given) {
+  if (given.is_null()) return std::nullopt;
+  Turn turn{.keys = given.at("keys")};
+  if (!given.contains("earlier")) return turn;
+  auto& earlier = turn.earlier.emplace();
+  for (const Json& one : given.at("earlier")) {
+    earlier.push_back({one.at("keys"), State(one.at("checkpoint").dump()).columns, one.at("keeps_rows"),
+                       one.at("keeps_values")});
+  }
+  return turn;
+}
+
 }  // namespace
 
 Settings::Settings(const Json& given)
@@ -42,6 +54,7 @@ Settings::Settings(const Json& given)
       target_clears(given.at("run").at("target_clears")),
       target_scans(given.at("run").at("target_scans")),
       peers(given.at("run").value("peers", Json::array())),
+      turn(parse_turn(given.at("run").value("turn", Json()))),
       keep_staging(given.at("run").at("debug").at("keep_staging")),
       stop_after_staging(given.at("run").at("debug").at("stop_after_staging")),
       keep_temporary(given.at("run").at("debug").at("keep_temporary")) {

@@ -28,6 +28,18 @@ struct History {
   std::vector<std::string> ignore;
 };
 
+// See `turn` in plugin.h.
+struct Turn {
+  struct Earlier {
+    std::string keys;
+    std::map<std::string, std::string> columns;  // See State.
+    bool keeps_rows = false;
+    bool keeps_values = false;
+  };
+  std::string keys;
+  std::optional<std::vector<Earlier>> earlier;
+};
+
 struct Settings {
   explicit Settings(const Json& given);
 
@@ -37,6 +49,8 @@ struct Settings {
   // The time from which a version that takes effect at `instant` is valid.
   std::string version_start_sql(const std::string& instant) const;
   bool can_clear() const { return target_clears || !source.empty() || write != Write::merge; }
+  // Whether every row comes again in this commit.
+  bool reads_anew() const { return reload || turn; }
   // See WEIR_SELECTION_EVERY_CHANGE.
   bool keeps_every_change() const { return feed && backfills && (history.on || store_changes); }
 
@@ -71,6 +85,7 @@ struct Settings {
   bool target_clears;
   bool target_scans;
   Json peers;  // The checkpoints of all that write the table, as the run found them.
+  std::optional<Turn> turn;
   bool keep_staging;
   bool stop_after_staging;
   bool keep_temporary;

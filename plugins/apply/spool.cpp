@@ -82,7 +82,7 @@ void Spool::end_snapshot() { snapshots_.back().end = arrivals_++; }
 
 void Spool::note_rejected(const Rejection& rejection) {
   const bool in_snapshot = !snapshots_.empty() && snapshots_.back().end == 0;
-  if (!in_snapshot && !dataset_.settings.reload) return;
+  if (!in_snapshot && !dataset_.settings.reads_anew()) return;
   // What a rule sets aside without a key is a record from elsewhere, and none of the rows.
   if (rejection.by_rule && rejection.key.empty()) return;
   const Json key = Json::parse(rejection.key, nullptr, false);
@@ -186,7 +186,7 @@ std::string Spool::seen() {
                          part.columns.at(arrival_column).name, parts == &unchanged_, part.table);
     }
   }
-  if (!kept_.empty()) sql += " UNION ALL SELECT *, 1, false FROM " + kept_;
+  for (const std::string& table : kept_) sql += " UNION ALL SELECT *, 1, false FROM " + table;
   return "(" + sql + ")";
 }
 

@@ -30,7 +30,7 @@ class Spool {
   void note_rejected(const Rejection& rejection);
   // The keys of this scratch table count as shown at the start of the commit, though no row of theirs is
   // taken.
-  void keep_stored_rows_of(std::string table) { kept_ = std::move(table); }
+  void keep_stored_rows_of(std::string table) { kept_.push_back(std::move(table)); }
   void reset();
 
   bool empty() const { return arrivals_ == 0; }
@@ -77,7 +77,7 @@ class Spool {
   std::list<Part> parts_;
   std::list<Part> unchanged_;
   std::list<Part> rejected_;
-  std::string kept_;
+  std::vector<std::string> kept_;
   std::vector<Snapshot> snapshots_;
   bool has_unknown_reject_ = false;
   int64_t arrivals_ = 0;

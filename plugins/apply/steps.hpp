@@ -14,6 +14,14 @@ void reload_deletes(Commit& commit);
 // It has no SQL: it holds a reload to `max_deletes`.
 void check_reload(Commit& commit);
 
+// Part of `end_turn`: deletes the live rows whose keys the commit has not seen.
+void delete_unseen(Commit& commit);
+inline constexpr const char* unknown_key_warning =
+    "a rejected row's key is unknown, so the snapshot removes nothing";
+
+// In turn.cpp
+void end_turn(Commit& commit);
+
 // In timeline.cpp
 void load_stored(Commit& commit);
 void drop_stored_repeats(Commit& commit);

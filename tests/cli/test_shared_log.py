@@ -76,3 +76,97 @@ def test_another_reason_for_a_backfill_does_not_hide_a_truncate(copy):
     copy.source.sql("TRUNCATE u")
     copy.project.run()
     assert copy.target.sql(ROWS) == "1\n2\n"
+
+
+HISTORY = "SELECT id, _weir_from, _weir_to FROM t__history ORDER BY 1, 2"
+
+
+def guard_row(copy, number):
+    """Fails any commit that would show readers the table without that row."""
+    copy.target.sql(f"""CREATE FUNCTION guard() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN RAISE ''a reader would miss a row''; END';
+        CREATE TRIGGER guard BEFORE DELETE ON t FOR EACH ROW WHEN (OLD.id = {number}) EXECUTE FUNCTION guard();
+        CREATE TRIGGER guard_all BEFORE TRUNCATE ON t EXECUTE FUNCTION guard()""")
+
+
+@pytest.mark.parametrize("history", [False, True])
+def test_a_reload_keeps_the_others_rows_and_writes_only_what_differs(copy, history):
+    share(copy, history=history)
+    versions = history and copy.target.sql(HISTORY)
+    guard_row(copy, 3)
+    copy.target.sql("INSERT INTO t VALUES (9, 'extra'); UPDATE t SET v = 'wrong' WHERE id = 3")
+    copy.target.sql("DELETE FROM t WHERE id = 1")
+    run = copy.project.run("--reload")
+    assert copy.target.sql("SELECT id, v FROM t ORDER BY id").split() == ["1|a", "2|b", "3|c"]
+    assert run.counts("public.t") == {"read": 2, "inserted": 1}
+    assert run.counts("public.u") == {"read": 1, "updated": 1, "deleted": 1}
+    assert not history or copy.target.sql(HISTORY) == versions
+    assert copy.project.run().counts("public.t") == {}
+
+
+@pytest.mark.parametrize("migrated", ["t", "u", "tu"])
+def test_a_migration_makes_versions_only_of_the_rows_that_it_changes(copy, migrated):
+    share(copy, history=True)
+    guard_row(copy, 3)
+    for table in migrated:
+        copy.source.sql(f"ALTER TABLE {table} ALTER v TYPE text USING CASE WHEN id > 1 THEN upper(v) ELSE v END")
+    run = copy.project.run()
+    assert copy.versions() == ["1|a", "2|b", *["2|B"] * ("t" in migrated), "3|c", *["3|C"] * ("u" in migrated)]
+    assert migrated == "u" or run.counts("public.u")["read"] == 1
+    assert "loading it anew" not in copy.project.run().err
+
+
+@pytest.mark.parametrize("history", [False, True])
+@pytest.mark.parametrize(("table", "left"), [("t", ["2||two", "3||three"]), ("u", ["1|a|", "2|b|"])])
+def test_a_row_loses_the_values_that_only_a_truncated_table_gave(copy, history, table, left):
+    copy.source.sql("""ALTER TABLE u DROP v, ADD own text; UPDATE u SET own = 'three';
+        INSERT INTO u VALUES (2, 'two')""")
+    share(copy, history=history)
+    guard_row(copy, 2)
+    copy.source.sql(f"TRUNCATE {table}")
+    copy.project.run()
+    assert copy.target.sql("SELECT id, v, own FROM t ORDER BY id").split() == left
+    open_versions = "SELECT id, v, own FROM t__history WHERE _weir_to IS NULL ORDER BY id"
+    assert not history or copy.target.sql(open_versions).split() == left
+
+
+def test_a_reload_that_is_broken_off_begins_again_once_it_can_end(copy):
+    share(copy)
+    copy.target.sql("INSERT INTO t VALUES (9, 'extra'); UPDATE t SET v = 'wrong' WHERE id = 3")
+    copy.target.sql("ALTER TABLE t ADD CONSTRAINT fails CHECK (v <> 'c')")
+    copy.project.run("--reload", status=1)
+    assert copy.project.run(status=1).counts("public.t") == {}
+    assert copy.target.sql(ROWS) == "1\n2\n3\n9\n"
+    copy.target.sql("ALTER TABLE t DROP CONSTRAINT fails")
+    copy.project.run()
+    assert copy.target.sql("SELECT id, v FROM t ORDER BY id").split() == ["1|a", "2|b", "3|c"]
+    assert copy.project.run().counts("public.t") == {}
+
+
+def test_a_reload_ends_though_the_dataset_that_broke_it_off_has_gone(copy):
+    share(copy)
+    copy.target.sql("UPDATE t SET v = 'wrong' WHERE id = 3; ALTER TABLE t ADD CHECK (v <> 'c')")
+    copy.project.run("--reload", status=1)
+    copy.project.manifest(datasets={"t": {"table": "t"}})
+    copy.project.run()
+    assert copy.target.sql(ROWS) == "1\n2\n"
+
+
+@pytest.mark.parametrize("keeper", "tu")
+@pytest.mark.parametrize("deletes", ["soft", "ignore"])
+def test_a_reload_keeps_the_deleted_rows_that_one_of_them_keeps(copy, keeper, deletes):
+    datasets = {name: {"table": "t", "deletes": deletes if name == keeper else "hard"} for name in "tu"}
+    copy.project.manifest(datasets=datasets)
+    copy.project.run()
+    copy.source.sql(f"DELETE FROM {keeper}")
+    copy.project.run()
+    copy.project.run("--reload")
+    assert copy.target.sql(ROWS) == "1\n2\n3\n"
+
+
+def test_a_reload_accepts_a_new_column_of_any_of_them(copy):
+    share(copy, on_schema_change="fail")
+    copy.source.sql("ALTER TABLE u ADD own int DEFAULT 7")
+    copy.project.run(status=1)
+    copy.project.run("--reload")
+    assert copy.target.sql("SELECT own FROM t WHERE id = 3") == "7\n"

@@ -72,6 +72,8 @@ std::map<std::string, std::string> scratch_tables() {
       {"stored_keys", "c0 INTEGER, time TIMESTAMPTZ"},
       {"stored_scopes", "scope VARCHAR, arrival BIGINT"},
       {"scoped_keys", "c0 INTEGER, scope VARCHAR, deleted_at TIMESTAMPTZ"},
+      {"turn_keys", "c0 INTEGER, dataset INTEGER"},
+      {"turn_columns", "name VARCHAR, dataset INTEGER"},
       {"overruled", "id BIGINT"},
       {"all_stored", data + "deleted_at TIMESTAMPTZ"},
       {"all_versions", period},
@@ -98,6 +100,7 @@ Variables variables_for(std::string_view file, const std::string& conditions) {
   const Aliases inheriting = conditions.find("inheriting") != std::string::npos ? Aliases{value} : Aliases{};
   Variables variables{{"key", Aliases{key}},
                       {"dropped", Aliases{}},
+                      {"even", Aliases{}},
                       {"live_not_inheriting", inheriting.empty() ? Aliases{value} : Aliases{}},
                       {"now", "TIMESTAMPTZ '2030-01-01 12:00:00+00'"},
                       {"version_start", SqlFunction([](const std::string& time) { return time; })},
@@ -106,7 +109,8 @@ Variables variables_for(std::string_view file, const std::string& conditions) {
                       {"partition", "0"},
                       {"partitions", "1"}};
   for (const char* name : {"columns", "fed"}) variables[name] = Aliases{key, value};
-  for (const char* name : {"values", "fed_values", "live", "versioned"}) variables[name] = Aliases{value};
+  for (const char* name : {"values", "fed_values", "live", "versioned", "uneven"})
+    variables[name] = Aliases{value};
   for (const char* name : {"inheriting", "fed_inheriting", "live_inheriting"}) variables[name] = inheriting;
 
   static const std::regex condition(R"((?:with|,) (?!with )(\w+)(?: = ([^,:]+))?)");

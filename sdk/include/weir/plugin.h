@@ -234,7 +234,8 @@ enum {
  * rows of that scope as if they were sent again here: they stay, and in a merge they overrule the rows of
  * their keys that came earlier in the commit. The last stage passes it on. */
 #define WEIR_SNAPSHOT_STORED (1U << 0U)
-/* A flag of a snapshot's BEGIN, since 1.1. Its commit is a reload, at the time `as_of`. See WEIR_SELECTION_AT_ONCE. */
+/* A flag of a snapshot's BEGIN, since 1.1. Its commit is a reload, at the time `as_of`. See
+ * WEIR_SELECTION_AT_ONCE. */
 #define WEIR_SNAPSHOT_RELOAD (1U << 1U)
 
 /* A flag of a source's checkpoint: what follows must not share a commit with what came before. */
@@ -394,8 +395,8 @@ typedef struct WeirStatements {
 /* Since 1.1, with WEIR_DATASET_LOADS_ALONE: the source says WEIR_DATASET_STALE after any migration that
  * changes old rows. Without it, the host backfills whenever a column is added or changes its type. */
 #define WEIR_DATASET_WATCHED (1U << 6U)
-/* Since 1.1, with WEIR_DATASET_WATCHED: its changes can be read on from the checkpoint, even if it is stale, and
- * the source heeds WEIR_SELECTION_BACKFILL. */
+/* Since 1.1, with WEIR_DATASET_WATCHED: its changes can be read on from the checkpoint, even if it is stale,
+ * and the source heeds WEIR_SELECTION_BACKFILL. */
 #define WEIR_DATASET_BACKFILLS (1U << 7U)
 
 typedef struct WeirDataset {
@@ -481,11 +482,11 @@ typedef struct WeirRange {
  * member's checkpoints WEIR_CHECKPOINT_PARTIAL. Go on from the checkpoint, or with WEIR_SELECTION_AGAIN begin
  * with the first row. */
 #define WEIR_SELECTION_BACKFILL (1U << 16U)
-/* With WEIR_SELECTION_BACKFILL: yield all rows in one snapshot, which has WEIR_SNAPSHOT_RELOAD and a commit of its
- * own. */
+/* With WEIR_SELECTION_BACKFILL: yield all rows in one snapshot, which has WEIR_SNAPSHOT_RELOAD and a commit of
+ * its own. */
 #define WEIR_SELECTION_AT_ONCE (1U << 18U)
-/* Each change is kept, so the table's columns will hold their old and their new type. Read on across any change of
- * type, and then ask for a backfill. */
+/* Each change is kept, so the table's columns will hold their old and their new type. Read on across any
+ * change of type, and then ask for a backfill. */
 #define WEIR_SELECTION_EVERY_CHANGE (1U << 19U)
 /* A dataset may have WEIR_DATASET_WATCHED though it has no key. A delete then gives the whole row, and removes
  * one that equals it. An update comes as a delete and an insert. */
@@ -503,7 +504,8 @@ typedef struct WeirRange {
  * The host sees to it that the log is kept. */
 #define WEIR_SELECTION_BESIDE (1U << 14U)
 /* With WEIR_SELECTION_INACTIVE: another object may be loading it, so its checkpoint may be missing or out of
- * date. Go on capturing its changes. `committed` may bring a newer one; free nothing until it comes for an active member. */
+ * date. Go on capturing its changes. `committed` may bring a newer one; free nothing until it comes for an
+ * active member. */
 #define WEIR_SELECTION_LOADING (1U << 15U)
 
 /* What to describe or read of one dataset. */
@@ -591,9 +593,9 @@ typedef struct WeirFollow {
 
 /* ---- Stages: detectors and transforms ---- */
 
-/* One object serves one dataset for one run, which lasts for as long as a source is followed. It passes on, in order, every event that it does not handle, and
- * its results must not depend on where batches are cut. To plan, the host pushes only a schema, then a
- * checkpoint. */
+/* One object serves one dataset for one run, which lasts for as long as a source is followed. It passes on, in
+ * order, every event that it does not handle, and its results must not depend on where batches are cut. To
+ * plan, the host pushes only a schema, then a checkpoint. */
 typedef struct WeirStageApi {
   uint32_t size;
   WeirStatus (*push)(void* stage, const WeirEvent* event, const WeirSink* sink, WeirError* error);
@@ -905,6 +907,11 @@ enum { WEIR_SOURCE = 1, WEIR_DETECTOR = 2, WEIR_TRANSFORM = 3, WEIR_TARGET = 4 }
  *  mends            bool     false     1.1 Those rows come among the changes: see WEIR_SELECTION_BACKFILL.
  *  shared           bool     false     1.0 Other datasets write the same table.
  *  peers            [object] -         1.0 The last stage's checkpoints of all that had written the table.
+ *  turn             object   null      1.1 For the last stage, while the datasets of a shared table reload it
+ *                                          in turn. Each leaves the keys that it gave in the file `keys`.
+ *                                          The last has `earlier`, a list of the others' `keys`,
+ *                                          `checkpoint`, `keeps_rows` and `keeps_values`, and removes what
+ *                                          none of them gave. The first also has `reload`, and may obey that.
  *  transformed      bool     false     1.0 The dataset has transforms.
  *  takes_changes    bool     true      1.1 All of them declare WEIR_STAGE_CHANGES.
  *  target_clears    bool               1.0 The target declares WEIR_TARGET_CLEAR.

@@ -1,0 +1,98 @@
+#include "core/engine/shared_reload.hpp"
+
+#include <filesystem>
+
+#include "core/support/names.hpp"
+
+namespace weir::core {
+namespace {
+
+void remove_file(const std::string& path) {
+  std::error_code ignored;
+  std::filesystem::remove(path, ignored);
+}
+
+}  // namespace
+
+SharedReload::SharedReload(Session& session, TargetHandle& target, const DatasetPlan& plan,
+                           const Peers& peers, const RunOptions& options)
+    : session_(session), target_(target), plan_(plan), options_(options), leader_(peers.leader(plan)) {
+  for (const DatasetPlan* peer : peers.all) {
+    if (peer->source != plan.source) continue;
+    is_last_ = peer == &plan;
+    if (peer != &plan) others_.push_back(peer);
+  }
+}
+
+DatasetState SharedReload::present_state(const DatasetPlan& plan) const {
+  const auto scopes = target_.load_scopes(plan.scope());
+  return scopes.empty() ? DatasetState() : parse_state(scopes.front());
+}
+
+std::string SharedReload::keys_file(const DatasetPlan& plan) const {
+  return session_.environment().temporary_folder() + "/keys-" +
+         stable_hash(session_.manifest().name + plan.scope());
+}
+
+bool SharedReload::can_begin() const {
+  const auto key_of = [&](const DatasetPlan& plan) {
+    const DatasetState state = session_.state_of(plan.name, plan.source->name);
+    return state.main_table() != nullptr ? state.main_table()->key : plan.settings.key.value();
+  };
+  const auto can_take_turn = [&](const DatasetPlan* plan) {
+    // A tap's streams are read later, and a reload of dated rows also corrects their dates.
+    return plan->error || (plan->merges() && !plan->forgets() && !plan->has_no_columns_yet() &&
+                           !plan->settings.history.from && (plan->group().empty() || plan->loads_alone()) &&
+                           std::ranges::is_permutation(key_of(*plan), key_of(plan_)));
+  };
+  return plan_.shared && options_.mode == Mode::run && !session_.manifest().debug.stop_after_staging &&
+         !options_.erases() && target_.component().can_scan() && others_.size() == plan_.peer_count &&
+         can_take_turn(&plan_) && std::ranges::all_of(others_, can_take_turn);
+}
+
+bool SharedReload::has_begun() const {
+  return &leader_ != &plan_ && options_.mode == Mode::run && present_state(leader_).turn_in == options_.pass;
+}
+
+bool SharedReload::was_broken_off() const {
+  return others_.size() == plan_.peer_count && std::ranges::any_of(others_, [&](const DatasetPlan* other) {
+           return !session_.state_of(other->name, other->source->name).turn_in.empty() &&
+                  !present_state(*other).turn_in.empty();
+         });
+}
+
+bool SharedReload::can_end() const {
+  return options_.mode == Mode::run && others_.size() == plan_.peer_count &&
+         std::ranges::all_of(others_, [&](const DatasetPlan* other) {
+           const DatasetState state = present_state(*other);
+           return !other->error && state.loaded && state.pending == Pending::nothing;
+         });
+}
+
+void SharedReload::take_turn(Start& start) const {
+  Turn& turn = start.turn.emplace(Turn{.keys = keys_file(plan_)});
+  remove_file(turn.keys);
+  start.state.turn_in = options_.pass;
+  if (!is_last_) return;
+  std::vector<Scope> unmarked;
+  std::vector<Turn::Earlier> earlier;
+  for (const DatasetPlan* other : others_) {
+    DatasetState state = present_state(*other);
+    if (std::exchange(state.turn_in, "") != options_.pass) return;
+    unmarked.push_back(state.to_scope());
+    earlier.push_back({.keys = keys_file(*other),
+                       .checkpoint = state.checkpoints.value(last_stage_id, Json::object()),
+                       .keeps_rows = other->settings.deletes == Deletes::ignore,
+                       .keeps_values = other->settings.on_null == OnNull::keep});
+  }
+  start.state.turn_in.clear();
+  std::ranges::move(unmarked, std::back_inserter(start.peer_scopes));
+  turn.earlier = std::move(earlier);
+}
+
+void remove_keys(const Turn& turn) {
+  if (!turn.earlier) return;
+  for (const Turn::Earlier& one : *turn.earlier) remove_file(one.keys);
+}
+
+}  // namespace weir::core

@@ -1,0 +1,28 @@
+-- In the last turn of a shared table's reload, a row loses the values that none of its datasets gives any more.
+-- `turn_keys` has the keys that each dataset gave, and `turn_columns` its columns. `uneven` lists the columns that
+-- only some have. The rows that no dataset gave are left to snapshot_deletes.sql.
+--
+-- Example, with stored_rows = stored:
+--   stored:        c0  c1
+--                  1   a
+--                  2   b
+--   turn_keys:     c0  dataset
+--                  1   0
+--                  1   1
+--                  2   0
+--   turn_columns:  name  dataset
+--                  name  1
+-- Result:
+--   changes:       c0  c1  arrival
+--                  2   -   0
+
+INSERT INTO changes BY NAME
+WITH given AS (
+  SELECT {key}, {uneven: bool_or(dataset IN (SELECT dataset FROM turn_columns WHERE name = @name)) AS has_@}
+  FROM turn_keys GROUP BY {key}
+)
+SELECT {key}, {even: s.@}, {uneven: CASE WHEN has_@ THEN s.@ END AS @},
+       {inheriting: false AS inherits_@, false AS requires_@},
+       false AS deleted, 0 AS arrival, false AS rekeyed, true AS inferred
+FROM {stored_rows} AS s JOIN given USING ({key})
+WHERE s.deleted_at IS NULL AND {any uneven: NOT has_@ AND s.@ IS NOT NULL}
