@@ -19,6 +19,7 @@ find_package(CURL REQUIRED)
 target_link_libraries(rest PRIVATE CURL::libcurl)
 test_plugin(countdown plugins ../examples/plugins/countdown/countdown.c)
 test_plugin(flawed flawed plugins/flawed.cpp)
+test_plugin(flawed_log flawed plugins/flawed_log.cpp)
 test_plugin(raw flawed plugins/raw.c)
 # Built carelessly, so that each exports a function of the same name.
 foreach(number 1 2)

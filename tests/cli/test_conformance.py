@@ -42,6 +42,11 @@ TABLE = """DROP TABLE IF EXISTS t; CREATE TABLE t (id int PRIMARY KEY, v varchar
         ("flawed", "parts overlap", "source.parts", "each row once"),
         ("flawed", "resumes too early", "source.resume", "rows that came after that checkpoint"),
         ("flawed", "misses changes", "source.changes", "must yield all that changed"),
+        ("flawed_log", "ends by itself", "source.follows", "go on until `stop` is called"),
+        ("flawed_log", "never catches up", "source.follows", "mark the one that catches up"),
+        ("flawed_log", "follows nothing", "source.follows", "must soon yield each change"),
+        ("flawed_log", "backfills all but one", "source.backfills", "must yield every row"),
+        ("flawed_log", "backfills without a snapshot", "source.backfills", "end it with a snapshot"),
         ("flawed", "swallows snapshots", "transform%stage.passes-on", "emit every event"),
         ("flawed", "skips a header in each batch", "transform%stage.batch-cuts", "keep whatever spans rows"),
         ("flawed", "drops deletes", "transform.changes", "let deletes through"),
@@ -167,7 +172,7 @@ def test_the_postgres_source(tmp_path, postgres, changes):
     }
     passed = require_passes(tmp_path, PLUGINS / "postgres.so", "--filter=source%", config={"source": section})
     assert passed >= {"source.read-back", "source.bounds"} | (
-        {"source.resume", "source.changes"} if changes else set()
+        {"source.resume", "source.changes", "source.follows", "source.backfills"} if changes else set()
     )
 
 

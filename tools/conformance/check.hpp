@@ -22,6 +22,7 @@ struct Check {
 std::vector<Check> library_checks();
 std::vector<Check> component_checks();
 std::vector<Check> source_checks();
+std::vector<Check> log_checks();
 std::vector<Check> stage_checks();
 std::vector<Check> target_checks();
 std::vector<Check> commit_checks();

@@ -28,6 +28,8 @@ class Recorder {
     if (!pauses) result_.events.push_back(std::move(event));
   }
 
+  const ReadResult& so_far() const { return result_; }
+
   ReadResult finish() {
     if (in_snapshot_) throw bug_error("a read ended inside a snapshot");
     add_resume_point();
@@ -140,6 +142,17 @@ ReadResult DatasetReader::read(const Selection& selection, const ReadOptions& op
   Recorder recorder({0, selection.checkpoint, options.entries}, entries, grouped);
   std::mutex mutex;
   std::exception_ptr failure;
+  auto is_time_to_stop = [&, asks = options.stops != nullptr](const Event& event) mutable {
+    if (!asks || (event.kind != WEIR_EVENT_IDLE && event.dataset != WEIR_ALL_DATASETS)) return false;
+    try {
+      asks = !options.stops(event, recorder.so_far());
+    } catch (...) {
+      // It must not pass through the plugin, which would take it for a bug.
+      failure = std::current_exception();
+      asks = false;
+    }
+    return !asks;
+  };
   std::vector<std::jthread> parts;
   for (; request.part < request.part_count; ++request.part) {
     parts.emplace_back([&, request] {
@@ -147,11 +160,12 @@ ReadResult DatasetReader::read(const Selection& selection, const ReadOptions& op
         source->read(request, [&](Event event) {
           const std::scoped_lock lock(mutex);
           if (options.watch) options.watch(event);
-          recorder.take(std::move(event));
+          recorder.take(event);
+          if (is_time_to_stop(event)) source->stop_following();
         });
       } catch (...) {
         const std::scoped_lock lock(mutex);
-        failure = std::current_exception();
+        if (!failure) failure = std::current_exception();
       }
     });
   }
@@ -164,6 +178,28 @@ ReadResult DatasetReader::read(const Selection& selection, const ReadOptions& op
       !is_feed() || loads_alone() || !selection.is(WEIR_SELECTION_WHOLE) || error.status() != WEIR_CONFIG,
       dataset_.full_name() + " cannot be read whole: " + error.what());
   throw;
+}
+
+Rows DatasetReader::present_rows(const Schema& columns) const {
+  return subject_->has("read_back") ? subject_->read_back(dataset_.schema_name, dataset_.name, columns)
+                                    : projected(read(whole()).rows(), columns);
+}
+
+Schema own_columns(const Schema& columns) {
+  return columns.where([](const Column& column) { return !column.name.starts_with("_weir_"); });
+}
+
+void for_each_dataset(Subject& subject, const std::string& skip_reason,
+                      const std::function<bool(const DatasetReader&)>& check) {
+  bool applied = false;
+  for (const DatasetReader& reader : DatasetReader::all(subject)) {
+    try {
+      applied = check(reader) || applied;
+    } catch (const Failure& failure) {
+      throw Failure(reader.dataset().full_name() + ": " + failure.what());
+    }
+  }
+  skip_unless(applied, skip_reason);
 }
 
 Rows after_changes(Rows rows, const ReadResult& reading) {

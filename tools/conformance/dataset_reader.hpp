@@ -38,6 +38,8 @@ class DatasetReader {
     uint32_t max_parts = 1;
     const core::Cancellation* cancellation = nullptr;
     std::function<void(const Event&)> watch;
+    // For a read that follows. It is asked at each event where the host may commit.
+    std::function<bool(const Event&, const ReadResult& so_far)> stops;
   };
   // Through a new object.
   ReadResult read(const Selection& selection, const ReadOptions& options) const;
@@ -45,6 +47,8 @@ class DatasetReader {
   ReadResult read_from(const ResumePoint& place) const {
     return read(from(place), {.entries = place.entries});
   }
+  // By the system's own client, if there is one.
+  Rows present_rows(const Schema& columns) const;
 
  private:
   DatasetReader(Subject& subject, Dataset dataset) : subject_(&subject), dataset_(std::move(dataset)) {}
@@ -52,6 +56,13 @@ class DatasetReader {
   Subject* subject_;
   Dataset dataset_;
 };
+
+// Without those that Weir names.
+Schema own_columns(const Schema& columns);
+
+// Gives each failure its dataset. A check that applies to none is skipped.
+void for_each_dataset(Subject& subject, const std::string& skip_reason,
+                      const std::function<bool(const DatasetReader&)>& check);
 
 // What a table that held `rows` holds after the events.
 Rows after_changes(Rows rows, const ReadResult& reading);

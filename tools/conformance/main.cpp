@@ -32,8 +32,8 @@ struct Settings {
 
 std::vector<Check> all_checks() {
   std::vector<Check> all;
-  for (const auto& some : {library_checks(), component_checks(), source_checks(), stage_checks(),
-                           target_checks(), commit_checks()})
+  for (const auto& some : {library_checks(), component_checks(), source_checks(), log_checks(),
+                           stage_checks(), target_checks(), commit_checks()})
     all.insert(all.end(), some.begin(), some.end());
   return all;
 }

@@ -8,27 +8,9 @@
 namespace weir::conformance {
 namespace {
 
-Schema own_columns(const Schema& columns) {
-  return columns.where([](const Column& column) { return !column.name.starts_with("_weir_"); });
-}
-
 std::string signature_of(const Schema& columns) {
   return join(own_columns(columns), ", ",
               [](const Column& column) { return column.name + " " + type_name(column.type); });
-}
-
-// Gives each failure its dataset. A check that applies to none is skipped.
-void for_each_dataset(Subject& subject, const std::string& skip_reason,
-                      const std::function<bool(const DatasetReader&)>& check) {
-  bool applied = false;
-  for (const DatasetReader& reader : DatasetReader::all(subject)) {
-    try {
-      applied = check(reader) || applied;
-    } catch (const Failure& failure) {
-      throw Failure(reader.dataset().full_name() + ": " + failure.what());
-    }
-  }
-  skip_unless(applied, skip_reason);
 }
 
 void check_discovery(Subject& subject) {
@@ -164,10 +146,7 @@ void check_changes(Subject& subject) {
     subject.run_command("change");
     const Rows rows = after_changes(after_changes({}, first), reader.read_from(first.resume_points.back()));
     const Schema columns = own_columns(first.schema);
-    const Dataset& dataset = reader.dataset();
-    require_same(projected(rows, columns),
-                 subject.has("read_back") ? subject.read_back(dataset.schema_name, dataset.name, columns)
-                                          : projected(reader.read(reader.whole()).rows(), columns),
+    require_same(projected(rows, columns), reader.present_rows(columns),
                  "after a change, a read from the last checkpoint must yield all that changed");
     return true;
   });
