@@ -152,7 +152,7 @@ Json read_status(Session& session, const Filter& filter, std::optional<std::chro
     const int64_t checked = std::max({record.last_checked, live.current_at,
                                       record.last_run == 0 && !state.partial ? state.committed_at : 0});
     const int64_t known_at = std::max(state.partial ? 0 : state.as_of, checked);
-    if (!state.group.empty()) {
+    if (!state.group.empty() && is_selected(session.manifest(), known_as(session.manifest(), state))) {
       // A first load that is under way has no time but that of its last commit.
       const int64_t since = std::max(state.as_of, checked);
       int64_t& least = current_at.try_emplace(record.source, INT64_MAX).first->second;

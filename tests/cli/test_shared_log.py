@@ -109,9 +109,17 @@ def test_a_migration_makes_versions_only_of_the_rows_that_it_changes(copy, migra
     share(copy, history=True)
     guard_row(copy, 3)
     for table in migrated:
-        copy.source.sql(f"ALTER TABLE {table} ALTER v TYPE text USING CASE WHEN id > 1 THEN upper(v) ELSE v END")
+        copy.source.sql(
+            f"ALTER TABLE {table} ALTER v TYPE text USING CASE WHEN id > 1 THEN upper(v) ELSE v END"
+        )
     run = copy.project.run()
-    assert copy.versions() == ["1|a", "2|b", *["2|B"] * ("t" in migrated), "3|c", *["3|C"] * ("u" in migrated)]
+    assert copy.versions() == [
+        "1|a",
+        "2|b",
+        *["2|B"] * ("t" in migrated),
+        "3|c",
+        *["3|C"] * ("u" in migrated),
+    ]
     assert migrated == "u" or run.counts("public.u")["read"] == 1
     assert "loading it anew" not in copy.project.run().err
 

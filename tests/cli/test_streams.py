@@ -554,3 +554,12 @@ def test_a_follower_stops_when_its_server_is_killed(copy):
         server.process.kill()
         server.process.wait()
     wait_for(lambda: copy.project.command("status").json["following"] is None)
+
+
+def test_a_table_that_is_no_longer_selected_adds_nothing_to_the_lag_of_the_log(copy):
+    copy.project.run()
+    copy.project.manifest(datasets={"other": {}})
+    time.sleep(3)
+    copy.project.run()
+    (lag,) = copy.project.command("status").json["lag"]
+    assert lag["seconds"] < 3

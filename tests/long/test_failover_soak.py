@@ -23,7 +23,9 @@ TABLES = f"""CREATE TABLE counters (id int PRIMARY KEY, n int, cents int);
     INSERT INTO orders SELECT 'r' || g % 7, g, 0 FROM generate_series(1, {ROWS}) g;
     CREATE TABLE events (counter int); ALTER TABLE events REPLICA IDENTITY FULL;
     CREATE TABLE regions AS SELECT g AS id, 'r' || g AS name FROM generate_series(0, 6) g; ALTER TABLE regions ADD PRIMARY KEY (id);
-    CREATE TABLE tallies (id int PRIMARY KEY, n int); INSERT INTO tallies SELECT g, 0 FROM generate_series(0, 999) g"""
+    CREATE TABLE tallies (id int PRIMARY KEY, n int); INSERT INTO tallies SELECT g, 0 FROM generate_series(0, 999) g;
+    CREATE TABLE east (id int PRIMARY KEY, n int); INSERT INTO east SELECT 2 * g, 0 FROM generate_series(1, 9999) g;
+    CREATE TABLE west (LIKE east INCLUDING ALL); INSERT INTO west SELECT id + 1, n FROM east"""
 # Its lookup has it polled beside the stream.
 TALLIES = {
     "history": True,
@@ -31,6 +33,7 @@ TALLIES = {
 }
 WRITE = """UPDATE counters SET n = n + 1 WHERE id = {hot}; INSERT INTO events VALUES ({hot} % 50);
     UPDATE tallies SET n = n + 1 WHERE id = {any} % 1000;
+    DELETE FROM east WHERE id = 2 * {any}; INSERT INTO west VALUES (2 * {other} + 1, 0) ON CONFLICT (id) DO UPDATE SET n = west.n + 1;
     DELETE FROM orders WHERE (region, id) = ('r' || {any} % 7, {any});
     INSERT INTO orders VALUES ('r' || {other} % 7, {other}, 0) ON CONFLICT (region, id) DO UPDATE SET n = orders.n + 1"""
 FAULTY_HISTORY = """SELECT count(*) FROM {0} c LEFT JOIN (
@@ -102,7 +105,7 @@ class Soak:
                 self.project.path,
                 "--reload",
                 "--dataset",
-                *self.rng.choice(["counters", "counters --force", "orders", "tallies"]).split(),
+                *self.rng.choice(["counters", "counters --force", "orders", "tallies", "east"]).split(),
             ]
             self.requests.append(
                 self.project.start(*arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -153,7 +156,8 @@ def test_the_copy_and_its_history_are_right_and_memory_stays_flat(tmp_path):
             project = Project(tmp_path, "postgres", target)
             project.manifest(
                 source={"plugin": "postgres", "url": url, "changes": True},
-                datasets={"public.%": {}, "counters": {"history": True}, "tallies": TALLIES},
+                datasets={"public.%": {}, "counters": {"history": True}, "tallies": TALLIES}
+                | {name: {"table": "shared", "history": True} for name in ("east", "west")},
                 limits={},
             )
             project.run()
@@ -171,10 +175,12 @@ def test_the_copy_and_its_history_are_right_and_memory_stays_flat(tmp_path):
                 for _ in range(3):
                     soak.go_through([soak.restart, soak.migrate, soak.reload], SECONDS * 0.2)
                     rests.append(round(soak.megabytes_at_rest()))
+                # Migrations have widened the tables, and a commit takes room for each column.
+                soak.kill()
+                soak.watch(20)
+                fresh = round(soak.megabytes_at_rest())
                 done.set()
                 writer.join()
-                for request in soak.requests:
-                    request.wait(300)
                 wait_for(lambda: soak.follower.phases() != {})
                 project.run()
             finally:
@@ -184,9 +190,12 @@ def test_the_copy_and_its_history_are_right_and_memory_stays_flat(tmp_path):
             project.command("verify")
             for table in ("counters", "tallies"):
                 assert target.sql(FAULTY_HISTORY.format(table)) == "0\n"
+            assert target.sql("SELECT id, n FROM shared ORDER BY id") == source.sql(
+                "TABLE east UNION ALL TABLE west ORDER BY id"
+            )
             versions = target.sql("SELECT count(*) FROM counters__history").strip()
 
     counts = {name: soak.events.count(name) for name in sorted(set(soak.events))}
-    print(f"{counts}, {versions} versions, {rests} MB at rest, {soak.peak:.0f} MB at most")
-    assert rests[-1] < rests[0] * 1.25 and soak.peak < 1024
+    print(f"{counts}, {versions} versions, {rests} MB at rest, {fresh} when new, {soak.peak:.0f} MB at most")
+    assert rests[-1] < max(rests[0], fresh) * 1.25 and soak.peak < 1024
     assert not any(words in log for log in soak.logs for words in ("a fault", "--reload"))
