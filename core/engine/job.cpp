@@ -104,6 +104,10 @@ std::string Job::settings_for_stages() {
   run.first_load = start_.in_ranges;
   run.resumed = start_.in_ranges && start_.state.partial;
   run.turn = start_.turn;
+  if (start_.turn && start_.turn->earlier) {
+    settings.dataset.deletes = start_.turn->deletes;
+    settings.dataset.max_deletes = start_.turn->max_deletes;
+  }
   run.peers.emplace();
   for (const DatasetState* peer : stored_peers(session_, plan_))
     run.peers->push_back(peer->checkpoints.value(last_stage_id, Json::object()));

@@ -39,11 +39,17 @@ bool SharedReload::can_begin() const {
     const DatasetState state = session_.state_of(plan.name, plan.source->name);
     return state.main_table() != nullptr ? state.main_table()->key : plan.settings.key.value();
   };
+  // The last turn records the deletes of all.
+  const auto records_alike = [&](const DatasetPlan& plan) {
+    return plan.settings.history.enabled == plan_.settings.history.enabled &&
+           plan.settings.store_changes == plan_.settings.store_changes;
+  };
   const auto can_take_turn = [&](const DatasetPlan* plan) {
     // A tap's streams are read later, and a reload of dated rows also corrects their dates.
-    return plan->error || (plan->merges() && !plan->forgets() && !plan->has_no_columns_yet() &&
-                           !plan->settings.history.from && (plan->group().empty() || plan->loads_alone()) &&
-                           std::ranges::is_permutation(key_of(*plan), key_of(plan_)));
+    return plan->error ||
+           (plan->merges() && records_alike(*plan) && !plan->forgets() && !plan->has_no_columns_yet() &&
+            !plan->settings.history.from && (plan->group().empty() || plan->loads_alone()) &&
+            std::ranges::is_permutation(key_of(*plan), key_of(plan_)));
   };
   return plan_.shared && options_.mode == Mode::run && !session_.manifest().debug.stop_after_staging &&
          !options_.erases() && target_.component().can_scan() && others_.size() == plan_.peer_count &&
@@ -70,7 +76,9 @@ bool SharedReload::can_end() const {
 }
 
 void SharedReload::take_turn(Start& start) const {
-  Turn& turn = start.turn.emplace(Turn{.keys = keys_file(plan_)});
+  Turn& turn = start.turn.emplace(Turn{.keys = keys_file(plan_),
+                                       .deletes = plan_.settings.deletes,
+                                       .max_deletes = plan_.settings.max_deletes});
   remove_file(turn.keys);
   start.state.turn_in = options_.pass;
   if (!is_last_) return;
@@ -80,10 +88,10 @@ void SharedReload::take_turn(Start& start) const {
     DatasetState state = present_state(*other);
     if (std::exchange(state.turn_in, "") != options_.pass) return;
     unmarked.push_back(state.to_scope());
-    earlier.push_back({.keys = keys_file(*other),
-                       .checkpoint = state.checkpoints.value(last_stage_id, Json::object()),
-                       .keeps_rows = other->settings.deletes == Deletes::ignore,
-                       .keeps_values = other->settings.on_null == OnNull::keep});
+    earlier.push_back({keys_file(*other), other->settings.on_null == OnNull::keep});
+    if (turn.deletes != Deletes::ignore && other->settings.deletes != Deletes::hard)
+      turn.deletes = other->settings.deletes;
+    if (!turn.max_deletes) turn.max_deletes = other->settings.max_deletes;
   }
   start.state.turn_in.clear();
   std::ranges::move(unmarked, std::back_inserter(start.peer_scopes));

@@ -10,7 +10,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(RunSettings, dataset, source, 
                                                   first_load, resumed, may_be_archive, incremental, feed,
                                                   backfills, mends, shared, transformed, takes_changes,
                                                   target_clears, target_scans, debug)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Turn::Earlier, keys, checkpoint, keeps_rows, keeps_values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Turn::Earlier, keys, keeps_values)
 
 std::string StageSettings::dump() const {
   Json json = dataset;

@@ -72,12 +72,13 @@ struct Peers {
 struct Turn {
   struct Earlier {
     std::string keys;
-    Json checkpoint;
-    bool keeps_rows = false;
     bool keeps_values = false;
   };
   std::string keys;
   std::optional<std::vector<Earlier>> earlier;
+  // The last turn removes the rows of all, so it goes by the most cautious of their settings.
+  Deletes deletes = Deletes::hard;
+  std::optional<MaxDeletes> max_deletes;
 };
 
 struct Start {

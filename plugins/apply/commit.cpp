@@ -48,7 +48,7 @@ Variables flags(const Facts& is, const Settings& settings) {
           {"repair", settings.repair},
           {"mends", is.mends},
           // As a reload that replaced the rows would.
-          {"clears_dropped", is.mends && !settings.repair && !is.has_history},
+          {"clears_dropped", settings.mends && !settings.repair && !is.has_history},
           {"has_history", is.has_history},
           {"has_journal", is.has_journal},
           // A reload, or a history that starts again, writes the journal anew.

@@ -44,8 +44,6 @@ int64_t add_deletes(Commit& commit, const Snapshot& snapshot) {
     commit.tables.history->load("version_keys", wanted, std::nullopt);
   }
   Variables own = edges_of(commit, snapshot);
-  // Another dataset of a shared table may have marked rows as deleted.
-  if (commit.facts.takes_turn) own["soft_deletes"] = commit.facts.marks_deletes;
   own["comes_first"] = snapshot.begin == 0;
   own["scope_is_empty"] = scoped && snapshot.scope_value.empty();
   own["in_scope"] = scoped ? std::format("coalesce({}, '') = {}", commit.layout.alias(snapshot.scope_column),

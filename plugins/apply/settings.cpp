@@ -17,10 +17,7 @@ std::optional<Turn> parse_turn(const Json& given) {
   Turn turn{.keys = given.at("keys")};
   if (!given.contains("earlier")) return turn;
   auto& earlier = turn.earlier.emplace();
-  for (const Json& one : given.at("earlier")) {
-    earlier.push_back({one.at("keys"), State(one.at("checkpoint").dump()).columns, one.at("keeps_rows"),
-                       one.at("keeps_values")});
-  }
+  for (const Json& one : given.at("earlier")) earlier.push_back({one.at("keys"), one.at("keeps_values")});
   return turn;
 }
 
@@ -43,6 +40,7 @@ Settings::Settings(const Json& given)
       reload(given.at("run").at("reload")),
       repair(given.at("run").at("repair")),
       force(given.at("run").at("force")),
+      loaded(given.at("run").at("loaded")),
       first_load(given.at("run").at("first_load")),
       resumed(given.at("run").at("resumed")),
       planning(given.at("run").at("planning")),

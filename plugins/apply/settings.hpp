@@ -32,8 +32,6 @@ struct History {
 struct Turn {
   struct Earlier {
     std::string keys;
-    std::map<std::string, std::string> columns;  // See State.
-    bool keeps_rows = false;
     bool keeps_values = false;
   };
   std::string keys;
@@ -74,6 +72,7 @@ struct Settings {
   bool reload;
   bool repair;  // The reload keeps what the settings keep: deleted rows, and values for NULLs.
   bool force;
+  bool loaded;
   bool first_load;  // It may take several commits, and runs.
   bool resumed;
   bool planning;

@@ -10,44 +10,68 @@
 namespace weir::apply {
 namespace {
 
-// By name, since another dataset has other aliases.
+// In a file of keys. It goes by its place in the table, since another dataset may spell it otherwise.
+std::string name_in_file(const Commit& commit, const Column& column) {
+  return std::format("{}_{}", column.key > 0 ? "key" : "value",
+                     commit.tables.main->columns().index_of(column.name));
+}
+
+// The other columns that it gave are there too, but empty.
 void save_keys(Commit& commit) {
   if (commit.spool.has_unknown_reject()) return;
-  const std::string key = join(commit.layout.key_aliases(), ", ", [](const AliasedColumn& one) {
-    return one.alias + " AS " + duck::name(one.column.name);
+  const auto is_fed = [&](const Column& column) { return commit.layout.in_feed(column); };
+  const std::string values = join(commit.layout.aliases_where(is_fed), ", ", [&](const AliasedColumn& one) {
+    return (one.column.key > 0 ? one.alias : "NULL::BOOLEAN") + " AS " + name_in_file(commit, one.column);
   });
-  commit.scratch.execute(std::format("COPY (SELECT {} FROM {}) TO {} (FORMAT parquet)", key,
+  commit.scratch.execute(std::format("COPY (SELECT {} FROM {}) TO {} (FORMAT parquet)", values,
                                      commit.spool.seen(), duck::literal(commit.settings.turn.value().keys)));
 }
 
-// Makes `turn_keys`, in which this dataset has the number after the others'.
-void load_keys(Commit& commit, const std::vector<Turn::Earlier>& earlier) {
+// What one dataset gave.
+struct Given {
+  std::set<std::string> columns;
+  bool keeps_values = false;
+};
+
+// Makes `turn_keys`, whose datasets are numbered as in the result.
+std::vector<Given> load_keys(Commit& commit, const std::vector<Turn::Earlier>& earlier) {
   const Aliases key = commit.layout.key_aliases();
   commit.scratch.create_as(
-      "turn_keys", std::format("SELECT {}, {}::INT AS dataset FROM {}",
-                               join(key, ", ", &AliasedColumn::alias), earlier.size(), commit.spool.seen()));
-  const std::string values = join(key, ", ", [](const AliasedColumn& one) {
-    return std::format("TRY_CAST({} AS {})", duck::name(one.column.name), duck::arrow_type(one.column.type));
+      "turn_keys", std::format("SELECT {}, 0 AS dataset FROM {}", join(key, ", ", &AliasedColumn::alias),
+                               commit.spool.seen()));
+  const auto given_by = [&](bool keeps_values, const std::function<bool(const Column&)>& has) {
+    const auto names = commit.layout.columns().where(has).names();
+    return Given{{names.begin(), names.end()}, keeps_values};
+  };
+  std::vector<Given> all{
+      given_by(commit.settings.keeps_on_null, [&](const Column& one) { return commit.layout.in_feed(one); })};
+  const std::string values = join(key, ", ", [&](const AliasedColumn& one) {
+    return std::format("TRY_CAST({} AS {})", name_in_file(commit, one.column),
+                       duck::arrow_type(one.column.type));
   });
-  for (size_t i = 0; i < earlier.size(); ++i) {
+  for (const Turn::Earlier& other : earlier) {
     const std::string file =
-        std::format("read_parquet({}, hive_partitioning = false)", duck::literal(earlier[i].keys));
-    if (!std::ranges::is_permutation(commit.scratch.describe(file).names(),
-                                     commit.layout.columns().key().names()))
+        std::format("read_parquet({}, hive_partitioning = false)", duck::literal(other.keys));
+    const Schema there = commit.scratch.describe(file);
+    const auto is_there = [&](const Column& one) {
+      return commit.tables.main->columns().has(one.name) && there.has(name_in_file(commit, one));
+    };
+    if (!std::ranges::all_of(key, is_there, &AliasedColumn::column))
       throw config_error("it no longer has the key of the others in its table; run with '--reload --force'");
-    commit.scratch.execute(std::format("INSERT INTO turn_keys SELECT {}, {} FROM {}", values, i, file));
+    commit.scratch.execute(
+        std::format("INSERT INTO turn_keys SELECT {}, {} FROM {}", values, all.size(), file));
+    all.push_back(given_by(other.keeps_values, is_there));
   }
+  return all;
 }
 
-void clear_values(Commit& commit, const std::vector<Turn::Earlier>& earlier) {
-  std::vector<Turn::Earlier> all = earlier;
-  all.push_back({.columns = commit.dataset.state.columns, .keeps_values = commit.settings.keeps_on_null});
+void clear_values(Commit& commit, const std::vector<Given>& all) {
   const auto is_uneven = [&](const Column& column) {
-    const auto has_it = [&](const Turn::Earlier& one) { return one.columns.contains(column.name); };
-    const auto keeps_it = [&](const Turn::Earlier& one) { return has_it(one) && one.keeps_values; };
-    // To clear a column that they have all dropped would give each row a version.
-    return column.key == 0 && !std::ranges::all_of(all, has_it) && std::ranges::none_of(all, keeps_it) &&
-           (std::ranges::any_of(all, has_it) || !commit.facts.has_history);
+    const auto has_it = [&](const Given& one) { return one.columns.contains(column.name); };
+    const auto keeps_it = [&](const Given& one) { return has_it(one) && one.keeps_values; };
+    // A column that they have all dropped keeps its old values.
+    return std::ranges::any_of(all, has_it) && !std::ranges::all_of(all, has_it) &&
+           std::ranges::none_of(all, keeps_it);
   };
   const Aliases uneven = commit.layout.aliases_where(is_uneven);
   if (uneven.empty()) return;
@@ -55,7 +79,7 @@ void clear_values(Commit& commit, const std::vector<Turn::Earlier>& earlier) {
   const Schema columns{{"name", Kind::text}, {"dataset", Kind::int32}};
   BatchBuilder given(columns);
   for (size_t i = 0; i < all.size(); ++i) {
-    for (const auto& [name, type] : all[i].columns) given.append_row({name, std::to_string(i)});
+    for (const std::string& name : all[i].columns) given.append_row({name, std::to_string(i)});
   }
   auto table = duck::fill(commit.scratch, "turn_columns", columns);
   table.add(given.finish());
@@ -78,18 +102,16 @@ void end_turn(Commit& commit) {
     save_keys(commit);
     return;
   }
-  if (commit.facts.reload || commit.facts.ignores_deletes ||
-      std::ranges::any_of(*earlier, &Turn::Earlier::keeps_rows))
-    return;
+  if (commit.facts.reload || commit.facts.ignores_deletes) return;
   const auto has_keys = [](const Turn::Earlier& one) { return std::filesystem::exists(one.keys); };
   if (commit.spool.has_unknown_reject() || !std::ranges::all_of(*earlier, has_keys)) {
     commit.dataset.context.warn(unknown_key_warning);
     return;
   }
-  load_keys(commit, *earlier);
+  const auto given = load_keys(commit, *earlier);
   commit.spool.keep_stored_rows_of("(SELECT * EXCLUDE dataset FROM turn_keys)");
   delete_unseen(commit);
-  clear_values(commit, *earlier);
+  clear_values(commit, given);
 }
 
 }  // namespace weir::apply

@@ -178,3 +178,53 @@ def test_a_reload_accepts_a_new_column_of_any_of_them(copy):
     copy.project.run(status=1)
     copy.project.run("--reload")
     assert copy.target.sql("SELECT own FROM t WHERE id = 3") == "7\n"
+
+
+@pytest.mark.parametrize("arguments", [["--reload"], ["--reload", "--force"]])
+def test_a_reload_accepts_a_new_type_of_any_of_them(copy, arguments):
+    copy.source.sql("ALTER TABLE u ADD own text DEFAULT '7'")
+    share(copy)
+    copy.source.sql("ALTER TABLE u ALTER own DROP DEFAULT, ALTER own TYPE int USING own::int + 1")
+    copy.project.run(*arguments)
+    assert copy.target.sql("SELECT own FROM t WHERE id = 3") == "8\n"
+
+
+def test_a_reload_knows_a_column_that_they_spell_differently(copy):
+    copy.source.sql('ALTER TABLE u RENAME v TO "V"; ALTER TABLE u RENAME id TO "ID"')
+    copy.project.manifest(naming={"case": "lower"})
+    share(copy)
+    copy.source.sql("TRUNCATE u")
+    copy.project.run()
+    assert copy.target.sql("SELECT * FROM t ORDER BY id").split() == ["1|a", "2|b"]
+
+
+def test_a_reload_leaves_the_values_of_a_dropped_column(copy):
+    copy.source.sql("ALTER TABLE t ADD own text DEFAULT 'old'")
+    share(copy)
+    copy.source.sql("ALTER TABLE t DROP own")
+    copy.project.run()
+    copy.source.sql("TRUNCATE u")
+    copy.project.run()
+    assert copy.target.sql("SELECT own FROM t").split() == ["old", "old"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "status", "query", "expected"),
+    [
+        ({"deletes": "soft"}, 0, "SELECT count(_weir_deleted_at) FROM t", 2),
+        ({"max_deletes": 1}, 1, "SELECT count(*) FROM t", 3),
+        ({"history": True}, 0, "SELECT count(_weir_to) FROM t__history", 2),
+        (
+            {"store_changes": True},
+            0,
+            "SELECT count(*) FROM t__ct WHERE header__change_oper = 'D' AND id < 3",
+            2,
+        ),
+    ],
+)
+def test_a_truncate_goes_by_the_settings_of_its_own_dataset(copy, setting, status, query, expected):
+    copy.project.manifest(datasets={"t": {"table": "t"} | setting, "u": {"table": "t"}})
+    copy.project.run()
+    copy.source.sql("TRUNCATE t")
+    copy.project.run(status=status)
+    assert int(copy.target.sql(query)) == expected

@@ -908,10 +908,10 @@ enum { WEIR_SOURCE = 1, WEIR_DETECTOR = 2, WEIR_TRANSFORM = 3, WEIR_TARGET = 4 }
  *  shared           bool     false     1.0 Other datasets write the same table.
  *  peers            [object] -         1.0 The last stage's checkpoints of all that had written the table.
  *  turn             object   null      1.1 For the last stage, while the datasets of a shared table reload it
- *                                          in turn. Each leaves the keys that it gave in the file `keys`.
- *                                          The last has `earlier`, a list of the others' `keys`,
- *                                          `checkpoint`, `keeps_rows` and `keeps_values`, and removes what
- *                                          none of them gave. The first also has `reload`, and may obey that.
+ *                                          in turn. Each notes the keys and columns that it gave in the file
+ *                                          `keys`. The last has `earlier`, a list of the others' `keys` and
+ *                                          `keeps_values`, and removes what none of them gave. The first
+ *                                          also has `reload`, and may obey that.
  *  transformed      bool     false     1.0 The dataset has transforms.
  *  takes_changes    bool     true      1.1 All of them declare WEIR_STAGE_CHANGES.
  *  target_clears    bool               1.0 The target declares WEIR_TARGET_CLEAR.
