@@ -80,8 +80,7 @@ class Flow::RunningStage {
       item.commit->add(spec_.id, std::exchange(item.event.checkpoint, ""),
                        stage_.services().entries.front()->take_changes());
       if ((item.event.flags & WEIR_CHECKPOINT_STALE) != 0)
-        item.commit->stale =
-            weightier_reason(item.commit->stale.value_or(""), std::exchange(item.event.rejection.reason, ""));
+        item.commit->stale = std::exchange(item.event.rejection.reason, "");
       item.event.flags &= ~WEIR_CHECKPOINT_STALE;
       ++commits_passed_;
     }

@@ -244,7 +244,7 @@ void Reader::receive_snapshot_edge(Event event) {
   snapshot_ = begins ? std::optional(event.snapshot) : std::nullopt;
   if (begins && plan_.shared && plan_.is_watched() && plan_.backfills() &&
       plan_.settings.deletes != Deletes::ignore)
-    commit_->stale = was_truncated;
+    commit_->stale = "the source's table was truncated";
   flow_.send(std::move(event));
 }
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "core/support/log.hpp"
 #include "core/support/names.hpp"
 
 namespace weir::core {
@@ -81,6 +82,13 @@ void SharedReload::take_turn(Start& start) const {
                                        .max_deletes = plan_.settings.max_deletes});
   remove_file(turn.keys);
   start.state.turn_in = options_.pass;
+  const auto failing =
+      std::ranges::find_if(others_, [](const DatasetPlan* one) { return one->error.has_value(); });
+  if (&leader_ == &plan_ && failing != others_.end()) {
+    log(WEIR_LOG_WARNING, plan_.log_label +
+                              ": rows that are gone from the source stay in its table for as long as " +
+                              (*failing)->name + " fails");
+  }
   if (!is_last_) return;
   std::vector<Scope> unmarked;
   std::vector<Turn::Earlier> earlier;

@@ -59,7 +59,6 @@ class StartFinder {
     if (plan_.is_stale() &&
         !(plan_.backfills() && can_compare() && state.loaded && (keeps_definition() || options_.reload)))
       return plan_.dataset.note;
-    if (plan_.shared && state.backfill == was_truncated) return state.backfill;
     if (plan_.settings.write == Write::none) return "";
     table_is_missing =
         (state.loaded || session_.find_owned(plan_.main.table)) && !target_.describe(plan_.main.table);
@@ -69,6 +68,7 @@ class StartFinder {
     if (state.pending == Pending::reload)
       return plan_.shared ? "another dataset of its table needs that" : "its table was made anew";
     if (!state.turn_in.empty() && shared_reload_.can_end()) return "the reload of its table was not complete";
+    if (must_backfill_by_reload()) return reason_to_backfill();
     if (state.partial && (state.partial->definition != load_definition(plan_) || !suits_ranges()))
       return "its columns or settings changed before its first load was complete";
     return state.loaded && state.fingerprint.is_null() && plan_.follows_source()
@@ -114,6 +114,12 @@ class StartFinder {
 
   // Whether a backfill can compare with the table. If not, it only writes every row again, and removes none.
   bool can_compare() const { return !plan_.shared && !plan_.whole_feed() && target_.component().can_scan(); }
+
+  // Such a backfill would skip the log's deletes up to its new snapshot.
+  bool must_backfill_by_reload() const {
+    return plan_.loads_alone() && !can_compare() && plan_.settings.deletes != Deletes::ignore &&
+           keeps_definition() && !reason_to_backfill().empty();
+  }
 
   bool can_read_on(const DatasetPlan& plan, const DatasetState& state) const {
     return options_.may_mend && options_.mode == Mode::run && !session_.manifest().debug.stop_after_staging &&
@@ -249,9 +255,10 @@ class StartFinder {
     if (goes_on) {
       log(WEIR_LOG_INFO, plan_.log_label + ": carrying on with its backfill");
     } else if (!reason.empty() && options_.mode == Mode::run) {
+      const char* reload =
+          plan_.shared ? ": reloading its shared table, since " : ": loading it anew, since ";
       log(WEIR_LOG_WARNING,
-          plan_.log_label + (start_.backfills ? ": backfilling it, since " : ": loading it anew, since ") +
-              reason);
+          plan_.log_label + (start_.backfills ? ": backfilling it, since " : reload) + reason);
     }
   }
 
@@ -272,7 +279,9 @@ class StartFinder {
       if (plan_.shared && !state.loaded) join_reload(false);
       return;
     }
-    const bool needs_reload = plan_.is_stale() || reason == was_truncated || !state.turn_in.empty();
+    const bool needs_reload =
+        state.pending != Pending::restart &&
+        (plan_.is_stale() || (plan_.loads_alone() && !reason.empty()) || !state.turn_in.empty());
     forget_position();
     if (start_.reload || table_is_missing) {
       mark_peers(table_is_missing);

@@ -61,9 +61,11 @@ struct RunOptions {
 // All that write one table: other datasets, and the same dataset of other sources.
 struct Peers {
   std::vector<const DatasetPlan*> all;  // In the order in which they commit, the dataset included.
-  // Of the datasets of one source, the first replaces that source's rows in a reload.
+  // Of the datasets of one source, the first that can run begins the reload of that source's rows.
   const DatasetPlan& leader(const DatasetPlan& plan) const {
-    return **std::ranges::find(all, plan.source, &DatasetPlan::source);
+    return **std::ranges::find_if(all, [&](const DatasetPlan* one) {
+      return one == &plan || (one->source == plan.source && !one->error);
+    });
   }
   bool leads(const DatasetPlan& plan) const { return &leader(plan) == &plan; }
 };

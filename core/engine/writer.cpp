@@ -141,7 +141,7 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
     if (commit.checkpoints.contains(plan_.source_component()))
       state.mending = commit.mends ? Mending::under_way : Mending::no;
     if (state.mending == Mending::no) state.mends_as_reload = state.mends_by_force = false;
-    if (commit.stale) state.backfill = weightier_reason(state.backfill, *commit.stale);
+    if (commit.stale) state.backfill = *commit.stale;
     if (commit.stale || start_.needs_another_pass || (plan_.backfills() && !state.incomplete_columns.empty()))
       result_.read.stale = true;
     if (!state.loaded) state.partial = PartialLoad{load_definition(plan_), commit.range_end};

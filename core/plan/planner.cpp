@@ -161,6 +161,8 @@ std::vector<SelectedDataset> list_selected(const std::vector<DatasetPlan>& datas
 void mark_whole_runs(std::vector<DatasetPlan>& datasets, const Naming& naming) {
   std::set<Table> looked_into;
   for (DatasetPlan& plan : datasets) {
+    // One that the source has lost is in no group, but must stay with the others of its table.
+    plan.needs_whole_runs = plan.shared && plan.error;
     if (plan.dataset.group.empty()) continue;
     const auto lookups = lookup_tables(plan);
     plan.needs_whole_runs = plan.shared || plan.settings.loads || !lookups.empty();

@@ -10,12 +10,6 @@ inline constexpr int state_format = 1;
 inline constexpr const char* main_role = "%";
 // The last stage's checkpoint is stored under this, whichever plugin that is.
 inline constexpr const char* last_stage_id = "apply";
-// A reason for a backfill. If the table is shared, only a reload can tell which rows have gone.
-inline constexpr const char* was_truncated = "the source's table was truncated";
-// No other reason may take its place, since that would only lead to a backfill.
-inline std::string weightier_reason(const std::string& earlier, const std::string& later) {
-  return earlier == was_truncated ? earlier : later;
-}
 
 struct OwnedTable {
   std::string role;  // As in events: "%", "%__history".

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from tests.support.lives import comparable
+from tests.support.project import Project
 from tests.support.sampling import one_of_each
 
 pytestmark = one_of_each("postgres_version")
@@ -334,3 +335,15 @@ def test_a_backfill_does_not_free_the_log_that_a_failed_table_needs(project, pos
     assert "backfilling" in project.run(status=1).err
     project.manifest(defaults={"on_bad_row": "reject"})
     assert project.run().counts("public.a") == {"read": 2, "inserted": 1, "rejected": 1}
+
+
+def test_a_backfill_loses_no_delete_in_a_target_that_cannot_be_read_back(tmp_path, postgres):
+    project = Project(tmp_path, "faulty")
+    project.env["WEIR_NO_SCAN"] = "1"
+    postgres.sql("CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, 1), (2, 2)")
+    project.manifest(source=postgres.native | {"changes": True}, defaults={"columns": {"exclude": ["v"]}})
+    project.run()
+    postgres.sql("DELETE FROM t WHERE id = 1")
+    project.manifest(defaults={})
+    project.run()
+    assert project.rows("t") == [(2, 2)]

@@ -2,7 +2,7 @@
  *
  * WEIR_FAULT is "HOW STEP". Each prepare and write is a step, then the moment before the commit, then the one
  * after it. HOW is "error", "retry" (which fails each table's step once), "kill", or "crash" (which
- * comes as any transaction begins). */
+ * comes as any transaction begins). With WEIR_NO_SCAN, it cannot read its tables back. */
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,6 +11,7 @@
 #include <weir/plugin.h>
 
 static const WeirTargetApi* real;
+static const void* (*real_extension)(const char* id);
 static const char* how = "";
 static long fault_step;
 /* A dataset's transaction stays on one thread. */
@@ -60,6 +61,10 @@ static WeirStatus commit(void* target, const WeirScope* const* scopes, uint32_t 
   return status;
 }
 
+static const void* all_but_scan(const char* id) {
+  return strcmp(id, WEIR_SCAN) == 0 ? NULL : real_extension(id);
+}
+
 const WeirPlugin* weir_plugin_entry(uint32_t major, uint32_t minor) {
   static WeirTargetApi api;
   static WeirComponent component;
@@ -82,6 +87,8 @@ const WeirPlugin* weir_plugin_entry(uint32_t major, uint32_t minor) {
   api.commit = commit;
   component.name = "faulty";
   component.api = &api;
+  real_extension = component.extension;
+  if (getenv("WEIR_NO_SCAN") != NULL) component.extension = all_but_scan;
 
   const char* fault = getenv("WEIR_FAULT");
   const char* space = fault != NULL ? strchr(fault, ' ') : NULL;
