@@ -35,13 +35,16 @@ std::optional<std::string> find_follower(Session& session, const Filter& filter)
   return std::nullopt;
 }
 
-// One look at the record. False if the follower is gone.
-bool attend(TargetHandle& target, const std::string& scope, const Json& request, Json& answer) {
+enum class Attendance : uint8_t { there, stopped, died };
+
+// One look at the record.
+Attendance attend(TargetHandle& target, const std::string& scope, const Json& request, Json& answer) {
   FollowerRecord record = load_follower(target, scope);
   const bool is_ours = record.request == request;
   if (is_ours) answer = record.answer;
-  if (answer.is_null() && !record.is_alive()) return false;
-  if (is_ours ? answer.is_null() : !record.request.is_null() || !answer.is_null()) return true;
+  if (answer.is_null() && !record.is_alive())
+    return record.process > 0 ? Attendance::died : Attendance::stopped;
+  if (is_ours ? answer.is_null() : !record.request.is_null() || !answer.is_null()) return Attendance::there;
   record.request = is_ours ? Json() : request;
   record.answer = nullptr;
   try {
@@ -50,7 +53,7 @@ bool attend(TargetHandle& target, const std::string& scope, const Json& request,
     // The follower may have written it meanwhile.
     if (load_follower(target, scope).generation == record.generation) throw;
   }
-  return true;
+  return Attendance::there;
 }
 
 // Null if the follower ends first.
@@ -60,9 +63,13 @@ Json hand_over(Session& session, const std::string& scope, const Json& request) 
       name +
           ": waiting for its follower, which makes this run, and goes on with it if this command is stopped");
   Json answer;
-  for (bool is_there = true; is_there && answer.is_null();) {
+  // One that dies is usually started again, and would then compete with this command.
+  constexpr int64_t time_for_successor = 10 * micros_per_second;
+  for (int64_t until = INT64_MAX; answer.is_null() && now_micros() < until;) {
     session.with_target([&](TargetHandle& target) {
-      is_there = attend(target, scope, request, answer);
+      const Attendance found = attend(target, scope, request, answer);
+      const int64_t grace = found == Attendance::died ? time_for_successor : 0;
+      until = found == Attendance::there ? INT64_MAX : std::min(until, now_micros() + grace);
       target.let_go();
     });
     if (answer.is_null()) session.cancellation().sleep_for(std::chrono::milliseconds(500));
