@@ -188,6 +188,7 @@ class Runner {
         make();
         return;
       } catch (const Error& error) {
+        if (error.status() == WEIR_CONFIG) throw error.at("target");
         if (error.status() != WEIR_RETRY || tries_left == 0) throw;
         session_.cancellation().sleep_for(std::chrono::milliseconds(100));
       }

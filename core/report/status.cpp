@@ -152,7 +152,9 @@ Json read_status(Session& session, const Filter& filter, std::optional<std::chro
     const int64_t checked = std::max({record.last_checked, live.current_at,
                                       record.last_run == 0 && !state.partial ? state.committed_at : 0});
     const int64_t known_at = std::max(state.partial ? 0 : state.as_of, checked);
-    if (!state.group.empty() && is_selected(session.manifest(), known_as(session.manifest(), state))) {
+    const bool is_left_out =
+        state.generation > 0 && !is_selected(session.manifest(), known_as(session.manifest(), state));
+    if (!state.group.empty() && !is_left_out) {
       // A first load that is under way has no time but that of its last commit.
       const int64_t since = std::max(state.as_of, checked);
       int64_t& least = current_at.try_emplace(record.source, INT64_MAX).first->second;
@@ -161,17 +163,17 @@ Json read_status(Session& session, const Filter& filter, std::optional<std::chro
     Json entry = dataset_entry(record.dataset, record.source);
     entry["table"] = state.main_table() != nullptr ? Json(state.main_table()->table.full_name()) : Json();
     const char* stored_phase = record.last.contains("error") ? "failed" : phase_name(state.phase);
-    entry["phase"] = live.phase.empty() ? stored_phase : live.phase;
+    entry["phase"] = !live.phase.empty() ? live.phase : is_left_out ? "not selected" : stored_phase;
     entry["lag_seconds"] = known_at != 0 ? Json(seconds_between(known_at, now_micros())) : Json();
     entry["position"] = state.position();
     entry["last_checked"] = instant_or_null(checked);
     entry["last_changed"] = instant_or_null(record.last_changed);
     entry["as_of"] = instant_or_null(state.as_of);
-    entry["last_run"] = record.last;
+    entry["last_run"] = is_left_out ? Json() : record.last;
     entry["rejected"] = record.rejected;
     entry["first_load_incomplete"] = state.partial.has_value();
     entry["incomplete_columns"] = state.incomplete_columns;
-    entry["stale"] = max_age && now_micros() - checked > max_age->count();
+    entry["stale"] = max_age && !is_left_out && now_micros() - checked > max_age->count();
     stale = stale || entry.at("stale") == true;
     datasets.push_back(std::move(entry));
   }

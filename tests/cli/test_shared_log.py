@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.followers import Copy, following
+from tests.support.followers import WAITING, Copy, following, open_transaction
 from tests.support.project import wait_for
 
 ROWS = "SELECT id FROM t ORDER BY id"
@@ -58,7 +58,8 @@ def test_a_column_that_one_table_renames_stays_for_the_other(copy, arguments):
     copy.project.run(*arguments)
     copy.project.run()
     assert copy.target.sql("SELECT id, w FROM t ORDER BY id").split() == ["1|a", "2|b", "3|"]
-    assert copy.target.sql("SELECT v, w FROM t__history WHERE id = 3") == "c|\n"
+    assert copy.target.sql("SELECT v, w FROM t__history WHERE id = 3 AND _weir_to IS NULL") == "c|\n"
+    assert arguments or copy.versions("id").count("3") == 1
 
 
 def test_a_column_that_all_tables_rename_is_renamed(copy):
@@ -121,7 +122,7 @@ def test_a_migration_makes_versions_only_of_the_rows_that_it_changes(copy, migra
         *["3|C"] * ("u" in migrated),
     ]
     assert migrated == "u" or run.counts("public.u")["read"] == 1
-    assert "loading it anew" not in copy.project.run().err
+    assert "reloading" not in copy.project.run().err
 
 
 @pytest.mark.parametrize("history", [False, True])
@@ -228,3 +229,44 @@ def test_a_truncate_goes_by_the_settings_of_its_own_dataset(copy, setting, statu
     copy.source.sql("TRUNCATE t")
     copy.project.run(status=status)
     assert int(copy.target.sql(query)) == expected
+
+
+@pytest.mark.parametrize("table", "tu")
+def test_a_backfill_misses_no_delete_that_comes_just_before_its_snapshot(copy, table):
+    copy.source.sql(f"INSERT INTO {table} VALUES (8, 'x')")
+    share(copy, history=True)
+    copy.source.sql(f"ALTER TABLE {table} RENAME v TO w")
+    # The snapshot waits for this transaction, which the read of the log does not see.
+    with open_transaction(copy.source, f"DELETE FROM {table} WHERE id = 8"):
+        run = copy.project.start("run", copy.project.path)
+        wait_for(lambda: copy.source.sql(WAITING))
+    errors = run.communicate()[1]
+    assert run.returncode == 0, errors
+    assert copy.target.sql(ROWS) == "1\n2\n3\n"
+
+
+@pytest.mark.parametrize("gone", ["a", "z"])
+def test_a_table_that_is_gone_costs_the_others_no_row_and_can_be_retired(copy, gone):
+    copy.source.sql(f"CREATE TABLE {gone} (LIKE t INCLUDING ALL); INSERT INTO {gone} VALUES (4, 'd')")
+    copy.project.manifest(
+        schedule={"commit_every": "250ms"},
+        datasets={f"public.{name}": {"table": "t"} for name in ("t", "u", gone)},
+    )
+    copy.project.run()
+    guard_row(copy, 3)
+    with following(copy.project, status=1) as follower:
+        follower.wait_until_current("t", "u", gone)
+        copy.source.sql(f"DROP TABLE {gone}")
+        follower.wait_for_phases(**{gone: "failed"})
+        copy.source.sql("TRUNCATE t; INSERT INTO t VALUES (1, 'new')")
+        wait_for(lambda: f"stay in its table for as long as public.{gone} fails" in follower.log())
+        copy.source.sql("INSERT INTO u VALUES (5, 'e')")
+        wait_for(lambda: copy.target.sql(ROWS) == "1\n2\n3\n4\n5\n")
+    assert "out of the selection" in copy.project.command("drop", "--dataset", gone, "--yes", status=2).err
+    share(copy)
+    assert copy.target.sql(ROWS) == "1\n3\n5\n"
+    assert copy.project.command("drop", "--dataset", gone, "--yes").json["kept"] == ["public.t"]
+    assert [one["name"] for one in copy.project.command("status").json["datasets"]] == [
+        "public.t",
+        "public.u",
+    ]

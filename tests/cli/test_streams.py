@@ -556,10 +556,29 @@ def test_a_follower_stops_when_its_server_is_killed(copy):
     wait_for(lambda: copy.project.command("status").json["following"] is None)
 
 
-def test_a_table_that_is_no_longer_selected_adds_nothing_to_the_lag_of_the_log(copy):
+def test_a_table_that_is_no_longer_selected_is_neither_stale_nor_behind(copy):
     copy.project.run()
     copy.project.manifest(datasets={"other": {}})
     time.sleep(3)
     copy.project.run()
-    (lag,) = copy.project.command("status").json["lag"]
-    assert lag["seconds"] < 3
+    status = copy.project.command("status", "--max-age=3s")
+    assert status.json["lag"][0]["seconds"] < 3
+    assert status.dataset("public.t")["phase"] == "not selected"
+
+
+def test_a_request_goes_to_the_successor_of_a_follower_that_dies(copy):
+    first = Follower(copy.project)
+    try:
+        first.wait_until_current("t")
+        with open_transaction(copy.source, "UPDATE t SET v = 'x'"):
+            request = copy.project.start("run", copy.project.path, "--reload")
+            wait_for(lambda: copy.source.sql(WAITING))
+            first.process.kill()
+            first.process.wait()
+    finally:
+        first.process.kill()
+    time.sleep(2)
+    with following(copy.project):
+        errors = request.communicate()[1]
+    assert request.returncode == 0 and "this command makes the run" not in errors, errors
+    copy.wait_until_equal("t")

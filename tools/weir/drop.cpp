@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "core/engine/control_tables.hpp"
+#include "core/plan/rules.hpp"
 #include "core/plan/target_id.hpp"
 #include "core/support/log.hpp"
 #include "core/support/names.hpp"
@@ -17,11 +18,13 @@ struct DropPlan {
   std::vector<Scope> scopes;
   std::set<Table> tables;
   std::set<Table> adopted;  // These stay.
+  std::set<Table> shared;   // So do these.
 };
 
 DropPlan plan_drop(core::Session& session, const core::Filter& filter) {
   DropPlan plan;
   std::map<Table, std::string> still_used;
+  std::set<Table> of_selected;
   for (const Scope& scope : session.scopes()) {
     const auto found = session.states().find(scope.name);
     const bool is_dataset = found != session.states().end();
@@ -31,12 +34,19 @@ DropPlan plan_drop(core::Session& session, const core::Filter& filter) {
     if (!is_dataset) continue;
     for (const auto& owned : found->second.tables) {
       if (goes) (owned.adopted ? plan.adopted : plan.tables).insert(owned.table);
+      if (goes && core::is_selected(session.manifest(), core::known_as(session.manifest(), found->second)))
+        of_selected.insert(owned.table);
       if (!goes) still_used[owned.table] = found->second.dataset;
     }
   }
   for (const auto& [table, dataset] : still_used) {
-    if (plan.tables.contains(table))
-      throw core::Refusal(table.full_name() + " is also written by " + dataset + "; drop them together");
+    if (plan.tables.erase(table) == 0) continue;
+    // The next run would bring its rows a second time.
+    if (of_selected.contains(table)) {
+      throw core::Refusal(table.full_name() + " is also written by " + dataset +
+                          "; drop them together, or first take those that are to go out of the selection");
+    }
+    plan.shared.insert(table);
   }
   return plan;
 }
@@ -102,13 +112,16 @@ int drop_command(Invocation& invocation) {
   const auto session = invocation.open(invocation.manifest(), core::Access::write);
   remove(*session, plan, filter.datasets.empty());
   if (filter.datasets.empty()) clean_up_sources(*session);
+  std::set<Table> kept = plan.adopted;
+  kept.insert(plan.shared.begin(), plan.shared.end());
   return invocation.finish({{"pipeline", invocation.pipeline()},
                             {"status", "ok"},
                             {"dropped", core::names_of(plan.tables, &Table::full_name)},
-                            {"kept", core::names_of(plan.adopted, &Table::full_name)}},
+                            {"kept", core::names_of(kept, &Table::full_name)}},
                            plan.scopes.empty()
                                ? "there was nothing to drop in the target\n"
-                               : lines("dropped", plan.tables) + lines("kept the adopted", plan.adopted));
+                               : lines("dropped", plan.tables) + lines("kept the adopted", plan.adopted) +
+                                     lines("kept the shared", plan.shared));
 }
 
 }  // namespace weir::cli
