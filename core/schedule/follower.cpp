@@ -165,7 +165,7 @@ void Follower::start_errand(Assignment assignment, Filter filter, RunOptions opt
   errand.assignment = std::move(assignment);
   errand.thread = std::jthread([this, &errand, filter = std::move(filter), options = std::move(options)] {
     run_errand(errand, filter, options);
-    roster_.release(errand.assignment, poll_every());
+    roster_.release(errand.assignment, stop_.cancelled() ? std::nullopt : errand.error, poll_every());
     errand.is_over = true;
     roster_.wake();
   });

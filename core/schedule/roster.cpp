@@ -247,7 +247,7 @@ void Roster::finish(const Assignment& errand, const DatasetResult& result, Clock
   changed_.notify_all();
 }
 
-void Roster::release(const Assignment& errand, Clock::duration pause) {
+void Roster::release(const Assignment& errand, const std::optional<Error>& failure, Clock::duration pause) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(entries_, [&](const auto& named) {
     const bool leaves = named.second.is_guest && named.second.errand == errand.id && !named.second.has_moved;
@@ -259,6 +259,7 @@ void Roster::release(const Assignment& errand, Clock::duration pause) {
     entry.errand = 0;
     if (entry.place != Place::polled) set_back(entry, pause);
     if (entry.place != Place::polled || entry.group.empty()) continue;
+    if (failure) entry.failing = failure;
     // The stream's next read finds out whether the log is still of use to it.
     if (entry.has_moved || entry.fails_anew) restarts_.insert(entry.group);
     entry.has_moved = entry.fails_anew = false;

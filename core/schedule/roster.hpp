@@ -73,7 +73,7 @@ class Roster {
   void choose(Assignment errand, Session& session, Plan& plan);
   void finish(const Assignment& errand, const DatasetResult& result, Clock::duration pause);
   void note_positions(const Assignment& errand, Session& session);
-  void release(const Assignment& errand, Clock::duration pause);
+  void release(const Assignment& errand, const std::optional<Error>& failure, Clock::duration pause);
 
   // For a stream, before each read. These are names, and the second set has the members that must be planned again.
   std::pair<std::set<std::string>, std::set<std::string>> take_members(const std::string& group);

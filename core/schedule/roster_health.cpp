@@ -54,7 +54,7 @@ StreamHealth Roster::health() const {
     } else if (entry.place != Place::polled) {
       health.apart[scope] = phase_of(entry);
     } else if (!entry.former_group.empty() || !entry.group.empty()) {
-      health.apart[scope] = "";
+      health.apart[scope] = entry.failing && !entry.group.empty() ? "failed" : "";
     }
   }
   return health;
@@ -64,9 +64,11 @@ Json Roster::datasets_json() const {
   const std::scoped_lock lock(mutex_);
   Json datasets = Json::array();
   for (const auto& [scope, entry] : entries_) {
-    if (entry.place == Place::polled && (entry.current_at == 0 || entry.failing)) continue;
+    if (entry.place == Place::polled && (entry.failing ? entry.group.empty() : entry.current_at == 0))
+      continue;
     Json one = dataset_entry(entry.name, entry.source);
-    one["phase"] = entry.place == Place::polled ? phase_name(Phase::current) : phase_of(entry);
+    one["phase"] =
+        entry.place == Place::polled && !entry.failing ? phase_name(Phase::current) : phase_of(entry);
     one["status"] = one.at("phase") == "failed" ? "failed" : "ok";
     if (current_at(entry) != 0) one["lag_seconds"] = seconds_between(current_at(entry), now_micros());
     datasets.push_back(std::move(one));

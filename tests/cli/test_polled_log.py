@@ -153,3 +153,17 @@ def test_the_server_shows_the_lag_of_a_polled_table_that_is_quiet(copy, serve):
     wait_for_rows(copy, "SELECT t_v FROM u", ["a"])
     time.sleep(8)
     wait_for(lambda: all(one["lag_seconds"] < 4 for one in server.pipeline()["datasets"]))
+
+
+def test_a_polled_table_is_shown_as_failed_while_its_source_is_out_of_reach(copy):
+    copy.project.manifest(datasets={"t": {}, "u": LOOKUP}, limits={"attempts": 1})
+    server, name = copy.source.server, copy.source.name
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "u")
+        server.sql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        try:
+            follower.wait_for_phases(u="failed")
+        finally:
+            server.sql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+        follower.wait_until_current("t", "u")
+        wait_for(lambda: follower.results()[-1]["status"] == "ok")
