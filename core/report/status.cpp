@@ -80,6 +80,25 @@ Followed followed(const std::vector<FollowerRecord>& followers, const Manifest& 
   return found;
 }
 
+Json status_of(const DatasetRecord& record, const DatasetState& state, const std::string& live_phase,
+               int64_t checked) {
+  const int64_t known_at = std::max(state.partial ? 0 : state.as_of, checked);
+  Json entry = dataset_entry(record.dataset, record.source);
+  entry["table"] = state.main_table() != nullptr ? Json(state.main_table()->table.full_name()) : Json();
+  const char* stored_phase = record.last.contains("error") ? "failed" : phase_name(state.phase);
+  entry["phase"] = live_phase.empty() ? stored_phase : live_phase;
+  entry["lag_seconds"] = known_at != 0 ? Json(seconds_between(known_at, now_micros())) : Json();
+  entry["position"] = state.position();
+  entry["last_checked"] = instant_or_null(checked);
+  entry["last_changed"] = instant_or_null(record.last_changed);
+  entry["as_of"] = instant_or_null(state.as_of);
+  entry["last_run"] = record.last;
+  entry["rejected"] = record.rejected;
+  entry["first_load_incomplete"] = state.partial.has_value();
+  entry["incomplete_columns"] = state.incomplete_columns;
+  return entry;
+}
+
 // Null if there is none.
 Json following_of(const std::vector<FollowerRecord>& followers) {
   Json following;
@@ -151,7 +170,6 @@ Json read_status(Session& session, const Filter& filter, std::optional<std::chro
     const Followed live = followed(followers, session.manifest(), state);
     const int64_t checked = std::max({record.last_checked, live.current_at,
                                       record.last_run == 0 && !state.partial ? state.committed_at : 0});
-    const int64_t known_at = std::max(state.partial ? 0 : state.as_of, checked);
     const bool is_left_out =
         state.generation > 0 && !is_selected(session.manifest(), known_as(session.manifest(), state));
     if (!state.group.empty() && !is_left_out) {
@@ -160,19 +178,9 @@ Json read_status(Session& session, const Filter& filter, std::optional<std::chro
       int64_t& least = current_at.try_emplace(record.source, INT64_MAX).first->second;
       least = std::min(least, since != 0 ? since : state.committed_at);
     }
-    Json entry = dataset_entry(record.dataset, record.source);
-    entry["table"] = state.main_table() != nullptr ? Json(state.main_table()->table.full_name()) : Json();
-    const char* stored_phase = record.last.contains("error") ? "failed" : phase_name(state.phase);
-    entry["phase"] = !live.phase.empty() ? live.phase : is_left_out ? "not selected" : stored_phase;
-    entry["lag_seconds"] = known_at != 0 ? Json(seconds_between(known_at, now_micros())) : Json();
-    entry["position"] = state.position();
-    entry["last_checked"] = instant_or_null(checked);
-    entry["last_changed"] = instant_or_null(record.last_changed);
-    entry["as_of"] = instant_or_null(state.as_of);
-    entry["last_run"] = is_left_out ? Json() : record.last;
-    entry["rejected"] = record.rejected;
-    entry["first_load_incomplete"] = state.partial.has_value();
-    entry["incomplete_columns"] = state.incomplete_columns;
+    Json entry = status_of(record, state, live.phase, checked);
+    if (is_left_out && live.phase.empty()) entry["phase"] = "not selected";
+    if (is_left_out) entry["last_run"] = nullptr;
     entry["stale"] = max_age && !is_left_out && now_micros() - checked > max_age->count();
     stale = stale || entry.at("stale") == true;
     datasets.push_back(std::move(entry));

@@ -156,7 +156,7 @@ def test_the_server_shows_the_lag_of_a_polled_table_that_is_quiet(copy, serve):
 
 
 def test_a_polled_table_is_shown_as_failed_while_its_source_is_out_of_reach(copy):
-    copy.project.manifest(datasets={"t": {}, "u": LOOKUP}, limits={"attempts": 1})
+    copy.project.manifest(datasets={"t": {}, "u": LOOKUP}, limits={"retry": {"attempts": 1}})
     server, name = copy.source.server, copy.source.name
     with following(copy.project) as follower:
         follower.wait_until_current("t", "u")

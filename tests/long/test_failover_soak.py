@@ -175,12 +175,10 @@ def test_the_copy_and_its_history_are_right_and_memory_stays_flat(tmp_path):
                 for _ in range(3):
                     soak.go_through([soak.restart, soak.migrate, soak.reload], SECONDS * 0.2)
                     rests.append(round(soak.megabytes_at_rest()))
-                # Migrations have widened the tables, and a commit takes room for each column.
-                soak.kill()
-                soak.watch(20)
-                fresh = round(soak.megabytes_at_rest())
                 done.set()
                 writer.join()
+                for request in soak.requests:
+                    request.wait(300)
                 wait_for(lambda: soak.follower.phases() != {})
                 project.run()
             finally:
@@ -196,6 +194,6 @@ def test_the_copy_and_its_history_are_right_and_memory_stays_flat(tmp_path):
             versions = target.sql("SELECT count(*) FROM counters__history").strip()
 
     counts = {name: soak.events.count(name) for name in sorted(set(soak.events))}
-    print(f"{counts}, {versions} versions, {rests} MB at rest, {fresh} when new, {soak.peak:.0f} MB at most")
-    assert rests[-1] < max(rests[0], fresh) * 1.25 and soak.peak < 1024
+    print(f"{counts}, {versions} versions, {rests} MB at rest, {soak.peak:.0f} MB at most")
+    assert rests[-1] < rests[0] * 1.25 and soak.peak < 1024
     assert not any(words in log for log in soak.logs for words in ("a fault", "--reload"))

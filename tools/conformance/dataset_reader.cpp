@@ -157,7 +157,7 @@ ReadResult DatasetReader::read(const Selection& selection, const ReadOptions& op
   for (; request.part < request.part_count; ++request.part) {
     parts.emplace_back([&, request] {
       try {
-        source->read(request, [&](Event event) {
+        source->read(request, [&](const Event& event) {
           const std::scoped_lock lock(mutex);
           if (options.watch) options.watch(event);
           recorder.take(event);
