@@ -70,7 +70,9 @@ class Runner {
     if (manifest_.has_sql_hooks() && !manifest_.target.component->extension<WeirExecute>(WEIR_EXECUTE)) {
       throw Refusal("hooks: the " + manifest_.target.component->title() + " cannot run statements");
     }
-    Plan plan = make_plan(session_, filter_, options_.reload, options_.erases());
+    Filter filter = filter_;
+    filter.adds_log_peers = true;
+    Plan plan = make_plan(session_, filter, options_.reload, options_.erases());
     if (plan.selected.empty()) log(WEIR_LOG_WARNING, manifest_.name + ": the rules match no dataset");
     if (options_.errand) {
       options_.errand->choose(session_, plan);

@@ -13,6 +13,18 @@ void remove_file(const std::string& path) {
   std::filesystem::remove(path, ignored);
 }
 
+// A count and a share cannot be compared, so the count goes first.
+bool is_stricter(const std::optional<MaxDeletes>& one, const std::optional<MaxDeletes>& other) {
+  const auto rank = [](const MaxDeletes& limit) {
+    return std::pair(limit.count.value_or(UINT64_MAX), limit.share);
+  };
+  return one && (!other || rank(*one) < rank(*other));
+}
+
+bool is_more_cautious(Deletes one, Deletes other) {
+  return one != other && one != Deletes::hard && other != Deletes::ignore;
+}
+
 }  // namespace
 
 SharedReload::SharedReload(Session& session, TargetHandle& target, const DatasetPlan& plan,
@@ -57,6 +69,20 @@ bool SharedReload::can_begin() const {
          can_take_turn(&plan_) && std::ranges::all_of(others_, can_take_turn);
 }
 
+std::string SharedReload::harm_of_replacing() const {
+  if (!plan_.shared || options_.mode != Mode::run || options_.erases()) return "";
+  if (others_.size() < plan_.peer_count) return "this run leaves out some of its datasets; run them together";
+  for (const DatasetPlan* other : others_) {
+    if (!session_.state_of(other->name, other->source->name).loaded) continue;
+    if (other->error) return other->name + " fails, and could not bring its rows back; see to that first";
+    const DatasetSettings& theirs = other->settings;
+    if (other->merges() && (is_more_cautious(theirs.deletes, plan_.settings.deletes) ||
+                            (theirs.on_null == OnNull::keep && plan_.settings.on_null != OnNull::keep)))
+      return other->name + " keeps rows or values that its source no longer has; give both the same settings";
+  }
+  return "";
+}
+
 bool SharedReload::has_begun() const {
   return &leader_ != &plan_ && options_.mode == Mode::run && present_state(leader_).turn_in == options_.pass;
 }
@@ -97,9 +123,9 @@ void SharedReload::take_turn(Start& start) const {
     if (std::exchange(state.turn_in, "") != options_.pass) return;
     unmarked.push_back(state.to_scope());
     earlier.push_back({keys_file(*other), other->settings.on_null == OnNull::keep});
-    if (turn.deletes != Deletes::ignore && other->settings.deletes != Deletes::hard)
-      turn.deletes = other->settings.deletes;
-    if (!turn.max_deletes) turn.max_deletes = other->settings.max_deletes;
+    if (is_more_cautious(other->settings.deletes, turn.deletes)) turn.deletes = other->settings.deletes;
+    if (is_stricter(other->settings.max_deletes, turn.max_deletes))
+      turn.max_deletes = other->settings.max_deletes;
   }
   start.state.turn_in.clear();
   std::ranges::move(unmarked, std::back_inserter(start.peer_scopes));

@@ -17,6 +17,8 @@ class SharedReload {
 
   // For the leader. Otherwise it replaces the rows, and the others bring theirs back.
   bool can_begin() const;
+  // Why that would lose something, and what to do about it, or "".
+  std::string harm_of_replacing() const;
   // For the others: whether the leader has had its turn in this pass.
   bool has_begun() const;
   // Whether one of the others has a mark from an earlier pass.

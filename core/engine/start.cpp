@@ -285,9 +285,20 @@ class StartFinder {
     forget_position();
     if (start_.reload || table_is_missing) {
       mark_peers(table_is_missing);
-      if (start_.reload && shared_reload_.can_begin()) shared_reload_.take_turn(start_);
+      if (start_.reload) lead_reload(table_is_missing);
     } else if (plan_.shared) {
       join_reload(needs_reload);
+    }
+  }
+
+  void lead_reload(bool table_is_missing) {
+    const std::string harm = table_is_missing ? "" : shared_reload_.harm_of_replacing();
+    if (shared_reload_.can_begin()) {
+      shared_reload_.take_turn(start_);
+      start_.reload = harm.empty();
+    } else if (!harm.empty() && !session_.manifest().debug.stop_after_staging) {
+      throw config_error("the reload would replace all rows of its shared table, but " + harm +
+                         ", or run with '--reload --force'");
     }
   }
 

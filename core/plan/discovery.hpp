@@ -18,6 +18,7 @@ struct Filter {
   std::vector<std::string> sources;
   std::set<std::string> exactly;  // If given, these names in place of `datasets`.
   std::set<std::string> except;   // Names that are left out, whatever else matches.
+  bool adds_log_peers = false;    // Tables of a log that share a table with one of `datasets` count too.
 
   Shard shard;
 

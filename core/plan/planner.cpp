@@ -221,12 +221,17 @@ void apply_filter(std::vector<DatasetPlan>& datasets, const Filter& filter, bool
     std::erase_if(datasets, [&](const DatasetPlan& plan) { return !filter.exactly.contains(plan.name); });
   if (filter.datasets.empty()) return;
   const auto known = names_of(datasets, &DatasetPlan::name);
+  // Any migration of one of these may call for a reload of them all.
+  const auto goes_with_peers = [&](const DatasetPlan& plan) {
+    return whole_tables || (filter.adds_log_peers && plan.shared && plan.needs_whole_runs &&
+                            plan.source->plugin.component->can_follow());
+  };
   std::set<Table> tables;
   for (const DatasetPlan& plan : datasets) {
-    if (whole_tables && filter.has(plan.known_as)) tables.insert(plan.main.table);
+    if (goes_with_peers(plan) && filter.has(plan.known_as)) tables.insert(plan.main.table);
   }
   std::erase_if(datasets, [&](const DatasetPlan& plan) {
-    return !filter.has(plan.known_as) && !tables.contains(plan.main.table);
+    return !filter.has(plan.known_as) && !(goes_with_peers(plan) && tables.contains(plan.main.table));
   });
   if (datasets.empty()) {
     throw Refusal("no selected dataset matches " + shown(filter.datasets.front()) +

@@ -92,6 +92,7 @@ class Apply : public Transform {
         .first_load = settings_.first_load,
         .mends = settings_.mends || (settings_.turn && !settings_.reload),
         .takes_turn = settings_.turn.has_value(),
+        .follows_reload = settings_.shared && !settings_.loaded && dataset_.state.fed,
         .is_keyless = settings_.is_keyless,
 
         .has_history = tables.history != nullptr,

@@ -19,6 +19,8 @@ struct Facts {
   bool first_load = false;
   bool mends = false;       // A backfill's rows come, and only those that differ are written.
   bool takes_turn = false;  // In the reload of a shared table.
+  bool follows_reload =
+      false;  // The first dataset of its shared table may have removed its rows, and no version.
   bool is_keyless = false;
 
   // The tables.
@@ -63,7 +65,9 @@ struct Facts {
     return has_history || has_change_table || has_journal || soft_deletes || has_partial_rows || mends;
   }
   // Otherwise the open versions are exactly the main table's rows.
-  bool reads_main() const { return !has_history || reloads() || seeds() || marks_deletes || mends; }
+  bool reads_main() const {
+    return !has_history || reloads() || seeds() || marks_deletes || mends || follows_reload;
+  }
 };
 
 // Whether a merge can write each row as it comes, with no look at another row or at the stored ones.

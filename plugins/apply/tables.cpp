@@ -78,7 +78,7 @@ Tables::Tables(DatasetContext& dataset, const Schema& feed, uint32_t flags) : da
                    (settings.write == Write::merge && main->stored().has(deleted_at_column) &&
                     !feed.has(deleted_at_column));
   const bool needs_stored_rows = settings.write == Write::merge && reload_compares(feed);
-  if (settings.turn && can_keep_others_rows(feed, needs_stored_rows)) dataset.settings.reload = false;
+  if (settings.turn && can_keep_others_rows(feed)) dataset.settings.reload = false;
   replaces_ =
       main && !settings.resumed &&
       (settings.write == Write::replace || (settings.is_keyless && !feed.has(WEIR_COLUMN_OPERATION)) ||
@@ -109,16 +109,9 @@ bool Tables::reload_compares(const Schema& feed) const {
           !(rekeys || has_lossy_change(main->stored(), dataset_.context.stored_types(feed.data()))));
 }
 
-bool Tables::can_keep_others_rows(const Schema& feed, bool compares) const {
-  const auto& known = dataset_.state.columns;
-  const auto needs_new_type = [&](const Column& column) {
-    return column.metadata.contains(WEIR_META_GUESSED) ||
-           (known.contains(column.name) && is_lossy(parse_type(known.at(column.name)), column.type));
-  };
-  if (journal ||
-      has_other_key(dataset_.settings, (history && !main->exists() ? history : main)->stored(), feed))
-    return false;
-  return compares || std::ranges::none_of(dataset_.context.stored_types(feed.data()), needs_new_type);
+bool Tables::can_keep_others_rows(const Schema& feed) const {
+  const TargetTable& keyed = history && !main->exists() ? *history : *main;
+  return !journal && !has_other_key(dataset_.settings, keyed.stored(), feed);
 }
 
 void Tables::check_history(const Schema& feed) const {

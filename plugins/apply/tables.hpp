@@ -44,8 +44,8 @@ class Tables {
   // Whether a reload of a merged table compares with the stored rows, and does not replace them.
   bool reload_compares(const Schema& feed) const;
   // Whether the first turn in the reload of a shared table can leave the other rows. Only a reload gives a table
-  // new types, a new key or a new journal.
-  bool can_keep_others_rows(const Schema& feed, bool compares) const;
+  // a new key or a new journal.
+  bool can_keep_others_rows(const Schema& feed) const;
   void check_history(const Schema& feed) const;
   [[noreturn]] void refuse_key(const std::string& why) const;
   void check_key(const TargetTable& table) const;

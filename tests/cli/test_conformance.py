@@ -75,9 +75,12 @@ def test_a_broken_plugin_fails_its_check_which_says_what_to_mend(tmp_path, libra
 
 def test_without_a_flaw_they_pass_every_check_that_applies(tmp_path):
     listed = {one["name"] for one in conformance(tmp_path, "--list", "--json").json["checks"]}
-    assert listed - require_passes(tmp_path, FLAWED / "flawed.so", "--seed=7", config=FLAWED_CONFIG) == {
-        "source.read-back"
-    }
+    listed -= require_passes(tmp_path, FLAWED / "flawed.so", "--seed=7", config=FLAWED_CONFIG)
+    assert listed == {"source.read-back", "source.follows", "source.backfills"}
+    for check in ("source.follows", "source.backfills"):
+        assert require_passes(
+            tmp_path, FLAWED / "flawed_log.so", "--filter", check, config=FLAWED_CONFIG
+        ) == {check}
 
 
 def test_reports_for_people_and_ci_servers(tmp_path):

@@ -201,33 +201,29 @@ def test_several_sources_and_the_hook(project):
     assert project.rows("t") == [(1, "eu"), (1, "us")]
 
 
-def test_the_log_and_tables_that_stitch_loads(project, postgres):
+def test_tables_that_stitch_loads(project, postgres):
     postgres.sql("""CREATE SCHEMA salesforce; CREATE TABLE salesforce.t (id int PRIMARY KEY, _sdc_batched_at timestamptz, _sdc_sequence bigint);
-        INSERT INTO salesforce.t VALUES (1, now(), 1); CREATE TABLE customers (id int PRIMARY KEY); INSERT INTO customers VALUES (1)""")
-    assert (
-        use(project, on_server(shown("docs/guides/postgres.md", "name: shop"), postgres))
-        .run()
-        .counts()["inserted"]
-        == 1
-    )
+        INSERT INTO salesforce.t VALUES (1, now(), 1)""")
     use(project, on_server(shown("docs/guides/singer.md", "salesforce"), postgres)).run()
     assert postgres.sql("SELECT id FROM crm.t__history") == "1\n"
 
 
-def test_the_role_that_reads_the_log(project):
-    with closing(servers.Postgres()) as server:
-        shop = databases.Postgres(server, "shop")
+def test_the_roles_that_read_the_log_and_write_its_copy(project):
+    with closing(servers.Postgres()) as server, closing(servers.Postgres()) as warehouse:
+        shop, dw = databases.Postgres(server, "shop"), databases.Postgres(warehouse, "dw")
         shop.sql("""CREATE ROLE shop_owner; CREATE TABLE customers (id int PRIMARY KEY);
             ALTER TABLE customers OWNER TO shop_owner""")
-        (setup,) = (block for block in blocks("docs/guides/postgres.md", "sql") if "CREATE ROLE" in block)
-        for statement in setup.splitlines():
-            shop.sql(statement)
-        manifest = shown("docs/guides/postgres.md", "name: shop").replace(
-            "@db/", f"@127.0.0.1:{server.port}/"
-        )
+        setups = [block for block in blocks("docs/guides/postgres.md", "sql") if "CREATE ROLE" in block]
+        for database, setup in zip((shop, dw), setups, strict=True):
+            for statement in setup.splitlines():
+                database.sql(statement)
+        manifest = shown("docs/guides/postgres.md", "name: shop")
+        for host, port in (("db", server.port), ("warehouse", warehouse.port)):
+            manifest = manifest.replace(f"@{host}/", f"@127.0.0.1:{port}/")
         use(project, manifest).run()
         shop.sql("INSERT INTO customers VALUES (1)")
         assert project.run().counts() == {"read": 1, "inserted": 1}
+        assert dw.sql("SELECT id FROM customers__history") == "1\n"
         assert shop.sql("SELECT pubowner::regrole FROM pg_publication") == "etl\n"
 
 

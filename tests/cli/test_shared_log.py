@@ -58,8 +58,7 @@ def test_a_column_that_one_table_renames_stays_for_the_other(copy, arguments):
     copy.project.run(*arguments)
     copy.project.run()
     assert copy.target.sql("SELECT id, w FROM t ORDER BY id").split() == ["1|a", "2|b", "3|"]
-    assert copy.target.sql("SELECT v, w FROM t__history WHERE id = 3 AND _weir_to IS NULL") == "c|\n"
-    assert arguments or copy.versions("id").count("3") == 1
+    assert copy.target.sql("SELECT v, w FROM t__history WHERE id = 3") == "c|\n"
 
 
 def test_a_column_that_all_tables_rename_is_renamed(copy):
@@ -270,3 +269,43 @@ def test_a_table_that_is_gone_costs_the_others_no_row_and_can_be_retired(copy, g
         "public.t",
         "public.u",
     ]
+
+
+def test_rows_come_back_though_only_a_later_dataset_has_history(copy):
+    copy.project.manifest(datasets={"t": {"table": "t"}, "u": {"table": "t", "history": True}})
+    copy.project.run()
+    copy.project.run("--reload")
+    assert copy.target.sql(ROWS) == "1\n2\n3\n"
+
+
+def test_a_run_of_one_of_them_costs_the_others_no_row_and_no_version(copy):
+    share(copy, history=True)
+    guard_row(copy, 2)
+    for value in "mn":
+        copy.source.sql(f"UPDATE t SET v = '{value}' WHERE id = 1")
+    copy.source.sql("ALTER TABLE u ADD own int DEFAULT 7")
+    copy.project.run("--dataset", "u")
+    assert copy.versions("id, v, own") == ["1|a|", "1|m|", "1|n|", "2|b|", "3|c|", "3|c|7"]
+
+
+@pytest.mark.parametrize("stores_changes", [False, True])
+@pytest.mark.parametrize("loss", ["DELETE FROM u", "DROP TABLE u"])
+def test_no_reload_removes_rows_that_another_cannot_bring_back(copy, loss, stores_changes):
+    copy.source.sql("ALTER TABLE t ADD n text DEFAULT '1'")
+    own = {"deletes": "ignore" if "DELETE" in loss else "hard", "store_changes": stores_changes}
+    copy.project.manifest(datasets={"public.t": {"table": "t"}, "public.u": {"table": "t"} | own})
+    copy.project.run()
+    copy.source.sql(f"{loss}; ALTER TABLE t ALTER n DROP DEFAULT, ALTER n TYPE int USING n::int")
+    run = copy.project.run(status=int(stores_changes or "DROP" in loss))
+    assert ("would replace all rows" in run.err) == (stores_changes and "DELETE" in loss)
+    assert copy.target.sql(ROWS) == "1\n2\n3\n"
+
+
+def test_a_reload_goes_by_the_lowest_limit_on_deletes(copy):
+    copy.project.manifest(
+        datasets={"t": {"table": "t", "max_deletes": 1}, "u": {"table": "t", "max_deletes": 9}}
+    )
+    copy.project.run()
+    copy.source.sql("TRUNCATE t")
+    assert "max_deletes" in copy.project.run(status=1).err
+    assert copy.target.sql(ROWS) == "1\n2\n3\n"

@@ -84,6 +84,10 @@ def test_a_commit_writes_only_the_states_of_the_tables_that_changed_and_the_log_
         assert after["public.other"] >= before["public.other"] + 10
         assert after["public.q7"] <= before["public.q7"] + turns < before["public.q7"] + 10
         end = copy.source.sql("SELECT pg_current_wal_flush_lsn()").strip()
+        # The quiet tables hurry only once they keep a whole segment.
+        for _ in range(2):
+            copy.source.sql("SELECT pg_switch_wal()")
+            copy.source.sql("INSERT INTO other DEFAULT VALUES")
         wait_for(lambda: copy.source.sql(f"{SENDER} AND confirmed_flush_lsn >= '{end}'") != "")
 
 
