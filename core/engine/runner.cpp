@@ -275,8 +275,10 @@ class Runner {
       for (const TableTask* needed : task.needs) {
         const auto failed = std::ranges::find_if(
             needed->results, [](const DatasetResult* other) { return other->error.has_value(); });
-        if (failed != needed->results.end())
-          throw config_error("it looks into the table of " + (*failed)->plan->name + ", which failed");
+        if (failed == needed->results.end()) continue;
+        // That table may only have been stopped.
+        session_.cancellation().throw_if_cancelled();
+        throw config_error("it looks into the table of " + (*failed)->plan->name + ", which failed");
       }
       log(WEIR_LOG_VERBOSE, plan.log_label + ": started");
       session_.retrying(plan.log_label,

@@ -1,10 +1,11 @@
 """run --follow with tables of the log that need whole runs, and so are polled beside the stream."""
 
 import time
+from contextlib import ExitStack
 
 import pytest
 
-from tests.support.followers import SENDER, Copy, following, open_transaction
+from tests.support.followers import SENDER, WAITING, Copy, following, open_transaction, stuck
 from tests.support.project import wait_for
 
 LOOKUP = {"transform": [{"lookup": {"table": "t", "on": {"t_id": "id"}, "add": {"t_v": "v"}}}]}
@@ -167,3 +168,13 @@ def test_a_polled_table_is_shown_as_failed_while_its_source_is_out_of_reach(copy
             server.sql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
         follower.wait_until_current("t", "u")
         wait_for(lambda: follower.results()[-1]["status"] == "ok")
+
+
+def test_a_stop_during_a_poll_is_no_failure_of_a_table_that_looks_into_it(copy):
+    copy.project.manifest(datasets={"t": {}, "u": LOOKUP})
+    with ExitStack() as held, following(copy.project) as follower:
+        follower.wait_until_current("t", "u")
+        held.enter_context(stuck(copy.target, "true"))
+        copy.source.sql("UPDATE t SET v = 'x'")
+        wait_for(lambda: copy.target.sql(WAITING))
+    assert "error" not in follower.log()
