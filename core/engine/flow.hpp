@@ -12,9 +12,10 @@ struct Commit {
   std::map<std::string, EntryChanges> entries;
   int64_t as_of = 0;
   bool last = false;
-  bool caught_up = false;  // So the dataset is current. The last commit of a read that has failed is not.
-  bool mends = false;      // More of a backfill is to come.
-  int64_t rows_read = 0;   // In the whole run so far, as are the bytes.
+  bool caught_up = false;      // So the dataset is current. The last commit of a read that has failed is not.
+  bool mends = false;          // More of a backfill is to come.
+  bool lacks_deletes = false;  // A snapshot has come, which removes no row from a shared table.
+  int64_t rows_read = 0;       // In the whole run so far, as are the bytes.
   int64_t bytes_read = 0;
   std::string range_end;             // The source's checkpoint, if this commits only a part of a first load.
   std::optional<std::string> stale;  // A detector asks for another read, and with a reason for a backfill.

@@ -8,7 +8,8 @@ namespace weir::core {
 namespace {
 
 // A reload makes the transforms forget what they have kept.
-void begin_mending(TargetHandle& target, const DatasetPlan& plan, DatasetState state, bool reloads) {
+void begin_mending(TargetHandle& target, const DatasetPlan& plan, const Start& start, bool reloads) {
+  DatasetState state = start.state;
   const auto is_forgotten = [&](std::string_view name) { return reloads && name.starts_with("transform "); };
   for (const Json before = state.checkpoints; const auto& one : before.items()) {
     if (is_forgotten(one.key())) state.checkpoints.erase(one.key());
@@ -17,7 +18,9 @@ void begin_mending(TargetHandle& target, const DatasetPlan& plan, DatasetState s
   target.load_entries(plan.scope(), [&](std::string_view key, const char* /*value*/) {
     if (is_forgotten(key)) scope.entries[std::string(key)] = std::nullopt;
   });
-  target.transact({scope});
+  std::vector<Scope> scopes = start.peer_scopes;
+  scopes.push_back(std::move(scope));
+  target.transact(scopes);
 }
 
 }  // namespace
@@ -45,6 +48,10 @@ Job::Job(Session& session, TargetHandle& target, const DatasetPlan& plan, Start 
 }
 
 void Job::choose_stages() {
+  if (start_.sweep) {
+    stages_ = {last_stage(session_.registry())};
+    return;
+  }
   stages_ = stages_of(plan_);
   stages_.push_back(last_stage(session_.registry()));
   // An unused component's checkpoint is dropped, since it would be stale if that component came back.
@@ -62,7 +69,10 @@ void Job::choose_stages() {
 
 std::optional<std::chrono::microseconds> Job::commit_every() const {
   const Manifest& manifest = session_.manifest();
-  if (start_.reload || start_.turn || plan_.truncates_history() || manifest.debug.stop_after_staging)
+  // Until such a read is complete, nobody can tell which rows are gone.
+  const bool brings_rows_back =
+      plan_.shared && start_.restarts && (takes_turn() || plan_.settings.history.enabled);
+  if (start_.reload || brings_rows_back || plan_.truncates_history() || manifest.debug.stop_after_staging)
     return std::nullopt;
   // The rest of a load would get the next number.
   if (plan_.settings.loads) return manifest.commit_every;
@@ -103,10 +113,11 @@ std::string Job::settings_for_stages() {
   run.loaded = start_.state.loaded || (start_.adopts && !start_.restarts);
   run.first_load = start_.in_ranges;
   run.resumed = start_.in_ranges && start_.state.partial;
-  run.turn = start_.turn;
-  if (start_.turn && start_.turn->earlier) {
-    settings.dataset.deletes = start_.turn->deletes;
-    settings.dataset.max_deletes = start_.turn->max_deletes;
+  if (takes_turn()) run.turn = keys_folder(session_, plan_);
+  run.sweep = start_.sweep;
+  if (run.sweep) {
+    settings.dataset.deletes = run.sweep->deletes;
+    settings.dataset.max_deletes = run.sweep->max_deletes;
   }
   run.peers.emplace();
   for (const DatasetState* peer : stored_peers(session_, plan_))
@@ -138,6 +149,16 @@ void Job::open(SourceHandle& source, const Executor* executor) {
   writer_.emplace(session_, plan_, *tables_, start_, options_, entries_, result_);
 }
 
+void Job::read() {
+  if (start_.sweep) {
+    reader_->send_commit(true);
+  } else if (options_.mode == Mode::run) {
+    reader_->read_all();
+  } else {
+    reader_->send_schema_only();
+  }
+}
+
 void Job::run_alone(SourceHandle& source) {
   open(source);
   tables_->lock_with(hold_.emplace(options_.locks, TableLocks::Use::load, std::set{plan_.main.table},
@@ -145,7 +166,7 @@ void Job::run_alone(SourceHandle& source) {
   const Handle::CancelScope source_scope(source, plan_.log_label, flow_->cancellation());
   const Handle::CancelScope target_scope(target_, plan_.log_label, flow_->cancellation());
   try {
-    flow_->run([&] { options_.mode == Mode::run ? reader_->read_all() : reader_->send_schema_only(); },
+    flow_->run([&] { read(); },
                [&](const Event& event, const Commit* commit) {
                  writer_->consume(event, commit);
                  if (commit == nullptr) return;
@@ -158,7 +179,6 @@ void Job::run_alone(SourceHandle& source) {
   }
   if (const auto& failure = reader_->failure()) throw Error(*failure);
   reader_->tell_committed();
-  if (start_.turn) remove_keys(*start_.turn);
   if (options_.mode != Mode::run) report_columns();
 }
 
@@ -200,11 +220,12 @@ void run_job(Session& session, Connections& connections, const DatasetPlan& plan
     const Handle::CancelScope scope(target, plan.log_label, session.cancellation());
     recover_last_attempt(target, result);
     auto start = find_start(session, target, plan, peers, options);
+    if (start && !start->state.turn.empty()) result.awaits_sweep = true;
     if (start && start->mends) {
       result.mends = true;
       result.reload_reason = start->reload_reason;
       result.backfills = start->backfills;
-      begin_mending(target, plan, start->state, options.reload && !options.repair);
+      begin_mending(target, plan, *start, options.reload && !options.repair);
     }
     if (start && start->catches_up_first) result.mends = result.read.stale = result.needs_plain_reload = true;
     if (!start || (member && !start->needs_load(plan))) return;

@@ -29,6 +29,10 @@ class Job {
   std::optional<int64_t> count_due_at(int64_t now) const;
 
  private:
+  bool takes_turn() const {
+    return options_.mode == Mode::run && !start_.state.turn.empty() && start_.state.turn == options_.pass;
+  }
+  void read();
   void choose_stages();
   uint32_t selection_flags() const;
   std::string settings_for_stages();

@@ -242,9 +242,9 @@ void Reader::receive_snapshot_edge(Event event) {
   if (begins ? snapshot_.has_value() : snapshot_ != event.snapshot)
     throw bug_error("snapshots overlap, or one ends that did not begin");
   snapshot_ = begins ? std::optional(event.snapshot) : std::nullopt;
-  if (begins && plan_.shared && plan_.is_watched() && plan_.backfills() &&
-      plan_.settings.deletes != Deletes::ignore)
-    commit_->stale = "the source's table was truncated";
+  if (begins && plan_.shared && plan_.is_watched() && plan_.follows_deletes() &&
+      (event.flags & WEIR_SNAPSHOT_NO_MISSED_DELETES) == 0)
+    commit_->lacks_deletes = true;
   flow_.send(std::move(event));
 }
 

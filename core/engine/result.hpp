@@ -54,6 +54,7 @@ struct DatasetResult {
   std::string reload_reason;
   bool backfills = false;           // For that reason, in place of a reload.
   bool mends = false;               // See Start::mends.
+  bool awaits_sweep = false;        // See SharedReload.
   bool needs_plain_reload = false;  // That has failed under --reload, which must not depend on the log.
 
   std::optional<InDoubtCommit> in_doubt;

@@ -4,6 +4,7 @@
 
 #include "core/engine/groups.hpp"
 #include "core/engine/run_record.hpp"
+#include "core/engine/sweep.hpp"
 #include "core/engine/table_queue.hpp"
 #include "core/plan/target_id.hpp"
 #include "core/support/log.hpp"
@@ -244,8 +245,13 @@ class Runner {
       result.seconds += seconds_since(start);
       finish(result);
     };
-    run_groups({session_, selected, options_, std::bind_front(&Runner::fail, this), end}, members);
+    const GroupContext context{session_, selected, options_, std::bind_front(&Runner::fail, this), end};
+    run_groups(context, members);
     for (const Member& member : members) end(*member.result);
+    for (const TableTask& task : tasks.all()) {
+      if (task.level == level && !manifest_.debug.stop_after_staging)
+        end_shared_reloads(context, task.results);
+    }
   }
 
   void run_level(TableQueue& tasks, size_t level, size_t workers) {
@@ -312,7 +318,9 @@ class Runner {
               result.plan->log_label, result.counts.deleted));
     }
     result.progress = DatasetResult::Progress::over;
-    if (options_.errand && (result.error || !result.read.stale)) options_.errand->finished(result);
+    // The end of a shared table's reload may still fail it.
+    if (options_.errand && (result.error || !(result.read.stale || result.plan->shared)))
+      options_.errand->finished(result);
   }
 
   Session& session_;

@@ -1,40 +1,36 @@
 #include "core/engine/shared_reload.hpp"
 
 #include <filesystem>
+#include <ranges>
 
-#include "core/support/log.hpp"
 #include "core/support/names.hpp"
 
 namespace weir::core {
-namespace {
 
-void remove_file(const std::string& path) {
-  std::error_code ignored;
-  std::filesystem::remove(path, ignored);
+std::string keys_folder(Session& session, const DatasetPlan& plan) {
+  return session.environment().temporary_folder() + "/keys-" +
+         stable_hash(session.manifest().name + plan.scope());
 }
 
-// A count and a share cannot be compared, so the count goes first.
-bool is_stricter(const std::optional<MaxDeletes>& one, const std::optional<MaxDeletes>& other) {
-  const auto rank = [](const MaxDeletes& limit) {
-    return std::pair(limit.count.value_or(UINT64_MAX), limit.share);
-  };
-  return one && (!other || rank(*one) < rank(*other));
+bool is_read_whole(const DatasetState& state) {
+  return state.loaded && state.pending == Pending::nothing && state.mending == Mending::no;
 }
 
 bool is_more_cautious(Deletes one, Deletes other) {
   return one != other && one != Deletes::hard && other != Deletes::ignore;
 }
 
-}  // namespace
-
 SharedReload::SharedReload(Session& session, TargetHandle& target, const DatasetPlan& plan,
                            const Peers& peers, const RunOptions& options)
     : session_(session), target_(target), plan_(plan), options_(options), leader_(peers.leader(plan)) {
   for (const DatasetPlan* peer : peers.all) {
-    if (peer->source != plan.source) continue;
-    is_last_ = peer == &plan;
-    if (peer != &plan) others_.push_back(peer);
+    if (peer == &plan) place_ = others_.size();
+    if (peer != &plan && peer->source == plan.source) others_.push_back(peer);
   }
+}
+
+DatasetState SharedReload::first_state(const DatasetPlan& plan) const {
+  return session_.state_of(plan.name, plan.source->name);
 }
 
 DatasetState SharedReload::present_state(const DatasetPlan& plan) const {
@@ -42,27 +38,16 @@ DatasetState SharedReload::present_state(const DatasetPlan& plan) const {
   return scopes.empty() ? DatasetState() : parse_state(scopes.front());
 }
 
-std::string SharedReload::keys_file(const DatasetPlan& plan) const {
-  return session_.environment().temporary_folder() + "/keys-" +
-         stable_hash(session_.manifest().name + plan.scope());
-}
-
 bool SharedReload::can_begin() const {
   const auto key_of = [&](const DatasetPlan& plan) {
-    const DatasetState state = session_.state_of(plan.name, plan.source->name);
+    const DatasetState state = first_state(plan);
     return state.main_table() != nullptr ? state.main_table()->key : plan.settings.key.value();
-  };
-  // The last turn records the deletes of all.
-  const auto records_alike = [&](const DatasetPlan& plan) {
-    return plan.settings.history.enabled == plan_.settings.history.enabled &&
-           plan.settings.store_changes == plan_.settings.store_changes;
   };
   const auto can_take_turn = [&](const DatasetPlan* plan) {
     // A tap's streams are read later, and a reload of dated rows also corrects their dates.
-    return plan->error ||
-           (plan->merges() && records_alike(*plan) && !plan->forgets() && !plan->has_no_columns_yet() &&
-            !plan->settings.history.from && (plan->group().empty() || plan->loads_alone()) &&
-            std::ranges::is_permutation(key_of(*plan), key_of(plan_)));
+    return plan->error || (plan->merges() && !plan->forgets() && !plan->has_no_columns_yet() &&
+                           !plan->settings.history.from && (plan->group().empty() || plan->loads_alone()) &&
+                           std::ranges::is_permutation(key_of(*plan), key_of(plan_)));
   };
   return plan_.shared && options_.mode == Mode::run && !session_.manifest().debug.stop_after_staging &&
          !options_.erases() && target_.component().can_scan() && others_.size() == plan_.peer_count &&
@@ -73,7 +58,7 @@ std::string SharedReload::harm_of_replacing() const {
   if (!plan_.shared || options_.mode != Mode::run || options_.erases()) return "";
   if (others_.size() < plan_.peer_count) return "this run leaves out some of its datasets; run them together";
   for (const DatasetPlan* other : others_) {
-    if (!session_.state_of(other->name, other->source->name).loaded) continue;
+    if (!first_state(*other).loaded) continue;
     if (other->error) return other->name + " fails, and could not bring its rows back; see to that first";
     const DatasetSettings& theirs = other->settings;
     if (other->merges() && (is_more_cautious(theirs.deletes, plan_.settings.deletes) ||
@@ -83,58 +68,51 @@ std::string SharedReload::harm_of_replacing() const {
   return "";
 }
 
-bool SharedReload::has_begun() const {
-  return &leader_ != &plan_ && options_.mode == Mode::run && present_state(leader_).turn_in == options_.pass;
-}
-
-bool SharedReload::was_broken_off() const {
-  return others_.size() == plan_.peer_count && std::ranges::any_of(others_, [&](const DatasetPlan* other) {
-           return !session_.state_of(other->name, other->source->name).turn_in.empty() &&
-                  !present_state(*other).turn_in.empty();
-         });
-}
-
 bool SharedReload::can_end() const {
   return options_.mode == Mode::run && others_.size() == plan_.peer_count &&
          std::ranges::all_of(others_, [&](const DatasetPlan* other) {
-           const DatasetState state = present_state(*other);
-           return !other->error && state.loaded && state.pending == Pending::nothing;
+           return !other->error && is_read_whole(present_state(*other));
          });
 }
 
-void SharedReload::take_turn(Start& start) const {
-  Turn& turn = start.turn.emplace(Turn{.keys = keys_file(plan_),
-                                       .deletes = plan_.settings.deletes,
-                                       .max_deletes = plan_.settings.max_deletes});
-  remove_file(turn.keys);
-  start.state.turn_in = options_.pass;
-  const auto failing =
-      std::ranges::find_if(others_, [](const DatasetPlan* one) { return one->error.has_value(); });
-  if (&leader_ == &plan_ && failing != others_.end()) {
-    log(WEIR_LOG_WARNING, plan_.log_label +
-                              ": rows that are gone from the source stay in its table for as long as " +
-                              (*failing)->name + " fails");
-  }
-  if (!is_last_) return;
-  std::vector<Scope> unmarked;
-  std::vector<Turn::Earlier> earlier;
+bool SharedReload::is_asked_for() const {
+  bool will_ask = false;
   for (const DatasetPlan* other : others_) {
-    DatasetState state = present_state(*other);
-    if (std::exchange(state.turn_in, "") != options_.pass) return;
-    unmarked.push_back(state.to_scope());
-    earlier.push_back({keys_file(*other), other->settings.on_null == OnNull::keep});
-    if (is_more_cautious(other->settings.deletes, turn.deletes)) turn.deletes = other->settings.deletes;
-    if (is_stricter(other->settings.max_deletes, turn.max_deletes))
-      turn.max_deletes = other->settings.max_deletes;
+    const DatasetState state = first_state(*other);
+    if (!state.turn.empty()) return true;
+    will_ask = will_ask || (other->follows_deletes() && (other->is_stale() || !state.backfill.empty()) &&
+                            has_definition(state, *other));
   }
-  start.state.turn_in.clear();
-  std::ranges::move(unmarked, std::back_inserter(start.peer_scopes));
-  turn.earlier = std::move(earlier);
+  return will_ask && can_begin();
 }
 
-void remove_keys(const Turn& turn) {
-  if (!turn.earlier) return;
-  for (const Turn::Earlier& one : *turn.earlier) remove_file(one.keys);
+bool SharedReload::has_begun() const {
+  return &leader_ != &plan_ && options_.mode == Mode::run && present_state(leader_).turn == options_.pass;
+}
+
+bool SharedReload::is_under_way() const {
+  return has_begun() || std::ranges::any_of(others_, [&](const DatasetPlan* other) {
+           return !first_state(*other).turn.empty() && !present_state(*other).turn.empty();
+         });
+}
+
+bool SharedReload::can_mend(const DatasetState& state) const {
+  const auto reads_on = [](const DatasetPlan& plan, const DatasetState& stored) {
+    return plan.can_be_mended() && plan.backfills() && stored.loaded && has_definition(stored, plan) &&
+           stored.main_table() != nullptr && !stored.mends_by_force;
+  };
+  const auto can_follow = [&](const DatasetPlan* other) {
+    return other->error || reads_on(*other, first_state(*other));
+  };
+  return options_.may_mend && !options_.range && reads_on(plan_, state) && can_begin() &&
+         std::ranges::all_of(std::views::drop(others_, static_cast<std::ptrdiff_t>(place_)), can_follow) &&
+         (state.pending == Pending::nothing || is_under_way());
+}
+
+void SharedReload::take_turn(Start& start) const {
+  std::error_code ignored;
+  std::filesystem::remove_all(keys_folder(session_, plan_), ignored);
+  start.state.turn = options_.pass;
 }
 
 }  // namespace weir::core

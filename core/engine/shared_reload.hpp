@@ -1,8 +1,8 @@
 // The reload of a shared table that keeps its rows meanwhile. The datasets of one source take turns. Each writes
-// what differs and leaves its keys in a file, and the last removes what none of them gave.
+// what differs and leaves its keys in a folder, and then a sweep removes what none of them gave.
 //
-// The files are good only for the pass that wrote them. So each turn stores its pass, the last takes those marks
-// off, and a mark from another pass means that the reload must begin again.
+// The keys are good only for the pass that noted them. So each turn stores its pass, the sweep takes those marks
+// off, and any other mark means that the reload must begin again.
 #pragma once
 
 #include "core/engine/start.hpp"
@@ -19,29 +19,37 @@ class SharedReload {
   bool can_begin() const;
   // Why that would lose something, and what to do about it, or "".
   std::string harm_of_replacing() const;
-  // For the others: whether the leader has had its turn in this pass.
-  bool has_begun() const;
-  // Whether one of the others has a mark from an earlier pass.
-  bool was_broken_off() const;
   // Whether none of the others still has to read from the beginning, or is known to fail.
   bool can_end() const;
+  // Whether one of the others has a mark, or is about to get one.
+  bool is_asked_for() const;
+
+  // For the others: whether the leader has taken its turn in this pass.
+  bool has_begun() const;
+  // Or in any pass, so that the table has kept its rows.
+  bool is_under_way() const;
+
+  // Whether its rows can come among its changes. That is after the loads, so the later datasets' must too.
+  bool can_mend(const DatasetState& state) const;
 
   void take_turn(Start& start) const;
 
  private:
+  DatasetState first_state(const DatasetPlan& plan) const;
   DatasetState present_state(const DatasetPlan& plan) const;
-  std::string keys_file(const DatasetPlan& plan) const;
 
   Session& session_;
   TargetHandle& target_;
   const DatasetPlan& plan_;
   const RunOptions& options_;
   std::vector<const DatasetPlan*> others_;  // Of its source.
+  size_t place_ = 0;                        // So many of those come before it.
   const DatasetPlan& leader_;
-  bool is_last_ = false;
 };
 
-// After the last turn's commit.
-void remove_keys(const Turn& turn);
+std::string keys_folder(Session& session, const DatasetPlan& plan);
+// Whether the dataset has nothing left to load or backfill.
+bool is_read_whole(const DatasetState& state);
+bool is_more_cautious(Deletes one, Deletes other);
 
 }  // namespace weir::core

@@ -8,17 +8,17 @@ namespace weir::core {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(RunSettings, dataset, source, now, timezone, utc_offset,
                                                   reload, repair, force, planning, commits, loaded,
                                                   first_load, resumed, may_be_archive, incremental, feed,
-                                                  backfills, mends, shared, transformed, takes_changes,
+                                                  backfills, mends, shared, turn, transformed, takes_changes,
                                                   target_clears, target_scans, debug)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Turn::Earlier, keys, keeps_values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Sweep::Turn, folder, keeps_values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Sweep, turns, refusal)
 
 std::string StageSettings::dump() const {
   Json json = dataset;
   json["run"] = run;
   json["run"]["range"] = run.range ? Json::array({run.range->first, run.range->second}) : Json();
   if (run.peers) json["run"]["peers"] = *run.peers;
-  json["run"]["turn"] = run.turn ? Json{{"keys", run.turn->keys}} : Json();
-  if (run.turn && run.turn->earlier) json["run"]["turn"]["earlier"] = *run.turn->earlier;
+  json["run"]["sweep"] = run.sweep ? Json(*run.sweep) : Json();
   return json.dump();
 }
 

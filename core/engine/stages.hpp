@@ -29,7 +29,8 @@ struct RunSettings {
   bool mends = false;
   bool shared = false;
   std::optional<std::vector<Json>> peers;
-  std::optional<Turn> turn;
+  std::string turn;
+  std::optional<Sweep> sweep;
   bool transformed = false;
   bool takes_changes = false;
   bool target_clears = false;

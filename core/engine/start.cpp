@@ -11,11 +11,6 @@ namespace {
 
 constexpr const char* unfinished_backfill = "its backfill was not complete";
 
-bool has_definition(const DatasetState& state, const DatasetPlan& plan) {
-  return fingerprint_differences(state.fingerprint, plan.fingerprint).empty() ||
-         fingerprint_differences(state.fingerprint, plan.former_fingerprint).empty();
-}
-
 class StartFinder {
  public:
   StartFinder(Session& session, TargetHandle& target, const DatasetPlan& plan, const Peers& peers,
@@ -65,10 +60,12 @@ class StartFinder {
     if (table_is_missing) return "the table " + plan_.main.table.full_name() + " is missing";
     table_is_missing = was_emptied();
     if (table_is_missing) return "someone has emptied the table " + plan_.main.table.full_name();
-    if (state.pending == Pending::reload)
-      return plan_.shared ? "another dataset of its table needs that" : "its table was made anew";
-    if (!state.turn_in.empty() && shared_reload_.can_end()) return "the reload of its table was not complete";
+    if (state.pending == Pending::reload) return "its table was made anew";
     if (must_backfill_by_reload()) return reason_to_backfill();
+    if (peers_.leads(plan_) && (!state.turn.empty() || shared_reload_.is_asked_for()) &&
+        shared_reload_.can_end())
+      return state.turn.empty() ? "another dataset of its table needs that"
+                                : "the reload of its table was not complete";
     if (state.partial && (state.partial->definition != load_definition(plan_) || !suits_ranges()))
       return "its columns or settings changed before its first load was complete";
     return state.loaded && state.fingerprint.is_null() && plan_.follows_source()
@@ -115,10 +112,9 @@ class StartFinder {
   // Whether a backfill can compare with the table. If not, it only writes every row again, and removes none.
   bool can_compare() const { return !plan_.shared && !plan_.whole_feed() && target_.component().can_scan(); }
 
-  // Such a backfill would skip the log's deletes up to its new snapshot.
+  // A migration may have removed keys, and a new snapshot skips the log's deletes.
   bool must_backfill_by_reload() const {
-    return plan_.loads_alone() && !can_compare() && plan_.settings.deletes != Deletes::ignore &&
-           keeps_definition() && !reason_to_backfill().empty();
+    return plan_.follows_deletes() && !can_compare() && keeps_definition() && !reason_to_backfill().empty();
   }
 
   bool can_read_on(const DatasetPlan& plan, const DatasetState& state) const {
@@ -160,6 +156,19 @@ class StartFinder {
     state.incomplete_columns.clear();
     state.backfill.clear();
     restart_counts(state, plan_, options_.now);
+  }
+
+  // One whose last backfill broke off goes on alone, so that the others do not read in vain while it fails.
+  void mend_in_turn() {
+    DatasetState& state = start_.state;
+    const bool leads = peers_.leads(plan_);
+    if (leads ? options_.reload || (state.mending == Mending::no && shared_reload_.can_end())
+              : shared_reload_.has_begun()) {
+      shared_reload_.take_turn(start_);
+      if (leads) mark_peers(false, false);
+    }
+    state.ask_for_turn(false);
+    state.pending = Pending::nothing;
   }
 
   // To clear the table for one dataset would remove rows that the others can no longer deliver.
@@ -228,7 +237,11 @@ class StartFinder {
     bool table_is_missing = false;
     std::string reason = reason_to_reload(table_is_missing);
     if (options_.erases() || !reason.empty() || plan_.settings.asks_for_deletes) state.may_be_archive = false;
-    const bool may_mend = can_mend() && (reason.empty() || (table_is_missing && has_history_to_continue()));
+    const bool is_wanted = options_.reload || !reason.empty() || state.pending != Pending::nothing;
+    const bool may_mend =
+        plan_.shared ? !table_is_missing && (is_wanted || !reason_to_backfill().empty()) &&
+                           shared_reload_.can_mend(state)
+                     : can_mend() && (reason.empty() || (table_is_missing && has_history_to_continue()));
     start_.catches_up_first = options_.reload && !may_mend && reason.empty() && can_catch_up_first();
     if (start_.catches_up_first) return;
     if (state.mends_as_reload && !may_mend && options_.mode == Mode::run && keeps_definition())
@@ -240,9 +253,10 @@ class StartFinder {
     }
     if (!options_.range) state.revisions = plan_.revisions;
     state.left_out = plan_.is_watched() && plan_.backfills() ? std::optional(plan_.left_out) : std::nullopt;
-    const bool goes_on = may_mend && reason == unfinished_backfill;
+    const bool goes_on = may_mend && reason == unfinished_backfill && state.pending == Pending::nothing;
     tell_reason(reason, goes_on);
-    if (may_mend && (options_.reload || !reason.empty())) {
+    if (may_mend && (is_wanted || start_.backfills)) {
+      if (plan_.shared && is_wanted) mend_in_turn();
       mend(goes_on);
     } else {
       start_or_restart(reason, table_is_missing);
@@ -276,39 +290,38 @@ class StartFinder {
       start_.in_ranges = options_.mode == Mode::run && suits_ranges() && is_first_load();
       if (start_.in_ranges && state.partial)
         log(WEIR_LOG_INFO, plan_.log_label + ": carrying on with its first load");
-      if (plan_.shared && !state.loaded) join_reload(false);
+      if (plan_.shared && !state.loaded && shared_reload_.has_begun()) shared_reload_.take_turn(start_);
       return;
     }
-    const bool needs_reload =
-        state.pending != Pending::restart &&
-        (plan_.is_stale() || (plan_.loads_alone() && !reason.empty()) || !state.turn_in.empty());
+    const bool needs_reload = plan_.is_stale() || (plan_.loads_alone() && !reason.empty());
+    const bool was_replaced = state.pending == Pending::restart && !shared_reload_.is_under_way();
+    const bool skips_deletes = state.loaded && plan_.follows_deletes();
     forget_position();
     if (start_.reload || table_is_missing) {
-      mark_peers(table_is_missing);
-      if (start_.reload) lead_reload(table_is_missing);
-    } else if (plan_.shared) {
-      join_reload(needs_reload);
+      const bool in_turns = start_.reload && lead_reload(table_is_missing);
+      if (table_is_missing || !in_turns) state.end_reload();
+      if (in_turns) shared_reload_.take_turn(start_);
+      if (in_turns && !table_is_missing) state.ask_for_turn(skips_deletes);
+      mark_peers(table_is_missing, table_is_missing || !in_turns);
+    } else if (plan_.shared && !was_replaced) {
+      if (shared_reload_.has_begun()) shared_reload_.take_turn(start_);
+      // Nothing tells this dataset's rows from the others', so only a reload of them all removes those that are gone.
+      if (needs_reload || skips_deletes) state.ask_for_turn(skips_deletes);
     }
   }
 
-  void lead_reload(bool table_is_missing) {
+  // False if it has to replace the rows.
+  bool lead_reload(bool table_is_missing) {
     const std::string harm = table_is_missing ? "" : shared_reload_.harm_of_replacing();
     if (shared_reload_.can_begin()) {
-      shared_reload_.take_turn(start_);
       start_.reload = harm.empty();
-    } else if (!harm.empty() && !session_.manifest().debug.stop_after_staging) {
+      return true;
+    }
+    if (!harm.empty() && !session_.manifest().debug.stop_after_staging) {
       throw config_error("the reload would replace all rows of its shared table, but " + harm +
                          ", or run with '--reload --force'");
     }
-  }
-
-  // For a dataset of a shared table that reads from the beginning, and does not replace the rows.
-  void join_reload(bool needs_one) {
-    if (shared_reload_.has_begun()) {
-      shared_reload_.take_turn(start_);
-    } else if (!peers_.leads(plan_) && (needs_one || shared_reload_.was_broken_off())) {
-      ask_leader_to_reload();
-    }
+    return false;
   }
 
   void forget_position() {
@@ -323,7 +336,6 @@ class StartFinder {
     state.loaded = state.holds_rows = false;
     state.partial.reset();
     state.pending = Pending::nothing;
-    state.turn_in.clear();
     state.incomplete_columns.clear();
     state.backfill.clear();
     state.mending = Mending::no;
@@ -356,19 +368,8 @@ class StartFinder {
     }
   }
 
-  // Nothing tells this dataset's rows from the others', so only a reload of them all removes those that are
-  // gone.
-  void ask_leader_to_reload() {
-    for (const Scope& scope : target_.load_scopes(peers_.leader(plan_).scope())) {
-      DatasetState leader = parse_state(scope);
-      leader.pending = Pending::reload;
-      start_.peer_scopes.push_back(leader.to_scope());
-      start_.needs_another_pass = true;
-    }
-  }
-
   // This commit must also say that they have to read again.
-  void mark_peers(bool all_sources) {
+  void mark_peers(bool all_sources, bool rows_are_gone) {
     std::set<std::string> scopes;
     for (const DatasetPlan* other : peers_.all) scopes.insert(other->scope());
     for (const DatasetState* peer : stored_peers(session_, plan_))
@@ -380,7 +381,7 @@ class StartFinder {
         const bool same_source = peer.source == plan_.source->name;
         if (!same_source && !all_sources) continue;
         peer.pending = same_source || plan_.shared ? Pending::restart : Pending::reload;
-        peer.turn_in.clear();
+        if (rows_are_gone) peer.end_reload();
         start_.peer_scopes.push_back(peer.to_scope());
       }
     }
@@ -402,6 +403,11 @@ bool is_checked_for_rows(const DatasetPlan& plan, const DatasetState& state) {
   return !plan.fingerprint.is_null() && !(plan.detector && plan.backfills()) && state.loaded &&
          !state.consumed() &&
          !(plan.settings.write == Write::append && plan.settings.on_emptied == OnEmptied::go_on);
+}
+
+bool has_definition(const DatasetState& state, const DatasetPlan& plan) {
+  return fingerprint_differences(state.fingerprint, plan.fingerprint).empty() ||
+         fingerprint_differences(state.fingerprint, plan.former_fingerprint).empty();
 }
 
 std::string load_definition(const DatasetPlan& plan) {

@@ -70,15 +70,15 @@ struct Peers {
   bool leads(const DatasetPlan& plan) const { return &leader(plan) == &plan; }
 };
 
-// See `turn` in plugin.h.
-struct Turn {
-  struct Earlier {
-    std::string keys;
+// See `sweep` in plugin.h.
+struct Sweep {
+  struct Turn {
+    std::string folder;
     bool keeps_values = false;
   };
-  std::string keys;
-  std::optional<std::vector<Earlier>> earlier;
-  // The last turn removes the rows of all, so it goes by the most cautious of their settings.
+  std::vector<Turn> turns;
+  std::string refusal;
+  // In place of the dataset's own settings.
   Deletes deletes = Deletes::hard;
   std::optional<MaxDeletes> max_deletes;
 };
@@ -93,12 +93,11 @@ struct Start {
   bool backfills = false;     // For that reason it mends the rows, and keeps what the settings keep.
   bool mends = false;  // It keeps its position, and the read of its group backfills it. The state says so.
   bool catches_up_first = false;  // Its changes are read up to now, and another pass reloads it in one piece.
-  std::optional<Turn> turn;       // See SharedReload.
+  std::optional<Sweep> sweep;     // It reads nothing. See SharedReload.
   bool adopts = false;
   bool in_ranges = false;  // A first load that may be committed range by range.
   bool clear_entries = false;
-  std::vector<Scope> peer_scopes;   // They mark what the peers must do, and commit with the reload.
-  bool needs_another_pass = false;  // A peer that has already run must now reload.
+  std::vector<Scope> peer_scopes;  // They mark what the peers must do, and commit with the reload.
 
   bool needs_load(const DatasetPlan& member) const {
     return state.partial || state.checkpoint(member.source_component()).empty();
@@ -115,6 +114,9 @@ bool needs_load(Session& session, const DatasetPlan& plan);
 
 // Whether the host must notice if someone empties the dataset's table.
 bool is_checked_for_rows(const DatasetPlan& plan, const DatasetState& state);
+
+// Whether the dataset's position was taken with its present settings.
+bool has_definition(const DatasetState& state, const DatasetPlan& plan);
 
 // See PartialLoad.
 std::string load_definition(const DatasetPlan& plan);

@@ -29,7 +29,8 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
   start_.state.mends_as_reload = start_.stored.mends_as_reload;
   start_.state.mends_by_force = start_.stored.mends_by_force;
   start_.state.mends_for = start_.stored.mends_for;
-  start_.state.turn_in = start_.stored.turn_in;
+  start_.state.turn = start_.stored.turn;
+  start_.state.lacks_deletes = start_.stored.lacks_deletes;
   start_.state.left_out = start_.stored.left_out;
   start_.state.may_be_archive = start_.stored.may_be_archive;
   start_.state.pending = reload_is_due ? Pending::reload : start_.stored.pending;
@@ -141,9 +142,12 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
     if (commit.checkpoints.contains(plan_.source_component()))
       state.mending = commit.mends ? Mending::under_way : Mending::no;
     if (state.mending == Mending::no) state.mends_as_reload = state.mends_by_force = false;
+    if (commit.lacks_deletes) {
+      state.ask_for_turn(true);
+      result_.awaits_sweep = true;
+    }
     if (commit.stale) state.backfill = *commit.stale;
-    if (commit.stale || start_.needs_another_pass || (plan_.backfills() && !state.incomplete_columns.empty()))
-      result_.read.stale = true;
+    if (commit.stale || (plan_.backfills() && !state.incomplete_columns.empty())) result_.read.stale = true;
     if (!state.loaded) state.partial = PartialLoad{load_definition(plan_), commit.range_end};
     state.phase = phase_after(commit);
     for (const auto& [component, changes] : commit.entries) {

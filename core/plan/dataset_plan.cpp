@@ -58,6 +58,9 @@ class Resolver {
     choose_key();
     choose_detector();
     if (!settings_.write) settings_.write = default_write();
+    // The open versions must equal the table's rows, whoever writes those.
+    if (plan_.table_history && !settings_.history.enabled && writes(Write::merge))
+      settings_.history = {.enabled = true, .resolution = *plan_.table_history};
     if (plan_.has_no_columns_yet()) return;
     check_settings();
     check_target();

@@ -34,6 +34,7 @@ struct DatasetPlan {
   OwnedTable main;
   bool shared = false;    // Other datasets name the same table.
   size_t peer_count = 0;  // Those of them that are of its source, whether or not they are in this run.
+  std::optional<Resolution> table_history;  // Of one of them whose history is not dated by a column.
   // Of all those datasets and itself, at the source. Nothing unless the plan has described them all.
   std::optional<std::set<std::string>> columns_of_peers = std::set<std::string>();
   bool needs_whole_runs = false;  // So a follower polls it, even if its group is streamed.
@@ -69,6 +70,8 @@ struct DatasetPlan {
   bool backfills() const {
     return (detector || loads_alone()) && !fingerprint.is_null() && merges() && companion.empty();
   }
+  // Whether its log's deletes are to reach the table.
+  bool follows_deletes() const { return loads_alone() && backfills() && settings.deletes != Deletes::ignore; }
   bool keeps_changes() const { return settings.history.enabled || settings.store_changes; }
   // Under `backdated: truncate`, which goes by whole runs.
   bool truncates_history() const { return settings.history.backdated == Backdated::truncate; }

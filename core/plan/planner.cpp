@@ -20,8 +20,12 @@ void mark_shared_tables(std::vector<DatasetPlan>& datasets, const Naming& naming
     const auto other = std::ranges::find_if(
         plans, [&](const DatasetPlan* plan) { return plan->name != plans.front()->name; });
     if (other == plans.end()) continue;
+    const auto historian = std::ranges::find_if(plans, [](const DatasetPlan* plan) {
+      return plan->settings.history.enabled && !plan->settings.history.from;
+    });
     for (DatasetPlan* plan : plans) {
       plan->shared = true;
+      if (historian != plans.end()) plan->table_history = (*historian)->settings.history.resolution;
       plan->peer_count =
           static_cast<size_t>(std::ranges::count(plans, plan->source, &DatasetPlan::source)) - 1;
       if (plan->settings.table) continue;

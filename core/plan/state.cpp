@@ -34,6 +34,16 @@ Phase implied_phase(const DatasetState& state) {
 
 const char* phase_name(Phase phase) { return phase_names.at(static_cast<size_t>(phase)); }
 
+void DatasetState::ask_for_turn(bool may_lack_deletes) {
+  if (turn.empty()) turn = asked_turn;
+  lacks_deletes = lacks_deletes || may_lack_deletes;
+}
+
+void DatasetState::end_reload() {
+  turn.clear();
+  lacks_deletes = false;
+}
+
 std::string DatasetState::checkpoint(const std::string& component) const {
   return checkpoints.contains(component) ? checkpoints.at(component).dump() : "";
 }
@@ -84,7 +94,8 @@ Scope DatasetState::to_scope() const {
   document["holds_rows"] = holds_rows;
   if (partial) document["partial"] = *partial;
   document["pending"] = pending;
-  if (!turn_in.empty()) document["turn_in"] = turn_in;
+  if (!turn.empty()) document["turn"] = turn;
+  if (lacks_deletes) document["lacks_deletes"] = true;
   document["fingerprint"] = fingerprint;
   document["checkpoints"] = checkpoints;
   document["tables"] = owned;
@@ -145,7 +156,8 @@ DatasetState parse_state(const Scope& scope) try {
       phase != phase_names.end() ? static_cast<Phase>(phase - phase_names.begin()) : implied_phase(state);
   document.at("pending").get_to(state.pending);
   if (Json(state.pending) != document.at("pending")) throw damaged(scope, "'pending' has an unknown value");
-  state.turn_in = document.value("turn_in", "");
+  state.turn = document.value("turn", "");
+  state.lacks_deletes = document.value("lacks_deletes", false);
   state.fingerprint = document.at("fingerprint");
   if (!state.fingerprint.is_null() && !state.fingerprint.is_object())
     throw damaged(scope, "the fingerprint is not an object");

@@ -10,6 +10,7 @@ inline constexpr int state_format = 1;
 inline constexpr const char* main_role = "%";
 // The last stage's checkpoint is stored under this, whichever plugin that is.
 inline constexpr const char* last_stage_id = "apply";
+inline constexpr const char* asked_turn = "asked";
 
 struct OwnedTable {
   std::string role;  // As in events: "%", "%__history".
@@ -65,9 +66,10 @@ struct DatasetState {
   bool holds_rows = false;  // Its table is known to, unless someone else has emptied it.
   std::optional<PartialLoad> partial;
   Pending pending = Pending::nothing;
-  std::string
-      turn_in;       // The pass in which it took its turn, until that reload of its shared table has ended.
-  Json fingerprint;  // A hash for each part of the definition; null unless it is incremental.
+  // Until a reload of its shared table has ended: the pass in which it took its turn, or `asked_turn`.
+  std::string turn;
+  bool lacks_deletes = false;  // That reload must also remove rows that its log did not tell of.
+  Json fingerprint;            // A hash for each part of the definition; null unless it is incremental.
   Json checkpoints = Json::object();  // By component.
   std::vector<OwnedTable> tables;
   std::map<std::string, std::string> column_names;  // Where the target's name differs.
@@ -93,6 +95,8 @@ struct DatasetState {
   int64_t committed_at = 0;
   int64_t as_of = 0;
 
+  void ask_for_turn(bool may_lack_deletes);
+  void end_reload();
   std::string run_id() const { return run.substr(0, run.find(' ')); }
   std::string checkpoint(const std::string& component) const;
   // The component whose checkpoint says where reading resumes, or "".

@@ -8,6 +8,7 @@
 #include "plugins/apply/direct.hpp"
 #include "plugins/apply/feed_copy.hpp"
 #include "plugins/apply/held_rows.hpp"
+#include "plugins/apply/steps.hpp"
 #include "plugins/lib/columns/operations.hpp"
 
 namespace weir::apply {
@@ -25,7 +26,7 @@ class Apply : public Transform {
       : dataset_(setup),
         settings_(dataset_.settings),
         held_(static_cast<size_t>(dataset_.context.shared_memory_bytes() / 2)) {
-    if ((settings_.keep_staging || settings_.stop_after_staging) && !settings_.planning)
+    if ((settings_.keep_staging || settings_.stop_after_staging) && !settings_.planning && !settings_.sweep)
       feed_copy_ = std::make_unique<FeedCopy>(dataset_);
   }
 
@@ -90,8 +91,9 @@ class Apply : public Transform {
         .truncates_backdated = settings_.history.truncates,
         .reload = settings_.reload,
         .first_load = settings_.first_load,
-        .mends = settings_.mends || (settings_.turn && !settings_.reload),
-        .takes_turn = settings_.turn.has_value(),
+        .mends = settings_.mends || settings_.sweep || (!settings_.turn.empty() && !settings_.reload),
+        .takes_turn = !settings_.turn.empty(),
+        .sweeps = settings_.sweep.has_value(),
         .follows_reload = settings_.shared && !settings_.loaded && dataset_.state.fed,
         .is_keyless = settings_.is_keyless,
 
@@ -202,6 +204,7 @@ class Apply : public Transform {
 
   void on_checkpoint(Event& event, const Output& out) override {
     if (feed_copy_) feed_copy_->after_commit();
+    if (settings_.sweep) on_schema(begin_sweep(dataset_), WEIR_FEED_ORDERED, out);
     if (!tables_) return;
     if (!settings_.planning) event.counts = write(out);
     if (!settings_.planning && (event.flags & WEIR_CHECKPOINT_PARTIAL) == 0) {
@@ -219,7 +222,6 @@ class Apply : public Transform {
     spool_->reset();
     dataset_.after_commit();
     has_rows_ = went_direct_ = dataset_.settings.reload = false;
-    dataset_.settings.turn.reset();
   }
 
   std::optional<Counts> write(const Output& out) {

@@ -28,6 +28,12 @@ void load_stored_keys(Commit& commit, const Snapshot& snapshot) {
   commit.tables.main->load("stored_keys", wanted, commit.facts.replaces ? no_rows() : match);
 }
 
+void load_version_keys(Commit& commit) {
+  Aliases wanted = commit.layout.key_aliases();
+  wanted.push_back({{to_column, Kind::instant}, "valid_to"});
+  commit.tables.history->load("version_keys", wanted, std::nullopt);
+}
+
 Variables edges_of(Commit& commit, const Snapshot& snapshot) {
   return {{"begin", std::to_string(snapshot.begin * 2)},
           {"end", std::to_string(snapshot.end * 2)},
@@ -38,11 +44,7 @@ int64_t add_deletes(Commit& commit, const Snapshot& snapshot) {
   const bool scoped = !snapshot.scope_column.empty();
   load_stored_keys(commit, snapshot);
   if (commit.facts.mends) refuse_keyless_rows(commit, "stored_keys");
-  if (commit.facts.mends && commit.facts.has_history) {
-    Aliases wanted = commit.layout.key_aliases();
-    wanted.push_back({{to_column, Kind::instant}, "valid_to"});
-    commit.tables.history->load("version_keys", wanted, std::nullopt);
-  }
+  if (commit.facts.mends && commit.facts.has_history) load_version_keys(commit);
   Variables own = edges_of(commit, snapshot);
   own["comes_first"] = snapshot.begin == 0;
   own["scope_is_empty"] = scoped && snapshot.scope_value.empty();
@@ -69,6 +71,8 @@ bool implies_deletes(const Commit& commit, const Snapshot& snapshot) {
          commit.tables.main->exists();
 }
 
+}  // namespace
+
 void check_removals(Commit& commit, int64_t removed) {
   if (removed == 0 || !commit.settings.removals.applies()) return;
   load_stored_keys(commit, {});
@@ -76,8 +80,6 @@ void check_removals(Commit& commit, int64_t removed) {
       removed, commit.scratch.count(commit.facts.marks_deletes ? "stored_keys WHERE deleted_at IS NULL"
                                                                : "stored_keys"));
 }
-
-}  // namespace
 
 void collect_changes(Commit& commit) {
   commit.run("collect_changes", {{"feed", commit.spool.feed()}});
@@ -172,8 +174,12 @@ void snapshot_deletes(Commit& commit) {
   if (!is.reload) check_removals(commit, removed);
 }
 
-void delete_unseen(Commit& commit) {
-  check_removals(commit, add_deletes(commit, {.end = commit.spool.arrivals() + 1}));
+int64_t delete_unseen(Commit& commit) { return add_deletes(commit, {.end = commit.spool.arrivals() + 1}); }
+
+void close_orphans(Commit& commit) {
+  commit.tables.main->load("stored_keys", commit.layout.key_aliases(), std::nullopt);
+  load_version_keys(commit);
+  commit.run("close_orphans", {{"seen", commit.spool.seen()}});
 }
 
 void reload_deletes(Commit& commit) {

@@ -58,7 +58,7 @@ Type Layout::evolved_type(const Column& stored, const Column& fed, bool replaces
   if (guessed == "nothing") return stored.type;
   const auto common = common_type(stored.type, fed.type);
   const bool has_type_for_both = common || (stored.type != Kind::binary && fed.type != Kind::binary);
-  if (!guessed.empty() || settings.reload || (settings.shared && !settings.loaded)) {
+  if (!guessed.empty() || settings.reads_anew() || (settings.shared && !settings.loaded)) {
     if (replaces) return fed.type;
     if (has_type_for_both)
       return guessed.empty() ? type_for_both(stored.type, fed.type) : common.value_or(Kind::text);

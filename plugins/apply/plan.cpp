@@ -20,7 +20,9 @@ std::vector<Step> gathering(const Facts& is) {
       {"replay_stored_rows", is.has_stored_snapshot, replay_stored_rows},
       {"snapshot_deletes", is.has_snapshots || is.reload, snapshot_deletes},
       {"drop_superseded", is.has_stored_snapshot && !is.reload && !is.dated && !is.has_sequences},
-      {"end_turn", is.takes_turn, end_turn},
+      {"close_orphans", is.closes_orphans(), close_orphans},
+      {"save_keys", is.takes_turn, save_keys},
+      {"sweep", is.sweeps, sweep},
   };
 }
 
@@ -91,7 +93,8 @@ Path path_for(const Facts& is) {
     const bool has_work = is.has_spooled || (is.logs_in_main && is.replaces);
     return has_work ? Path::log : Path::direct;
   }
-  if (is.went_direct || !(is.has_spooled || is.reload || is.takes_turn || is.seeds())) return Path::direct;
+  const bool has_shared_work = is.takes_turn || is.sweeps || is.closes_orphans();
+  if (is.went_direct || !(is.has_spooled || is.reload || has_shared_work || is.seeds())) return Path::direct;
   return is.reloads() || is.reads_stored_rows() ? Path::timeline : Path::last_change;
 }
 

@@ -19,8 +19,9 @@ struct Facts {
   bool first_load = false;
   bool mends = false;       // A backfill's rows come, and only those that differ are written.
   bool takes_turn = false;  // In the reload of a shared table.
-  bool follows_reload =
-      false;  // The first dataset of its shared table may have removed its rows, and no version.
+  bool sweeps = false;      // At the end of that reload.
+  // The first dataset of its shared table may have removed its rows, and no version.
+  bool follows_reload = false;
   bool is_keyless = false;
 
   // The tables.
@@ -60,6 +61,7 @@ struct Facts {
   bool reloads() const { return reload && !replaces && tables_exist; }
   // History starts, or starts again, from the main table.
   bool seeds() const { return has_history && !history_is_current; }
+  bool closes_orphans() const { return follows_reload && has_history && !takes_turn && !reload && !dated; }
   // A merge has to know the stored rows of the keys that it touches.
   bool reads_stored_rows() const {
     return has_history || has_change_table || has_journal || soft_deletes || has_partial_rows || mends;

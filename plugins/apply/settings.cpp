@@ -12,13 +12,11 @@ Enum choice(const Json& word, std::initializer_list<const char*> words) {
   return static_cast<Enum>(std::ranges::find(words, word.get<std::string>()) - words.begin());
 }
 
-std::optional<Turn> parse_turn(const Json& given) {
+std::optional<Sweep> parse_sweep(const Json& given) {
   if (given.is_null()) return std::nullopt;
-  Turn turn{.keys = given.at("keys")};
-  if (!given.contains("earlier")) return turn;
-  auto& earlier = turn.earlier.emplace();
-  for (const Json& one : given.at("earlier")) earlier.push_back({one.at("keys"), one.at("keeps_values")});
-  return turn;
+  Sweep sweep{.refusal = given.at("refusal")};
+  for (const Json& one : given.at("turns")) sweep.turns.push_back({one.at("folder"), one.at("keeps_values")});
+  return sweep;
 }
 
 }  // namespace
@@ -52,7 +50,8 @@ Settings::Settings(const Json& given)
       target_clears(given.at("run").at("target_clears")),
       target_scans(given.at("run").at("target_scans")),
       peers(given.at("run").value("peers", Json::array())),
-      turn(parse_turn(given.at("run").value("turn", Json()))),
+      turn(given.at("run").at("turn")),
+      sweep(parse_sweep(given.at("run").at("sweep"))),
       keep_staging(given.at("run").at("debug").at("keep_staging")),
       stop_after_staging(given.at("run").at("debug").at("stop_after_staging")),
       keep_temporary(given.at("run").at("debug").at("keep_temporary")) {

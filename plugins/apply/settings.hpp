@@ -28,14 +28,14 @@ struct History {
   std::vector<std::string> ignore;
 };
 
-// See `turn` in plugin.h.
-struct Turn {
-  struct Earlier {
-    std::string keys;
+// See `sweep` in plugin.h.
+struct Sweep {
+  struct Turn {
+    std::string folder;
     bool keeps_values = false;
   };
-  std::string keys;
-  std::optional<std::vector<Earlier>> earlier;
+  std::vector<Turn> turns;
+  std::string refusal;
 };
 
 struct Settings {
@@ -48,7 +48,7 @@ struct Settings {
   std::string version_start_sql(const std::string& instant) const;
   bool can_clear() const { return target_clears || !source.empty() || write != Write::merge; }
   // Whether every row comes again in this commit.
-  bool reads_anew() const { return reload || turn; }
+  bool reads_anew() const { return reload || !turn.empty(); }
   // See WEIR_SELECTION_EVERY_CHANGE.
   bool keeps_every_change() const { return feed && backfills && (history.on || store_changes); }
 
@@ -84,7 +84,8 @@ struct Settings {
   bool target_clears;
   bool target_scans;
   Json peers;  // The checkpoints of all that write the table, as the run found them.
-  std::optional<Turn> turn;
+  std::string turn;
+  std::optional<Sweep> sweep;
   bool keep_staging;
   bool stop_after_staging;
   bool keep_temporary;

@@ -1,9 +1,12 @@
 // The steps that need more than their SQL. The head of each one's file in sql/ says what it does.
 #pragma once
 
+#include <weir/schema.hpp>
+
 namespace weir::apply {
 
 class Commit;
+class DatasetContext;
 
 // In gathering.cpp
 void collect_changes(Commit& commit);
@@ -13,14 +16,20 @@ void snapshot_deletes(Commit& commit);
 void reload_deletes(Commit& commit);
 // It has no SQL: it holds a reload to `max_deletes`.
 void check_reload(Commit& commit);
+void close_orphans(Commit& commit);
 
-// Part of `end_turn`: deletes the live rows whose keys the commit has not seen.
-void delete_unseen(Commit& commit);
+// Parts of `sweep`. The first deletes the live rows whose keys the commit has not seen, and counts them.
+int64_t delete_unseen(Commit& commit);
+void check_removals(Commit& commit, int64_t removed);
 inline constexpr const char* unknown_key_warning =
     "a rejected row's key is unknown, so the snapshot removes nothing";
 
-// In turn.cpp
-void end_turn(Commit& commit);
+// In shared_reload.cpp
+// It has no SQL: it notes the keys of a turn.
+void save_keys(Commit& commit);
+void sweep(Commit& commit);
+// No schema comes for a sweep, so this gives that of the dataset's last feed.
+Schema begin_sweep(DatasetContext& dataset);
 
 // In timeline.cpp
 void load_stored(Commit& commit);

@@ -78,7 +78,7 @@ Tables::Tables(DatasetContext& dataset, const Schema& feed, uint32_t flags) : da
                    (settings.write == Write::merge && main->stored().has(deleted_at_column) &&
                     !feed.has(deleted_at_column));
   const bool needs_stored_rows = settings.write == Write::merge && reload_compares(feed);
-  if (settings.turn && can_keep_others_rows(feed)) dataset.settings.reload = false;
+  if (!settings.turn.empty() && can_keep_others_rows(feed)) dataset.settings.reload = false;
   replaces_ =
       main && !settings.resumed &&
       (settings.write == Write::replace || (settings.is_keyless && !feed.has(WEIR_COLUMN_OPERATION)) ||

@@ -41,6 +41,12 @@ std::string Definition::change_to(const Attribute& attribute) const {
              : "or its type was altered";
 }
 
+bool Definition::keeps_values(const TableFacts& now) const {
+  return now.file == file && std::ranges::all_of(now.attributes, [&](const Attribute& one) {
+           return !types.contains(one.number) || change_to(one).empty();
+         });
+}
+
 std::string Definition::migration(const TableFacts& now) const {
   for (const Attribute& attribute : now.attributes) {
     if (const std::string change = change_to(attribute); !change.empty())
@@ -72,6 +78,7 @@ Position::Position(const std::string& checkpoint) try {
   outdated = stored.value("outdated", "");
   backfill_due = stored.value("backfill_due", "");
   if (stored.contains("backfill")) backfill = stored.at("backfill").get<capture::BackfillProgress>();
+  may_have_missed_deletes = stored.value("missed_deletes", false);
   if (stored.contains("definition")) definition = stored.at("definition").get<Definition>();
   if (stored.contains("lineage")) lineage = stored.at("lineage").get<Lineage>();
 } catch (const Json::exception&) {
@@ -113,6 +120,7 @@ std::string Position::to_checkpoint() const {
   if (!outdated.empty()) stored["outdated"] = outdated;
   if (!backfill_due.empty()) stored["backfill_due"] = backfill_due;
   if (backfill) stored["backfill"] = *backfill;
+  if (may_have_missed_deletes) stored["missed_deletes"] = true;
   if (definition) stored["definition"] = *definition;
   if (lineage) stored["lineage"] = *lineage;
   return stored.dump();

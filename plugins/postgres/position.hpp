@@ -15,6 +15,8 @@ struct Definition {
 
   // What has changed old rows since, or "".
   std::string migration(const TableFacts& now) const;
+  // Whether the rows have at most gained columns since.
+  bool keeps_values(const TableFacts& now) const;
   // By the column's number.
   std::optional<Type> type_of(int number) const;
   std::string change_to(const Attribute& attribute) const;
@@ -58,6 +60,7 @@ struct Position {
   std::string outdated;                     // Why the log cannot be read on from here.
   std::string backfill_due;                 // Why the rows must be read again, though it can.
   std::optional<capture::BackfillProgress> backfill;
+  bool may_have_missed_deletes = false;  // Until that backfill is complete.
   // Release 1.0 stored neither.
   std::optional<Definition> definition;
   std::optional<Lineage> lineage;

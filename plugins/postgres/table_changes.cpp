@@ -209,6 +209,7 @@ void TableChanges::settle(const std::optional<TableFacts>& now) {
   }
   const std::string change = has_given_up() ? "" : watch_->finish();
   if (change.empty()) return;
+  if (!watch_->keeps_keys()) position_.may_have_missed_deletes = true;
   if (!wanted_.is(WEIR_SELECTION_BACKFILL) || !is_announced_) {
     position_.backfill_due = change;
     return;
@@ -328,6 +329,7 @@ void TableChanges::checkpoint(Lsn reached, const Lineage& lineage) {
   }
   position_.lsn = std::max(position_.lsn, reached);
   position_.later_loads.forget_up_to(position_.lsn);
+  if (!position_.backfill && position_.backfill_due.empty()) position_.may_have_missed_deletes = false;
   // A backfill is complete only once the catalog has been compared with the position.
   const bool is_partial = position_.backfill || (wanted_.is(WEIR_SELECTION_BACKFILL) && !is_announced_);
   out_.checkpoint(position_.to_checkpoint(), 0,

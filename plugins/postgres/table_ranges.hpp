@@ -14,6 +14,7 @@ class TableRanges final : public capture::BackfilledTable {
   const Output& out() const override { return changes_.out(); }
   Schema columns() const override { return columns_; }
   std::vector<std::string> order() const override;
+  bool may_have_missed_deletes() const override { return changes_.position().may_have_missed_deletes; }
 
   void hold(const std::function<void()>& read) override;
   capture::Key key_above(const capture::Key& after, int64_t rows) override;

@@ -116,6 +116,11 @@ std::string TableWatch::finish() {
   return position_.lost_partition(table_);
 }
 
+bool TableWatch::keeps_keys() const {
+  return position_.definition && position_.definition->keeps_values(table_) &&
+         position_.membership.revision == membership_.revision && position_.lost_partition(table_).empty();
+}
+
 void TableWatch::accept_table() {
   position_.take_definition(table_, membership_);
   attached_rows_.reset();

@@ -54,6 +54,8 @@ class TableWatch {
 
   // At the read's end: why a backfill is due, or "".
   std::string finish();
+  // Whether what that found has left every key in its place.
+  bool keeps_keys() const;
   // In place of asking for one: a backfill begins here, and so makes up for what was found.
   void accept_table();
   std::optional<int64_t> rows() const { return rows_; }

@@ -258,7 +258,8 @@ def test_a_table_that_is_gone_costs_the_others_no_row_and_can_be_retired(copy, g
         copy.source.sql(f"DROP TABLE {gone}")
         follower.wait_for_phases(**{gone: "failed"})
         copy.source.sql("TRUNCATE t; INSERT INTO t VALUES (1, 'new')")
-        wait_for(lambda: f"stay in its table for as long as public.{gone} fails" in follower.log())
+        wait_for(lambda: f"until public.{gone} no longer fails" in follower.log())
+        follower.wait_for_phases(t="failed", u="current")
         copy.source.sql("INSERT INTO u VALUES (5, 'e')")
         wait_for(lambda: copy.target.sql(ROWS) == "1\n2\n3\n4\n5\n")
     assert "out of the selection" in copy.project.command("drop", "--dataset", gone, "--yes", status=2).err
@@ -288,16 +289,16 @@ def test_a_run_of_one_of_them_costs_the_others_no_row_and_no_version(copy):
     assert copy.versions("id, v, own") == ["1|a|", "1|m|", "1|n|", "2|b|", "3|c|", "3|c|7"]
 
 
-@pytest.mark.parametrize("stores_changes", [False, True])
+@pytest.mark.parametrize("key", ["id", "v"])
 @pytest.mark.parametrize("loss", ["DELETE FROM u", "DROP TABLE u"])
-def test_no_reload_removes_rows_that_another_cannot_bring_back(copy, loss, stores_changes):
-    copy.source.sql("ALTER TABLE t ADD n text DEFAULT '1'")
-    own = {"deletes": "ignore" if "DELETE" in loss else "hard", "store_changes": stores_changes}
+def test_no_reload_removes_rows_that_another_cannot_bring_back(copy, loss, key):
+    copy.source.sql("ALTER TABLE t ADD n text DEFAULT '1'; ALTER TABLE u REPLICA IDENTITY FULL")
+    own = {"deletes": "ignore" if "DELETE" in loss else "hard", "key": key}
     copy.project.manifest(datasets={"public.t": {"table": "t"}, "public.u": {"table": "t"} | own})
     copy.project.run()
     copy.source.sql(f"{loss}; ALTER TABLE t ALTER n DROP DEFAULT, ALTER n TYPE int USING n::int")
-    run = copy.project.run(status=int(stores_changes or "DROP" in loss))
-    assert ("would replace all rows" in run.err) == (stores_changes and "DELETE" in loss)
+    run = copy.project.run(status=1)
+    assert ("would replace all rows" in run.err) == (key == "v" and "DELETE" in loss)
     assert copy.target.sql(ROWS) == "1\n2\n3\n"
 
 

@@ -111,6 +111,7 @@ TEST_CASE("Each step has a SQL file, and each file belongs to a step") {
     }
   }
   names.erase("check_reload");
+  names.erase("save_keys");
   CHECK(join(names) == join(sql_files(), ", ", [](const auto& file) { return file.first; }));
 }
 

@@ -70,6 +70,7 @@ std::map<std::string, std::string> scratch_tables() {
       {"repeated", "c0 INTEGER"},
       {"rejected_keys", "c0 INTEGER"},
       {"stored_keys", "c0 INTEGER, time TIMESTAMPTZ"},
+      {"version_keys", "c0 INTEGER, valid_to TIMESTAMPTZ"},
       {"stored_scopes", "scope VARCHAR, arrival BIGINT"},
       {"scoped_keys", "c0 INTEGER, scope VARCHAR, deleted_at TIMESTAMPTZ"},
       {"turn_keys", "c0 INTEGER, dataset INTEGER"},

@@ -19,7 +19,8 @@ void begin_snapshot(const BackfilledTable& table, int64_t time) {
   Event event(WEIR_EVENT_SNAPSHOT_BEGIN);
   event.snapshot = snapshot_name;
   event.as_of = time;
-  event.flags = table.wanted().is(WEIR_SELECTION_AT_ONCE) ? WEIR_SNAPSHOT_RELOAD : 0U;
+  event.flags = (table.wanted().is(WEIR_SELECTION_AT_ONCE) ? WEIR_SNAPSHOT_RELOAD : 0U) |
+                (table.may_have_missed_deletes() ? 0U : WEIR_SNAPSHOT_NO_MISSED_DELETES);
   table.out().emit(std::move(event));
 }
 

@@ -48,6 +48,8 @@ class BackfilledTable {
   // Names the columns of the unique index that gives the ranges, and how they sort.
   // Without one, the table is a single range.
   virtual std::vector<std::string> order() const = 0;
+  // Whether keys may have gone without a word in the log, as when a migration rewrites the table.
+  virtual bool may_have_missed_deletes() const = 0;
 
   // Runs `read` while the table is as the open snapshot needs it.
   virtual void hold(const std::function<void()>& read) = 0;

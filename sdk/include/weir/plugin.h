@@ -237,6 +237,8 @@ enum {
 /* A flag of a snapshot's BEGIN, since 1.1. Its commit is a reload, at the time `as_of`. See
  * WEIR_SELECTION_AT_ONCE. */
 #define WEIR_SNAPSHOT_RELOAD (1U << 1U)
+/* A flag of the BEGIN of a backfill's snapshot, since 1.1: the changes have told of every row that is gone. */
+#define WEIR_SNAPSHOT_NO_MISSED_DELETES (1U << 2U)
 
 /* A flag of a source's checkpoint: what follows must not share a commit with what came before. */
 #define WEIR_CHECKPOINT_NOW (1U << 0U)
@@ -907,11 +909,13 @@ enum { WEIR_SOURCE = 1, WEIR_DETECTOR = 2, WEIR_TRANSFORM = 3, WEIR_TARGET = 4 }
  *  mends            bool     false     1.1 Those rows come among the changes: see WEIR_SELECTION_BACKFILL.
  *  shared           bool     false     1.0 Other datasets write the same table.
  *  peers            [object] -         1.0 The last stage's checkpoints of all that had written the table.
- *  turn             object   null      1.1 For the last stage, while the datasets of a shared table reload it
- *                                          in turn. Each notes the keys and columns that it gave in the file
- *                                          `keys`. The last has `earlier`, a list of the others' `keys` and
- *                                          `keeps_values`, and removes what none of them gave. The first
- *                                          also has `reload`, and may obey that.
+ *  turn             text     ""        1.1 For the last stage, while the datasets of a shared table reload it
+ *                                          in turn: a folder, in which it notes the keys and columns that this
+ *                                          one gives. The first turn may also have `reload`, and may obey that.
+ *  sweep            object   null      1.1 For the last stage, after those turns. Only a checkpoint comes, and
+ *                                          it removes what no turn gave. `turns` lists each one's `folder`, and
+ *                                          whether it `keeps_values`. With a `refusal`, it must remove no row,
+ *                                          and fails with that text if there is one to remove.
  *  transformed      bool     false     1.0 The dataset has transforms.
  *  takes_changes    bool     true      1.1 All of them declare WEIR_STAGE_CHANGES.
  *  target_clears    bool               1.0 The target declares WEIR_TARGET_CLEAR.

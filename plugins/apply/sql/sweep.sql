@@ -1,4 +1,4 @@
--- In the last turn of a shared table's reload, a row loses the values that none of its datasets gives any more.
+-- At the end of a shared table's reload, a row loses the values that none of its datasets gives any more.
 -- `turn_keys` has the keys that each dataset gave, and `turn_columns` its columns. `uneven` lists the columns that
 -- only some have. The rows that no dataset gave are left to snapshot_deletes.sql.
 --

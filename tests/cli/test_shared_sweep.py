@@ -1,0 +1,128 @@
+"""What the reload of a shared table removes, and what it records, when its datasets follow PostgreSQL's log."""
+
+import pytest
+
+from tests.cli.test_shared_log import ROWS, copy, share
+from tests.support.followers import WAITING, open_transaction
+from tests.support.project import wait_for
+
+__all__ = ["copy"]
+
+NEW_KEYS = "ALTER TABLE {} ALTER id TYPE bigint USING id + 10"
+OPEN_VERSIONS = "SELECT id FROM t__history WHERE _weir_to IS NULL ORDER BY id"
+
+
+def with_settings(copy, **settings):
+    copy.project.manifest(datasets={name: {"table": "t"} | settings.get(name, {}) for name in "tu"})
+
+
+def statuses(run):
+    return [dataset["status"] for dataset in run.json["datasets"]]
+
+
+@pytest.mark.parametrize("arguments", [[], ["--reload"]])
+@pytest.mark.parametrize("loss", ["TRUNCATE {}", NEW_KEYS])
+@pytest.mark.parametrize(("loser", "keeper"), ["tu", "ut"])
+def test_rows_that_one_has_lost_or_another_keeps_fail_the_first(copy, loser, keeper, loss, arguments):
+    with_settings(copy, **{keeper: {"deletes": "ignore"}})
+    copy.project.run()
+    copy.source.sql(loss.format(loser))
+    for run in (copy.project.run(*arguments, status=1), copy.project.run(status=1)):
+        assert statuses(run) == ["failed" if name == loser else "ok" for name in "tu"]
+        assert f"whether public.{loser} has lost them or public.{keeper} keeps them" in run.err
+    assert copy.target.sql(ROWS).startswith("1\n2\n3\n")
+
+
+@pytest.mark.parametrize("keeps", [False, True])
+def test_both_ways_out_of_that_failure_work(copy, keeps):
+    ignore = {"deletes": "ignore"}
+    with_settings(copy, u=ignore)
+    copy.project.run()
+    copy.source.sql("TRUNCATE t")
+    copy.project.run(status=1)
+    with_settings(copy, t=ignore if keeps else {}, u=ignore)
+    copy.project.run(*([] if keeps else ["--reload", "--force"]))
+    with_settings(copy, u=ignore)
+    assert copy.project.run().counts("public.t") == {}
+    assert copy.target.sql(ROWS) == ("1\n2\n3\n" if keeps else "3\n")
+
+
+@pytest.mark.parametrize("arguments", [[], ["--reload"]])
+def test_kept_rows_are_no_doubt_where_the_log_tells_of_every_delete(copy, arguments):
+    with_settings(copy, u={"deletes": "ignore"})
+    copy.project.run()
+    copy.source.sql("DELETE FROM u; DELETE FROM t WHERE id = 1; ALTER TABLE t ADD own int DEFAULT 7")
+    copy.project.run(*arguments)
+    assert copy.target.sql("SELECT id, own FROM t ORDER BY id").split() == ["2|7", "3|"]
+
+
+def test_a_truncate_is_no_doubt_if_the_rows_come_back(copy):
+    with_settings(copy, u={"deletes": "ignore"})
+    copy.project.run()
+    copy.source.sql("TRUNCATE t; INSERT INTO t VALUES (1, 'x'), (2, 'y')")
+    copy.project.run()
+    assert copy.target.sql("SELECT v FROM t ORDER BY id").split() == ["x", "y", "c"]
+
+
+@pytest.mark.parametrize("arguments", [[], ["--reload", "--force"]])
+@pytest.mark.parametrize("change", [NEW_KEYS, "UPDATE {} SET id = id + 10"])
+@pytest.mark.parametrize("historian", "tu")
+def test_history_is_of_the_whole_table_if_one_dataset_has_it(copy, historian, change, arguments):
+    with_settings(copy, **{historian: {"history": True}})
+    copy.project.run()
+    copy.source.sql("; ".join(change.format(table) for table in "tu"))
+    copy.project.run(*arguments)
+    assert copy.target.sql(ROWS) == copy.target.sql(OPEN_VERSIONS) == "11\n12\n13\n"
+
+
+def test_no_version_stays_open_after_a_dataset_that_appends_has_replaced_the_rows(copy):
+    copy.source.sql("DELETE FROM t")
+    with_settings(copy, t={"write": "append", "detect": "reload"}, u={"history": True})
+    copy.project.run()
+    copy.source.sql(NEW_KEYS.format("u"))
+    copy.project.run("--reload")
+    assert copy.target.sql(ROWS) == copy.target.sql(OPEN_VERSIONS) == "13\n"
+
+
+@pytest.mark.parametrize("other", [{}, {"history": True}, {"store_changes": True}])
+def test_a_stored_delete_sorts_after_the_changes_of_its_row(copy, other):
+    with_settings(copy, t={"store_changes": True}, u=other)
+    copy.project.run()
+    copy.source.sql("INSERT INTO t VALUES (4, 'd')")
+    copy.project.run()
+    copy.source.sql("TRUNCATE t")
+    copy.project.run()
+    changes = "SELECT header__change_oper FROM t__ct WHERE id = 4 ORDER BY header__change_seq"
+    assert copy.target.sql(changes).split() == ["I", "D"]
+
+
+@pytest.mark.parametrize("ranges", [{}, {"source": {"range_rows": 1}}])
+@pytest.mark.parametrize("cause", ["TRUNCATE {}", NEW_KEYS, "ALTER TABLE {} ADD own int DEFAULT 7"])
+@pytest.mark.parametrize(("busy", "other"), ["tu", "ut"])
+def test_a_reload_costs_history_no_version(copy, busy, other, cause, ranges):
+    copy.source.sql(f"INSERT INTO {busy} VALUES (8, 'first')")
+    share(copy, history=True, **ranges)
+    copy.source.sql(cause.format(other))
+    # A snapshot waits for this transaction, so the changes come after the log was first read.
+    with open_transaction(copy.source, "SELECT pg_current_xact_id()"):
+        run = copy.project.start("run", copy.project.path)
+        wait_for(lambda: copy.source.sql(WAITING))
+        for value in ("second", "third"):
+            copy.source.sql(f"UPDATE {busy} SET v = '{value}' WHERE id = 8")
+        copy.source.sql(f"INSERT INTO {busy} VALUES (9, 'brief')")
+        copy.source.sql(f"DELETE FROM {busy} WHERE id = 9")
+    errors = run.communicate()[1]
+    assert run.returncode == 0, errors
+    versions = "SELECT v, _weir_to IS NULL FROM t__history WHERE id IN (8, 9) ORDER BY id, _weir_from"
+    assert copy.target.sql(versions).split() == ["first|f", "second|f", "third|t", "brief|f"]
+    assert copy.target.sql(ROWS) == copy.source.sql("SELECT id FROM t UNION SELECT id FROM u ORDER BY 1")
+
+
+def test_a_dataset_whose_deleted_rows_must_stay_for_now_is_not_ok(copy):
+    copy.source.sql("CREATE TABLE z (LIKE t INCLUDING ALL)")
+    copy.project.manifest(datasets={f"public.{name}": {"table": "t"} for name in "tuz"})
+    copy.project.run()
+    copy.source.sql("DROP TABLE z; TRUNCATE u")
+    assert statuses(copy.project.run(status=1)) == ["ok", "failed", "failed"]
+    share(copy)
+    assert copy.target.sql(ROWS) == "1\n2\n"
