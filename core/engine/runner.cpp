@@ -1,6 +1,7 @@
 #include "core/engine/runner.hpp"
 
 #include <format>
+#include <ranges>
 
 #include "core/engine/groups.hpp"
 #include "core/engine/run_record.hpp"
@@ -226,40 +227,55 @@ class Runner {
     const std::jthread progress = options_.show_progress ? options_.show_progress(run_) : std::jthread();
     for (size_t level = 0; std::ranges::count(tasks.all(), level, &TableTask::level) > 0; ++level) {
       run_level(tasks, level, workers);
-      if (options_.mode == Mode::run) run_groups_of(tasks, level, selected);
+      if (options_.mode == Mode::run) end_level(tasks, level, selected);
       // Before the next level reads their tables.
       if (repeats_stale_) repeat_stale_datasets();
     }
   }
 
-  void run_groups_of(const TableQueue& tasks, size_t level, const std::vector<SelectedDataset>& selected) {
-    std::vector<Member> members;
-    for (const TableTask& task : tasks.all()) {
-      for (DatasetResult* result : task.results) {
-        if (task.level == level && reads_in_group(*result)) members.push_back({result, &task.peers});
-      }
-    }
-    const auto start = Clock::now();
+  void end_level(const TableQueue& tasks, size_t level, const std::vector<SelectedDataset>& selected) {
+    Clock::time_point start;
     const auto end = [&](DatasetResult& result) {
       if (result.progress == DatasetResult::Progress::over) return;
       result.seconds += seconds_since(start);
       finish(result);
     };
     const GroupContext context{session_, selected, options_, std::bind_front(&Runner::fail, this), end};
-    run_groups(context, members);
-    for (const Member& member : members) end(*member.result);
-    for (const TableTask& task : tasks.all()) {
-      if (task.level == level && !manifest_.debug.stop_after_staging)
-        end_shared_reloads(context, task.results);
+    auto own = std::views::filter(tasks.all(), [&](const TableTask& task) { return task.level == level; });
+    for (bool has_run = true; std::exchange(has_run, false);) {
+      std::vector<Member> members;
+      for (const TableTask& task : own) {
+        for (DatasetResult* result : task.results) {
+          if (result->progress == DatasetResult::Progress::running) members.push_back({result, &task.peers});
+        }
+      }
+      start = Clock::now();
+      run_groups(context, members);
+      for (const Member& member : members) end(*member.result);
+      for (const TableTask& task : own) has_run = run_task(session_.connections(), task) || has_run;
     }
+    if (manifest_.debug.stop_after_staging) return;
+    for (const TableTask& task : own) end_shared_reloads(context, task.results);
+  }
+
+  // Turns go in order, so it stops where one must wait for the read of a group. False if nothing was left to run.
+  bool run_task(Connections& connections, const TableTask& task) {
+    bool has_run = false;
+    bool waits_for_group = false;
+    for (DatasetResult* result : task.results) {
+      if (result->progress != DatasetResult::Progress::waiting) continue;
+      if (waits_for_group && !result->plan->can_be_mended()) break;
+      run_dataset(connections, task, *result);
+      has_run = true;
+      waits_for_group = waits_for_group || (result->mends && result->awaits_sweep && reads_in_group(*result));
+    }
+    return has_run;
   }
 
   void run_level(TableQueue& tasks, size_t level, size_t workers) {
     session_.environment().parallel_datasets = static_cast<int32_t>(workers);
     const auto work = [&](Connections& own) {
-      tasks.drain(level, [&](const TableTask& task) {
-        for (DatasetResult* result : task.results) run_dataset(own, task, *result);
-      });
+      tasks.drain(level, [&](const TableTask& task) { run_task(own, task); });
     };
     std::vector<std::jthread> others;
     for (size_t i = 1; i < workers; ++i) {

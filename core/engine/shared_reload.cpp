@@ -1,7 +1,6 @@
 #include "core/engine/shared_reload.hpp"
 
 #include <filesystem>
-#include <ranges>
 
 #include "core/support/names.hpp"
 
@@ -24,7 +23,6 @@ SharedReload::SharedReload(Session& session, TargetHandle& target, const Dataset
                            const Peers& peers, const RunOptions& options)
     : session_(session), target_(target), plan_(plan), options_(options), leader_(peers.leader(plan)) {
   for (const DatasetPlan* peer : peers.all) {
-    if (peer == &plan) place_ = others_.size();
     if (peer != &plan && peer->source == plan.source) others_.push_back(peer);
   }
 }
@@ -75,15 +73,17 @@ bool SharedReload::can_end() const {
          });
 }
 
-bool SharedReload::is_asked_for() const {
-  bool will_ask = false;
-  for (const DatasetPlan* other : others_) {
+std::string SharedReload::asker() const {
+  const auto has_mark = [&](const DatasetPlan* other) { return !first_state(*other).turn.empty(); };
+  const auto will_ask = [&](const DatasetPlan* other) {
     const DatasetState state = first_state(*other);
-    if (!state.turn.empty()) return true;
-    will_ask = will_ask || (other->follows_deletes() && (other->is_stale() || !state.backfill.empty()) &&
-                            has_definition(state, *other));
-  }
-  return will_ask && can_begin();
+    return other->follows_deletes() && (other->is_stale() || !state.backfill.empty()) &&
+           has_definition(state, *other);
+  };
+  if (const auto found = std::ranges::find_if(others_, has_mark); found != others_.end())
+    return (*found)->name;
+  const auto found = std::ranges::find_if(others_, will_ask);
+  return found != others_.end() && can_begin() ? (*found)->name : "";
 }
 
 bool SharedReload::has_begun() const {
@@ -97,16 +97,9 @@ bool SharedReload::is_under_way() const {
 }
 
 bool SharedReload::can_mend(const DatasetState& state) const {
-  const auto reads_on = [](const DatasetPlan& plan, const DatasetState& stored) {
-    return plan.can_be_mended() && plan.backfills() && stored.loaded && has_definition(stored, plan) &&
-           stored.main_table() != nullptr && !stored.mends_by_force;
-  };
-  const auto can_follow = [&](const DatasetPlan* other) {
-    return other->error || reads_on(*other, first_state(*other));
-  };
-  return options_.may_mend && !options_.range && reads_on(plan_, state) && can_begin() &&
-         std::ranges::all_of(std::views::drop(others_, static_cast<std::ptrdiff_t>(place_)), can_follow) &&
-         (state.pending == Pending::nothing || is_under_way());
+  return options_.may_mend && !options_.range && plan_.can_be_mended() && plan_.backfills() && state.loaded &&
+         has_definition(state, plan_) && state.main_table() != nullptr && !state.mends_by_force &&
+         can_begin() && (state.pending == Pending::nothing || is_under_way());
 }
 
 void SharedReload::take_turn(Start& start) const {

@@ -21,15 +21,15 @@ class SharedReload {
   std::string harm_of_replacing() const;
   // Whether none of the others still has to read from the beginning, or is known to fail.
   bool can_end() const;
-  // Whether one of the others has a mark, or is about to get one.
-  bool is_asked_for() const;
+  // The name of one of the others that has a mark, or is about to get one, or "".
+  std::string asker() const;
 
   // For the others: whether the leader has taken its turn in this pass.
   bool has_begun() const;
   // Or in any pass, so that the table has kept its rows.
   bool is_under_way() const;
 
-  // Whether its rows can come among its changes. That is after the loads, so the later datasets' must too.
+  // Whether its rows can come among its changes.
   bool can_mend(const DatasetState& state) const;
 
   void take_turn(Start& start) const;
@@ -43,7 +43,6 @@ class SharedReload {
   const DatasetPlan& plan_;
   const RunOptions& options_;
   std::vector<const DatasetPlan*> others_;  // Of its source.
-  size_t place_ = 0;                        // So many of those come before it.
   const DatasetPlan& leader_;
 };
 

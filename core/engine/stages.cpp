@@ -11,7 +11,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(RunSettings, dataset, source, 
                                                   backfills, mends, shared, turn, transformed, takes_changes,
                                                   target_clears, target_scans, debug)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Sweep::Turn, folder, keeps_values)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Sweep, turns, refusal)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Sweep, turns, is_needed, refusal)
 
 std::string StageSettings::dump() const {
   Json json = dataset;

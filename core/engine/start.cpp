@@ -62,15 +62,23 @@ class StartFinder {
     if (table_is_missing) return "someone has emptied the table " + plan_.main.table.full_name();
     if (state.pending == Pending::reload) return "its table was made anew";
     if (must_backfill_by_reload()) return reason_to_backfill();
-    if (peers_.leads(plan_) && (!state.turn.empty() || shared_reload_.is_asked_for()) &&
-        shared_reload_.can_end())
-      return state.turn.empty() ? "another dataset of its table needs that"
-                                : "the reload of its table was not complete";
+    if (std::string reason = reason_to_lead(); !reason.empty()) return reason;
     if (state.partial && (state.partial->definition != load_definition(plan_) || !suits_ranges()))
       return "its columns or settings changed before its first load was complete";
     return state.loaded && state.fingerprint.is_null() && plan_.follows_source()
                ? "it has no position in the source"
                : "";
+  }
+
+  // Why the reload of its shared table is to begin now, or "".
+  std::string reason_to_lead() const {
+    const DatasetState& state = start_.state;
+    if (!peers_.leads(plan_)) return "";
+    const std::string asker = shared_reload_.asker();
+    if ((state.turn.empty() && asker.empty()) || !shared_reload_.can_end()) return "";
+    if (state.turn.empty()) return asker + " needs that";
+    return state.lacks_deletes ? "rows may be gone from its source"
+                               : "the reload of its table was not complete";
   }
 
   bool was_emptied() {
@@ -253,7 +261,8 @@ class StartFinder {
     }
     if (!options_.range) state.revisions = plan_.revisions;
     state.left_out = plan_.is_watched() && plan_.backfills() ? std::optional(plan_.left_out) : std::nullopt;
-    const bool goes_on = may_mend && reason == unfinished_backfill && state.pending == Pending::nothing;
+    const bool goes_on =
+        may_mend && !options_.reload && reason == unfinished_backfill && state.pending == Pending::nothing;
     tell_reason(reason, goes_on);
     if (may_mend && (is_wanted || start_.backfills)) {
       if (plan_.shared && is_wanted) mend_in_turn();
@@ -381,7 +390,10 @@ class StartFinder {
         const bool same_source = peer.source == plan_.source->name;
         if (!same_source && !all_sources) continue;
         peer.pending = same_source || plan_.shared ? Pending::restart : Pending::reload;
-        if (rows_are_gone) peer.end_reload();
+        if (rows_are_gone) {
+          peer.end_reload();
+          peer.holds_rows = false;
+        }
         start_.peer_scopes.push_back(peer.to_scope());
       }
     }

@@ -77,6 +77,7 @@ struct Sweep {
     bool keeps_values = false;
   };
   std::vector<Turn> turns;
+  bool is_needed = false;
   std::string refusal;
   // In place of the dataset's own settings.
   Deletes deletes = Deletes::hard;

@@ -26,13 +26,16 @@ class ReloadEnd {
 
   void run() {
     const auto is_marked = [&](const Sharer& one) {
-      return one.result.awaits_sweep || !session_.state_of(one.plan.name, one.plan.source->name).turn.empty();
+      return one.result.awaits_sweep || !state_of(one).turn.empty();
     };
     const auto is_stale = [](const Sharer& one) { return one.result.read.stale && !one.result.error; };
-    // Another pass is coming for one that is stale.
-    if (std::ranges::none_of(sharers_, is_marked) || std::ranges::any_of(sharers_, is_stale)) return;
+    const auto has_deleted = [](const Sharer& one) { return one.result.counts.deleted > 0; };
     try {
-      session_.retrying(sharers_.front().plan.log_label, [&] { end(); });
+      session_.retrying(sharers_.front().plan.log_label, [&] {
+        // Another pass is coming for one that is stale.
+        if (std::ranges::any_of(sharers_, is_marked) && std::ranges::none_of(sharers_, is_stale)) end();
+        if (std::ranges::any_of(sharers_, has_deleted)) note_if_empty();
+      });
     } catch (...) {
       fail(current_error());
     }
@@ -51,12 +54,33 @@ class ReloadEnd {
     bool lacks_deletes() const { return state.lacks_deletes && plan.settings.deletes != Deletes::ignore; }
   };
 
+  DatasetState state_of(const Sharer& one) const {
+    return session_.state_of(one.plan.name, one.plan.source->name);
+  }
+
+  // Or the others would take it that someone else has emptied the table.
+  void note_if_empty() {
+    const DatasetPlan& any = sharers_.front().plan;
+    session_.with_target([&](TargetHandle& target) {
+      if (target.has_rows(any.main.table) != false) return;
+      session_.refresh_states();
+      std::vector<Scope> scopes;
+      for (const DatasetState* peer : stored_peers(session_, any)) {
+        DatasetState state = *peer;
+        if (std::exchange(state.holds_rows, false)) scopes.push_back(state.to_scope());
+      }
+      if (!scopes.empty()) target.transact(scopes);
+    });
+  }
+
   void end() {
     session_.refresh_states();
-    for (Sharer& one : sharers_) one.state = session_.state_of(one.plan.name, one.plan.source->name);
+    for (Sharer& one : sharers_) one.state = state_of(one);
     if (std::ranges::all_of(sharers_, [](const Sharer& one) { return one.state.turn.empty(); })) return;
     const auto has_had_turn = [&](const Sharer& one) {
-      return one.state.turn == context_.options.pass && is_read_whole(one.state);
+      return one.state.turn == context_.options.pass && one.state.main_table() != nullptr &&
+             std::ranges::is_permutation(one.state.main_table()->key,
+                                         sharers_.front().state.main_table()->key);
     };
     const auto unready = std::ranges::find_if(
         sharers_, [](const Sharer& one) { return one.result.error || !is_read_whole(one.state); });
@@ -66,6 +90,10 @@ class ReloadEnd {
       hold_back("a run has all of that table's datasets");
     } else if (std::ranges::all_of(sharers_, has_had_turn)) {
       sweep();
+    } else if (!std::ranges::all_of(sharers_, &DatasetPlan::merges,
+                                    [](const Sharer& one) { return &one.plan; })) {
+      // One that appends reads only once in a run.
+      hold_back("the next run reloads it");
     } else {
       sharers_.front().result.read.stale = true;
     }
@@ -105,7 +133,8 @@ class ReloadEnd {
       if (ignores) keeper = one.plan.name;
     }
     const auto lacking = std::ranges::find_if(sharers_, &Sharer::lacks_deletes);
-    if (lacking != sharers_.end() && !keeper.empty()) {
+    sweep.is_needed = lacking != sharers_.end();
+    if (sweep.is_needed && !keeper.empty()) {
       sweep.refusal = std::format(
           "nothing tells whether {0} has lost them or {1} keeps them; set 'deletes: ignore' on {0} for one "
           "run "

@@ -24,9 +24,9 @@ TableQueue::TableQueue(RunResult& run, Session& session) {
   while (TableTask* task = first_ready(0, reached, reached)) {
     reached.insert(task);
     for (const TableTask* needed : task->needs) {
-      const bool grouped = std::ranges::any_of(
-          needed->peers.all, [](const DatasetPlan* plan) { return !plan->group().empty(); });
-      task->level = std::max(task->level, needed->level + (grouped ? 1 : 0));
+      const bool ends_late = std::ranges::any_of(
+          needed->peers.all, [](const DatasetPlan* plan) { return plan->shared || !plan->group().empty(); });
+      task->level = std::max(task->level, needed->level + (ends_late ? 1 : 0));
     }
   }
   for (const TableTask& task : tasks_) {

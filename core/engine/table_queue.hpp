@@ -12,8 +12,8 @@ struct TableTask {
   Peers peers;
   std::vector<DatasetResult*> results;
   std::vector<const TableTask*> needs;  // Those whose tables its transforms read.
-  // Levels run in order. Groups are read at the end of theirs, so a task that needs a member's table is in a
-  // later one.
+  // Levels run in order. At the end of each, groups are read and shared tables are swept, so a task that needs
+  // such a table is in a later one.
   size_t level = 0;
 };
 

@@ -146,7 +146,14 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
       state.ask_for_turn(true);
       result_.awaits_sweep = true;
     }
-    if (commit.stale) state.backfill = *commit.stale;
+    if (commit.stale && start_.sweep) {
+      // The reload has not ended after all.
+      state.turn = asked_turn;
+      state.lacks_deletes = start_.stored.lacks_deletes;
+      start_.peer_scopes.clear();
+    } else if (commit.stale) {
+      state.backfill = *commit.stale;
+    }
     if (commit.stale || (plan_.backfills() && !state.incomplete_columns.empty())) result_.read.stale = true;
     if (!state.loaded) state.partial = PartialLoad{load_definition(plan_), commit.range_end};
     state.phase = phase_after(commit);

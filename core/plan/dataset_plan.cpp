@@ -58,9 +58,7 @@ class Resolver {
     choose_key();
     choose_detector();
     if (!settings_.write) settings_.write = default_write();
-    // The open versions must equal the table's rows, whoever writes those.
-    if (plan_.table_history && !settings_.history.enabled && writes(Write::merge))
-      settings_.history = {.enabled = true, .resolution = *plan_.table_history};
+    if (plan_.table_history && !settings_.history.enabled && writes(Write::merge)) take_history_of_table();
     if (plan_.has_no_columns_yet()) return;
     check_settings();
     check_target();
@@ -89,6 +87,13 @@ class Resolver {
     if (settings_.history.enabled) return "history";
     if (settings_.deletes == Deletes::soft) return "deletes: soft";
     return settings_.on_null == OnNull::keep ? "on_null: keep" : "";
+  }
+
+  // The open versions must equal the table's rows, whoever writes those.
+  void take_history_of_table() {
+    settings_.history = plan_.table_history.value();
+    const Schema own = kept_columns(plan_);
+    std::erase_if(settings_.history.ignore, [&](const std::string& name) { return !own.has(name); });
   }
 
   void choose_key() {

@@ -34,7 +34,7 @@ struct DatasetPlan {
   OwnedTable main;
   bool shared = false;    // Other datasets name the same table.
   size_t peer_count = 0;  // Those of them that are of its source, whether or not they are in this run.
-  std::optional<Resolution> table_history;  // Of one of them whose history is not dated by a column.
+  std::optional<History> table_history;  // Of one of them whose history is not dated by a column.
   // Of all those datasets and itself, at the source. Nothing unless the plan has described them all.
   std::optional<std::set<std::string>> columns_of_peers = std::set<std::string>();
   bool needs_whole_runs = false;  // So a follower polls it, even if its group is streamed.

@@ -184,8 +184,8 @@ class Discoverer {
   Error missing_error(const std::string& name, const SourceEntry& source) const {
     if (use_state_ && session_.states().contains(scope_name(name, source.name))) {
       return config_error(
-          "it is gone from the source. Its table stays; take it out of the selection, or remove it with "
-          "'weir drop --dataset'");
+          "it is gone from the source. Its table stays; take it out of the selection. After that, "
+          "'weir drop --dataset' removes it");
     }
     std::vector<std::string> known;
     for (const auto& [where, dataset] : found_) {

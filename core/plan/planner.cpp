@@ -25,7 +25,7 @@ void mark_shared_tables(std::vector<DatasetPlan>& datasets, const Naming& naming
     });
     for (DatasetPlan* plan : plans) {
       plan->shared = true;
-      if (historian != plans.end()) plan->table_history = (*historian)->settings.history.resolution;
+      if (historian != plans.end()) plan->table_history = (*historian)->settings.history;
       plan->peer_count =
           static_cast<size_t>(std::ranges::count(plans, plan->source, &DatasetPlan::source)) - 1;
       if (plan->settings.table) continue;

@@ -9,6 +9,21 @@ namespace {
 // member whose errand took longer first catches up beside it.
 constexpr double most_seconds_behind = 2;
 
+// Such a reload needs all of the table's datasets, whether or not their time has come.
+std::set<Table> shared_tables_to_reload(Session& session, const Plan& plan) {
+  std::set<Table> tables;
+  for (const DatasetPlan& dataset : plan.datasets) {
+    if (!dataset.shared) continue;
+    const DatasetState state = session.state_of(dataset.name, dataset.source->name);
+    if (dataset.is_stale() || !state.turn.empty() || (dataset.follows_deletes() && !state.backfill.empty()))
+      tables.insert(dataset.main.table);
+  }
+  for (const DatasetPlan& dataset : plan.datasets) {
+    if (dataset.error) tables.erase(dataset.main.table);
+  }
+  return tables;
+}
+
 }  // namespace
 
 void Roster::wait(const std::stop_token& stop, Clock::time_point until) {
@@ -157,6 +172,7 @@ void Roster::choose(Assignment errand, Session& session, Plan& plan) {
   if (errand.polls && !errand.reloads && !errand.is_asked_for &&
       std::ranges::any_of(plan.selected, &SelectedDataset::needs_whole_runs))
     errand.loads = false;
+  const std::set<Table> reloading = shared_tables_to_reload(session, plan);
   std::set<std::string> planned;
   std::erase_if(plan.datasets, [&](DatasetPlan& dataset) {
     planned.insert(dataset.scope());
@@ -179,6 +195,7 @@ void Roster::choose(Assignment errand, Session& session, Plan& plan) {
         is_in_stream ? group_id(dataset.error ? state.group : dataset.group(), entry.source) : "";
     if (!is_in_stream || dataset.needs_whole_runs) {
       keep_log_for(entry, group, dataset, state);
+      if (reloading.contains(dataset.main.table)) entry.read_due.reset();
       return !take_polled(errand, entry, dataset, state);
     }
     if (!log_owners_.contains(group)) return !take_member(errand, entry, dataset, state);

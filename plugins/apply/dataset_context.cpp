@@ -30,7 +30,8 @@ void DatasetContext::query(const std::string& select, const Schema& columns, con
 }
 
 bool DatasetContext::ask_for_backfill(std::string reason) {
-  if (!settings.backfills || settings.reads_anew() || settings.planning) return false;
+  const bool is_load = settings.reload || (!settings.turn.empty() && !settings.loaded);
+  if (!settings.backfills || is_load || settings.planning) return false;
   backfill = std::move(reason);
   return true;
 }

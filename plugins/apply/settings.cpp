@@ -14,7 +14,7 @@ Enum choice(const Json& word, std::initializer_list<const char*> words) {
 
 std::optional<Sweep> parse_sweep(const Json& given) {
   if (given.is_null()) return std::nullopt;
-  Sweep sweep{.refusal = given.at("refusal")};
+  Sweep sweep{.is_needed = given.at("is_needed"), .refusal = given.at("refusal")};
   for (const Json& one : given.at("turns")) sweep.turns.push_back({one.at("folder"), one.at("keeps_values")});
   return sweep;
 }

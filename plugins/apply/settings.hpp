@@ -35,6 +35,7 @@ struct Sweep {
     bool keeps_values = false;
   };
   std::vector<Turn> turns;
+  bool is_needed = false;
   std::string refusal;
 };
 

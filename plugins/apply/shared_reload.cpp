@@ -16,18 +16,43 @@ std::string name_in_file(const Commit& commit, const Column& column) {
                      commit.tables.main->columns().index_of(column.name));
 }
 
-// A turn's folder has one for each commit. Without a file of keys, nobody knows what the turn gave.
-std::string keys_file(const std::string& folder, size_t number) {
-  return std::format("{}/{}.parquet", folder, number);
-}
+// What a turn leaves in its folder: a file of keys for each commit, and marks.
+class TurnFolder {
+ public:
+  explicit TurnFolder(std::string path) : path_(std::move(path)) {
+    for (; std::filesystem::exists(file(files_)); ++files_) {
+      if (std::filesystem::exists(mark("snapshot", files_))) first_ = files_;
+    }
+  }
 
-std::string unknown_mark(const std::string& folder) { return folder + "/unknown"; }
+  size_t files() const { return files_; }
+  std::string file(size_t number) const { return std::format("{}/{}.parquet", path_, number); }
+  // The keys in earlier files have come again, or are gone.
+  size_t first() const { return first_; }
+  bool knows_keys() const {
+    for (size_t i = first_; i < files_; ++i) {
+      if (std::filesystem::exists(mark("unknown", i))) return false;
+    }
+    return files_ > 0;
+  }
 
-size_t count_files(const std::string& folder) {
-  size_t count = 0;
-  while (std::filesystem::exists(keys_file(folder, count))) ++count;
-  return count;
-}
+  // Gives its name.
+  std::string add_file(bool starts_over, bool has_unknown_key) const {
+    std::filesystem::create_directories(path_);
+    if (starts_over) std::filesystem::create_directory(mark("snapshot", files_));
+    if (has_unknown_key) std::filesystem::create_directory(mark("unknown", files_));
+    return file(files_);
+  }
+
+ private:
+  std::string mark(const char* name, size_t number) const {
+    return std::format("{}/{}.{}", path_, number, name);
+  }
+
+  std::string path_;
+  size_t files_ = 0;
+  size_t first_ = 0;
+};
 
 // What one dataset gave.
 struct Given {
@@ -35,7 +60,7 @@ struct Given {
   bool keeps_values = false;
 };
 
-// Adds to `turn_keys`.
+// Adds to `turn_keys`, and to `passing_keys` those that it wrote before its last snapshot.
 Given load_keys(Commit& commit, const Sweep::Turn& turn, size_t dataset) {
   const Aliases key = commit.layout.key_aliases();
   const std::string values = join(key, ", ", [&](const AliasedColumn& one) {
@@ -46,14 +71,18 @@ Given load_keys(Commit& commit, const Sweep::Turn& turn, size_t dataset) {
   const auto is_there = [&](const Column& one) {
     return commit.tables.main->columns().has(one.name) && there.has(name_in_file(commit, one));
   };
-  for (size_t i = 0, files = count_files(turn.folder); i < files; ++i) {
+  const TurnFolder folder(turn.folder);
+  for (size_t i = 0; i < folder.files(); ++i) {
     const std::string file =
-        std::format("read_parquet({}, hive_partitioning = false)", duck::literal(keys_file(turn.folder, i)));
+        std::format("read_parquet({}, hive_partitioning = false)", duck::literal(folder.file(i)));
     there = commit.scratch.describe(file);
     if (!std::ranges::all_of(key, is_there, &AliasedColumn::column))
       throw config_error(
           "the datasets of its shared table no longer have one key; run with '--reload --force'");
-    commit.scratch.execute(std::format("INSERT INTO turn_keys SELECT {}, {} FROM {}", values, dataset, file));
+    const char* is_given = i < folder.first() ? "false" : "is_given";
+    const std::string keys = std::format("SELECT {}, {} FROM {}", values, dataset, file);
+    commit.scratch.execute(std::format("INSERT INTO turn_keys {} WHERE {}", keys, is_given));
+    commit.scratch.execute(std::format("INSERT INTO passing_keys {} WHERE NOT {}", keys, is_given));
   }
   const auto names = commit.layout.columns().where(is_there).names();
   return {{names.begin(), names.end()}, turn.keeps_values};
@@ -83,7 +112,7 @@ void clear_values(Commit& commit, const std::vector<Given>& all) {
   main.load("stored_rows", commit.tables.aliases_in(main), std::nullopt);
   const auto is_even = [&](const Column& column) { return column.key == 0 && !is_uneven(column); };
   commit.run(
-      "sweep",
+      "sweep/values",
       {{"stored_rows", "stored_rows"}, {"uneven", uneven}, {"even", commit.layout.aliases_where(is_even)}});
   commit.scratch.execute("DROP TABLE stored_rows");
 }
@@ -92,21 +121,18 @@ void clear_values(Commit& commit, const std::vector<Given>& all) {
 
 // The other columns that it gave are there too, but empty.
 void save_keys(Commit& commit) {
-  const std::string& folder = commit.settings.turn;
   // In a log, only the keys from the last snapshot on are still there.
   const auto& snapshots = commit.spool.snapshots();
   const bool starts_over = commit.settings.feed && commit.settings.backfills && !snapshots.empty();
-  if (starts_over) std::filesystem::remove_all(folder);
-  const size_t number = count_files(folder);
-  if (commit.settings.mends && !starts_over && number == 0) return;
-  std::filesystem::create_directories(commit.spool.has_unknown_reject() ? unknown_mark(folder) : folder);
+  const std::string file =
+      TurnFolder(commit.settings.turn).add_file(starts_over, commit.spool.has_unknown_reject());
   const auto is_fed = [&](const Column& column) { return commit.layout.in_feed(column); };
   const std::string values = join(commit.layout.aliases_where(is_fed), ", ", [&](const AliasedColumn& one) {
     return (one.column.key > 0 ? one.alias : "NULL::BOOLEAN") + " AS " + name_in_file(commit, one.column);
   });
-  commit.scratch.execute(std::format(
-      "COPY (SELECT {} FROM {} WHERE arrival >= {}) TO {} (FORMAT parquet)", values, commit.spool.seen(),
-      starts_over ? snapshots.back().begin * 2 : 0, duck::literal(keys_file(folder, number))));
+  commit.scratch.execute(
+      std::format("COPY (SELECT {}, arrival >= {} AS is_given FROM {}) TO {} (FORMAT parquet)", values,
+                  starts_over ? snapshots.back().begin * 2 : 0, commit.spool.seen(), duck::literal(file)));
 }
 
 Schema begin_sweep(DatasetContext& dataset) {
@@ -126,19 +152,27 @@ Schema begin_sweep(DatasetContext& dataset) {
 
 void sweep(Commit& commit) {
   const Sweep& wanted = commit.settings.sweep.value();
-  if (commit.facts.ignores_deletes && wanted.refusal.empty()) return;
-  const auto has_keys = [](const Sweep::Turn& one) {
-    return count_files(one.folder) > 0 && !std::filesystem::exists(unknown_mark(one.folder));
-  };
-  if (!std::ranges::all_of(wanted.turns, has_keys)) {
+  const auto knows_keys = [](const Sweep::Turn& one) { return TurnFolder(one.folder).knows_keys(); };
+  if (!std::ranges::all_of(wanted.turns, knows_keys)) {
+    if (wanted.is_needed) {
+      throw data_error(
+          "rows that are gone from the source stay in its shared table for as long as one of that table's "
+          "datasets "
+          "rejects a row whose key is unknown; correct that row");
+    }
     commit.dataset.context.warn(unknown_key_warning);
     return;
   }
-  commit.scratch.create_as("turn_keys",
-                           std::format("SELECT {}, 0 AS dataset FROM changes",
-                                       join(commit.layout.key_aliases(), ", ", &AliasedColumn::alias)));
+  const std::string key = join(commit.layout.key_aliases(), ", ", &AliasedColumn::alias);
+  for (const char* table : {"turn_keys", "passing_keys"})
+    commit.scratch.create_as(table, std::format("SELECT {}, 0 AS dataset FROM changes", key));
   std::vector<Given> given;
   for (const Sweep::Turn& turn : wanted.turns) given.push_back(load_keys(commit, turn, given.size()));
+  if (commit.scratch.count(commit.query("sweep/overwritten")) > 0) {
+    commit.dataset.backfill = "one dataset's earlier changes have overwritten another's rows";
+    return;
+  }
+  if (commit.facts.ignores_deletes && wanted.refusal.empty()) return;
   commit.spool.keep_stored_rows_of("(SELECT * EXCLUDE dataset FROM turn_keys)");
   const int64_t removed = delete_unseen(commit);
   if (removed > 0 && !wanted.refusal.empty()) {

@@ -3,13 +3,17 @@
 import pytest
 
 from tests.cli.test_shared_log import ROWS, copy, share
-from tests.support.followers import WAITING, open_transaction
+from tests.support.followers import WAITING, following, open_transaction
 from tests.support.project import wait_for
 
 __all__ = ["copy"]
 
 NEW_KEYS = "ALTER TABLE {} ALTER id TYPE bigint USING id + 10"
 OPEN_VERSIONS = "SELECT id FROM t__history WHERE _weir_to IS NULL ORDER BY id"
+
+VALUES = "SELECT id, v FROM t ORDER BY id"
+SNAPSHOT = {"detect": "reload", "write": "merge"}
+WATERMARK = {"detect": {"plugin": "watermark", "column": "id"}}
 
 
 def with_settings(copy, **settings):
@@ -126,3 +130,130 @@ def test_a_dataset_whose_deleted_rows_must_stay_for_now_is_not_ok(copy):
     assert statuses(copy.project.run(status=1)) == ["ok", "failed", "failed"]
     share(copy)
     assert copy.target.sql(ROWS) == "1\n2\n"
+
+
+@pytest.mark.parametrize(
+    ("changes", "rows"),
+    [
+        ("INSERT INTO t SELECT * FROM u; DELETE FROM u", ["1|a", "2|b", "3|c"]),
+        ("INSERT INTO u VALUES (2, 'brief'); TRUNCATE u", ["1|a", "2|b"]),
+    ],
+)
+def test_no_earlier_change_of_one_spoils_the_reloaded_row_of_another(copy, changes, rows):
+    share(copy, history=True)
+    copy.source.sql(changes)
+    copy.project.run("--reload")
+    assert copy.target.sql(VALUES).split() == rows
+    assert copy.target.sql(OPEN_VERSIONS) == copy.target.sql(ROWS)
+    assert copy.project.run().counts("public.t") == {}
+
+
+def test_a_reload_does_not_go_on_where_a_backfill_broke_off(copy):
+    copy.source.sql("INSERT INTO t SELECT g, 'x' FROM generate_series(10, 60) g")
+    share(copy, source={"range_rows": 1})
+    copy.target.sql("UPDATE t SET v = 'wrong' WHERE id = 60; ALTER TABLE t ADD CONSTRAINT fails CHECK (id <> 60 OR v <> 'x')")
+    copy.source.sql("ALTER TABLE t ADD own int DEFAULT 7")
+    copy.project.run(status=1)
+    copy.target.sql("ALTER TABLE t DROP CONSTRAINT fails; UPDATE t SET v = 'wrong' WHERE id = 1")
+    copy.project.run("--reload")
+    assert copy.target.sql("SELECT id FROM t WHERE v = 'wrong'") == ""
+
+
+@pytest.mark.parametrize(("appender", "other", "left"), [("t", "u", "1\n2\n"), ("u", "t", "3\n")])
+def test_a_truncate_beside_a_dataset_that_appends_takes_two_runs(copy, appender, other, left):
+    with_settings(copy, **{appender: WATERMARK | {"write": "append"}})
+    copy.project.run()
+    copy.source.sql(f"TRUNCATE {other}")
+    assert "until the next run" in copy.project.run(status=1).err
+    copy.project.run()
+    assert copy.target.sql(ROWS) == left
+
+
+def test_a_lookup_waits_for_the_end_of_the_reload(copy):
+    copy.source.sql("CREATE TABLE a (id int PRIMARY KEY); INSERT INTO a VALUES (3)")
+    lookup = {"lookup": {"table": "t", "on": {"id": "id"}, "add": {"v": "v"}}}
+    copy.project.manifest(
+        datasets={name: SNAPSHOT | {"table": "t"} for name in "tu"} | {"a": {"detect": "reload", "transform": [lookup]}}
+    )
+    copy.project.run()
+    copy.source.sql("DELETE FROM u")
+    copy.project.run("--reload")
+    assert copy.target.sql("TABLE a") == "3|\n"
+
+
+@pytest.mark.parametrize("emptying", ["TRUNCATE t, u", "DELETE FROM t; DELETE FROM u"])
+def test_a_table_that_its_own_datasets_have_emptied_is_not_loaded_anew(copy, emptying):
+    copy.source.sql("CREATE TABLE z (LIKE t INCLUDING ALL); INSERT INTO z VALUES (3, 'c')")
+    copy.project.manifest(datasets={name: {"table": "t", "history": True} for name in "tuz"})
+    copy.project.run()
+    copy.source.sql("DELETE FROM z" if "TRUNCATE" in emptying else "SELECT 1")
+    copy.source.sql(emptying)
+    copy.project.run()
+    assert "emptied" not in copy.project.run().err
+    assert copy.target.sql(ROWS) == ""
+
+
+@pytest.mark.parametrize("arguments", [[], ["--reload"]])
+@pytest.mark.parametrize("polled", [SNAPSHOT | {"deletes": "ignore"}, WATERMARK])
+def test_a_later_dataset_that_is_polled_takes_its_turn_later_and_costs_the_log_nothing(copy, polled, arguments):
+    copy.source.sql("INSERT INTO u VALUES (2, 'wins'), (4, 'kept')")
+    with_settings(copy, t={"history": True}, u=polled)
+    copy.project.run()
+    for value in "mn":
+        copy.source.sql(f"UPDATE t SET v = '{value}' WHERE id = 1")
+    copy.source.sql("ALTER TABLE t ADD own int DEFAULT 7; DELETE FROM u WHERE id = 4")
+    copy.project.run(*arguments)
+    assert copy.versions()[:3] == ["1|a", "1|m", "1|n"]
+    assert copy.target.sql(VALUES).split() == ["1|n", "2|wins", "3|c", *["4|kept"] * ("deletes" in polled)]
+
+
+def test_the_history_of_the_table_ignores_the_same_columns_for_all(copy):
+    copy.source.sql("ALTER TABLE t ADD seen int, ADD own int; ALTER TABLE u ADD seen int")
+    with_settings(copy, t={"history": {"ignore": ["seen", "own"]}})
+    copy.project.run()
+    copy.source.sql("UPDATE u SET seen = 1")
+    copy.project.run()
+    assert copy.versions("id") == ["1", "2", "3"]
+
+
+def test_a_reject_whose_key_is_unknown_puts_off_the_removal_and_does_not_cancel_it(copy):
+    copy.source.sql("ALTER TABLE u ALTER id TYPE text; INSERT INTO u VALUES ('x', 'bad')")
+    with_settings(copy, u={"on_bad_row": "reject", "transform": [{"cast": {"id": "integer"}}]})
+    copy.project.run()
+    copy.source.sql("TRUNCATE t")
+    assert statuses(copy.project.run(status=1)) == ["failed", "ok"]
+    copy.source.sql("DELETE FROM u WHERE id = 'x'")
+    copy.project.run()
+    assert copy.target.sql(ROWS) == "3\n"
+
+
+def test_a_follower_reloads_the_table_though_the_time_has_not_come_for_one(copy):
+    with_settings(copy, u=SNAPSHOT)
+    copy.project.manifest(schedule={"commit_every": "250ms"})
+    copy.project.run()
+    with following(copy.project) as follower:
+        follower.wait_until_current("t", "u")
+        copy.source.sql("TRUNCATE t")
+        wait_for(lambda: copy.target.sql(ROWS) == "3\n")
+        follower.wait_until_current("t", "u")
+
+
+def test_a_reload_gives_the_first_dataset_a_new_key(copy):
+    copy.source.sql("ALTER TABLE t REPLICA IDENTITY FULL")
+    share(copy)
+    with_settings(copy, t={"key": "v"})
+    copy.project.run("--reload")
+    assert copy.target.sql(VALUES).split() == ["1|a", "2|b", "3|c"]
+
+
+@pytest.mark.parametrize(("restored", "busy"), ["tu", "ut"])
+def test_a_table_that_is_made_anew_costs_the_others_no_version(copy, restored, busy):
+    copy.source.sql(f"INSERT INTO {busy} VALUES (8, 'first')")
+    share(copy, history=True)
+    for value in ("second", "third"):
+        copy.source.sql(f"UPDATE {busy} SET v = '{value}' WHERE id = 8")
+    copy.source.sql(f"DROP TABLE {restored}; CREATE TABLE {restored} (LIKE {busy} INCLUDING ALL)")
+    assert restored == "t" or "since public.u needs that" in copy.project.run().err
+    copy.project.run()
+    assert copy.versions()[-3:] == ["8|first", "8|second", "8|third"]
+    assert copy.target.sql(ROWS) == copy.source.sql(f"SELECT id FROM {busy} ORDER BY id")

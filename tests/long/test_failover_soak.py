@@ -33,6 +33,7 @@ TALLIES = {
 }
 WRITE = """UPDATE counters SET n = n + 1 WHERE id = {hot}; INSERT INTO events VALUES ({hot} % 50);
     UPDATE tallies SET n = n + 1 WHERE id = {any} % 1000;
+    UPDATE west SET n = n + 1 WHERE id = 3 + 2 * ({any} % 500);
     DELETE FROM east WHERE id = 2 * {any}; INSERT INTO west VALUES (2 * {other} + 1, 0) ON CONFLICT (id) DO UPDATE SET n = west.n + 1;
     DELETE FROM orders WHERE (region, id) = ('r' || {any} % 7, {any});
     INSERT INTO orders VALUES ('r' || {other} % 7, {other}, 0) ON CONFLICT (region, id) DO UPDATE SET n = orders.n + 1"""
@@ -93,6 +94,7 @@ class Soak:
                 [
                     "ALTER TABLE counters ALTER cents TYPE bigint USING cents + 1",
                     f"ALTER TABLE {self.rng.choice(['counters', 'orders'])} ADD {column} boolean DEFAULT true",
+                    f"ALTER TABLE {self.rng.choice(['east', 'west'])} ADD {column} boolean DEFAULT true",
                     f"ALTER TABLE events ADD {column} int; DELETE FROM events WHERE ctid < '(3,0)'",
                 ]
             )
@@ -186,7 +188,7 @@ def test_the_copy_and_its_history_are_right_and_memory_stays_flat(tmp_path):
                 soak.stop()
                 (tmp_path / "all.log").write_text("".join(soak.logs))
             project.command("verify")
-            for table in ("counters", "tallies"):
+            for table in ("counters", "tallies", "shared"):
                 assert target.sql(FAULTY_HISTORY.format(table)) == "0\n"
             assert target.sql("SELECT id, n FROM shared ORDER BY id") == source.sql(
                 "TABLE east UNION ALL TABLE west ORDER BY id"

@@ -44,7 +44,8 @@ DropPlan plan_drop(core::Session& session, const core::Filter& filter) {
     // The next run would bring its rows a second time.
     if (of_selected.contains(table)) {
       throw core::Refusal(table.full_name() + " is also written by " + dataset +
-                          "; drop them together, or first take those that are to go out of the selection");
+                          "; first take the datasets that are to go out of the selection, or name them all "
+                          "to drop the table too");
     }
     plan.shared.insert(table);
   }

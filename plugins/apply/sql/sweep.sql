@@ -2,6 +2,9 @@
 -- `turn_keys` has the keys that each dataset gave, and `turn_columns` its columns. `uneven` lists the columns that
 -- only some have. The rows that no dataset gave are left to snapshot_deletes.sql.
 --
+-- `passing_keys` has the keys that a dataset wrote on its way to its snapshot. If it no longer has one that an
+-- earlier dataset gave, it has spoilt that row, and the turns must be repeated.
+--
 -- Example, with stored_rows = stored:
 --   stored:        c0  c1
 --                  1   a
@@ -10,12 +13,22 @@
 --                  1   0
 --                  1   1
 --                  2   0
+--   passing_keys:  c0  dataset
+--                  1   1
+--                  2   1
 --   turn_columns:  name  dataset
 --                  name  1
 -- Result:
+--   overwritten:   c0
+--                  2
 --   changes:       c0  c1  arrival
 --                  2   -   0
 
+-- name: overwritten
+FROM (FROM passing_keys ANTI JOIN turn_keys USING ({key}, dataset)) AS p
+SEMI JOIN turn_keys AS g ON {all key: p.@ = g.@} AND g.dataset < p.dataset
+
+-- name: values
 INSERT INTO changes BY NAME
 WITH given AS (
   SELECT {key}, {uneven: bool_or(dataset IN (SELECT dataset FROM turn_columns WHERE name = @name)) AS has_@}

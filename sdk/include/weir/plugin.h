@@ -914,8 +914,9 @@ enum { WEIR_SOURCE = 1, WEIR_DETECTOR = 2, WEIR_TRANSFORM = 3, WEIR_TARGET = 4 }
  *                                          one gives. The first turn may also have `reload`, and may obey that.
  *  sweep            object   null      1.1 For the last stage, after those turns. Only a checkpoint comes, and
  *                                          it removes what no turn gave. `turns` lists each one's `folder`, and
- *                                          whether it `keeps_values`. With a `refusal`, it must remove no row,
- *                                          and fails with that text if there is one to remove.
+ *                                          whether it `keeps_values`. If it `is_needed`, it must not pass over
+ *                                          that. With a `refusal`, it fails with that text in place of removing
+ *                                          a row. WEIR_CHECKPOINT_STALE from it has the turns repeated.
  *  transformed      bool     false     1.0 The dataset has transforms.
  *  takes_changes    bool     true      1.1 All of them declare WEIR_STAGE_CHANGES.
  *  target_clears    bool               1.0 The target declares WEIR_TARGET_CLEAR.
