@@ -99,7 +99,7 @@ bool SharedReload::is_under_way() const {
 bool SharedReload::can_mend(const DatasetState& state) const {
   return options_.may_mend && !options_.range && plan_.can_be_mended() && plan_.backfills() && state.loaded &&
          has_definition(state, plan_) && state.main_table() != nullptr && !state.mends_by_force &&
-         can_begin() && (state.pending == Pending::nothing || is_under_way());
+         can_begin() && (state.pending != Pending::restart || is_under_way());
 }
 
 void SharedReload::take_turn(Start& start) const {

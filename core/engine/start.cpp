@@ -1,6 +1,7 @@
 #include "core/engine/start.hpp"
 
 #include "core/engine/count_check.hpp"
+#include "core/engine/reasons.hpp"
 #include "core/engine/shared_reload.hpp"
 #include "core/manifest/plugin_defaults.hpp"
 #include "core/support/log.hpp"
@@ -8,8 +9,6 @@
 
 namespace weir::core {
 namespace {
-
-constexpr const char* unfinished_backfill = "its backfill was not complete";
 
 class StartFinder {
  public:
@@ -35,96 +34,6 @@ class StartFinder {
     return scopes.empty() ? DatasetState{.dataset = dataset, .source = source} : parse_state(scopes.front());
   }
 
-  // Why the dataset has to be loaded anew though nobody asked, or "".
-  std::string reason_to_reload(bool& table_is_missing) {
-    DatasetState& state = start_.state;
-    const auto stored = std::ranges::find(state.tables, main_role, &OwnedTable::role);
-    const bool moved = stored != state.tables.end() && session_.naming().identity(stored->table) !=
-                                                           session_.naming().identity(plan_.main.table);
-    if (moved) {
-      // The old tables stay the pipeline's, for `weir drop`.
-      for (OwnedTable& owned : state.tables) owned.role.clear();
-      state.column_names.clear();
-      state.checkpoints.erase(last_stage_id);
-      return "its table is now " + plan_.main.table.full_name();
-    }
-    const bool was_keyless = state.left_out && stored != state.tables.end() && stored->key.empty();
-    if (plan_.is_watched() && plan_.merges() && state.left_out && was_keyless != plan_.is_keyless_feed())
-      return was_keyless ? "it has a key now" : "it has lost its key";
-    if (plan_.is_stale() &&
-        !(plan_.backfills() && can_compare() && state.loaded && (keeps_definition() || options_.reload)))
-      return plan_.dataset.note;
-    if (plan_.settings.write == Write::none) return "";
-    table_is_missing =
-        (state.loaded || session_.find_owned(plan_.main.table)) && !target_.describe(plan_.main.table);
-    if (table_is_missing) return "the table " + plan_.main.table.full_name() + " is missing";
-    table_is_missing = was_emptied();
-    if (table_is_missing) return "someone has emptied the table " + plan_.main.table.full_name();
-    if (state.pending == Pending::reload) return "its table was made anew";
-    if (must_backfill_by_reload()) return reason_to_backfill();
-    if (std::string reason = reason_to_lead(); !reason.empty()) return reason;
-    if (state.partial && (state.partial->definition != load_definition(plan_) || !suits_ranges()))
-      return "its columns or settings changed before its first load was complete";
-    return state.loaded && state.fingerprint.is_null() && plan_.follows_source()
-               ? "it has no position in the source"
-               : "";
-  }
-
-  // Why the reload of its shared table is to begin now, or "".
-  std::string reason_to_lead() const {
-    const DatasetState& state = start_.state;
-    if (!peers_.leads(plan_)) return "";
-    const std::string asker = shared_reload_.asker();
-    if ((state.turn.empty() && asker.empty()) || !shared_reload_.can_end()) return "";
-    if (state.turn.empty()) return asker + " needs that";
-    return state.lacks_deletes ? "rows may be gone from its source"
-                               : "the reload of its table was not complete";
-  }
-
-  bool was_emptied() {
-    DatasetState& state = start_.state;
-    const bool appends = plan_.settings.write == Write::append;
-    if (!is_checked_for_rows(plan_, state)) return false;
-    const auto has_rows = target_.has_rows(plan_.main.table);
-    if (!has_rows || !std::exchange(state.holds_rows, *has_rows) || *has_rows) return false;
-    // It may be a queue, whose reader would get every row again.
-    if (appends && !options_.reload) {
-      throw config_error(
-          "someone has emptied the table " + plan_.main.table.full_name() +
-          "; run with --reload to fill it again, or set 'on_emptied: continue' if that is meant");
-    }
-    return true;
-  }
-
-  // What may have changed rows that are not read again, or "".
-  std::string reason_to_backfill() const {
-    const DatasetState& state = start_.state;
-    if (!plan_.backfills() || options_.range) return "";
-    if (plan_.is_stale()) return plan_.dataset.note;
-    if (!state.backfill.empty()) return state.backfill;
-    for (const auto& name : state.left_out.value_or(plan_.left_out)) {
-      if (std::ranges::count(plan_.left_out, name) == 0)
-        return "the column " + shown(name) + " is no longer left out";
-    }
-    if (!state.incomplete_columns.empty())
-      return "the column " + shown(state.incomplete_columns.front()) + " was added";
-    std::vector<std::string> changed;
-    for (const auto& [name, revision] : plan_.revisions) {
-      if (state.revisions.contains(name) && state.revisions.at(name) != revision) changed.push_back(name);
-    }
-    if (changed.empty()) return state.mending != Mending::no ? unfinished_backfill : "";
-    return (changed.size() > 1 ? "its table" : "the column " + shown(changed.front())) +
-           " was altered at the source";
-  }
-
-  // Whether a backfill can compare with the table. If not, it only writes every row again, and removes none.
-  bool can_compare() const { return !plan_.shared && !plan_.whole_feed() && target_.component().can_scan(); }
-
-  // A migration may have removed keys, and a new snapshot skips the log's deletes.
-  bool must_backfill_by_reload() const {
-    return plan_.follows_deletes() && !can_compare() && keeps_definition() && !reason_to_backfill().empty();
-  }
-
   bool can_read_on(const DatasetPlan& plan, const DatasetState& state) const {
     return options_.may_mend && options_.mode == Mode::run && !session_.manifest().debug.stop_after_staging &&
            !options_.range && plan.can_be_mended() && state.loaded && state.pending == Pending::nothing;
@@ -134,7 +43,7 @@ class StartFinder {
   // definition or --force replaces the rows instead, which also gives them their new types and key.
   bool can_mend() const {
     const bool starts_afresh = options_.erases() || !keeps_definition();
-    return can_read_on(plan_, start_.state) && plan_.backfills() && can_compare() &&
+    return can_read_on(plan_, start_.state) && plan_.backfills() && reasons_.can_compare() &&
            !plan_.truncates_history() && (!starts_afresh || (options_.reload && plan_.keeps_changes()));
   }
 
@@ -182,13 +91,6 @@ class StartFinder {
   // To clear the table for one dataset would remove rows that the others can no longer deliver.
   bool shares_table_with_archives() const {
     return plan_.shared && !options_.erases() && std::ranges::all_of(peers_.all, &DatasetPlan::forgets);
-  }
-
-  bool suits_ranges() const {
-    return (plan_.dataset.flags & WEIR_DATASET_UNIQUE_KEY) != 0 &&
-           (!plan_.follows_source() || plan_.loads_alone()) &&
-           (!plan_.detector || plan_.detector->component->can(WEIR_STAGE_RANGES)) && !plan_.shared &&
-           !plan_.truncates_history();
   }
 
   // Whether the table has no rows but those of this load, so that a partial commit takes nothing from
@@ -243,11 +145,11 @@ class StartFinder {
     note_names();
     recall_reload();
     bool table_is_missing = false;
-    std::string reason = reason_to_reload(table_is_missing);
+    std::string reason = reasons_.to_reload(table_is_missing);
     if (options_.erases() || !reason.empty() || plan_.settings.asks_for_deletes) state.may_be_archive = false;
     const bool is_wanted = options_.reload || !reason.empty() || state.pending != Pending::nothing;
     const bool may_mend =
-        plan_.shared ? !table_is_missing && (is_wanted || !reason_to_backfill().empty()) &&
+        plan_.shared ? !table_is_missing && (is_wanted || !reasons_.to_backfill().empty()) &&
                            shared_reload_.can_mend(state)
                      : can_mend() && (reason.empty() || (table_is_missing && has_history_to_continue()));
     start_.catches_up_first = options_.reload && !may_mend && reason.empty() && can_catch_up_first();
@@ -255,7 +157,7 @@ class StartFinder {
     if (state.mends_as_reload && !may_mend && options_.mode == Mode::run && keeps_definition())
       options_.reload = true;
     if (reason.empty() && !options_.reload) {
-      reason = reason_to_backfill();
+      reason = reasons_.to_backfill();
       start_.backfills = !reason.empty();
       if (start_.backfills) check_definition();
     }
@@ -289,14 +191,14 @@ class StartFinder {
     DatasetState& state = start_.state;
     const bool reads_in_place = options_.reload && reason.empty() && shares_table_with_archives();
     start_.reload = start_.backfills
-                        ? can_compare()
+                        ? reasons_.can_compare()
                         : peers_.leads(plan_) && !reads_in_place && (options_.reload || !reason.empty());
     start_.restarts = start_.reload || reads_in_place || !reason.empty() || state.pending != Pending::nothing;
     refuse_what_cannot_start(reason);
     if (plan_.loads_alone() && (start_.restarts || !state.loaded)) restart_counts(state, plan_, options_.now);
     if (!start_.restarts) {
       check_position();
-      start_.in_ranges = options_.mode == Mode::run && suits_ranges() && is_first_load();
+      start_.in_ranges = options_.mode == Mode::run && suits_ranges(plan_) && is_first_load();
       if (start_.in_ranges && state.partial)
         log(WEIR_LOG_INFO, plan_.log_label + ": carrying on with its first load");
       if (plan_.shared && !state.loaded && shared_reload_.has_begun()) shared_reload_.take_turn(start_);
@@ -406,6 +308,7 @@ class StartFinder {
   RunOptions options_;
   SharedReload shared_reload_{session_, target_, plan_, peers_, options_};
   Start start_;
+  Reasons reasons_{session_, target_, plan_, peers_, options_, start_.state};
 };
 
 }  // namespace
@@ -420,6 +323,13 @@ bool is_checked_for_rows(const DatasetPlan& plan, const DatasetState& state) {
 bool has_definition(const DatasetState& state, const DatasetPlan& plan) {
   return fingerprint_differences(state.fingerprint, plan.fingerprint).empty() ||
          fingerprint_differences(state.fingerprint, plan.former_fingerprint).empty();
+}
+
+bool suits_ranges(const DatasetPlan& plan) {
+  return (plan.dataset.flags & WEIR_DATASET_UNIQUE_KEY) != 0 &&
+         (!plan.follows_source() || plan.loads_alone()) &&
+         (!plan.detector || plan.detector->component->can(WEIR_STAGE_RANGES)) && !plan.shared &&
+         !plan.truncates_history();
 }
 
 std::string load_definition(const DatasetPlan& plan) {

@@ -119,6 +119,9 @@ bool is_checked_for_rows(const DatasetPlan& plan, const DatasetState& state);
 // Whether the dataset's position was taken with its present settings.
 bool has_definition(const DatasetState& state, const DatasetPlan& plan);
 
+// Whether its first load can be committed range by range.
+bool suits_ranges(const DatasetPlan& plan);
+
 // See PartialLoad.
 std::string load_definition(const DatasetPlan& plan);
 
