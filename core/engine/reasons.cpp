@@ -38,7 +38,7 @@ std::string Reasons::to_reload(bool& table_is_missing) {
 }
 
 std::string Reasons::to_lead() const {
-  if (!peers_.leads(plan_)) return "";
+  if (!peers_.leads(plan_) || (plan_.backfills() && can_compare())) return "";
   const SharedReload reload(session_, target_, plan_, peers_, options_);
   const std::string asker = reload.asker();
   if ((state_.turn.empty() && asker.empty()) || !reload.can_end()) return "";
@@ -65,6 +65,7 @@ std::string Reasons::to_backfill() const {
   if (!plan_.backfills() || options_.range) return "";
   if (plan_.is_stale()) return plan_.dataset.note;
   if (!state_.backfill.empty()) return state_.backfill;
+  if (!state_.turn.empty() && can_compare()) return "the reload of the table that it shared was not complete";
   for (const auto& name : state_.left_out.value_or(plan_.left_out)) {
     if (std::ranges::count(plan_.left_out, name) == 0)
       return "the column " + shown(name) + " is no longer left out";

@@ -5,6 +5,7 @@
 
 #include "core/engine/groups.hpp"
 #include "core/engine/run_record.hpp"
+#include "core/engine/shared_reload.hpp"
 #include "core/engine/sweep.hpp"
 #include "core/engine/table_queue.hpp"
 #include "core/plan/target_id.hpp"
@@ -152,7 +153,7 @@ class Runner {
     std::erase_if(plan.datasets, [&](const DatasetPlan& one) { return !results.contains(one.scope()); });
     RunResult later;
     Runner runner(session_, filter, options_, later);
-    runner.repeats_stale_ = false;
+    runner.options_.is_first_pass = false;
     runner.options_.reload = reload;
     runner.options_.repair = reload && options_.repair;
     runner.options_.may_mend = !reload;
@@ -229,7 +230,7 @@ class Runner {
       run_level(tasks, level, workers);
       if (options_.mode == Mode::run) end_level(tasks, level, selected);
       // Before the next level reads their tables.
-      if (repeats_stale_) repeat_stale_datasets();
+      if (options_.is_first_pass && !manifest_.debug.stop_after_staging) repeat_stale_datasets();
     }
   }
 
@@ -264,7 +265,9 @@ class Runner {
     bool waits_for_group = false;
     for (DatasetResult* result : task.results) {
       if (result->progress != DatasetResult::Progress::waiting) continue;
-      if (waits_for_group && !result->plan->can_be_mended()) break;
+      const DatasetPlan& plan = *result->plan;
+      if (waits_for_group && !keeps_position_in_turn(plan, session_.state_of(plan.name, plan.source->name)))
+        break;
       run_dataset(connections, task, *result);
       has_run = true;
       waits_for_group = waits_for_group || (result->mends && result->awaits_sweep && reads_in_group(*result));
@@ -345,7 +348,6 @@ class Runner {
   RunOptions options_;
   RunResult& run_;
   bool set_up_ = false;
-  bool repeats_stale_ = !manifest_.debug.stop_after_staging;
   std::atomic<bool> cancel_logged_ = false;
 };
 

@@ -15,6 +15,12 @@ bool is_read_whole(const DatasetState& state) {
   return state.loaded && state.pending == Pending::nothing && state.mending == Mending::no;
 }
 
+bool keeps_position_in_turn(const DatasetPlan& plan, const DatasetState& state) {
+  return plan.can_be_mended() && plan.backfills() && state.loaded && has_definition(state, plan) &&
+         state.main_table() != nullptr && state.main_table()->table == plan.main.table &&
+         !state.mends_by_force;
+}
+
 bool is_more_cautious(Deletes one, Deletes other) {
   return one != other && one != Deletes::hard && other != Deletes::ignore;
 }
@@ -97,9 +103,8 @@ bool SharedReload::is_under_way() const {
 }
 
 bool SharedReload::can_mend(const DatasetState& state) const {
-  return options_.may_mend && !options_.range && plan_.can_be_mended() && plan_.backfills() && state.loaded &&
-         has_definition(state, plan_) && state.main_table() != nullptr && !state.mends_by_force &&
-         can_begin() && (state.pending != Pending::restart || is_under_way());
+  return options_.may_mend && !options_.range && keeps_position_in_turn(plan_, state) && can_begin() &&
+         (state.pending != Pending::restart || is_under_way());
 }
 
 void SharedReload::take_turn(Start& start) const {

@@ -49,6 +49,8 @@ class SharedReload {
 std::string keys_folder(Session& session, const DatasetPlan& plan);
 // Whether the dataset has nothing left to load or backfill.
 bool is_read_whole(const DatasetState& state);
+// Whether it can take its turn in the read of its group, as far as that depends on the dataset itself.
+bool keeps_position_in_turn(const DatasetPlan& plan, const DatasetState& state);
 bool is_more_cautious(Deletes one, Deletes other);
 
 }  // namespace weir::core

@@ -69,6 +69,7 @@ class StartFinder {
     if (options_.reload && !options_.repair) state.mends_as_reload = true;
     if (options_.erases()) state.mends_by_force = true;
     if (!keeps_definition()) state.mends_for = plan_.fingerprint;
+    if (!plan_.shared) state.end_reload();
     state.phase = Phase::backfilling;
     state.incomplete_columns.clear();
     state.backfill.clear();

@@ -41,6 +41,7 @@ struct RunOptions {
   int64_t now = 0;
   std::string run_id;
   std::string pass;  // Tells the passes of all runs apart.
+  bool is_first_pass = true;
   uint32_t max_parts = 1;
   std::optional<Errand> errand;
   TableLocks* locks = nullptr;  // Of a follower that has several sources.

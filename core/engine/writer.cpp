@@ -131,6 +131,21 @@ Phase Writer::phase_after(const Commit& commit) const {
   return commit.caught_up || was_current ? Phase::current : Phase::catching_up;
 }
 
+void Writer::note_turn(const Commit& commit) {
+  DatasetState& state = start_.state;
+  // The keys that another pass noted lack those of this commit.
+  if (!state.turn.empty() && state.turn != options_.pass) state.turn = asked_turn;
+  if (commit.lacks_deletes) {
+    state.ask_for_turn(true);
+    result_.awaits_sweep = true;
+  }
+  // A later pass has only the changes that were made beside the reload, and those may never end.
+  if (commit.stale && start_.sweep && options_.is_first_pass) {
+    state.ask_for_turn(false);
+    result_.read.stale = true;
+  }
+}
+
 bool Writer::advance(const Commit& commit, Scope& scope) {
   DatasetState& state = start_.state;
   if (advances_) {
@@ -142,19 +157,10 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
     if (commit.checkpoints.contains(plan_.source_component()))
       state.mending = commit.mends ? Mending::under_way : Mending::no;
     if (state.mending == Mending::no) state.mends_as_reload = state.mends_by_force = false;
-    if (commit.lacks_deletes) {
-      state.ask_for_turn(true);
-      result_.awaits_sweep = true;
-    }
-    if (commit.stale && start_.sweep) {
-      // The reload has not ended after all.
-      state.turn = asked_turn;
-      state.lacks_deletes = start_.stored.lacks_deletes;
-      start_.peer_scopes.clear();
-    } else if (commit.stale) {
-      state.backfill = *commit.stale;
-    }
-    if (commit.stale || (plan_.backfills() && !state.incomplete_columns.empty())) result_.read.stale = true;
+    note_turn(commit);
+    if (commit.stale && !start_.sweep) state.backfill = *commit.stale;
+    if ((commit.stale && !start_.sweep) || (plan_.backfills() && !state.incomplete_columns.empty()))
+      result_.read.stale = true;
     if (!state.loaded) state.partial = PartialLoad{load_definition(plan_), commit.range_end};
     state.phase = phase_after(commit);
     for (const auto& [component, changes] : commit.entries) {

@@ -35,6 +35,7 @@ class Writer {
   CommitTotals totals(const TableCounts& counts) const;
   void after_commit(const TableCounts& counts);
   Phase phase_after(const Commit& commit) const;
+  void note_turn(const Commit& commit);
   // False if the entries stay as they are.
   bool advance(const Commit& commit, Scope& scope);
 

@@ -60,7 +60,7 @@ struct Given {
   bool keeps_values = false;
 };
 
-// Adds to `turn_keys`, and to `passing_keys` those that it wrote before its last snapshot.
+// Adds to `turn_keys`, and to `passing_keys` those that it deleted, or wrote before its last snapshot.
 Given load_keys(Commit& commit, const Sweep::Turn& turn, size_t dataset) {
   const Aliases key = commit.layout.key_aliases();
   const std::string values = join(key, ", ", [&](const AliasedColumn& one) {
@@ -80,9 +80,10 @@ Given load_keys(Commit& commit, const Sweep::Turn& turn, size_t dataset) {
       throw config_error(
           "the datasets of its shared table no longer have one key; run with '--reload --force'");
     const char* is_given = i < folder.first() ? "false" : "is_given";
-    const std::string keys = std::format("SELECT {}, {} FROM {}", values, dataset, file);
-    commit.scratch.execute(std::format("INSERT INTO turn_keys {} WHERE {}", keys, is_given));
-    commit.scratch.execute(std::format("INSERT INTO passing_keys {} WHERE NOT {}", keys, is_given));
+    commit.scratch.execute(
+        std::format("INSERT INTO turn_keys SELECT {}, {} FROM {} WHERE {}", values, dataset, file, is_given));
+    commit.scratch.execute(std::format("INSERT INTO passing_keys SELECT {}, {}, deleted FROM {} WHERE NOT {}",
+                                       values, dataset, file, is_given));
   }
   const auto names = commit.layout.columns().where(is_there).names();
   return {{names.begin(), names.end()}, turn.keeps_values};
@@ -130,9 +131,10 @@ void save_keys(Commit& commit) {
   const std::string values = join(commit.layout.aliases_where(is_fed), ", ", [&](const AliasedColumn& one) {
     return (one.column.key > 0 ? one.alias : "NULL::BOOLEAN") + " AS " + name_in_file(commit, one.column);
   });
-  commit.scratch.execute(
-      std::format("COPY (SELECT {}, arrival >= {} AS is_given FROM {}) TO {} (FORMAT parquet)", values,
-                  starts_over ? snapshots.back().begin * 2 : 0, commit.spool.seen(), duck::literal(file)));
+  commit.scratch.execute(std::format(
+      "COPY (SELECT {0}, arrival >= {1} AS is_given, false AS deleted FROM {2} UNION ALL "
+      "SELECT {0}, false, true FROM changes WHERE deleted AND seq IS NOT NULL) TO {3} (FORMAT parquet)",
+      values, starts_over ? snapshots.back().begin * 2 : 0, commit.spool.seen(), duck::literal(file)));
 }
 
 Schema begin_sweep(DatasetContext& dataset) {
@@ -164,14 +166,12 @@ void sweep(Commit& commit) {
     return;
   }
   const std::string key = join(commit.layout.key_aliases(), ", ", &AliasedColumn::alias);
-  for (const char* table : {"turn_keys", "passing_keys"})
-    commit.scratch.create_as(table, std::format("SELECT {}, 0 AS dataset FROM changes", key));
+  commit.scratch.create_as("turn_keys", std::format("SELECT {}, 0 AS dataset FROM changes", key));
+  commit.scratch.create_as("passing_keys", "SELECT *, false AS deleted FROM turn_keys");
   std::vector<Given> given;
   for (const Sweep::Turn& turn : wanted.turns) given.push_back(load_keys(commit, turn, given.size()));
-  if (commit.scratch.count(commit.query("sweep/overwritten")) > 0) {
+  if (commit.scratch.count(commit.query("sweep/overwritten")) > 0)
     commit.dataset.backfill = "one dataset's earlier changes have overwritten another's rows";
-    return;
-  }
   if (commit.facts.ignores_deletes && wanted.refusal.empty()) return;
   commit.spool.keep_stored_rows_of("(SELECT * EXCLUDE dataset FROM turn_keys)");
   const int64_t removed = delete_unseen(commit);

@@ -1,5 +1,7 @@
 """What the reload of a shared table removes, and what it records, when its datasets follow PostgreSQL's log."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.cli.test_shared_log import ROWS, copy, share
@@ -137,6 +139,7 @@ def test_a_dataset_whose_deleted_rows_must_stay_for_now_is_not_ok(copy):
     [
         ("INSERT INTO t SELECT * FROM u; DELETE FROM u", ["1|a", "2|b", "3|c"]),
         ("INSERT INTO u VALUES (2, 'brief'); TRUNCATE u", ["1|a", "2|b"]),
+        ("TRUNCATE u; INSERT INTO u VALUES (2, 'brief'); DELETE FROM u", ["1|a", "2|b"]),
     ],
 )
 def test_no_earlier_change_of_one_spoils_the_reloaded_row_of_another(copy, changes, rows):
@@ -257,3 +260,63 @@ def test_a_table_that_is_made_anew_costs_the_others_no_version(copy, restored, b
     copy.project.run()
     assert copy.versions()[-3:] == ["8|first", "8|second", "8|third"]
     assert copy.target.sql(ROWS) == copy.source.sql(f"SELECT id FROM {busy} ORDER BY id")
+
+
+def test_a_reload_restores_the_values_that_went_with_the_delete_of_another(copy):
+    copy.source.sql("ALTER TABLE t ADD own int DEFAULT 7; INSERT INTO u VALUES (2, 'x')")
+    share(copy)
+    for statement in ("DELETE FROM u WHERE id = 2", "INSERT INTO u VALUES (2, 'y')"):
+        copy.source.sql(statement)
+    copy.project.run("--reload")
+    assert copy.target.sql("SELECT v, own FROM t WHERE id = 2") == "y|7\n"
+
+
+def test_a_reload_ends_though_rows_keep_moving_from_one_dataset_to_another(copy):
+    copy.source.sql("INSERT INTO u SELECT g, 'x' FROM generate_series(10, 2000) g")
+    with_settings(copy, u={"deletes": "ignore"})
+    copy.project.run()
+    move = "WITH gone AS (DELETE FROM u WHERE id = (SELECT min(id) FROM u) RETURNING *) INSERT INTO t TABLE gone"
+    copy.source.sql(move)
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(copy.project.run, "--reload")
+        while not run.done():
+            copy.source.sql(move)
+    run.result()
+    assert copy.target.sql("SELECT count(*) FROM t") == "1994\n"
+
+
+def test_a_dataset_with_a_new_definition_keeps_its_place_in_the_turns(copy):
+    copy.source.sql("INSERT INTO u VALUES (2, 'wins')")
+    share(copy)
+    copy.source.sql("DELETE FROM t WHERE id = 2")
+    with_settings(copy, u={"transform": [{"filter": "id > 0"}]})
+    copy.project.run("--reload")
+    assert copy.target.sql(VALUES).split() == ["1|a", "2|wins", "3|c"]
+
+
+def test_a_reload_removes_no_row_that_another_run_commits_meanwhile(copy):
+    with_settings(copy, t=WATERMARK, u=WATERMARK)
+    copy.project.run()
+    copy.target.sql("UPDATE t SET v = 'wrong' WHERE id = 3")
+    with open_transaction(copy.target, "SELECT FROM t WHERE id = 3 FOR UPDATE"):
+        reload = copy.project.start("run", copy.project.path, "--reload")
+        wait_for(lambda: copy.target.sql(WAITING))
+        copy.source.sql("INSERT INTO t VALUES (5, 'e'), (6, 'f'), (7, 'g')")
+        other = copy.project.start("run", copy.project.path)
+        wait_for(lambda: "7" in copy.target.sql(ROWS))
+    for run in (reload, other):
+        run.communicate()
+    assert copy.target.sql(ROWS).split() == list("123567")
+
+
+def test_the_dataset_that_is_left_ends_the_reload_and_misses_no_version(copy):
+    share(copy, history=True)
+    copy.source.sql("DROP TABLE u; TRUNCATE t; INSERT INTO t VALUES (8, 'first')")
+    copy.project.run(status=1)
+    for value in ("second", "third"):
+        copy.source.sql(f"UPDATE t SET v = '{value}'")
+    copy.project.manifest(datasets={"t": {"table": "t", "history": True}})
+    copy.project.run()
+    assert copy.target.sql(ROWS) == "8\n"
+    assert copy.versions()[-3:] == ["8|first", "8|second", "8|third"]
+    assert copy.project.run().counts("public.t") == {}

@@ -74,7 +74,7 @@ std::map<std::string, std::string> scratch_tables() {
       {"stored_scopes", "scope VARCHAR, arrival BIGINT"},
       {"scoped_keys", "c0 INTEGER, scope VARCHAR, deleted_at TIMESTAMPTZ"},
       {"turn_keys", "c0 INTEGER, dataset INTEGER"},
-      {"passing_keys", "c0 INTEGER, dataset INTEGER"},
+      {"passing_keys", "c0 INTEGER, dataset INTEGER, " + flags("deleted")},
       {"turn_columns", "name VARCHAR, dataset INTEGER"},
       {"overruled", "id BIGINT"},
       {"all_stored", data + "deleted_at TIMESTAMPTZ"},

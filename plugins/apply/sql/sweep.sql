@@ -2,8 +2,8 @@
 -- `turn_keys` has the keys that each dataset gave, and `turn_columns` its columns. `uneven` lists the columns that
 -- only some have. The rows that no dataset gave are left to snapshot_deletes.sql.
 --
--- `passing_keys` has the keys that a dataset wrote on its way to its snapshot. If it no longer has one that an
--- earlier dataset gave, it has spoilt that row, and the turns must be repeated.
+-- `passing_keys` has the keys that a dataset deleted, or wrote on its way to its snapshot. If an earlier dataset gave
+-- such a key, and this one deleted it or no longer has it, the row is spoilt, and the turns must be repeated.
 --
 -- Example, with stored_rows = stored:
 --   stored:        c0  c1
@@ -25,7 +25,8 @@
 --                  2   -   0
 
 -- name: overwritten
-FROM (FROM passing_keys ANTI JOIN turn_keys USING ({key}, dataset)) AS p
+FROM (FROM (FROM passing_keys WHERE deleted)
+      UNION ALL FROM passing_keys ANTI JOIN turn_keys USING ({key}, dataset)) AS p
 SEMI JOIN turn_keys AS g ON {all key: p.@ = g.@} AND g.dataset < p.dataset
 
 -- name: values
