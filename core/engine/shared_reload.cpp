@@ -103,8 +103,8 @@ bool SharedReload::is_under_way() const {
 }
 
 bool SharedReload::can_mend(const DatasetState& state) const {
-  return options_.may_mend && !options_.range && keeps_position_in_turn(plan_, state) && can_begin() &&
-         (state.pending != Pending::restart || is_under_way());
+  return options_.may_mend && !options_.range && keeps_position_in_turn(plan_, state) &&
+         (has_begun() || (can_begin() && (state.pending != Pending::restart || is_under_way())));
 }
 
 void SharedReload::take_turn(Start& start) const {

@@ -137,8 +137,7 @@ class ReloadEnd {
     if (sweep.is_needed && !keeper.empty()) {
       sweep.refusal = std::format(
           "nothing tells whether {0} has lost them or {1} keeps them; set 'deletes: ignore' on {0} for one "
-          "run "
-          "to keep them all, or remove them all with '--reload --force'",
+          "run to keep them all, or remove them all with '--reload --force'",
           lacking->plan.name, keeper);
     }
     return sweep;

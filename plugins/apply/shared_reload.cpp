@@ -159,8 +159,7 @@ void sweep(Commit& commit) {
     if (wanted.is_needed) {
       throw data_error(
           "rows that are gone from the source stay in its shared table for as long as one of that table's "
-          "datasets "
-          "rejects a row whose key is unknown; correct that row");
+          "datasets rejects a row whose key is unknown; correct that row");
     }
     commit.dataset.context.warn(unknown_key_warning);
     return;

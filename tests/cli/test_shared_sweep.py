@@ -154,7 +154,9 @@ def test_no_earlier_change_of_one_spoils_the_reloaded_row_of_another(copy, chang
 def test_a_reload_does_not_go_on_where_a_backfill_broke_off(copy):
     copy.source.sql("INSERT INTO t SELECT g, 'x' FROM generate_series(10, 60) g")
     share(copy, source={"range_rows": 1})
-    copy.target.sql("UPDATE t SET v = 'wrong' WHERE id = 60; ALTER TABLE t ADD CONSTRAINT fails CHECK (id <> 60 OR v <> 'x')")
+    copy.target.sql(
+        "UPDATE t SET v = 'wrong' WHERE id = 60; ALTER TABLE t ADD CONSTRAINT fails CHECK (id <> 60 OR v <> 'x')"
+    )
     copy.source.sql("ALTER TABLE t ADD own int DEFAULT 7")
     copy.project.run(status=1)
     copy.target.sql("ALTER TABLE t DROP CONSTRAINT fails; UPDATE t SET v = 'wrong' WHERE id = 1")
@@ -176,7 +178,8 @@ def test_a_lookup_waits_for_the_end_of_the_reload(copy):
     copy.source.sql("CREATE TABLE a (id int PRIMARY KEY); INSERT INTO a VALUES (3)")
     lookup = {"lookup": {"table": "t", "on": {"id": "id"}, "add": {"v": "v"}}}
     copy.project.manifest(
-        datasets={name: SNAPSHOT | {"table": "t"} for name in "tu"} | {"a": {"detect": "reload", "transform": [lookup]}}
+        datasets={name: SNAPSHOT | {"table": "t"} for name in "tu"}
+        | {"a": {"detect": "reload", "transform": [lookup]}}
     )
     copy.project.run()
     copy.source.sql("DELETE FROM u")
@@ -198,7 +201,9 @@ def test_a_table_that_its_own_datasets_have_emptied_is_not_loaded_anew(copy, emp
 
 @pytest.mark.parametrize("arguments", [[], ["--reload"]])
 @pytest.mark.parametrize("polled", [SNAPSHOT | {"deletes": "ignore"}, WATERMARK])
-def test_a_later_dataset_that_is_polled_takes_its_turn_later_and_costs_the_log_nothing(copy, polled, arguments):
+def test_a_later_dataset_that_is_polled_takes_its_turn_later_and_costs_the_log_nothing(
+    copy, polled, arguments
+):
     copy.source.sql("INSERT INTO u VALUES (2, 'wins'), (4, 'kept')")
     with_settings(copy, t={"history": True}, u=polled)
     copy.project.run()
@@ -275,7 +280,9 @@ def test_a_reload_ends_though_rows_keep_moving_from_one_dataset_to_another(copy)
     copy.source.sql("INSERT INTO u SELECT g, 'x' FROM generate_series(10, 2000) g")
     with_settings(copy, u={"deletes": "ignore"})
     copy.project.run()
-    move = "WITH gone AS (DELETE FROM u WHERE id = (SELECT min(id) FROM u) RETURNING *) INSERT INTO t TABLE gone"
+    move = (
+        "WITH gone AS (DELETE FROM u WHERE id = (SELECT min(id) FROM u) RETURNING *) INSERT INTO t TABLE gone"
+    )
     copy.source.sql(move)
     with ThreadPoolExecutor() as pool:
         run = pool.submit(copy.project.run, "--reload")
