@@ -33,7 +33,7 @@ TALLIES = {
 }
 WRITE = """UPDATE counters SET n = n + 1 WHERE id = {hot}; INSERT INTO events VALUES ({hot} % 50);
     UPDATE tallies SET n = n + 1 WHERE id = {any} % 1000;
-    UPDATE west SET n = n + 1 WHERE id = 3 + 2 * ({any} % 500);
+    UPDATE west SET n = n + 1 WHERE id = 3 + 2 * ({any} % 500) AND id <> 2 * {other} + 1;
     DELETE FROM east WHERE id = 2 * {any}; INSERT INTO west VALUES (2 * {other} + 1, 0) ON CONFLICT (id) DO UPDATE SET n = west.n + 1;
     DELETE FROM orders WHERE (region, id) = ('r' || {any} % 7, {any});
     INSERT INTO orders VALUES ('r' || {other} % 7, {other}, 0) ON CONFLICT (region, id) DO UPDATE SET n = orders.n + 1"""
