@@ -197,14 +197,16 @@ class StartFinder {
     start_.restarts = start_.reload || reads_in_place || !reason.empty() || state.pending != Pending::nothing;
     refuse_what_cannot_start(reason);
     if (plan_.loads_alone() && (start_.restarts || !state.loaded)) restart_counts(state, plan_, options_.now);
-    if (!start_.restarts) {
-      check_position();
-      start_.in_ranges = options_.mode == Mode::run && suits_ranges(plan_) && is_first_load();
-      if (start_.in_ranges && state.partial)
-        log(WEIR_LOG_INFO, plan_.log_label + ": carrying on with its first load");
-      if (plan_.shared && !state.loaded && shared_reload_.has_begun()) shared_reload_.take_turn(start_);
-      return;
-    }
+    if (start_.restarts) return restart(reason, table_is_missing);
+    check_position();
+    start_.in_ranges = options_.mode == Mode::run && suits_ranges(plan_) && is_first_load();
+    if (start_.in_ranges && state.partial)
+      log(WEIR_LOG_INFO, plan_.log_label + ": carrying on with its first load");
+    if (plan_.shared && !state.loaded && shared_reload_.has_begun()) shared_reload_.take_turn(start_);
+  }
+
+  void restart(const std::string& reason, bool table_is_missing) {
+    DatasetState& state = start_.state;
     const bool needs_reload = plan_.is_stale() || (plan_.loads_alone() && !reason.empty());
     const bool was_replaced = state.pending == Pending::restart && !shared_reload_.is_under_way();
     const bool skips_deletes = state.loaded && plan_.follows_deletes();
