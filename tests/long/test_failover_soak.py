@@ -191,7 +191,7 @@ def test_the_copy_and_its_history_are_right_and_memory_stays_flat(tmp_path):
             for table in ("counters", "tallies", "shared"):
                 assert target.sql(FAULTY_HISTORY.format(table)) == "0\n"
             assert target.sql("SELECT id, n FROM shared ORDER BY id") == source.sql(
-                "TABLE east UNION ALL TABLE west ORDER BY id"
+                "SELECT id, n FROM east UNION ALL SELECT id, n FROM west ORDER BY id"
             )
             versions = target.sql("SELECT count(*) FROM counters__history").strip()
 
