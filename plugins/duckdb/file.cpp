@@ -31,12 +31,18 @@ void create_file(const fs::path& path, const Context& context) {
   fs::remove(draft, failure);
 }
 
+// A small commit needs its joins' filters, or it reads the whole table. The target's joins are safe with them,
+// since each scans a plain table, and only once the filter is filled.
+duck::Options options_for(bool read_only) {
+  if (read_only) return {{"access_mode", "READ_ONLY"}};
+  return {{"access_mode", "READ_WRITE"}, {"disabled_optimizers", duck::unsound_optimizers}};
+}
+
 std::shared_ptr<duck::Database> wait_for_file(const fs::path& path, const Setup& setup, bool read_only) {
   const auto deadline = std::chrono::steady_clock::now() + duration_of(setup.options.at("wait"));
   for (bool first = true;; first = false) {
     try {
-      return std::make_shared<duck::Database>(
-          path, setup.context, duck::Options{{"access_mode", read_only ? "READ_ONLY" : "READ_WRITE"}});
+      return std::make_shared<duck::Database>(path, setup.context, options_for(read_only));
     } catch (const Error& error) {
       const std::string message = error.what();
       const size_t held = message.find("is held in ");
@@ -113,6 +119,17 @@ File::File(const Setup& setup, bool read_only)
     : Connection(open_shared(setup, read_only), setup.context),
       catalog_(rows("SELECT current_database()").at(0).at(0)),
       commits_(commits_to(path_of(setup))) {}
+
+void File::expect_users_sql() {
+  execute("SET disabled_optimizers = " + duck::literal(duck::disabled_optimizers()));
+}
+
+bool File::is_view(const duck::TableName& table) {
+  return count(std::format("duckdb_views() WHERE database_name = {} AND lower(schema_name) = lower({}) AND "
+                           "lower(view_name) = lower({})",
+                           duck::literal(table.catalog), duck::literal(table.schema),
+                           duck::literal(table.table))) > 0;
+}
 
 bool File::try_checkpoint() {
   try {

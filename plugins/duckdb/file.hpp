@@ -24,8 +24,12 @@ class File : public duck::Connection {
   }
   duck::TableName table(const Table& named) const { return table(named.schema_name, named.name); }
   bool has(const duck::TableName& table);
+  bool is_view(const duck::TableName& table);
   // With the primary key marked.
   std::optional<Schema> columns_of(const duck::TableName& table);
+
+  // Before a query, view or hook that a user wrote. It holds for all connections, until the file is closed.
+  void expect_users_sql();
 
   void begin();
   void commit();

@@ -61,7 +61,9 @@ class DuckdbSource : public Source {
   }
 
   explicit DuckdbSource(const Setup& setup)
-      : context_(setup.context), file_(with_existing_file(setup), true) {}
+      : context_(setup.context), file_(with_existing_file(setup), true) {
+    file_.expect_users_sql();
+  }
 
   std::vector<Dataset> list() override {
     std::vector<Dataset> datasets;

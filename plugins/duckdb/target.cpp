@@ -99,6 +99,8 @@ void DuckdbTarget::abort() {
 
 void DuckdbTarget::scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
                         const BatchVisitor& visit) {
+  // Only a lookup's table has no options.
+  if (table.options.empty() && file_.is_view(file_.table(table))) file_.expect_users_sql();
   const Schema stored = describe(table).value_or(Schema());
   const std::string values = join(columns, ", ", [&](const Column& column) {
     return duck::exported("stored." + duck::name(column.name),
@@ -134,10 +136,7 @@ void DuckdbTarget::make_latest_view(const Table& view, const Table& table, const
 }
 
 void DuckdbTarget::drop(const Table& table) {
-  const bool view =
-      file_.count(std::format(
-          "duckdb_views() WHERE database_name = {} AND schema_name = {} AND view_name = {}",
-          duck::literal(file_.catalog()), duck::literal(table.schema_name), duck::literal(table.name))) > 0;
+  const bool view = file_.is_view(file_.table(table));
   if (view || describe(table))
     file_.execute(std::format("DROP {} {}", view ? "VIEW" : "TABLE", file_.table(table).sql()));
 }

@@ -39,7 +39,10 @@ class DuckdbTarget : public Target {
   bool has_rows(const Table& table);
   void make_latest_view(const Table& view, const Table& table, const std::string& column);
   void drop(const Table& table);
-  void execute(const std::string& statement) { file_.execute(statement); }
+  void execute(const std::string& statement) {
+    file_.expect_users_sql();
+    file_.execute(statement);
+  }
 
  private:
   TableWriter& writer(const Table& table);

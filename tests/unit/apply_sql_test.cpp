@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include <format>
+#include <future>
 #include <regex>
 #include <sstream>
 
@@ -195,6 +196,32 @@ TEST_CASE("Each step of apply gives the result of its worked example") {
       run_example(scratch, file);
     }
   }
+}
+
+// With DuckDB's join filters, a few of these tries find no version, and history then has two open ones for each key.
+TEST_CASE("Each change finds its key's open version, however busy the machine is") {
+  const TestHost host;
+  const auto database = std::make_shared<duck::Database>("", host.context, duck::Options{{"threads", "8"}});
+  const std::string_view file = sql_files().at("write_next_versions");
+  const std::string pair_up = render(file, "compare", variables_for(file, "")).at(0);
+  const auto count_misses = [&] {
+    duck::Connection scratch(database, host.context);
+    scratch.create_as("changes",
+                      "SELECT (9973 * range)::INTEGER AS c0, to_timestamp(99) AS time FROM range(200)");
+    scratch.create_as(
+        "all_versions",
+        "SELECT c0, to_timestamp(range) AS valid_from, to_timestamp(nullif(range + 1, 20)) AS valid_to "
+        "FROM changes, range(20)");
+    int misses = 0;
+    for (int i = 0; i < 200; ++i) {
+      scratch.execute(pair_up);
+      misses += scratch.count("pairs WHERE version IS NOT NULL") != 200 ? 1 : 0;
+    }
+    return misses;
+  };
+  std::array<std::future<int>, 3> tries;
+  for (auto& one : tries) one = std::async(std::launch::async, count_misses);
+  for (auto& one : tries) CHECK(one.get() == 0);
 }
 
 TEST_CASE("A SQL file's lists, conditions and sections are filled in") {

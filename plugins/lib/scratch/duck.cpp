@@ -140,6 +140,7 @@ Database::Database(const std::string& path, const Context& context, const Option
   static std::atomic<int> opened = 0;
   Options all = options;
   all.insert({{"autoinstall_known_extensions", "false"},
+              {"disabled_optimizers", disabled_optimizers()},
               {"memory_limit", std::format("{}B", room_.bytes())},
               // Each thread needs room for its own blocks.
               {"threads", std::to_string(std::clamp<int64_t>(context.shared_memory_bytes() / 100'000'000, 1,

@@ -13,6 +13,12 @@ namespace weir::duck {
 
 using Options = std::map<std::string, std::string>;
 
+// These give wrong results in DuckDB 1.5.1, with no error.
+inline constexpr const char* unsound_optimizers = "common_subplan,top_n_window_elimination,window_self_join";
+// So do join filters, now and then: a scan under a grouping can use one before it is filled, and so lose its rows.
+// A `Database` has all these off, unless its options say otherwise.
+inline std::string disabled_optimizers() { return std::string(unsound_optimizers) + ",join_filter_pushdown"; }
+
 class Database {
  public:
   // Spills to the run's temporary folder past the memory that the host grants. An empty path is in memory.
