@@ -27,6 +27,13 @@ std::string this_machine() {
 
 }  // namespace
 
+Json this_process() { return {{"machine", this_machine()}, {"process", getpid()}}; }
+
+bool runs_here(const Json& process) {
+  const int id = process.value("process", 0);
+  return id > 0 && process.value("machine", "") == this_machine() && (kill(id, 0) == 0 || errno == EPERM);
+}
+
 void FollowerRecord::sign(std::chrono::microseconds every) {
   machine = this_machine();
   process = getpid();
@@ -36,7 +43,11 @@ void FollowerRecord::sign(std::chrono::microseconds every) {
 
 bool FollowerRecord::is_alive() const {
   if (process <= 0 || now_micros() - seen_at > patience()) return false;
-  return machine != this_machine() || kill(process, 0) == 0 || errno == EPERM;
+  return machine != this_machine() || is_running_here();
+}
+
+bool FollowerRecord::is_running_here() const {
+  return runs_here({{"machine", machine}, {"process", process}});
 }
 
 bool FollowerRecord::is_this_process() const { return process == getpid() && machine == this_machine(); }

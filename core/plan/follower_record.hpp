@@ -19,6 +19,10 @@ struct StreamHealth {
   int64_t rows_per_second = 0;
 };
 
+// Names a process in a request. Only on its own machine can one tell whether it still runs.
+Json this_process();
+bool runs_here(const Json& process);
+
 struct FollowerRecord {
   int64_t generation = 0;
   std::vector<std::string> datasets;  // Of its filter.
@@ -35,6 +39,7 @@ struct FollowerRecord {
   // Says that this process is the follower, and is at work now.
   void sign(std::chrono::microseconds every);
   bool is_alive() const;
+  bool is_running_here() const;
   bool is_this_process() const;
   // How long it may be silent.
   int64_t patience() const { return (2 * seen_every) + (10 * micros_per_second); }

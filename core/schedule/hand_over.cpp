@@ -9,6 +9,7 @@ namespace {
 
 Json make_request(const Filter& filter, const RunOptions& options) {
   return {{"id", new_run_id()},
+          {"from", this_process()},
           {"datasets", filter.datasets},
           {"sources", filter.sources},
           {"exactly", filter.exactly},
@@ -20,14 +21,14 @@ Json make_request(const Filter& filter, const RunOptions& options) {
 }
 
 // The scope of a live follower that has all of the filter's datasets, or the log that they may be read from.
-std::optional<std::string> find_follower(Session& session, const Filter& filter) {
+std::optional<Scope> find_follower(Session& session, const Filter& filter) {
   for (const Scope& scope : session.scopes()) {
     const FollowerRecord record = is_follower_scope(scope) ? parse_follower(scope) : FollowerRecord();
     const bool has_them =
         scope.name == follower_scope(filter) || scope.name == follower_scope({.shard = filter.shard});
     const bool streams = !record.health.current_at.empty() || !record.health.apart.empty();
     if (!record.is_alive() || record.shard != filter.shard.text() || !(has_them || streams)) continue;
-    if (record.manifest == session.manifest().public_version) return scope.name;
+    if (record.manifest == session.manifest().public_version) return scope;
     if (streams)
       throw config_error(
           "a follower is running it by another version of the manifest; restart or stop that first");
@@ -38,13 +39,14 @@ std::optional<std::string> find_follower(Session& session, const Filter& filter)
 enum class Attendance : uint8_t { there, stopped, died };
 
 // One look at the record.
-Attendance attend(TargetHandle& target, const std::string& scope, const Json& request, Json& answer) {
-  FollowerRecord record = load_follower(target, scope);
+Attendance attend(TargetHandle& target, const std::string& scope, FollowerRecord record, const Json& request,
+                  Json& answer) {
   const bool is_ours = record.request == request;
   if (is_ours) answer = record.answer;
   if (answer.is_null() && !record.is_alive())
     return record.process > 0 ? Attendance::died : Attendance::stopped;
-  if (is_ours ? answer.is_null() : !record.request.is_null() || !answer.is_null()) return Attendance::there;
+  const bool is_free = record.request.is_null() || record.request.value("from", Json()) == this_process();
+  if (is_ours ? answer.is_null() : !is_free || !answer.is_null()) return Attendance::there;
   record.request = is_ours ? Json() : request;
   record.answer = nullptr;
   try {
@@ -57,21 +59,31 @@ Attendance attend(TargetHandle& target, const std::string& scope, const Json& re
 }
 
 // Null if the follower ends first.
-Json hand_over(Session& session, const std::string& scope, const Json& request) {
+Json hand_over(Session& session, const Scope& scope, const Json& request) {
   const std::string& name = session.manifest().name;
   log(WEIR_LOG_INFO,
       name +
           ": waiting for its follower, which makes this run, and goes on with it if this command is stopped");
   Json answer;
+  FollowerRecord follower = parse_follower(scope);
   // One that dies is usually started again, and would then compete with this command.
   constexpr int64_t time_for_successor = 10 * micros_per_second;
   for (int64_t until = INT64_MAX; answer.is_null() && now_micros() < until;) {
-    session.with_target([&](TargetHandle& target) {
-      const Attendance found = attend(target, scope, request, answer);
-      const int64_t grace = found == Attendance::died ? time_for_successor : 0;
-      until = found == Attendance::there ? INT64_MAX : std::min(until, now_micros() + grace);
+    try {
+      session.with_target([&](TargetHandle& target) {
+        follower = load_follower(target, scope.name);
+        const Attendance found = attend(target, scope.name, follower, request, answer);
+        const int64_t grace = found == Attendance::died ? time_for_successor : 0;
+        until = found == Attendance::there ? INT64_MAX : std::min(until, now_micros() + grace);
+        target.let_go();
+      });
+    } catch (const Error& error) {
+      // The follower keeps such a target to itself for as long as it loads a table.
+      TargetHandle& target = session.connections().target();
+      if (!target.component().can(WEIR_TARGET_ONE_WRITER) || !follower.is_running_here()) throw;
       target.let_go();
-    });
+      log(WEIR_LOG_VERBOSE, name + ": " + error.what());
+    }
     if (answer.is_null()) session.cancellation().sleep_for(std::chrono::milliseconds(500));
   }
   if (answer.is_null()) {

@@ -35,8 +35,9 @@ void Presence::measure_rate(std::chrono::microseconds every) {
 
 void Presence::pass_on(FollowerRecord& record) {
   // Nobody waits any longer for what was asked of an earlier follower, or for an answer that stays unread.
-  if (!has_signed_in_ || (!record.answer.is_null() && now_micros() - answered_at_ > record.patience()))
-    record.request = record.answer = nullptr;
+  const bool is_unread = !record.answer.is_null() && now_micros() - answered_at_ > record.patience() &&
+                         !runs_here(record.request.value("from", Json::object()));
+  if (!has_signed_in_ || is_unread) record.request = record.answer = nullptr;
   if (record.request.is_null() || !record.answer.is_null()) return;
   Request request = parse_request(record.request);
   if (auto [id, run] = answer_.get(); id == request.id) {

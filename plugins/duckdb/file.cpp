@@ -53,7 +53,8 @@ std::shared_ptr<duck::Database> wait_for_file(const fs::path& path, const Setup&
                                      : message.substr(held + 11, message.find(')', held) - held - 10);
       if (std::chrono::steady_clock::now() >= deadline) {
         throw config_error(
-            std::format("{} is in use by {}; a DuckDB file has one writer, so end that, or raise 'wait'",
+            std::format("{} is in use by {}; a DuckDB file has one writer, so try again when that is done, "
+                        "or raise 'wait'",
                         path.string(), holder));
       }
       if (first)

@@ -282,6 +282,21 @@ def test_a_duckdb_file_is_free_between_commits(project, postgres):
             follower.wait_for_phases(u="loading")
 
 
+def test_a_reload_is_waited_for_however_long_the_follower_keeps_the_duckdb_file(project, postgres):
+    postgres.sql(TABLES)
+    project.manifest(
+        source=postgres.native | {"changes": True},
+        target=project.target_options | {"wait": "3s"},
+        datasets={"t": {"transform": {"add": {"pause": "sleep_ms(3000)::TEXT"}}}},
+    )
+    project.run()
+    with following(project) as follower:
+        follower.wait_until_current("t")
+        outcome = project.run("--reload")
+        assert outcome.counts("public.t")["read"] == 2
+        assert "waiting for its follower" in outcome.err and "has stopped" not in outcome.err
+
+
 def test_a_follower_into_a_lake_tells_its_phases_and_answers_without_waiting_for_a_commit(tmp_path, postgres):
     postgres.sql(TABLES)
     project = Project(tmp_path, "merge-on-read")
