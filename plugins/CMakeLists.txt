@@ -51,11 +51,12 @@ weir_plugin(iceberg USES limits columns scratch http store formats data_files co
   LINKS Arrow::arrow_shared PkgConfig::libpq PkgConfig::sqlite)
 weir_plugin(odbc USES columns store sql_client postgres_sql sql_target ON_DEMAND formats LINKS PkgConfig::unixODBC Boost::headers)
 weir_plugin(postgres USES columns sql_client capture postgres_sql sql_target LINKS PkgConfig::libpq Boost::headers)
-weir_plugin(replicate USES store formats ledger)
+weir_plugin(replicate USES columns store formats ledger)
 weir_plugin(sql USES columns scratch)
 weir_plugin(stitch USES limits columns store formats process LINKS simdjson::simdjson)
 weir_plugin(trino USES limits columns http store data_files commit_log iceberg state_tables sql_client
   LINKS simdjson::simdjson)
+weir_plugin(types USES columns)
 weir_plugin(watermark USES limits columns scratch sql_client)
 
 # ADBC's header must come before plugin.h.

@@ -109,7 +109,7 @@ void DatasetTables::perform(const Event& event) {
   Table table = table_for(event.table);
   in_transaction([&](TargetHandle& target) {
     if (event.kind == WEIR_EVENT_TABLE) {
-      table.flags = event.flags | own_flags_;
+      table.flags = event.flags | own_flags_ | (claimed_.at(event.table).adopted ? WEIR_TABLE_ADOPTED : 0U);
       const Schema columns = names_.to_target(event.schema);
       claimed_.at(event.table).key = columns.key().names();
       target.prepare(table, columns);

@@ -1,5 +1,6 @@
 #include "core/engine/flow.hpp"
 
+#include "core/engine/plain_tables.hpp"
 #include "core/support/names.hpp"
 
 namespace weir::core {
@@ -54,7 +55,10 @@ class Flow::RunningStage {
         scope_(stage_, flow.spec_.label, flow.cancellation_) {
     stage_.services().entries = {spec_.entries != nullptr ? spec_.entries : &no_entries_};
     if (flow.spec_.tables != nullptr)
-      stage_.services().tables = [this]() -> TableReader& { return tables(); };
+      stage_.services().tables = [this]() -> TableReader& {
+        if (stage_.component().can(WEIR_EXTENDED_TYPES)) return tables();
+        return plain_tables_.emplace(tables());
+      };
   }
 
   StageHandle& stage() { return stage_; }
@@ -72,7 +76,8 @@ class Flow::RunningStage {
   }
 
   void forward(Event event) {
-    if (event.kind == WEIR_EVENT_END || event.kind == WEIR_EVENT_FACTS) return;
+    if ((event.kind == WEIR_EVENT_END || event.kind == WEIR_EVENT_FACTS) && index_ + 1 >= flow_.on_producer_)
+      return;
     Item item{std::move(event), nullptr};
     if (item.event.kind == WEIR_EVENT_CHECKPOINT) {
       if (!commit_) throw bug_error("it emitted a checkpoint that it was not given");
@@ -91,6 +96,7 @@ class Flow::RunningStage {
   size_t index_;
   const StageSpec& spec_;
   EntryStore no_entries_;
+  std::optional<PlainTables> plain_tables_;
   StageHandle stage_;
   Handle::CancelScope scope_;
   std::shared_ptr<Commit> commit_;  // While the stage handles its checkpoint.
@@ -111,18 +117,16 @@ Flow::Flow(Session& session, FlowSpec spec)
     OpenRequest request = session.open_request(WEIR_TRANSFORM);
     request.settings = spec_.stages[i].settings.empty() ? spec_.settings : spec_.stages[i].settings;
     request.checkpoint = spec_.stages[i].checkpoint;
+    const Component& component = *spec_.stages[i].plugin.component;
+    if (component.extension<WeirReads>(WEIR_READS) && !component.can(WEIR_STAGE_AFTER_TRANSFORMS))
+      on_producer_ = i + 1;
     stages_.push_back(std::make_unique<RunningStage>(*this, i, session, std::move(request)));
   }
 }
 
 Flow::~Flow() = default;
 
-bool Flow::detector_reads() const {
-  return !stages_.empty() &&
-         spec_.stages.front().plugin.component->extension<WeirReads>(WEIR_READS).has_value();
-}
-
-std::optional<Selection> Flow::next_read() { return stages_.front()->stage().next_read(); }
+std::optional<Selection> Flow::next_read() { return stages_[on_producer_ - 1]->stage().next_read(); }
 
 void Flow::send(Event event) { pass_to(0, {std::move(event), nullptr}); }
 
@@ -144,9 +148,9 @@ void Flow::noting_failure(const std::function<void()>& work) {
 void Flow::pass_to(size_t index, Item item) {
   noting_failure([&] {
     if (item.event.kind == WEIR_EVENT_SCHEMA) admit_schema(index, item.event);
-    if (index == 0 && detector_reads()) {
+    if (index < on_producer_) {
       cancellation_.throw_if_cancelled();
-      stages_.front()->push(item);
+      stages_[index]->push(item);
       return;
     }
     const size_t bytes = sizeof item + item.event.batch.byte_size() + item.event.rejection.record.size();
@@ -182,7 +186,7 @@ void Flow::admit_schema(size_t index, Event& event) {
   }
   if ((event.flags & WEIR_FEED_INCOMPLETE) != 0) is_incomplete_ = true;
   if (index + 1 != stages_.size()) return;
-  final_input_ = schema;
+  final_input_.set(schema);
   // Rows depend on it, so it must not be lost in a transform that does not know it.
   if (is_incomplete_) event.flags |= WEIR_FEED_INCOMPLETE;
 }
@@ -205,7 +209,7 @@ void Flow::run(const std::function<void()>& produce, const Consumer& consume) {
   for (const auto& link : stages_) link->stage().open();
   std::vector<std::jthread> threads;
   threads.emplace_back([&] { cancellation_.cancel_if_fails(produce); });
-  for (size_t i = detector_reads() ? 1 : 0; i < stages_.size(); ++i) {
+  for (size_t i = on_producer_; i < stages_.size(); ++i) {
     threads.emplace_back([&, i] {
       cancellation_.cancel_if_fails(
           [&] { until_last_commit(i, [&](const Item& item) { stages_[i]->push(item); }); });

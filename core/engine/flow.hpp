@@ -68,12 +68,12 @@ class Flow {
 
   Cancellation& cancellation() { return cancellation_; }
   // What the last stage was last given.
-  const Schema& final_input() const { return final_input_; }
+  Schema final_input() const { return final_input_.get(); }
 
   // For the producer. A detector that decides what to read runs on the producer's thread.
   void send(Event event);
   void send(std::shared_ptr<Commit> commit);
-  bool detector_reads() const;
+  bool detector_reads() const { return on_producer_ > 0; }
   std::optional<Selection> next_read();
 
  private:
@@ -94,10 +94,12 @@ class Flow {
   FlowSpec spec_;
   Cancellation cancellation_;
   std::vector<std::unique_ptr<RunningStage>> stages_;
+  size_t on_producer_ =
+      0;  // How many of them run on the producer's thread: such a detector, and any before it.
   std::deque<Queue<Item>> queues_;  // One before each stage, and one before the consumer.
   std::atomic<size_t> key_marked_at_ = SIZE_MAX;
   std::atomic<bool> is_incomplete_ = false;
-  Schema final_input_;
+  Locked<Schema> final_input_;
   Consumer consumer_;
 
   std::mutex commits_mutex_;

@@ -45,11 +45,12 @@ class GroupRead {
     for (Active& member : active_) {
       request.datasets.push_back(member.job->reader().selection());
       source_.services().entries.push_back(&member.job->reader().entries());
+      source_.services().roundings.push_back(member.job->reader().rounding());
       every = std::min(every, member.job->commit_every());
       if (may_go_on_without_one_) member.job->tables().never_wait();
       if (following_ != nullptr) member.job->writer().watch_table(target_);
       member.job->flow().connect([&member](const Event& event, const Commit* commit) {
-        member.job->writer().consume(event, commit);
+        member.job->consume(event, commit);
         if (commit != nullptr) member.ready = *commit;
       });
     }
@@ -67,6 +68,9 @@ class GroupRead {
       if (read_failure_) throw Error(*read_failure_);
       tell_committed();
       if (!has_changed_) record_counts();
+      for (const Active& member : active_) {
+        if (following_ == nullptr && !has_changed_) member.job->set_details();
+      }
       return;
     }
     if (failure_ && !session_.cancellation().cancelled()) throw MemberFailure(*failure_);

@@ -1,6 +1,7 @@
 #include "core/engine/job.hpp"
 
 #include "core/engine/count_check.hpp"
+#include "core/engine/details.hpp"
 #include "core/engine/shared_reload.hpp"
 #include "core/support/log.hpp"
 
@@ -21,6 +22,15 @@ void begin_mending(TargetHandle& target, const DatasetPlan& plan, const Start& s
   std::vector<Scope> scopes = start.peer_scopes;
   scopes.push_back(std::move(scope));
   target.transact(scopes);
+}
+
+// A schema that was dumped from the source has its views, which follow from its tables.
+bool is_view_of_target(TargetHandle& target, const DatasetPlan& plan) {
+  if (!plan.settings.adopt || (plan.dataset.flags & WEIR_DATASET_VIEW) == 0) return false;
+  Table table = plan.main.table;
+  table.flags = WEIR_TABLE_ADOPTED;
+  const auto columns = target.describe(table);
+  return columns && !columns->empty() && columns->front().metadata.contains(WEIR_META_VIEW);
 }
 
 }  // namespace
@@ -52,8 +62,7 @@ void Job::choose_stages() {
     stages_ = {last_stage(session_.registry())};
     return;
   }
-  stages_ = stages_of(plan_);
-  stages_.push_back(last_stage(session_.registry()));
+  stages_ = running_stages(session_.registry(), plan_, last_stage(session_.registry()));
   // An unused component's checkpoint is dropped, since it would be stale if that component came back.
   Json kept = Json::object();
   const auto keep = [&](const std::string& component) {
@@ -125,12 +134,57 @@ std::string Job::settings_for_stages() {
   return settings.dump();
 }
 
+// A decimal that starts with enough places need not be widened in the middle of a load.
+std::map<std::string, std::string> Job::survey(SourceHandle& source) {
+  std::map<std::string, std::string> digits;
+  const auto is_number = [](const Column& column) { return column.meta(WEIR_META_HOLDS) == "decimal"; };
+  const Schema numbers = plan_.dataset.columns.where(is_number);
+  if (numbers.empty() || !start_.stored.tables.empty() || start_.sweep) return digits;
+  if (tables_->map_types(numbers).front().metadata.contains(WEIR_META_SYSTEM)) return digits;
+  Selection asked = plan_.selection;
+  asked.flags |= WEIR_SELECTION_SURVEY;
+  const Handle::CancelScope scope(source, plan_.log_label, session_.cancellation());
+  for (const Column& column : source.describe(asked).columns) {
+    if (column.metadata.contains(WEIR_META_DIGITS)) digits[column.name] = column.meta(WEIR_META_DIGITS);
+  }
+  return digits;
+}
+
+bool Job::can_set_details() const {
+  return options_.mode == Mode::run && target_.component().extension<WeirDetails>(WEIR_DETAILS).has_value();
+}
+
+void Job::set_details() {
+  const DatasetState& state = writer_->state();
+  if (!can_set_details() || !state.loaded || state.main_table() == nullptr ||
+      (state.details.empty() && start_.stored.details.empty()))
+    return;
+  const std::scoped_lock lock(target_.mutex());
+  target_.set_details(plan_.main.table, parse_object(state.details).dump(),
+                      parse_object(start_.stored.details).dump());
+}
+
+void Job::consume(const Event& event, const Commit* commit) {
+  if (commit != nullptr && can_set_details() && !start_.sweep) {
+    // A log's read may have had no columns to tell of.
+    const Schema columns = plan_.dataset.details.empty() ? Schema() : flow_->final_input();
+    if (plan_.dataset.details.empty() || !columns.empty())
+      writer_->note_details(details_for(plan_, columns, *tables_));
+  }
+  writer_->consume(event, commit);
+}
+
 void Job::open(SourceHandle& source, const Executor* executor) {
   for (StageSpec& stage : stages_) {
     stage.checkpoint = start_.state.checkpoint(stage.id);
     stage.entries = &entries_[stage.id];
   }
   tables_.emplace(session_, plan_, target_, start_.state);
+  if (const auto fewer = without_dropped_indexes(plan_, start_.stored.details); fewer && can_set_details()) {
+    const std::scoped_lock lock(target_.mutex());
+    if (target_.describe(plan_.main.table))
+      target_.set_details(plan_.main.table, *fewer, start_.stored.details);
+  }
   flow_.emplace(session_, FlowSpec{plan_.log_label, settings_for_stages(), stages_, plan_.settings.key,
                                    &*tables_, executor});
   reader_.emplace(
@@ -144,7 +198,8 @@ void Job::open(SourceHandle& source, const Executor* executor) {
                    .in_ranges = start_.in_ranges
                                     ? std::optional(start_.state.partial.value_or(PartialLoad()).checkpoint)
                                     : std::nullopt,
-                   .commit_every = commit_every()},
+                   .commit_every = commit_every(),
+                   .digits = executor == nullptr ? survey(source) : std::map<std::string, std::string>()},
       result_.read);
   writer_.emplace(session_, plan_, *tables_, start_, options_, entries_, result_);
 }
@@ -168,7 +223,7 @@ void Job::run_alone(SourceHandle& source) {
   try {
     flow_->run([&] { read(); },
                [&](const Event& event, const Commit* commit) {
-                 writer_->consume(event, commit);
+                 consume(event, commit);
                  if (commit == nullptr) return;
                  commit_together(target_, {&*writer_});
                  if (writer_->advances()) reader_->note_committed(*commit);
@@ -180,6 +235,7 @@ void Job::run_alone(SourceHandle& source) {
   if (const auto& failure = reader_->failure()) throw Error(*failure);
   reader_->tell_committed();
   if (options_.mode != Mode::run) report_columns();
+  set_details();
 }
 
 std::optional<Scope> Job::record_source_count() {
@@ -193,8 +249,12 @@ std::optional<Scope> Job::record_source_count() {
 void Job::report_columns() {
   const Schema columns = flow_->final_input().data();
   Schema stored = tables_->map_types(columns);
+  const Schema present = tables_->describe(main_role, columns).value_or(Schema());
   for (size_t i = 0; i < columns.size(); ++i) {
-    const std::string native = stored[i].meta(WEIR_META_NATIVE);
+    const bool stays = present.has(columns[i].name) &&
+                       present.named(columns[i].name).type == stored[i].type &&
+                       (options_.mode == Mode::prepare || !columns[i].metadata.contains(WEIR_META_SYSTEM));
+    const std::string native = (stays ? present.named(columns[i].name) : stored[i]).meta(WEIR_META_NATIVE);
     result_.columns.push_back({columns[i], tables_->column_name(columns[i].name),
                                native.empty() ? type_name(stored[i].type) : native});
     stored[i].name = result_.columns.back().target_name;
@@ -218,6 +278,10 @@ void run_job(Session& session, Connections& connections, const DatasetPlan& plan
   std::optional<Job> job;
   {
     const Handle::CancelScope scope(target, plan.log_label, session.cancellation());
+    if (is_view_of_target(target, plan)) {
+      log(WEIR_LOG_INFO, plan.log_label + ": nothing to write: the target has this view too");
+      return;
+    }
     recover_last_attempt(target, result);
     auto start = find_start(session, target, plan, peers, options);
     if (start && !start->state.turn.empty()) result.awaits_sweep = true;

@@ -28,7 +28,14 @@ class Job {
   // When its rows are next to be counted, if ever.
   std::optional<int64_t> count_due_at(int64_t now) const;
 
+  // For its flow's events.
+  void consume(const Event& event, const Commit* commit);
+  // Once its read is committed.
+  void set_details();
+
  private:
+  bool can_set_details() const;
+  std::map<std::string, std::string> survey(SourceHandle& source);
   bool takes_turn() const {
     return options_.mode == Mode::run && !start_.state.turn.empty() && start_.state.turn == options_.pass;
   }

@@ -30,6 +30,7 @@ Reader::Reader(const DatasetPlan& plan, SourceHandle& source, Flow& flow, ReadSe
 void Reader::read_all() {
   const Selection own = selection_;
   source_.services().entries = {&entries()};
+  source_.services().roundings = {rounding()};
   if (!flow_.detector_reads()) {
     read(own);
     while (settings_.in_ranges) {
@@ -210,6 +211,8 @@ void Reader::receive_schema(Event event) {
       const std::string former = plan_.dataset.columns.named(column.name).meta(WEIR_META_RENAMED_FROM);
       if (!former.empty()) event.schema.back().metadata[WEIR_META_RENAMED_FROM] = former;
     }
+    if (own && settings_.digits.contains(column.name))
+      event.schema.back().metadata[WEIR_META_DIGITS] = settings_.digits.at(column.name);
     keep_shared_name(event.schema.back());
   }
   if (!plan_.follows_source()) {

@@ -24,13 +24,18 @@ struct ReadSettings {
   // For WEIR_SELECTION_IN_RANGES: the checkpoint to go on from, or "".
   std::optional<std::string> in_ranges;
   std::optional<std::chrono::microseconds> commit_every;
+  std::map<std::string, std::string> digits;  // By column. See WEIR_META_DIGITS.
 };
 
 class Reader {
  public:
   Reader(const DatasetPlan& plan, SourceHandle& source, Flow& flow, ReadSettings settings,
          ReadTotals& totals);
-  ~Reader() { source_.services().entries.clear(); }
+  int32_t rounding() const { return static_cast<int32_t>(plan_.settings.finer_times); }
+  ~Reader() {
+    source_.services().entries.clear();
+    source_.services().roundings.clear();
+  }
 
   void read_all();
   // Of a read whose last commit has only what came before the source failed.

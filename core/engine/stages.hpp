@@ -31,6 +31,8 @@ struct RunSettings {
   std::optional<std::vector<Json>> peers;
   std::string turn;
   std::optional<Sweep> sweep;
+  bool plain_types = false;
+  bool retypes = false;
   bool transformed = false;
   bool takes_changes = false;
   bool target_clears = false;
@@ -51,6 +53,10 @@ StageSettings stage_settings(const Session& session, const DatasetPlan& plan, co
 
 // The detector and the transforms, in their places.
 std::vector<StageSpec> stages_of(const DatasetPlan& plan);
+// The same, with those that see to types in between. With `last`, the columns are given their stored types and
+// passed on to that.
+std::vector<StageSpec> running_stages(Registry& registry, const DatasetPlan& plan,
+                                      const std::optional<StageSpec>& last);
 // The one that follows them, and turns changes into writes.
 StageSpec last_stage(Registry& registry);
 

@@ -244,7 +244,8 @@ class StartFinder {
         plan_.forgets() && !options_.erases() && state.checkpoints.contains(plan_.source_component());
     const Json checkpoints = std::exchange(state.checkpoints, Json::object());
     for (const auto& [component, checkpoint] : checkpoints.items()) {
-      if (component == last_stage_id || (start_.reads_again && component == plan_.source_component()))
+      if (component == last_stage_id || component == type_stage_id ||
+          (start_.reads_again && component == plan_.source_component()))
         state.checkpoints[component] = checkpoint;
     }
     state.loaded = state.holds_rows = false;

@@ -37,6 +37,7 @@ struct RunOptions {
   bool reload = false;
   bool repair = false;  // Of a reload: it changes only what differs.
   bool force = false;
+  bool retypes = false;                                      // Of `prepare`.
   std::optional<std::pair<std::string, std::string>> range;  // An empty end is open.
   int64_t now = 0;
   std::string run_id;

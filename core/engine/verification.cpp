@@ -44,8 +44,12 @@ Json compare_with_table(Session& session, DatasetPlan plan, const DatasetState& 
   DatasetTables tables(session, plan, target, state);
   DatasetTables no_tables(session, plan, target, state);
   no_tables.hide_own_tables();
-  auto stages = stages_of(plan);
-  stages.push_back(last_stage(session.registry()));
+  auto stages = running_stages(session.registry(), plan, last_stage(session.registry()));
+  // The expected rows get the types that the table has.
+  StageSpec& typing = *std::ranges::find(stages, type_stage_id, &StageSpec::id);
+  typing.checkpoint = state.checkpoint(type_stage_id);
+  typing.settings = settings.dump();
+  typing.tables = &tables;
   stages.push_back({.id = plugin_defaults::verifier,
                     .plugin = {&session.registry().find(WEIR_TRANSFORM, plugin_defaults::verifier), options},
                     .settings = settings.dump(),

@@ -51,9 +51,8 @@ void Writer::consume(const Event& event, const Commit* commit_state) {
       if (options_.mode != Mode::plan) tables_.perform(event);
       break;
     case WEIR_EVENT_WRITE:
-      if (options_.mode != Mode::run) break;
-      tables_.perform(event);
-      if (event.table == main_role) note_write(event);
+      if (options_.mode == Mode::run || options_.retypes) tables_.perform(event);
+      if (options_.mode == Mode::run && event.table == main_role) note_write(event);
       break;
     case WEIR_EVENT_SNAPSHOT_BEGIN:
     case WEIR_EVENT_SNAPSHOT_END: break;
@@ -107,7 +106,8 @@ void Writer::reject(const Rejection& rejection) {
 }
 
 void Writer::note_schema_change(const SchemaChange& change) {
-  const bool is_accepted = start_.state.mends_as_reload || (start_.reload && start_.reload_reason.empty()) ||
+  const bool is_accepted = options_.retypes || start_.state.mends_as_reload ||
+                           (start_.reload && start_.reload_reason.empty()) ||
                            (plan_.shared && start_.restarts && options_.reload);
   if (plan_.settings.on_schema_change == OnSchemaChange::fail && !is_accepted) {
     throw config_error("column " + shown(change.column) + " was " + change.change + " (" + change.detail +
@@ -166,8 +166,11 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
     for (const auto& [component, changes] : commit.entries) {
       for (const auto& [key, value] : changes) scope.entries[component + "/" + key] = value;
     }
-  } else if (options_.mode == Mode::prepare && commit.checkpoints.contains(last_stage_id)) {
-    state.checkpoints[last_stage_id] = commit.checkpoints.at(last_stage_id);
+  } else if (options_.mode == Mode::prepare) {
+    for (const char* stage : {type_stage_id, last_stage_id}) {
+      if (commit.checkpoints.contains(stage)) state.checkpoints[stage] = commit.checkpoints.at(stage);
+    }
+    if (options_.retypes) state.plain_types = false;
   }
   scope.clear_entries = std::exchange(start_.clear_entries, false);
   if (scope.clear_entries && start_.reads_again) {

@@ -27,6 +27,8 @@ class Writer {
   // As it was last committed.
   const DatasetState& state() const { return start_.stored; }
 
+  void note_details(std::string details) { start_.state.details = std::move(details); }
+
  private:
   void reject(const Rejection& rejection);
   void note_schema_change(const SchemaChange& change);

@@ -29,6 +29,14 @@ void with_c_read(const Read& read, const Use& use) {
 
 }  // namespace
 
+Schema with_plain_types(Schema columns) {
+  for (Column& column : columns) {
+    column.type = plain_type(column.type);
+    column.forget_native_type();
+  }
+  return columns;
+}
+
 Handle::Handle(PluginUse plugin, OpenRequest request, Environment& environment)
     : plugin_(std::move(plugin)),
       request_(std::move(request)),
@@ -229,9 +237,10 @@ TargetInfo TargetHandle::info() {
 }
 
 Schema TargetHandle::map_types(const Schema& columns) {
+  const Schema asked = component().can(WEIR_EXTENDED_TYPES) ? columns : with_plain_types(columns);
   Schema mapped;
   with_object([&](void* object) {
-    mapped = call_for_schema(api_.map_types, object, export_schema(columns).get()).value_or(Schema());
+    mapped = call_for_schema(api_.map_types, object, export_schema(asked).get()).value_or(Schema());
     if (mapped.size() != columns.size()) throw bug_error("map_types must give one column for each");
   });
   return mapped;
@@ -365,6 +374,11 @@ Chores TargetHandle::maintain(const Table& table) {
   if (const auto api = component().extension<WeirMaintain>(WEIR_MAINTAIN))
     invoke(api->maintain, pointer_to(view_of(table)), pointer_to(visitor_for<WeirEntryVisitor>(note)));
   return chores;
+}
+
+void TargetHandle::set_details(const Table& table, const std::string& details, const std::string& former) {
+  invoke(extension<WeirDetails>(WEIR_DETAILS, "make indexes").set, pointer_to(view_of(table)),
+         details.c_str(), former.c_str());
 }
 
 void TargetHandle::execute(const std::string& statement) {

@@ -22,6 +22,9 @@ struct OpenRequest {
   std::string target_id;
 };
 
+// For a component that does not declare WEIR_EXTENDED_TYPES.
+Schema with_plain_types(Schema columns);
+
 // Opens its object on first use, and again after a failure, since plugin.h allows no more calls to that one.
 class Handle {
  public:
@@ -152,6 +155,7 @@ class TargetHandle : public Handle {
   void make_latest_view(const Table& view, const Table& table, const std::string& column);
   void drop(const Table& table);
   Chores maintain(const Table& table);
+  void set_details(const Table& table, const std::string& details, const std::string& former);
   void execute(const std::string& statement);
 
   // Between two transactions: lets other processes have the target, if only one can have it open.

@@ -75,6 +75,13 @@ std::list<Component> components_of(const WeirPlugin* given, const std::filesyste
       throw bug_error("the name of its " + component.title() + " has a slash");
     component.options_schema = parse_schema(component.abi.options_schema, component);
     component.dataset_options_schema = parse_schema(component.abi.dataset_options_schema, component);
+    if (component.abi.kind == WEIR_SOURCE) {
+      component.borrows_types = component.dataset_options_schema["properties"]
+                                    .emplace("types", Json::parse(R"({
+          "type": "object", "additionalProperties": {"type": "string"},
+          "description": "Columns, each with the type to read it as; 'all numeric' stands for each column of that type"})"))
+                                    .second;
+    }
     components.push_back(std::move(component));
   }
   return components;

@@ -21,6 +21,7 @@ struct Component {
   std::string version;
   Json options_schema;
   Json dataset_options_schema;
+  bool borrows_types = false;  // It is a source that has the dataset option `types` only from the host.
 
   bool can(uint64_t capability) const { return (abi.capabilities & capability) == capability; }
   // "source 'odbc'"

@@ -88,9 +88,19 @@ constexpr WeirStatements statements_api{
     },
 };
 
+constexpr WeirRounding rounding_api{
+    sizeof(WeirRounding),
+    [](void* self, uint32_t dataset) -> int32_t {
+      // A target's scan reads what others may have stored, and drops the digits that Weir never wrote.
+      if (services(self).kind == WEIR_TARGET) return WEIR_ROUND_DOWN;
+      return dataset < services(self).roundings.size() ? services(self).roundings[dataset] : WEIR_ROUND_NEVER;
+    },
+};
+
 const void* find_extension(void* self, const char* wanted) {
   const std::string_view id = wanted;
   if (id == WEIR_RESOURCES) return &resources_api;
+  if (id == WEIR_ROUNDING) return &rounding_api;
   if (id == WEIR_STATE && services(self).kind != WEIR_TARGET) return &state_api;
   if (id == WEIR_TABLES && services(self).tables) return &tables_api;
   if (id == WEIR_STATEMENTS && services(self).environment.logs_statements()) return &statements_api;

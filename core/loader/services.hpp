@@ -87,6 +87,7 @@ class Services {
   Locked<std::string> activity;  // Its last message at the trace level: the statement that it runs.
   std::atomic<bool> cancelled = false;
   std::vector<EntryStore*> entries;      // By dataset.
+  std::vector<int32_t> roundings;        // By dataset. See WeirRounding.
   std::function<TableReader&()> tables;  // Empty if it has none to read.
 
  private:

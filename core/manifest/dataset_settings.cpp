@@ -19,6 +19,7 @@ void for_each_setting(const auto& visit, auto&... all) {
   visit("on_emptied", all.on_emptied...);
   visit("priority", all.priority...);
   visit("indexes", all.indexes...);
+  visit("finer_times", all.finer_times...);
   visit("adopt", all.adopt...);
   visit("query", all.query...);
   visit("table", all.table...);
@@ -96,7 +97,19 @@ void DatasetRule::apply_to(DatasetSettings& earlier) const {
 
 std::string DatasetOptions::of(const Component& plugin) const {
   const auto found = by_plugin.find(plugin.name);
-  return (found != by_plugin.end() ? found->second : defaults_of(plugin.dataset_options_schema)).dump();
+  Json options = found != by_plugin.end() ? found->second : defaults_of(plugin.dataset_options_schema);
+  if (plugin.borrows_types) options.erase("types");
+  return options.dump();
+}
+
+Json DatasetOptions::types_of(const Component& source) const {
+  const auto found = by_plugin.find(source.name);
+  const Json types = found != by_plugin.end() ? found->second.value("types", Json()) : Json();
+  const auto is_type = [](const Json& name) {
+    return name.is_string() && find_type(name.get<std::string>());
+  };
+  // Another's source may mean something else by it.
+  return types.is_object() && std::ranges::all_of(types, is_type) ? types : Json::object();
 }
 
 }  // namespace weir::core

@@ -38,8 +38,11 @@ inline Json words_of(Priority) {
 }
 enum class Loads : uint8_t { new_load, append };
 inline Json words_of(Loads) { return Json::array({"new", "append"}); }
-enum class Indexes : uint8_t { automatic, always, never, deferred };
-inline Json words_of(Indexes) { return Json::array({"auto", true, false, "deferred"}); }
+enum class Indexes : uint8_t { automatic, always, never, deferred, all };
+inline Json words_of(Indexes) { return Json::array({"auto", true, false, "deferred", "all"}); }
+// In the order of WEIR_ROUND_NEVER and the others.
+enum class FinerTimes : uint8_t { reject, round, truncate };
+inline Json words_of(FinerTimes) { return Json::array({"reject", "round", "truncate"}); }
 enum class Resolution : uint8_t { exact, day };
 inline Json words_of(Resolution) { return Json::array({"exact", "day"}); }
 enum class Backdated : uint8_t { splice, truncate };
@@ -75,6 +78,8 @@ struct DatasetOptions {
 
   // As JSON text, with defaults.
   std::string of(const Component& plugin) const;
+  // The option `types` of a source, if it names columns.
+  Json types_of(const Component& source) const;
 };
 
 struct DatasetSettings {
@@ -96,6 +101,7 @@ struct DatasetSettings {
   Priority priority{};
   std::optional<Loads> loads;
   Indexes indexes{};
+  FinerTimes finer_times{};
   bool adopt = false;
 
   // Stages are not given the rest, since other plugins' options may hold secrets.

@@ -216,6 +216,15 @@ class ManifestReader {
     const auto add = [&](const Component* component) {
       if (component == nullptr || by_plugin.contains(component->name)) return;
       by_plugin[component->name] = check_against(node, component->dataset_options_schema, path, problems_);
+      const Json types =
+          component->borrows_types ? by_plugin[component->name].value("types", Json()) : Json();
+      for (const Json& type : types) {
+        try {
+          if (type.is_string()) parse_type(type.get<std::string>());
+        } catch (const Error& error) {
+          problems_.add(node.at, path + ".types: " + error.what());
+        }
+      }
     };
     if (node.key == "target") {
       add(manifest_.target.component);

@@ -128,8 +128,10 @@ constexpr const char* dataset_text = R"json({"type": "object", "additionalProper
     "description": "The order in which datasets start"},
   "loads": {"type": "string", "enum": ["new", "append"],
     "description": "Numbers the loads in _weir_load: each run starts a new one, or adds to the newest"},
-  "indexes": {"default": "auto", "anyOf": [{"type": "boolean"}, {"type": "string", "enum": ["auto", "deferred"]}],
-    "description": "Whether the key is indexed; auto lets the target choose, and deferred waits for 'weir maintain'"},
+  "indexes": {"default": "auto", "anyOf": [{"type": "boolean"}, {"type": "string", "enum": ["auto", "deferred", "all"]}],
+    "description": "Whether the key is indexed; auto lets the target choose, deferred waits for 'weir maintain', and all adds the source's other indexes"},
+  "finer_times": {"type": "string", "enum": ["reject", "round", "truncate"], "default": "reject",
+    "description": "What to do with a time that has more digits than the target holds; with reject its row is a bad row"},
   "adopt": {"type": "boolean", "default": false,
     "description": "Writes to a table that the pipeline did not make"}}})json";
 

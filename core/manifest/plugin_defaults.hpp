@@ -16,6 +16,12 @@ inline constexpr const char* incremental_detector = "watermark";
 inline constexpr const char* column_option = "column";
 inline constexpr const char* find_deletes_option = "find_deletes";
 
+// The transforms that apply a source's `types`, that stand before a stage that takes no extended types, and that
+// choose the types that columns are stored as.
+inline constexpr const char* type_overrider = "read_as";
+inline constexpr const char* type_lowerer = "plain_types";
+inline constexpr const char* type_chooser = "types";
+
 // The transform that ends every pipeline, and the tables that it keeps beside a dataset's own.
 inline constexpr const char* last_stage = "apply";
 inline constexpr const char* history_table = "%__history";

@@ -278,11 +278,19 @@ uint32_t keyless_flag(const DatasetPlan& plan, const Manifest& manifest) {
              : 0U;
 }
 
+uint32_t type_flags(const DatasetPlan& plan, const Manifest& manifest) {
+  if (plan.plain_types) return WEIR_SELECTION_PLAIN_TYPES;
+  const bool keeps_digits = plan.settings.finer_times == FinerTimes::reject;
+  return keeps_digits && manifest.target.component->can(WEIR_TARGET_NANOSECONDS) ? WEIR_SELECTION_NANOSECONDS
+                                                                                 : 0U;
+}
+
 void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string& checkpoint,
                       uint32_t flags) {
   plan.selection = selection_of(plan);
   plan.selection.checkpoint = checkpoint;
-  plan.selection.flags |= flags & WEIR_SELECTION_KEYLESS;
+  plan.selection.flags |=
+      flags & (WEIR_SELECTION_KEYLESS | WEIR_SELECTION_PLAIN_TYPES | WEIR_SELECTION_NANOSECONDS);
   if (plan.settings.query && !source.component().can(WEIR_SOURCE_QUERIES))
     throw source.component().cannot("run a query");
   Selection asked = plan.selection;
@@ -308,7 +316,8 @@ void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string
 void describe_dataset(DatasetPlan& plan, Session& session) {
   if (plan.error) throw Error(*plan.error);
   session.with_source(*plan.source, [&](SourceHandle& source) {
-    describe_dataset(plan, source, "", keyless_flag(plan, session.manifest()));
+    describe_dataset(plan, source, "",
+                     keyless_flag(plan, session.manifest()) | type_flags(plan, session.manifest()));
   });
 }
 

@@ -15,6 +15,7 @@ struct DatasetPlan {
   std::string id;           // See WeirDataset.
   bool is_renamed = false;  // So `dataset` has another name now.
   bool is_listed_in_group = false;
+  bool plain_types = false;  // See DatasetState.
   DatasetSettings settings;
   std::optional<Error> error;  // Why it cannot run. The other datasets go on.
 
@@ -87,6 +88,8 @@ struct DatasetPlan {
 Selection selection_of(const DatasetPlan& plan);
 // WEIR_SELECTION_KEYLESS, if the dataset's settings and the target let its rows be told apart by their values.
 uint32_t keyless_flag(const DatasetPlan& plan, const Manifest& manifest);
+// Those of WEIR_SELECTION_PLAIN_TYPES and WEIR_SELECTION_NANOSECONDS that apply.
+uint32_t type_flags(const DatasetPlan& plan, const Manifest& manifest);
 // Fills in the columns and the selection. `checkpoint` is the source's, if it has one.
 void describe_dataset(DatasetPlan& plan, SourceHandle& source, const std::string& checkpoint,
                       uint32_t flags = 0);

@@ -189,7 +189,8 @@ void describe_from_position(DatasetPlan& plan, Session& session, SourceHandle& s
                             bool erases) {
   const DatasetState state = session.state_of(plan.name, plan.source->name);
   const std::string checkpoint = state.checkpoint(plan.source_component());
-  const uint32_t flags = keyless_flag(plan, session.manifest());
+  plan.plain_types = state.plain_types;
+  const uint32_t flags = keyless_flag(plan, session.manifest()) | type_flags(plan, session.manifest());
   if (!reload) return describe_dataset(plan, source, checkpoint, flags);
   if (!erases && (plan.dataset.flags & WEIR_DATASET_FORGETS) != 0)
     return describe_dataset(plan, source, checkpoint, flags | WEIR_SELECTION_AGAIN);
@@ -212,7 +213,8 @@ void describe_and_resolve(DatasetPlan& plan, Session& session, SourceHandle& sou
   } catch (const Error& error) {
     if (error.status() != WEIR_CONFIG || plan.source->name.empty()) throw;
     // Only its position may be at fault, and the other sources must still be compared with it.
-    describe_dataset(plan, source, "", keyless_flag(plan, session.manifest()));
+    describe_dataset(plan, source, "",
+                     keyless_flag(plan, session.manifest()) | type_flags(plan, session.manifest()));
     plan.error = error;
   }
   resolve_dataset(plan, session, source, listing);

@@ -110,6 +110,8 @@ Scope DatasetState::to_scope() const {
   if (left_out) document["left_out"] = *left_out;
   if (counted_at != 0) document["counted"] = {{"at", counted_at}, {"agrees", countable}};
   document["may_be_archive"] = may_be_archive;
+  document["plain_types"] = plain_types;
+  if (!details.empty()) document["details"] = Json::parse(details);
   document["run"] = run;
   document["committed_at"] = committed_at;
   document["as_of"] = as_of;
@@ -185,6 +187,8 @@ DatasetState parse_state(const Scope& scope) try {
   // Release 1.0 did not store it, and its watermarks kept their checkpoints under this name.
   state.may_be_archive =
       document.value("may_be_archive", state.checkpoints.contains("detector watermark") && state.loaded);
+  state.plain_types = document.value("plain_types", !state.tables.empty());
+  if (document.contains("details")) state.details = document.at("details").dump();
   document.at("run").get_to(state.run);
   document.at("committed_at").get_to(state.committed_at);
   document.at("as_of").get_to(state.as_of);

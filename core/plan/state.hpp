@@ -10,6 +10,8 @@ inline constexpr int state_format = 1;
 inline constexpr const char* main_role = "%";
 // The last stage's checkpoint is stored under this, whichever plugin that is.
 inline constexpr const char* last_stage_id = "apply";
+// That of the stage that chooses types. Like the last one's, it is about the tables, and outlasts a reload.
+inline constexpr const char* type_stage_id = "types";
 inline constexpr const char* asked_turn = "asked";
 
 struct OwnedTable {
@@ -89,6 +91,8 @@ struct DatasetState {
   // Release 1.0 loaded it by a watermark, which kept deleted rows, and the manifest has not yet said whether
   // they may go.
   bool may_be_archive = false;
+  bool plain_types = false;  // Release 1.0 made its tables, and they have not been converted.
+  std::string details;       // The comments and indexes that its table was last given. See WeirDetails.
   // The id of the last run that committed. If that run was not done with the dataset, a phrase such as " in
   // part" follows.
   std::string run;

@@ -23,12 +23,14 @@ std::vector<std::string> summary_row(const std::string& name, const Json& entry)
 Json column_to_json(const ColumnMapping& mapping) {
   const Column& column = mapping.column;
   const std::string origin = column.meta(WEIR_META_ORIGIN);
-  return {{"name", mapping.target_name},
-          {"from", origin.empty() ? Json::array({column.name}) : Json::parse(origin)},
-          {"source_type", column.meta(WEIR_META_NATIVE)},
-          {"type", type_name(column.type)},
-          {"target_type", mapping.target_type},
-          {"key", column.key > 0}};
+  Json entry{{"name", mapping.target_name},
+             {"from", origin.empty() ? Json::array({column.name}) : Json::parse(origin)},
+             {"source_type", column.meta(WEIR_META_NATIVE)},
+             {"type", type_name(column.type)},
+             {"target_type", mapping.target_type},
+             {"key", column.key > 0}};
+  if (column.metadata.contains(WEIR_META_NOTE)) entry["note"] = masked(column.meta(WEIR_META_NOTE));
+  return entry;
 }
 
 Json dataset_to_json(const Manifest& manifest, const DatasetResult& result) {
@@ -98,6 +100,11 @@ std::string dataset_text(const Json& dataset, bool done) {
                  column.at("type"), column.at("target_type"), column.at("key") == true ? "key" : ""});
   }
   text += columns.render();
+  for (const Json& column : dataset.at("columns")) {
+    if (column.contains("note"))
+      text += "  " + one_line("column " + shown(column.value("name", "")) + ": " + column.value("note", "")) +
+              "\n";
+  }
   const std::string prefix = done ? "  done: " : "  pending: ";
   for (const auto& table : text_list(dataset, "new_tables"))
     text += prefix + "create " + one_line(table) + "\n";

@@ -19,7 +19,7 @@ class Apply : public Transform {
   static About about() {
     return {.name = "apply",
             .summary = "Turns changes into writes; it ends every pipeline by itself",
-            .capabilities = WEIR_STAGE_CHANGES | WEIR_STAGE_PARTIAL_ROWS};
+            .capabilities = WEIR_STAGE_CHANGES | WEIR_STAGE_PARTIAL_ROWS | WEIR_EXTENDED_TYPES};
   }
 
   explicit Apply(const Setup& setup)

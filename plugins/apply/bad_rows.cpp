@@ -1,24 +1,10 @@
 #include "plugins/apply/bad_rows.hpp"
 
-#include <weir/rejection.hpp>
-
 #include "plugins/lib/columns/fit.hpp"
 #include "plugins/lib/columns/operations.hpp"
+#include "plugins/lib/columns/placed_rejection.hpp"
 
 namespace weir::apply {
-namespace {
-
-// Without a key, its file is all that tells where the row is.
-Rejection placed_rejection(const Schema& feed, const Batch& batch, size_t row, const std::string& column,
-                           const std::string& reason) {
-  Rejection rejection = reject_row(feed, batch, row, column, reason);
-  const auto file = feed.find(WEIR_COLUMN_FILE);
-  if (file && rejection.key.empty() && !batch[*file].is_null(row))
-    rejection.place = batch[*file].text(row) + ", " + rejection.place;
-  return rejection;
-}
-
-}  // namespace
 
 std::map<size_t, Rejection> find_bad_rows(const Settings& settings, const TargetTable& table,
                                           const Schema& feed, const Batch& batch) {

@@ -2,6 +2,7 @@
 
 #include <weir/builder.hpp>
 
+#include "plugins/lib/columns/conversion.hpp"
 #include "plugins/lib/columns/narrowing.hpp"
 
 namespace weir::apply {
@@ -15,18 +16,29 @@ int64_t DatasetContext::take_load_number() {
 }
 
 Batch DatasetContext::for_scratch(const Schema& columns, const Batch& batch) {
-  Batch rows = cut_loose(long_values_.put_aside(columns, batch), batch.byte_size());
+  Batch spelt = batch;
+  for (Array& column : spelt.columns) {
+    if (column.type().is_extended()) column = as_text(column);
+  }
+  const Schema texts = with_text_forms(columns);
+  Batch rows = cut_loose(long_values_.put_aside(texts, spelt), batch.byte_size());
   rows_ += static_cast<int64_t>(rows.rows);
   for (size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].type.is_bytes() && !columns[i].describes_change())
+    if (texts[i].type.is_bytes() && !columns[i].describes_change())
       text_bytes_ += static_cast<int64_t>(rows[i].byte_size());
   }
   return rows;
 }
 
 void DatasetContext::query(const std::string& select, const Schema& columns, const BatchVisitor& visit) {
-  scratch->query(select, columns,
-                 [&](const Batch& batch) { long_values_.bring_back(columns, batch, visit); });
+  const Schema texts = with_text_forms(columns);
+  const auto parse = [&](Batch batch) {
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (columns[i].type.is_extended()) batch.columns[i] = from_text(batch[i], columns[i].type);
+    }
+    visit(batch);
+  };
+  scratch->query(select, texts, [&](const Batch& batch) { long_values_.bring_back(texts, batch, parse); });
 }
 
 bool DatasetContext::ask_for_backfill(std::string reason) {

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "plugins/lib/columns/held_types.hpp"
 #include "plugins/lib/columns/widening.hpp"
 
 namespace weir::apply {
@@ -15,7 +16,7 @@ Layout::Layout(DatasetContext& dataset, const std::vector<const TargetTable*>& t
       if (const auto place = columns_.find(column.name)) {
         columns_[*place].type = common_type(columns_[*place].type, column.type).value_or(Kind::text);
       } else {
-        columns_.push_back(column);
+        columns_.emplace_back(column).forget_native_type();
       }
     }
   }
@@ -56,6 +57,8 @@ Type Layout::evolved_type(const Column& stored, const Column& fed, bool replaces
   const Settings& settings = dataset_.settings;
   const std::string guessed = fed.meta(WEIR_META_GUESSED);
   if (guessed == "nothing") return stored.type;
+  if (fed.metadata.contains(converted_mark)) return fed.type;
+  if (const auto fitted = refitted_type(stored.type, fed)) return *fitted;
   const auto common = common_type(stored.type, fed.type);
   const bool has_type_for_both = common || (stored.type != Kind::binary && fed.type != Kind::binary);
   if (!guessed.empty() || settings.reads_anew() || (settings.shared && !settings.loaded)) {
@@ -65,6 +68,8 @@ Type Layout::evolved_type(const Column& stored, const Column& fed, bool replaces
   }
   const auto remembered = dataset_.state.columns.find(fed.name);
   const Type last = remembered != dataset_.state.columns.end() ? parse_type(remembered->second) : fed.type;
+  // Another dataset of the table may have converted the column.
+  if (stored.type == fed.type && (last.is_text() || last.is_nested())) return fed.type;
   if (common && !is_lossy(last, fed.type)) return *common;
   if (settings.keeps_every_change() && has_type_for_both) {
     if (!settings.mends && is_lossy(last, fed.type))
@@ -104,14 +109,20 @@ void Layout::evolve(const Schema& feed, bool replaces, const Output& out) {
     Column& stored = columns_[*place];
     const Type type = evolved_type(stored, fed, replaces);
     types[fed.name] = type_name(fed.metadata.contains(WEIR_META_GUESSED) ? type : fed.type);
+    const bool is_converted = fed.metadata.contains(converted_mark);
+    const bool widens =
+        !is_converted && (common_type(stored.type, type) == type || refitted_type(stored.type, fed));
     if (type != stored.type) {
-      report(out, fed.name, common_type(stored.type, type) == type ? "widened" : "retyped",
+      report(out, fed.name, widens ? "widened" : "retyped",
              type_name(stored.type) + " to " + type_name(type));
+    } else if (const std::string change = fed.meta(altered_mark);
+               !change.empty() && change != stored.meta(altered_mark)) {
+      report(out, fed.name, "retyped", change);
     }
     if (stored.metadata.contains(WEIR_META_RENAMED_FROM))
       fed.metadata[WEIR_META_RENAMED_FROM] = stored.meta(WEIR_META_RENAMED_FROM);
     // A plan replaces no rows, so the stored ones must still fit.
-    fed.type = dataset_.settings.planning && common_type(stored.type, type) != type ? stored.type : type;
+    fed.type = dataset_.settings.planning && !widens && !is_converted ? stored.type : type;
     stored = fed;
   }
   for (const auto& [name, type] : remembered) {

@@ -9,7 +9,11 @@ namespace {
 
 // Every target can compare these, and by a rule that a row meets again when it is deleted.
 bool can_match(const Column& column) {
-  return !column.type.is_float() && column.type != Kind::json && column.type != Kind::binary;
+  // The native type of a text may have no equality, or one by which 1.0 is 1.00.
+  const bool is_other_type = column.type.is_text() && column.metadata.contains(WEIR_META_SYSTEM) &&
+                             !column.meta(WEIR_META_NATIVE).starts_with("character");
+  return !column.type.is_float() && column.type != Kind::json && column.type != Kind::binary &&
+         !column.type.is_extended() && !is_other_type;
 }
 
 Aliases fed_columns(const Commit& commit) {
@@ -34,7 +38,7 @@ std::optional<Match> match_deleted(Commit& commit) {
     const Schema& stored = commit.tables.main->stored();
     const Column& column = fed[i].column;
     if (unmatchable[i] == "0" && can_match(column) && stored.has(column.name) &&
-        stored.named(column.name).type == column.type)
+        stored.named(column.name).type == column.type && can_match(stored.named(column.name)))
       usable.push_back(fed[i]);
   }
   constexpr size_t most_columns = 8;

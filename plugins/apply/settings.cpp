@@ -59,7 +59,7 @@ Settings::Settings(const Json& given)
     history = {true, kept.value("from", ""), kept.at("resolution") == "day",
                kept.at("backdated") == "truncate", text_list(kept, "ignore")};
   }
-  if (given.at("indexes") != "auto")
+  if (given.at("indexes") != "auto" && given.at("indexes") != "all")
     index_flags = given.at("indexes") == true ? WEIR_TABLE_INDEX : WEIR_TABLE_NO_INDEX;
   defers_index = given.at("indexes") == "deferred";
 }
@@ -69,6 +69,7 @@ std::string Settings::now_sql() const {
 }
 
 std::string Settings::instant_sql(const std::string& value, Type type) const {
+  if (type == Kind::instant_ns) return "CAST(" + value + " AS TIMESTAMPTZ)";
   return type == Kind::instant
              ? value
              : std::format("timezone({}, CAST({} AS TIMESTAMP))", duck::literal(timezone), value);

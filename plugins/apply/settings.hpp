@@ -10,7 +10,6 @@
 
 namespace weir::apply {
 
-inline constexpr const char* change_table = "%__ct";
 inline constexpr const char* latest_view = "%__latest";
 inline constexpr const char* journal_table = "_weir_journal_%";
 inline constexpr const char* staging_table = "_weir_staging_%";

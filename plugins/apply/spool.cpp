@@ -18,12 +18,53 @@ std::string cast_to(const std::string& value, Type type) {
 
 void Spool::set_schema(const Schema& feed, uint32_t flags) {
   if ((flags & WEIR_FEED_PRECEDES) != 0) had_.insert({WEIR_COLUMN_SEQUENCE, WEIR_COLUMN_TIME});
+  for (auto* parts : {&parts_, &unchanged_}) {
+    for (Part& part : *parts) respell(part);
+  }
   feed_ = feed;
   feed_.emplace_back(arrival_column, Kind::int64);
+  const Schema given = feed_;
+  for (Column& column : feed_) column.type = spooled_type(role_of(column.name), column);
+  conform_.emplace(dataset_.scratch, given, feed_);
   ++schema_number_;
   for (const Column& column : feed) {
     if (column.describes_change()) had_.insert(role_of(column.name));
   }
+}
+
+// The scratch database compares the text forms of extended types, which differ between a type and a wider one. So
+// do those of a fitted decimal, once its column has turned into text.
+Type Spool::spooled_type(const std::string& role, const Column& given) const {
+  const std::string alias =
+      role.starts_with(WEIR_COLUMN_OLD_PREFIX) ? role.substr(std::strlen(WEIR_COLUMN_OLD_PREFIX)) : role;
+  const auto place = alias.starts_with('c') ? parse_number<size_t>(alias.substr(1)) : std::nullopt;
+  if (!place) return given.type;
+  const Column& stored = layout_.columns().at(*place);
+  return stored.type.is_extended() || given.type.is_extended() || stored.metadata.contains(WEIR_META_FITTED)
+             ? stored.type
+             : given.type;
+}
+
+void Spool::respell(Part& part) {
+  const Schema before = part.rows->columns();
+  Schema after = before;
+  for (auto& [role, column] : part.columns)
+    after.named(column.name).type = column.type = spooled_type(role, column);
+  if (after == before) return;
+  part.rows->finish();
+  const int64_t count = part.rows->rows();
+  const std::string former = std::exchange(part.table, part.table + "_");
+  part.rows = std::make_unique<duck::Appender>(duck::fill(*dataset_.scratch, part.table, after));
+  Conformer conform(dataset_.scratch, before, after);
+  // A connection cannot be written while it is read.
+  for (int64_t first = 0; first < count; first += duck::vector_rows) {
+    std::vector<Batch> rows;
+    dataset_.query(std::format("FROM {} WHERE rowid >= {} AND rowid < {}", former, first,
+                               first + int64_t{duck::vector_rows}),
+                   before, [&](const Batch& batch) { rows.push_back(batch); });
+    for (const Batch& batch : rows) part.rows->add(dataset_.for_scratch(after, conform(batch)));
+  }
+  dataset_.scratch->execute("DROP TABLE " + former);
 }
 
 std::string Spool::role_of(const std::string& name) const {
@@ -46,17 +87,20 @@ bool Spool::inherits(const Column& column) const {
 }
 
 duck::Appender& Spool::rows_for(std::list<Part>& parts, const Schema& columns) {
-  if (!parts.empty() && parts.back().schema_number == schema_number_) return parts.back().rows;
+  if (!parts.empty() && parts.back().schema_number == schema_number_) return *parts.back().rows;
   const std::string table = std::format("feed_{}", parts_.size() + unchanged_.size() + rejected_.size());
   const Schema numbered = weir::numbered(columns);
-  Part& part = parts.emplace_back(table, schema_number_, duck::fill(*dataset_.scratch, table, numbered));
+  Part& part =
+      parts.emplace_back(table, schema_number_,
+                         std::make_unique<duck::Appender>(duck::fill(*dataset_.scratch, table, numbered)));
   for (size_t i = 0; i < columns.size(); ++i) part.columns[role_of(columns[i].name)] = numbered[i];
-  return part.rows;
+  return *part.rows;
 }
 
 void Spool::add(const Batch& batch) {
   Batch rows = batch;
   rows.columns.push_back(counting_from(arrivals_, batch.rows));
+  rows = conform_.value()(rows);
   arrivals_ += static_cast<int64_t>(batch.rows);
   const Operations operations(feed_, batch);
   if (operations.any('K')) {
@@ -162,7 +206,7 @@ std::string Spool::feed_select(const Part* part) const {
 }
 
 std::string Spool::feed() {
-  for (Part& part : parts_) part.rows.finish();
+  for (Part& part : parts_) part.rows->finish();
   const auto select = [&](const Part& part) { return feed_select(&part); };
   return "(" + (parts_.empty() ? feed_select(nullptr) : join(parts_, " UNION ALL ", select)) + ")";
 }
@@ -178,7 +222,7 @@ std::string Spool::seen() {
                                 join(key_columns, ", ", &AliasedColumn::alias));
   for (auto* parts : {&unchanged_, &rejected_}) {
     for (Part& part : *parts) {
-      part.rows.finish();
+      part.rows->finish();
       const std::string key = join(key_columns, ", ", [&](const AliasedColumn& one) {
         return "TRY_" + cast_to(part.columns.at(one.alias).name, one.column.type);
       });

@@ -4,6 +4,7 @@
 #include <list>
 
 #include "plugins/apply/layout.hpp"
+#include "plugins/lib/scratch/conform.hpp"
 
 namespace weir::apply {
 
@@ -59,11 +60,14 @@ class Spool {
   struct Part {
     std::string table;
     int schema_number;
-    duck::Appender rows;
+    std::unique_ptr<duck::Appender> rows;
     std::map<std::string, Column> columns;  // The table's, by role.
   };
 
   duck::Appender& rows_for(std::list<Part>& parts, const Schema& columns);
+  Type spooled_type(const std::string& role, const Column& given) const;
+  // Gives its columns the types that they are now spooled as.
+  void respell(Part& part);
   // A column's name, with the name of a data column in it replaced by its alias.
   std::string role_of(const std::string& name) const;
   // Without a part, it gives no rows.
@@ -72,6 +76,7 @@ class Spool {
   DatasetContext& dataset_;
   const Layout& layout_;
   Schema feed_;
+  std::optional<Conformer> conform_;
   int schema_number_ = 0;
   std::set<std::string> had_;
   std::list<Part> parts_;

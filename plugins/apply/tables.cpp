@@ -29,6 +29,7 @@ bool may_be_out_of_order(const Settings& settings, const Schema& feed, uint32_t 
 bool has_lossy_change(const Schema& stored, const Schema& fed) {
   return std::ranges::any_of(fed, [&](const Column& column) {
     return stored.has(column.name) && !column.metadata.contains(WEIR_META_GUESSED) &&
+           !column.metadata.contains(WEIR_META_FITTED) &&
            is_lossy(stored.named(column.name).type, column.type);
   });
 }
@@ -118,7 +119,7 @@ void Tables::check_history(const Schema& feed) const {
   const History& settings = dataset_.settings.history;
   try {
     layout_->columns().indexes_of(settings.ignore);
-    if (!settings.from.empty() && !feed.named(settings.from).type.is_moment()) {
+    if (!settings.from.empty() && !in_microseconds(feed.named(settings.from).type).is_moment()) {
       throw config_error("column " + shown(settings.from) + " is " +
                          type_name(feed.named(settings.from).type) +
                          ", not a date or a timestamp; convert it with a 'cast' transform");
@@ -223,7 +224,9 @@ Aliases Tables::aliases_in(const TargetTable& table) const {
 void Tables::prepare_changed(const Output& out) {
   const bool reshaped = main && main->is_reshaped();
   for (const auto* table : {&main, &history, &changes, &journal}) {
-    if (*table) (*table)->prepare_if_changed(out);
+    if (!*table) continue;
+    (*table)->convert_stored_rows(out);
+    (*table)->prepare_if_changed(out);
   }
   if (dataset_.settings.loads.empty() || (!reshaped && dataset_.context.describe_table(latest_view, {})))
     return;

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "plugins/lib/columns/conversion.hpp"
 #include "plugins/lib/columns/own_rows.hpp"
 #include "plugins/lib/columns/widening.hpp"
 #include "plugins/lib/scratch/conform.hpp"
@@ -12,7 +13,10 @@ TargetTable::TargetTable(DatasetContext& dataset, std::string role, const Schema
     : dataset_(dataset),
       role_(std::move(role)),
       stored_(dataset.context.describe_table(role_, expected).value_or(Schema())),
-      columns_(stored_) {}
+      columns_(stored_) {
+  // In a column that the target is given, that would ask for a type.
+  for (Column& column : columns_) column.forget_native_type();
+}
 
 void TargetTable::shape(const Schema& wanted, bool retypes) {
   Schema own = wanted;
@@ -43,13 +47,16 @@ void TargetTable::shape(const Schema& wanted, bool retypes) {
       if (*place < known->size() && (*known)[*place].name != column.name)
         column.metadata[WEIR_META_RENAMED_FROM] = (*known)[*place].name;
     }
-    if (!retypes) column.type = type_for_both(columns_[*place].type, column.type);
+    const Type type = columns_[*place].type;
+    if (!retypes && !column.metadata.contains(converted_mark))
+      column.type = refitted_type(type, column).value_or(type_for_both(type, column.type));
     columns_[*place] = column;
   }
   // A column that keeps its type keeps the one that it has in the target, which may be narrower.
   for (Column& column : in_target_) {
     const size_t place = columns_.index_of(column.name);
-    if (place < described_.size() && described_[place].type == columns_[place].type) {
+    const bool is_native = columns_[place].metadata.contains(WEIR_META_SYSTEM);
+    if (place < described_.size() && described_[place].type == columns_[place].type && !is_native) {
       column.metadata = described_[place].metadata;
     } else if (column.type != columns_[place].type) {
       column.metadata.clear();
@@ -71,7 +78,9 @@ void TargetTable::prepare(const Output& out) {
 }
 
 bool TargetTable::is_reshaped() const {
-  const auto same = [](const Column& a, const Column& b) { return a.name == b.name && a.type == b.type; };
+  const auto same = [](const Column& a, const Column& b) {
+    return a.name == b.name && a.type == b.type && !b.metadata.contains(altered_mark);
+  };
   return !std::ranges::equal(stored_, columns_, same);
 }
 
@@ -80,12 +89,40 @@ bool TargetTable::has_new_key() const {
                                                   columns_.indexes_of(columns_.key().names()));
 }
 
+void TargetTable::convert_stored_rows(const Output& out) {
+  const auto is_converted = [](const Column& column) { return column.metadata.contains(converted_mark); };
+  if (!exists() || std::ranges::none_of(columns_, is_converted)) return;
+  Schema spelt = stored_;
+  for (size_t i = 0; i < spelt.size(); ++i) {
+    if (is_converted(columns_[i])) Json::parse(columns_[i].meta(converted_mark)).get_to(spelt[i].metadata);
+  }
+  auto rows = duck::fill(*dataset_.scratch, "converted", weir::numbered(columns_));
+  dataset_.context.scan_table(role_, stored_, std::nullopt, [&](const Batch& batch) {
+    Batch next{batch.rows, {}};
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      const Column to = is_converted(columns_[i]) ? columns_[i] : Column(columns_[i].name, columns_[i].type);
+      next.columns.push_back(i < spelt.size() ? converted_whole(batch[i], spelt[i], to)
+                                              : repeated(to.type, std::nullopt, batch.rows));
+    }
+    rows.add(dataset_.for_scratch(columns_, next));
+  });
+  rows.finish();
+  retypes_ = true;
+  write(out, WEIR_WRITE_CLEAR, {}, {});
+  dataset_.query("FROM converted", columns_,
+                 [&](const Batch& batch) { write(out, WEIR_WRITE_APPEND, columns_, batch); });
+  dataset_.scratch->execute("DROP TABLE converted");
+}
+
 void TargetTable::prepare_if_changed(const Output& out) {
   if (is_reshaped() || has_new_key()) prepare(out);
 }
 
 void TargetTable::after_commit() {
-  for (Column& column : columns_) column.metadata.erase(WEIR_META_RENAMED_FROM);
+  for (Column& column : columns_) {
+    for (const char* mark : {WEIR_META_RENAMED_FROM, altered_mark, converted_mark})
+      column.metadata.erase(mark);
+  }
   if (prepared_) stored_ = columns_;
   prepared_ = cleared_ = retypes_ = false;
   cleared_rows_ = added_rows_ = 0;

@@ -27,6 +27,8 @@ class TargetTable {
   bool is_reshaped() const;
   bool lacks(const std::string& column) const { return exists() && stored_column(column) == nullptr; }
   bool has_new_key() const;  // To rename or reorder its columns makes none.
+  // Writes the rows of all sources anew, if a column has `converted_mark`.
+  void convert_stored_rows(const Output& out);
   // Tells the target of a new shape, even if no row follows.
   void prepare_if_changed(const Output& out);
   void after_commit();

@@ -19,7 +19,7 @@ class Compare : public Detector {
     return {.name = "compare",
             .summary = "Finds inserts, updates and deletes by comparing a full read with the table",
             .capabilities = WEIR_STAGE_AFTER_TRANSFORMS | WEIR_STAGE_SCANS | WEIR_STAGE_CHANGES |
-                            WEIR_STAGE_RANGES | WEIR_STAGE_NEEDS_KEY,
+                            WEIR_STAGE_RANGES | WEIR_STAGE_NEEDS_KEY | WEIR_EXTENDED_TYPES,
             .options = {Option::text_list("ignore", "Columns whose change alone is no change")}};
   }
 

@@ -81,7 +81,7 @@ Json check_history(const Context& context, duck::Scratch& scratch, const std::st
 About Verify::about() {
   return {.name = "verify",
           .summary = "Compares a fresh load with the table; 'weir verify' uses it",
-          .capabilities = WEIR_STAGE_SCANS,
+          .capabilities = WEIR_STAGE_SCANS | WEIR_EXTENDED_TYPES,
           .options = {Option::text_list("ignore", "Columns that are not compared"),
                       Option::integer("examples", "How many rows to show of each kind").by_default(10)}};
 }
@@ -126,9 +126,10 @@ void Verify::start(Schema written) {
   for (Column& column : compared_) {
     if (!stored_.has(column.name)) continue;
     const Type type = stored_.named(column.name).type;
-    column.type = column.meta(WEIR_META_GUESSED) == "nothing"
-                      ? type
-                      : common_type(type, column.type).value_or(Kind::text);
+    column.type =
+        column.meta(WEIR_META_GUESSED) == "nothing"
+            ? type
+            : refitted_type(type, column).value_or(common_type(type, column.type).value_or(Kind::text));
   }
   differences_.emplace(*scratch_, compared_);
   for (const auto& key : std::exchange(early_rejects_, {})) differences_->excuse(key);
@@ -167,7 +168,11 @@ int64_t Verify::scan_stored(const BatchVisitor& visit) {
 
 void Verify::add_expected(const Schema& written, const Batch& batch) {
   if (written != written_) conform_ = std::make_unique<Conformer>(scratch_, written_ = written, compared_);
-  const Batch rows = (*conform_)(batch);
+  // A column's type may widen as its values come. The table cannot have a row that needs that.
+  std::set<size_t> misfits;
+  Batch rows = (*conform_)(batch, &misfits);
+  rows = filter(rows, [&](size_t row) { return !misfits.contains(row); });
+  misfits_ += std::ssize(misfits);
   std::vector<bool> is_paired(rows.rows);
   hashes_->find(hash_rows(rows), [&](size_t row, size_t slot) {
     is_paired[row] = !paired_[slot];
@@ -211,6 +216,8 @@ void Verify::on_checkpoint(Event& event, const Output& /*out*/) {
                                       .other_values = shared,
                                       .values_for_nulls = settings_.at("on_null") == "keep"},
                                      most_examples_));
+  for (const char* count : {"source_rows", "missing"})
+    report[count] = report.at(count).get<int64_t>() + misfits_;
   if (const Json& history = settings_.at("history"); history.is_object()) {
     auto unversioned = text_list(history, "ignore");
     unversioned.push_back(history.value("from", ""));

@@ -51,6 +51,7 @@ class Verify : public Transform {
   std::vector<bool> paired_;  // By slot.
   int64_t pairs_ = 0;
   int64_t expected_rows_ = 0;
+  int64_t misfits_ = 0;
   int64_t stored_rows_ = 0;
   bool reported_ = false;
 };

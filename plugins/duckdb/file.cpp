@@ -187,14 +187,13 @@ bool File::has(const duck::TableName& table) {
   }
 }
 
-std::optional<Schema> File::columns_of(const duck::TableName& table) {
+std::optional<Schema> File::columns_of(const duck::TableName& table, bool plain) {
   if (!has(table)) return std::nullopt;
   Schema columns;
   int key_position = 0;
   for (const auto& row : rows("DESCRIBE " + table.sql())) {
-    Column& column =
-        columns.emplace_back(row[0], duck::type_of_native(row[1]), row[3] == "PRI" ? ++key_position : 0);
-    column.metadata[WEIR_META_NATIVE] = row[1];
+    Column& column = columns.emplace_back(duck::column_of_native(row[0], row[1], plain));
+    column.key = row[3] == "PRI" ? ++key_position : 0;
     if (row[2] == "NO" || !row[3].empty()) column.metadata[constrained_mark] = "true";
   }
   return columns;

@@ -26,7 +26,7 @@ class File : public duck::Connection {
   bool has(const duck::TableName& table);
   bool is_view(const duck::TableName& table);
   // With the primary key marked.
-  std::optional<Schema> columns_of(const duck::TableName& table);
+  std::optional<Schema> columns_of(const duck::TableName& table, bool plain = false);
 
   // Before a query, view or hook that a user wrote. It holds for all connections, until the file is closed.
   void expect_users_sql();

@@ -1,7 +1,9 @@
 #include "plugins/duckdb/remover.hpp"
 
 #include <format>
+
 #include <utility>
+#include "plugins/duckdb/details.hpp"
 
 namespace weir::duckdb {
 
@@ -21,15 +23,18 @@ bool Remover::can_remake() {
   return file_.count(
              std::format("(SELECT database_name, schema_name, table_name FROM duckdb_constraints() "
                          "UNION ALL SELECT database_name, schema_name, table_name FROM duckdb_tables() "
-                         "WHERE index_count > 0 OR comment IS NOT NULL "
+                         "WHERE index_count > 0 "
                          "UNION ALL SELECT database_name, schema_name, table_name FROM duckdb_columns() "
-                         "WHERE coalesce(column_default, comment) IS NOT NULL) WHERE {}",
+                         "WHERE column_default IS NOT NULL) WHERE {}",
                          is_named(table_))) == 0;
 }
 
 void Remover::remake(const std::string& clauses) {
+  Comments comments = comments_of(file_, table_);
+  std::erase_if(comments, [](const auto& one) { return one.second.empty(); });
   file_.execute(std::format("CREATE OR REPLACE TABLE {0} AS SELECT stored.* FROM {0} AS stored {1}",
                             table_.sql(), clauses));
+  set_comments(file_, table_, comments);
 }
 
 void Remover::remove_all() {

@@ -17,11 +17,8 @@ Setup with_existing_file(const Setup& setup) {
   return setup;
 }
 
-bool has_nanoseconds(const Column& column) { return column.meta(WEIR_META_NATIVE).ends_with("_NS"); }
-
 std::string value_of(const Column& column) {
-  return duck::exported(duck::name(column.name), column.meta(WEIR_META_NATIVE),
-                        has_nanoseconds(column) ? Kind::text : column.type);
+  return duck::exported(duck::name(column.name), column.meta(WEIR_META_NATIVE), column.type);
 }
 
 std::string within(const Range& range, const Column& column) {
@@ -30,24 +27,9 @@ std::string within(const Range& range, const Column& column) {
   std::string inside = "true";
   if (range.lower)
     inside += std::format(" AND {} >= {}", value, duck::value_literal(range.type, *range.lower));
-  if (range.upper && !has_nanoseconds(column))
+  if (range.upper && !column.type.has_nanoseconds())
     inside += std::format(" AND {} <= {}", value, duck::value_literal(range.type, *range.upper));
   return std::format("({}) OR {} IS NULL", inside, name);
-}
-
-// Nanoseconds come as text, which the rule for finer digits is applied to.
-void copy_through(RowWriter& writer, const Schema& columns, const Batch& batch) {
-  for (size_t i = 0; i < columns.size(); ++i) {
-    const bool parse = has_nanoseconds(columns[i]);
-    for (size_t row = 0; row < batch.rows; ++row) {
-      if (parse && !batch[i].is_null(row)) {
-        writer.append(i, batch[i].bytes(row));
-      } else {
-        writer[i].append_from(batch[i], row);
-      }
-    }
-  }
-  writer.flush();
 }
 
 class DuckdbSource : public Source {
@@ -60,8 +42,7 @@ class DuckdbSource : public Source {
             .dataset_options = {LoadRanges::option()}};
   }
 
-  explicit DuckdbSource(const Setup& setup)
-      : context_(setup.context), file_(with_existing_file(setup), true) {
+  explicit DuckdbSource(const Setup& setup) : file_(with_existing_file(setup), true) {
     file_.expect_users_sql();
   }
 
@@ -82,12 +63,15 @@ class DuckdbSource : public Source {
   }
 
   Dataset describe(const Selection& wanted) override {
-    if (!wanted.query.empty()) return {wanted.schema_name, wanted.name, 0, file_.describe(relation(wanted))};
-    auto columns = file_.columns_of(file_.table(wanted.schema_name, wanted.name));
+    const bool plain = wanted.is(WEIR_SELECTION_PLAIN_TYPES);
+    if (!wanted.query.empty())
+      return {wanted.schema_name, wanted.name, 0, file_.describe(relation(wanted), plain)};
+    auto columns = file_.columns_of(file_.table(wanted.schema_name, wanted.name), plain);
     Dataset dataset =
         listed_.try_emplace({wanted.schema_name, wanted.name}, wanted.schema_name, wanted.name).first->second;
     // A view may be there and yet not work; describing it as a query gives the cause.
-    dataset.columns = columns ? *columns : file_.describe(relation(wanted));
+    dataset.columns = columns ? *columns : file_.describe(relation(wanted), plain);
+    if (columns) dataset.details = details_of(file_, file_.table(wanted.schema_name, wanted.name), *columns);
     if (!dataset.columns.key().empty()) dataset.flags |= WEIR_DATASET_UNIQUE_KEY;
     return dataset;
   }
@@ -113,14 +97,9 @@ class DuckdbSource : public Source {
     }
     if (wanted.is(WEIR_SELECTION_GREATEST))
       from = std::format("(SELECT max({0}) AS {0} FROM {1})", duck::name(columns.at(0).name), from);
-    Schema fetched = columns;
-    for (Column& column : fetched) column.type = has_nanoseconds(column) ? Kind::text : column.type;
-    RowWriter writer(columns, context_, out);
     out.schema(columns);
-    file_.query(std::format("SELECT {} FROM {}", join(columns, ", ", value_of), from), fetched,
-                [&, plain = fetched == columns](const Batch& batch) {
-                  plain ? out.rows(batch) : copy_through(writer, columns, batch);
-                });
+    file_.query(std::format("SELECT {} FROM {}", join(columns, ", ", value_of), from), columns,
+                [&](const Batch& batch) { out.rows(batch); });
   }
 
   void cancel() noexcept override { file_.cancel(); }
@@ -131,7 +110,6 @@ class DuckdbSource : public Source {
                                 : as_subquery(wanted.query);
   }
 
-  Context context_;
   File file_;
   std::map<std::pair<std::string, std::string>, Dataset> listed_;
 };

@@ -2,7 +2,8 @@
 
 #include <format>
 
-#include "plugins/lib/columns/column_changes.hpp"
+#include "plugins/duckdb/details.hpp"
+#include "plugins/lib/columns/held_types.hpp"
 
 namespace weir::duckdb {
 
@@ -10,9 +11,15 @@ using duck::name;
 
 namespace {
 
-// JSON is compared as the text that it is.
+std::string new_type(const Column& column) {
+  return own_type(column).value_or(duck::stored_type(column.type));
+}
+
+// JSON is compared as the text that it is, and so is a type of DuckDB's that Weir has as text.
 std::string differs(const Column& column) {
-  const std::string value = name(column.name) + (column.type == Kind::json ? "::VARCHAR" : "");
+  const std::string value =
+      name(column.name) +
+      (column.type == Kind::json || own_type(column) ? "::" + duck::native_arrow_type(column.type) : "");
   return duck::differs("stored." + value, "fresh." + value, column.type);
 }
 
@@ -24,6 +31,13 @@ std::string hashed_form(const Column& column) {
 
 }  // namespace
 
+std::optional<std::string> own_type(const Column& column) {
+  const std::string native = column.meta(WEIR_META_DEFINITION);
+  const bool is_usable = column.meta(WEIR_META_SYSTEM) == duckdb_system && !native.empty() &&
+                         duck::type_of_native(native) == column.type;
+  return is_usable ? std::optional(native) : std::nullopt;
+}
+
 TableWriter::TableWriter(File& file, const Table& table, size_t number, size_t memory_bytes)
     : file_(file), table_(file.table(table)), number_(number), memory_bytes_(memory_bytes) {}
 
@@ -33,27 +47,44 @@ void TableWriter::prepare(const Schema& columns, uint32_t flags) {
   if (const auto stored = file_.columns_of(table_)) {
     alter(*stored, columns, flags);
   } else {
-    file_.execute(std::format("CREATE TABLE {} ({})", table_.sql(),
-                              duck::column_definitions(columns, duck::stored_type)));
+    file_.execute(
+        std::format("CREATE TABLE {} ({})", table_.sql(), join(columns, ", ", [](const Column& column) {
+                      return name(column.name) + " " + new_type(column);
+                    })));
   }
   // Merges scan the key and need no index, and DuckDB holds a whole index in memory: so none unless asked.
   if ((flags & (WEIR_TABLE_INDEX | WEIR_TABLE_NO_INDEX)) != 0) indexed_ = (flags & WEIR_TABLE_INDEX) != 0;
+}
+
+std::string TableWriter::type_for(const ColumnChange& change, bool is_cleared) {
+  const Column& stored = *change.stored;
+  std::string native = stored.meta(WEIR_META_NATIVE);
+  std::string plain = duck::stored_type(change.wanted.type);
+  if (change.wanted.meta(WEIR_META_SYSTEM) != duckdb_system) {
+    // These two are described as timestamps, but would round one.
+    return change.is_retyped() || native == "TIMESTAMP_S" || native == "TIMESTAMP_MS" ? plain : native;
+  }
+  std::string wanted = new_type(change.wanted);
+  if (wanted == native || is_cleared) return wanted;
+  const std::string changes =
+      std::format("TRY_CAST({0} AS {1})::{2} IS DISTINCT FROM {0}::{2}", name(stored.name), wanted, plain);
+  return file_.count(table_.sql() + " WHERE " + changes) == 0 ? wanted : plain;
 }
 
 void TableWriter::alter(const Schema& stored, const Schema& columns, uint32_t flags) {
   std::vector<std::string> changes;
   for (const ColumnChange& change : compare_columns(stored, columns, MatchBy::place)) {
     const std::string column = name(change.wanted.name);
-    const std::string type = duck::stored_type(change.wanted.type);
     if (change.is_added()) {
-      changes.push_back(std::format("ADD COLUMN {} {}", column, type));
+      changes.push_back(std::format("ADD COLUMN {} {}", column, new_type(change.wanted)));
       continue;
     }
     if (change.is_renamed())
       changes.push_back(std::format("RENAME COLUMN {} TO {}", name(change.stored->name), column));
-    // These two are described as timestamps, but would round one.
-    const std::string native = change.stored->meta(WEIR_META_NATIVE);
-    if (change.is_retyped() || native == "TIMESTAMP_S" || native == "TIMESTAMP_MS") {
+    const std::string type = type_for(change, (flags & WEIR_TABLE_CLEARED) != 0);
+    if (type != change.stored->meta(WEIR_META_NATIVE) &&
+        (change.is_retyped() || change.stored->metadata.contains(WEIR_META_SYSTEM) ||
+         own_type(change.wanted) == type)) {
       changes.push_back(std::format("ALTER COLUMN {} TYPE {}{}", column, type,
                                     (flags & WEIR_TABLE_CLEARED) != 0 ? " USING NULL" : ""));
     }
@@ -61,6 +92,7 @@ void TableWriter::alter(const Schema& stored, const Schema& columns, uint32_t fl
   if (changes.empty()) return;
   // DuckDB alters no table that has an index.
   if (set_index(false)) indexed_ = true;
+  drop_other_indexes(file_, table_);
   for (const auto& change : changes) file_.execute(std::format("ALTER TABLE {} {}", table_.sql(), change));
 }
 
@@ -80,7 +112,9 @@ bool TableWriter::set_index(bool wanted) {
 bool TableWriter::takes_plain_appends(const Schema& columns) {
   return std::ranges::equal(
       file_.columns_of(table_).value_or(Schema()), columns, [](const Column& stored, const Column& given) {
-        return stored.name == given.name && stored.meta(WEIR_META_NATIVE) == duck::stored_type(given.type) &&
+        return stored.name == given.name && stored.type == given.type &&
+               !stored.metadata.contains(WEIR_META_SYSTEM) &&
+               (given.type.is_nested() || stored.meta(WEIR_META_NATIVE) == duck::stored_type(given.type)) &&
                stored.meta(constrained_mark).empty();
       });
 }
@@ -165,8 +199,8 @@ bool TableWriter::is_worth_comparing(const Schema& values) {
 // is slower yet, and so is kept for those that would not fit.
 bool TableWriter::is_better_rewritten(const Schema& changed) {
   const size_t bytes = upserted_bytes(changed);
-  const size_t text_bytes =
-      upserted_bytes(changed.where([](const Column& column) { return column.type.is_bytes(); }));
+  const size_t text_bytes = upserted_bytes(
+      changed.where([](const Column& column) { return column.type.is_bytes() || column.type.is_nested(); }));
   return text_bytes > memory_bytes_ / 8 || (bytes > memory_bytes_ / 8 && has_room_to_delete()) ||
          (bytes > memory_bytes_ / 4 && remover().can_remake());
 }

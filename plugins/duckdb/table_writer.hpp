@@ -2,8 +2,12 @@
 #pragma once
 
 #include "plugins/duckdb/remover.hpp"
+#include "plugins/lib/columns/column_changes.hpp"
 
 namespace weir::duckdb {
+
+// The type that the column has in the DuckDB that it comes from. See WEIR_META_SYSTEM.
+std::optional<std::string> own_type(const Column& column);
 
 class TableWriter {
  public:
@@ -24,6 +28,8 @@ class TableWriter {
   };
 
   void alter(const Schema& stored, const Schema& columns, uint32_t flags);
+  // The type that a stored column is to have.
+  std::string type_for(const ColumnChange& change, bool is_cleared);
   // Returns whether there was one.
   bool set_index(bool wanted);
   // Whether rows can go straight in, and a refusal of them would be reported.

@@ -18,7 +18,8 @@ About DuckdbTarget::about() {
   return {.name = "duckdb",
           .summary = "Tables in a DuckDB file",
           .capabilities = WEIR_TARGET_CLEAR | WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE |
-                          WEIR_TARGET_ONE_WRITER | WEIR_TARGET_INDEXES,
+                          WEIR_TARGET_ONE_WRITER | WEIR_TARGET_INDEXES | WEIR_TARGET_NANOSECONDS |
+                          WEIR_EXTENDED_TYPES,
           .options = file_options()};
 }
 
@@ -36,7 +37,15 @@ DuckdbTarget::DuckdbTarget(const Setup& setup)
 
 Schema DuckdbTarget::map_types(const Schema& columns) {
   Schema mapped = columns;
-  for (Column& column : mapped) column.metadata[WEIR_META_NATIVE] = duck::stored_type(column.type);
+  for (Column& column : mapped) {
+    column.type = duck::nearest_type(column.type);
+    const auto own = own_type(column);
+    column.metadata[WEIR_META_NATIVE] = own.value_or(duck::stored_type(column.type));
+    if (!own) column.forget_native_type();
+    if (has_leaf(column.type, [](Type leaf) { return leaf == Kind::interval; }) &&
+        !has_leaf(column.type, &Type::has_nanoseconds))
+      column.metadata[WEIR_META_LIMITS] = R"({"digits": 6})";
+  }
   return mapped;
 }
 

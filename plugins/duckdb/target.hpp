@@ -3,6 +3,7 @@
 
 #include <weir/target.hpp>
 
+#include "plugins/duckdb/details.hpp"
 #include "plugins/duckdb/state_tables.hpp"
 #include "plugins/duckdb/table_writer.hpp"
 
@@ -39,6 +40,9 @@ class DuckdbTarget : public Target {
   bool has_rows(const Table& table);
   void make_latest_view(const Table& view, const Table& table, const std::string& column);
   void drop(const Table& table);
+  void set_details(const Table& table, const Json& details, const Json& former) {
+    duckdb::set_details(file_, context_, table, details, former);
+  }
   void execute(const std::string& statement) {
     file_.expect_users_sql();
     file_.execute(statement);

@@ -19,7 +19,7 @@ class ParquetFormat : public Format {
     Schema columns = surveyed_ ? columns_ : Schema();
     const ParquetReader reader(file, context_);
     std::set<std::string> names;
-    for (Column column : reader.columns()) {
+    for (Column column : reader.surveyed_columns()) {
       if (!names.insert(column.name).second)
         throw data_error(file.name + ": two columns are named " + shown(column.name));
       column.metadata.erase(field_id_mark);
@@ -52,23 +52,8 @@ class ParquetFormat : public Format {
     const ParquetReader reader(file, context_);
     ParquetReader::Places places;
     for (const Column& column : columns) places.push_back(reader.columns().find(column.name));
-    RowWriter cuts(columns, context_, out);
-    bool has_cut_key = false;
-    const auto note_cut = [&](size_t column, size_t row) {
-      cuts.note_cut(column, row);
-      has_cut_key = has_cut_key || columns[column].key > 0;
-    };
-    const auto emit = [&](const Batch& batch) {
-      if (!std::exchange(has_cut_key, false)) {
-        out.rows(batch);
-        return;
-      }
-      for (size_t i = 0; i < columns.size(); ++i) {
-        for (size_t row = 0; row < batch.rows; ++row) cuts[i].append_from(batch[i], row);
-      }
-      cuts.flush();
-    };
-    for (int group = 0; group < reader.groups(); ++group) reader.read(group, places, columns, emit, note_cut);
+    for (int group = 0; group < reader.groups(); ++group)
+      reader.read(group, places, columns, [&](const Batch& batch) { out.rows(batch); });
   }
 
  private:

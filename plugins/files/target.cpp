@@ -67,7 +67,7 @@ About FilesTarget::about() {
   About facts{
       .name = "files",
       .summary = "Parquet, CSV or JSON Lines files, in a folder or on S3",
-      .capabilities = WEIR_TARGET_CLEAR,
+      .capabilities = WEIR_TARGET_CLEAR | WEIR_TARGET_NANOSECONDS | WEIR_EXTENDED_TYPES,
       .options = with_store_options(
           {Option::text("url", "A folder, or s3://bucket/folder").required()},
           {Option::text(
@@ -109,6 +109,17 @@ FilesTarget::FilesTarget(const Setup& setup)
     throw config_error("naming.database: files have no database; use the target's 'folder'");
   // So that `check` finds a missing bucket or a wrong key.
   sets_.scopes("");
+}
+
+// Parquet's intervals have milliseconds and no sign.
+Schema FilesTarget::map_types(const Schema& columns) {
+  Schema mapped;
+  for (const Column& column : columns)
+    mapped.emplace_back(
+        column.name,
+        with_leaves(column.type, [](Type leaf) { return leaf == Kind::interval ? Kind::text : leaf; }),
+        column.key);
+  return mapped;
 }
 
 std::optional<Schema> FilesTarget::describe(const Table& table) {

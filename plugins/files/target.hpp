@@ -17,6 +17,7 @@ class FilesTarget : public Target {
   explicit FilesTarget(const Setup& setup);
 
   const TargetInfo& info() override { return info_; }
+  Schema map_types(const Schema& columns) override;
   std::optional<Schema> describe(const Table& table) override;
   std::vector<Scope> load_scopes(const std::optional<std::string>& name) override {
     return sets_.scopes(name);

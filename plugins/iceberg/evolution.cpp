@@ -2,6 +2,7 @@
 
 #include "plugins/iceberg/data_reader.hpp"
 #include "plugins/lib/columns/column_changes.hpp"
+#include "plugins/lib/columns/table_details.hpp"
 #include "plugins/lib/iceberg/types.hpp"
 
 namespace weir::iceberg {
@@ -15,6 +16,7 @@ Json former_ids(const Column& column) {
 bool same_field(const Json& a, const Json& b) {
   const auto type = find_iceberg_type(a.at("type"));
   return a.at("id") == b.at("id") && a.at("name") == b.at("name") && a.at("required") == b.at("required") &&
+         a.value("doc", "") == b.value("doc", "") &&
          (type ? type == find_iceberg_type(b.at("type")) : a.at("type") == b.at("type"));
 }
 
@@ -34,6 +36,7 @@ Schema with_ids(const Schema& wanted, const Schema& before, int last_id) {
     if (known != nullptr) column.metadata = known->metadata;
     if (known != nullptr && promotes(known->type, column.type)) continue;
     set_id(column, ++last_id);
+    set_nested_type(column, iceberg_type(column.type, last_id));
     column.metadata.erase(files::required_mark);
     if (known == nullptr) continue;
     Json ids = former_ids(*known);
@@ -56,10 +59,8 @@ Json columns_to_json(const Schema& columns) {
 Schema columns_from_json(const Json& list) {
   Schema columns;
   for (const Json& field : list) {
-    Column& column = columns.emplace_back(field.at("name"), find_iceberg_type(field.at("type")).value(),
-                                          field.value("key", 0));
-    set_id(column, field.at("id"));
-    if (field.at("required") == true) column.metadata[files::required_mark] = "true";
+    Column& column = columns.emplace_back(column_of(field));
+    column.key = field.value("key", 0);
     if (field.contains("former")) column.metadata[former_ids_mark] = field.at("former").dump();
   }
   return columns;
@@ -101,9 +102,29 @@ std::pair<Json, int> add_schema(const Metadata& table, Json schema) {
     id = std::max(id, other.at("schema-id").get<int>() + 1);
   }
   schema["schema-id"] = id;
-  Json last = table.json().at("last-column-id");
-  for (const Json& field : schema.at("fields")) last = std::max(last, field.at("id"));
+  int last = table.json().at("last-column-id");
+  for (const Json& field : schema.at("fields")) last = std::max(last, highest_id(field));
   return {{{"action", "add-schema"}, {"schema", schema}, {"last-column-id", last}}, id};
+}
+
+Json comment_updates(const Metadata& table, const Json& details, const Json& former) {
+  Json schema = table.schema();
+  std::map<std::string, std::string> present{{"", table.property("comment")}};
+  for (const Json& field : schema.at("fields")) present[field.at("name")] = field.value("doc", "");
+  const auto changed = changed_comments(present, details, former);
+  Json updates = Json::array();
+  if (changed.contains(""))
+    updates.push_back({{"action", "set-properties"}, {"updates", {{"comment", changed.at("")}}}});
+  for (Json& field : schema.at("fields")) {
+    const auto comment = changed.find(field.at("name"));
+    if (comment != changed.end()) field["doc"] = comment->second;
+    if (field.value("doc", "").empty()) field.erase("doc");
+  }
+  const auto [update, id] = add_schema(table, schema);
+  if (!update.is_null()) updates.push_back(update);
+  if (id != table.json().at("current-schema-id"))
+    updates.push_back({{"action", "set-current-schema"}, {"schema-id", update.is_null() ? id : -1}});
+  return updates;
 }
 
 std::pair<Json, int> add_spec(const Metadata& table, Json fields) {

@@ -19,5 +19,7 @@ Json schema_with(const Metadata& table, const Schema& columns, bool alone);
 std::pair<Json, int> add_schema(const Metadata& table, Json schema);
 // The same for a spec with those fields.
 std::pair<Json, int> add_spec(const Metadata& table, Json fields);
+// Those that give the table these comments. See WeirDetails.
+Json comment_updates(const Metadata& table, const Json& details, const Json& former);
 
 }  // namespace weir::iceberg

@@ -7,6 +7,7 @@
 
 #include "plugins/iceberg/draft.hpp"
 #include "plugins/iceberg/edit.hpp"
+#include "plugins/iceberg/evolution.hpp"
 #include "plugins/iceberg/state_table.hpp"
 #include "plugins/iceberg/upkeep.hpp"
 #include "plugins/lib/iceberg/types.hpp"
@@ -34,7 +35,7 @@ class IcebergTarget : public Target {
     return {
         .name = "iceberg",
         .summary = "Apache Iceberg tables, in a SQL or REST catalog",
-        .capabilities = WEIR_TARGET_CLEAR | WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE,
+        .capabilities = WEIR_TARGET_CLEAR | WEIR_TARGET_UPSERT | WEIR_TARGET_DELETE | WEIR_EXTENDED_TYPES,
         .options = lake_options(),
         .dataset_options = {files::partition_option(), Option::choice("mode", "In place of the target's",
                                                                       {"merge-on-read", "copy-on-write"})}};
@@ -71,6 +72,7 @@ class IcebergTarget : public Target {
   Schema map_types(const Schema& columns) override {
     Schema mapped = columns;
     for (Column& column : mapped) {
+      column.forget_native_type();
       column.type = stored_type(column.type);
       column.metadata[WEIR_META_NATIVE] = iceberg_type(column.type);
     }
@@ -159,6 +161,16 @@ class IcebergTarget : public Target {
     // The summary also counts the deletes of rows whose files have gone since.
     return total(*table, "records") > total(*table, "position-deletes").value_or(0) ||
            count_rows(name, Json::object(), "").rows > 0;
+  }
+
+  // A lake has no indexes.
+  void set_details(const Table& name, const Json& details, const Json& former) {
+    for (int attempt = 0; attempt < most_attempts; pause_before(++attempt)) {
+      const auto table = lake_.catalog->load(name);
+      const Json updates = table ? comment_updates(*table, details, former) : Json();
+      if (updates.empty() || lake_.catalog->commit(name, *table, updates)) return;
+    }
+    throw retry_error("other writers keep committing to it");
   }
 
   Chores maintain(const Table& name) {

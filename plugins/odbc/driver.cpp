@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "plugins/lib/columns/held_types.hpp"
 #include "plugins/lib/columns/widening.hpp"
 #include "plugins/lib/sql_client/query_text.hpp"
 
@@ -70,6 +71,7 @@ bool is_portable_bound(Type type, const std::string& text) {
 Field read_as(Field field, Type type) {
   field.overridden = std::exchange(field.column.type, type) != type;
   field.column.metadata.erase(WEIR_META_GUESSED);
+  field.column.forget_native_type();
   if (field.overridden) field.width = 0;
   return field;
 }
@@ -117,6 +119,10 @@ Field Driver::declared_field(const Described& described) {
   field.column.metadata[WEIR_META_NATIVE] = described.native;
   if (field.column.type.is_bytes() && field.width > 0)
     field.column.metadata[WEIR_META_LENGTH] = std::to_string(described.size);
+  const bool is_number = described.sql_type == SQL_DECIMAL || described.sql_type == SQL_NUMERIC;
+  if (is_number && field.column.type == Kind::text)
+    field.column.metadata[WEIR_META_HOLDS] = type_name(any_decimal);
+  field.has_finer_digits = described.digits > 6;
   return field;
 }
 
@@ -160,6 +166,8 @@ Sql Driver::within(const Field& field, const Range& range) {
   Sql condition;
   for (const auto& [bound, comparison] : {std::pair{&range.lower, ">="}, {&range.upper, "<="}}) {
     if (!*bound || !is_portable_bound(range.type, **bound) || !compares_exactly(field)) continue;
+    // The bound lacks the last digits of the value that it was taken from.
+    if (bound == &range.upper && field.has_finer_digits && range.type.is_moment()) continue;
     condition.text += std::format("{}{} {} {}", condition.text.empty() ? "" : " AND ", comparable(field),
                                   comparison, bound_mark(field));
     condition.parameters.push_back(bound_value(range.type, **bound));

@@ -17,6 +17,7 @@ struct Relation {
 struct Description {
   std::vector<Field> fields;  // With the key marked.
   bool key_is_unique = true;
+  std::string details;  // See WeirDataset.
 };
 
 // A read: `SELECT` the fields `FROM` the relation `WHERE` the condition.
@@ -76,7 +77,8 @@ class Driver {
   virtual std::string value_of(const Field& field) const { return quoted(field.column.name); }
   // If not, a range is left to the detector. An unknown database may order text, or read a zone, its own way.
   virtual bool compares_exactly(const Field& field) const {
-    return !field.overridden && !field.column.type.is_text() && field.column.type != Kind::instant;
+    return !field.overridden && !field.column.type.is_text() &&
+           in_microseconds(field.column.type) != Kind::instant;
   }
   // A bound of the field's type, with one parameter mark in it.
   virtual std::string bound_mark(const Field& /*field*/) const { return "?"; }

@@ -23,8 +23,9 @@ enum class Transport : uint8_t {
 struct Field {
   Column column;
   Transport transport = Transport::text;
-  size_t width = 0;         // The most bytes that a value takes, if that is known and can be trusted.
-  bool overridden = false;  // Its type is the manifest's choice.
+  size_t width = 0;               // The most bytes that a value takes, if that is known and can be trusted.
+  bool overridden = false;        // Its type is the manifest's choice.
+  bool has_finer_digits = false;  // Than a microsecond.
 };
 
 struct FetchOptions {

@@ -2,6 +2,7 @@
 // both.
 #include <format>
 
+#include "plugins/lib/postgres_sql/details.hpp"
 #include "plugins/lib/postgres_sql/facts.hpp"
 #include "plugins/lib/postgres_sql/snapshot.hpp"
 #include "plugins/odbc/driver.hpp"
@@ -59,7 +60,12 @@ class Postgres : public Driver {
       column.type = postgres_sql::form_of(known) == Form::money ? Type::decimal(19, 2) : known.type;
       column.key = table_ && table_->has_primary_key ? known.key : 0;
       column.metadata[WEIR_META_NATIVE] = known.meta(WEIR_META_NATIVE);
+      column.forget_native_type();
+      for (const char* entry : {WEIR_META_SYSTEM, WEIR_META_DEFINITION, WEIR_META_HOLDS}) {
+        if (known.metadata.contains(entry)) column.metadata[entry] = known.meta(entry);
+      }
     }
+    if (table_) description.details = postgres_sql::details_of(catalog_.session(), *table_);
     return description;
   }
 

@@ -66,6 +66,7 @@ class OdbcSource : public Source {
       dataset = listed_.at(dataset.full_name());
     const Description description = describe_fields(*driver_, wanted);
     dataset.columns = columns_of(description.fields);
+    dataset.details = description.details;
     driver_->mark_revisions(driver_->relation_of(wanted), dataset.columns);
     if (description.key_is_unique && !dataset.columns.key().empty()) dataset.flags |= WEIR_DATASET_UNIQUE_KEY;
     take_stitch_key(dataset, listed_, [&](const Dataset& keys) {
@@ -165,6 +166,8 @@ class OdbcSource : public Source {
     Description description = driver.describe(driver.relation_of(wanted));
     const Json types = parse_object(wanted.options).value("types", Json::object());
     for (Field& field : description.fields) {
+      if (field.has_finer_digits && wanted.is(WEIR_SELECTION_NANOSECONDS))
+        field.column.type = in_nanoseconds(field.column.type);
       // Under `defaults`, a name need not be in every table.
       if (types.contains(field.column.name)) {
         field = read_as(field, parse_type(types.at(field.column.name).get<std::string>()));

@@ -26,7 +26,7 @@ std::optional<Type> declared_type(const std::string& declaration) {
   if (has("real") || has("floa") || has("doub")) return Kind::float64;
   std::string compact = name;
   std::erase(compact, ' ');
-  const auto decimal = find_type(compact);
+  const auto decimal = find_plain_type(compact);
   return decimal && decimal->kind == Kind::decimal ? *decimal : Type(Kind::text);
 }
 

@@ -311,15 +311,15 @@ void Connection::copy_in(const std::string& statement, std::string_view rows) {
   if (copying_in_ != statement) {
     run(statement, {});
     copying_in_ = statement;
-    send(copy_header);
+    if (statement.ends_with(binary_format)) send(copy_header);
   }
   constexpr size_t piece = size_t{1} << 16U;
   for (size_t at = 0; at < rows.size(); at += piece) send(rows.substr(at, piece));
 }
 
 void Connection::end_copy_in() {
-  if (std::exchange(copying_in_, "").empty()) return;
-  send("\xFF\xFF");
+  if (copying_in_.empty()) return;
+  if (std::exchange(copying_in_, "").ends_with(binary_format)) send("\xFF\xFF");
   const Watchdog::Wait wait(*watchdog_);
   if (PQputCopyEnd(connection_.get(), nullptr) != 1) throw failure(nullptr);
   finish_copy();

@@ -26,6 +26,8 @@ Option url_option();
 Option password_option();
 void check_url(const std::string& url);
 
+inline constexpr std::string_view binary_format = " (FORMAT binary)";
+
 struct ResultColumn {
   std::string name;
   Oid type;
@@ -68,7 +70,8 @@ class Connection final : public postgres_sql::Session {
   void send(std::string_view bytes);
   void flush();
 
-  // Rows for a binary COPY FROM STDIN, which goes on until the connection is put to another use.
+  // Rows for a COPY FROM STDIN, which goes on until the connection is put to another use. It is of text unless the
+  // statement ends in `binary_format`.
   void copy_in(const std::string& statement, std::string_view rows);
   void end_copy_in();
 

@@ -1,3 +1,4 @@
+#include "plugins/lib/columns/postgres_text.hpp"
 #include "plugins/postgres/copy_format.hpp"
 #include "plugins/postgres/wire.hpp"
 
@@ -106,6 +107,29 @@ std::string encode_rows(const Batch& batch) {
   }
   bytes.resize(static_cast<size_t>(end - bytes.data()));
   return bytes;
+}
+
+std::string encode_rows_as_text(const Batch& batch) {
+  std::string lines;
+  lines.reserve(batch.byte_size() * 2);
+  const auto add = [&](std::string_view text) {
+    for (const char c : text) {
+      if (c == '\\' || c == '\t' || c == '\n' || c == '\r') lines += '\\';
+      lines += c == '\n' ? 'n' : (c == '\r' ? 'r' : c);
+    }
+  };
+  for (size_t row = 0; row < batch.rows; ++row) {
+    for (const Array& column : batch.columns) {
+      if (column.is_null(row)) {
+        lines += "\\N";
+      } else {
+        column.type().is_text() ? add(column.bytes(row)) : add(postgres_text(column, row));
+      }
+      lines += '\t';
+    }
+    lines.back() = '\n';
+  }
+  return lines;
 }
 
 }  // namespace weir::postgres

@@ -28,5 +28,7 @@ class CopyDecoder {
 
 // Without header or trailer. Each column must have the type that the dialect gives it.
 std::string encode_rows(const Batch& batch);
+// For a COPY of text, which takes any type.
+std::string encode_rows_as_text(const Batch& batch);
 
 }  // namespace weir::postgres

@@ -1,6 +1,7 @@
 // Reads PostgreSQL's tables, views and queries, and its log.
 #include <mutex>
 
+#include "plugins/lib/postgres_sql/details.hpp"
 #include "plugins/lib/postgres_sql/facts.hpp"
 #include "plugins/lib/sql_client/query_text.hpp"
 #include "plugins/lib/sql_client/stitch_keys.hpp"
@@ -67,6 +68,13 @@ class PostgresSource : public Source {
     if (listed_.contains(dataset.full_name())) dataset = listed_.at(dataset.full_name());
     const TableFacts table = catalog_.table_of(wanted);
     dataset.columns = columns_of(table.fields());
+    if (wanted.is(WEIR_SELECTION_SURVEY)) {
+      connection_.execute(postgres_sql::set_row_security(wanted));
+      dataset.columns = wanted.of(dataset.columns);
+      if (table.readable) postgres_sql::survey_numbers(connection_, table, dataset.columns);
+      return dataset;
+    }
+    dataset.details = postgres_sql::details_of(connection_, table);
     if (table.readable) facts_.mark_revisions(dataset.columns, table.sql_name);
     if (!dataset.columns.key().empty() && !table.has_heirs) dataset.flags |= WEIR_DATASET_UNIQUE_KEY;
     take_stitch_key(dataset, listed_, [&](const Dataset& keys) {

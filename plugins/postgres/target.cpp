@@ -1,32 +1,35 @@
 #include "plugins/postgres/target.hpp"
 
-#include "plugins/postgres/catalog.hpp"
-#include "plugins/postgres/copy_format.hpp"
+#include "plugins/postgres/native_types.hpp"
 
 namespace weir::postgres {
 namespace {
 
 class CopyLoader : public sql::Loader {
  public:
-  CopyLoader(Connection& connection, std::string statement)
-      : connection_(connection), statement_(std::move(statement)) {}
+  CopyLoader(Connection& connection, const std::string& into, bool is_binary)
+      : connection_(connection),
+        statement_("COPY " + into + " FROM STDIN" + std::string(is_binary ? binary_format : "")),
+        encode_(is_binary ? encode_rows : encode_rows_as_text) {}
   // A little at a time, so that the server does not run dry while a whole batch is encoded.
   void add(const Batch& batch) override {
     constexpr size_t rows_at_once = 1024;
     for (size_t first = 0; first < batch.rows; first += rows_at_once)
       connection_.copy_in(statement_,
-                          encode_rows(batch.slice(first, std::min(rows_at_once, batch.rows - first))));
+                          encode_(batch.slice(first, std::min(rows_at_once, batch.rows - first))));
   }
   void finish() override { connection_.end_copy_in(); }
 
  private:
   Connection& connection_;
   std::string statement_;
+  std::string (*encode_)(const Batch& batch);
 };
 
 Json dialect_for(const Json& options) {
   Json dialect{{"extends", "postgres"}};
-  if (options.at("clear") == "truncate") dialect["clear"] = "TRUNCATE {table}";
+  if (options.at("clear") == "truncate")
+    dialect.update({{"clear", "TRUNCATE {table}"}, {"is_replaced", nullptr}});
   return dialect;
 }
 
@@ -34,8 +37,8 @@ class PostgresSession : public sql::Session {
  public:
   explicit PostgresSession(const Setup& setup)
       : Session(sql::Dialect(dialect_for(setup.options))),
-        connection_({setup.options.at("url"), setup.options.value("password", ""), setup.database},
-                    setup.context) {}
+        address_{setup.options.at("url"), setup.options.value("password", ""), setup.database},
+        connection_(address_, setup.context) {}
 
   std::string placeholder(size_t number) const override { return "$" + std::to_string(number); }
   Rows rows(const std::string& statement, const Parameters& parameters) override {
@@ -56,10 +59,32 @@ class PostgresSession : public sql::Session {
   void cancel() noexcept override { connection_.cancel(); }
   bool loads_in_place() const override { return true; }
 
+  Column column_of(const std::string& native) override {
+    Column plain = Session::column_of(native);
+    return dialect().native_of(plain) == native ? plain : types_.field_for(native).column;
+  }
+  std::optional<Column> mapped(const Column& column) override { return types_.mapped(column); }
+  std::optional<std::string> own_type(const Table& table, const Column& column,
+                                      const Column* stored) override {
+    return types_.spelling_for(table, column, stored);
+  }
+  bool loads_own_type(const Column& column) override {
+    if (!column.metadata.contains(WEIR_META_SYSTEM)) return false;
+    const Form form = types_.field_for(column.meta(WEIR_META_NATIVE)).form;
+    return form != Form::money && form != Form::oid;
+  }
+
+  // Only the server knows the binary forms of most of its types.
   std::unique_ptr<sql::Loader> loader(const sql::LoadTarget& load) override {
+    const auto needs_text = [&](const Column& column) {
+      if (!column.metadata.contains(WEIR_META_SYSTEM)) return false;
+      const Form form = types_.field_for(column.meta(WEIR_META_NATIVE)).form;
+      return form == Form::printed || form == Form::jsonb;
+    };
+    const bool is_binary = load.table != dialect().name_of(load.destination) ||
+                           std::ranges::none_of(load.destination_columns, needs_text);
     return std::make_unique<CopyLoader>(
-        connection_,
-        "COPY " + load.table + " (" + dialect().name_list(load.columns) + ") FROM STDIN (FORMAT binary)");
+        connection_, load.table + " (" + dialect().name_list(load.columns) + ")", is_binary);
   }
 
   void scan(const Table& table, const Schema& columns, const std::string& condition,
@@ -76,23 +101,25 @@ class PostgresSession : public sql::Session {
   }
 
  private:
+  Address address_;
   Connection connection_;
   Catalog catalog_{connection_};
+  NativeTypes types_{connection_, address_};
   std::optional<bool> may_wait_ = true;  // A rollback may undo the setting.
 };
 
 }  // namespace
 
 About PostgresTarget::about() {
-  return {
-      .name = "postgres",
-      .summary = "Tables in PostgreSQL",
-      .capabilities = sql::sql_target_capabilities,
-      .options = {url_option(), password_option(),
-                  Option::choice("clear",
-                                 "How a reload empties a table; truncate is quicker, but readers wait for it",
-                                 {"delete", "truncate"})
-                      .by_default("delete")}};
+  return {.name = "postgres",
+          .summary = "Tables in PostgreSQL",
+          .capabilities = sql::sql_target_capabilities | WEIR_EXTENDED_TYPES,
+          .options = {url_option(), password_option(),
+                      Option::choice("clear",
+                                     "With delete, a reload removes only the rows that differ; truncate is "
+                                     "quicker, but readers wait for it",
+                                     {"delete", "truncate"})
+                          .by_default("delete")}};
 }
 
 void PostgresTarget::validate(const Json& options) { check_url(options.at("url")); }

@@ -1,5 +1,7 @@
 #include "plugins/replicate/description.hpp"
 
+#include "plugins/lib/columns/held_types.hpp"
+
 #include <format>
 
 namespace weir::replicate {
@@ -46,6 +48,8 @@ Column column_of(const Json& entry) {
     throw data_error("column " + shown(entry.value("name", "")) + " has the unknown type " + shown(native));
   Column column(entry.at("name"), *type, entry.value("primaryKeyPos", 0));
   column.metadata[WEIR_META_NATIVE] = native;
+  if (*type == Kind::text && lower_case(native).starts_with("numeric"))
+    column.metadata[WEIR_META_HOLDS] = type_name(any_decimal);
   if (type->is_bytes() && length > 0) column.metadata[WEIR_META_LENGTH] = std::to_string(length);
   return column;
 }

@@ -1,4 +1,5 @@
 // Replicate's type names, and the SQL names that a header line may have instead.
+#include "plugins/lib/columns/widening.hpp"
 #include "plugins/replicate/description.hpp"
 
 namespace weir::replicate {
@@ -29,8 +30,8 @@ std::optional<Type> find_replicate_type(std::string_view spelling) {
                                                  {"tinyint", Kind::int16}};
   const std::string name = lower_case(trimmed(spelling.substr(0, spelling.find('('))));
   // Without digits, or with more than a decimal has, only text keeps every value.
-  if (name == "numeric" || name == "decimal") return find_type(spelling).value_or(Kind::text);
-  return types.contains(name) ? types.at(name) : find_type(name);
+  if (name == "numeric" || name == "decimal") return find_plain_type(spelling).value_or(Kind::text);
+  return types.contains(name) ? types.at(name) : find_plain_type(name);
 }
 
 }  // namespace weir::replicate

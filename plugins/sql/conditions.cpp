@@ -11,7 +11,7 @@ class Conditional : public Step {
  protected:
   Conditional(const Binding& binding, const std::string& text)
       : schema(binding.schema),
-        expression(Expression::condition(binding.scratch, text, schema)),
+        expression(Expression::condition(binding.scratch, text, schema, binding.types)),
         inputs_(schema, expression.inputs()) {}
 
   Inputs::Outcome test(const Batch& batch, const Output& out) {

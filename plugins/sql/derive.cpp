@@ -173,7 +173,7 @@ std::unique_ptr<Step> derive(Binding& binding, Column column, const std::vector<
 
 std::unique_ptr<Step> derive(Binding& binding, const std::string& name, Expression expression) {
   const auto shared = std::make_shared<Expression>(std::move(expression));
-  return derive(binding, {name, shared->type()}, shared->inputs(),
+  return derive(binding, shared->output(name), shared->inputs(),
                 [shared](const Batch& inputs) { return shared->evaluate(inputs); });
 }
 

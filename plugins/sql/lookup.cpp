@@ -8,6 +8,15 @@
 namespace weir::sql {
 namespace {
 
+bool are_numbers_as_text(const Column& a, const Column& b) {
+  const auto is_number = [](const Column& one) { return is_exact_number(held_type(one).value_or(one.type)); };
+  return is_number(a) && is_number(b) && (a.type.is_text() || b.type.is_text());
+}
+
+std::string without_last_zeros(const std::string& number) {
+  return "regexp_replace(" + number + R"(::VARCHAR, '(\.\d*[1-9])0+$|\.0+$', '\1'))";
+}
+
 class Lookup {
  public:
   Lookup(const Binding& binding, const Json& options) : name_(options.at("table")) {
@@ -42,9 +51,11 @@ class Lookup {
     std::ranges::stable_partition(added, [&](const auto& one) { return !own_.has(one.first); });
     for (const auto& [name, theirs] : added) {
       const auto expression = std::make_shared<Expression>(
-          binding.scratch, theirs.name, binding.schema,
+          binding.scratch, theirs.name, binding.schema, binding.types,
           std::format("LEFT JOIN {} ON {}", table_, condition(binding.schema)), own_.names());
-      steps.push_back(derive(binding, {name, theirs.type}, expression->inputs(),
+      Column column = theirs.type.is_text() ? theirs : expression->output(name);
+      column.name = name;
+      steps.push_back(derive(binding, column, expression->inputs(),
                              [expression](const Batch& inputs) { return expression->evaluate(inputs); }));
     }
   }
@@ -53,18 +64,29 @@ class Lookup {
   // Gives the column under its name in the scratch table.
   Column use(const Column& column) {
     if (!used_.has(column.name)) used_.push_back(column);
-    return {"_weir_found_" + std::to_string(used_.index_of(column.name)), column.type};
+    Column found("_weir_found_" + std::to_string(used_.index_of(column.name)), column.type);
+    if (held_type(column) == any_decimal) found.metadata[WEIR_META_HOLDS] = column.meta(WEIR_META_HOLDS);
+    return found;
   }
 
   std::string condition(const Schema& schema) const {
     std::vector<std::string> parts;
     for (size_t i = 0; i < own_.size(); ++i) {
-      const auto common = common_type(own_[i].type, matched_[i].type);
+      const std::string own = Expression::reference(schema, own_[i].name);
+      if (are_numbers_as_text(own_[i], matched_[i])) {
+        parts.push_back(without_last_zeros(own) + " = " + without_last_zeros(matched_[i].name));
+        continue;
+      }
+      const auto common = common_type(
+          held_type(own_[i]).value_or(own_[i].type).is_extended() && matched_[i].type.is_extended()
+              ? matched_[i].type
+              : own_[i].type,
+          matched_[i].type);
       if (!common)
         throw config_error(std::format("on: {} is {}, which cannot match {}", shown(own_[i].name),
                                        type_name(own_[i].type), type_name(matched_[i].type)));
-      parts.push_back(std::format("CAST({1} AS {0}) = CAST({2} AS {0})", duck::arrow_type(*common),
-                                  Expression::reference(schema, own_[i].name), matched_[i].name));
+      parts.push_back(std::format("CAST({1} AS {0}) = CAST({2} AS {0})", duck::native_arrow_type(*common),
+                                  own, matched_[i].name));
     }
     return join(parts, " AND ");
   }
@@ -73,7 +95,7 @@ class Lookup {
     const std::string deleted_at = marks_deletes ? use({deleted_at_column, Kind::instant}).name : "";
     Schema columns;
     for (const Column& column : Schema(used_)) columns.push_back(use(column));
-    auto rows = duck::fill(*binding.scratch, table_, columns);
+    auto rows = duck::fill_natively(*binding.scratch, table_, columns);
     binding.context.scan_table(name_, used_, std::nullopt, [&](const Batch& batch) { rows.add(batch); });
     rows.finish();
     if (marks_deletes)

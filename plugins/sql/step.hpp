@@ -15,6 +15,8 @@ struct Binding {
   uint32_t flags;
   std::vector<std::string> manifest_key;
   bool merges_changes;  // A row that is not passed on stays in the table as it was.
+  Expression::Types types;
+  int32_t rounding;  // See WeirRounding.
 };
 
 class Step {

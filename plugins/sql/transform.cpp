@@ -2,6 +2,7 @@
 #include <weir/stage.hpp>
 
 #include "plugins/lib/columns/narrowing.hpp"
+#include "plugins/lib/columns/rounding.hpp"
 #include "plugins/sql/profile.hpp"
 #include "plugins/sql/step.hpp"
 
@@ -23,7 +24,7 @@ class SqlTransform : public Transform {
     return {
         .name = "sql",
         .summary = "Filters, adds, renames, drops, casts, looks up and checks, in DuckDB's SQL",
-        .capabilities = WEIR_STAGE_CHANGES | WEIR_STAGE_PARTIAL_ROWS,
+        .capabilities = WEIR_STAGE_CHANGES | WEIR_STAGE_PARTIAL_ROWS | WEIR_EXTENDED_TYPES,
         .options = {
             Option::text("filter", "Keep the rows for which this is true"),
             Option::text_map("add", "New or replaced columns, each with its expression"),
@@ -66,7 +67,14 @@ class SqlTransform : public Transform {
     steps_.clear();
     const bool merges_changes =
         settings_.value("write", "") == "merge" && settings_.at("run").at("incremental") == true;
-    Binding binding{context_, scratch_, schema, flags, text_list(settings_, "key"), merges_changes};
+    Binding binding{context_,
+                    scratch_,
+                    schema,
+                    flags,
+                    text_list(settings_, "key"),
+                    merges_changes,
+                    Expression::types_in(settings_),
+                    rounding_in(settings_)};
     const std::string action = actions_in(options_).at(0);
     try {
       bind(action, binding);
@@ -113,8 +121,9 @@ class SqlTransform : public Transform {
     for (const auto& [name, value] : given.items()) {
       const std::string text = value;
       try {
-        steps_.push_back(action == "add" ? derive(binding, name, Expression(scratch_, text, binding.schema))
-                                         : cast_step(binding, name, parse_type(text)));
+        steps_.push_back(
+            action == "add" ? derive(binding, name, Expression(scratch_, text, binding.schema, binding.types))
+                            : cast_step(binding, name, parse_type(text)));
       } catch (const Error& error) {
         throw action == "add" ? error.at("column " + shown(name)) : error;
       }

@@ -49,7 +49,12 @@ class TrinoSource : public Source {
   }
 
   Dataset describe(const Selection& wanted) override {
-    return {wanted.schema_name, wanted.name, 0, columns_of(cluster_, relation_of(wanted))};
+    Schema columns = columns_of(cluster_, relation_of(wanted));
+    for (Column& column : columns) {
+      if (wanted.is(WEIR_SELECTION_NANOSECONDS) && has_finer_digits(column.meta(WEIR_META_NATIVE)))
+        column.type = in_nanoseconds(column.type);
+    }
+    return {wanted.schema_name, wanted.name, 0, columns};
   }
 
   void read(const Read& read, const Output& out) override {

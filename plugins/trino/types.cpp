@@ -27,9 +27,15 @@ Type type_of(const std::string& native) {
   return plain.contains(base) ? plain.at(base) : Kind::text;
 }
 
+bool has_finer_digits(const std::string& native) {
+  const size_t open = native.find('(');
+  return native.starts_with("time") && open != std::string::npos &&
+         parse_number<int>(native.substr(open + 1, native.find(')') - open - 1)) > 6;
+}
+
 std::string text_of(const std::string& value, const Column& column) {
   if (is_nested(column.meta(WEIR_META_NATIVE))) return "CAST(" + value + " AS json)";
-  if (column.type == Kind::instant) return value + " AT TIME ZONE 'UTC'";
+  if (in_microseconds(column.type) == Kind::instant) return value + " AT TIME ZONE 'UTC'";
   return column.type == Kind::binary ? "to_hex(" + value + ")" : value;
 }
 

@@ -9,6 +9,8 @@ inline std::string identifier(std::string_view name) { return enclosed(name, '"'
 inline std::string literal(std::string_view text) { return enclosed(text, '\''); }
 
 Type type_of(const std::string& native);
+// Than a microsecond.
+bool has_finer_digits(const std::string& native);
 // The SQL that gives the column's value as plugin.h's text form.
 std::string text_of(const std::string& value, const Column& column);
 

@@ -46,7 +46,12 @@ Check::Check(const Context& context, duck::Scratch& scratch, const Config& confi
 }
 
 bool Check::is_stored_as_read() const {
-  return settings_.at("run").at("transformed") == false && config_.change_table.empty() &&
+  const auto is_converted = [&](const Column& column) {
+    return column.type.is_extended() || held_type(column) ||
+           (config_.rounding != WEIR_ROUND_NEVER && column.type.is_moment());
+  };
+  return (!shaper_ || std::ranges::none_of(compared_columns(), is_converted)) &&
+         settings_.at("run").at("transformed") == false && config_.change_table.empty() &&
          config_.soft_delete.empty() && config_.before_image.empty();
 }
 

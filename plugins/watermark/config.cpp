@@ -1,5 +1,7 @@
 #include "plugins/watermark/config.hpp"
 
+#include "plugins/lib/columns/rounding.hpp"
+
 #include "plugins/lib/scratch/expression.hpp"
 #include "plugins/watermark/scale.hpp"
 
@@ -153,6 +155,11 @@ DetectorPlan plan_watermark(const Json& given, const Dataset& dataset, const Cat
   plan.options = options.dump();
   plan.fingerprint = Json::array({column.name, plan.companion, options.value("sequence", "")}).dump();
   return plan;
+}
+
+Config::Config(const Setup& setup) : Config(setup.options) {
+  types = Expression::types_in(setup.settings);
+  rounding = rounding_in(setup.settings);
 }
 
 Config::Config(const Json& options)

@@ -3,6 +3,8 @@
 
 #include <weir/stage.hpp>
 
+#include "plugins/lib/scratch/expression.hpp"
+
 namespace weir::watermark {
 
 std::vector<Option> watermark_options();
@@ -11,6 +13,7 @@ DetectorPlan plan_watermark(const Json& options, const Dataset& dataset, const C
 
 // From the options that `plan_watermark` gave. Names are exact, and "" means absent.
 struct Config {
+  explicit Config(const Setup& setup);
   explicit Config(const Json& options);
 
   Column column;
@@ -23,6 +26,8 @@ struct Config {
   std::string soft_delete;
   std::string before_image;
   std::string incidental_prefix;
+  Expression::Types types{};
+  int32_t rounding = WEIR_ROUND_NEVER;
 
   // With a change table: what to read of it, and the dataset's columns, each with its name there.
   Schema change_columns;

@@ -42,7 +42,7 @@ void IncrementalRead::find_stored_columns(const Position& position) {
   std::vector<size_t> indexes;
   for (const auto& [name, type] : position.window->columns) {
     const auto index = schema_.find(name);
-    if (!index || arrow_format(schema_[*index].type) != arrow_format(parse_type(type))) return;
+    if (!index || !has_same_layout(schema_[*index].type, parse_type(type))) return;
     indexes.push_back(*index);
   }
   stored_columns_ = std::move(indexes);

@@ -54,13 +54,15 @@ std::string moment_sequence(const Array& values, size_t row) {
   std::string text = values.text(row);
   if (text.ends_with("infinity")) return text.starts_with('-') ? "!" : "~~";
   if (values.type() == Kind::date) text += " 00:00:00";
+  if (values.type() == Kind::instant_ns) text.pop_back();
   if (values.type() == Kind::instant) text.resize(text.size() - 6);
   return text.find('-', 1) > 4 && !text.starts_with('-') ? "~" + text : text;
 }
 
 }  // namespace
 
-Scale::Scale(const Column& column, const std::string& lookback) : type_(column.type), column_(column.name) {
+Scale::Scale(const Column& column, const std::string& lookback)
+    : type_(in_microseconds(column.type)), column_(column.name) {
   if (!is_exact_number(type_) && !type_.is_moment() && type_ != Kind::text && type_ != Kind::uuid) {
     throw config_error(std::format(
         "column {} is {}, but a watermark must be an integer, a decimal, a date, a timestamp or text",
@@ -125,7 +127,7 @@ bool Scale::is_finite(const Mark& mark) const {
 }
 
 Type sequence_type(const Column& column) {
-  if (!is_exact_number(column.type) && !column.type.is_moment() && !column.type.is_bytes()) {
+  if (!is_exact_number(column.type) && !in_microseconds(column.type).is_moment() && !column.type.is_bytes()) {
     throw config_error(std::format("sequence: column {} is {}, which has no exact order", shown(column.name),
                                    type_name(column.type)));
   }
@@ -140,7 +142,7 @@ Array as_sequence(const Array& values) {
     if (values.is_null(row)) {
       sequences.append_null();
     } else {
-      sequences.append_bytes(values.type().is_moment()
+      sequences.append_bytes(in_microseconds(values.type()).is_moment()
                                  ? moment_sequence(values, row)
                                  : number_sequence(values.integer(row), values.type().scale));
     }

@@ -5,7 +5,7 @@
 
 namespace weir::watermark {
 
-// A number, date or time is its stored integer; a text is compared as bytes.
+// A number, date or time is its stored integer, in microseconds at the finest; a text is compared as bytes.
 struct Mark {
   Int128 number = 0;
   std::string text;
@@ -20,6 +20,10 @@ class Scale {
 
   Type type() const { return type_; }
   Mark at(const Array& values, size_t row) const {
+    if (values.type().has_nanoseconds()) {
+      const auto nanos = values.value<int64_t>(row);
+      return {std::abs(nanos) == infinite_timestamp ? nanos : detail::floor_divide(nanos, 1000), {}};
+    }
     return type_.is_text() ? Mark{0, std::string(values.bytes(row))} : Mark{values.integer(row), {}};
   }
   // `what` names the value in an error.

@@ -13,7 +13,7 @@ Shaper::Shaper(const Config& config, duck::Scratch& scratch, const Schema& input
   const Schema& changes = has_changes ? input : config.change_columns;
   const auto compile = [&](const char* option, const std::string& text, std::optional<Expression>& into) {
     try {
-      if (!text.empty()) into.emplace(Expression::condition(scratch, text, changes));
+      if (!text.empty()) into.emplace(Expression::condition(scratch, text, changes, config.types));
     } catch (const Error& error) {
       throw error.at(option);
     }
@@ -28,7 +28,7 @@ Shaper::Shaper(const Config& config, duck::Scratch& scratch, const Schema& input
   if (!config.from.empty()) {
     const Column& from = changes.named(config.from);
     const bool is_empty = from.meta(WEIR_META_GUESSED) == "nothing";
-    if (!from.type.is_moment() && !is_empty)
+    if (!in_microseconds(from.type).is_moment() && !is_empty)
       throw config_error("from: column " + shown(from.name) + " is " + type_name(from.type) +
                          ", not a date or a timestamp");
     output_.emplace_back(WEIR_COLUMN_TIME, is_empty ? Kind::instant : from.type);

@@ -22,11 +22,20 @@ std::optional<std::string> greatest_stored(const Context& context, const std::st
 }
 
 UnstoredRows::UnstoredRows(const Context& context, duck::Scratch& scratch, const std::string& source,
-                           const Schema& schema, const Schema& compared_as_stored, const std::string& column,
+                           const Schema& schema, const Schema& compared_as_stored, const Config& config,
                            const std::optional<std::string>& lower)
-    : scratch_(scratch), schema_(schema), compared_(compared_as_stored) {
+    : scratch_(scratch), schema_(schema), compared_(compared_as_stored), rounding_(config.rounding) {
+  const std::string& column = config.column.name;
   Schema spooled = weir::numbered(schema);
-  for (Column& one : compared_) one.name = spooled[schema.index_of(one.name)].name;
+  for (Column& one : compared_) {
+    const size_t place = schema.index_of(one.name);
+    one.name = spooled[place].name;
+    const Column& given = schema[place];
+    if ((given.type.is_extended() || one.type.is_extended() || held_type(given)) &&
+        can_convert(given.type, one.type))
+      converted_[place] = one;
+  }
+  for (const auto& [place, one] : converted_) spooled.emplace_back("x" + one.name, one.type);
   const size_t index = compared_as_stored.index_of(column);
   // If the types differ, their orders may too.
   const bool narrows = lower && compared_[index].type == schema.named(column).type;
@@ -45,14 +54,22 @@ UnstoredRows::UnstoredRows(const Context& context, duck::Scratch& scratch, const
 
 void UnstoredRows::add(const Batch& batch) {
   Batch numbered = batch;
+  // Finer digits were cut before they could make a bad row.
+  const Leeway leeway{rounding_ == WEIR_ROUND_NEVER ? WEIR_ROUND_DOWN : rounding_};
+  for (const auto& [place, stored] : converted_) {
+    Column given = schema_[place];
+    given.key = 0;
+    numbered.columns.push_back(converted(batch[place], given, stored, leeway).values);
+  }
   numbered.columns.push_back(counting_from(rows_->rows(), batch.rows));
   rows_->add(numbered);
 }
 
 void UnstoredRows::finish(const BatchVisitor& visit) {
   rows_->finish();
-  const std::string same = join(compared_, " AND ", [](const Column& column) {
-    return std::format("TRY_CAST(a.{0} AS {1}) IS NOT DISTINCT FROM s.{0}", column.name,
+  const std::string same = join(compared_, " AND ", [&](const Column& column) {
+    return std::format("TRY_CAST(a.{0}{1} AS {2}) IS NOT DISTINCT FROM s.{1}",
+                       rows_->columns().has("x" + column.name) ? "x" : "", column.name,
                        duck::arrow_type(column.type));
   });
   const std::string unstored =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugins/lib/scratch/duck.hpp"
+#include "plugins/watermark/config.hpp"
 #include "plugins/watermark/scale.hpp"
 
 namespace weir::watermark {
@@ -16,7 +17,7 @@ class UnstoredRows {
   // Rows are told apart by the `compared` columns. Only stored rows from `lower` on, or with no value, can
   // match.
   UnstoredRows(const Context& context, duck::Scratch& scratch, const std::string& source,
-               const Schema& schema, const Schema& compared_as_stored, const std::string& column,
+               const Schema& schema, const Schema& compared_as_stored, const Config& config,
                const std::optional<std::string>& lower);
 
   void add(const Batch& batch);
@@ -26,6 +27,9 @@ class UnstoredRows {
   duck::Scratch& scratch_;
   Schema schema_;
   Schema compared_;  // By the aliases of `schema_`.
+  // Those that SQL cannot cast to their stored types, by their places. Each is spooled a second time, as `x` and its alias.
+  std::map<size_t, Column> converted_;
+  int32_t rounding_;
   std::optional<duck::Appender> rows_;
 };
 

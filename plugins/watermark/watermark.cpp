@@ -16,7 +16,7 @@ class Watermark : public ReadingDetector {
   static About about() {
     return {.name = "watermark",
             .summary = "Reads only what is new, by a column that grows",
-            .capabilities = WEIR_STAGE_RANGES,
+            .capabilities = WEIR_STAGE_RANGES | WEIR_EXTENDED_TYPES,
             .options = watermark_options()};
   }
   static void validate(const Json& options) { validate_options(options); }
@@ -27,7 +27,7 @@ class Watermark : public ReadingDetector {
   explicit Watermark(const Setup& setup)
       : context_(setup.context),
         scratch_(context_),
-        config_(setup.options),
+        config_(setup),
         position_(setup.checkpoint),
         settings_(setup.settings),
         run_(settings_.at("run")),
@@ -134,7 +134,8 @@ class Watermark : public ReadingDetector {
     const Horizon horizon = horizon_for(config_.column);
     const auto& [lower, upper] = horizon.bounds();
     if (lower || upper)
-      read.range = {config_.column.name, config_.column.type, horizon.text_of(lower), horizon.text_of(upper)};
+      read.range = {config_.column.name, in_microseconds(config_.column.type), horizon.text_of(lower),
+                    horizon.text_of(upper)};
     if (!checks() || !config_.change_table.empty() || position_.loading) return read;
     // A read of everything is its own count.
     counts_rows_ = !read.range;
@@ -188,9 +189,8 @@ class Watermark : public ReadingDetector {
           "they are read, they cannot be told apart; "
           "run with --reload, or give the dataset a key to merge by");
     }
-    unstored_ =
-        std::make_unique<UnstoredRows>(context_, scratch_, source_, input_, compared, config_.column.name,
-                                       read_->horizon().text_of(read_->horizon().bounds().lower));
+    unstored_ = std::make_unique<UnstoredRows>(context_, scratch_, source_, input_, compared, config_,
+                                               read_->horizon().text_of(read_->horizon().bounds().lower));
   }
 
   void on_rows(const Batch& batch, const Output& out) override {

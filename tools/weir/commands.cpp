@@ -75,7 +75,7 @@ std::vector<Command> commands() {
        "prepare",
        "MANIFEST",
        "Create and alter the target's tables, and load no rows",
-       {dataset, source}},
+       {dataset, source, {"retype", "", "convert stored columns to the better types that 'plan' shows"}}},
       {status_command,
        "status",
        "MANIFEST",

@@ -79,7 +79,7 @@ void show_source(core::Session& session, core::DatasetPlan& plan, RowPrinter& pr
   core::describe_dataset(plan, session);
   plan.selection.flags |= WEIR_SELECTION_WHOLE;
   core::Flow flow(session, {plan.log_label, core::stage_settings(session, plan, {.now = now_micros()}).dump(),
-                            core::stages_of(plan)});
+                            core::running_stages(session.registry(), plan, std::nullopt)});
   core::SourceHandle& source = session.connections().source(*plan.source);
   const core::Handle::CancelScope scope(source, plan.log_label, flow.cancellation());
   core::ReadTotals totals;

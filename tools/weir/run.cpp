@@ -75,8 +75,9 @@ int plan_or_prepare(Invocation& invocation, core::Mode mode) {
   const bool prepares = mode == core::Mode::prepare;
   const auto session =
       invocation.open(invocation.manifest(), prepares ? core::Access::write : core::Access::read);
-  const auto result =
-      core::run_pipeline(*session, invocation.filter(), {.mode = mode, .reload = invocation.has("reload")});
+  const auto result = core::run_pipeline(
+      *session, invocation.filter(),
+      {.mode = mode, .reload = invocation.has("reload"), .retypes = invocation.has("retype")});
   const Json json = core::plan_to_json(session->manifest(), *result);
   invocation.print(json, core::plan_text(json, prepares));
   if (result->ok()) return exit_done;

@@ -100,7 +100,8 @@ class Finder {
           const auto micros = values_.value<int64_t>(row);
           return micros % unit != 0 && std::abs(micros) != infinite_timestamp;
         },
-        "has more digits than the type " + native_ + "; widen the column in the target");
+        "has more digits than the type " + native_ +
+            " holds; widen the column in the target, or set 'finer_times' to round or truncate");
   }
 
   Json limits_;

@@ -8,6 +8,7 @@ namespace weir {
 
 inline constexpr const char* main_table = "%";
 inline constexpr const char* history_table = "%__history";
+inline constexpr const char* change_table = "%__ct";
 inline constexpr const char* from_column = "_weir_from";
 inline constexpr const char* to_column = "_weir_to";
 inline constexpr const char* source_column = "_weir_source";

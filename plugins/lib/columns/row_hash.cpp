@@ -4,6 +4,8 @@
 
 #include <numeric>
 
+#include "plugins/lib/columns/conversion.hpp"
+
 namespace weir {
 namespace {
 
@@ -56,6 +58,7 @@ void write_column(const Array& column, std::span<char*> ends) {
     case 4: write_values<4>(column, ends); break;
     case 8: write_values<8>(column, ends); break;
     case 16: write_values<16>(column, ends); break;
+    case 32: write_values<32>(column, ends); break;
     default: write_values<0>(column, ends);
   }
 }
@@ -72,7 +75,10 @@ std::vector<RowHash> hash_rows(const Batch& batch) {
   hashes.reserve(batch.rows);
   std::string buffer;
   for (size_t first = 0; first < batch.rows; first += rows_at_once) {
-    const Batch part = batch.slice(first, std::min(rows_at_once, batch.rows - first));
+    Batch part = batch.slice(first, std::min(rows_at_once, batch.rows - first));
+    for (Array& column : part.columns) {
+      if (column.type().is_nested()) column = as_text(column);
+    }
     std::vector<size_t> sizes(part.rows);
     for (const Array& column : part.columns) add_sizes(column, sizes);
     buffer.resize(std::reduce(sizes.begin(), sizes.end()));

@@ -5,6 +5,7 @@
 #include <bit>
 #include <format>
 
+#include "plugins/lib/columns/conversion.hpp"
 #include "plugins/lib/columns/names.hpp"
 #include "plugins/lib/formats/statistics.hpp"
 #include "plugins/lib/store/store.hpp"
@@ -102,7 +103,9 @@ std::string value_text(const PartitionField& field, const Array& value) {
 }  // namespace
 
 Type PartitionField::result_type(Type source) const {
+  if (source.is_nested()) throw config_error("partition_by: column " + shown(column) + " is nested");
   if (transform == "identity" || transform == "void") return source;
+  source = in_microseconds(source);
   if (transform == "day" && source.is_moment()) return Kind::date;
   if ((transform == "year" || transform == "month" || (transform == "hour" && source != Kind::date)) &&
       source.is_moment())
@@ -119,6 +122,8 @@ Type PartitionField::result_type(Type source) const {
 
 Array PartitionField::apply(const Array& values) const {
   if (transform == "identity") return values;
+  if (values.type().has_nanoseconds() && transform != "void")
+    return apply(converted_whole(values, {}, {column, in_microseconds(values.type())}, {WEIR_ROUND_DOWN}));
   ColumnBuilder result(result_type(values.type()));
   const auto each_value = [&](const auto& append) {
     for (size_t row = 0; row < values.size(); ++row) values.is_null(row) ? result.append_null() : append(row);

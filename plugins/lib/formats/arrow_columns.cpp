@@ -12,12 +12,14 @@
 #include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
+#include <arrow/util/key_value_metadata.h>
 #include <weir/builder.hpp>
 #include <weir/json.hpp>
 
+#include "plugins/lib/columns/conversion.hpp"
 #include "plugins/lib/columns/widening.hpp"
 #include "plugins/lib/formats/arrow_errors.hpp"
-#include "plugins/lib/formats/statistics.hpp"
+#include "plugins/lib/formats/parquet_reader.hpp"
 
 namespace weir::files {
 namespace {
@@ -44,22 +46,6 @@ Array import_array(const ArrayPointer& values, Type type, const std::string& pla
   return import_batch(exported.get(), {{"", type}})[0];
 }
 
-Array without_nanoseconds(const ArrayPointer& values, Type to, std::vector<size_t>& cut,
-                          const std::string& place) {
-  const Array nanos = import_array(value_of(values->View(arrow::int64()), place), Kind::int64, place);
-  ColumnBuilder micros(to);
-  for (size_t row = 0; row < nanos.size(); ++row) {
-    if (nanos.is_null(row)) {
-      micros.append_null();
-      continue;
-    }
-    const auto value = nanos.value<int64_t>(row);
-    if (value % 1000 != 0) cut.push_back(row);
-    micros.append_value((value / 1000) - (value % 1000 < 0 ? 1 : 0));
-  }
-  return micros.finish();
-}
-
 // A column from the text forms that `spell` gives for its rows.
 template <class Spell>
 Array spelt(size_t rows, Type to, const Spell& spell) {
@@ -71,66 +57,53 @@ Array spelt(size_t rows, Type to, const Spell& spell) {
   return texts.finish();
 }
 
-// Writes the values of a nested array as JSON.
-class JsonWriter {
- public:
-  JsonWriter(const ArrayPointer& values, const std::string& place) : values_(values) {
-    if (values->type_id() == Id::STRUCT) {
-      for (const auto& field : static_cast<const arrow::StructArray&>(*values).fields())
-        children_.emplace_back(field, place);
-    } else if (values->type_id() == Id::MAP) {
-      const auto& map = static_cast<const arrow::MapArray&>(*values);
-      for (const auto& side : {map.keys(), map.items()}) children_.emplace_back(side, place);
-    } else if (arrow::is_nested(values->type_id())) {
-      values_ = cast(values, arrow::large_list(values->type()->field(0)), place);
-      children_.emplace_back(static_cast<const arrow::LargeListArray&>(*values_).values(), place);
-    } else {
-      std::vector<size_t> cut;
-      plain_ = has_nanoseconds(*values->type())
-                   ? import_array(cast(values, arrow::utf8(), place), Kind::text, place)
-                   : convert(values, type_for(*values->type()), cut, place);
-    }
-  }
+Type nested_type_for(const arrow::DataType& type) {
+  std::vector<Member> members;
+  for (const auto& field : type.fields()) members.push_back({field->name(), type_for(*field->type())});
+  if (type.id() == Id::MAP)
+    return Type::map(members[0].type.members()[0].type, members[0].type.members()[1].type);
+  if (type.id() != Id::STRUCT) return Type::list(members.at(0).type);
+  if (members.empty() || !detail::are_distinct(members))
+    throw data_error("a struct has no members, or two of one name: " + shown(type.ToString()));
+  return Type::structure(std::move(members));
+}
 
-  std::string text(int64_t row) const {
-    if (values_->IsNull(row)) return "null";
-    std::vector<std::string> parts;
-    switch (values_->type_id()) {
-      case Id::STRUCT:
-        for (const auto& field : values_->type()->fields())
-          parts.push_back(Json(field->name()).dump() + ":" + children_[parts.size()].text(row));
-        return "{" + join(parts, ",") + "}";
-      case Id::MAP: {
-        const auto& map = static_cast<const arrow::MapArray&>(*values_);
-        for (int64_t i = map.value_offset(row); i < map.value_offset(row + 1); ++i) {
-          const std::string key = children_[0].text(i);
-          parts.push_back((key.starts_with('"') ? key : Json(key).dump()) + ":" + children_[1].text(i));
-        }
-        return "{" + join(parts, ",") + "}";
-      }
-      case Id::LARGE_LIST: {
-        const auto& list = static_cast<const arrow::LargeListArray&>(*values_);
-        for (int64_t i = list.value_offset(row); i < list.value_offset(row + 1); ++i)
-          parts.push_back(children_[0].text(i));
-        return "[" + join(parts, ",") + "]";
-      }
-      default: return plain_text(static_cast<size_t>(row));
-    }
+// It shares the buffers of the nesting.
+Array convert_nested(ArrayPointer values, Type to, const std::string& place) {
+  if (to.kind == Kind::list && values->type_id() != Id::LIST)
+    values = cast(values, arrow::list(values->type()->field(0)), place);
+  const auto& data = values->data();
+  std::vector<Array> children;
+  for (const Member& member : to.members()) {
+    const auto child = arrow::MakeArray(data->child_data[children.size()]);
+    // A map's entries may have other names.
+    children.push_back(to.kind == Kind::map ? convert_nested(child, member.type, place)
+                                            : convert(child, member.type, place));
   }
+  const Array::Buffers buffers{values->null_bitmap_data(),
+                               to.has_offsets() ? data->buffers[1]->data() : nullptr, nullptr};
+  return {to,
+          static_cast<size_t>(data->offset),
+          static_cast<size_t>(data->length),
+          buffers,
+          data,
+          std::move(children)};
+}
 
- private:
-  std::string plain_text(size_t row) const {
-    const std::string text = plain_.text(row);
-    const Type type = plain_.type();
-    const bool bare =
-        type == Kind::boolean || type == Kind::json || (type.kind <= Kind::decimal && is_digit(text.back()));
-    return bare ? text : Json(text).dump();
+std::shared_ptr<arrow::DataType> type_with_ids(Type type, std::span<const int>& ids) {
+  if (type == Kind::uuid) return arrow::extension::uuid();
+  if (!type.is_nested()) return type == Kind::json ? arrow::extension::json() : arrow_type(type, "a column");
+  arrow::FieldVector fields;
+  for (const Member& member : (type.kind == Kind::map ? type.element() : type).members()) {
+    const auto id =
+        ids.empty() ? nullptr : arrow::key_value_metadata({field_id_mark}, {std::to_string(ids.front())});
+    ids = ids.subspan(ids.empty() ? 0 : 1);
+    fields.push_back(arrow::field(member.name, type_with_ids(member.type, ids),
+                                  type.kind != Kind::map || !fields.empty(), id));
   }
-
-  ArrayPointer values_;
-  std::vector<JsonWriter> children_;
-  Array plain_;
-};
+  if (type.kind == Kind::map) return std::make_shared<arrow::MapType>(fields[0], fields[1]);
+  return type.kind == Kind::list ? arrow::list(fields[0]) : arrow::struct_(fields);
+}
 
 }  // namespace
 
@@ -147,35 +120,47 @@ Type type_for(const arrow::DataType& type) {
       {Id::BINARY, Kind::binary},         {Id::LARGE_BINARY, Kind::binary},
       {Id::BINARY_VIEW, Kind::binary},    {Id::FIXED_SIZE_BINARY, Kind::binary},
       {Id::DATE32, Kind::date},           {Id::DATE64, Kind::date},
-      {Id::TIME32, Kind::time},           {Id::TIME64, Kind::time},
-      {Id::DURATION, Kind::int64}};
+      {Id::TIME32, Kind::time},           {Id::DURATION, Kind::int64}};
   if (plain.contains(type.id())) return plain.at(type.id());
-  if (type.id() == Id::TIMESTAMP)
-    return static_cast<const arrow::TimestampType&>(type).timezone().empty() ? Kind::timestamp
-                                                                             : Kind::instant;
+  const auto in_unit = [](Type micros, arrow::TimeUnit::type unit) {
+    return unit == arrow::TimeUnit::NANO ? in_nanoseconds(micros) : micros;
+  };
+  if (type.id() == Id::TIME64) return in_unit(Kind::time, static_cast<const arrow::Time64Type&>(type).unit());
+  if (type.id() == Id::TIMESTAMP) {
+    const auto& timestamp = static_cast<const arrow::TimestampType&>(type);
+    return in_unit(timestamp.timezone().empty() ? Kind::timestamp : Kind::instant, timestamp.unit());
+  }
   if (type.id() == Id::DICTIONARY)
     return type_for(*static_cast<const arrow::DictionaryType&>(type).value_type());
   if (arrow::is_decimal(type.id())) {
     const auto& decimal = static_cast<const arrow::DecimalType&>(type);
-    return decimal_or_text(std::max(0, decimal.precision() - decimal.scale()), std::max(0, decimal.scale()));
+    return any_decimal_or_text(std::max(0, decimal.precision() - decimal.scale()),
+                               std::max(0, decimal.scale()));
   }
   if (type.id() == Id::EXTENSION) {
     const auto& extension = static_cast<const arrow::ExtensionType&>(type);
     if (extension.extension_name() == "arrow.uuid") return Kind::uuid;
     return extension.extension_name() == "arrow.json" ? Kind::json : type_for(*extension.storage_type());
   }
-  return arrow::is_nested(type.id()) ? Kind::json : Kind::text;
+  return arrow::is_nested(type.id()) ? nested_type_for(type) : Kind::text;
 }
 
-std::shared_ptr<arrow::DataType> parquet_type(Type type) {
-  if (type == Kind::uuid) return arrow::extension::uuid();
-  return type == Kind::json ? arrow::extension::json() : arrow_type(type, "a column");
+std::shared_ptr<arrow::DataType> parquet_type(Type type, std::span<const int> ids) {
+  return type_with_ids(type, ids);
 }
 
-ArrayPointer for_parquet(const Array& values) {
+ArrayPointer for_parquet(const Array& values, const std::shared_ptr<arrow::DataType>& type) {
   auto exported = detail::export_column(values);
   ArrayPointer array =
       value_of(arrow::ImportArray(exported.get(), arrow_type(values.type(), "a column")), "a column");
+  if (values.type().is_nested()) {
+    const auto data = array->data()->Copy();
+    data->type = type;
+    for (size_t i = 0; i < data->child_data.size(); ++i)
+      data->child_data[i] =
+          for_parquet(values.children()[i], type->field(static_cast<int>(i))->type())->data();
+    return arrow::MakeArray(data);
+  }
   if (values.type() == Kind::uuid) {
     constexpr size_t width = 16;
     std::string bytes(values.offset() * width, '\0');
@@ -185,12 +170,12 @@ ArrayPointer for_parquet(const Array& values) {
         arrow::fixed_size_binary(width), array->length(), arrow::Buffer::FromString(std::move(bytes)),
         array->null_bitmap(), array->null_count(), array->offset());
   }
-  const auto type = parquet_type(values.type());
   return type->id() == Id::EXTENSION ? arrow::ExtensionType::WrapArray(type, array) : array;
 }
 
 Array widened(const Array& values, Type to) {
-  if (values.type() == to || (values.type().is_text() && to.is_text())) return values.as(to);
+  if (has_same_layout(values.type(), to)) return values.as(to);
+  if (values.type().is_extended() || to.is_extended()) return converted_whole(values, {}, {"", to});
   const bool widens_float = values.type() == Kind::float32 && to == Kind::float64;
   return spelt(values.size(), to, [&](size_t row) {
     return values.is_null(row) ? std::nullopt
@@ -199,19 +184,15 @@ Array widened(const Array& values, Type to) {
   });
 }
 
-bool has_nanoseconds(const arrow::DataType& type) {
-  if (type.id() == Id::TIMESTAMP)
-    return static_cast<const arrow::TimestampType&>(type).unit() == arrow::TimeUnit::NANO;
-  return type.id() == Id::TIME64 &&
-         static_cast<const arrow::Time64Type&>(type).unit() == arrow::TimeUnit::NANO;
-}
-
-Array convert(ArrayPointer values, Type to, std::vector<size_t>& cut, const std::string& place) {
+Array convert(ArrayPointer values, Type to, const std::string& place) {
   const Type own = type_for(*values->type());
   const auto rows = static_cast<size_t>(values->length());
   if (values->type_id() == Id::NA) return repeated(to, std::nullopt, rows);
   const bool is_bare_uuid = to == Kind::uuid && values->type()->Equals(arrow::fixed_size_binary(16));
-  if (own != to && !is_bare_uuid) return widened(convert(values, own, cut, place), to);
+  const auto is_same = [](const Member& a, const Member& b) { return a.name == b.name; };
+  const bool has_same_members =
+      own.is_nested() && own.kind == to.kind && std::ranges::equal(own.members(), to.members(), is_same);
+  if (own != to && !is_bare_uuid && !has_same_members) return widened(convert(values, own, place), to);
   if (values->type_id() == Id::EXTENSION)
     values = static_cast<const arrow::ExtensionArray&>(*values).storage();
   if (values->type_id() == Id::DICTIONARY)
@@ -224,15 +205,7 @@ Array convert(ArrayPointer values, Type to, std::vector<size_t>& cut, const std:
                  : std::optional(uuid_text(ids.GetView(static_cast<int64_t>(row))));
     });
   }
-  if (arrow::is_nested(values->type_id())) {
-    const JsonWriter writer(values, place);
-    return spelt(rows, to, [&](size_t row) {
-      return values->IsNull(static_cast<int64_t>(row))
-                 ? std::nullopt
-                 : std::optional(writer.text(static_cast<int64_t>(row)));
-    });
-  }
-  if (has_nanoseconds(*values->type())) return without_nanoseconds(values, to, cut, place);
+  if (to.is_nested()) return convert_nested(values, to, place);
   values = cast(values, arrow_type(to, place), place);
   const Array column = import_array(values, to, place);
   // Parquet does not check that its text is UTF-8.

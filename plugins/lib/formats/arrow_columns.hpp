@@ -10,15 +10,15 @@ namespace weir::files {
 arrow::MemoryPool* memory_pool();
 
 Type type_for(const arrow::DataType& type);
-// What Arrow needs in order to write it with the right logical type.
-std::shared_ptr<arrow::DataType> parquet_type(Type type);
-std::shared_ptr<arrow::Array> for_parquet(const Array& values);
+// What Arrow needs in order to write it with the right logical type. The types inside it take the next of `ids`, if
+// there are any.
+std::shared_ptr<arrow::DataType> parquet_type(Type type, std::span<const int> ids = {});
+// `type` is their `parquet_type`.
+std::shared_ptr<arrow::Array> for_parquet(const Array& values, const std::shared_ptr<arrow::DataType>& type);
 // `to` holds the text forms of the values.
 Array widened(const Array& values, Type to);
-bool has_nanoseconds(const arrow::DataType& type);
 
-// `to` is the type that `type_for` gave, or a wider one. The rows that lost nanoseconds go into `cut`.
-Array convert(std::shared_ptr<arrow::Array> values, Type to, std::vector<size_t>& cut,
-              const std::string& place);
+// `to` is the type that `type_for` gave, or a wider one.
+Array convert(std::shared_ptr<arrow::Array> values, Type to, const std::string& place);
 
 }  // namespace weir::files

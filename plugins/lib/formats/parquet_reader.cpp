@@ -167,14 +167,24 @@ bool is_int96(const parquet::FileMetaData& metadata, int leaf) {
   return leaf >= 0 && metadata.schema()->Column(leaf)->physical_type() == parquet::Type::INT96;
 }
 
-// The rows in which the two differ. The nanoseconds may have wrapped round, and then so does the product.
-std::vector<size_t> finer_rows(const Array& micros, const arrow::Array& nanos) {
-  std::vector<size_t> rows;
-  const auto* values = nanos.data()->GetValues<uint64_t>(1);
-  for (size_t row = 0; row < micros.size(); ++row) {
-    if (!micros.is_null(row) && values[row] != micros.value<uint64_t>(row) * 1000) rows.push_back(row);
+// Whether `test` holds for any timestamp that the one has in microseconds and the other in nanoseconds.
+bool any_timestamp(const Array& micros, const Array& nanos, bool (*test)(int64_t micros, uint64_t nanos)) {
+  for (size_t i = 0; i < micros.children().size(); ++i) {
+    if (any_timestamp(micros.children()[i], nanos.children()[i], test)) return true;
   }
-  return rows;
+  const bool is_old = micros.type() == Kind::timestamp && nanos.type() == Kind::timestamp_ns;
+  for (size_t row = 0; is_old && row < micros.size(); ++row) {
+    if (!micros.is_null(row) && test(micros.value<int64_t>(row), nanos.value<uint64_t>(row))) return true;
+  }
+  return false;
+}
+
+// The nanoseconds may have wrapped round, and then so does the product.
+bool is_finer(int64_t micros, uint64_t nanos) { return nanos != static_cast<uint64_t>(micros) * 1000; }
+bool is_far(int64_t micros, uint64_t /*nanos*/) { return !to_nanos(Micros{micros}); }
+
+Array as_it_is(const std::shared_ptr<arrow::Array>& values, const std::string& place) {
+  return convert(values, type_for(*values->type()), place);
 }
 
 }  // namespace
@@ -183,9 +193,10 @@ struct ParquetReader::Parts {
   std::shared_ptr<ParquetInput> input;
   std::unique_ptr<parquet::arrow::FileReader> reader;
   std::shared_ptr<parquet::FileMetaData> metadata;
-  // Reads INT96 columns again, to tell which values had digits finer than a microsecond.
+  // Reads INT96 columns again, in nanoseconds.
   std::unique_ptr<parquet::arrow::FileReader> nano_reader;
-  int64_t most_rows = 0;  // Of a batch.
+  std::map<size_t, std::vector<int>> old_timestamps;  // The leaves of those columns, by their places.
+  int64_t most_rows = 0;                              // Of a batch.
 };
 
 ParquetReader::ParquetReader(const File& file, const Context& context)
@@ -212,16 +223,54 @@ ParquetReader::ParquetReader(const File& file, const Context& context)
   columns.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
   parts_->reader = value_of(builder.memory_pool(memory_pool())->properties(columns)->Build(), name_);
   const auto& fields = parts_->reader->manifest().schema_fields;
-  for (const auto& field : fields) columns_.push_back(column_of(*field.field));
-  if (std::ranges::none_of(
-          fields, [&](const auto& field) { return is_int96(*parts_->metadata, field.column_index); }))
-    return;
+  for (const auto& field : fields) {
+    std::vector<int> leaves;
+    add_leaves(field, leaves);
+    if (std::ranges::any_of(leaves, [&](int leaf) { return is_int96(*parts_->metadata, leaf); }))
+      parts_->old_timestamps[columns_.size()] = leaves;
+    try {
+      columns_.push_back(column_of(*field.field));
+    } catch (const Error& error) {
+      throw error.at(name_ + ", column " + shown(field.field->name()));
+    }
+  }
+  if (parts_->old_timestamps.empty()) return;
   columns.set_coerce_int96_timestamp_unit(arrow::TimeUnit::NANO);
   check(builder.Open(parts_->input, pages, parts_->metadata), name_);
   parts_->nano_reader = value_of(builder.properties(columns)->Build(), name_);
 }
 
 ParquetReader::~ParquetReader() { parts_->input->end_reads(); }
+
+bool ParquetReader::has_finer_values(size_t place) const {
+  const auto checked = [&](auto result) {
+    parts_->input->throw_if_failed();
+    return value_of(std::move(result), name_);
+  };
+  for (auto* reader : {parts_->reader.get(), parts_->nano_reader.get()})
+    reader->set_batch_size(parts_->most_rows);
+  for (int group = 0; group < groups(); ++group) {
+    const auto micros =
+        checked(parts_->reader->GetRecordBatchReader({group}, parts_->old_timestamps.at(place)));
+    const auto nanos =
+        checked(parts_->nano_reader->GetRecordBatchReader({group}, parts_->old_timestamps.at(place)));
+    while (const auto batch = checked(micros->Next())) {
+      if (any_timestamp(as_it_is(batch->column(0), name_), as_it_is(checked(nanos->Next())->column(0), name_),
+                        is_finer))
+        return true;
+    }
+  }
+  return false;
+}
+
+Schema ParquetReader::surveyed_columns() const {
+  Schema columns = columns_;
+  for (const auto& [place, leaves] : parts_->old_timestamps) {
+    if (has_finer_values(place))
+      columns[place].type = type_for(*parts_->nano_reader->manifest().schema_fields[place].field->type());
+  }
+  return columns;
+}
 
 int ParquetReader::groups() const { return parts_->metadata->num_row_groups(); }
 int64_t ParquetReader::rows_in(int group) const { return parts_->metadata->RowGroup(group)->num_rows(); }
@@ -233,10 +282,16 @@ Statistics ParquetReader::statistics(int group, size_t place, Type type) const {
   return chunk->type() == parquet::Type::INT96 ? Statistics() : statistics_of(*chunk, type);
 }
 
-void ParquetReader::read(int group, const Places& places, const Schema& wanted, const BatchVisitor& visit,
-                         const CutVisitor& on_cut) const {
+void ParquetReader::read(int group, const Places& places, const Schema& wanted,
+                         const BatchVisitor& visit) const {
   std::vector<size_t> fields;
   std::vector<int> leaves;
+  std::vector<int> nano_leaves;
+  for (size_t i = 0; i < places.size(); ++i) {
+    const auto old = places[i] ? parts_->old_timestamps.find(*places[i]) : parts_->old_timestamps.end();
+    if (old != parts_->old_timestamps.end() && has_leaf(wanted[i].type, &Type::has_nanoseconds))
+      std::ranges::copy(old->second, std::back_inserter(nano_leaves));
+  }
   for (const auto& place : places) {
     if (!place || std::ranges::count(fields, *place) > 0) continue;
     fields.push_back(*place);
@@ -257,10 +312,9 @@ void ParquetReader::read(int group, const Places& places, const Schema& wanted, 
   parts_->reader->set_batch_size(rows);
   if (parts_->nano_reader) parts_->nano_reader->set_batch_size(rows);
   const auto batches = checked(parts_->reader->GetRecordBatchReader({group}, leaves));
-  std::erase_if(leaves, [&](int leaf) { return !is_int96(*parts_->metadata, leaf); });
-  const auto nano_batches = on_cut && parts_->nano_reader && !leaves.empty()
-                                ? checked(parts_->nano_reader->GetRecordBatchReader({group}, leaves))
-                                : nullptr;
+  const auto nano_batches = nano_leaves.empty()
+                                ? nullptr
+                                : checked(parts_->nano_reader->GetRecordBatchReader({group}, nano_leaves));
   while (const auto from = checked(batches->Next())) {
     const auto nanos = nano_batches ? checked(nano_batches->Next()) : nullptr;
     Batch batch{static_cast<size_t>(from->num_rows()), {}};
@@ -271,13 +325,12 @@ void ParquetReader::read(int group, const Places& places, const Schema& wanted, 
       }
       const auto values =
           from->column(static_cast<int>(std::ranges::find(fields, *places[i]) - fields.begin()));
-      std::vector<size_t> cut;
-      batch.columns.push_back(
-          convert(values, wanted[i].type, cut, name_ + ", column " + shown(wanted[i].name)));
+      const std::string place = name_ + ", column " + shown(wanted[i].name);
       const auto finer = nanos ? nanos->GetColumnByName(columns_[*places[i]].name) : nullptr;
-      if (finer && finer->type_id() == arrow::Type::TIMESTAMP && wanted[i].type == columns_[*places[i]].type)
-        cut = finer_rows(batch[i], *finer);
-      for (size_t n = 0; n < cut.size() && on_cut; ++n) on_cut(i, cut[n]);
+      if (finer && any_timestamp(as_it_is(values, place), as_it_is(finer, place), is_far))
+        throw data_error(
+            place + ": it has both nanoseconds and years outside 1677 to 2262, which no type holds together");
+      batch.columns.push_back(convert(finer ? finer : values, wanted[i].type, place));
     }
     visit(batch);
   }

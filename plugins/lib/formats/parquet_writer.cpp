@@ -7,6 +7,7 @@
 
 #include <unordered_set>
 
+#include "plugins/lib/columns/conversion.hpp"
 #include "plugins/lib/formats/arrow_columns.hpp"
 #include "plugins/lib/formats/arrow_output.hpp"
 #include "plugins/lib/formats/file_writer.hpp"
@@ -17,7 +18,7 @@ namespace {
 
 // A dictionary that overflows has cost its hashing for nothing.
 bool repeats_its_values(const Array& values) {
-  if (values.type() == Kind::boolean) return false;
+  if (values.type() == Kind::boolean || values.type().is_nested()) return false;
   const size_t sampled = std::min<size_t>(values.size(), 8192);
   std::unordered_set<std::string_view> distinct;
   for (size_t row = 0; row < sampled; ++row) distinct.insert(values.is_null(row) ? "" : values.bytes(row));
@@ -28,10 +29,19 @@ std::shared_ptr<arrow::Schema> arrow_schema(const Schema& columns) {
   arrow::FieldVector fields;
   for (const Column& column : columns) {
     const std::string id = column.meta(field_id_mark);
-    fields.push_back(arrow::field(column.name, parquet_type(column.type), column.meta(required_mark).empty(),
+    const std::string inner = column.meta(inner_ids_mark);
+    const std::vector<int> inner_ids = Json::parse(inner.empty() ? "[]" : inner);
+    fields.push_back(arrow::field(column.name, parquet_type(column.type, inner_ids),
+                                  column.meta(required_mark).empty(),
                                   id.empty() ? nullptr : arrow::key_value_metadata({field_id_mark}, {id})));
   }
   return arrow::schema(fields);
+}
+
+int leaves_in(Type type) {
+  int count = type.is_nested() ? 0 : 1;
+  for (const Member& member : type.members()) count += leaves_in(member.type);
+  return count;
 }
 
 class ParquetWriter : public FileWriter {
@@ -51,7 +61,10 @@ class ParquetWriter : public FileWriter {
         if (!schema_->field(static_cast<int>(i))->nullable() && batch[i].null_count() > 0)
           throw data_error("column " + shown(columns_[i].name) +
                            " is required in the table, but a row has NULL there");
-        arrays.push_back(for_parquet(batch[i].as(columns_[i].type)));
+        const Array values = batch[i].as(columns_[i].type);
+        // Arrow refuses a NULL list that has elements.
+        arrays.push_back(for_parquet(values.type().is_nested() ? compacted(values) : values,
+                                     schema_->field(static_cast<int>(i))->type()));
       }
       if (std::exchange(group_is_over_, false)) check_written(writer_->NewBufferedRowGroup());
       check_written(writer_->WriteRecordBatch(
@@ -75,7 +88,11 @@ class ParquetWriter : public FileWriter {
     const auto metadata = writer_->metadata();
     writer_.reset();
     std::vector<Statistics> all;
-    for (size_t i = 0; i < columns_.size(); ++i) all.push_back(of_column(*metadata, i));
+    int leaf = 0;
+    for (const Column& column : columns_) {
+      all.push_back(column.type.is_nested() ? Statistics() : of_column(*metadata, leaf, column.type));
+      leaf += leaves_in(column.type);
+    }
     return all;
   }
 
@@ -101,13 +118,12 @@ class ParquetWriter : public FileWriter {
         parquet::arrow::FileWriter::Open(*schema_, memory_pool(), output_, pages.build(), columns.build()));
   }
 
-  Statistics of_column(const parquet::FileMetaData& metadata, size_t column) const {
+  static Statistics of_column(const parquet::FileMetaData& metadata, int leaf, Type type) {
     Statistics total{.nulls = 0};
     bool bounded = true;
     for (int i = 0; i < metadata.num_row_groups(); ++i) {
       const auto group = metadata.RowGroup(i);
-      const Statistics part =
-          statistics_of(*group->ColumnChunk(static_cast<int>(column)), columns_[column].type);
+      const Statistics part = statistics_of(*group->ColumnChunk(leaf), type);
       total.bytes += part.bytes;
       total.nulls = total.nulls && part.nulls ? std::optional(*total.nulls + *part.nulls) : std::nullopt;
       // Parquet leaves out a bound that is very long.

@@ -16,6 +16,7 @@ Value read_as(std::string_view bytes) {
 }  // namespace
 
 Bound bound_of(const Array& values, size_t row) {
+  if (plain_type(values.type()).is_text() && values.type().is_extended()) return values.text(row);
   switch (values.type().kind) {
     case Kind::boolean: return Int128{values.boolean(row) ? 1 : 0};
     case Kind::float32: return double{values.value<float>(row)};
@@ -30,7 +31,7 @@ Statistics statistics_of(const parquet::ColumnChunkMetaData& chunk, Type type) {
   Statistics result{.bytes = chunk.total_compressed_size()};
   const auto stored = chunk.statistics();
   if (stored && stored->HasNullCount()) result.nulls = stored->null_count();
-  if (!stored || !stored->HasMinMax()) return result;
+  if (!stored || !stored->HasMinMax() || type.kind == Kind::wide_decimal) return result;
   const bool as_bytes =
       chunk.type() == parquet::Type::BYTE_ARRAY || chunk.type() == parquet::Type::FIXED_LEN_BYTE_ARRAY;
   const auto decoded = [&](const std::string& bytes) -> Bound {

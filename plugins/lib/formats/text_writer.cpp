@@ -22,7 +22,7 @@ std::string guarded(std::string_view text) {
 }
 
 void spell_guarded_text(const Array& values, size_t row, std::string& line) {
-  line += guarded(values.bytes(row));
+  line += guarded(values.text(row));
 }
 
 void spell_bare(const Array& values, size_t row, std::string& line) { line += values.text(row); }
@@ -37,13 +37,12 @@ void spell_json_float(const Array& values, size_t row, std::string& line) {
 
 // Any other JSON goes in a string, where its spacing survives and null is not NULL.
 void spell_json_value(const Array& values, size_t row, std::string& line) {
-  const std::string_view text = values.bytes(row);
-  const bool nests = (text.starts_with('{') || text.starts_with('[')) && trimmed(text) == text &&
-                     text.find_first_of("\r\n") == std::string_view::npos && Json::accept(text);
-  line += nests ? std::string(text) : Json(text).dump();
+  const std::string text = values.text(row);
+  line += nests_in_json(text) && text.find_first_of("\r\n") == std::string::npos ? text : Json(text).dump();
 }
 
 Speller speller_for(Type type, const FileFormat& format) {
+  type = plain_type(type);
   if (format.guards_formulas && type.is_text()) return spell_guarded_text;
   if (format.name == "csv") return type.is_bytes() ? spell_csv_text : spell_bare;
   if (type == Kind::json) return spell_json_value;

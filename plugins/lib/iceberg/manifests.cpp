@@ -105,6 +105,7 @@ Json record_of(const files::WrittenFile& file, const files::FileSetSpec& spec, C
       entry[map].push_back(id_of(column));
       entry[map].push_back(value);
     };
+    if (column.type.is_nested()) continue;
     put("column_sizes", known.bytes);
     put("value_counts", file.rows);
     if (known.nulls) put("null_value_counts", *known.nulls);

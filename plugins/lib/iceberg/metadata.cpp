@@ -11,6 +11,8 @@ namespace weir::iceberg {
 namespace {
 
 constexpr int first_partition_id = 1000;
+// Column metadata: a nested type as the schema has it.
+constexpr const char* nested_mark = "iceberg.nested";
 
 const Json& find_in(const Json& list, const char* member, const Json& wanted) {
   const auto found = std::ranges::find_if(list, [&](const Json& one) { return one.at(member) == wanted; });
@@ -21,15 +23,7 @@ const Json& find_in(const Json& list, const char* member, const Json& wanted) {
 
 Schema columns_of(const Json& schema) {
   Schema columns;
-  for (const Json& field : schema.at("fields")) {
-    const Json& native = field.at("type");
-    const auto type = find_iceberg_type(native);
-    Column& column = columns.emplace_back(field.at("name"), type.value_or(Kind::json));
-    set_id(column, field.at("id"));
-    column.metadata[WEIR_META_NATIVE] = native.is_string() ? native : native.at("type");
-    if (field.at("required") == true) column.metadata[files::required_mark] = "true";
-    if (!type) column.metadata[foreign_mark] = "true";
-  }
+  std::ranges::transform(schema.at("fields"), std::back_inserter(columns), column_of);
   return columns;
 }
 
@@ -57,7 +51,8 @@ void update_with(Json& document, const Json& update) {
   };
   if (action == "add-schema") {
     document.at("schemas").push_back(update.at("schema"));
-    raise_to(document.at("last-column-id"), update.at("schema").at("fields"), "id");
+    for (const Json& field : update.at("schema").at("fields"))
+      document["last-column-id"] = std::max(document.at("last-column-id").get<int>(), highest_id(field));
   } else if (action == "set-current-schema") {
     document["current-schema-id"] = chosen("schema-id", "schemas");
   } else if (action == "add-spec") {
@@ -95,11 +90,33 @@ const Column* find_by_id(const Schema& columns, int id) {
   return found != columns.end() ? &*found : nullptr;
 }
 
+void set_nested_type(Column& column, const Json& type) {
+  column.metadata.erase(nested_mark);
+  column.metadata.erase(files::inner_ids_mark);
+  if (!type.is_object()) return;
+  column.metadata[nested_mark] = type.dump();
+  column.metadata[files::inner_ids_mark] = Json(inner_ids(type)).dump();
+}
+
+Column column_of(const Json& field) {
+  const Json& native = field.at("type");
+  const auto type = find_iceberg_type(native);
+  Column column(field.at("name"), type.value_or(Kind::json));
+  set_id(column, field.at("id"));
+  set_nested_type(column, native);
+  column.metadata[WEIR_META_NATIVE] =
+      type ? iceberg_type(*type) : (native.is_string() ? native : native.at("type")).get<std::string>();
+  if (field.at("required") == true) column.metadata[files::required_mark] = "true";
+  if (!type) column.metadata[foreign_mark] = "true";
+  return column;
+}
+
 Json field_of(const Column& column) {
   return {{"id", id_of(column)},
           {"name", column.name},
           {"required", column.metadata.contains(files::required_mark)},
-          {"type", iceberg_type(column.type)}};
+          {"type", column.type.is_nested() ? Json::parse(column.meta(nested_mark))
+                                           : Json(iceberg_type(column.type))}};
 }
 
 Json first_schema(const Schema& columns) {

@@ -12,6 +12,9 @@ inline constexpr const char* foreign_mark = "iceberg.foreign";
 int id_of(const Column& column);
 void set_id(Column& column, int id);
 const Column* find_by_id(const Schema& columns, int id);
+// `type` is as a schema has it, with the ids inside it.
+void set_nested_type(Column& column, const Json& type);
+Column column_of(const Json& field);
 Json field_of(const Column& column);
 Json first_schema(const Schema& columns);
 // A spec's fields as `source-id`, `transform` and `name`.

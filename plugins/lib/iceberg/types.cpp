@@ -2,6 +2,8 @@
 
 #include <format>
 
+#include "plugins/lib/columns/widening.hpp"
+
 namespace weir::iceberg {
 namespace {
 
@@ -16,23 +18,85 @@ constexpr std::initializer_list<Named> names{
 
 size_t decimal_bytes(Type type) { return files::to_big_endian(power_of_ten(type.precision) - 1).size(); }
 
+// A list's element, and a map's key and value, in the form that a struct's fields have.
+Json fields_in(const Json& type) {
+  if (!type.is_object()) return Json::array();
+  Json fields = type.value("fields", Json::array());
+  for (const std::string name : {"element", "key", "value"}) {
+    if (type.contains(name))
+      fields.push_back({{"id", type.at(name + "-id")}, {"name", name}, {"type", type.at(name)}});
+  }
+  return fields;
+}
+
 }  // namespace
 
 Type stored_type(Type type) {
-  if (type == Kind::int8 || type == Kind::int16) return Kind::int32;
-  return type == Kind::json ? Kind::text : type;
+  return with_leaves(type, [](Type leaf) -> Type {
+    if (leaf == Kind::int8 || leaf == Kind::int16) return Kind::int32;
+    return leaf == Kind::json ? Kind::text : plain_type(leaf);
+  });
 }
 
 std::string iceberg_type(Type type) {
   if (type.kind == Kind::decimal) return std::format("decimal({}, {})", type.precision, type.scale);
-  return std::string(std::ranges::find(names, stored_type(type).kind, &Named::first)->second);
+  if (!type.is_nested())
+    return std::string(std::ranges::find(names, stored_type(type).kind, &Named::first)->second);
+  const auto spelt = [&](const Member& member) {
+    return (type.kind == Kind::structure ? member.name + ": " : "") + iceberg_type(member.type);
+  };
+  return std::string(detail::facts(type).name) + "<" +
+         join((type.kind == Kind::map ? type.element() : type).members(), ", ", spelt) + ">";
+}
+
+Json iceberg_type(Type type, int& last_id) {
+  if (!type.is_nested()) return iceberg_type(type);
+  Json nested{{"type", detail::facts(type).name}};
+  for (const auto& [name, inner] : (type.kind == Kind::map ? type.element() : type).members()) {
+    const int id = ++last_id;
+    if (type.kind == Kind::structure) {
+      nested["fields"].push_back(
+          {{"id", id}, {"name", name}, {"required", false}, {"type", iceberg_type(inner, last_id)}});
+      continue;
+    }
+    nested[name + "-id"] = id;
+    nested[name] = iceberg_type(inner, last_id);
+    if (name != "key") nested[name + "-required"] = false;
+  }
+  return nested;
 }
 
 std::optional<Type> find_iceberg_type(const Json& type) {
-  const std::string name = type.is_string() ? type.get<std::string>() : "";
-  const auto* const found = std::ranges::find(names, name, &Named::second);
-  if (found != names.end()) return found->first;
-  return name.starts_with("decimal") ? find_type(name) : std::nullopt;
+  if (type.is_string()) {
+    const std::string name = type;
+    const auto* const found = std::ranges::find(names, name, &Named::second);
+    if (found != names.end()) return found->first;
+    return name.starts_with("decimal") ? find_plain_type(name) : std::nullopt;
+  }
+  std::vector<Member> members;
+  for (const Json& field : fields_in(type)) {
+    const auto inner = find_iceberg_type(field.at("type"));
+    if (!inner) return std::nullopt;
+    members.push_back({field.at("name"), *inner});
+  }
+  if (members.empty()) return std::nullopt;
+  if (type.at("type") == "struct") return Type::structure(std::move(members));
+  return members.size() == 2 ? Type::map(members[0].type, members[1].type) : Type::list(members[0].type);
+}
+
+std::vector<int> inner_ids(const Json& type) {
+  std::vector<int> ids;
+  for (const Json& field : fields_in(type)) {
+    ids.push_back(field.at("id"));
+    std::ranges::copy(inner_ids(field.at("type")), std::back_inserter(ids));
+  }
+  return ids;
+}
+
+int highest_id(const Json& field) {
+  std::vector<int> ids = inner_ids(field.at("type"));
+  ids.push_back(field.at("id"));
+  return std::ranges::max(ids);
 }
 
 bool promotes(Type from, Type to) {

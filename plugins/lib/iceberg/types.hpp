@@ -7,11 +7,17 @@
 
 namespace weir::iceberg {
 
-// The type that Iceberg keeps it as: there are no small integers, and JSON is text.
+// The type that Iceberg keeps it as: there are no small integers and no nanoseconds. JSON, intervals and wide
+// decimals are text.
 Type stored_type(Type type);
 std::string iceberg_type(Type type);
-// Nothing for a type that Weir cannot write, such as a list.
+// As a schema has it. The fields inside it take the ids after `last_id`, which is raised.
+Json iceberg_type(Type type, int& last_id);
+// Nothing for a type that Weir cannot write.
 std::optional<Type> find_iceberg_type(const Json& type);
+// Of the fields inside a type, each before those that it holds.
+std::vector<int> inner_ids(const Json& type);
+int highest_id(const Json& field);
 // Whether files of the one type can stay as they are in a column of the other.
 bool promotes(Type from, Type to);
 

@@ -2,7 +2,22 @@
 
 #include <format>
 
+#include "plugins/lib/columns/held_types.hpp"
+#include "plugins/lib/columns/postgres_text.hpp"
+#include "plugins/lib/postgres_sql/type_definition.hpp"
+
 namespace weir::postgres_sql {
+namespace {
+
+// Whether a target gives it the same type without being told.
+bool is_plain(const Field& field, int32_t modifier) {
+  if (field.form == Form::numeric) return true;
+  return modifier < 0 && field.form != Form::printed && field.form != Form::jsonb &&
+         field.form != Form::money && field.form != Form::oid &&
+         !field.column.meta(WEIR_META_NATIVE).starts_with("character");
+}
+
+}  // namespace
 
 std::vector<Field> TableFacts::fields() const {
   std::vector<Field> all;
@@ -31,17 +46,34 @@ std::vector<Dataset> Catalog::list() {
 
 Field Catalog::look_up(uint32_t type, int32_t modifier) {
   Field made = field_of("", type, modifier);
+  if (is_plain(made, modifier)) return made;
+  TypeFacts facts = look_up_type(session_, type, modifier);
+  auto& metadata = made.column.metadata;
+  if (facts.base != 0) made = look_up(facts.base, facts.base_modifier);
   // It is stored as a count of the currency's least unit.
-  if (made.form == Form::money)
-    made.column.type.scale = to_int(session_.value("SELECT scale(1::money::numeric)"));
-  if (made.column.metadata.contains(WEIR_META_NATIVE)) return made;
-  const Rows rows =
-      session_.rows("SELECT format_type(oid, NULL), typbasetype, typtypmod FROM pg_type WHERE oid = $1::oid",
-                    {std::to_string(type)});
-  if (rows.empty()) return made;
-  if (const uint32_t base = to_oid(rows[0][1])) return look_up(base, to_int(rows[0][2]));
-  made.column.metadata[WEIR_META_NATIVE] = rows[0][0];
+  if (made.form == Form::money && facts.base == 0)
+    made.column.type.scale = facts.definition.value("places", 2);
+  if (!facts.name.empty()) metadata.try_emplace(WEIR_META_NATIVE, facts.name);
+  if (facts.element != 0) {
+    const Field element = look_up(facts.element, modifier);
+    const Type held = held_type(element.column).value_or(element.column.type);
+    if (element.form != Form::money && !held.is_nested())
+      metadata[WEIR_META_HOLDS] = type_name(Type::list(held));
+  } else if (facts.base == 0 && made.column.type == Kind::text) {
+    if (facts.name == "numeric") metadata[WEIR_META_HOLDS] = type_name(any_decimal);
+    if (facts.name == "interval") metadata[WEIR_META_HOLDS] = type_name(Kind::interval);
+  }
+  metadata.erase(WEIR_META_DEFINITION);
+  if (!facts.definition.is_null()) {
+    facts.definition["as"] = type_name(made.column.type);
+    metadata[WEIR_META_DEFINITION] = facts.definition.dump();
+  }
+  if (!facts.name.empty()) metadata[WEIR_META_SYSTEM] = postgres_system;
   return made;
+}
+
+void Catalog::forget_user_types() {
+  std::erase_if(types_, [](const auto& known) { return known.first.first >= first_user_oid; });
 }
 
 Field Catalog::field(const std::string& name, uint32_t type, int32_t modifier) {
@@ -75,6 +107,7 @@ std::optional<TableFacts> Catalog::find_table(const std::string& schema, const s
                   since(11, "a.atthasmissing", "false"));
   const Rows rows = session_.prepared_rows(query, {schema, name});
   if (rows.empty()) return std::nullopt;
+  forget_user_types();
   // libpq gives t, and ODBC 1.
   const auto is = [](const std::string& text) { return parse_boolean(text).value_or(false); };
   const auto& first = rows.front();

@@ -62,11 +62,14 @@ class Catalog {
  public:
   explicit Catalog(Session& session) : session_(session) {}
 
+  Session& session() { return session_; }
   std::vector<Dataset> list();
   // Without a schema, it looks along the search path.
   std::optional<TableFacts> find_table(const std::string& schema, const std::string& name);
   // Sees through domains. A type that is gone is text.
   Field field(const std::string& name, uint32_t type, int32_t modifier);
+  // They may have been altered.
+  void forget_user_types();
 
  private:
   Field look_up(uint32_t type, int32_t modifier);

@@ -4,13 +4,22 @@
 
 #include <format>
 
+#include "plugins/lib/columns/conversion.hpp"
+
 namespace weir {
 
 Conformer::Conformer(duck::Scratch& scratch, const Schema& from, Schema to)
     : scratch_(scratch), to_(std::move(to)) {
   for (const Column& column : to_) {
     const auto source = sources_.emplace_back(from.find(column.name));
-    if (!source || arrow_format(from[*source].type) == arrow_format(column.type)) continue;
+    if (!source || has_same_layout(from[*source].type, column.type)) continue;
+    const Column& given = from[*source];
+    const bool is_fitted =
+        given.metadata.contains(WEIR_META_FITTED) || column.metadata.contains(WEIR_META_FITTED);
+    if (given.type.is_extended() || column.type.is_extended() || is_fitted) {
+      converted_.emplace(sources_.size() - 1, given);
+      continue;
+    }
     cast_indexes_.push_back(*source);
     cast_from_.push_back(from[*source]);
     cast_to_.push_back(column);
@@ -32,15 +41,21 @@ Batch Conformer::cast(const Batch& batch) {
   return result.finish();
 }
 
-Batch Conformer::operator()(const Batch& batch) {
-  const Batch converted = cast(batch);
+Batch Conformer::operator()(const Batch& batch, std::set<size_t>* misfits) {
+  const Batch casts = cast(batch);
   Batch result{batch.rows, {}};
   for (size_t i = 0, next_cast = 0; i < to_.size(); ++i) {
     const auto source = sources_[i];
     if (!source) {
       result.columns.push_back(repeated(to_[i].type, std::nullopt, batch.rows));
+    } else if (const auto given = converted_.find(i); given != converted_.end() && misfits == nullptr) {
+      result.columns.push_back(converted_whole(batch[*source], given->second, {to_[i].name, to_[i].type}));
+    } else if (given != converted_.end()) {
+      const auto [values, failures] = converted(batch[*source], given->second, {to_[i].name, to_[i].type});
+      for (const auto& failure : failures) misfits->insert(failure.first);
+      result.columns.push_back(values);
     } else if (next_cast < cast_indexes_.size() && cast_indexes_[next_cast] == *source) {
-      result.columns.push_back(converted[next_cast++]);
+      result.columns.push_back(casts[next_cast++]);
     } else {
       result.columns.push_back(batch[*source].as(to_[i].type));
     }

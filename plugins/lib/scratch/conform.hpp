@@ -1,6 +1,8 @@
 // How batches get from one schema to another.
 #pragma once
 
+#include <set>
+
 #include "plugins/lib/scratch/duck.hpp"
 
 namespace weir {
@@ -10,7 +12,8 @@ class Conformer {
  public:
   Conformer(duck::Scratch& scratch, const Schema& from, Schema to);
 
-  Batch operator()(const Batch& batch);
+  // With `misfits`, a row goes into that if an extended or a fitted type cannot hold its value. Else that throws.
+  Batch operator()(const Batch& batch, std::set<size_t>* misfits = nullptr);
 
  private:
   Batch cast(const Batch& batch);
@@ -18,7 +21,8 @@ class Conformer {
   duck::Scratch& scratch_;
   Schema to_;
   std::vector<std::optional<size_t>> sources_;
-  // The columns whose type changes.
+  std::map<size_t, Column> converted_;  // By their places in `to_`: those that SQL cannot cast exactly.
+  // The other columns whose type changes.
   std::vector<size_t> cast_indexes_;
   Schema cast_from_;
   Schema cast_to_;

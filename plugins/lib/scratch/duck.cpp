@@ -6,6 +6,8 @@
 #include <atomic>
 #include <format>
 
+#include "plugins/lib/columns/conversion.hpp"
+
 extern "C" AdbcStatusCode duckdb_adbc_init(int version, void* driver, AdbcError* error);
 
 namespace weir::duck {
@@ -89,9 +91,13 @@ struct BatchStream {
   Owned<ArrowArray> next_vector() {
     if (next == batches.size()) return {};
     Batch& rest = batches[next];
-    if (rest.rows <= vector_rows) return export_batch(std::exchange(batches[next++], {}));
-    const Batch first = rest.slice(0, vector_rows);
-    rest = rest.slice(vector_rows, rest.rows - vector_rows);
+    Batch first = rest.slice(0, std::min(rest.rows, vector_rows));
+    rest = rest.slice(first.rows, rest.rows - first.rows);
+    if (rest.rows == 0) batches[next++] = {};
+    // Nor does it heed every offset in a nested column.
+    for (Array& column : first.columns) {
+      if (column.type().is_nested()) column = compacted(column);
+    }
     return export_batch(first);
   }
 
@@ -261,14 +267,20 @@ int64_t Connection::execute(const std::string& statement) {
 
 void Connection::query(const std::string& statement, const Schema& columns, const BatchVisitor& visit) {
   const auto check_types = [&](const Schema& found) {
-    const auto format_of = [](const Column& column) { return arrow_format(column.type); };
-    if (!std::ranges::equal(found, columns, {}, format_of, format_of))
-      throw bug_error("unexpected types from " + statement);
+    const auto will_do = [](const Column& given, const Column& wanted) {
+      return has_same_layout(given.type, wanted.type) ||
+             (given.type == Kind::text && wanted.type.is_extended());
+    };
+    if (!std::ranges::equal(found, columns, will_do)) throw bug_error("unexpected types from " + statement);
   };
   context_.throw_if_cancelled();
   context_.timed(statement, [&] {
     run(statement, check_types, [&](Batch batch) {
-      for (size_t i = 0; i < columns.size(); ++i) batch.columns[i] = batch[i].as(columns[i].type);
+      for (size_t i = 0; i < columns.size(); ++i) {
+        const Type type = columns[i].type;
+        batch.columns[i] =
+            has_same_layout(batch[i].type(), type) ? batch[i].as(type) : from_text(batch[i], type);
+      }
       visit(batch);
     });
   });
@@ -291,11 +303,10 @@ int64_t Connection::number(const std::string& statement) {
   return parse_number<int64_t>(rows(statement).at(0).at(0)).value_or(0);
 }
 
-Schema Connection::describe(const std::string& relation) {
+Schema Connection::describe(const std::string& relation, bool plain) {
   Schema columns;
-  for (const auto& row : rows("DESCRIBE SELECT * FROM " + relation)) {
-    columns.emplace_back(row[0], type_of_native(row[1])).metadata[WEIR_META_NATIVE] = row[1];
-  }
+  for (const auto& row : rows("DESCRIBE SELECT * FROM " + relation))
+    columns.push_back(column_of_native(row[0], row[1], plain));
   return columns;
 }
 
@@ -313,7 +324,8 @@ void Connection::ingest(const TableName& table, const Schema& columns, std::vect
   // Without metadata, which DuckDB might take for an extension type.
   BatchStream source{{}, std::move(batches)};
   for (const Column& column : numbered(columns))
-    source.columns.emplace_back(column.name, column.type.is_text() ? Kind::text : column.type);
+    source.columns.emplace_back(
+        column.name, with_leaves(column.type, [](Type leaf) { return leaf.is_text() ? Kind::text : leaf; }));
   Statement statement(&handle_->connection);
   statement.set(ADBC_INGEST_OPTION_TARGET_TABLE, table.table);
   statement.set(ADBC_INGEST_OPTION_MODE, ADBC_INGEST_OPTION_MODE_APPEND);

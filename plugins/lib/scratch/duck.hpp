@@ -57,7 +57,8 @@ class Connection {
 
   // Returns the number of rows changed.
   int64_t execute(const std::string& statement);
-  // Streams the result, which must have the types of `columns`. `visit` must not use this connection.
+  // Streams the result, which must have the types of `columns`, or text for an extended one. `visit` must not use
+  // this connection.
   void query(const std::string& statement, const Schema& columns, const BatchVisitor& visit);
   // For small results: text forms, with "" for NULL.
   std::vector<std::vector<std::string>> rows(const std::string& statement);
@@ -69,8 +70,8 @@ class Connection {
                 " FROM " + from)
         .at(0);
   }
-  // The columns of a table or a query in brackets, with their native types.
-  Schema describe(const std::string& relation);
+  // The columns of a table or a query in brackets. See column_of_native.
+  Schema describe(const std::string& relation, bool plain = false);
 
   // Makes or replaces a temporary table.
   void create(const std::string& table, const Schema& columns);
@@ -106,7 +107,8 @@ class Connection {
 // Gathers batches into few large ingests.
 class Appender {
  public:
-  Appender(Connection& connection, TableName table, Schema columns);
+  // Unless the table holds the extended types `natively`, it gets their text forms.
+  Appender(Connection& connection, TableName table, Schema columns, bool natively = true);
 
   void add(const Batch& batch);
   // Afterwards the table has all that was added, and may be changed by other means.
@@ -120,6 +122,7 @@ class Appender {
   Connection& connection_;
   TableName table_;
   Schema columns_;
+  bool natively_;
   std::vector<Batch> held_;
   Tally<Appender> held_bytes_;
   int64_t rows_ = 0;
@@ -129,6 +132,8 @@ class Appender {
 
 // Makes or replaces a temporary table, to be filled through the result.
 Appender fill(Connection& connection, const std::string& table, const Schema& columns);
+// The same, for a table that users' SQL sees. Its types must be ones that DuckDB has.
+Appender fill_natively(Connection& connection, const std::string& table, const Schema& columns);
 
 // A connection to the process's one scratch database, opened on first use. Its temporary tables are its own.
 class Scratch {

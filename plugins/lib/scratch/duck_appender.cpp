@@ -1,16 +1,19 @@
+#include "plugins/lib/columns/conversion.hpp"
 #include "plugins/lib/scratch/duck.hpp"
 
 namespace weir::duck {
 
-Appender::Appender(Connection& connection, TableName table, Schema columns)
-    : connection_(connection), table_(std::move(table)), columns_(std::move(columns)) {}
+Appender::Appender(Connection& connection, TableName table, Schema columns, bool natively)
+    : connection_(connection), table_(std::move(table)), columns_(std::move(columns)), natively_(natively) {}
 
 void Appender::add(const Batch& batch) {
   constexpr size_t flush_bytes = size_t{8} << 20U;
   // DuckDB keeps room for thousands of rows behind each column that it hands out, however few are used.
   constexpr size_t least_column_bytes = 4096;
   if (batch.rows == 0) return;
-  held_.push_back(batch);
+  for (Array& column : held_.emplace_back(batch).columns) {
+    if (column.type().is_extended() && !natively_) column = as_text(column);
+  }
   held_bytes_.add(std::max(batch.byte_size(), batch.columns.size() * least_column_bytes));
   rows_ += static_cast<int64_t>(batch.rows);
   bytes_ += batch.byte_size();
@@ -24,7 +27,7 @@ void Appender::flush() {
   expected_count_ = expected;
   held_bytes_.reset();
   connection_.make_room_for(columns_.size(), static_cast<size_t>(rows_), bytes_);
-  connection_.ingest(table_, columns_, std::exchange(held_, {}));
+  connection_.ingest(table_, natively_ ? columns_ : with_text_forms(columns_), std::exchange(held_, {}));
 }
 
 void Appender::finish() {
@@ -36,6 +39,12 @@ void Appender::finish() {
 
 Appender fill(Connection& connection, const std::string& table, const Schema& columns) {
   connection.create(table, columns);
+  return {connection, {.table = table}, columns, false};
+}
+
+Appender fill_natively(Connection& connection, const std::string& table, const Schema& columns) {
+  connection.execute("CREATE OR REPLACE TEMP TABLE " + table + " (" +
+                     column_definitions(columns, native_arrow_type) + ")");
   return {connection, {.table = table}, columns};
 }
 

@@ -62,6 +62,23 @@ std::set<std::string> referenced_names(duck::Connection& scratch, const std::str
   return names;
 }
 
+// A precision that leaves DuckDB room for the digits of sums and products, which it would otherwise drop.
+Type decimal_for(Digits digits) {
+  constexpr int least_whole = 12;
+  constexpr int least_precision = 19;
+  return Type::decimal(
+      std::clamp(std::max(digits.whole, least_whole) + digits.scale, least_precision, max_decimal_digits),
+      digits.scale);
+}
+
+Type seen_type(const Column& column, Expression::Types types) {
+  if (types == Expression::Types::plain) return plain_type(column.type);
+  const Type type = held_type(column).value_or(column.type);
+  if (type == any_decimal) return decimal_for({});
+  return duck::nearest_type(
+      with_leaves(type, [](Type leaf) { return leaf == any_decimal ? Kind::text : leaf; }));
+}
+
 }  // namespace
 
 std::vector<std::string> marked_columns(std::string_view text) {
@@ -74,7 +91,7 @@ std::string Expression::reference(const Schema& schema, const std::string& name)
   return duck::name(alias_of(schema, name));
 }
 
-Expression::Expression(duck::Scratch& scratch, const std::string& text, const Schema& schema,
+Expression::Expression(duck::Scratch& scratch, const std::string& text, const Schema& schema, Types types,
                        std::string joins, const std::vector<std::string>& join_inputs)
     : scratch_(scratch), joins_(std::move(joins)) {
   static std::atomic<int> made = 0;
@@ -88,28 +105,44 @@ Expression::Expression(duck::Scratch& scratch, const std::string& text, const Sc
            "\n)";
     const auto names = referenced_names(*scratch_, sql_);
     Schema all{{"_weir_row", Kind::int64}};
-    inputs_ = all;
     for (const Column& column : schema) {
-      all.emplace_back(alias_of(schema, column.name), column.type);
+      all.emplace_back(alias_of(schema, column.name), seen_type(column, types));
       if (!names.contains(lower_case(all.back().name)) &&
           std::ranges::find(join_inputs, column.name) == join_inputs.end())
         continue;
       input_names_.push_back(column.name);
+      if (types == Types::extended && held_type(column) == any_decimal) numbers_.push_back(inputs_.size());
+      given_.push_back(column);
+      given_.back().key = 0;
       inputs_.push_back(all.back());
     }
     // With every column, so that DuckDB can suggest one. In a WHERE it refuses aggregates and UNNEST.
-    scratch_->create(table_, all);
-    output_ = scratch_->describe("(" + select(sql_, sql_ + " IS NULL") + ")").front();
+    duck::fill_natively(*scratch_, table_, all);
+    output_ = scratch_->describe("(" + select(sql_, sql_ + " IS NULL") + ")", types == Types::plain).front();
   } catch (const Error& error) {
     throw Error(error.status() == WEIR_DATA ? WEIR_CONFIG : error.status(),
                 "the expression " + shown(text) + " is wrong: " + error.what());
   }
-  if (output_.meta(WEIR_META_NATIVE).ends_with("_NS")) output_.type = Kind::text;
+  if (types == Types::plain) output_.forget_native_type();
+  if (types == Types::plain && output_.type.has_nanoseconds()) output_.type = Kind::text;
+  if (!numbers_.empty() && output_.type.is_decimal()) {
+    output_.type = Kind::text;
+    output_.metadata[WEIR_META_HOLDS] = type_name(any_decimal);
+  } else if (!numbers_.empty() && has_leaf(output_.type, &Type::is_decimal)) {
+    output_.type = Kind::json;
+  }
   sql_ = duck::exported(sql_, output_.meta(WEIR_META_NATIVE), output_.type);
 }
 
-Expression Expression::condition(duck::Scratch& scratch, const std::string& text, const Schema& schema) {
-  Expression expression(scratch, text, schema);
+Column Expression::output(std::string name) const {
+  Column column(std::move(name), output_.type);
+  if (held_type(output_)) column.metadata[WEIR_META_HOLDS] = output_.meta(WEIR_META_HOLDS);
+  return column;
+}
+
+Expression Expression::condition(duck::Scratch& scratch, const std::string& text, const Schema& schema,
+                                 Types types) {
+  Expression expression(scratch, text, schema, types);
   if (expression.type() != Kind::boolean) {
     throw config_error("the expression " + shown(text) + " gives " + type_name(expression.type()) +
                        ", not true or false");
@@ -123,25 +156,75 @@ std::string Expression::select(const std::string& values, const std::string& whe
 }
 
 Expression::Result Expression::evaluate(const Batch& batch) {
+  return numbers_.empty() ? evaluate_as(batch, inputs_) : evaluate_by_scale(batch);
+}
+
+// Each number keeps its own scale, so that a result does not depend on which other rows came with it.
+Expression::Result Expression::evaluate_by_scale(const Batch& batch) {
+  struct Group {
+    std::vector<size_t> rows;
+    Result result;
+  };
+  std::map<std::vector<std::pair<int, int>>, Group> groups;
+  std::vector<std::pair<const Group*, size_t>> places;
+  for (size_t row = 0; row < batch.rows; ++row) {
+    std::vector<std::pair<int, int>> types;
+    for (const size_t i : numbers_) {
+      Digits digits = batch[i].is_null(row) ? Digits() : Digits::of(batch[i].bytes(row)).value_or(Digits());
+      digits.scale = std::clamp(max_decimal_digits - digits.whole, 0, digits.scale);
+      types.emplace_back(decimal_for(digits).precision, digits.scale);
+    }
+    Group& group = groups[types];
+    places.emplace_back(&group, group.rows.size());
+    group.rows.push_back(row);
+  }
+  for (auto& [types, group] : groups) {
+    Schema inputs = inputs_;
+    for (size_t i = 0; i < numbers_.size(); ++i)
+      inputs[numbers_[i]].type = Type::decimal(types[i].first, types[i].second);
+    group.result = evaluate_as(take(batch, group.rows), inputs);
+  }
+  Result result;
+  ColumnBuilder values(output_.type);
+  for (const auto& [group, row] : places) {
+    if (group->result.failures.contains(row)) result.failures[values.size()] = group->result.failures.at(row);
+    values.append_from(group->result.values, row);
+  }
+  result.values = values.finish();
+  return result;
+}
+
+Expression::Result Expression::evaluate_as(const Batch& batch, const Schema& inputs) {
   BatchBuilder values({output_});
   if (batch.rows == 0) return {values.finish()[0], {}};
-  Batch numbered = batch;
-  numbered.columns.insert(numbered.columns.begin(), counting_from(0, batch.rows));
-  auto rows = duck::fill(*scratch_, table_, inputs_);
+  Schema columns{{"_weir_row", Kind::int64}};
+  Batch numbered{batch.rows, {counting_from(0, batch.rows)}};
+  Result result;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    // DuckDB has no instants with nanoseconds.
+    Converted input = converted(batch[i], given_[i], inputs[i], {WEIR_ROUND_DOWN});
+    result.failures.merge(input.failures);
+    numbered.columns.push_back(std::move(input.values));
+    columns.push_back(inputs[i]);
+  }
+  auto rows = duck::fill_natively(*scratch_, table_, columns);
   rows.add(numbered);
   rows.finish();
   try {
     scratch_->query(select(sql_), {output_}, [&](const Batch& part) { values.append_batch(part); });
+    result.values = values.finish()[0];
   } catch (const Error& error) {
     if (error.status() != WEIR_DATA) throw;
     try {
-      return evaluate_each_row();
+      Result each = evaluate_each_row();
+      result.failures.merge(each.failures);
+      result.values = each.values;
     } catch (const Error& second) {
       // TRY refuses subqueries and volatile functions, so the row at fault cannot be singled out.
       throw second.status() == WEIR_CONFIG ? error : second;
     }
   }
-  return {values.finish()[0], {}};
+  return result;
 }
 
 Expression::Result Expression::evaluate_each_row() {

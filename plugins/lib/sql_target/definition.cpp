@@ -5,6 +5,7 @@
 
 #include "plugins/lib/columns/column_changes.hpp"
 #include "plugins/lib/columns/row_hash.hpp"
+#include "plugins/lib/sql_target/details.hpp"
 
 namespace weir::sql {
 namespace {
@@ -52,10 +53,15 @@ void retype(Session& session, const Table& table, const Column& from, const Colu
                        " changes its type, and so its spelling; drop the table, and it is loaded anew");
   }
   if (to.key > 0) drop_stale_index(session, table, {});
+  drop_other_indexes(session, table);
   // The old values of a reload need not fit the new type, but may go first only if that can be undone.
   const bool may_clear = (table.flags & WEIR_TABLE_CLEARED) != 0 && !dialect.is("ddl_commits");
   if (may_clear) session.run("clear", values);
   values["value"] = may_clear ? "NULL" : values.at("column");
+  // There may be no cast from one of the database's own types to another.
+  if (to.type.is_text() && to.metadata.contains(WEIR_META_SYSTEM))
+    values["value"] = dialect.statement(
+        "cast", {{"value", values.at("value")}, {"type", dialect.native_of({"", Kind::text})}});
   values["alteration_literal"] = dialect.literal(dialect.statement("alteration", values));
   values["alteration"] = dialect.statement("alteration", values);
   if (!dialect.has("retype_column"))
@@ -73,8 +79,11 @@ void retype(Session& session, const Table& table, const Column& from, const Colu
 
 Schema stored_columns(Session& session, const Table& table) {
   Schema columns;
-  for (const auto& row : session.ask("columns", session.dialect().values_for(table)))
-    columns.emplace_back(row.at(0), session.dialect().type_of(row.at(1))).metadata[WEIR_META_NATIVE] = row[1];
+  for (const auto& row : session.ask("columns", session.dialect().values_for(table))) {
+    Column& column = columns.emplace_back(session.column_of(row.at(1)));
+    column.name = row[0];
+    column.metadata[WEIR_META_NATIVE] = row[1];
+  }
   return columns;
 }
 
@@ -92,6 +101,19 @@ Schema with_native_types(const Dialect& dialect, const Schema& stored, const Sch
         was != nullptr && lower_case(own) != unkeyed && lower_case(native(*was)) == unkeyed;
     columns.emplace_back(column).metadata[WEIR_META_NATIVE] =
         was != nullptr && was->type == dialect.type_of(own) && !joins_key ? native(*was) : own;
+  }
+  return columns;
+}
+
+Schema with_own_types(Session& session, const Table& table, const Schema& stored, const Schema& wanted) {
+  Schema columns = with_native_types(session.dialect(), stored, wanted);
+  for (const auto& [column, was] : compare_columns(stored, wanted, MatchBy::name)) {
+    if (!column.metadata.contains(WEIR_META_SYSTEM) ||
+        column.meta(WEIR_META_SYSTEM) != session.dialect().statement("system"))
+      continue;
+    const auto own = session.own_type(table, column, was);
+    columns.named(column.name).metadata[WEIR_META_NATIVE] = own.value_or(session.dialect().native_of(column));
+    if (!own) columns.named(column.name).forget_native_type();
   }
   return columns;
 }

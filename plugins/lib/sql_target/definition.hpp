@@ -11,6 +11,8 @@ bool is_view(Session& session, const Table& table);
 
 // `wanted`, each with the native type that it will have: the stored one, if that will do.
 Schema with_native_types(const Dialect& dialect, const Schema& stored, const Schema& wanted);
+// The same, but a column that asks for its own type gets that, or else the plain one.
+Schema with_own_types(Session& session, const Table& table, const Schema& stored, const Schema& wanted);
 
 // The columns have their native types. The table's flags are those of `prepare`.
 void create_table(Session& session, const Table& table, const Schema& columns);

@@ -5,6 +5,8 @@
 #include <format>
 #include <mutex>
 
+#include "plugins/lib/columns/widening.hpp"
+
 namespace weir::sql {
 namespace {
 
@@ -108,6 +110,8 @@ Json limits_of(const Dialect& dialect, const Column& column) {
   if (type.is_bytes() && has_length(native) && size > 0) limits["length"] = *size;
   if ((type == Kind::time || type == Kind::timestamp || type == Kind::instant) && size && size < 6)
     limits["digits"] = *size;
+  if (native == "interval") limits["digits"] = 6;
+  if (type.is_decimal() && !dialect.is("adds_places")) limits["fixed_scale"] = true;
   if (type.is_moment())
     limits["years"] = Json::array({dialect.setting("first_year"), dialect.setting("last_year")});
   if ((type.is_text() || type.is_float() || type.is_moment()) && !dialect.setting("refuses").empty())
@@ -134,9 +138,9 @@ std::string filled(std::string_view pattern, const Values& values) {
 }
 
 Dialect::Dialect(const Json& given) : settings_(resolved(given)) {
-  const Type any_decimal = Type::decimal(max_decimal_digits, 0);
+  const Type some_decimal = Type::decimal(max_decimal_digits, 0);
   const auto type_named = [&](const std::string& name) {
-    return name == "decimal" ? any_decimal : parse_type(name);
+    return name == "decimal" ? some_decimal : parse_type(name);
   };
   // A native type that stores several kinds is read as the last of them here, which holds the others.
   for (const char* kind : {"boolean", "tinyint", "smallint", "integer", "bigint", "float", "double", "date",
@@ -217,7 +221,7 @@ Type Dialect::type_of(const std::string& native) const {
   const auto found = types_by_native_.find(without_brackets(native));
   if (found == types_by_native_.end()) return Kind::text;
   if (found->second.kind != Kind::decimal) return found->second;
-  return find_type(std::format("decimal({})", in_brackets(native))).value_or(Kind::text);
+  return find_plain_type(std::format("decimal({})", in_brackets(native))).value_or(Kind::text);
 }
 
 Schema Dialect::with_limits(Schema columns) const {

@@ -26,7 +26,8 @@ struct LoadTarget {
   std::string table;  // As SQL spells it: a staging table, or the destination itself.
   Schema columns;
   Table destination;
-  Schema destination_columns;  // The same ones, by their names there.
+  Schema
+      destination_columns;  // The same ones, by their names there, and if it is that table with their native types.
 };
 
 // For the RowWriter of a scan, to which a stored value that does not fit is an error.
@@ -56,6 +57,23 @@ class Session {
   virtual void cancel() noexcept = 0;
   // If not, a statement that is kept waiting for a lock soon fails with WEIR_RETRY_ALONE, where that can be done.
   virtual void allow_waits(bool /*may_wait*/) {}
+
+  // A column of the type that SQL spells so, as `describe` gives it.
+  virtual Column column_of(const std::string& native) {
+    Column column("", dialect().type_of(native));
+    column.metadata[WEIR_META_NATIVE] = native;
+    return column;
+  }
+  // These three are for a database that keeps columns' own types. See WEIR_META_SYSTEM.
+  // As `map_types` gives it, if it is such a column.
+  virtual std::optional<Column> mapped(const Column& /*column*/) { return std::nullopt; }
+  // How SQL spells its own type, if the table can have that. `stored` is the column as it is, or null.
+  virtual std::optional<std::string> own_type(const Table& /*table*/, const Column& /*column*/,
+                                              const Column* /*stored*/) {
+    return std::nullopt;
+  }
+  // Whether a loader can write its own type without a cast.
+  virtual bool loads_own_type(const Column& /*column*/) { return false; }
 
   virtual std::unique_ptr<Loader> loader(const LoadTarget& load) = 0;
   // If so, a transaction is open from its first write, and appends go straight into their tables. Otherwise

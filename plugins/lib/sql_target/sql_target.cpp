@@ -5,6 +5,7 @@
 
 #include "plugins/lib/sql_client/counted_rows.hpp"
 #include "plugins/lib/sql_target/definition.hpp"
+#include "plugins/lib/sql_target/details.hpp"
 
 namespace weir::sql {
 namespace {
@@ -33,14 +34,35 @@ SqlTarget::SqlTarget(const Setup& setup, std::unique_ptr<Session> session)
       state_(*session_, control_schema_, context_.pipeline()) {}
 
 Schema SqlTarget::map_types(const Schema& columns) {
-  Schema mapped = with_native_types(dialect(), {}, columns);
-  for (Column& column : mapped) column.type = dialect().type_of(column.meta(WEIR_META_NATIVE));
+  Schema mapped;
+  for (Column column : columns) {
+    if (auto own = session_->mapped(column)) {
+      mapped.push_back(std::move(*own));
+      continue;
+    }
+    column.type = plain_type(column.type);
+    column.forget_native_type();
+    column.type = dialect().type_of(column.metadata[WEIR_META_NATIVE] = dialect().native_of(column));
+    mapped.push_back(std::move(column));
+  }
   return dialect().with_limits(std::move(mapped));
 }
 
 std::optional<Schema> SqlTarget::describe(const Table& table) {
-  const auto columns = protocol_->claimed_columns(table);
-  return columns ? std::optional(dialect().with_limits(*columns)) : std::nullopt;
+  auto columns = protocol_->claimed_columns(table);
+  if (!columns) return std::nullopt;
+  for (Column& column : *columns) {
+    std::string& native = column.metadata[WEIR_META_NATIVE];
+    native = session_->column_of(native).meta(WEIR_META_NATIVE);
+  }
+  if ((table.flags & WEIR_TABLE_ADOPTED) != 0 && is_view(*session_, table))
+    columns->front().metadata[WEIR_META_VIEW] = "true";
+  return dialect().with_limits(*columns);
+}
+
+void SqlTarget::set_details(const Table& table, const Json& details, const Json& former) {
+  session_->allow_waits(true);
+  sql::set_details(*session_, context_, table, details, former);
 }
 
 void SqlTarget::set_up(const std::vector<std::string>& schemas) {

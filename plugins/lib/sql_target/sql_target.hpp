@@ -41,6 +41,7 @@ class SqlTarget : public Target {
     transaction_.add_view(view, table, column);
   }
   void drop(const Table& table) { transaction_.drop(table); }
+  void set_details(const Table& table, const Json& details, const Json& former);
   void execute(const std::string& statement) {
     session_->allow_waits(true);
     session_->execute(statement, {});

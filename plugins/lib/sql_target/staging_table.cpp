@@ -65,28 +65,36 @@ void StagingTable::drop() {
   session_.run("drop_stage", {{"stage", name_}});
 }
 
-Values StagingTable::values_for(const Schema& stored, const std::string& alias) const {
+Values StagingTable::values_for(const Schema& stored, const std::string& alias,
+                                const std::set<std::string>& generated) const {
   const Dialect& dialect = session_.dialect();
   std::map<std::string, std::vector<std::string>> lists;
   for (size_t i = 0; i < columns_.size(); ++i) {
     const Column& column = columns_[i];
     const std::string name = dialect.quoted(column.name);
     const std::string native = stored.named(column.name).meta(WEIR_META_NATIVE);
-    std::string value = "s." + dialect.quoted(std::format("c{}", i));
+    const std::string staged = "s." + dialect.quoted(std::format("c{}", i));
+    std::string value = staged;
     if (column.type == Kind::binary && session_.loads_hex(destination_))
       value = dialect.statement("from_hex", {{"value", value}});
-    if (lower_case(native) != lower_case(dialect.native_of(column)))
-      value = dialect.statement("cast", {{"value", value}, {"type", native}});
-    const Values both{{"stored", alias + "." + name}, {"value", value}, {"column", name}};
+    const bool is_cast = lower_case(native) != lower_case(dialect.native_of(column));
+    if (is_cast) value = dialect.statement("cast", {{"value", value}, {"type", native}});
+    const Values both{{"stored", alias + "." + name}, {"value", value}, {"column", name}, {"text", staged}};
+    const bool is_spelt = is_cast && column.type == Kind::text && column.metadata.contains(WEIR_META_SYSTEM);
+    lists["same"].push_back(is_spelt ? dialect.statement("equals_as_spelt", both)
+                                     : dialect.for_type("equals", column.type, both));
+    if (column.key > 0) lists["same_key"].push_back(lists["same"].back());
+    lists["stored_values"].push_back(alias + "." + name);
+    lists["all_values"].push_back(value);
+    if (generated.contains(column.name)) {
+      lists["misgenerated"].push_back(dialect.for_type("differs", column.type, both));
+      continue;
+    }
     lists["columns"].push_back(name);
     lists["values"].push_back(value);
-    lists["same"].push_back(dialect.for_type("equals", column.type, both));
-    if (column.key > 0) {
-      lists["same_key"].push_back(lists["same"].back());
-    } else {
-      lists["assignments"].push_back(dialect.statement("assignment", both));
-      lists["differs"].push_back(dialect.for_type("differs", column.type, both));
-    }
+    if (column.key > 0) continue;
+    lists["assignments"].push_back(dialect.statement("assignment", both));
+    lists["differs"].push_back(dialect.for_type("differs", column.type, both));
   }
   if (const std::string span = span_condition(stored, alias); !span.empty()) {
     lists["same"].push_back(span);
@@ -95,8 +103,8 @@ Values StagingTable::values_for(const Schema& stored, const std::string& alias) 
   Values values = dialect.values_for(destination_);
   values["stage"] = name_;
   for (const auto& [list, parts] : lists) {
-    const char* connective = list == "differs" ? " OR " : " AND ";
-    values[list] = join(parts, list == "differs" || list.starts_with("same") ? connective : ", ");
+    const char* separator = list.starts_with("same") ? " AND " : ", ";
+    values[list] = join(parts, list == "differs" || list == "misgenerated" ? " OR " : separator);
   }
   return values;
 }

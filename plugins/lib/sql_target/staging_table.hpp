@@ -1,6 +1,8 @@
 // A temporary table of rows that one statement then applies.
 #pragma once
 
+#include <set>
+
 #include "plugins/lib/sql_target/session.hpp"
 
 namespace weir::sql {
@@ -19,7 +21,10 @@ class StagingTable {
 
   // {stage}, {columns}, {values}, {same} and, by the key, {same_key}, {assignments} and {differs}. `stored`
   // has the destination's columns, and `alias` is what the statement calls it.
-  Values values_for(const Schema& stored, const std::string& alias) const;
+  // `generated` columns get no values, and {misgenerated} tells whether the table has others for them.
+  Values values_for(const Schema& stored, const std::string& alias,
+                    const std::set<std::string>& generated = {}) const;
+  int64_t rows() const { return rows_; }
 
  private:
   void note_span(const Batch& batch);

@@ -22,7 +22,7 @@ void TableWriter::prepare(const Schema& columns, uint32_t flags) {
   }
   // If the DDL of an earlier `prepare` has not run yet, it must still know that the table is cleared.
   table_.flags = flags | (needs_ddl_ ? table_.flags & WEIR_TABLE_CLEARED : 0U);
-  columns_ = with_native_types(session_.dialect(), stored_, columns);
+  columns_ = with_own_types(session_, table_, stored_, columns);
   needs_ddl_ = needs_index_ = true;
   if (session_.loads_in_place()) run_ddl();
 }
@@ -30,26 +30,41 @@ void TableWriter::prepare(const Schema& columns, uint32_t flags) {
 void TableWriter::run_ddl() {
   if (!std::exchange(needs_ddl_, false)) return;
   // A commit that was cut short, or another run, may have got there first.
-  stored_ = stored_columns(session_, table_);
+  const Schema before = std::exchange(stored_, stored_columns(session_, table_));
   if (stored_.empty()) {
     create_table(session_, table_, columns_);
   } else {
     drop_stale_index(session_, table_, columns_.key());
-    alter_table(session_, table_, stored_, with_native_types(session_.dialect(), stored_, columns_));
+    alter_table(session_, table_, stored_,
+                stored_ == before ? columns_ : with_own_types(session_, table_, stored_, columns_));
   }
   stored_ = columns_;
+  if ((table_.flags & WEIR_TABLE_ADOPTED) != 0) look_at_adopted_table();
+}
+
+void TableWriter::look_at_adopted_table() {
+  const Values values = session_.dialect().values_for(table_);
+  session_.run("as_replica", values);
+  for (const auto& row : session_.ask("oddities", values)) {
+    if (row.at(0) == "refusal") throw config_error(row.at(1));
+    if (row[0] == "generated") generated_.insert(row.at(1));
+    if (row[0] == "rewritten") is_rewritten_ = true;
+  }
 }
 
 bool TableWriter::takes_plain_rows(const Schema& columns) const {
-  return std::ranges::all_of(columns, [&](const Column& column) {
-    return columns_.named(column.name).meta(WEIR_META_NATIVE) == session_.dialect().native_of(column);
-  });
+  return generated_.empty() && !replaces_ && std::ranges::all_of(columns, [&](const Column& column) {
+           const Column& own = columns_.named(column.name);
+           return own.meta(WEIR_META_NATIVE) == session_.dialect().native_of(column) ||
+                  session_.loads_own_type(own);
+         });
 }
 
 void TableWriter::write(int32_t operation, const Schema& columns, const Batch& batch) {
   if (columns_.empty()) throw config_error("there is no table " + table_.full_name());
   if (operation == WEIR_WRITE_CLEAR) {
     clears_ = true;
+    replaces_ = existed_ && !session_.ask("is_replaced", session_.dialect().values_for(table_)).empty();
     return;
   }
   require_fit(session_.dialect().with_limits(columns_), columns, batch);
@@ -57,7 +72,8 @@ void TableWriter::write(int32_t operation, const Schema& columns, const Batch& b
       (in_place_ || takes_plain_rows(columns))) {
     apply(WEIR_WRITE_DELETE);
     if (!in_place_)
-      in_place_ = session_.loader({session_.dialect().name_of(table_), columns, table_, columns});
+      in_place_ = session_.loader(
+          {session_.dialect().name_of(table_), columns, table_, columns_.select(columns.names())});
     in_place_->add(batch);
     counts_.inserted += static_cast<int64_t>(batch.rows);
     return;
@@ -74,20 +90,62 @@ void TableWriter::finish_loading() {
   for (StagedWrite& staged : staged_) staged.rows.finish();
 }
 
+void TableWriter::upsert(const Values& values) {
+  const bool has_values = values.contains("assignments");
+  const int64_t updated = has_values ? session_.run(is_rewritten_ ? "delete_changed" : "update", values) : 0;
+  counts_.updated += updated;
+  counts_.inserted += session_.run("insert_new", values) - (is_rewritten_ ? updated : 0);
+}
+
+// Rows that stay as they are leave no dead ones behind.
+void TableWriter::replace_rows() {
+  const auto is_new = [](const StagedWrite& staged) {
+    return !staged.applied && staged.operation == WEIR_WRITE_APPEND;
+  };
+  if (!std::exchange(replaces_, false) || std::ranges::count_if(staged_, is_new) != 1) {
+    session_.run("clear", session_.dialect().values_for(table_));
+    return;
+  }
+  StagedWrite& staged = *std::ranges::find_if(staged_, is_new);
+  staged.applied = true;
+  staged.rows.finish();
+  const Values values = staged.rows.values_for(columns_, "t", generated_);
+  const Counts before = counts_;
+  const auto key = columns_.key().names();
+  const Rows indexed = session_.ask("index_columns", values);
+  if (!key.empty() &&
+      std::ranges::is_permutation(key, indexed, {}, {}, [](const auto& row) { return row.at(0); })) {
+    session_.run("delete_others", values);
+    upsert(values);
+  } else {
+    session_.run("replace", values);
+  }
+  check_generated(values);
+  counts_ = before;
+  counts_.inserted += staged.rows.rows();
+}
+
+void TableWriter::check_generated(const Values& values) {
+  if (values.contains("misgenerated") && values.contains("same_key") &&
+      !session_.ask("misgenerated", values).empty()) {
+    throw config_error("it generates other values than the source has in " + join(generated_, ", ", shown) +
+                       "; give it the source's expression, or drop the expression");
+  }
+}
+
 void TableWriter::apply(int32_t operation) {
-  if (std::exchange(clears_, false)) session_.run("clear", session_.dialect().values_for(table_));
+  if (std::exchange(clears_, false)) replace_rows();
   for (StagedWrite& staged : staged_) {
     if (staged.operation != operation || std::exchange(staged.applied, true)) continue;
     staged.rows.finish();
-    const Values values = staged.rows.values_for(columns_, "t");
+    const Values values = staged.rows.values_for(columns_, "t", generated_);
     if (operation == WEIR_WRITE_DELETE) {
       counts_.deleted += session_.run("delete", values);
-    } else if (operation == WEIR_WRITE_APPEND) {
-      counts_.inserted += session_.run("append", values);
-    } else {
-      if (values.contains("assignments")) counts_.updated += session_.run("update", values);
-      counts_.inserted += session_.run("insert_new", values);
+      continue;
     }
+    if (operation == WEIR_WRITE_APPEND) counts_.inserted += session_.run("append", values);
+    if (operation == WEIR_WRITE_UPSERT) upsert(values);
+    check_generated(values);
   }
 }
 

@@ -30,7 +30,11 @@ class TableWriter {
 
   // Whether the table has the types that a loader gives, so that the rows need no cast.
   bool takes_plain_rows(const Schema& columns) const;
+  void look_at_adopted_table();
   void apply(int32_t operation);
+  void upsert(const Values& values);
+  void replace_rows();
+  void check_generated(const Values& values);
 
   Session& session_;
   Table table_;
@@ -40,6 +44,9 @@ class TableWriter {
   bool needs_index_ = false;
   bool needs_ddl_ = false;
   bool clears_ = false;
+  bool replaces_ = false;  // It is cleared by writing what differs.
+  std::set<std::string> generated_;
+  bool is_rewritten_ = false;  // An update could be refused, so a changed row is deleted and inserted.
   std::list<StagedWrite> staged_;
   std::unique_ptr<Loader> in_place_;  // For appends that need no staging table.
   Counts counts_;

@@ -1,6 +1,7 @@
 // Read-only columns and batches. Copies share their buffers.
 #pragma once
 
+#include <weir/extended_values.hpp>
 #include <weir/schema.hpp>
 
 namespace weir {
@@ -11,13 +12,29 @@ class Array {
   using Buffers = std::array<const void*, 3>;
 
   Array() = default;
-  Array(Type type, size_t offset, size_t size, Buffers buffers, std::shared_ptr<const void> owner)
-      : type_(type), offset_(offset), size_(size), buffers_(buffers), owner_(std::move(owner)) {}
+  Array(Type type, size_t offset, size_t size, Buffers buffers, std::shared_ptr<const void> owner,
+        std::vector<Array> children = {})
+      : type_(type),
+        offset_(offset),
+        size_(size),
+        buffers_(buffers),
+        owner_(std::move(owner)),
+        children_(std::move(children)) {}
 
   Type type() const { return type_; }
   size_t size() const { return size_; }
   size_t offset() const { return offset_; }
   const Buffers& buffers() const { return buffers_; }
+
+  // Of a nested type, one for each of its members.
+  const std::vector<Array>& children() const { return children_; }
+  // Where a row starts in them. It ends where the next one starts, or would.
+  size_t child_row(size_t row) const {
+    return type_.kind == Kind::structure ? offset_ + row : static_cast<size_t>(value<int32_t>(row));
+  }
+  Array with_children(Type type, std::vector<Array> children) const {
+    return {type, offset_, size_, buffers_, owner_, std::move(children)};
+  }
 
   bool is_null(size_t row) const { return buffers_[0] != nullptr && !bit(0, row); }
   size_t null_count() const {
@@ -36,7 +53,7 @@ class Array {
                 sizeof result);
     return result;
   }
-  // The bytes of a value of any type but boolean.
+  // The bytes of a value of any type that is neither boolean nor nested.
   std::string_view bytes(size_t row) const {
     if (const size_t width = byte_width(type_)) {
       return {static_cast<const char*>(buffers_[1]) + ((offset_ + row) * width), width};
@@ -66,19 +83,82 @@ class Array {
       case Kind::time: return format_time(value<int64_t>(row));
       case Kind::timestamp: return format_timestamp(value<int64_t>(row), false);
       case Kind::instant: return format_timestamp(value<int64_t>(row), true);
+      case Kind::time_ns:
+      case Kind::timestamp_ns:
+      case Kind::instant_ns: return format_nanos(value<int64_t>(row), type_);
+      case Kind::interval: return format_interval(value<Interval>(row));
+      case Kind::wide_decimal: return format_wide_decimal(value<Int256>(row), type_.scale);
+      case Kind::list:
+      case Kind::structure:
+      case Kind::map: return json(row);
       default: return type_.is_text() ? std::string(bytes(row)) : format_decimal(integer(row), type_.scale);
     }
   }
 
-  // The same values, as a type with the same Arrow format.
-  Array as(Type type) const { return {type, offset_, size_, buffers_, owner_}; }
-  Array slice(size_t first, size_t count) const { return {type_, offset_ + first, count, buffers_, owner_}; }
-  size_t byte_size() const {
-    if (!type_.is_bytes() || size_ == 0) return (size_ * byte_width(type_)) + (size_ / 8);
-    return (size_ * sizeof(int32_t)) + static_cast<size_t>(value<int32_t>(size_) - value<int32_t>(0));
+  // As a value inside JSON.
+  std::string json(size_t row) const {
+    std::string result;
+    add_json(row, result);
+    return result;
   }
 
+  // The same values, as a type with the same layout.
+  Array as(Type type) const {
+    std::vector<Array> children;
+    children.reserve(children_.size());
+    for (const Array& child : children_) children.push_back(child.as(type.members()[children.size()].type));
+    return with_children(type, std::move(children));
+  }
+  Array slice(size_t first, size_t count) const {
+    return {type_, offset_ + first, count, buffers_, owner_, children_};
+  }
+  size_t byte_size() const { return bytes_in(0, size_); }
+
  private:
+  size_t bytes_in(size_t first, size_t count) const {
+    if (count == 0) return 0;
+    size_t bytes = type_.has_offsets() ? count * sizeof(int32_t) : (count * byte_width(type_)) + (count / 8);
+    if (type_.is_bytes()) bytes += child_row(first + count) - child_row(first);
+    for (const Array& child : children_)
+      bytes += child.bytes_in(child_row(first), child_row(first + count) - child_row(first));
+    return bytes;
+  }
+
+  void add_json(size_t row, std::string& to) const {
+    if (is_null(row)) {
+      to += "null";
+    } else if (type_.is_nested()) {
+      to += type_.kind == Kind::list ? '[' : '{';
+      add_members(row, to);
+      to += type_.kind == Kind::list ? ']' : '}';
+    } else {
+      const std::string spelt = text(row);
+      const bool is_number =
+          type_.is_integer() || type_.kind == Kind::decimal || (type_.is_float() && is_digit(spelt.back()));
+      to += is_number || type_.kind == Kind::boolean || (type_.kind == Kind::json && nests_in_json(spelt))
+                ? spelt
+                : json_quoted(spelt);
+    }
+  }
+
+  void add_members(size_t row, std::string& to) const {
+    const size_t first = child_row(row);
+    for (size_t i = 0; type_.kind == Kind::structure && i < children_.size(); ++i) {
+      to += (i > 0 ? "," : "") + json_quoted(type_.members()[i].name) + ":";
+      children_[i].add_json(first, to);
+    }
+    const Array& elements = children_.front();
+    for (size_t at = first; type_.kind != Kind::structure && at < child_row(row + 1); ++at) {
+      if (at > first) to += ',';
+      if (type_.kind == Kind::list) {
+        elements.add_json(at, to);
+        continue;
+      }
+      to += json_quoted(elements.children_[0].text(elements.child_row(at))) + ":";
+      elements.children_[1].add_json(elements.child_row(at), to);
+    }
+  }
+
   bool bit(size_t buffer, size_t row) const {
     const size_t at = offset_ + row;
     return ((static_cast<const uint8_t*>(buffers_[buffer])[at / 8] >> (at % 8)) & 1) != 0;
@@ -89,6 +169,7 @@ class Array {
   size_t size_ = 0;
   Buffers buffers_{};
   std::shared_ptr<const void> owner_;
+  std::vector<Array> children_;
 };
 
 struct Batch {
@@ -117,6 +198,11 @@ namespace detail {
 
 using ExportedArray = Exported<ArrowArray, std::pair<Array, Array::Buffers>>;
 
+inline int64_t buffer_count(Type type) {
+  if (type.kind == Kind::structure) return 1;
+  return type.is_bytes() ? 3 : 2;
+}
+
 inline Owned<ArrowArray> export_column(const Array& column) {
   auto owner = std::make_unique<ExportedArray>();
   owner->payload = {column, column.buffers()};
@@ -124,31 +210,40 @@ inline Owned<ArrowArray> export_column(const Array& column) {
   array.length = static_cast<int64_t>(column.size());
   array.offset = static_cast<int64_t>(column.offset());
   array.null_count = column.buffers()[0] != nullptr ? -1 : 0;
-  array.n_buffers = column.type().is_bytes() ? 3 : 2;
+  array.n_buffers = buffer_count(column.type());
+  for (const Array& child : column.children()) owner->children.push_back(export_column(child));
   array.buffers = owner->payload.second.data();
   return ExportedArray::finish(std::move(owner), array);
 }
 
-inline Array import_column(const ArrowArray* child, const ArrowArray& parent, const Column& column,
-                           const std::shared_ptr<const void>& owner) {
+// The `length` rows of `child` from `first` on.
+inline Array import_column(const ArrowArray* child, int64_t first, int64_t length, const std::string& name,
+                           Type type, const std::shared_ptr<const void>& owner) {
   const auto malformed = [&](const char* fault) {
-    return bug_error("column " + shown(column.name) + " of a batch " + fault);
+    return bug_error("column " + shown(name) + " of a batch " + fault);
   };
-  const int64_t buffer_count = column.type.is_bytes() ? 3 : 2;
-  if (child == nullptr || child->buffers == nullptr || child->n_buffers != buffer_count) {
+  const int64_t count = buffer_count(type);
+  if (child == nullptr || child->buffers == nullptr || child->n_buffers != count ||
+      (type.is_nested() && (child->children == nullptr || child->n_children != std::ssize(type.members())))) {
     throw malformed("does not have the buffers of its type");
   }
-  if (child->offset < 0 || child->length < parent.offset + parent.length) throw malformed("is too short");
-  if (child->buffers[1] == nullptr && parent.length > 0) throw malformed("has no values");
-  const Array::Buffers buffers{child->null_count != 0 ? child->buffers[0] : nullptr, child->buffers[1],
-                               buffer_count == 3 && child->buffers[2] != nullptr ? child->buffers[2] : ""};
-  Array array(column.type, static_cast<size_t>(child->offset + parent.offset),
-              static_cast<size_t>(parent.length), buffers, owner);
-  if (column.type.is_bytes() && array.size() > 0 &&
+  if (child->offset < 0 || child->length < first + length) throw malformed("is too short");
+  if (count > 1 && child->buffers[1] == nullptr && length > 0) throw malformed("has no values");
+  const Array::Buffers buffers{child->null_count != 0 ? child->buffers[0] : nullptr,
+                               count > 1 ? child->buffers[1] : nullptr,
+                               count == 3 && child->buffers[2] != nullptr ? child->buffers[2] : ""};
+  Array array(type, static_cast<size_t>(child->offset + first), static_cast<size_t>(length), buffers, owner);
+  if (type.has_offsets() && array.size() > 0 &&
       (array.value<int32_t>(0) < 0 || array.value<int32_t>(array.size()) < array.value<int32_t>(0))) {
     throw malformed("has offsets that go back");
   }
-  return array;
+  if (!type.is_nested()) return array;
+  const auto used =
+      static_cast<int64_t>(length > 0 || type.kind == Kind::structure ? array.child_row(array.size()) : 0);
+  std::vector<Array> children;
+  for (const Member& member : type.members())
+    children.push_back(import_column(child->children[children.size()], 0, used, name, member.type, owner));
+  return array.with_children(type, std::move(children));
 }
 
 }  // namespace detail
@@ -176,7 +271,8 @@ inline Batch import_batch(ArrowArray* from, const Schema& schema) {
   }
   Batch batch{static_cast<size_t>(parent.length), {}};
   for (size_t i = 0; i < schema.size(); ++i) {
-    batch.columns.push_back(detail::import_column(parent.children[i], parent, schema[i], owner));
+    batch.columns.push_back(detail::import_column(parent.children[i], parent.offset, parent.length,
+                                                  schema[i].name, schema[i].type, owner));
   }
   return batch;
 }

@@ -13,7 +13,7 @@ inline constexpr size_t batch_bytes = size_t{4} << 20U;
 
 enum class Parsed : uint8_t {
   exact,
-  cut,  // Appended without the digits that are finer than a microsecond.
+  cut,  // Appended without the digits of a second that are finer than the type's.
   bad,  // Not a value of the type. NULL was appended, so that the columns stay in step.
 };
 
@@ -41,6 +41,7 @@ class Buffer {
   void push(Value value) {
     std::memcpy(extend(sizeof value), &value, sizeof value);
   }
+  void cut_to(size_t size) { size_ = size; }
   // Bits that were skipped are set.
   void set_bit(size_t index, bool on) {
     while (size_ <= index / 8) push(uint8_t{0xFF});
@@ -70,18 +71,34 @@ inline bool is_uuid(std::string_view text) {
 class ColumnBuilder {
  public:
   explicit ColumnBuilder(Type type) : type_(type), width_(byte_width(type)), parse_(parser_for(type.kind)) {
+    for (const Member& member : type.members()) children_.emplace_back(member.type);
     start({});
   }
 
   Type type() const { return type_; }
   size_t size() const { return size_; }
-  size_t byte_size() const { return parts_->values.size() + parts_->bytes.size(); }
+  size_t byte_size() const {
+    size_t bytes = parts_->values.size() + parts_->bytes.size();
+    for (const ColumnBuilder& child : children_) bytes += child.byte_size();
+    return bytes;
+  }
+
+  // Of a nested type: append a value's members or elements to these, and then call `end_nested`.
+  ColumnBuilder& child(size_t member) { return children_[member]; }
+  void end_nested() {
+    if (type_.has_offsets()) parts_->values.push(static_cast<int32_t>(children_[0].size()));
+    count_value();
+  }
 
   void append_null() {
     if (type_.is_bytes()) {
       parts_->values.push(static_cast<int32_t>(parts_->bytes.size()));
     } else if (width_ > 0) {
       std::fill_n(parts_->values.extend(width_), width_, '\0');
+    } else if (type_.has_offsets()) {
+      parts_->values.push(static_cast<int32_t>(children_[0].size()));
+    } else if (type_.is_nested()) {
+      for (ColumnBuilder& member : children_) member.append_null();
     } else {
       parts_->values.set_bit(size_, false);
     }
@@ -112,6 +129,30 @@ class ColumnBuilder {
   void append_text(std::string_view text) {
     if (append_parsed(text) != Parsed::exact) throw data_error(misfit(text));
   }
+  // After `text` was cut: makes it the nearest time that the type holds, unless that ends the day.
+  void round_as(std::string_view text) {
+    if (text[text.find('.') + (type_.has_nanoseconds() ? 10 : 7)] < '5') return;
+    char* const last = parts_->values.data() + parts_->values.size() - sizeof(int64_t);
+    int64_t value = 0;
+    std::memcpy(&value, last, sizeof value);
+    ++value;
+    const int64_t day = type_.has_nanoseconds() ? micros_per_day * 1000 : micros_per_day;
+    if (in_microseconds(type_) != Kind::time || value < day) std::memcpy(last, &value, sizeof value);
+  }
+  // Takes back all rows but the first so many.
+  void cut_to(size_t rows) {
+    size_t inner = rows;
+    if (type_.has_offsets()) {
+      int32_t end = 0;
+      std::memcpy(&end, parts_->values.data() + (rows * sizeof end), sizeof end);
+      inner = static_cast<size_t>(end);
+      parts_->values.cut_to((rows + 1) * sizeof end);
+    }
+    if (type_.is_bytes()) parts_->bytes.cut_to(inner);
+    if (width_ > 0) parts_->values.cut_to(rows * width_);
+    for (ColumnBuilder& member : children_) member.cut_to(inner);
+    size_ = rows;
+  }
   // Why `text` was bad.
   std::string misfit(std::string_view text) const {
     return shown(text) + (is_utf8(text) ? " does not fit the type " + type_name(type_) : " is not UTF-8");
@@ -125,6 +166,8 @@ class ColumnBuilder {
       count_value();
     } else if (type_.is_bytes()) {
       append_bytes(from.bytes(row));
+    } else if (type_.is_nested()) {
+      append_nested_from(from, row);
     } else {
       append_boolean(from.boolean(row));
     }
@@ -145,7 +188,10 @@ class ColumnBuilder {
   Array finish() {
     const Array::Buffers buffers{has_nulls_ ? parts_->validity.data() : nullptr, parts_->values.data(),
                                  parts_->bytes.data()};
-    Array array(type_, 0, size_, buffers, parts_);
+    std::vector<Array> children;
+    children.reserve(children_.size());
+    for (ColumnBuilder& member : children_) children.push_back(member.finish());
+    Array array(type_, 0, size_, buffers, parts_, std::move(children));
     start({parts_->values.size(), parts_->bytes.size()});
     return array;
   }
@@ -163,7 +209,7 @@ class ColumnBuilder {
     parts_ = std::make_shared<Parts>();
     parts_->values.reserve(last_sizes[0] + 16);
     parts_->bytes.reserve(last_sizes[1] + (last_sizes[1] / 16) + 16);
-    if (type_.is_bytes()) parts_->values.push(int32_t{0});
+    if (type_.has_offsets()) parts_->values.push(int32_t{0});
     size_ = 0;
     has_nulls_ = false;
   }
@@ -173,6 +219,53 @@ class ColumnBuilder {
   }
   [[noreturn, gnu::noinline]] static void refuse_size() {
     throw data_error("a column of one batch holds more than 2 GiB");
+  }
+
+  [[gnu::noinline]] void append_nested_from(const Array& from, size_t row) {
+    for (size_t i = 0; i < children_.size(); ++i) {
+      for (size_t at = from.child_row(row); at < from.child_row(row + 1); ++at)
+        children_[i].append_from(from.children()[i], at);
+    }
+    end_nested();
+  }
+
+  bool append_json(std::string_view value) {
+    if (value == "null") {
+      append_null();
+      return true;
+    }
+    if (type_.is_nested()) return append_members(value);
+    const auto text = detail::json_unquoted(value);
+    return text && append_parsed(*text) == Parsed::exact;
+  }
+
+  // A struct's member that is not given is NULL.
+  bool append_members(std::string_view text) {
+    const bool is_list = type_.kind == Kind::list;
+    detail::JsonParts parts(text, is_list ? '[' : '{', is_list ? ']' : '}');
+    while (!parts.done()) {
+      const auto name = is_list ? "" : detail::json_unquoted(parts.next(':'));
+      if (!name || !append_member(*name, parts.next(','))) return false;
+    }
+    for (ColumnBuilder& member : children_) {
+      if (type_.kind == Kind::structure && member.size() == size_) member.append_null();
+    }
+    end_nested();
+    return parts.is_whole();
+  }
+
+  bool append_member(const std::string& name, std::string_view value) {
+    ColumnBuilder& first = children_.front();
+    if (type_.kind == Kind::list) return first.append_json(value);
+    if (type_.kind == Kind::map) {
+      if (first.child(0).append_parsed(name) != Parsed::exact || !first.child(1).append_json(value))
+        return false;
+      first.end_nested();
+      return true;
+    }
+    const auto members = type_.members();
+    const auto place = static_cast<size_t>(std::ranges::find(members, name, &Member::name) - members.begin());
+    return place < members.size() && children_[place].size() == size_ && children_[place].append_json(value);
   }
 
   template <class Value>
@@ -199,7 +292,7 @@ class ColumnBuilder {
     }
     if constexpr (std::is_same_v<Value, bool>) {
       append_boolean(*value);
-    } else if constexpr (std::is_same_v<Value, Micros>) {
+    } else if constexpr (std::is_same_v<Value, Micros> || std::is_same_v<Value, Nanos>) {
       append_value(value->value);
       if (value->cut) return Parsed::cut;
     } else if constexpr (std::is_convertible_v<Value, std::string_view>) {
@@ -220,6 +313,21 @@ class ColumnBuilder {
 
   [[gnu::flatten]] static Parsed timestamp_parser(ColumnBuilder& self, std::string_view text) {
     return self.take(parse_timestamp(text, self.type_ == Kind::instant));
+  }
+  static Parsed nanos_parser(ColumnBuilder& self, std::string_view text) {
+    const Type type = self.type_;
+    return self.take(
+        to_nanos(type == Kind::time_ns ? parse_time(text) : parse_timestamp(text, type == Kind::instant_ns)));
+  }
+  static Parsed wide_parser(ColumnBuilder& self, std::string_view text) {
+    return self.take(parse_wide_decimal(text, self.type_));
+  }
+  static Parsed nested_parser(ColumnBuilder& self, std::string_view text) {
+    const size_t rows = self.size_;
+    if (self.append_members(trimmed(text))) return Parsed::exact;
+    self.cut_to(rows);
+    self.append_null();
+    return Parsed::bad;
   }
   static std::optional<std::string_view> checked_text(std::string_view text) {
     return is_utf8(text) ? std::optional(text) : std::nullopt;
@@ -244,6 +352,14 @@ class ColumnBuilder {
       case Kind::decimal: return decimal_parser;
       case Kind::timestamp:
       case Kind::instant: return timestamp_parser;
+      case Kind::time_ns:
+      case Kind::timestamp_ns:
+      case Kind::instant_ns: return nanos_parser;
+      case Kind::interval: return parser<parse_interval>;
+      case Kind::wide_decimal: return wide_parser;
+      case Kind::list:
+      case Kind::structure:
+      case Kind::map: return nested_parser;
       default: return parser<checked_text>;
     }
   }
@@ -252,6 +368,7 @@ class ColumnBuilder {
   size_t width_;
   Parser parse_;
   std::shared_ptr<Parts> parts_;
+  std::vector<ColumnBuilder> children_;
   size_t size_ = 0;
   bool has_nulls_ = false;
 };

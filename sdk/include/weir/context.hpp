@@ -61,6 +61,12 @@ class Context {
     call(service<WeirState>(WEIR_STATE).put, host_->self, dataset, key.c_str(), nullptr);
   }
 
+  // See WeirRounding.
+  int32_t rounding(uint32_t dataset) const {
+    const auto* api = static_cast<const WeirRounding*>(host_->extension(host_->self, WEIR_ROUNDING));
+    return api != nullptr ? api->of_times(host_->self, dataset) : WEIR_ROUND_NEVER;
+  }
+
   // For stages; see WeirTables.
   std::optional<Schema> describe_table(const std::string& table, const Schema& expected) const {
     return call_for_schema(tables().describe, host_->self, table.c_str(), export_schema(expected).get());

@@ -14,6 +14,7 @@ struct Dataset {
   int64_t estimated_rows = 0;
   std::string note;
   std::string id;
+  std::string details;  // JSON.
 
   Dataset() = default;
   Dataset(std::string schema, std::string table, uint32_t dataset_flags = 0, Schema all_columns = {})
@@ -73,6 +74,7 @@ inline Dataset import_dataset(const WeirDataset& from) {
   dataset.estimated_rows = from.estimated_rows;
   dataset.note = string_or_empty(from.note);
   dataset.id = string_or_empty(from.id);
+  dataset.details = string_or_empty(from.details);
   return dataset;
 }
 
@@ -89,6 +91,7 @@ void with_c_dataset(const Dataset& dataset, const Use& use) {
   c.estimated_rows = dataset.estimated_rows;
   c.note = null_if_empty(dataset.note);
   c.id = null_if_empty(dataset.id);
+  c.details = null_if_empty(dataset.details);
   use(&c);
 }
 

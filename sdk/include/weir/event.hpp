@@ -74,6 +74,8 @@ class Output {
   // For another member of a group, or for WEIR_ALL_DATASETS.
   Output to_dataset(uint32_t dataset) const { return Output(receive_, dataset); }
 
+  uint32_t dataset() const { return dataset_; }
+
   void emit(Event event) const {
     event.dataset = dataset_;
     receive_(std::move(event));

@@ -33,7 +33,7 @@
  *   b            boolean          true, false
  *   c s i l      8 to 64-bit int  -12           (sources widen unsigned types)
  *   f g          float, double    1.5e-7, nan, inf, -inf
- *   d:P,S        decimal128       -1.50         (0 <= S <= P <= 38; a larger one travels as text)
+ *   d:P,S        decimal128       -1.50         (0 <= S <= P <= 38)
  *   u            text             valid UTF-8
  *   z            binary           00ff
  *   tdD          date             2030-01-31
@@ -42,8 +42,21 @@
  *   tsu:UTC      instant          2030-01-31 23:59:59.000001+00:00
  *
  * The last column shows a value's TEXT FORM, used in bounds and in the keys of rejected rows. In dates and
- * timestamps, the greatest integer stands for `infinity` and its negation for `-infinity`. Nested data
- * travels as JSON text. A column may have the metadata named by the WEIR_META_ macros.
+ * timestamps, the greatest integer stands for `infinity` and its negation for `-infinity`. A column may have
+ * the metadata named by the WEIR_META_ macros.
+ *
+ * EXTENDED TYPES, since 1.1. Any source may give these. A stage or a target gets them only if it declares
+ * WEIR_EXTENDED_TYPES. Otherwise it gets times in microseconds, and the rest as text, which is JSON for nested
+ * data.
+ *
+ *   ttn          time_ns          23:59:59.000000001
+ *   tsn:         timestamp_ns     2030-01-31 23:59:59.000000001
+ *   tsn:UTC      timestamptz_ns   2030-01-31 23:59:59.000000001Z
+ *   tin          interval         1 year 2 mons -3 days +04:05:06.5
+ *   d:P,S,256    decimal(P,S)     -1.50         (38 < P <= 76)
+ *   +l           list(T)          [1,null]      (JSON, with a text form in a string unless it is a number)
+ *   +s           struct(a T, ...) {"a":1}       (at least one member, each with its own name)
+ *   +m           map(K, V)        {"1":"a"}     (keys are never NULL)
  *
  * CHANGES. A plain load has data columns only. A feed of changes adds any of the WEIR_COLUMN_ columns.
  */
@@ -122,10 +135,32 @@ struct ArrowArray {
 /* From a target's `describe` and `map_types`, since 1.1: a JSON object that says which values of its type the
  * column cannot hold. A row that has one is a bad row. "length" is the most characters, or bytes of a binary
  * value; "digits" the most digits of a second; "years" the first and the last year; "refuses" a list of any
- * of "nan" and "infinity" (of floats), "infinite_time", and "nul" (in text). */
+ * of "nan" and "infinity" (of floats), "infinite_time", and "nul" (in text). "fixed_scale" is true if a decimal
+ * can never be given more places. */
 #define WEIR_META_LIMITS "weir.limits"
 /* From a source's `describe`, since 1.1: the column is read only if the manifest includes it by its name. */
 #define WEIR_META_OPTIONAL "weir.optional"
+/* From a target's `describe` with WEIR_TABLE_ADOPTED, since 1.1, on the first column: this is a view, and no table. */
+#define WEIR_META_VIEW "weir.view"
+
+/* The rest came with 1.1. A stage that changes a column's values must remove them. The host does so for one
+ * that does not declare WEIR_EXTENDED_TYPES. */
+
+/* "postgres" or "duckdb": the values are those of that system's type WEIR_META_NATIVE, and a text is spelt as
+ * that system prints it. A target of that system gives the column that type, if it can. Its `map_types` and
+ * `describe` set this where they do so. */
+#define WEIR_META_SYSTEM "weir.system"
+/* What a target of that system needs in order to make the type, in a form of the system's own. */
+#define WEIR_META_DEFINITION "weir.definition"
+/* On text: the name of the type whose values it spells. Expressions see that type, and a target of another
+ * system gets it. "decimal", without digits, stands for one that fits the data. */
+#define WEIR_META_HOLDS "weir.holds"
+/* On such a column, under WEIR_SELECTION_SURVEY: the most digits before and after the point, as in "7,2". */
+#define WEIR_META_DIGITS "weir.digits"
+/* The type was fitted to the data: each value that the column has had fits it, whatever type it came in. */
+#define WEIR_META_FITTED "weir.fitted"
+/* What `plan` should say of the column. */
+#define WEIR_META_NOTE "weir.note"
 
 /* Text: "I" insert, "U" update, "D" delete, NULL insert or update. Inside a snapshot also "K": the row is
  * there and stays as it is stored. Rows marked "D" or "K" need only their key. */
@@ -367,6 +402,16 @@ typedef struct WeirTables {
                       uint64_t* sum, WeirError* error);
 } WeirTables;
 
+enum { WEIR_ROUND_NEVER = 0, WEIR_ROUND_NEAREST = 1, WEIR_ROUND_DOWN = 2 };
+
+/* For a source during `read`, since 1.1: what the manifest wants done with a time that has more digits than
+ * its column's type. With WEIR_ROUND_NEVER, and always in a key, it makes a bad row. */
+#define WEIR_ROUNDING "weir.rounding/1"
+typedef struct WeirRounding {
+  uint32_t size;
+  int32_t (*of_times)(void* self, uint32_t dataset);
+} WeirRounding;
+
 /* Present only while the manifest asks for statements to be logged. */
 #define WEIR_STATEMENTS "weir.statements/1"
 typedef struct WeirStatements {
@@ -417,6 +462,13 @@ typedef struct WeirDataset {
   /* Since 1.1, from `list`: a text that stays the same when the dataset is renamed, and that no other dataset
    * ever has. When a dataset's name is gone, the host goes on with the one that has its id. */
   const char* id;
+  /* Since 1.1, from `describe`: a JSON object with any of these.
+   *   "comment"  The table's.
+   *   "columns"  An object of columns, each with its comment.
+   *   "indexes"  A list of the indexes other than the key's. Each has its "name" and the "columns" that it uses.
+   *              If it is more than those in order, it has a "system", and a "definition" in a form of that
+   *              system's own. */
+  const char* details;
 } WeirDataset;
 
 typedef struct WeirDatasetVisitor {
@@ -493,6 +545,15 @@ typedef struct WeirRange {
 /* A dataset may have WEIR_DATASET_WATCHED though it has no key. A delete then gives the whole row, and removes
  * one that equals it. An update comes as a delete and an insert. */
 #define WEIR_SELECTION_KEYLESS (1U << 17U)
+
+/* The dataset's columns were first stored without the extended types, and stay so. A source that spells nested
+ * data in its own way goes on doing so, with WEIR_META_HOLDS. */
+#define WEIR_SELECTION_PLAIN_TYPES (1U << 20U)
+/* The target holds nanoseconds. Without this, a source whose times reach beyond the years 1677 to 2262 gives
+ * them in microseconds. */
+#define WEIR_SELECTION_NANOSECONDS (1U << 21U)
+/* To `describe`, before a first load: it is worth a look at the rows to give WEIR_META_DIGITS. */
+#define WEIR_SELECTION_SURVEY (1U << 22U)
 
 /* Only a source that has WEIR_FOLLOW gets these, in a read of a group. */
 
@@ -676,6 +737,8 @@ typedef struct WeirTargetInfo {
 /* Since 1.1: other datasets share the transaction. If the table cannot be altered while someone uses it, do
  * not wait long: fail with WEIR_RETRY_ALONE, and the host goes on without this dataset. */
 #define WEIR_TABLE_NO_WAIT (1U << 3U)
+/* Since 1.1: the pipeline did not make it. It may have the source's constraints, triggers and generated columns. */
+#define WEIR_TABLE_ADOPTED (1U << 4U)
 
 typedef struct WeirTable {
   uint32_t size;
@@ -819,6 +882,17 @@ typedef struct WeirMaintain {
                          WeirError* error);
 } WeirMaintain;
 
+/* Since 1.1. */
+#define WEIR_DETAILS "weir.details/1"
+typedef struct WeirDetails {
+  uint32_t size;
+  /* Outside a transaction, once the table is loaded: gives it these comments and indexes, and removes the ones
+   * that `former` had and `details` lacks. Both are as in WeirDataset, with the target's names. An index must
+   * never refuse a row. What the target cannot make, it leaves out with a warning. */
+  WeirStatus (*set)(void* target, const WeirTable* table, const char* details, const char* former,
+                    WeirError* error);
+} WeirDetails;
+
 #define WEIR_EXECUTE "weir.execute/1"
 typedef struct WeirExecute {
   uint32_t size;
@@ -858,6 +932,11 @@ enum { WEIR_SOURCE = 1, WEIR_DETECTOR = 2, WEIR_TRANSFORM = 3, WEIR_TARGET = 4 }
 #define WEIR_TARGET_ONE_WRITER (1U << 19U)
 /* Heeds WEIR_TABLE_INDEX. */
 #define WEIR_TARGET_INDEXES (1U << 20U)
+/* Since 1.1: it stores timestamps to the nanosecond. */
+#define WEIR_TARGET_NANOSECONDS (1U << 21U)
+
+/* Of a stage or a target, since 1.1: see EXTENDED TYPES. A target still gets only what its `map_types` keeps. */
+#define WEIR_EXTENDED_TYPES (1U << 24U)
 
 /* Create and change nothing. A target that is not there is empty. */
 #define WEIR_OPEN_READ_ONLY (1U << 0U)
@@ -883,7 +962,8 @@ enum { WEIR_SOURCE = 1, WEIR_DETECTOR = 2, WEIR_TRANSFORM = 3, WEIR_TARGET = 4 }
  *  on_emptied       text     fail      1.1 Or "continue": what the host does if the table was emptied.
  *  priority         text     normal    1.0 From "highest" to "lowest": the order in which datasets start.
  *  loads            text     -         1.0 Number appends: "new" in each run, or "append" to the newest.
- *  indexes          any      auto      1.0 Or true, false or "deferred": whether to index the key.
+ *  indexes          any      auto      1.0 Or true, false, "deferred" or (1.1) "all": whether to index the key.
+ *  finer_times      text     reject    1.1 Or "round" or "truncate": for digits that the target cannot hold.
  *  adopt            bool     false     1.0 A table that the pipeline did not make may be written.
  *
  * The member "run" is an object that describes this attempt. Only `peers` is ever absent, outside a run.
@@ -917,7 +997,9 @@ enum { WEIR_SOURCE = 1, WEIR_DETECTOR = 2, WEIR_TRANSFORM = 3, WEIR_TARGET = 4 }
  *                                          whether it `keeps_values`. If it `is_needed`, it must not pass over
  *                                          that. With a `refusal`, it fails with that text in place of removing
  *                                          a row. WEIR_CHECKPOINT_STALE from it has the turns repeated.
- *  transformed      bool     false     1.0 The dataset has transforms.
+ *  plain_types      bool     false     1.1 Expressions see no extended types: see WEIR_SELECTION_PLAIN_TYPES.
+ *  retypes          bool     false     1.1 With `planning`: stored columns are converted to their better types.
+ *  transformed      bool     false     1.0 The dataset has transforms, or `types` that the host applies.
  *  takes_changes    bool     true      1.1 All of them declare WEIR_STAGE_CHANGES.
  *  target_clears    bool               1.0 The target declares WEIR_TARGET_CLEAR.
  *  target_scans     bool               1.1 The target has WEIR_SCAN.

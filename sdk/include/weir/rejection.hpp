@@ -31,6 +31,13 @@ inline Rejection reject_row(const Schema& schema, const Batch& batch, size_t row
   return {join(place), std::move(reason), record.dump(), known && !parts.empty() ? key.dump() : ""};
 }
 
+// Why a time makes a bad row, in which `what` lacks some of its digits.
+inline std::string too_many_digits(std::string_view value, const std::string& what, bool in_key) {
+  return shown(value) + " has more digits than " + what + " holds; " +
+         (in_key ? "a key is never rounded, so read the column as text"
+                 : "to drop them, set 'finer_times' to round or truncate");
+}
+
 // Builds a source's batches from text, by the rule that a value is exact or its row is bad.
 class RowWriter {
  public:
@@ -60,14 +67,6 @@ class RowWriter {
     faults_.rbegin()->second.place = std::move(place);
     faults_.rbegin()->second.record = printable(record);
   }
-  // For a value that lost digits finer than a microsecond.
-  void note_cut(size_t column, size_t row) {
-    if (schema_[column].key > 0) {
-      fault(column, row, "a key has digits finer than a microsecond; read the column as text");
-    } else if (warned_.insert(column).second) {
-      context_.warn("column " + shown(schema_[column].name) + ": digits finer than a microsecond are cut");
-    }
-  }
 
   void flush() {
     const Batch batch = builder_.finish();
@@ -94,8 +93,19 @@ class RowWriter {
 
   [[gnu::noinline]] void note_inexact(size_t column, std::string_view text, Parsed parsed) {
     const size_t row = builder_[column].size() - 1;
-    parsed == Parsed::cut ? note_cut(column, row)
-                          : fault(column, row, builder_[column].misfit(text) + advice_);
+    const Type type = schema_[column].type;
+    if (parsed == Parsed::bad) {
+      const bool is_far = type.has_nanoseconds() && parse_timestamp(text, true);
+      fault(column, row,
+            builder_[column].misfit(text) + (is_far ? ", which has the years 1677 to 2262; set 'finer_times' "
+                                                      "to round or truncate, and it is read in microseconds"
+                                                    : advice_));
+      return;
+    }
+    const int32_t rounding = schema_[column].key > 0 ? WEIR_ROUND_NEVER : context_.rounding(out_.dataset());
+    if (rounding == WEIR_ROUND_NEVER)
+      fault(column, row, too_many_digits(text, "the type " + type_name(type), schema_[column].key > 0));
+    if (rounding == WEIR_ROUND_NEAREST) builder_[column].round_as(text);
   }
 
   void fault(size_t column, size_t row, std::string reason) {
@@ -108,7 +118,6 @@ class RowWriter {
   Output out_;
   std::string advice_;
   std::map<size_t, Fault> faults_;  // The first of each bad row.
-  std::set<size_t> warned_;
 };
 
 }  // namespace weir

@@ -24,6 +24,12 @@ struct Column {
     const auto found = metadata.find(entry);
     return found != metadata.end() ? found->second : "";
   }
+  // For whoever changes its values. See WEIR_META_SYSTEM.
+  void forget_native_type() {
+    for (const char* entry : {WEIR_META_SYSTEM, WEIR_META_DEFINITION, WEIR_META_HOLDS, WEIR_META_DIGITS,
+                              WEIR_META_FITTED, WEIR_META_NOTE})
+      metadata.erase(entry);
+  }
   bool is_unchanged_mark() const { return name.starts_with(WEIR_COLUMN_UNCHANGED_PREFIX); }
   // Whether it is one of plugin.h's WEIR_COLUMN_ columns, and so no data.
   bool describes_change() const {
@@ -200,14 +206,51 @@ inline Owned<ArrowSchema> export_field(std::array<std::string, 3> format_name_me
   return ExportedSchema::finish(std::move(owner), field);
 }
 
+inline Owned<ArrowSchema> export_column_type(const Column& column) {
+  std::vector<Owned<ArrowSchema>> children;
+  for (const Member& member : column.type.members())
+    children.push_back(export_column_type({member.name, member.type}));
+  if (column.type.kind == Kind::map) children[0]->flags = children[0]->children[0]->flags = 0;
+  return export_field({arrow_format(column.type), column.name, encode_metadata(column)}, std::move(children));
+}
+
+inline std::optional<Type> nested_from(std::string_view format, std::vector<Member> members) {
+  if (format == "+s" && !members.empty() && are_distinct(members)) return Type::structure(std::move(members));
+  if (members.size() != 1) return std::nullopt;
+  if (format == "+l") return Type::list(members[0].type);
+  const auto entry = members[0].type.members();
+  if (format != "+m" || members[0].type.kind != Kind::structure || entry.size() != 2) return std::nullopt;
+  return Type::map(entry[0].type, entry[1].type);
+}
+
+inline Column import_column_type(const ArrowSchema* field, int depth = 0) {
+  if (field == nullptr || (field->n_children > 0 && field->children == nullptr))
+    throw bug_error("a schema lacks one of its columns");
+  const std::string name = string_or_empty(field->name);
+  // A map takes two levels.
+  if (depth > 2 * max_nesting) throw data_error("column " + shown(name) + " is nested too deeply");
+  std::vector<Member> members;
+  for (int64_t i = 0; i < field->n_children; ++i) {
+    Column member = import_column_type(field->children[i], depth + 1);
+    members.push_back({std::move(member.name), member.type});
+  }
+  const std::string format = string_or_empty(field->format);
+  const auto type =
+      format.starts_with('+') ? nested_from(format, std::move(members)) : find_arrow_format(format);
+  if (!type || field->dictionary != nullptr) {
+    throw bug_error("column " + shown(name) + " has the Arrow format " + shown(format) +
+                    ", which plugin.h does not permit");
+  }
+  Column column(name, *type);
+  if (field->metadata != nullptr) decode_metadata(field->metadata, column);
+  return column;
+}
+
 }  // namespace detail
 
 inline Owned<ArrowSchema> export_schema(const Schema& schema) {
   std::vector<Owned<ArrowSchema>> fields;
-  for (const auto& column : schema) {
-    fields.push_back(
-        detail::export_field({arrow_format(column.type), column.name, detail::encode_metadata(column)}, {}));
-  }
+  for (const auto& column : schema) fields.push_back(detail::export_column_type(column));
   return detail::export_field({"+s", "", ""}, std::move(fields));
 }
 
@@ -217,18 +260,8 @@ inline Schema import_schema(const ArrowSchema* from) {
     throw bug_error("a schema is missing, or is not a struct");
   }
   Schema schema;
-  for (int64_t i = 0; i < from->n_children; ++i) {
-    const ArrowSchema* field = from->children[i];
-    if (field == nullptr) throw bug_error("a schema lacks one of its columns");
-    const std::string name = string_or_empty(field->name);
-    const auto type = find_arrow_format(string_or_empty(field->format));
-    if (!type || field->dictionary != nullptr) {
-      throw bug_error("column " + shown(name) + " has the Arrow format " +
-                      shown(string_or_empty(field->format)) + ", which plugin.h does not permit");
-    }
-    schema.emplace_back(name, *type);
-    if (field->metadata != nullptr) detail::decode_metadata(field->metadata, schema.back());
-  }
+  for (int64_t i = 0; i < from->n_children; ++i)
+    schema.push_back(detail::import_column_type(from->children[i]));
   return schema;
 }
 

@@ -21,6 +21,7 @@ struct CommitInDoubt : Error {
 //   void make_latest_view(const Table& view, const Table& table, const std::string& column)
 //   void drop(const Table&)
 //   Chores maintain(const Table&)
+//   void set_details(const Table&, const Json& details, const Json& former)
 //   void execute(const std::string& statement)
 class Target : public Component {
  public:
@@ -170,6 +171,13 @@ struct Binding<Class> {
     });
   }
 
+  static WeirStatus set_details(void* self, const WeirTable* table, const char* details, const char* former,
+                                WeirError* error) {
+    return guard(error, [&] {
+      object_of<Class>(self).set_details(import_table(table), Json::parse(details), Json::parse(former));
+    });
+  }
+
   static WeirStatus execute(void* self, const char* statement, WeirError* error) {
     return guard(error, [&] { object_of<Class>(self).execute(statement); });
   }
@@ -214,6 +222,10 @@ struct Binding<Class> {
     if constexpr (requires { &Class::maintain; }) {
       static const WeirMaintain table{sizeof(WeirMaintain), maintain};
       if (id == WEIR_MAINTAIN) return &table;
+    }
+    if constexpr (requires { &Class::set_details; }) {
+      static const WeirDetails table{sizeof(WeirDetails), set_details};
+      if (id == WEIR_DETAILS) return &table;
     }
     if constexpr (requires { &Class::execute; }) {
       static const WeirExecute table{sizeof(WeirExecute), execute};

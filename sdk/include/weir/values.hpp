@@ -188,6 +188,8 @@ inline std::optional<int64_t> days_from_civil(int64_t year, int64_t month, int64
 struct Micros {
   int64_t value = 0;
   bool cut = false;
+  int nanos = 0;          // The first three of those digits.
+  bool is_finer = false;  // Further ones were cut too.
 };
 
 namespace detail {
@@ -210,13 +212,17 @@ inline std::optional<Micros> scan_time(Scanner& in) {
   if (hour < 0 || minute < 0 || minute > 59 || second < 0 || second > 59) return std::nullopt;
   Micros time{((((hour * 60) + minute) * 60) + second) * micros_per_second};
   if (has_seconds && in.skip('.')) {
-    int64_t unit = micros_per_second;
+    int64_t unit = micros_per_second * 1000;
+    int64_t nanos = 0;
     for (int64_t digit = in.digits(1, 1); digit >= 0; digit = in.digits(1, 1)) {
       unit /= 10;
-      time.value += digit * unit;
-      time.cut = time.cut || (unit == 0 && digit != 0);
+      nanos += digit * unit;
+      time.is_finer = time.is_finer || (unit == 0 && digit != 0);
     }
-    if (unit == micros_per_second) return std::nullopt;
+    if (unit == micros_per_second * 1000) return std::nullopt;
+    time.value += nanos / 1000;
+    time.nanos = static_cast<int>(nanos % 1000);
+    time.cut = time.is_finer || time.nanos != 0;
   }
   if (time.value > micros_per_day) return std::nullopt;
   return time;
@@ -278,7 +284,7 @@ inline std::optional<Micros> parse_timestamp(std::string_view text, bool instant
   if (!days || !time || !offset || !in.done()) return std::nullopt;
   const Int128 value = (Int128{*days} * micros_per_day) + time->value - *offset;
   if (value >= infinite_timestamp || value <= -infinite_timestamp) return std::nullopt;
-  return Micros{static_cast<int64_t>(value), time->cut};
+  return Micros{static_cast<int64_t>(value), time->cut, time->nanos, time->is_finer};
 }
 
 inline std::string format_date(int64_t days) {

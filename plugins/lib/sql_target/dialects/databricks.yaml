@@ -7,6 +7,7 @@ backslash_escapes: true
 names: lower
 max_name_bytes: 255
 
+adds_places: false
 types:
   tinyint: tinyint
   integer: int

@@ -2,6 +2,7 @@ extends: sqlserver
 caveat: The Fabric dialect was written from its manual, and has not been tested against the service.
 names: exact
 
+adds_places: false
 types: {text: varchar(max), json: varchar(max), uuid: varchar(36), timestamptz: datetime2(6)}
 key_types: {text: varchar(8000), json: varchar(8000), binary: varbinary(8000)}
 

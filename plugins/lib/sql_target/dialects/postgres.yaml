@@ -1,4 +1,5 @@
 max_name_bytes: 63
+system: postgres
 
 types:
   decimal: numeric({precision},{scale})
@@ -28,6 +29,26 @@ indexes: SELECT conname FROM pg_constraint WHERE conrelid = to_regclass({table_l
 index_columns:
   SELECT attname FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
   WHERE conrelid = to_regclass({table_literal}) AND contype = 'p'
+other_indexes: SELECT relname FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = to_regclass({table_literal})
+comments:
+  SELECT '', obj_description(to_regclass({table_literal}), 'pg_class') UNION ALL
+  SELECT attname, col_description(attrelid, attnum) FROM pg_attribute
+  WHERE attrelid = to_regclass({table_literal}) AND attnum > 0 AND NOT attisdropped
+oddities:
+  WITH RECURSIVE tree(id) AS
+    (SELECT to_regclass({table_literal})::oid UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = id),
+  session AS (SELECT current_setting('session_replication_role') = 'replica' AS is_replica)
+  SELECT 'generated', attname::text FROM pg_attribute
+  WHERE attrelid = to_regclass({table_literal}) AND attgenerated <> '' AND NOT attisdropped
+  UNION ALL SELECT 'refusal', 'it is a materialized view; leave it out with select.exclude, and refresh it in hooks.after'
+  FROM pg_class WHERE oid = to_regclass({table_literal}) AND relkind = 'm'
+  UNION ALL SELECT 'rewritten', '' FROM session
+  WHERE (is_replica OR NOT EXISTS (SELECT FROM pg_constraint WHERE confrelid IN (TABLE tree)))
+    AND (EXISTS (SELECT FROM pg_index WHERE indrelid IN (TABLE tree) AND NOT indisprimary AND (indisunique OR indisexclusion))
+         OR EXISTS (SELECT FROM pg_attribute WHERE attrelid IN (TABLE tree) AND attidentity = 'a' AND NOT EXISTS
+                      (SELECT FROM pg_index WHERE indrelid = attrelid AND indisprimary AND attnum = ANY (indkey))))
+  UNION ALL SELECT 'refusal', format('its trigger %I could change the rows that Weir writes; disable it, or let Weir pass it by with GRANT SET ON PARAMETER session_replication_role TO %I', tgname, current_user)
+  FROM pg_trigger, session WHERE tgrelid IN (TABLE tree) AND tgenabled = 'O' AND tgtype & 3 = 3 AND NOT is_replica
 
 # Autovacuum gives way only to a wait that lasts. This one holds up no reader.
 before_lock: LOCK TABLE {table} IN SHARE UPDATE EXCLUSIVE MODE
@@ -87,6 +108,9 @@ retype_column:
 create_index: ALTER TABLE {table} ADD CONSTRAINT {index} PRIMARY KEY ({columns})
 drop_index: ALTER TABLE {table} DROP CONSTRAINT {index}
 allow_null: ALTER TABLE {table} ALTER COLUMN {column} DROP NOT NULL
+create_other_index: CREATE INDEX {index} ON {table} {definition}
+drop_other_index: DROP INDEX {schema}.{index}
+drop_idle_index: DROP INDEX CONCURRENTLY {schema}.{index}
 rename_view_column: ALTER VIEW {view} RENAME COLUMN {former} TO {column}
 
 parameter: {default: "CAST(? AS {type})", boolean: "CAST(? AS bigint) <> 0"}
@@ -96,6 +120,33 @@ stage_loaded: ANALYZE {stage}
 
 delete: DELETE FROM {table} AS t USING {stage} AS s WHERE {same}
 update: UPDATE {table} AS t SET {assignments} FROM {stage} AS s WHERE {same_key} AND ({differs})
+insert_new:
+  INSERT INTO {table} ({columns}) OVERRIDING SYSTEM VALUE SELECT {values} FROM {stage} AS s
+  WHERE NOT EXISTS (SELECT FROM {table} AS t WHERE {same_key})
+append: INSERT INTO {table} ({columns}) OVERRIDING SYSTEM VALUE SELECT {values} FROM {stage} AS s
+# The source has checked the foreign keys and run the triggers. Its tables do not arrive in any order.
+as_replica:
+  DO $$ BEGIN SET LOCAL session_replication_role = replica; EXCEPTION WHEN insufficient_privilege THEN NULL; END $$
+delete_changed: DELETE FROM {table} AS t USING {stage} AS s WHERE {same_key} AND ({differs})
+misgenerated: SELECT 1 FROM {table} AS t JOIN {stage} AS s ON {same_key} WHERE {misgenerated} LIMIT 1
+is_replaced: SELECT 1 FROM {table} LIMIT 1
+delete_others: DELETE FROM {table} AS t WHERE NOT EXISTS (SELECT FROM {stage} AS s WHERE {same_key})
+# Equal rows are paired off by their numbers.
+replace:
+  - CREATE TEMP TABLE _weir_unpaired AS
+    WITH stored AS (SELECT tableoid AS part, ctid AS place, sha256(textsend(ROW({stored_values})::text)) AS content FROM {table} AS t),
+      staged AS (SELECT ctid AS place, sha256(textsend(ROW({all_values})::text)) AS content FROM {stage} AS s)
+    SELECT o.part, o.place AS gone, n.place AS fresh
+    FROM (SELECT *, row_number() OVER (PARTITION BY content) AS copy FROM stored) AS o
+    FULL JOIN (SELECT *, row_number() OVER (PARTITION BY content) AS copy FROM staged) AS n USING (content, copy)
+    WHERE o.place IS NULL OR n.place IS NULL
+  - ANALYZE _weir_unpaired
+  - DELETE FROM {table} AS t USING _weir_unpaired AS u WHERE t.tableoid = u.part AND t.ctid = u.gone
+  - INSERT INTO {table} ({columns}) OVERRIDING SYSTEM VALUE SELECT {values} FROM {stage} AS s
+    WHERE s.ctid IN (SELECT fresh FROM _weir_unpaired)
+  - DROP TABLE _weir_unpaired
+# Values of a type may be equal though they are spelt otherwise, as 1.0 and 1.00 are.
+equals_as_spelt: "{stored} = {value} AND format('%s', {stored}) = {text}"
 # As text, since 0 equals -0, and json and some types of adopted columns have no equality.
 differs:
   float: CAST({stored} AS text) IS DISTINCT FROM CAST({value} AS text)

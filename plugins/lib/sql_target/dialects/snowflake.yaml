@@ -2,6 +2,7 @@ caveat: The Snowflake dialect was written from its manual, and has not been test
 backslash_escapes: true
 max_name_bytes: 255
 
+adds_places: false
 types:
   boolean: BOOLEAN
   tinyint: NUMBER(3,0)

@@ -44,6 +44,10 @@ retype_column:
   - ALTER TABLE {table} DROP COLUMN _weir_former
 create_index: CREATE UNIQUE INDEX {schema}.{index} ON {name} ({columns})
 drop_index: DROP INDEX {schema}.{index}
+other_indexes: SELECT name FROM pragma_index_list({name_literal}, {schema_literal})
+create_other_index: CREATE INDEX {schema}.{index} ON {name} {definition}
+drop_other_index: DROP INDEX {schema}.{index}
+drop_idle_index: DROP INDEX {schema}.{index}
 create_view:
   - DROP VIEW IF EXISTS {view}
   - CREATE VIEW {view} AS SELECT * FROM {name} WHERE {column} = (SELECT MAX({column}) FROM {name})

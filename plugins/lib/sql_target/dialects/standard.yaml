@@ -35,6 +35,8 @@ read_as:
   timestamp without time zone: timestamp
   time without time zone: time
 types_are_text: false
+adds_places: true
+system: ""
 refuses: []
 first_year: -5877641
 last_year: 5881580
@@ -62,6 +64,12 @@ is_view:
   SELECT 1 FROM information_schema.views WHERE table_schema = {schema_literal} AND table_name = {name_literal}
 indexes: null
 index_columns: null
+other_indexes: null
+# Each row has a column's name, or "" for the table, and its comment.
+comments: null
+# Of an adopted table, after `as_replica`. Each row has "generated" and a column's name, "refusal" and a message, or
+# "rewritten" if an update could be refused where a delete and an insert would not.
+oddities: null
 
 # DDL. The last statement of `lock_table` gives a row if it has got the table for altering, and else none. Where
 # Weir may wait for the table, `before_lock` comes first.
@@ -76,6 +84,12 @@ retype_column: "{alteration}"
 create_index: null
 drop_index: null
 allow_null: null
+create_other_index: null
+drop_other_index: null
+# The same, outside a transaction.
+drop_idle_index: null
+comment_on_table: COMMENT ON TABLE {table} IS {comment}
+comment_on_column: COMMENT ON COLUMN {table}.{column} IS {comment}
 create_view:
   CREATE OR REPLACE VIEW {view} AS SELECT * FROM {table} WHERE {column} = (SELECT MAX({column}) FROM {table})
 rename_view_column: null
@@ -105,10 +119,19 @@ insert_new:
   INSERT INTO {table} ({columns}) SELECT {values} FROM {stage} AS s
   WHERE NOT EXISTS (SELECT 1 FROM {table} AS t WHERE {same_key})
 append: INSERT INTO {table} ({columns}) SELECT {values} FROM {stage} AS s
+as_replica: null
+delete_changed: null
+misgenerated: null
+# If this gives a row, the table is not cleared but brought to the staged rows: by its key, after `delete_others`,
+# or else by `replace`.
+is_replaced: null
+delete_others: null
+replace: null
 
 # Expressions.
 matched: EXISTS (SELECT 1 FROM {stage} AS s WHERE {same})
 equals: {default: "{stored} = {value}"}
+equals_as_spelt: null
 differs: {default: "{stored} IS DISTINCT FROM {value}"}
 assignment: "{column} = {value}"
 cast: "{value}"

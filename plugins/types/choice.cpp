@@ -1,0 +1,337 @@
+#include "plugins/types/choice.hpp"
+
+#include <format>
+
+#include "plugins/lib/columns/own_rows.hpp"
+#include "plugins/lib/columns/rounding.hpp"
+#include "plugins/lib/columns/row_hash.hpp"
+#include "plugins/lib/columns/widening.hpp"
+
+namespace weir::types {
+namespace {
+
+// For a target that cannot add places later. It is what PostgreSQL gives a quotient.
+constexpr int ample_scale = 20;
+
+std::string native_of(const Column& column) {
+  const std::string native = column.meta(WEIR_META_NATIVE);
+  return native.empty() ? type_name(column.type) : native;
+}
+
+bool is_native(const Column& column) { return column.metadata.contains(WEIR_META_SYSTEM); }
+
+Type leaf_of(Type type) { return type.kind == Kind::list ? leaf_of(type.element()) : type; }
+const Array& leaves_of(const Array& values) {
+  return values.children().empty() ? values : leaves_of(values.children().front());
+}
+
+std::string_view without_idle_zeros(std::string_view number) {
+  const size_t point = number.find('.');
+  if (point == std::string_view::npos) return number;
+  return number.substr(0, std::max(number.find_last_not_of('0'), point + most_idle_places) + 1);
+}
+
+// As a decimal of that scale is cast to text.
+Converted padded(const Array& numbers, int scale) {
+  ColumnBuilder texts(Kind::text);
+  for (size_t row = 0; row < numbers.size(); ++row) {
+    const auto number = numbers.is_null(row)
+                            ? std::nullopt
+                            : parse_decimal(numbers.bytes(row), Type::decimal(max_decimal_digits, scale));
+    number ? texts.append_bytes(format_decimal(*number, scale)) : texts.append_from(numbers, row);
+  }
+  return {texts.finish(), {}};
+}
+
+}  // namespace
+
+Rules::Rules(const Setup& setup)
+    : context(setup.context),
+      rounding(rounding_in(setup.settings)),
+      replaces(setup.settings.value("write", "") == "replace" && setup.settings.at("run").at("source") == ""),
+      retypes(setup.settings.at("run").at("retypes")),
+      is_shared(setup.settings.at("run").at("shared") == true || setup.settings.at("run").at("source") != ""),
+      adopts(setup.settings.at("adopt")),
+      made_tables(!adopts && setup.settings.at("run").at("plain_types") == false) {
+  if (setup.settings.value("write", "") != "none") tables.emplace_back(main_table);
+  if (setup.settings.at("history").is_object()) tables.emplace_back(history_table);
+  if (setup.settings.at("store_changes") == true) tables.emplace_back(change_table);
+}
+
+void to_json(Json& json, const Memory& memory) {
+  json = {{"native", memory.native}};
+  if (!memory.definition.empty()) json["definition"] = memory.definition;
+  if (memory.digits != Digits()) json["digits"] = {memory.digits.whole, memory.digits.scale};
+  if (!memory.misfit.empty()) json["misfit"] = memory.misfit;
+}
+
+void from_json(const Json& json, Memory& memory) {
+  const auto digits = json.value("digits", std::pair(0, 0));
+  memory = {json.at("native"),
+            json.value("definition", ""),
+            {digits.first, digits.second},
+            json.value("misfit", "")};
+}
+
+bool Choice::is_needed(const Rules& rules, const Column& given) {
+  return given.type.is_extended() || is_native(given) || held_type(given) ||
+         (rules.adopts && given.type.is_text()) ||
+         (rules.rounding != WEIR_ROUND_NEVER && in_nanoseconds(given.type).has_nanoseconds());
+}
+
+Choice::Choice(const Rules& rules, Column given, std::optional<Column> stored, Memory memory)
+    : rules_(rules), given_(std::move(given)), stored_(std::move(stored)), memory_(std::move(memory)) {
+  if (!stored_) memory_ = {};
+  const Memory before = memory_;
+  if (stored_) {
+    const bool began_plain = before.native.empty() && rules.made_tables && !is_native(*stored_);
+    follows_ = before.native == native_of(*stored_) || began_plain;
+  }
+  choose();
+  memory_.native = native_of(in_target_);
+  const std::string definition = in_target_.meta(WEIR_META_DEFINITION);
+  memory_.definition = definition.empty() ? "" : std::format("{:x}", hash_text(definition)[0]);
+  if (!stored_) return;
+  meet_stored_column();
+  if (is_native(output_) && native_of(*stored_) != native_of(in_target_)) {
+    output_.metadata[altered_mark] = native_of(*stored_) + " to " + native_of(in_target_);
+  } else if (is_native(output_) && before.definition != memory_.definition) {
+    output_.metadata[altered_mark] = "";
+  }
+}
+
+Column Choice::mapped(Type type) const {
+  Column asked = given_;
+  if (std::exchange(asked.type, type) != type) asked.metadata.erase(WEIR_META_HOLDS);
+  return rules_.context.stored_types({asked}).front();
+}
+
+void Choice::aim_at(Type type) {
+  in_target_ = mapped(type);
+  const bool converts = type != given_.type || type.is_extended();
+  if (given_.type.is_text() && converts && in_target_.type.is_text() && !is_native(in_target_))
+    return stay_text();
+  const std::string altered = output_.meta(converted_mark);
+  output_ = given_;
+  output_.forget_native_type();
+  if (converts) output_.type = in_target_.type;
+  for (const char* entry : {WEIR_META_SYSTEM, WEIR_META_DEFINITION, WEIR_META_HOLDS}) {
+    if (is_native(in_target_) && in_target_.metadata.contains(entry))
+      output_.metadata[entry] = in_target_.meta(entry);
+  }
+  if (!altered.empty()) output_.metadata[converted_mark] = altered;
+  if (!shape_ || !needs_fitting(*shape_)) return;
+  output_.metadata[WEIR_META_FITTED] = "true";
+  output_.metadata[WEIR_META_NOTE] =
+      "its scale grows with its values; it becomes text only if no number type holds one of them";
+}
+
+void Choice::stay_text() {
+  shape_.reset();
+  output_ = given_;
+  output_.forget_native_type();
+  in_target_ = rules_.context.stored_types({output_}).front();
+  if (!memory_.misfit.empty())
+    output_.metadata[WEIR_META_NOTE] =
+        "it is text, since no number type of the target holds " + memory_.misfit;
+}
+
+// A table's own digits serve for as long as they are enough.
+Type Choice::fitted_type() const {
+  const Digits digits = memory_.digits;
+  const Type stored = stored_ ? leaf_of(stored_->type) : Kind::text;
+  return with_leaves(shape_.value(), [&](Type leaf) {
+    if (leaf != any_decimal) return leaf;
+    if (stored.is_decimal() && digits.scale <= stored.scale && digits.whole <= whole_digits(stored))
+      return stored;
+    const int scale = std::max(digits.scale, stored.scale);
+    const int needed = std::max(stored.precision, digits.whole + scale);
+    if (needed > max_wide_digits) return Type(Kind::text);
+    return Type::decimal(needed > max_decimal_digits ? max_wide_digits : max_decimal_digits, scale);
+  });
+}
+
+// What it would be in a new table.
+void Choice::choose() {
+  const Type own = held_type(given_).value_or(given_.type);
+  // Few targets can match rows by a nested value.
+  const bool is_odd_key = given_.key > 0 && (own.is_nested() || own == Kind::interval);
+  aim_at(is_odd_key ? plain_type(given_.type) : given_.type);
+  if (is_odd_key && given_.type.is_extended()) output_.type = in_target_.type;
+  if (own == given_.type || is_odd_key || is_native(in_target_)) return;
+  shape_ = own;
+  // PostgreSQL does not say how many dimensions its arrays have.
+  if (stored_ && own.kind == Kind::list && stored_->type.kind == Kind::list && leaf_of(own) == own.element())
+    shape_ = with_leaves(stored_->type, [&](Type leaf) { return leaf.is_nested() ? leaf : own.element(); });
+  awaits_values_ = !stored_ && (own.is_nested() || own == any_decimal);
+  if (!memory_.misfit.empty() && !rules_.retypes) return stay_text();
+  if (!memory_.misfit.empty()) memory_ = {};
+  aim_at(fitted_type());
+  if (stored_ || !shape_ || !needs_fitting(own)) return;
+  const std::string surveyed = given_.meta(WEIR_META_DIGITS);
+  const size_t comma = std::min(surveyed.find(','), surveyed.size());
+  Digits digits{parse_number<int>(surveyed.substr(0, comma)).value_or(0),
+                parse_number<int>(surveyed.substr(std::min(comma + 1, surveyed.size()))).value_or(0)};
+  if (parse_object(in_target_.meta(WEIR_META_LIMITS)).value("fixed_scale", false))
+    digits.add({0, std::min(ample_scale, max_decimal_digits - digits.whole)});
+  take_digits(digits, "all of its values", 0);
+}
+
+void Choice::keep_stored_type() {
+  const std::string better = native_of(in_target_);
+  shape_.reset();
+  output_ = given_;
+  output_.forget_native_type();
+  if (given_.type.is_extended())
+    output_.type = stored_->type.is_text() ? stored_->type : plain_type(given_.type);
+  in_target_ = stored_.value();
+  if (!memory_.misfit.empty()) return stay_text();
+  if (lower_case(better) != lower_case(native_of(*stored_)))
+    output_.metadata[WEIR_META_NOTE] =
+        "it stays " + native_of(*stored_) + "; 'weir prepare --retype' makes it " + better;
+}
+
+void Choice::meet_stored_column() {
+  const Column& stored = stored_.value();
+  const bool is_same = native_of(stored) == native_of(in_target_) ||
+                       (stored.type == in_target_.type && !is_native(stored) && !is_native(in_target_));
+  if (is_same) return;
+  if (stored.type.is_text() && (output_.type != given_.type || given_.type.is_extended()))
+    return meet_stored_text();
+  if (shape_ && needs_fitting(*shape_) && !refitted_type(stored.type, output_) && !rules_.replaces)
+    return stay_text();
+  if (output_.type.has_nanoseconds() && stored.type == in_microseconds(output_.type) && !rules_.retypes) {
+    if (rules_.rounding == WEIR_ROUND_NEVER) finer_ = output_.type;
+    return keep_stored_type();
+  }
+  if (given_.type.is_text() && output_.type.is_text() && stored.type.is_extended() && !follows_) {
+    output_.forget_native_type();
+    output_.type = stored.type;
+    in_target_ = stored;
+  } else if (stored.type == in_target_.type && !follows_ && !rules_.retypes &&
+             !(rules_.is_shared && rules_.made_tables)) {
+    keep_stored_type();
+  } else if (is_native(stored) && (follows_ || rules_.made_tables) &&
+             (rules_.is_shared || !is_native(in_target_))) {
+    // The plain type, which holds the values of any other.
+    output_.forget_native_type();
+    in_target_ = rules_.context.stored_types({output_}).front();
+    output_.metadata[WEIR_META_SYSTEM] = stored.meta(WEIR_META_SYSTEM);
+  } else if (rules_.is_shared && !rules_.retypes && stored.type == in_target_.type) {
+    keep_stored_type();
+  }
+}
+
+// Its table holds it as text, or as JSON, and there is a better type.
+void Choice::meet_stored_text() {
+  if (rules_.replaces && follows_ && memory_.misfit.empty() && !rules_.retypes) return;
+  if (!rules_.retypes) return keep_stored_type();
+  if (!try_stored_values()) {
+    keep_stored_type();
+    output_.metadata.erase(WEIR_META_NOTE);
+    return;
+  }
+  memory_.misfit.clear();
+  memory_.native = native_of(in_target_);
+}
+
+bool Choice::try_stored_values() {
+  Column spelt(given_.name, stored_->type);
+  spelt.metadata[WEIR_META_HOLDS] =
+      given_.type.is_text() ? given_.meta(WEIR_META_HOLDS) : type_name(given_.type);
+  if (given_.type.is_text() && is_native(given_))
+    spelt.metadata[WEIR_META_SYSTEM] = given_.meta(WEIR_META_SYSTEM);
+  std::string fault;
+  const auto scan = [&](const std::function<void(const Array&)>& visit) {
+    for (const std::string& table : rules_.tables) {
+      const auto columns = rules_.context.describe_table(table, {given_});
+      if (!columns || !columns->has(given_.name) || !columns->named(given_.name).type.is_text()) continue;
+      rules_.context.scan_table(table, {columns->named(given_.name)}, std::nullopt, [&](const Batch& batch) {
+        if (fault.empty()) visit(batch[0]);
+      });
+    }
+  };
+  if (shape_ && needs_fitting(*shape_)) {
+    scan([&](const Array& values) {
+      fit(values);
+      if (!shape_) fault = "no number type of the target holds " + memory_.misfit;
+    });
+  }
+  scan([&](const Array& values) {
+    const auto failures = converted(values, spelt, in_target_).failures;
+    if (!failures.empty()) fault = failures.begin()->second;
+  });
+  if (!fault.empty())
+    rules_.context.warn("column " + shown(given_.name) + " stays " + native_of(*stored_) + ", since " +
+                        fault);
+  if (fault.empty()) output_.metadata[converted_mark] = Json(spelt.metadata).dump();
+  return fault.empty();
+}
+
+void Choice::take_digits(Digits needed, const std::string& what, int stored_scale) {
+  const Digits fewer = memory_.digits;
+  memory_.digits.add(needed);
+  if (memory_.digits == fewer) return;
+  const Type type = fitted_type();
+  if (leaf_of(mapped(type).type).is_decimal() || is_native(mapped(type))) return aim_at(type);
+  memory_.digits = fewer;
+  // A list keeps its nesting, and that row is a bad one.
+  if (type.is_nested()) return;
+  memory_.digits.scale = stored_scale;
+  memory_.misfit = what;
+  stay_text();
+}
+
+void Choice::fit(const Array& values) {
+  const int stored_scale = awaits_values_ || rules_.retypes ? 0 : output_.type.scale;
+  const Array parts = taken_apart(values, given_, shape_.value()).values;
+  const Array& numbers = leaves_of(parts);
+  for (size_t row = 0; row < numbers.size() && shape_; ++row) {
+    if (numbers.is_null(row)) continue;
+    const Digits needed =
+        Digits::of(without_idle_zeros(numbers.bytes(row))).value_or(Digits{max_wide_digits + 1});
+    if (needed.whole > memory_.digits.whole || needed.scale > memory_.digits.scale)
+      take_digits(needed, shown(numbers.bytes(row)), stored_scale);
+  }
+}
+
+bool Choice::adapt(const Array& values) {
+  const Type before = output_.type;
+  if (shape_ && needs_fitting(*shape_)) fit(values);
+  if (std::exchange(awaits_values_, false) && shape_ &&
+      !converted(values, given_, in_target_, {rules_.rounding}).failures.empty()) {
+    stay_text();
+    output_.metadata[WEIR_META_NOTE] = "it is text, since its values differ in their nesting";
+  }
+  for (size_t row = 0; finer_ && row < values.size(); ++row) {
+    const auto nanos = values.is_null(row) ? 0 : values.value<int64_t>(row);
+    if (nanos % 1000 != 0 && std::abs(nanos) != infinite_timestamp)
+      aim_at(*std::exchange(finer_, std::nullopt));
+  }
+  if (output_.type == before) return false;
+  if (memory_.misfit.empty()) memory_.native = native_of(in_target_);
+  return true;
+}
+
+Conversion Choice::conversion() const {
+  if (!memory_.misfit.empty() && memory_.digits.scale > 0 && output_.type.is_text())
+    return [scale = memory_.digits.scale](const Array& numbers) { return padded(numbers, scale); };
+  const bool rounds = rules_.rounding != WEIR_ROUND_NEVER && in_nanoseconds(given_.type).has_nanoseconds();
+  if (output_.type == given_.type && !given_.type.is_extended() && !rounds &&
+      (!held_type(given_) || !is_native(in_target_)))
+    return {};
+  Column to = stored_ && native_of(*stored_) != native_of(in_target_) && stored_->type == output_.type &&
+                      !is_native(output_)
+                  ? *stored_
+                  : in_target_;
+  to.type = output_.type;
+  const std::string advice =
+      shape_ ? std::format("; to keep such values, set 'source: {{types: {{{}: text}}}}'", given_.name) : "";
+  return [from = given_, to, advice, rounding = rules_.rounding](const Array& values) {
+    Converted result = converted(values, from, to, {rounding});
+    for (auto& failure : result.failures) failure.second += advice;
+    return result;
+  };
+}
+
+}  // namespace weir::types
