@@ -79,8 +79,10 @@ void set_details(File& file, const Context& context, const Table& table, const J
   }
 }
 
-void drop_other_indexes(File& file, const duck::TableName& table) {
-  for (const std::string& name : other_indexes(file, table)) drop_named_index(file, table, name);
+bool drop_other_indexes(File& file, const duck::TableName& table) {
+  const auto names = other_indexes(file, table);
+  for (const std::string& name : names) drop_named_index(file, table, name);
+  return !names.empty();
 }
 
 }  // namespace weir::duckdb

@@ -14,6 +14,7 @@ std::string details_of(File& file, const duck::TableName& table, const Schema& c
 void set_details(File& file, const Context& context, const Table& table, const Json& details,
                  const Json& former);
 // DuckDB alters no table that has an index. They come back with the table's next details.
-void drop_other_indexes(File& file, const duck::TableName& table);
+// Returns whether there were any.
+bool drop_other_indexes(File& file, const duck::TableName& table);
 
 }  // namespace weir::duckdb

@@ -22,8 +22,7 @@ bool Remover::has_room_for(int64_t rows) { return fits(file_.count(table_.sql())
 bool Remover::can_remake() {
   return file_.count(
              std::format("(SELECT database_name, schema_name, table_name FROM duckdb_constraints() "
-                         "UNION ALL SELECT database_name, schema_name, table_name FROM duckdb_tables() "
-                         "WHERE index_count > 0 "
+                         "UNION ALL SELECT database_name, schema_name, table_name FROM duckdb_indexes() "
                          "UNION ALL SELECT database_name, schema_name, table_name FROM duckdb_columns() "
                          "WHERE column_default IS NOT NULL) WHERE {}",
                          is_named(table_))) == 0;

@@ -14,6 +14,8 @@ class Remover {
   bool has_room_for(int64_t rows);
   // Not if that would lose something that a user gave the table.
   bool can_remake();
+  // Makes the table anew, from the rows that the `clauses` leave.
+  void remake(const std::string& clauses);
 
   void remove_all();
   // Those that equal a row of `gone` in the `columns`, leaving room to join so many `rows`. Returns how many.
@@ -22,7 +24,6 @@ class Remover {
  private:
   bool fits(int64_t marks, int64_t joined_rows) const;
   int64_t marks_after(const std::string& join);
-  void remake(const std::string& clauses);
 
   File& file_;
   duck::TableName table_;

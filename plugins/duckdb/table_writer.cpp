@@ -26,6 +26,7 @@ std::string differs(const Column& column) {
 // Equal for equal values, whatever type an adopted table holds them in, and not for 0 and -0.
 std::string hashed_form(const Column& column) {
   const std::string value = std::format("CAST({} AS {})", name(column.name), duck::arrow_type(column.type));
+  if (column.type.is_extended()) return value + "::VARCHAR";
   return column.type.is_float() ? std::format("{0}, {0} = 0 AND signbit({0})", value) : value;
 }
 
@@ -73,6 +74,7 @@ std::string TableWriter::type_for(const ColumnChange& change, bool is_cleared) {
 
 void TableWriter::alter(const Schema& stored, const Schema& columns, uint32_t flags) {
   std::vector<std::string> changes;
+  bool retypes = false;
   for (const ColumnChange& change : compare_columns(stored, columns, MatchBy::place)) {
     const std::string column = name(change.wanted.name);
     if (change.is_added()) {
@@ -85,14 +87,20 @@ void TableWriter::alter(const Schema& stored, const Schema& columns, uint32_t fl
     if (type != change.stored->meta(WEIR_META_NATIVE) &&
         (change.is_retyped() || change.stored->metadata.contains(WEIR_META_SYSTEM) ||
          own_type(change.wanted) == type)) {
+      retypes = true;
       changes.push_back(std::format("ALTER COLUMN {} TYPE {}{}", column, type,
                                     (flags & WEIR_TABLE_CLEARED) != 0 ? " USING NULL" : ""));
     }
   }
   if (changes.empty()) return;
   // DuckDB alters no table that has an index.
-  if (set_index(false)) indexed_ = true;
-  drop_other_indexes(file_, table_);
+  const bool had_key_index = set_index(false);
+  if (had_key_index) indexed_ = true;
+  const bool had_index = drop_other_indexes(file_, table_) || had_key_index;
+  // Nor one whose rows this transaction has deleted or updated, and a dropped index keeps its columns' types
+  // until the commit. A copy of the table has neither trouble.
+  if ((std::exchange(has_changed_rows_, false) || (had_index && retypes)) && remover().can_remake())
+    remover().remake("");
   for (const auto& change : changes) file_.execute(std::format("ALTER TABLE {} {}", table_.sql(), change));
 }
 
@@ -133,6 +141,7 @@ duck::Appender& TableWriter::staging_table(std::optional<duck::Appender>& append
 }
 
 void TableWriter::write(int32_t operation, const Schema& columns, const Batch& batch) {
+  has_changed_rows_ = has_changed_rows_ || operation != WEIR_WRITE_APPEND;
   if (operation == WEIR_WRITE_CLEAR) {
     remover().remove_all();
   } else if (operation == WEIR_WRITE_DELETE) {
@@ -198,6 +207,9 @@ bool TableWriter::is_worth_comparing(const Schema& values) {
 // Large updates are slow, and DuckDB holds their text in memory until it checkpoints. Making the table anew
 // is slower yet, and so is kept for those that would not fit.
 bool TableWriter::is_better_rewritten(const Schema& changed) {
+  // An update skips a value that it takes for equal, as it does 1 month and 30 days.
+  if (std::ranges::any_of(changed, [](const Column& column) { return column.type == Kind::interval; }))
+    return true;
   const size_t bytes = upserted_bytes(changed);
   const size_t text_bytes = upserted_bytes(
       changed.where([](const Column& column) { return column.type.is_bytes() || column.type.is_nested(); }));

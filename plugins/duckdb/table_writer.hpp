@@ -62,6 +62,7 @@ class TableWriter {
   Schema key_;
   std::optional<bool> indexed_;
   bool direct_ = false;
+  bool has_changed_rows_ = false;
   std::optional<duck::Appender> deletes_;
   std::optional<duck::Appender> upserts_;
   std::optional<duck::Appender> appends_;

@@ -7,6 +7,7 @@ namespace {
 
 bool same_value(const Array& a, size_t a_row, const Array& b, size_t b_row) {
   if (a.is_null(a_row) || b.is_null(b_row)) return a.is_null(a_row) == b.is_null(b_row);
+  if (a.type().is_nested()) return a.text(a_row) == b.text(b_row);
   return a.type() == Kind::boolean ? a.boolean(a_row) == b.boolean(b_row) : a.bytes(a_row) == b.bytes(b_row);
 }
 

@@ -42,7 +42,9 @@ bool can_be_key(const Json& definition) {
   static const std::set<std::string> unordered{
       "json", "jsonb",   "jsonpath", "xml", "point", "line",    "lseg",        "box",
       "path", "polygon", "circle",   "xid", "cid",   "aclitem", "pg_snapshot", "txid_snapshot"};
-  if (definition.contains("base")) return can_be_key(definition.at("base"));
+  // No operator is found for a domain over an enum.
+  if (definition.contains("base"))
+    return definition.at("base").value("kind", "") != "enum" && can_be_key(definition.at("base"));
   for (const Json& field : definition.value("fields", Json::array())) {
     if (!can_be_key(field.at(1))) return false;
   }
@@ -223,7 +225,8 @@ bool NativeTypes::keeps_values(const Table& table, const Column& stored, const s
   const std::string column = identifier(stored.name);
   const std::string changes =
       type.is_text()
-          ? std::format("{} IS DISTINCT FROM {}", postgres_sql::as_printed(column + "::text::" + spelling),
+          ? std::format("{} IS DISTINCT FROM {}",
+                        postgres_sql::as_printed("(" + postgres_sql::as_printed(column) + ")::" + spelling),
                         postgres_sql::as_printed(column))
           : std::format("{0}::{1}::{2} IS DISTINCT FROM {0}", column, spelling, former);
   connection_.execute("SAVEPOINT weir_trial");

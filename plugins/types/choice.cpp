@@ -3,6 +3,7 @@
 #include <format>
 
 #include "plugins/lib/columns/own_rows.hpp"
+#include "plugins/lib/columns/postgres_text.hpp"
 #include "plugins/lib/columns/rounding.hpp"
 #include "plugins/lib/columns/row_hash.hpp"
 #include "plugins/lib/columns/widening.hpp"
@@ -29,6 +30,14 @@ std::string_view without_idle_zeros(std::string_view number) {
   const size_t point = number.find('.');
   if (point == std::string_view::npos) return number;
   return number.substr(0, std::max(number.find_last_not_of('0'), point + most_idle_places) + 1);
+}
+
+// Of the first of PostgreSQL's arrays that is not empty.
+size_t dimensions_of(const Array& arrays) {
+  for (size_t row = 0; row < arrays.size(); ++row) {
+    if (!arrays.is_null(row) && arrays.bytes(row) != "{}") return arrays.bytes(row).find_first_not_of('{');
+  }
+  return 1;
 }
 
 // As a decimal of that scale is cast to text.
@@ -131,9 +140,11 @@ void Choice::stay_text() {
   output_ = given_;
   output_.forget_native_type();
   in_target_ = rules_.context.stored_types({output_}).front();
-  if (!memory_.misfit.empty())
-    output_.metadata[WEIR_META_NOTE] =
-        "it is text, since no number type of the target holds " + memory_.misfit;
+  if (memory_.misfit.empty()) return;
+  output_.metadata[WEIR_META_NOTE] =
+      held_type(given_).value_or(given_.type).is_nested()
+          ? "it is text, since no list holds " + memory_.misfit
+          : "it is text, since no number type of the target holds " + memory_.misfit;
 }
 
 // A table's own digits serve for as long as they are enough.
@@ -193,6 +204,7 @@ void Choice::keep_stored_type() {
 
 void Choice::meet_stored_column() {
   const Column& stored = stored_.value();
+  if (rules_.retypes && stored.type.is_text() && is_spelt_by_duckdb(given_)) return meet_stored_text();
   const bool is_same = native_of(stored) == native_of(in_target_) ||
                        (stored.type == in_target_.type && !is_native(stored) && !is_native(in_target_));
   if (is_same) return;
@@ -241,6 +253,7 @@ bool Choice::try_stored_values() {
       given_.type.is_text() ? given_.meta(WEIR_META_HOLDS) : type_name(given_.type);
   if (given_.type.is_text() && is_native(given_))
     spelt.metadata[WEIR_META_SYSTEM] = given_.meta(WEIR_META_SYSTEM);
+  spelt.metadata[converted_mark] = "";
   std::string fault;
   const auto scan = [&](const std::function<void(const Array&)>& visit) {
     for (const std::string& table : rules_.tables) {
@@ -297,11 +310,17 @@ void Choice::fit(const Array& values) {
 
 bool Choice::adapt(const Array& values) {
   const Type before = output_.type;
+  if (awaits_values_ && shape_ && shape_->kind == Kind::list &&
+      given_.meta(WEIR_META_SYSTEM) == postgres_system) {
+    for (size_t more = dimensions_of(values); more > 1; --more) shape_ = Type::list(*shape_);
+    aim_at(fitted_type());
+  }
   if (shape_ && needs_fitting(*shape_)) fit(values);
   if (std::exchange(awaits_values_, false) && shape_ &&
       !converted(values, given_, in_target_, {rules_.rounding}).failures.empty()) {
+    memory_.digits = {};
+    memory_.misfit = "all of its values";
     stay_text();
-    output_.metadata[WEIR_META_NOTE] = "it is text, since its values differ in their nesting";
   }
   for (size_t row = 0; finer_ && row < values.size(); ++row) {
     const auto nanos = values.is_null(row) ? 0 : values.value<int64_t>(row);

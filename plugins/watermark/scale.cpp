@@ -86,10 +86,11 @@ Scale::Scale(const Column& column, const std::string& lookback)
 }
 
 Mark Scale::parse(const std::string& text, const std::string& what) const {
-  ColumnBuilder value(type_);
-  if (value.append_parsed(text) != Parsed::exact)
-    throw config_error(what + ": " + value.misfit(text) + " of column " + shown(column_));
-  return at(value.finish(), 0);
+  for (const Type type : {type_, in_nanoseconds(type_)}) {
+    ColumnBuilder value(type);
+    if (value.append_parsed(text) == Parsed::exact) return at(value.finish(), 0);
+  }
+  throw config_error(what + ": " + ColumnBuilder(type_).misfit(text) + " of column " + shown(column_));
 }
 
 std::string Scale::text(const Mark& mark) const {

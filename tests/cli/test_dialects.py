@@ -101,6 +101,7 @@ def placeholders(template):
 
 
 EXAMPLES = {
+"comment": "'text'",
     "definitions": "a int, b int",
     "type": "int",
     "columns": "a, b",
@@ -112,7 +113,7 @@ EXAMPLES = {
     "alteration": "SELECT 1",
     "text": "'text'",
 } | dict.fromkeys(["same", "same_key", "differs"], "t.a = s.a")
-NOT_SQL = ["caveat", "quotes", "names", "refuses", "read_as", "stage_name"]
+NOT_SQL = ["caveat", "quotes", "names", "refuses", "read_as", "stage_name", "system"]
 
 
 @pytest.mark.parametrize("name", UNTESTED)

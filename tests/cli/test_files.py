@@ -248,19 +248,19 @@ def test_parquet_types_arrive_exact(project):
         "d": (pa.large_string(), "ก", "ก"),
         "e": (pa.dictionary(pa.int8(), pa.string()), "x", "x"),
         "f": (pa.timestamp("ms", "Asia/Tokyo"), 1, "1970-01-01 00:00:00.001+00"),
-        "g": (pa.timestamp("ns"), -1, "1969-12-31 23:59:59.999999"),
+        "g": (pa.timestamp("ns"), -1, "1969-12-31 23:59:59.999999999"),
         "h": (pa.time32("s"), 1, "00:00:01"),
         "i": (pa.binary(2), b"\x00\xff", "\\x00\\xFF"),
         "j": (
             pa.list_(pa.struct([("n", pa.decimal128(3, 2)), ("s", pa.string())])),
             [{"n": Decimal("0.10"), "s": '"'}, None],
-            '[{"n":0.10,"s":"\\""},null]',
+            """[{'n': 0.10, 's': '"'}, NULL]""",
         ),
-        "k": (pa.map_(pa.int32(), pa.float64()), [(1, float("inf"))], '{"1":"inf"}'),
+        "k": (pa.map_(pa.int32(), pa.float64()), [(1, float("inf"))], "{1=inf}"),
         "l": (pa.uuid(), key.bytes, str(key)),
         "m": (pa.null(), None, None),
     }
-    outcome = load(
+    load(
         project,
         parquet_bytes(**{name: pa.array([value, None], kind) for name, (kind, value, _) in columns.items()}),
         "t.parquet",
@@ -269,20 +269,18 @@ def test_parquet_types_arrive_exact(project):
         tuple(shown for _, _, shown in columns.values()),
         (None,) * len(columns),
     ]
-    assert "'g': digits finer" in outcome.err
 
 
 @pytest.mark.parametrize(
     ("value", "unit", "shown"),
-    [(1001, "ns", "1970-01-01 00:00:00.000001"), (253402214400000001, "us", "9999-12-31 00:00:00.000001")],
+    [(1001, "ns", "1970-01-01 00:00:00.000001001"), (253402214400000001, "us", "9999-12-31 00:00:00.000001")],
 )
-def test_the_old_timestamps_of_spark_and_impala_warn_only_if_digits_are_cut(project, value, unit, shown):
+def test_the_old_timestamps_of_spark_and_impala_keep_their_digits_and_their_years(project, value, unit, shown):
     table = pa.table({"id": [1, 2], "at": pa.array([value, None], pa.timestamp(unit))})
     stream = io.BytesIO()
     pq.write_table(table, stream, use_deprecated_int96_timestamps=True, store_schema=False)
-    outcome = load(project, stream.getvalue(), "t.parquet")
+    load(project, stream.getvalue(), "t.parquet")
     assert project.query('SELECT "at"::VARCHAR FROM t') == [(shown,), (None,)]
-    assert ("'at': digits finer" in outcome.err) == (unit == "ns")
 
 
 CONTENTS = {"csv": b"id\n1\n2\n", "jsonl": b'{"id": 1}\n{"id": 2}\n', "parquet": parquet_bytes(id=[1, 2])}

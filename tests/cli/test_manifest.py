@@ -154,6 +154,7 @@ def test_the_host_links_no_arrow_or_database_client_and_each_plugin_exports_one_
         "sql",
         "stitch",
         "trino",
+        "types",
         "watermark",
     ]
     for plugin in plugins:

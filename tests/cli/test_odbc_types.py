@@ -81,11 +81,11 @@ POSTGRES = {
         "TIMESTAMP WITH TIME ZONE",
         {"'2030-01-01 00:30:00.000001+09'": "2029-12-31 15:30:00.000001+00", "'infinity'": "infinity"},
     ),
-    "interval": ("VARCHAR", {"'1 year 2 days 00:00:00.000001'": "1 year 2 days 00:00:00.000001"}),
+    "interval": ("INTERVAL", {"'1 year 2 days 00:00:00.000001'": "1 year 2 days 00:00:00.000001"}),
     "uuid": ("UUID", {f"'{UUID.upper()}'": UUID}),
     "json": ("JSON", {'\'{"a":  1.10, "a": 1e400}\'': '{"a":  1.10, "a": 1e400}'}),
     "jsonb": ("JSON", {"'[\"ก\", null]'": '["ก", null]'}),
-    "integer[]": ("VARCHAR", {"'{1,NULL}'": "{1,NULL}"}),
+    "integer[]": ("INTEGER[]", {"'{1,NULL}'": "[1, NULL]"}),
     "inet": ("VARCHAR", {"'127.0.0.1'": "127.0.0.1"}),
     "bit(3)": ("VARCHAR", {"B'101'": "101"}),
     "mood": ("VARCHAR", {"'glad'": "glad"}),
@@ -318,15 +318,17 @@ def test_a_value_that_does_not_fit_fails_its_dataset_and_changes_nothing(project
     assert project.rows("t") == [(1, 2), (2, Decimal("0.125"))]
 
 
-def test_digits_finer_than_a_microsecond_are_cut_with_one_warning_and_refused_in_a_key(project, sqlite):
+def test_digits_that_a_column_does_not_declare_are_cut_only_on_request_and_never_in_a_key(project, sqlite):
     sqlite.sql(
         "CREATE TABLE t (at datetime); INSERT INTO t VALUES ('2030-01-01 10:00:00.0000011'), ('2030-01-01 10:00:00.0000029')"
     )
     project.manifest(source=sqlite.source)
-    assert project.run().err.count("finer than a microsecond") == 1
+    assert "set 'finer_times'" in project.run(status=1).dataset()["error"]
+    project.manifest(defaults={"finer_times": "truncate"})
+    project.run()
     assert [at.microsecond for (at,) in project.rows("t")] == [1, 2]
-    project.manifest(defaults={"key": "at"})
-    assert "a key has digits finer" in project.run(status=1).err
+    project.manifest(defaults={"key": "at", "finer_times": "truncate"})
+    assert "a key is never rounded" in project.run(status=1).err
 
 
 @pytest.mark.parametrize("kind", ["postgres", "sqlite"])
@@ -374,15 +376,16 @@ def test_duckdb_types_arrive_exact(project):
     project.source_sql(f"""CREATE TABLE t AS SELECT 18446744073709551615::UBIGINT AS a, 170141183460469231731687303715884105727::HUGEINT AS b,
         '{UUID}'::UUID AS c, [1, NULL] AS d, {{'k': 'ก'}} AS e, INTERVAL 1 DAY AS f, 0.1::DOUBLE AS g, 'x'::ENUM('x') AS h,
         '2030-01-01 10:00:00.0000019'::TIMESTAMP_NS AS i, '2030-01-01'::TIMESTAMP_S AS j, 1.5::DECIMAL(4,2) AS k""")
-    assert "finer than a microsecond" in project.run().err
+    project.run()
+    assert project.query("SELECT i::VARCHAR FROM t") == [("2030-01-01 10:00:00.0000019",)]
     (row,) = project.rows("t")
     assert row == (
         2**64 - 1,
-        str(2**127 - 1),
+        2**127 - 1,
         uuid.UUID(UUID),
-        "[1,null]",
-        '{"k":"ก"}',
-        "1 day",
+        [1, None],
+        {"k": "ก"},
+        datetime.timedelta(days=1),
         0.1,
         "x",
         datetime.datetime(2030, 1, 1, 10, 0, 0, 1),

@@ -34,7 +34,12 @@ def assert_equal(project, postgres, table="t", target_table=None):
         names = ", ".join(f'"{column.name}"' for column in cursor.description)
         expected = [tuple(map(comparable, row)) for row in cursor]
     found = project.query(f"SELECT {names} FROM {target_table or table} ORDER BY 1")
-    assert [tuple(map(comparable, row)) for row in found] == expected
+    assert [tuple(comparable(printed(value)) for value in row) for row in found] == expected
+
+
+def printed(value):
+    """psycopg2 gives an array of enums as PostgreSQL prints it."""
+    return "{" + ",".join(value) + "}" if isinstance(value, list) else value
 
 
 ORDERS = """CREATE TYPE mood AS ENUM ('calm', 'glad'); CREATE DOMAIN moods AS mood[]; CREATE TYPE pair AS (a int, m mood);

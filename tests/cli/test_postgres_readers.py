@@ -80,12 +80,13 @@ def test_each_reader_keeps_the_types_and_keys_that_it_has_stored(project, postgr
     types = {
         "id": "INTEGER",
         "a": exact,
-        "b": "VARCHAR",
+        "b": "DECIMAL(38,6)" if reader == "native" else "DECIMAL(38,0)",
         "c": exact,
         "d": "DECIMAL(5,0)",
         "m": "DECIMAL(19,2)",
     }
     assert project.types("t") == types
-    # psqlodbc describes a numeric without digits as (28,6) too.
-    assert project.types("q") == types | ({"a": "VARCHAR", "c": "VARCHAR"} if reader == "odbc" else {})
+    # psqlodbc describes a numeric without digits as (28,6) too, so these are fitted to their values.
+    fitted = dict.fromkeys("ac", "DECIMAL(38,0)")
+    assert project.types("q") == types | (fitted if reader == "odbc" else {})
     assert project.command("plan").dataset("public.t")["key"] == (["id"] if reader == "native" else [])

@@ -60,7 +60,7 @@ def test_queries_views_and_excluded_columns(project, postgres):
         },
     )
     assert "secret" not in project.run("--log-level=trace").err.split("COPY", 1)[1].replace("attname", "")
-    assert [str(project.rows(name)) for name in "tvq"] == ["[(1,)]", "[(2,)]", "[(Decimal('1.5'), '{1}')]"]
+    assert [str(project.rows(name)) for name in "tvq"] == ["[(1,)]", "[(2,)]", "[(Decimal('1.5'), [1])]"]
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def test_the_mbta_sample_gives_five_rows_and_six_versions(tmp_path, samples, req
             }
         )
         properties = lake.s3_properties(bucket.settings)
-    project.manifest(defaults={"history": True})
+    project.manifest(defaults={"history": True, "finer_times": "truncate"})
     assert project.run().counts() == {"read": 7, "inserted": 5}
     assert project.run().counts() == {}
     project.catalog.properties |= properties
@@ -121,7 +121,9 @@ def test_every_type_is_exact(project, task):
     }  # fmt: skip
     columns = {"id": "INT4*"} | {f"c{place}": kind for place, kind in enumerate(cells)}
     task.load("s.t", columns, [(1, *(Bare(text) for text, _ in cells.values())), (2, *[None] * len(cells))])
-    assert project.run().err.count("finer than a microsecond") == 1
+    assert "set 'finer_times'" in project.run(status=1).dataset()["error"]
+    project.manifest(defaults={"finer_times": "truncate"})
+    project.run()
     assert project.rows("t") == [(1, *(value for _, value in cells.values())), (2, *[None] * len(cells))]
 
 

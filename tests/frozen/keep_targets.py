@@ -5,13 +5,15 @@ import os
 import pytest
 
 from tests.support.stored_targets import FROZEN, KINDS, StoredTarget
+from tests.support.stored_types import StoredTypes
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_keep(tmp_path, request, kind):
-    target = StoredTarget(kind, tmp_path / "kept", request)
+@pytest.mark.parametrize(("make", "suffix"), [(StoredTarget, ""), (StoredTypes, "-types")])
+def test_keep(tmp_path, request, kind, make, suffix):
+    target = make(kind, tmp_path / "kept", request)
     target.give_first_rows()
-    assert target.run("2030-02-01")["main.events"] == (3, 0, 0)
+    assert all(inserted > 0 for inserted, _, _ in target.run("2030-02-01").values())
     folder = FROZEN / f"targets-{os.environ['WEIR_RELEASE']}"
     folder.mkdir(exist_ok=True)
-    target.archive(folder / f"{kind}.tar.xz")
+    target.archive(folder / f"{kind}{suffix}.tar.xz")

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.matrix.column_types import TYPES, Type
+from tests.matrix.extended_types import EXTENDED
 from tests.matrix.sources import SOURCES
 from tests.matrix.tables import BOUNDARIES, MODES, SIZES, Table, pool, tables_of
 from tests.matrix.targets import TARGETS
@@ -151,4 +152,5 @@ def test_no_connector_and_no_type_is_left_out(project):
     project.write("t.csv", "a\n1\n")
     project.manifest(source={"plugin": "files", "url": "t.csv", "types": {"a": "nonsense"}})
     listed = re.search("use one of (.*)", project.command("validate", status=2).json["error"])[1]
-    assert {name.partition("(")[0] for name in listed.split(", ")} == {one.kind for one in TYPES}
+    kinds = {one.name.partition("(")[0] for one in TYPES + EXTENDED}
+    assert set(re.sub(r"\(.*?\)", "", listed).split(", ")) == kinds

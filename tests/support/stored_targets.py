@@ -100,13 +100,16 @@ class StoredTarget:
         ]
         self.project.write("tap.jsonl", "".join(json.dumps(one) + "\n" for one in messages))
 
+    def use(self, name, settings):
+        self.project.settings = {}
+        naming = {"schema": "test", "control_schema": "test"} if self.kind == "iceberg" else None
+        self.project.manifest(name=name, target=self.target, naming=naming, **settings)
+
     def run(self, now):
         """The rows inserted, updated and deleted, by dataset."""
         counts = {}
         for name, settings in self.pipelines.items():
-            self.project.settings = {}
-            naming = {"schema": "test", "control_schema": "test"} if self.kind == "iceberg" else None
-            self.project.manifest(name=name, target=self.target, naming=naming, **settings)
+            self.use(name, settings)
             for one in self.project.run("--now", now).json["datasets"]:
                 counts[one["name"]] = (one["inserted"], one["updated"], one["deleted"])
         return counts

@@ -265,7 +265,10 @@ Converted converted(const Array& values, const Column& from, const Column& to, L
                       own.is_extended() && !needs_fitting(own) &&
                       from.meta(WEIR_META_SYSTEM) != postgres_system &&
                       (to.type == Kind::json || to.metadata.contains(WEIR_META_HOLDS));
-  Type type = to.type;
+  // What DuckDB spelt becomes the text form of the same value.
+  const bool respells =
+      from.metadata.contains(converted_mark) && is_spelt_by_duckdb(from) && to.type.is_text() && !prints;
+  Type type = respells ? own : to.type;
   if (prints) type = to.type == Kind::json ? own : with_leaves(own, in_microseconds);
   if (!can_convert(values.type(), type)) {
     throw config_error("column " + shown(to.name) + " cannot be converted from " + type_name(values.type()) +
@@ -280,6 +283,7 @@ Converted converted(const Array& values, const Column& from, const Column& to, L
     leeway.rounds_to_floats = true;
   }
   result = after(result, Converter(spelt, to, leeway)(result.values, type));
+  if (respells) result.values = as_text(result.values).as(to.type);
   return prints ? after(result, printed_for_postgres(result.values, to.type)) : result;
 }
 

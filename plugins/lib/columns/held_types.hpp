@@ -28,6 +28,13 @@ inline bool needs_fitting(Type type) {
   return has_leaf(type, [](Type leaf) { return leaf == any_decimal; });
 }
 
+// As DuckDB gives its extended types under WEIR_SELECTION_PLAIN_TYPES.
+inline bool is_spelt_by_duckdb(const Column& column) {
+  const auto held = held_type(column);
+  return held && held->is_extended() && !needs_fitting(*held) &&
+         column.meta(WEIR_META_SYSTEM) == duckdb_system;
+}
+
 // So many zeros at the end of a number are likely to be the places of other numbers, and count among its digits.
 inline constexpr int most_idle_places = 6;
 

@@ -58,8 +58,11 @@ void retype(Session& session, const Table& table, const Column& from, const Colu
   const bool may_clear = (table.flags & WEIR_TABLE_CLEARED) != 0 && !dialect.is("ddl_commits");
   if (may_clear) session.run("clear", values);
   values["value"] = may_clear ? "NULL" : values.at("column");
-  // There may be no cast from one of the database's own types to another.
-  if (to.type.is_text() && to.metadata.contains(WEIR_META_SYSTEM))
+  // There may be no cast from one of the database's own types to another, and one to text may spell it anew.
+  if (!may_clear && from.type.is_text() && from.metadata.contains(WEIR_META_SYSTEM) &&
+      !native(from).starts_with("character varying") && dialect.has("printed"))
+    values["value"] = dialect.statement("printed", {{"value", values.at("value")}});
+  else if (!from.type.is_text() && to.type.is_text() && to.metadata.contains(WEIR_META_SYSTEM))
     values["value"] = dialect.statement(
         "cast", {{"value", values.at("value")}, {"type", dialect.native_of({"", Kind::text})}});
   values["alteration_literal"] = dialect.literal(dialect.statement("alteration", values));

@@ -22,7 +22,8 @@ void TableWriter::prepare(const Schema& columns, uint32_t flags) {
   }
   // If the DDL of an earlier `prepare` has not run yet, it must still know that the table is cleared.
   table_.flags = flags | (needs_ddl_ ? table_.flags & WEIR_TABLE_CLEARED : 0U);
-  columns_ = with_own_types(session_, table_, stored_, columns);
+  wanted_ = columns;
+  columns_ = with_own_types(session_, table_, stored_, wanted_);
   needs_ddl_ = needs_index_ = true;
   if (session_.loads_in_place()) run_ddl();
 }
@@ -36,7 +37,7 @@ void TableWriter::run_ddl() {
   } else {
     drop_stale_index(session_, table_, columns_.key());
     alter_table(session_, table_, stored_,
-                stored_ == before ? columns_ : with_own_types(session_, table_, stored_, columns_));
+                stored_ == before ? columns_ : with_own_types(session_, table_, stored_, wanted_));
   }
   stored_ = columns_;
   if ((table_.flags & WEIR_TABLE_ADOPTED) != 0) look_at_adopted_table();

@@ -39,6 +39,7 @@ class TableWriter {
   Session& session_;
   Table table_;
   Schema stored_;
+  Schema wanted_;
   Schema columns_;  // As they will be, with their native types.
   bool existed_ = !stored_.empty();
   bool needs_index_ = false;

@@ -154,5 +154,6 @@ differs:
   json: CAST({stored} AS text) IS DISTINCT FROM CAST({value} AS text)
   text: CAST({stored} AS text) IS DISTINCT FROM CAST({value} AS text)
 cast: CAST({value} AS {type})
+printed: CASE WHEN num_nulls({value}) = 0 THEN format('%s', {value}) END
 from_hex: decode({value}, 'hex')
 sum: SUM({column})

@@ -135,5 +135,6 @@ equals_as_spelt: null
 differs: {default: "{stored} IS DISTINCT FROM {value}"}
 assignment: "{column} = {value}"
 cast: "{value}"
+printed: null
 from_hex: null
 sum: SUM(CAST({column} AS DECIMAL(38, 0)))
