@@ -146,6 +146,15 @@ void Writer::note_turn(const Commit& commit) {
   }
 }
 
+// The stages that know the tables' columns move on, and the source stays where it was.
+void Writer::note_prepared(const Commit& commit) {
+  DatasetState& state = start_.state;
+  for (const char* stage : {type_stage_id, last_stage_id}) {
+    if (commit.checkpoints.contains(stage)) state.checkpoints[stage] = commit.checkpoints.at(stage);
+  }
+  if (options_.retypes) state.plain_types = false;
+}
+
 bool Writer::advance(const Commit& commit, Scope& scope) {
   DatasetState& state = start_.state;
   if (advances_) {
@@ -167,10 +176,7 @@ bool Writer::advance(const Commit& commit, Scope& scope) {
       for (const auto& [key, value] : changes) scope.entries[component + "/" + key] = value;
     }
   } else if (options_.mode == Mode::prepare) {
-    for (const char* stage : {type_stage_id, last_stage_id}) {
-      if (commit.checkpoints.contains(stage)) state.checkpoints[stage] = commit.checkpoints.at(stage);
-    }
-    if (options_.retypes) state.plain_types = false;
+    note_prepared(commit);
   }
   scope.clear_entries = std::exchange(start_.clear_entries, false);
   if (scope.clear_entries && start_.reads_again) {

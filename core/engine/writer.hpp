@@ -38,6 +38,7 @@ class Writer {
   void after_commit(const TableCounts& counts);
   Phase phase_after(const Commit& commit) const;
   void note_turn(const Commit& commit);
+  void note_prepared(const Commit& commit);
   // False if the entries stay as they are.
   bool advance(const Commit& commit, Scope& scope);
 

@@ -257,7 +257,7 @@ std::optional<std::string> NativeTypes::spelling_for(const Table& table, const C
   if (stored != nullptr && field_for(former).column.meta(WEIR_META_NATIVE) == name_of(definition) &&
       update(former, definition))
     return decided_[question] = former;
-  const auto spelling = make(definition, table.schema_name);
+  auto spelling = make(definition, table.schema_name);
   if (spelling && (stored == nullptr || (table.flags & WEIR_TABLE_CLEARED) != 0 ||
                    keeps_values(table, *stored, *spelling, column.type)))
     return spelling;

@@ -21,8 +21,10 @@ std::string native_of(const Column& column) {
 
 bool is_native(const Column& column) { return column.metadata.contains(WEIR_META_SYSTEM); }
 
+bool has_named_source(const Setup& setup) { return !setup.settings.at("run").value("source", "").empty(); }
+
 Type leaf_of(Type type) { return type.kind == Kind::list ? leaf_of(type.element()) : type; }
-const Array& leaves_of(const Array& values) {
+Array leaves_of(const Array& values) {
   return values.children().empty() ? values : leaves_of(values.children().front());
 }
 
@@ -57,9 +59,9 @@ Converted padded(const Array& numbers, int scale) {
 Rules::Rules(const Setup& setup)
     : context(setup.context),
       rounding(rounding_in(setup.settings)),
-      replaces(setup.settings.value("write", "") == "replace" && setup.settings.at("run").at("source") == ""),
+      replaces(setup.settings.value("write", "") == "replace" && !has_named_source(setup)),
       retypes(setup.settings.at("run").at("retypes")),
-      is_shared(setup.settings.at("run").at("shared") == true || setup.settings.at("run").at("source") != ""),
+      is_shared(setup.settings.at("run").at("shared") == true || has_named_source(setup)),
       adopts(setup.settings.at("adopt")),
       made_tables(!adopts && setup.settings.at("run").at("plain_types") == false) {
   if (setup.settings.value("write", "") != "none") tables.emplace_back(main_table);
@@ -216,20 +218,20 @@ void Choice::meet_stored_column() {
     if (rules_.rounding == WEIR_ROUND_NEVER) finer_ = output_.type;
     return keep_stored_type();
   }
+  const bool is_alike = stored.type == in_target_.type && !rules_.retypes;
   if (given_.type.is_text() && output_.type.is_text() && stored.type.is_extended() && !follows_) {
     output_.forget_native_type();
     output_.type = stored.type;
     in_target_ = stored;
-  } else if (stored.type == in_target_.type && !follows_ && !rules_.retypes &&
-             !(rules_.is_shared && rules_.made_tables)) {
-    keep_stored_type();
-  } else if (is_native(stored) && (follows_ || rules_.made_tables) &&
-             (rules_.is_shared || !is_native(in_target_))) {
+    return;
+  }
+  if (is_alike && !follows_ && !(rules_.is_shared && rules_.made_tables)) return keep_stored_type();
+  if (is_native(stored) && (follows_ || rules_.made_tables) && (rules_.is_shared || !is_native(in_target_))) {
     // The plain type, which holds the values of any other.
     output_.forget_native_type();
     in_target_ = rules_.context.stored_types({output_}).front();
     output_.metadata[WEIR_META_SYSTEM] = stored.meta(WEIR_META_SYSTEM);
-  } else if (rules_.is_shared && !rules_.retypes && stored.type == in_target_.type) {
+  } else if (rules_.is_shared && is_alike) {
     keep_stored_type();
   }
 }
@@ -298,7 +300,7 @@ void Choice::take_digits(Digits needed, const std::string& what, int stored_scal
 void Choice::fit(const Array& values) {
   const int stored_scale = awaits_values_ || rules_.retypes ? 0 : output_.type.scale;
   const Array parts = taken_apart(values, given_, shape_.value()).values;
-  const Array& numbers = leaves_of(parts);
+  const Array numbers = leaves_of(parts);
   for (size_t row = 0; row < numbers.size() && shape_; ++row) {
     if (numbers.is_null(row)) continue;
     const Digits needed =

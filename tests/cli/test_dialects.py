@@ -101,7 +101,7 @@ def placeholders(template):
 
 
 EXAMPLES = {
-"comment": "'text'",
+    "comment": "'text'",
     "definitions": "a int, b int",
     "type": "int",
     "columns": "a, b",

@@ -275,7 +275,9 @@ def test_parquet_types_arrive_exact(project):
     ("value", "unit", "shown"),
     [(1001, "ns", "1970-01-01 00:00:00.000001001"), (253402214400000001, "us", "9999-12-31 00:00:00.000001")],
 )
-def test_the_old_timestamps_of_spark_and_impala_keep_their_digits_and_their_years(project, value, unit, shown):
+def test_the_old_timestamps_of_spark_and_impala_keep_their_digits_and_their_years(
+    project, value, unit, shown
+):
     table = pa.table({"id": [1, 2], "at": pa.array([value, None], pa.timestamp(unit))})
     stream = io.BytesIO()
     pq.write_table(table, stream, use_deprecated_int96_timestamps=True, store_schema=False)

@@ -24,7 +24,9 @@ def stored(project, column, table="t"):
 @pytest.mark.parametrize("changes", [True, False])
 def test_a_number_without_digits_gets_the_places_that_it_needs(project_on, postgres, target, changes):
     project = project_on(target)
-    postgres.sql("CREATE TABLE t (id int PRIMARY KEY, price numeric); INSERT INTO t VALUES (1, 98.64), (2, 685.00)")
+    postgres.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, price numeric); INSERT INTO t VALUES (1, 98.64), (2, 685.00)"
+    )
     project.manifest(source=postgres.native | {"changes": changes}, defaults={"history": True})
     assert planned(project, "price")["type"] == "decimal(38,2)"
     project.run()
@@ -56,7 +58,9 @@ def test_it_is_text_only_if_no_number_type_holds_it(project_on, postgres, target
 
 
 def test_plan_tells_of_text_before_the_first_load_and_parquet_holds_wide_numbers(project_on, postgres):
-    postgres.sql("CREATE TABLE t (id int PRIMARY KEY, n numeric); INSERT INTO t SELECT g, g FROM generate_series(1, 40000) g; INSERT INTO t VALUES (0, 1e40 + 0.25)")
+    postgres.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, n numeric); INSERT INTO t SELECT g, g FROM generate_series(1, 40000) g; INSERT INTO t VALUES (0, 1e40 + 0.25)"
+    )
     project = project_on("duckdb")
     project.manifest(source=postgres.native)
     assert "no number type" in planned(project, "n")["note"]
@@ -69,7 +73,9 @@ def test_plan_tells_of_text_before_the_first_load_and_parquet_holds_wide_numbers
 
 
 def test_a_watermark_finds_the_deletes_of_a_key_without_digits(project, postgres):
-    postgres.sql("CREATE TABLE t (id numeric PRIMARY KEY, at int); INSERT INTO t VALUES (1, 1), (1.5, 2), (2.25, 3)")
+    postgres.sql(
+        "CREATE TABLE t (id numeric PRIMARY KEY, at int); INSERT INTO t VALUES (1, 1), (1.5, 2), (2.25, 3)"
+    )
     project.manifest(source=postgres.native, defaults={"detect": {"plugin": "watermark", "column": "at"}})
     project.run()
     postgres.sql("DELETE FROM t WHERE id = 1.5; INSERT INTO t VALUES (3.125, 4)")
@@ -81,7 +87,9 @@ def test_a_lookup_matches_numbers_of_any_scale(project, postgres):
     postgres.sql("""CREATE TABLE rates (id numeric PRIMARY KEY, tags text[]); INSERT INTO rates VALUES (10, '{a}'), (0.25, '{b}');
         CREATE TABLE t (id int PRIMARY KEY, rate numeric); INSERT INTO t VALUES (1, 10.0), (2, 0.250), (3, 1)""")
     lookup = {"table": "rates", "on": {"rate": "id"}, "add": {"tags": "tags"}}
-    project.manifest(source=postgres.native, datasets={"public.rates": {}, "public.t": {"transform": {"lookup": lookup}}})
+    project.manifest(
+        source=postgres.native, datasets={"public.rates": {}, "public.t": {"transform": {"lookup": lookup}}}
+    )
     project.run()
     assert project.query("SELECT tags FROM t ORDER BY id") == [(["a"],), (["b"],), (None,)]
 
@@ -151,7 +159,9 @@ def test_sparks_timestamps_have_nanoseconds_if_they_need_them(project):
 
 def test_nanoseconds_can_be_a_watermark_date_history_and_partition(project_on):
     project = project_on("duckdb")
-    project.source_sql("CREATE TABLE t (id INT PRIMARY KEY, v INT, \"at\" TIMESTAMP_NS); INSERT INTO t VALUES (1, 1, '2020-01-01 00:00:00.000000001')")
+    project.source_sql(
+        "CREATE TABLE t (id INT PRIMARY KEY, v INT, \"at\" TIMESTAMP_NS); INSERT INTO t VALUES (1, 1, '2020-01-01 00:00:00.000000001')"
+    )
     project.manifest(defaults={"detect": {"plugin": "watermark", "column": "at"}, "history": {"from": "at"}})
     project.run()
     project.source_sql("UPDATE t SET v = 2, \"at\" = '2020-01-02 00:00:00.000000002'")
@@ -160,9 +170,13 @@ def test_nanoseconds_can_be_a_watermark_date_history_and_partition(project_on):
         (1, "2020-01-01 00:00:00.000000001", "2020-01-01"),
         (2, "2020-01-02 00:00:00.000000002", "2020-01-02"),
     ]
-    project.manifest(target={"plugin": "files", "url": "out"}, defaults={"target": {"partition_by": ["day(at)"]}})
+    project.manifest(
+        target={"plugin": "files", "url": "out"}, defaults={"target": {"partition_by": ["day(at)"]}}
+    )
     project.run()
-    assert [file.parent.name for file in lake.listed_files(project.folder / "out/test/t")] == ["at_day=2020-01-02"]
+    assert [file.parent.name for file in lake.listed_files(project.folder / "out/test/t")] == [
+        "at_day=2020-01-02"
+    ]
 
 
 @pytest.mark.parametrize("source", ["postgres", "odbc", "duckdb", "parquet"])
@@ -175,7 +189,9 @@ def test_types_can_be_given_for_a_column_or_for_all_of_a_type(project, postgres,
         project.source_sql(f"CREATE TABLE t AS {rows}; COPY t TO '{project.folder}/t.parquet'")
     if source == "parquet":
         project.manifest(source={"plugin": "files", "url": "t.parquet"})
-    project.manifest(defaults={"source": {"types": {"all decimal": "double", "c": "decimal(9,3)", "day": "date"}}})
+    project.manifest(
+        defaults={"source": {"types": {"all decimal": "double", "c": "decimal(9,3)", "day": "date"}}}
+    )
     project.run()
     assert list(project.types("t").values()) == ["INTEGER", "DOUBLE", "DOUBLE", "DECIMAL(9,3)", "DATE"]
     assert project.rows("t") == [(1, 1.5, 2.5, Decimal("3.5"), datetime.date(2030, 1, 31))]
@@ -202,7 +218,9 @@ def test_a_struct_gains_members_without_a_new_version(project_on, target):
     project = project_on(target)
     project.manifest(source={"plugin": "files", "url": "t.parquet"}, defaults={"key": "id", "history": True})
     for rows in ([{"a": 1}], [{"b": "x", "a": 1 << 40}, {"b": None, "a": 1}], [{"a": 1}]):
-        pyarrow.parquet.write_table(pa.table({"id": range(len(rows) - 1, -1, -1), "s": rows}), project.folder / "t.parquet")
+        pyarrow.parquet.write_table(
+            pa.table({"id": range(len(rows) - 1, -1, -1), "s": rows}), project.folder / "t.parquet"
+        )
         assert "updated" not in project.run().counts()
     assert stored(project, "s", "t__history") == [str({"a": 1, "b": None}), str({"a": 1 << 40, "b": "x"})]
 
@@ -211,11 +229,16 @@ def test_plugins_that_declare_no_extended_types_get_json(project):
     project.env["WEIR_PLUGIN_PATH"] += f":{BUILD}/tests/frozen"
     rows = {"id": [1], "s": [{"a": [1.5, None], "b": "é"}], "at": pa.array([FINE - 789], pa.timestamp("ns"))}
     pyarrow.parquet.write_table(pa.table(rows), project.folder / "t.parquet")
-    project.manifest(source={"plugin": "files", "url": "t.parquet"}, defaults={"transform": {"plugin": "relay"}})
+    project.manifest(
+        source={"plugin": "files", "url": "t.parquet"}, defaults={"transform": {"plugin": "relay"}}
+    )
     assert "greetings from ABI 1.0" in project.run().err
     assert list(project.types("t").values()) == ["BIGINT", "JSON", "TIMESTAMP"]
     assert project.query("SELECT s FROM t") == [('{"a":[1.5,null],"b":"é"}',)]
     # One decides what is read, and the other is a target.
-    project.manifest(target={"plugin": "tiny", "path": "out.json"}, defaults={"key": "id", "detect": {"plugin": "rising", "column": "id"}})
+    project.manifest(
+        target={"plugin": "tiny", "path": "out.json"},
+        defaults={"key": "id", "detect": {"plugin": "rising", "column": "id"}},
+    )
     project.run()
     assert '{\\"a\\":[1.5,null]' in (project.folder / "out.json").read_text()

@@ -66,7 +66,9 @@ def test_each_type_stays_itself(replica, reading):
     replica.source.sql(f"{TYPES}; CREATE TABLE t (id int PRIMARY KEY, {columns})")
     replica.source.sql(f"INSERT INTO t VALUES {', '.join(row(n, n - 1) for n in range(5))}")
     replica.target.sql("CREATE EXTENSION citext; CREATE EXTENSION hstore")
-    source = replica.source.source if reading == "odbc" else replica.source.native | {"changes": reading == "log"}
+    source = (
+        replica.source.source if reading == "odbc" else replica.source.native | {"changes": reading == "log"}
+    )
     replica.manifest(source=source, defaults={} if reading == "reload" else {"history": True})
     replica.run()
     expected = {name: kind.removeprefix("kinds.") for name, kind in column_types(replica.source, "t").items()}
@@ -76,14 +78,18 @@ def test_each_type_stays_itself(replica, reading):
         assert column_types(replica.target, "t__history").items() >= expected.items()
         assert replica.run().counts().keys() <= {"read"}
 
-    replica.source.sql(f"DELETE FROM t WHERE id < 4; INSERT INTO t VALUES {', '.join(row(n, n) for n in range(1, 4))}")
+    replica.source.sql(
+        f"DELETE FROM t WHERE id < 4; INSERT INTO t VALUES {', '.join(row(n, n) for n in range(1, 4))}"
+    )
     replica.run()
     replica.assert_equal("t")
     assert replica.command("verify").json["status"] == "ok"
 
 
 def test_a_type_that_the_target_lacks_is_text(replica):
-    replica.source.sql("CREATE EXTENSION hstore; CREATE TABLE t (id int PRIMARY KEY, h hstore); INSERT INTO t VALUES (1, 'a=>1')")
+    replica.source.sql(
+        "CREATE EXTENSION hstore; CREATE TABLE t (id int PRIMARY KEY, h hstore); INSERT INTO t VALUES (1, 'a=>1')"
+    )
     assert replica.command("plan").dataset()["columns"][1]["target_type"] == "text"
     replica.run()
     assert column_types(replica.target, "t")["h"] == "text"
@@ -98,7 +104,9 @@ def test_enums_and_lengths_are_kept_up_to_date(replica, changes):
     replica.manifest(source=replica.source.native | {"changes": changes}, defaults={"history": True})
     replica.run()
     replica.target.sql("CREATE VIEW names AS SELECT name FROM t")
-    replica.source.sql("ALTER TYPE size ADD VALUE 'm' BEFORE 'l'; ALTER TYPE size ADD VALUE 'xs' BEFORE 's'; ALTER TABLE t ALTER name TYPE varchar(9)")
+    replica.source.sql(
+        "ALTER TYPE size ADD VALUE 'm' BEFORE 'l'; ALTER TYPE size ADD VALUE 'xs' BEFORE 's'; ALTER TABLE t ALTER name TYPE varchar(9)"
+    )
     replica.run()
     assert answers(replica.target, "SELECT enum_range(NULL::size)::text") == [("{xs,s,m,l}",)]
     assert column_types(replica.target, "t__history")["name"] == "character varying(9)"
@@ -110,23 +118,47 @@ def test_enums_and_lengths_are_kept_up_to_date(replica, changes):
     replica.assert_equal("t")
     assert answers(replica.target, "SELECT address FROM t__history WHERE id = 1") == [("10.0.0.1",)]
     # A shorter type must not cut the versions in history.
-    replica.source.sql("DELETE FROM t WHERE id = 3; ALTER TABLE t ALTER name TYPE varchar(3); ALTER TYPE size RENAME VALUE 'l' TO 'big'")
+    replica.source.sql(
+        "DELETE FROM t WHERE id = 3; ALTER TABLE t ALTER name TYPE varchar(3); ALTER TYPE size RENAME VALUE 'l' TO 'big'"
+    )
     replica.run()
     replica.assert_equal("t")
-    assert answers(replica.target, "SELECT name, size::text FROM t__history WHERE id = 3") == [("abcdefghi", "m")]
-    assert answers(replica.target, "SELECT size::text FROM t__history WHERE id = 1 ORDER BY _weir_from") == [("l",), ("big",)]
+    assert answers(replica.target, "SELECT name, size::text FROM t__history WHERE id = 3") == [
+        ("abcdefghi", "m")
+    ]
+    assert answers(replica.target, "SELECT size::text FROM t__history WHERE id = 1 ORDER BY _weir_from") == [
+        ("l",),
+        ("big",),
+    ]
     assert replica.command("verify").json["status"] == "ok"
 
 
 def test_a_transform_sees_numbers_and_lists_and_what_it_changes_loses_its_type(replica):
     replica.source.sql("""CREATE TABLE t (id int PRIMARY KEY, price numeric, tags text[], name varchar(3));
         INSERT INTO t VALUES (1, 98.640, '{a}', 'abc'), (2, 685, '{a,b}', 'de'), (3, 7, '{}', 'f')""")
-    steps = [{"filter": "price > 50.5"}, {"add": {"gross": "price * 1.2", "last": "tags[-1]", "name": "md5(name)[:8]", "more": "list_append(tags, 'z z')"}}]
+    steps = [
+        {"filter": "price > 50.5"},
+        {
+            "add": {
+                "gross": "price * 1.2",
+                "last": "tags[-1]",
+                "name": "md5(name)[:8]",
+                "more": "list_append(tags, 'z z')",
+            }
+        },
+    ]
     replica.manifest(defaults={"transform": steps})
     replica.run()
     types = column_types(replica.target, "t")
-    assert [types[name] for name in ("price", "gross", "name", "more")] == ["numeric", "numeric", "text", "text[]"]
-    assert answers(replica.target, "SELECT price::text, gross::text, last, length(name), more FROM t ORDER BY t.price") == [
+    assert [types[name] for name in ("price", "gross", "name", "more")] == [
+        "numeric",
+        "numeric",
+        "text",
+        "text[]",
+    ]
+    assert answers(
+        replica.target, "SELECT price::text, gross::text, last, length(name), more FROM t ORDER BY t.price"
+    ) == [
         ("98.640", "118.3680", "a", 8, ["a", "z z"]),
         ("685", "822.0", "b", 8, ["a", "b", "z z"]),
     ]
@@ -157,9 +189,19 @@ def test_duckdb_keeps_its_own_types(project):
         INSERT INTO t VALUES (1, 'l', -170141183460469231731687303715884105727, '2030-01-01', [1, 2], '1 month', [uuid()])""")
     project.manifest(defaults={"history": True})
     project.run()
-    assert list(project.types("t").values()) == ["UBIGINT", "ENUM('s', 'l')", "HUGEINT", "TIMESTAMP_S", "UTINYINT[2]", "INTERVAL", "UUID[]"]
+    assert list(project.types("t").values()) == [
+        "UBIGINT",
+        "ENUM('s', 'l')",
+        "HUGEINT",
+        "TIMESTAMP_S",
+        "UTINYINT[2]",
+        "INTERVAL",
+        "UUID[]",
+    ]
     assert project.run().counts() == {"read": 1}
-    project.source_sql("ALTER TABLE t ALTER size TYPE ENUM('s', 'm', 'l'); UPDATE t SET wait = '1 day'; UPDATE t SET size = 'm', wait = '30 days', big = 5")
+    project.source_sql(
+        "ALTER TABLE t ALTER size TYPE ENUM('s', 'm', 'l'); UPDATE t SET wait = '1 day'; UPDATE t SET size = 'm', wait = '30 days', big = 5"
+    )
     assert project.run().counts() == {"read": 1, "updated": 1}
     assert project.query("SELECT size, wait::text, big FROM t") == [("m", "30 days", 5)]
     assert project.types("t__history")["size"] == "ENUM('s', 'm', 'l')"
@@ -168,7 +210,11 @@ def test_duckdb_keeps_its_own_types(project):
 @pytest.fixture
 def pagila(replica, samples):
     for part in ("schema", "data"):
-        subprocess.run(["psql", "-q", replica.source.url, "-f", samples / f"pagila/pagila-{part}.sql"], check=True, capture_output=True)
+        subprocess.run(
+            ["psql", "-q", replica.source.url, "-f", samples / f"pagila/pagila-{part}.sql"],
+            check=True,
+            capture_output=True,
+        )
     replica.source.sql("REFRESH MATERIALIZED VIEW rental_by_category")
     replica.manifest(source=replica.source.native | {"changes": True})
     return replica
@@ -198,7 +244,9 @@ def test_pagila_answers_its_views_on_a_replica(pagila):
     pagila.source.sql(RENTING)
     pagila.run()
     ((concatenation,),) = answers(pagila.source, "SELECT pg_get_functiondef('_group_concat'::regproc)")
-    pagila.target.sql(f"{concatenation}; CREATE AGGREGATE group_concat(text) (SFUNC = _group_concat, STYPE = text)")
+    pagila.target.sql(
+        f"{concatenation}; CREATE AGGREGATE group_concat(text) (SFUNC = _group_concat, STYPE = text)"
+    )
     assert_same_answers(pagila)
 
 
@@ -214,7 +262,9 @@ def test_pagila_is_copied_into_its_own_dump(pagila):
 @pytest.mark.parametrize("target", ["duckdb", "merge-on-read"])
 def test_pagila_has_numbers_and_lists_elsewhere(pagila, project_on, target):
     project = project_on(target)
-    project.manifest(source=pagila.settings["source"], select={"include": ["public.film", "public.sales_by_film_category"]})
+    project.manifest(
+        source=pagila.settings["source"], select={"include": ["public.film", "public.sales_by_film_category"]}
+    )
     project.run()
     pagila.source.sql(RENTING)
     project.run()
@@ -222,7 +272,15 @@ def test_pagila_has_numbers_and_lists_elsewhere(pagila, project_on, target):
     def rows(table, *columns):
         if target == "duckdb":
             return sorted(project.query(f"SELECT {', '.join(columns)} FROM {table}"))
-        return sorted(tuple(row[name] for name in columns) for row in project.iceberg(table).scan().to_arrow().to_pylist())
+        return sorted(
+            tuple(row[name] for name in columns)
+            for row in project.iceberg(table).scan().to_arrow().to_pylist()
+        )
 
-    for table, columns in {"film": ("film_id", "rental_rate", "release_year", "special_features"), "sales_by_film_category": ("category", "total_sales")}.items():
-        assert rows(table, *columns) == sorted(answers(pagila.source, f"SELECT {', '.join(columns)} FROM {table}"))
+    for table, columns in {
+        "film": ("film_id", "rental_rate", "release_year", "special_features"),
+        "sales_by_film_category": ("category", "total_sales"),
+    }.items():
+        assert rows(table, *columns) == sorted(
+            answers(pagila.source, f"SELECT {', '.join(columns)} FROM {table}")
+        )

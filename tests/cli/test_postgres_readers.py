@@ -87,6 +87,5 @@ def test_each_reader_keeps_the_types_and_keys_that_it_has_stored(project, postgr
     }
     assert project.types("t") == types
     # psqlodbc describes a numeric without digits as (28,6) too, so these are fitted to their values.
-    fitted = dict.fromkeys("ac", "DECIMAL(38,0)")
-    assert project.types("q") == types | (fitted if reader == "odbc" else {})
+    assert project.types("q") == types | dict.fromkeys("abc" if reader == "odbc" else "b", "DECIMAL(38,0)")
     assert project.command("plan").dataset("public.t")["key"] == (["id"] if reader == "native" else [])

@@ -19,7 +19,12 @@ def comments(project):
     """The table's, and then each column's."""
     if project.database:
         columns = "SELECT col_description(attrelid, attnum) FROM pg_attribute WHERE attrelid = 't'::regclass AND attnum > 0"
-        return [one for (one,) in answers(project.database, f"SELECT obj_description('t'::regclass) UNION ALL {columns}")]
+        return [
+            one
+            for (one,) in answers(
+                project.database, f"SELECT obj_description('t'::regclass) UNION ALL {columns}"
+            )
+        ]
     if project.target == "duckdb":
         query = "SELECT comment FROM duckdb_{}() WHERE table_name = 't'"
         return [one for kind in ("tables", "columns") for (one,) in project.query(query.format(kind))]
@@ -32,7 +37,9 @@ def test_comments_come_over_and_follow(project_on, postgres, target):
     project = project_on(target)
     postgres.sql("""CREATE TABLE t (id int PRIMARY KEY, a text, b text); INSERT INTO t VALUES (1);
         COMMENT ON TABLE t IS 'It''s; \\ é'; COMMENT ON COLUMN t.a IS 'first'""")
-    project.manifest(source=postgres.native | {"changes": True}, defaults={"transform": {"rename": {"a": "x"}}})
+    project.manifest(
+        source=postgres.native | {"changes": True}, defaults={"transform": {"rename": {"a": "x"}}}
+    )
     project.run()
     assert comments(project) == ["It's; \\ é", None, "first", None]
     postgres.sql("COMMENT ON TABLE t IS NULL; COMMENT ON COLUMN t.b IS 'second'")
@@ -46,7 +53,9 @@ def test_duckdb_gives_its_comments_and_indexes(project):
     project.manifest(defaults={"indexes": "all"})
     project.run()
     assert comments(project) == [None, None, None, "third"]
-    assert project.query("SELECT expressions, is_unique FROM duckdb_indexes()") == [("""['"a b"', c]""", False)]
+    assert project.query("SELECT expressions, is_unique FROM duckdb_indexes()") == [
+        ("""['"a b"', c]""", False)
+    ]
 
 
 @pytest.mark.parametrize("changes", [True, False])
@@ -59,7 +68,9 @@ def test_all_indexes_come_over_and_none_refuses_a_row(replica, changes):
     assert len(answers(replica.target, INDEXES)) == 1
     replica.manifest(defaults={"deletes": "soft", "indexes": "all"})
     replica.run()
-    assert answers(replica.target, INDEXES) == [(what, what == "btree (id)") for what, _ in answers(replica.source, INDEXES)]
+    assert answers(replica.target, INDEXES) == [
+        (what, what == "btree (id)") for what, _ in answers(replica.source, INDEXES)
+    ]
 
     replica.source.sql("""DELETE FROM t WHERE id = 9; UPDATE t SET place = 10 - place; DROP INDEX names, t_lower_idx;
         UPDATE t SET name = (SELECT string_agg(md5(g::text), '') FROM generate_series(1, 999) g) WHERE id = 1;
@@ -120,10 +131,17 @@ def test_an_adopted_table_that_would_change_its_rows_is_refused(replica):
     role = f"owner_{replica.target.name}"
     replica.target.sql(f"""CREATE ROLE {role} LOGIN; GRANT ALL ON ALL TABLES IN SCHEMA public TO {role}; GRANT ALL ON SCHEMA public TO {role};
         ALTER TABLE a_orders DROP gross CASCADE, ADD gross numeric GENERATED ALWAYS AS (net * 1.3) STORED""")
-    replica.manifest(target=replica.target.native | {"url": replica.target.url.replace("postgres@", f"{role}@")}, defaults={"adopt": True}, select={"exclude": ["public.large"]})
+    replica.manifest(
+        target=replica.target.native | {"url": replica.target.url.replace("postgres@", f"{role}@")},
+        defaults={"adopt": True},
+        select={"exclude": ["public.large"]},
+    )
     assert "GRANT SET ON PARAMETER" in replica.run(status=1).dataset("public.customers")["error"]
     replica.target.sql(f"GRANT SET ON PARAMETER session_replication_role TO {role}")
-    assert "generates other values than the source has in 'gross'" in replica.run(status=1).dataset("public.a_orders")["error"]
+    assert (
+        "generates other values than the source has in 'gross'"
+        in replica.run(status=1).dataset("public.a_orders")["error"]
+    )
     replica.assert_equal("customers")
 
 
@@ -137,7 +155,9 @@ def test_a_reload_leaves_no_bloat_and_blocks_no_reader(replica, key):
     replica.source.sql("""UPDATE t SET n = '-0' WHERE id = 7; UPDATE t SET facts = NULL WHERE id = 8;
         DELETE FROM t WHERE ctid = (SELECT min(ctid) FROM t WHERE id = 9); INSERT INTO t VALUES (-1)""")
     with replica.target.connect() as reader, reader.cursor() as cursor:
-        cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM t WHERE id = -1")
+        cursor.execute(
+            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM t WHERE id = -1"
+        )
         for _ in range(2):
             assert replica.run().counts() == {"read": 30000, "inserted": 30000, "deleted": 30000}
         cursor.execute("SELECT count(*), min(id) >= 0 FROM t")

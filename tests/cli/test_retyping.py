@@ -63,23 +63,42 @@ def test_stored_columns_keep_their_types_and_convert_with_no_new_version(restore
 
     project = target.project
     if kind == "duckdb":
-        assert project.query("SELECT id, price, tags, wait::text FROM goods__history ORDER BY id, _weir_from") == [
+        assert project.query(
+            "SELECT id, price, tags, wait::text FROM goods__history ORDER BY id, _weir_from"
+        ) == [
             (1, Decimal("98.64"), ["a", "b c"], "1 month"),
             (1, Decimal("7.5"), ["c"], "1 month"),
             (2, 685, [], None),
         ]
-        assert project.query("SELECT shape.raw, names[1], wait::text, typeof(total) FROM parts") == [(b"ab\0", "a", "2 months", "HUGEINT")]
+        assert project.query("SELECT shape.raw, names[1], wait::text, typeof(total) FROM parts") == [
+            (b"ab\0", "a", "2 months", "HUGEINT")
+        ]
         assert project.types("events__history")["at"] == "TIMESTAMP_NS"
     if kind == "postgres":
-        assert column_types(project.database, "goods__history").items() >= column_types(target.source, "goods").items()
-        assert answers(project.database, "SELECT counts, place @> '{\"x\": 1.5}' FROM events__history") == [([1, None], True)] * 2
+        assert (
+            column_types(project.database, "goods__history").items()
+            >= column_types(target.source, "goods").items()
+        )
+        assert (
+            answers(project.database, "SELECT counts, place @> '{\"x\": 1.5}' FROM events__history")
+            == [([1, None], True)] * 2
+        )
     if kind == "iceberg":
-        first = min(project.iceberg("parts__history").scan().to_arrow().to_pylist(), key=lambda row: row["total"])
-        assert first["shape"] == {"x": 1, "raw": b"ab\0", "at": datetime.datetime(2030, 1, 1, tzinfo=datetime.UTC)}
+        first = min(
+            project.iceberg("parts__history").scan().to_arrow().to_pylist(), key=lambda row: row["total"]
+        )
+        assert first["shape"] == {
+            "x": 1,
+            "raw": b"ab\0",
+            "at": datetime.datetime(2030, 1, 1, tzinfo=datetime.UTC),
+        }
 
 
 def test_a_stored_time_gets_nanoseconds_when_a_value_needs_them(restored):
     target = restored("duckdb")
     target.write_events(FINE, FINE + 1)
     assert target.run("2030-03-01")["events"] == (1, 0, 0)
-    assert target.project.query('SELECT epoch_ns("at") FROM events__history ORDER BY id') == [(FINE,), (FINE + 1,)]
+    assert target.project.query('SELECT epoch_ns("at") FROM events__history ORDER BY id') == [
+        (FINE,),
+        (FINE + 1,),
+    ]

@@ -18,7 +18,14 @@ A number that has no declared digits, or more than 38, gets [the places that its
 Here the `numeric` column holds 98.64, and the others are empty. The column for Parquet has Weir's own names of the types.
 
 """
-TARGETS = {"PostgreSQL": "postgres", "DuckDB": "duckdb", "Iceberg": "merge-on-read", "Parquet": "files", "MariaDB": "odbc-mariadb", "SQLite": "odbc-sqlite"}
+TARGETS = {
+    "PostgreSQL": "postgres",
+    "DuckDB": "duckdb",
+    "Iceberg": "merge-on-read",
+    "Parquet": "files",
+    "MariaDB": "odbc-mariadb",
+    "SQLite": "odbc-sqlite",
+}
 POSTGRES = """boolean; smallint; integer; bigint; real; double precision; numeric(12,2); numeric(50,2); numeric; money; text;
     varchar(9); char(4); bytea; uuid; json; jsonb; date; time; timetz; timestamp; timestamp(3); timestamptz; interval; integer[];
     text[]; inet; int4range; an_enum; a_domain; a_composite"""
@@ -48,13 +55,18 @@ def test_the_table_of_types_is_up_to_date(tmp_path, project_on, new_postgres, ne
     folder = tmp_path / "sources"
     folder.mkdir()
     server, mariadb, local = new_postgres(), new_mariadb(), Project(folder)
-    server.sql("CREATE TYPE an_enum AS ENUM ('a'); CREATE DOMAIN a_domain AS int; CREATE TYPE a_composite AS (a int)")
+    server.sql(
+        "CREATE TYPE an_enum AS ENUM ('a'); CREATE DOMAIN a_domain AS int; CREATE TYPE a_composite AS (a int)"
+    )
     sqlite = Sqlite(tmp_path / "source.sqlite")
     schema = pa.schema([(f"c{n}", one) for n, one in enumerate(PARQUET)])
     pyarrow.parquet.write_table(schema.empty_table(), folder / "t.parquet")
     sources = {
         "PostgreSQL": (server.native, make_table(server.sql, POSTGRES)),
-        "DuckDB": ({"plugin": "duckdb", "path": str(folder / "source.duckdb")}, make_table(local.source_sql, DUCKDB)),
+        "DuckDB": (
+            {"plugin": "duckdb", "path": str(folder / "source.duckdb")},
+            make_table(local.source_sql, DUCKDB),
+        ),
         "Parquet": ({"plugin": "files", "url": str(folder / "t.parquet")}, list(map(str, PARQUET))),
         "MariaDB": (mariadb.source, make_table(mariadb.sql, MARIADB)),
         "SQLite": (sqlite.source, make_table(sqlite.sql, SQLITE)),
@@ -66,7 +78,11 @@ def test_the_table_of_types_is_up_to_date(tmp_path, project_on, new_postgres, ne
             project.manifest(source=options)
             for row, column in zip(rows[source], project.command("plan").dataset()["columns"], strict=True):
                 row.append(f"`{column['target_type']}`")
-    lines = [["Source", "Its type", *TARGETS], ["---"] * (len(TARGETS) + 2), *(row for some in rows.values() for row in some)]
+    lines = [
+        ["Source", "Its type", *TARGETS],
+        ["---"] * (len(TARGETS) + 2),
+        *(row for some in rows.values() for row in some),
+    ]
     page = INTRODUCTION + "".join(f"| {' | '.join(line)} |\n" for line in lines)
     if os.environ.get("WEIR_REWRITE"):
         PAGE.write_text(page)

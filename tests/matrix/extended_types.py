@@ -66,21 +66,36 @@ EXTENDED = [
     listed("decimal(9,2)", pa.decimal128(9, 2), lambda i: Decimal(i - 50) / 4, "numeric(9,2)"),
     listed("binary", pa.binary(), lambda i: bytes([0, i % 256, 92])[: i % 4], "bytea"),
     listed("date", pa.date32(), lambda i: datetime.date.fromordinal(1 + i * 9), "date"),
-    listed("timestamptz", pa.timestamp("us", "UTC"), lambda i: moment(i).replace(tzinfo=datetime.UTC), "timestamptz"),
+    listed(
+        "timestamptz",
+        pa.timestamp("us", "UTC"),
+        lambda i: moment(i).replace(tzinfo=datetime.UTC),
+        "timestamptz",
+    ),
     Extended("list(list(bigint))", pa.list_(pa.list_(pa.int64())), some(some(lambda i: i << 40))),
     Extended(POINT_NAME, POINT, point),
     Extended(f"list({POINT_NAME})", pa.list_(POINT), some(point)),
-    Extended("map(text, double)", pa.map_(pa.string(), pa.float64()), lambda i: [(text(i + n), number(i)) for n in range(i % 3)]),
-    Extended(f"map(integer, {POINT_NAME})", pa.map_(pa.int32(), POINT), lambda i: [(i, point(i)), (-i - 1, None)]),
+    Extended(
+        "map(text, double)",
+        pa.map_(pa.string(), pa.float64()),
+        lambda i: [(text(i + n), number(i)) for n in range(i % 3)],
+    ),
+    Extended(
+        f"map(integer, {POINT_NAME})", pa.map_(pa.int32(), POINT), lambda i: [(i, point(i)), (-i - 1, None)]
+    ),
     Extended("timestamp_ns", pa.timestamp("ns"), lambda i: (i - 50) * 61000007001),
     Extended("timestamptz_ns", pa.timestamp("ns", "UTC"), lambda i: (i - 50) * 61000007001),
     Extended("time_ns", pa.time64("ns"), lambda i: i * 40001001),
-    Extended("decimal(50,10)", pa.decimal256(50, 10), lambda i: EXACT.scaleb(Decimal((i - 50) * (10**43 + 7)), -10)),
+    Extended(
+        "decimal(50,10)", pa.decimal256(50, 10), lambda i: EXACT.scaleb(Decimal((i - 50) * (10**43 + 7)), -10)
+    ),
     # A month is not 30 days, nor a day 24 hours.
     Extended(
         "interval",
         pa.month_day_nano_interval(),
-        lambda i: [(1, 0, 0), (0, 30, 0), (0, 0, 720 * 3600 * 10**9), (i - 99, 40 - i, (i - 77) * 1001000)][i % 4],
+        lambda i: [(1, 0, 0), (0, 30, 0), (0, 0, 720 * 3600 * 10**9), (i - 99, 40 - i, (i - 77) * 1001000)][
+            i % 4
+        ],
         "interval",
     ),
 ]
@@ -89,7 +104,9 @@ EXTENDED = [
 def nanos_in(spelt):
     whole, _, fraction = spelt.removesuffix("Z").removesuffix("+00:00").removesuffix("+00").partition(".")
     time = datetime.datetime.fromisoformat(whole if " " in whole else f"1970-01-01 {whole}")
-    return (time - datetime.datetime(1970, 1, 1)) // datetime.timedelta(seconds=1) * 10**9 + int(fraction.ljust(9, "0"))
+    return (time - datetime.datetime(1970, 1, 1)) // datetime.timedelta(seconds=1) * 10**9 + int(
+        fraction.ljust(9, "0")
+    )
 
 
 def interval_in(spelt):
@@ -98,7 +115,9 @@ def interval_in(spelt):
     for word in words:
         if ":" in word:
             hours, minutes, seconds = word.lstrip("+-").split(":")
-            nanos = int((int(hours) * 3600 + int(minutes) * 60 + Decimal(seconds)) * 10**9) * (-1 if word[0] == "-" else 1)
+            nanos = int((int(hours) * 3600 + int(minutes) * 60 + Decimal(seconds)) * 10**9) * (
+                -1 if word[0] == "-" else 1
+            )
         elif (unit := next(words)).startswith("day"):
             days = int(word)
         else:
@@ -121,7 +140,11 @@ def comparable(value, kind):
     if types.is_struct(kind):
         return {field.name: comparable(value[field.name], field.type) for field in kind}
     if types.is_floating(kind):
-        return "nan" if math.isnan(float(value)) else struct.pack("f" if types.is_float32(kind) else "d", float(value))
+        return (
+            "nan"
+            if math.isnan(float(value))
+            else struct.pack("f" if types.is_float32(kind) else "d", float(value))
+        )
     if types.is_interval(kind):
         return interval_in(value) if is_text else tuple(value)
     if types.is_timestamp(kind) or types.is_time(kind):

@@ -65,7 +65,9 @@ class PostgresLog:
         with self.database.connect() as connection, connection, connection.cursor() as cursor:
             cursor.execute("CREATE TEMP TABLE next (LIKE t)")
             given = [list(map(cell, row.values())) for row in rows.to_pylist()]
-            psycopg2.extras.execute_values(cursor, "INSERT INTO next VALUES %s", given, f"(%s, {casts})", 2000)
+            psycopg2.extras.execute_values(
+                cursor, "INSERT INTO next VALUES %s", given, f"(%s, {casts})", 2000
+            )
             names = ", ".join(rows.column_names[1:])
             cursor.execute(f"""DELETE FROM t WHERE NOT EXISTS (SELECT FROM next WHERE k = t.k);
                 INSERT INTO t TABLE next ON CONFLICT (k) DO UPDATE SET ({names}) = (SELECT {names} FROM (SELECT excluded.*) e)
@@ -102,7 +104,9 @@ def cases():
 def rows_of(types, numbers, changed=range(0)):
     """A row that has changed has its neighbour's value in one column."""
     columns = {
-        f"c{n}": pa.array([one.value(i + n + (i in changed and i % len(types) == n)) for i in numbers], one.arrow)
+        f"c{n}": pa.array(
+            [one.value(i + n + (i in changed and i % len(types) == n)) for i in numbers], one.arrow
+        )
         for n, one in enumerate(types)
     }
     return pa.table({"k": pa.array(numbers, pa.int64())} | columns)
@@ -121,7 +125,10 @@ def read(target, table, types):
     if target.name != "postgres":
         found = target.read(table, dict.fromkeys(names, Type("text", "")))
         return [values_in(found[name]) for name in names]
-    cells = ["k", *(f"c{n}" + ("" if pa.types.is_list(one.arrow) else "::text") for n, one in enumerate(types))]
+    cells = [
+        "k",
+        *(f"c{n}" + ("" if pa.types.is_list(one.arrow) else "::text") for n, one in enumerate(types)),
+    ]
     with target.project.database.connect() as connection, connection.cursor() as cursor:
         cursor.execute(f"SELECT {', '.join(cells)} FROM {table}")
         return list(zip(*cursor.fetchall(), strict=True))
@@ -139,7 +146,9 @@ def check(target, table, types, expected):
     for n, (one, values) in enumerate(zip(types, found, strict=True)):
         wanted = zip(expected["k"].to_pylist(), cut(values_in(expected[f"c{n}"]), one), strict=True)
         sides = [
-            sorted((int(key), json.dumps(comparable(value, one.arrow), default=spelt)) for key, value in pairs)
+            sorted(
+                (int(key), json.dumps(comparable(value, one.arrow), default=spelt)) for key, value in pairs
+            )
             for pairs in (zip(keys, values, strict=True), wanted)
         ]
         differing = next((pair for pair in itertools.zip_longest(*sides) if pair[0] != pair[1]), None)
@@ -174,7 +183,10 @@ def test_every_extended_value_arrives(request, tmp_path, source, target, mode, s
         return
     assert (counts["inserted"], counts["updated"], counts["deleted"]) == (added, len(changed), deleted)
     assert project.command("verify").json["status"] == "ok"
-    assert project.run("--now=2020-01-03", "--reload").counts().keys() <= {"read", *(["inserted", "deleted"] if mode == "merge" else [])}
+    assert project.run("--now=2020-01-03", "--reload").counts().keys() <= {
+        "read",
+        *(["inserted", "deleted"] if mode == "merge" else []),
+    }
     if mode == "history":
         closed = [rows_of(types, numbers) for numbers in (range(deleted), changed)]
         check(target, "t__history", types, pa.concat_tables([after, *closed]))

@@ -29,7 +29,12 @@ class Replica(Project):
 
     def dump_schema(self):
         dump = subprocess.run(["pg_dump", "-s", self.source.url], check=True, capture_output=True).stdout
-        subprocess.run(["psql", "-q", "-v", "ON_ERROR_STOP=1", self.target.url], input=dump, check=True, capture_output=True)
+        subprocess.run(
+            ["psql", "-q", "-v", "ON_ERROR_STOP=1", self.target.url],
+            input=dump,
+            check=True,
+            capture_output=True,
+        )
 
     def assert_equal(self, table):
         """As the two servers print their rows."""

@@ -17,7 +17,11 @@ class StoredTypes(StoredTarget):
         defaults = {} if kind == "files" else {"history": True, "key": "id"}
         measuring = {"transform": {"add": {"spelling": "length(tags)"}}}
         self.pipelines = {
-            "server": {"source": self.source.native, "defaults": defaults, "datasets": {"public.goods": {}, "public.measured": measuring}},
+            "server": {
+                "source": self.source.native,
+                "defaults": defaults,
+                "datasets": {"public.goods": {}, "public.measured": measuring},
+            },
             "file": {"source": {"plugin": "duckdb", "path": "source.duckdb"}, "defaults": defaults},
             "lake": {"source": {"plugin": "files", "url": "events.parquet"}, "defaults": defaults},
         }

@@ -105,7 +105,7 @@ std::optional<std::string> jsonb_string(const std::string& text) {
 
 std::optional<std::string> jsonb_scalar(const Array& values, size_t row) {
   const Type type = values.type();
-  const std::string text = values.text(row);
+  std::string text = values.text(row);
   if (type.is_integer() || type.is_decimal() || type == Kind::boolean) return text;
   // Its numbers have neither an exponent nor a negative zero.
   if (type.is_float() && is_digit(text.back()) && text != "-0")

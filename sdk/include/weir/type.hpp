@@ -235,7 +235,7 @@ inline std::string type_name(Type type) {
   return name + "(" + join((type.kind == Kind::map ? type.element() : type).members(), ", ", spelt) + ")";
 }
 
-inline Type Type::with_members(std::vector<Member> members) const {
+inline Type Type::with_members(std::vector<Member> members) const {  // NOLINT(*-value-param): it is moved.
   static std::mutex mutex;
   // Not destroyed at exit, while other threads may still hold types.
   static auto* const known = new std::map<std::string, std::vector<Member>>();
