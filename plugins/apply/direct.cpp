@@ -1,7 +1,5 @@
 #include "plugins/apply/direct.hpp"
 
-#include <format>
-
 #include "plugins/lib/columns/operations.hpp"
 #include "plugins/lib/columns/own_rows.hpp"
 
@@ -32,6 +30,7 @@ void Direct::set_schema(const Schema& feed, uint32_t flags) {
   precedes_feed_ = (flags & WEIR_FEED_PRECEDES) != 0;
   feed_ = feed;
   writers_.clear();
+  close_new_keys();
 }
 
 void Direct::start(const Output& out) {
@@ -41,12 +40,12 @@ void Direct::start(const Output& out) {
   if (dataset_.settings.removals.applies() && main.exists()) {
     // Without a key, only the number of rows can be compared. Keys go as text, since their type may be
     // changing.
-    const bool has_key = !layout.columns().key().empty();
-    Aliases key = has_key ? layout.key_aliases() : Aliases{layout.aliases().front()};
+    compares_keys_ = !layout.columns().key().empty();
+    Aliases key = compares_keys_ ? layout.key_aliases() : Aliases{layout.aliases().front()};
     for (AliasedColumn& one : key) one.column.type = Kind::text;
     main.load("stored_keys", key, std::nullopt);
     stored_rows_ = dataset_.scratch->count("stored_keys");
-    if (has_key) new_keys_.emplace(duck::fill(*dataset_.scratch, "new_keys", weir::numbered(feed_.key())));
+    if (compares_keys_) dataset_.scratch->create_as("shown_keys", "FROM stored_keys LIMIT 0");
   }
   main.clear(out);
 }
@@ -78,7 +77,7 @@ void Direct::add(const Batch& batch, const Output& out) {
                          ? filter(batch, [&](size_t row) { return operations.has_values(row); })
                          : batch;
   new_rows_ += static_cast<int64_t>(rows.rows);
-  if (new_keys_) new_keys_->add(rows.select(feed_.indexes_of(feed_.key().names())));
+  if (compares_keys_) add_new_keys(rows);
   for (Writer& writer : writers_)
     writer.write(out, dataset_.settings.write == Write::merge ? WEIR_WRITE_UPSERT : WEIR_WRITE_APPEND, rows);
 }
@@ -113,25 +112,34 @@ void Direct::remove_scopes(const Output& out) {
   }
 }
 
-void Direct::check_removals() {
-  if (!new_keys_) {
-    dataset_.settings.removals.check(stored_rows_ - new_rows_, stored_rows_);
-    return;
+void Direct::add_new_keys(const Batch& rows) {
+  Schema key = feed_.key();
+  for (Column& column : key) {
+    if (column.metadata.contains(WEIR_META_FITTED)) column.type = Kind::text;
   }
+  if (!new_keys_) new_keys_.emplace(duck::fill(*dataset_.scratch, "new_keys", weir::numbered(key)));
+  new_keys_->add(Conformer(dataset_.scratch, feed_, key)(rows));
+}
+
+void Direct::close_new_keys() {
+  if (!new_keys_) return;
   new_keys_->finish();
-  const std::string fresh =
-      join(new_keys_->columns(), ", ", [](const Column& column) { return column.name + "::VARCHAR"; });
-  dataset_.settings.removals.check(
-      dataset_.scratch->count(std::format("(FROM stored_keys EXCEPT SELECT {} FROM new_keys)", fresh)),
-      stored_rows_);
+  new_keys_.reset();
+  dataset_.scratch->execute("INSERT INTO shown_keys FROM new_keys; DROP TABLE new_keys");
 }
 
 void Direct::finish(const Output& out) {
   start(out);
   remove_scopes(out);
-  if (stored_rows_ > 0) check_removals();
+  close_new_keys();
+  if (stored_rows_ > 0) {
+    dataset_.settings.removals.check(
+        compares_keys_ ? dataset_.scratch->count("(FROM stored_keys EXCEPT FROM shown_keys)")
+                       : stored_rows_ - new_rows_,
+        stored_rows_);
+  }
   stored_rows_ = 0;
-  new_keys_.reset();
+  compares_keys_ = false;
 }
 
 }  // namespace weir::apply

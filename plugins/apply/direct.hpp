@@ -35,7 +35,8 @@ class Direct {
   void open_writers();
   void remove(const Batch& rows, const Output& out);
   void remove_scopes(const Output& out);
-  void check_removals();
+  void add_new_keys(const Batch& rows);
+  void close_new_keys();
 
   DatasetContext& dataset_;
   Tables& tables_;
@@ -46,7 +47,8 @@ class Direct {
   // By column: the values whose rows are yet to be removed.
   std::map<std::string, std::set<std::string>> scopes_;
   // For `max_deletes` on a replace.
-  std::optional<duck::Appender> new_keys_;
+  bool compares_keys_ = false;
+  std::optional<duck::Appender> new_keys_;  // Those of the present schema.
   int64_t stored_rows_ = 0;
   int64_t new_rows_ = 0;
 };

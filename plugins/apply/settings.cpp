@@ -22,7 +22,7 @@ std::optional<Sweep> parse_sweep(const Json& given) {
 }  // namespace
 
 Settings::Settings(const Json& given)
-    : is_keyless(given.at("write") == "merge" && given.at("key").empty()),
+    : is_keyless(merges_without_key(given)),
       write(is_keyless ? Write::append
                        : choice<Write>(given.at("write"), {"replace", "merge", "append", "none"})),
       deletes(choice<Deletes>(given.at("deletes"), {"hard", "soft", "ignore"})),

@@ -24,7 +24,7 @@ void Spool::set_schema(const Schema& feed, uint32_t flags) {
   feed_ = feed;
   feed_.emplace_back(arrival_column, Kind::int64);
   const Schema given = feed_;
-  for (Column& column : feed_) column.type = spooled_type(role_of(column.name), column);
+  for (Column& column : feed_) column = as_spooled(role_of(column.name), column);
   conform_.emplace(dataset_.scratch, given, feed_);
   ++schema_number_;
   for (const Column& column : feed) {
@@ -34,22 +34,27 @@ void Spool::set_schema(const Schema& feed, uint32_t flags) {
 
 // The scratch database compares the text forms of extended types, which differ between a type and a wider one. So
 // do those of a fitted decimal, once its column has turned into text.
-Type Spool::spooled_type(const std::string& role, const Column& given) const {
+Column Spool::as_spooled(const std::string& role, Column given) const {
   const std::string alias =
       role.starts_with(WEIR_COLUMN_OLD_PREFIX) ? role.substr(std::strlen(WEIR_COLUMN_OLD_PREFIX)) : role;
   const auto place = alias.starts_with('c') ? parse_number<size_t>(alias.substr(1)) : std::nullopt;
-  if (!place) return given.type;
+  if (!place) return given;
   const Column& stored = layout_.columns().at(*place);
-  return stored.type.is_extended() || given.type.is_extended() || stored.metadata.contains(WEIR_META_FITTED)
-             ? stored.type
-             : given.type;
+  const bool is_fitted =
+      stored.metadata.contains(WEIR_META_FITTED) || given.metadata.contains(WEIR_META_FITTED);
+  if (stored.type.is_extended() || given.type.is_extended() || is_fitted) given.type = stored.type;
+  given.metadata.erase(WEIR_META_FITTED);
+  if (stored.metadata.contains(WEIR_META_FITTED)) given.metadata[WEIR_META_FITTED] = "true";
+  return given;
 }
 
 void Spool::respell(Part& part) {
   const Schema before = part.rows->columns();
   Schema after = before;
-  for (auto& [role, column] : part.columns)
-    after.named(column.name).type = column.type = spooled_type(role, column);
+  for (auto& [role, column] : part.columns) {
+    column = as_spooled(role, column);
+    after.named(column.name) = column;
+  }
   if (after == before) return;
   part.rows->finish();
   const int64_t count = part.rows->rows();

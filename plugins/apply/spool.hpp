@@ -65,7 +65,7 @@ class Spool {
   };
 
   duck::Appender& rows_for(std::list<Part>& parts, const Schema& columns);
-  Type spooled_type(const std::string& role, const Column& given) const;
+  Column as_spooled(const std::string& role, Column given) const;
   // Gives its columns the types that they are now spooled as.
   void respell(Part& part);
   // A column's name, with the name of a data column in it replaced by its alias.

@@ -153,7 +153,8 @@ void TargetTable::load(const std::string& into, const Aliases& wanted,
   Schema found;
   for (const auto& [column, alias] : wanted) {
     named.push_back(column);
-    there.emplace_back(alias, column.type);
+    there.emplace_back(column).name = alias;
+    there.back().key = 0;
     if (const Column* stored = stored_column(column.name)) {
       scanned.push_back(*stored);
       found.emplace_back(alias, stored->type);

@@ -8,6 +8,9 @@
 namespace weir::postgres {
 namespace {
 
+// The comment by which Weir knows a type for its own.
+constexpr const char* own_type_mark = "Weir keeps this type equal to its source's.";
+
 Json definition_of(const Column& column) {
   return column.meta(WEIR_META_SYSTEM) == postgres_system ? parse_object(column.meta(WEIR_META_DEFINITION))
                                                           : Json::object();
@@ -50,13 +53,6 @@ bool can_be_key(const Json& definition) {
   }
   const std::string name = definition.at("name");
   return !unordered.contains(name.substr(0, name.find('[')));
-}
-
-std::optional<int> length_in(const std::string& varchar) {
-  constexpr std::string_view start = "character varying(";
-  return varchar.starts_with(start) && varchar.ends_with(')')
-             ? parse_number<int>(varchar.substr(start.size(), varchar.size() - start.size() - 1))
-             : std::nullopt;
 }
 
 }  // namespace
@@ -141,7 +137,8 @@ bool NativeTypes::run_apart(const std::string& statement, const std::string& new
 }
 
 // Former labels stay, since history may have them.
-bool NativeTypes::add_labels(const std::string& spelling, const Json& present, const Json& wanted) {
+bool NativeTypes::add_labels(const std::string& spelling, const Json& present, const Json& wanted,
+                             Licence licence) {
   std::set<std::string> known = present;
   const auto first_known =
       std::ranges::find_if(wanted, [&](const Json& label) { return known.contains(label); });
@@ -154,10 +151,14 @@ bool NativeTypes::add_labels(const std::string& spelling, const Json& present, c
           std::format("ALTER TYPE {} ADD VALUE IF NOT EXISTS {}{};", spelling, literal(label), place);
     place = " AFTER " + literal(label);
   }
-  return statements.empty() || run_apart(statements);
+  if (statements.empty()) return true;
+  const bool may_add =
+      licence != Licence::own_types ||
+      connection_.value("SELECT obj_description($1::regtype, 'pg_type')", {spelling}) == own_type_mark;
+  return may_add && run_apart(statements);
 }
 
-bool NativeTypes::update(const std::string& spelling, const Json& wanted) {
+bool NativeTypes::update(const std::string& spelling, const Json& wanted, Licence licence) {
   if (!wanted.contains("kind") || wanted.at("kind") == "other") return true;
   fields_.erase(spelling);
   const Json present = definition_of(field_for(spelling).column);
@@ -167,10 +168,10 @@ bool NativeTypes::update(const std::string& spelling, const Json& wanted) {
            identifier(type.at("name").get<std::string>());
   };
   const auto stands_for = [&](const Json& own, const Json& other) {
-    return name_of(own) == name_of(other) && (!own.contains("kind") || update(spelt(own), other));
+    return name_of(own) == name_of(other) && (!own.contains("kind") || update(spelt(own), other, licence));
   };
   if (wanted.at("kind") == "enum")
-    return add_labels(spelt(present), present.at("labels"), wanted.at("labels"));
+    return add_labels(spelt(present), present.at("labels"), wanted.at("labels"), licence);
   if (wanted.at("kind") == "composite") {
     return std::ranges::equal(present.at("fields"), wanted.at("fields"),
                               [&](const Json& own, const Json& other) {
@@ -187,11 +188,12 @@ bool NativeTypes::update(const std::string& spelling, const Json& wanted) {
   }
   if (present.at("not_null") == true && wanted.at("not_null") == false)
     statements += "ALTER DOMAIN " + spelt(present) + " DROP NOT NULL";
-  return statements.empty() || run_apart(statements);
+  return statements.empty() || (licence == Licence::all && run_apart(statements));
 }
 
 // A domain gets no constraints, for the same reason as a table: history keeps rows that the source would now refuse.
-std::optional<std::string> NativeTypes::make(const Json& definition, const std::string& schema) {
+std::optional<std::string> NativeTypes::make(const Json& definition, const std::string& schema,
+                                             Licence licence) {
   if (!is_available(definition)) return std::nullopt;
   const std::string kind = definition.value("kind", "");
   if (kind.empty()) return definition.at("name");
@@ -200,7 +202,7 @@ std::optional<std::string> NativeTypes::make(const Json& definition, const std::
   if (!has_type(connection_, name)) {
     bool is_whole = true;
     const auto part = [&](const Json& inner) {
-      const auto spelling = make(inner, schema);
+      const auto spelling = make(inner, schema, licence);
       is_whole = is_whole && spelling;
       return spelling.value_or("");
     };
@@ -212,16 +214,16 @@ std::optional<std::string> NativeTypes::make(const Json& definition, const std::
     if (kind == "enum") statement += "ENUM (" + join(definition.at("labels"), ", ", label) + ")";
     if (kind == "composite") statement += "(" + join(definition.at("fields"), ", ", field) + ")";
     if (kind == "domain") statement = "CREATE DOMAIN " + name + " AS " + part(definition.at("base"));
-    if (is_whole) run_apart(statement, name);
+    if (is_whole) run_apart(statement + "; COMMENT ON TYPE " + name + " IS " + literal(own_type_mark), name);
   }
-  if (!has_type(connection_, name) || !update(name, definition)) return std::nullopt;
+  if (!has_type(connection_, name) || !update(name, definition, licence)) return std::nullopt;
   return connection_.value("SELECT format_type($1::regtype, NULL)", {name}) + definition.value("suffix", "");
 }
 
 bool NativeTypes::keeps_values(const Table& table, const Column& stored, const std::string& spelling,
                                Type type) {
   const std::string former = stored.meta(WEIR_META_NATIVE);
-  if (length_in(former) && length_in(spelling) >= length_in(former)) return true;
+  if (is_longer_varchar(former, spelling)) return true;
   const std::string column = identifier(stored.name);
   const std::string changes =
       type.is_text()
@@ -254,10 +256,11 @@ std::optional<std::string> NativeTypes::spelling_for(const Table& table, const C
   const std::string question =
       Json::array({table.schema_name, table.name, column.name, definition, former}).dump();
   if (decided_.contains(question)) return decided_.at(question);
+  const bool is_adopted = (table.flags & WEIR_TABLE_ADOPTED) != 0;
   if (stored != nullptr && field_for(former).column.meta(WEIR_META_NATIVE) == name_of(definition) &&
-      update(former, definition))
+      update(former, definition, is_adopted ? Licence::all : Licence::labels))
     return decided_[question] = former;
-  auto spelling = make(definition, table.schema_name);
+  auto spelling = make(definition, table.schema_name, is_adopted ? Licence::all : Licence::own_types);
   if (spelling && (stored == nullptr || (table.flags & WEIR_TABLE_CLEARED) != 0 ||
                    keeps_values(table, *stored, *spelling, column.type)))
     return spelling;

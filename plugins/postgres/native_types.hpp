@@ -21,11 +21,18 @@ class NativeTypes {
   std::optional<std::string> spelling_for(const Table& table, const Column& column, const Column* stored);
 
  private:
+  // What Weir may alter.
+  enum class Licence : uint8_t {
+    own_types,  // Those that it made.
+    labels,     // Also the labels of another's enum, since the column has that type.
+    all,        // Also a domain's constraints, since the table is adopted.
+  };
+
   bool is_available(const Json& definition);
-  std::optional<std::string> make(const Json& definition, const std::string& schema);
+  std::optional<std::string> make(const Json& definition, const std::string& schema, Licence licence);
   // Whether a type that exists can stand for the wanted one, which it may first have to be altered for.
-  bool update(const std::string& spelling, const Json& wanted);
-  bool add_labels(const std::string& spelling, const Json& present, const Json& wanted);
+  bool update(const std::string& spelling, const Json& wanted, Licence licence);
+  bool add_labels(const std::string& spelling, const Json& present, const Json& wanted, Licence licence);
   // Outside the transaction, which could not use a new label. False if the role may not.
   bool run_apart(const std::string& statement, const std::string& new_type = "");
   bool keeps_values(const Table& table, const Column& stored, const std::string& spelling, Type type);

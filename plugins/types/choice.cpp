@@ -42,18 +42,6 @@ size_t dimensions_of(const Array& arrays) {
   return 1;
 }
 
-// As a decimal of that scale is cast to text.
-Converted padded(const Array& numbers, int scale) {
-  ColumnBuilder texts(Kind::text);
-  for (size_t row = 0; row < numbers.size(); ++row) {
-    const auto number = numbers.is_null(row)
-                            ? std::nullopt
-                            : parse_decimal(numbers.bytes(row), Type::decimal(max_decimal_digits, scale));
-    number ? texts.append_bytes(format_decimal(*number, scale)) : texts.append_from(numbers, row);
-  }
-  return {texts.finish(), {}};
-}
-
 }  // namespace
 
 Rules::Rules(const Setup& setup)
@@ -61,6 +49,7 @@ Rules::Rules(const Setup& setup)
       rounding(rounding_in(setup.settings)),
       replaces(setup.settings.value("write", "") == "replace" && !has_named_source(setup)),
       retypes(setup.settings.at("run").at("retypes")),
+      is_keyless(merges_without_key(setup.settings)),
       is_shared(setup.settings.at("run").at("shared") == true || has_named_source(setup)),
       adopts(setup.settings.at("adopt")),
       made_tables(!adopts && setup.settings.at("run").at("plain_types") == false) {
@@ -90,7 +79,8 @@ bool Choice::is_needed(const Rules& rules, const Column& given) {
          (rules.rounding != WEIR_ROUND_NEVER && in_nanoseconds(given.type).has_nanoseconds());
 }
 
-Choice::Choice(const Rules& rules, Column given, std::optional<Column> stored, Memory memory)
+Choice::Choice(const Rules& rules, Column given, std::optional<Column> stored, Memory memory,
+               bool follows_rows)
     : rules_(rules), given_(std::move(given)), stored_(std::move(stored)), memory_(std::move(memory)) {
   if (!stored_) memory_ = {};
   const Memory before = memory_;
@@ -104,6 +94,14 @@ Choice::Choice(const Rules& rules, Column given, std::optional<Column> stored, M
   memory_.definition = definition.empty() ? "" : std::format("{:x}", hash_text(definition)[0]);
   if (!stored_) return;
   meet_stored_column();
+  // The target tries a new type on the rows that it has, and those that have passed may not have reached it.
+  awaits_commit_ = follows_rows && is_native(output_) && output_.metadata.contains(WEIR_META_DEFINITION) &&
+                   is_native(given_) && native_of(*stored_) != native_of(in_target_) &&
+                   !is_longer_varchar(native_of(*stored_), native_of(in_target_));
+  if (awaits_commit_) {
+    aim_at_plain_type(given_.meta(WEIR_META_SYSTEM));
+    memory_.native = native_of(in_target_);
+  }
   if (is_native(output_) && native_of(*stored_) != native_of(in_target_)) {
     output_.metadata[altered_mark] = native_of(*stored_) + " to " + native_of(in_target_);
   } else if (is_native(output_) && before.definition != memory_.definition) {
@@ -137,11 +135,24 @@ void Choice::aim_at(Type type) {
       "its scale grows with its values; it becomes text only if no number type holds one of them";
 }
 
+void Choice::aim_at_plain_type(const std::string& system) {
+  output_.forget_native_type();
+  in_target_ = rules_.context.stored_types({output_}).front();
+  output_.metadata[WEIR_META_SYSTEM] = system;
+}
+
+// Without a misfit of its own, another dataset of its table has met one.
+bool Choice::was_number() const {
+  return held_type(given_) == any_decimal && !finds_rows() &&
+         (!memory_.misfit.empty() || (memory_.digits != Digits() && stored_ && stored_->type.is_text()));
+}
+
 void Choice::stay_text() {
   shape_.reset();
   output_ = given_;
   output_.forget_native_type();
   in_target_ = rules_.context.stored_types({output_}).front();
+  if (was_number()) output_.metadata[WEIR_META_FITTED] = "true";
   if (memory_.misfit.empty()) return;
   output_.metadata[WEIR_META_NOTE] =
       held_type(given_).value_or(given_.type).is_nested()
@@ -167,6 +178,7 @@ Type Choice::fitted_type() const {
 // What it would be in a new table.
 void Choice::choose() {
   const Type own = held_type(given_).value_or(given_.type);
+  if (own == given_.type) memory_.misfit.clear();
   // Few targets can match rows by a nested value.
   const bool is_odd_key = given_.key > 0 && (own.is_nested() || own == Kind::interval);
   aim_at(is_odd_key ? plain_type(given_.type) : given_.type);
@@ -179,6 +191,10 @@ void Choice::choose() {
   awaits_values_ = !stored_ && (own.is_nested() || own == any_decimal);
   if (!memory_.misfit.empty() && !rules_.retypes) return stay_text();
   if (!memory_.misfit.empty()) memory_ = {};
+  // It had digits of its own before, so its stored values have not been seen.
+  if (const Type stored = stored_ ? leaf_of(stored_->type) : Kind::text;
+      is_exact_number(stored) && stored.precision < max_decimal_digits && needs_fitting(own))
+    memory_.digits.add({whole_digits(stored), 0});
   aim_at(fitted_type());
   if (stored_ || !shape_ || !needs_fitting(own)) return;
   const std::string surveyed = given_.meta(WEIR_META_DIGITS);
@@ -187,7 +203,7 @@ void Choice::choose() {
                 parse_number<int>(surveyed.substr(std::min(comma + 1, surveyed.size()))).value_or(0)};
   if (parse_object(in_target_.meta(WEIR_META_LIMITS)).value("fixed_scale", false))
     digits.add({0, std::min(ample_scale, max_decimal_digits - digits.whole)});
-  take_digits(digits, "all of its values", 0);
+  take_digits(digits, "all of its values");
 }
 
 void Choice::keep_stored_type() {
@@ -198,7 +214,7 @@ void Choice::keep_stored_type() {
   if (given_.type.is_extended())
     output_.type = stored_->type.is_text() ? stored_->type : plain_type(given_.type);
   in_target_ = stored_.value();
-  if (!memory_.misfit.empty()) return stay_text();
+  if (!memory_.misfit.empty() || was_number()) return stay_text();
   if (lower_case(better) != lower_case(native_of(*stored_)))
     output_.metadata[WEIR_META_NOTE] =
         "it stays " + native_of(*stored_) + "; 'weir prepare --retype' makes it " + better;
@@ -227,10 +243,7 @@ void Choice::meet_stored_column() {
   }
   if (is_alike && !follows_ && !(rules_.is_shared && rules_.made_tables)) return keep_stored_type();
   if (is_native(stored) && (follows_ || rules_.made_tables) && (rules_.is_shared || !is_native(in_target_))) {
-    // The plain type, which holds the values of any other.
-    output_.forget_native_type();
-    in_target_ = rules_.context.stored_types({output_}).front();
-    output_.metadata[WEIR_META_SYSTEM] = stored.meta(WEIR_META_SYSTEM);
+    aim_at_plain_type(stored.meta(WEIR_META_SYSTEM));
   } else if (rules_.is_shared && is_alike) {
     keep_stored_type();
   }
@@ -283,30 +296,30 @@ bool Choice::try_stored_values() {
   return fault.empty();
 }
 
-void Choice::take_digits(Digits needed, const std::string& what, int stored_scale) {
+void Choice::take_digits(Digits needed, const std::string& what) {
   const Digits fewer = memory_.digits;
   memory_.digits.add(needed);
   if (memory_.digits == fewer) return;
   const Type type = fitted_type();
   if (leaf_of(mapped(type).type).is_decimal() || is_native(mapped(type))) return aim_at(type);
   memory_.digits = fewer;
-  // A list keeps its nesting, and that row is a bad one.
-  if (type.is_nested()) return;
-  memory_.digits.scale = stored_scale;
+  // That row is then a bad one.
+  if (type.is_nested() || (finds_rows() && !awaits_values_ && !rules_.retypes)) return;
   memory_.misfit = what;
   stay_text();
 }
 
 void Choice::fit(const Array& values) {
-  const int stored_scale = awaits_values_ || rules_.retypes ? 0 : output_.type.scale;
   const Array parts = taken_apart(values, given_, shape_.value()).values;
   const Array numbers = leaves_of(parts);
+  // So that it is known to have been a number, even if each value is 0.
+  memory_.digits.add({1, 0});
   for (size_t row = 0; row < numbers.size() && shape_; ++row) {
     if (numbers.is_null(row)) continue;
     const Digits needed =
         Digits::of(without_idle_zeros(numbers.bytes(row))).value_or(Digits{max_wide_digits + 1});
     if (needed.whole > memory_.digits.whole || needed.scale > memory_.digits.scale)
-      take_digits(needed, shown(numbers.bytes(row)), stored_scale);
+      take_digits(needed, shown(numbers.bytes(row)));
   }
 }
 
@@ -335,8 +348,8 @@ bool Choice::adapt(const Array& values) {
 }
 
 Conversion Choice::conversion() const {
-  if (!memory_.misfit.empty() && memory_.digits.scale > 0 && output_.type.is_text())
-    return [scale = memory_.digits.scale](const Array& numbers) { return padded(numbers, scale); };
+  if (is_number_text(output_))
+    return [](const Array& numbers) { return Converted{without_last_zeros(numbers), {}}; };
   const bool rounds = rules_.rounding != WEIR_ROUND_NEVER && in_nanoseconds(given_.type).has_nanoseconds();
   if (output_.type == given_.type && !given_.type.is_extended() && !rounds &&
       (!held_type(given_) || !is_native(in_target_)))

@@ -13,6 +13,7 @@ struct Rules {
   int32_t rounding;
   bool replaces;  // Each run leaves no stored value.
   bool retypes;
+  bool is_keyless;
   bool is_shared;
   bool adopts;
   bool made_tables;                 // This release did, so each column began with its best type.
@@ -23,7 +24,7 @@ struct Rules {
 struct Memory {
   std::string native;      // The best type that the target had for it.
   std::string definition;  // A hash.
-  Digits digits;           // Of all the numbers that it has had, or that it had when it turned into text.
+  Digits digits;           // Of all the numbers that it has had.
   std::string misfit;      // What no number type holds.
 };
 void to_json(Json& json, const Memory& memory);
@@ -31,8 +32,8 @@ void from_json(const Json& json, Memory& memory);
 
 class Choice {
  public:
-  // `stored` is the column as its table has it, or will have it.
-  Choice(const Rules& rules, Column given, std::optional<Column> stored, Memory memory);
+  // `stored` is the column as its table has it, or will have it. `follows_rows`: some of the commit have passed.
+  Choice(const Rules& rules, Column given, std::optional<Column> stored, Memory memory, bool follows_rows);
   // False of most columns, which are stored as they come.
   static bool is_needed(const Rules& rules, const Column& given);
 
@@ -44,6 +45,8 @@ class Choice {
 
   // Whether it goes by its first values.
   bool awaits_values() const { return awaits_values_; }
+  // Whether it gets its own type only after this commit.
+  bool awaits_commit() const { return awaits_commit_; }
   // True if these values need another type.
   bool adapt(const Array& values);
 
@@ -51,15 +54,21 @@ class Choice {
   Column mapped(Type type) const;
   Type fitted_type() const;
   void aim_at(Type type);
+  // The one that holds the values of any native type.
+  void aim_at_plain_type(const std::string& system);
   void keep_stored_type();
+  // See `is_number_text`.
+  bool was_number() const;
   void stay_text();
   void choose();
   void meet_stored_column();
   void meet_stored_text();
   // Tells whether all the stored values convert.
   bool try_stored_values();
-  // `what` needs them. If that makes it text, its stored numbers are spelt with `stored_scale`.
-  void take_digits(Digits needed, const std::string& what, int stored_scale);
+  // Whether the target finds stored rows by its values, which must then keep their spelling.
+  bool finds_rows() const { return given_.key > 0 || rules_.is_keyless; }
+  // `what` needs them.
+  void take_digits(Digits needed, const std::string& what);
   void fit(const Array& values);
 
   const Rules& rules_;
@@ -70,6 +79,7 @@ class Choice {
   std::optional<Type> shape_;  // Of a text that is converted: what it holds.
   std::optional<Type> finer_;  // It takes this type once a value has nanoseconds.
   bool awaits_values_ = false;
+  bool awaits_commit_ = false;
   Column output_;
   Column in_target_;
 };

@@ -17,10 +17,8 @@ class ReadAs : public Transform {
                         .by_default(Json::object())}};
   }
 
-  // Whoever asks for floats knows that they have few digits.
   explicit ReadAs(const Setup& setup)
-      : types_(setup.options.at("types")),
-        leeway_{.times = rounding_in(setup.settings), .rounds_to_floats = true} {}
+      : types_(setup.options.at("types")), rounding_(rounding_in(setup.settings)) {}
 
  private:
   static bool is_named(const std::string& type, const std::string& name) {
@@ -57,9 +55,11 @@ class ReadAs : public Transform {
       column.metadata.erase(WEIR_META_GUESSED);
       // Two keys may become one.
       if (given.key > 0 && *type != given.type) flags &= ~WEIR_FEED_UNIQUE_KEYS;
-      converter_.set(column, [given, to = Column(given.name, *type), is_empty, this](const Array& values) {
+      // Whoever asks for floats knows that they have few digits, but a key is never rounded.
+      const Leeway leeway{.times = rounding_, .rounds_to_floats = given.key == 0};
+      converter_.set(column, [given, to = Column(given.name, *type), is_empty, leeway](const Array& values) {
         return is_empty ? Converted{repeated(to.type, std::nullopt, values.size()), {}}
-                        : converted(values, given, to, leeway_);
+                        : converted(values, given, to, leeway);
       });
     }
     out.schema(converter_.output(), flags);
@@ -68,7 +68,7 @@ class ReadAs : public Transform {
   void on_rows(const Batch& batch, const Output& out) override { converter_.pass(batch, out); }
 
   Json types_;
-  Leeway leeway_;
+  int32_t rounding_;
   Converter converter_;
 };
 

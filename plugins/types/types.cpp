@@ -62,7 +62,7 @@ class Types : public Transform {
       const auto stored = stored_->find(column.name);
       choices_.emplace_back(rules_, column,
                             stored != stored_->end() ? std::optional(stored->second) : std::nullopt,
-                            memories_[column.name]);
+                            memories_[column.name], has_rows_);
     }
     if (const auto time = schema.find(WEIR_COLUMN_TIME); time && schema[*time].type.has_nanoseconds()) {
       const Column micros(WEIR_COLUMN_TIME, in_microseconds(schema[*time].type));
@@ -90,6 +90,9 @@ class Types : public Transform {
   }
 
   void on_rows(const Batch& batch, const Output& out) override {
+    if (!has_rows_ && std::ranges::any_of(choices_, &Choice::awaits_commit))
+      on_schema(Schema(converter_.input()), flags_, out);
+    has_rows_ = true;
     for (Choice& choice : choices_) {
       if (choice.adapt(batch[converter_.input().index_of(choice.output().name)])) is_announced_ = false;
     }
@@ -110,6 +113,7 @@ class Types : public Transform {
 
   void on_checkpoint(Event& event, const Output& out) override {
     announce(out);
+    has_rows_ = false;
     if (has_checkpoint_ || !memories_.empty())
       event.checkpoint = Json{{"version", 1}, {"columns", memories_}}.dump();
   }
@@ -122,6 +126,7 @@ class Types : public Transform {
   std::list<Choice> choices_;
   Converter converter_;
   uint32_t flags_ = 0;
+  bool has_rows_ = false;  // Of the commit under way.
   // A new column's type may go by its first values. Until they come, the schema waits, and so does a snapshot.
   bool is_announced_ = true;
   std::vector<Event> held_;

@@ -38,23 +38,85 @@ def test_a_number_without_digits_gets_the_places_that_it_needs(project_on, postg
     assert len(project.tables()["t__history"]) == 3 and project.command("verify").json["status"] == "ok"
 
 
-@pytest.mark.parametrize("target", ["duckdb", "merge-on-read"])
-@pytest.mark.parametrize("misfit", ["'NaN'", "1e37"])
-def test_it_is_text_only_if_no_number_type_holds_it(project_on, postgres, target, misfit):
+@pytest.mark.parametrize("target", ["duckdb", "merge-on-read", "odbc-mariadb"])
+@pytest.mark.parametrize(("misfit", "history"), [("'NaN'", True), ("1e70", False)])
+def test_it_is_text_only_if_no_number_type_holds_it(project_on, postgres, target, misfit, history):
     project = project_on(target)
-    postgres.sql("CREATE TABLE t (id int PRIMARY KEY, n numeric); INSERT INTO t VALUES (0, 1.5)")
-    project.manifest(source=postgres.native | {"changes": True}, defaults={"history": True})
+    postgres.sql("CREATE TABLE t (id int PRIMARY KEY, n numeric); INSERT INTO t VALUES (0, 1.50), (-1, 100)")
+    project.manifest(source=postgres.native | {"changes": True}, defaults={"history": history})
     project.run()
-    # Each change of the type comes in a later batch of its commit.
-    for first, last in ((1, "0.125"), (40002, misfit)):
-        postgres.sql(f"""INSERT INTO t SELECT g, 2.5 FROM generate_series({first}, {first + 39999}) g;
-            INSERT INTO t VALUES ({first + 40000}, {last})""")
-        project.run()
+    # Each change of the type comes in a later batch of one commit.
+    postgres.sql(f"""INSERT INTO t SELECT g, 2.5 FROM generate_series(1, 40000) g; INSERT INTO t VALUES (-2, 0.125);
+        INSERT INTO t SELECT g, 2.5 FROM generate_series(40001, 80000) g; INSERT INTO t VALUES (-3, {misfit});
+        UPDATE t SET n = n WHERE id IN (0, 1)""")
+    project.run()
     column = planned(project, "n")
     assert column["type"] == "text" and "no number type" in column["note"]
     assert "it is text, since no number type" in project.weir("plan", project.path).out
     assert project.command("verify").json["status"] == "ok"
-    assert project.run("--reload").counts() == {"read": 80003}
+    if history:
+        assert project.run("--reload").counts() == {"read": 80004}
+        assert len(project.tables()["t__history"]) == 80004
+    postgres.sql("UPDATE t SET n = 1000 WHERE id = -1")
+    assert project.command("verify", status=3).dataset()["changed"] == 1
+
+
+def test_a_number_that_has_become_text_in_the_source_is_left_as_it_is(project, postgres):
+    postgres.sql("CREATE TABLE t (id int PRIMARY KEY, n numeric); INSERT INTO t VALUES (1, 1.50)")
+    project.manifest(source=postgres.native | {"changes": True})
+    project.run()
+    postgres.sql("INSERT INTO t VALUES (2, 'NaN')")
+    project.run()
+    postgres.sql("ALTER TABLE t ALTER n TYPE text; INSERT INTO t VALUES (3, '007'), (4, '1.10')")
+    project.run()
+    assert stored(project, "n") == ["1.50", "NaN", "007", "1.10"]
+
+
+def test_a_number_that_another_source_has_turned_into_text_is_still_equal(project, new_postgres):
+    sources = {"a": new_postgres(), "b": new_postgres()}
+    for source, value in zip(sources.values(), ("1.125", "0"), strict=True):
+        source.sql(f"CREATE TABLE t (id int PRIMARY KEY, n numeric); INSERT INTO t VALUES (1, {value})")
+    project.manifest(sources={name: one.native for name, one in sources.items()}, defaults={"history": True})
+    project.run()
+    sources["a"].sql("INSERT INTO t VALUES (2, 'NaN')")
+    for _ in range(2):
+        project.run()
+    assert project.types("t")["n"] == "VARCHAR" and len(project.rows("t__history")) == 3
+    assert project.command("verify").json["status"] == "ok"
+
+
+@pytest.mark.parametrize("key", ["PRIMARY KEY", ""])
+def test_a_number_by_which_rows_are_found_keeps_its_type(project, postgres, key):
+    postgres.sql(
+        f"CREATE TABLE t (id numeric {key}); ALTER TABLE t REPLICA IDENTITY FULL; INSERT INTO t VALUES (1.5), (2.25)"
+    )
+    project.manifest(source=postgres.native | {"changes": True})
+    project.run()
+    postgres.sql("INSERT INTO t VALUES ('NaN'); DELETE FROM t WHERE id = 1.5")
+    assert "types: {id: text}" in project.run(status=1).dataset()["error"]
+    project.manifest(defaults={"source": {"types": {"id": "text"}}})
+    project.run("--reload")
+    assert sorted(project.rows("t")) == [("2.25",), ("NaN",)]
+
+
+def test_a_number_that_loses_its_digits_keeps_room_for_its_history(project, postgres):
+    postgres.sql("CREATE TABLE t (id int PRIMARY KEY, n numeric(30,0)); INSERT INTO t VALUES (1, 1e29)")
+    project.manifest(source=postgres.native, defaults={"history": True})
+    project.run()
+    postgres.sql("ALTER TABLE t ALTER n TYPE numeric; UPDATE t SET n = 1e-20")
+    project.run()
+    assert sorted(map(Decimal, stored(project, "n", "t__history"))) == [Decimal("1e-20"), Decimal("1e29")]
+
+
+def test_a_key_that_gains_places_counts_as_no_removal(project, postgres):
+    postgres.sql("CREATE TABLE t (id numeric PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 40000)")
+    project.manifest(source=postgres.native, defaults={"max_deletes": 1})
+    project.run()
+    postgres.sql("INSERT INTO t VALUES (0.125)")
+    project.run()
+    assert len(project.rows("t")) == 40001
+    postgres.sql("DELETE FROM t WHERE id IN (1, 2)")
+    assert "max_deletes" in project.run(status=1).dataset()["error"]
 
 
 def test_plan_tells_of_text_before_the_first_load_and_parquet_holds_wide_numbers(project_on, postgres):
@@ -197,6 +259,24 @@ def test_types_can_be_given_for_a_column_or_for_all_of_a_type(project, postgres,
     assert project.rows("t") == [(1, 1.5, 2.5, Decimal("3.5"), datetime.date(2030, 1, 31))]
     project.manifest(defaults={"source": {"types": {"a": "integer"}}})
     assert "does not fit the type integer" in project.run("--reload", status=1).dataset()["error"]
+
+
+def test_a_key_is_not_rounded_to_a_float(project, postgres):
+    postgres.sql("CREATE TABLE t (id numeric PRIMARY KEY); INSERT INTO t VALUES (1e20), (1e20 + 1)")
+    project.manifest(
+        source=postgres.native | {"changes": True}, defaults={"source": {"types": {"all numeric": "double"}}}
+    )
+    assert "'100000000000000000001' does not fit" in project.run(status=1).dataset()["error"]
+
+
+def test_text_is_taken_apart_as_json_unless_it_is_an_array(project, postgres):
+    postgres.sql("""CREATE TABLE t (id int PRIMARY KEY, place varchar(30), tags int[]);
+        INSERT INTO t VALUES (1, '{"x": 1}', '{}'), (2, '{}', NULL)""")
+    project.manifest(source=postgres.native, defaults={"source": {"types": {"place": "struct(x integer)"}}})
+    project.run()
+    assert project.query("SELECT place FROM t ORDER BY id") == [({"x": 1},), ({"x": None},)]
+    project.manifest(defaults={"source": {"types": {"tags": "struct(x integer, y integer)"}}})
+    assert "'{}' does not fit" in project.run("--reload", status=1).dataset()["error"]
 
 
 def test_a_wrong_type_is_refused_before_anything_is_read(project):

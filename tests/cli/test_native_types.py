@@ -133,6 +133,60 @@ def test_enums_and_lengths_are_kept_up_to_date(replica, changes):
     assert replica.command("verify").json["status"] == "ok"
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "value", "kept"),
+    [
+        ("varchar(9)", "varchar(3)", "abcdefghi", "text"),
+        ("varchar(9)[]", "varchar(3)[]", "{abcdefghi}", "text"),
+        ("text", "size", "huge", "text"),
+        ("text", "size", "l", "size"),
+    ],
+)
+def test_a_narrower_type_cuts_no_version_of_its_own_commit(replica, before, after, value, kept):
+    replica.source.sql(
+        f"CREATE TYPE size AS ENUM ('s', 'l'); CREATE TABLE t (id int PRIMARY KEY, v {before})"
+    )
+    replica.source.sql("INSERT INTO t VALUES (0, NULL)")
+    replica.manifest(source=replica.source.native | {"changes": True}, defaults={"history": True})
+    replica.run()
+    replica.source.sql(f"INSERT INTO t VALUES (1, '{value}')")
+    replica.source.sql("DELETE FROM t WHERE id = 1")
+    replica.source.sql(f"ALTER TABLE t ALTER v TYPE {after} USING v::{after}; INSERT INTO t VALUES (2, NULL)")
+    replica.run()
+    assert answers(replica.target, "SELECT v::text FROM t__history WHERE id = 1") == [(value,)]
+    assert column_types(replica.target, "t__history")["v"] == kept
+    replica.assert_equal("t")
+
+
+def test_anothers_type_of_the_same_name_is_not_altered(replica):
+    replica.source.sql("""CREATE TYPE state AS ENUM ('new'); CREATE DOMAIN amount AS int;
+        CREATE TABLE t (id int PRIMARY KEY, state state, net amount); INSERT INTO t VALUES (1, 'new', -1)""")
+    replica.target.sql(
+        "CREATE TYPE state AS ENUM ('TX'); CREATE DOMAIN amount AS int NOT NULL CHECK (VALUE > 0)"
+    )
+    replica.run()
+    replica.assert_equal("t")
+    assert answers(
+        replica.target,
+        """SELECT enum_range(NULL::state)::text, typnotnull, (SELECT count(*) FROM pg_constraint WHERE contypid = t.oid AND contype = 'c')
+           FROM pg_type t WHERE typname = 'amount'""",
+    ) == [("{TX}", True, 1)]
+
+
+@pytest.mark.parametrize(("kind", "before", "after"), [("numeric", "1.0", "1.00"), ("citext", "a", "A")])
+@pytest.mark.parametrize("history", [True, False])
+def test_a_key_may_change_its_spelling(replica, kind, before, after, history):
+    replica.source.sql(f"""CREATE EXTENSION citext; CREATE TABLE t (id {kind} PRIMARY KEY, at int);
+        INSERT INTO t VALUES ('{before}', 1), ('2', 1)""")
+    replica.target.sql("CREATE EXTENSION citext")
+    replica.manifest(defaults={"detect": {"plugin": "watermark", "column": "at"}, "history": history})
+    replica.run()
+    replica.source.sql(f"UPDATE t SET id = '{after}', at = 2 WHERE id = '{before}'")
+    replica.run()
+    replica.assert_equal("t")
+    assert replica.command("verify").json["status"] == "ok"
+
+
 def test_a_transform_sees_numbers_and_lists_and_what_it_changes_loses_its_type(replica):
     replica.source.sql("""CREATE TABLE t (id int PRIMARY KEY, price numeric, tags text[], name varchar(3));
         INSERT INTO t VALUES (1, 98.640, '{a}', 'abc'), (2, 685, '{a,b}', 'de'), (3, 7, '{}', 'f')""")

@@ -80,6 +80,20 @@ def test_all_indexes_come_over_and_none_refuses_a_row(replica, changes):
     assert replica.command("verify").json["status"] == "ok"
 
 
+def test_names_are_no_part_of_an_index(replica):
+    name = '"t USING btree (a); DROP TABLE kept; --"'
+    replica.source.sql(f"""CREATE TABLE {name} (a int, b text) PARTITION BY LIST (a); CREATE TABLE part PARTITION OF {name} DEFAULT;
+        CREATE UNIQUE INDEX "é USING btree (a)" ON {name} (a, b DESC); CREATE INDEX ON {name} ((b || ' NULLS NOT DISTINCT'))""")
+    replica.target.sql("CREATE TABLE kept ()")
+    replica.manifest(defaults={"indexes": "all", "table": "t"})
+    replica.run()
+    assert answers(replica.target, "TABLE kept") == []
+    assert sorted(what for what, _ in answers(replica.target, INDEXES)) == [
+        "btree (((b || ' NULLS NOT DISTINCT'::text)))",
+        "btree (a, b DESC)",
+    ]
+
+
 @pytest.mark.parametrize("target", ["duckdb", "odbc-sqlite"])
 def test_other_databases_get_the_plain_indexes(project_on, postgres, target):
     project = project_on(target)

@@ -247,7 +247,8 @@ bool can_convert(Type from, Type to) {
 
 Converted taken_apart(const Array& values, const Column& from, Type shape) {
   if (!shape.is_nested()) return {values, {}};
-  const bool is_array = from.meta(WEIR_META_SYSTEM) == postgres_system && from.type != Kind::json;
+  const bool is_array = from.meta(WEIR_META_SYSTEM) == postgres_system &&
+                        held_type(from).value_or(from.type).kind == Kind::list;
   const Type parts =
       with_leaves(shape, [&](Type leaf) { return leaf == Kind::json && !is_array ? leaf : Kind::text; });
   return each_value(values, parts, [&](size_t row, ColumnBuilder& into) {
@@ -292,6 +293,20 @@ Array converted_whole(const Array& values, const Column& from, const Column& to,
   if (!result.failures.empty())
     throw data_error(result.failures.begin()->second).at("column " + shown(to.name));
   return std::move(result.values);
+}
+
+Array without_last_zeros(const Array& numbers) {
+  return each_value(numbers, Kind::text,
+                    [&](size_t row, ColumnBuilder& into) {
+                      std::string_view number = numbers.bytes(row);
+                      if (Digits::of(number).value_or(Digits()).scale > 0) {
+                        number = number.substr(0, number.find_last_not_of('0') + 1);
+                        if (number.ends_with('.')) number.remove_suffix(1);
+                      }
+                      into.append_bytes(number);
+                      return std::string();
+                    })
+      .values;
 }
 
 Array as_text(const Array& values) {

@@ -26,6 +26,9 @@ Array converted_whole(const Array& values, const Column& from, const Column& to,
 // A column of text as the nesting of `shape`, with text in place of each other type.
 Converted taken_apart(const Array& values, const Column& from, Type shape);
 
+// 1.50 becomes 1.5, and 2.0 becomes 2. See `is_number_text`.
+Array without_last_zeros(const Array& numbers);
+
 // To a column of text forms, and back.
 Array as_text(const Array& values);
 Array from_text(const Array& texts, Type type);

@@ -28,6 +28,12 @@ inline bool needs_fitting(Type type) {
   return has_leaf(type, [](Type leaf) { return leaf == any_decimal; });
 }
 
+// Text in place of a fitted decimal. A stored value has the zeros of whichever scale its column had last, so all are
+// compared without those.
+inline bool is_number_text(const Column& column) {
+  return column.type == Kind::text && column.metadata.contains(WEIR_META_FITTED);
+}
+
 // As DuckDB gives its extended types under WEIR_SELECTION_PLAIN_TYPES.
 inline bool is_spelt_by_duckdb(const Column& column) {
   const auto held = held_type(column);

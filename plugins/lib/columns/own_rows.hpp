@@ -14,6 +14,11 @@ inline constexpr const char* to_column = "_weir_to";
 inline constexpr const char* source_column = "_weir_source";
 inline constexpr const char* deleted_at_column = "_weir_deleted_at";
 
+// See WEIR_SELECTION_KEYLESS.
+inline bool merges_without_key(const Json& settings) {
+  return settings.value("write", "") == "merge" && settings.at("key").empty();
+}
+
 // Narrows a match to one source. With a single source (""), no match means every row.
 inline std::optional<Match> of_source(const std::string& source, std::optional<Match> match = std::nullopt) {
   if (source.empty()) return match;

@@ -30,7 +30,7 @@ bool take_element(std::string_view& text, ColumnBuilder& into) {
 }
 
 bool take_array(std::string_view& text, ColumnBuilder& into) {
-  if (!skip(text, '{')) return false;
+  if (into.type().kind != Kind::list || !skip(text, '{')) return false;
   ColumnBuilder& elements = into.child(0);
   for (bool more = !text.starts_with('}'); more; more = skip(text, ',')) {
     if (!(elements.type().is_nested() ? take_array(text, elements) : take_element(text, elements)))
@@ -133,7 +133,19 @@ std::optional<std::string> jsonb_object(const Array& values, size_t row) {
   return "{" + join(members, ", ", [](const auto& member) { return member.second; }) + "}";
 }
 
+std::optional<int> length_in(const std::string& type) {
+  constexpr std::string_view varchar = "character varying";
+  if (type == varchar) return std::numeric_limits<int>::max();
+  return type.starts_with(varchar) && type.ends_with(')')
+             ? parse_number<int>(type.substr(varchar.size() + 1, type.size() - varchar.size() - 2))
+             : std::nullopt;
+}
+
 }  // namespace
+
+bool is_longer_varchar(const std::string& from, const std::string& to) {
+  return length_in(from) && length_in(to) >= length_in(from);
+}
 
 bool append_postgres_array(std::string_view text, ColumnBuilder& into) {
   const size_t rows = into.size();

@@ -9,6 +9,9 @@ namespace weir {
 // See WEIR_META_SYSTEM.
 inline constexpr const char* postgres_system = "postgres";
 
+// Of two types as PostgreSQL spells them.
+bool is_longer_varchar(const std::string& from, const std::string& to);
+
 // Appends an array to lists of text. False, and NULL, unless it has as many dimensions and starts at 1.
 bool append_postgres_array(std::string_view text, ColumnBuilder& into);
 

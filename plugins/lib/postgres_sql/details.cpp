@@ -15,16 +15,17 @@ std::string details_of(Session& session, const TableFacts& table) {
                     JOIN pg_attribute ON attrelid = objoid AND attnum = objsubid
                     WHERE objoid = $1::oid AND classoid = 'pg_class'::regclass),
         'indexes', (SELECT json_agg(json_build_object(
-            'name', c.relname, 'statement', pg_get_indexdef(i.indexrelid), 'quoted', quote_ident(c.relname),
-            'table', i.indrelid::regclass::text,
+            'name', c.relname, 'is_unique', i.indisunique,
+            'definition', substr(pg_get_indexdef(i.indexrelid), 1 + length(format('CREATE %sINDEX %I ON %s%s.%I ',
+              CASE WHEN i.indisunique THEN 'UNIQUE ' END, c.relname, CASE WHEN c.relkind = 'I' THEN 'ONLY ' END,
+              c.relnamespace::regnamespace, (SELECT relname FROM pg_class WHERE oid = i.indrelid)))),
             'columns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = i.indrelid AND (attnum = ANY (i.indkey) OR attnum IN (
                                SELECT refobjsubid FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = i.indexrelid
                                  AND refobjid = i.indrelid))
                              ORDER BY array_position(i.indkey::int2[], attnum), attnum),
-            'plain', (SELECT ' USING btree (' || string_agg(quote_ident(attname), ', ' ORDER BY array_position(i.indkey::int2[], attnum)) || ')'
-                      FROM pg_attribute WHERE attrelid = i.indrelid AND attnum = ANY (i.indkey)),
-            'method', ' USING ' || quote_ident(m.amname) || ' (') ORDER BY c.relname)
-          FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_am m ON m.oid = c.relam
+            'plain', (SELECT 'USING btree (' || string_agg(quote_ident(attname), ', ' ORDER BY array_position(i.indkey::int2[], attnum)) || ')'
+                      FROM pg_attribute WHERE attrelid = i.indrelid AND attnum = ANY (i.indkey))) ORDER BY c.relname)
+          FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
           WHERE i.indrelid = $1::oid AND i.indisvalid AND NOT i.indisprimary))::text)",
                                           {std::to_string(table.oid)});
   const Json found = Json::parse(rows.at(0).at(0));
@@ -33,19 +34,15 @@ std::string details_of(Session& session, const TableFacts& table) {
     if (!found.at(part).is_null()) details[part] = found.at(part);
   }
   for (const Json& index : found.at("indexes")) {
-    const std::string statement = index.at("statement");
-    const size_t start = statement.find(
-        index.at("method").get<std::string>(),
-        statement.find(index.at("table").get<std::string>(), index.at("quoted").get<std::string>().size()));
-    if (start == std::string::npos) continue;
     Json& own =
         details["indexes"].emplace_back(Json{{"name", index.at("name")}, {"columns", index.at("columns")}});
-    std::string definition = statement.substr(start);
+    std::string definition = index.at("definition");
     constexpr std::string_view of_unique = " NULLS NOT DISTINCT";
-    if (const size_t at = definition.find(of_unique); at != std::string::npos)
+    if (const size_t at = definition.find(of_unique);
+        at != std::string::npos && index.at("is_unique") == true)
       definition.erase(at, of_unique.size());
     if (index.at("plain") != Json(definition))
-      own.update({{"system", postgres_system}, {"definition", definition.substr(1)}});
+      own.update({{"system", postgres_system}, {"definition", definition}});
   }
   return details.empty() ? "" : details.dump();
 }

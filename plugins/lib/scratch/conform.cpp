@@ -59,6 +59,7 @@ Batch Conformer::operator()(const Batch& batch, std::set<size_t>* misfits) {
     } else {
       result.columns.push_back(batch[*source].as(to_[i].type));
     }
+    if (is_number_text(to_[i])) result.columns.back() = without_last_zeros(result.columns.back());
   }
   return result;
 }

@@ -83,7 +83,10 @@ Values StagingTable::values_for(const Schema& stored, const std::string& alias,
     const bool is_spelt = is_cast && column.type == Kind::text && column.metadata.contains(WEIR_META_SYSTEM);
     lists["same"].push_back(is_spelt ? dialect.statement("equals_as_spelt", both)
                                      : dialect.for_type("equals", column.type, both));
-    if (column.key > 0) lists["same_key"].push_back(lists["same"].back());
+    if (column.key > 0) {
+      lists["same_key"].push_back(lists["same"].back());
+      lists["same_key_by_type"].push_back(dialect.for_type("equals", column.type, both));
+    }
     lists["stored_values"].push_back(alias + "." + name);
     lists["all_values"].push_back(value);
     if (generated.contains(column.name)) {
@@ -92,6 +95,8 @@ Values StagingTable::values_for(const Schema& stored, const std::string& alias,
     }
     lists["columns"].push_back(name);
     lists["values"].push_back(value);
+    if (column.key > 0 && is_spelt && !native.starts_with("character"))
+      lists["spellings"].push_back(dialect.statement("assignment", both));
     if (column.key > 0) continue;
     lists["assignments"].push_back(dialect.statement("assignment", both));
     lists["differs"].push_back(dialect.for_type("differs", column.type, both));

@@ -92,6 +92,7 @@ void TableWriter::finish_loading() {
 }
 
 void TableWriter::upsert(const Values& values) {
+  if (values.contains("spellings")) session_.run("respell_keys", values);
   const bool has_values = values.contains("assignments");
   const int64_t updated = has_values ? session_.run(is_rewritten_ ? "delete_changed" : "update", values) : 0;
   counts_.updated += updated;

@@ -124,6 +124,10 @@ insert_new:
   INSERT INTO {table} ({columns}) OVERRIDING SYSTEM VALUE SELECT {values} FROM {stage} AS s
   WHERE NOT EXISTS (SELECT FROM {table} AS t WHERE {same_key})
 append: INSERT INTO {table} ({columns}) OVERRIDING SYSTEM VALUE SELECT {values} FROM {stage} AS s
+# To a primary key, 1.0 and 1.00 are the same.
+respell_keys:
+  UPDATE {table} AS t SET {spellings} FROM {stage} AS s WHERE {same_key_by_type} AND NOT ({same_key})
+    AND EXISTS (SELECT FROM pg_constraint WHERE conrelid = to_regclass({table_literal}) AND contype = 'p')
 # The source has checked the foreign keys and run the triggers. Its tables do not arrive in any order.
 as_replica:
   DO $$ BEGIN SET LOCAL session_replication_role = replica; EXCEPTION WHEN insufficient_privilege THEN NULL; END $$

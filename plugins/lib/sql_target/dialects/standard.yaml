@@ -119,6 +119,7 @@ insert_new:
   INSERT INTO {table} ({columns}) SELECT {values} FROM {stage} AS s
   WHERE NOT EXISTS (SELECT 1 FROM {table} AS t WHERE {same_key})
 append: INSERT INTO {table} ({columns}) SELECT {values} FROM {stage} AS s
+respell_keys: null
 as_replica: null
 delete_changed: null
 misgenerated: null
