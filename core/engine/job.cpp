@@ -251,9 +251,10 @@ void Job::report_columns() {
   Schema stored = tables_->map_types(columns);
   const Schema present = tables_->describe(main_role, columns).value_or(Schema());
   for (size_t i = 0; i < columns.size(); ++i) {
-    const bool stays = present.has(columns[i].name) &&
-                       present.named(columns[i].name).type == stored[i].type &&
-                       (options_.mode == Mode::prepare || !columns[i].metadata.contains(WEIR_META_SYSTEM));
+    const bool changes =
+        options_.mode != Mode::prepare &&
+        std::ranges::count(result_.schema_changes, columns[i].name, &SchemaChange::column) > 0;
+    const bool stays = present.has(columns[i].name) && !changes;
     const std::string native = (stays ? present.named(columns[i].name) : stored[i]).meta(WEIR_META_NATIVE);
     result_.columns.push_back({columns[i], tables_->column_name(columns[i].name),
                                native.empty() ? type_name(stored[i].type) : native});

@@ -70,6 +70,7 @@ std::string Reasons::to_backfill() const {
     if (std::ranges::count(plan_.left_out, name) == 0)
       return "the column " + shown(name) + " is no longer left out";
   }
+  if (state_.loaded && state_.overrides != plan_.overrides) return "its 'types' have changed";
   if (!state_.incomplete_columns.empty())
     return "the column " + shown(state_.incomplete_columns.front()) + " was added";
   std::vector<std::string> changed;

@@ -20,6 +20,22 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+// An entry in `defaults` need not concern every dataset, but one that concerns none is likely to be misspelt.
+void warn_of_idle_types(const RunResult& run) {
+  std::map<std::string, bool> is_used;
+  for (const DatasetResult& result : run.datasets) {
+    const DatasetPlan& plan = *result.plan;
+    const Json types = plan.settings.source.types_of(*plan.source->plugin.component);
+    for (const auto& [name, type] : types.items())
+      is_used[name] |=
+          name.starts_with("all ") || plan.dataset.columns.empty() || plan.dataset.columns.has(name);
+  }
+  for (const auto& [name, used] : is_used) {
+    if (!used)
+      log(WEIR_LOG_WARNING, run.pipeline + ": types: none of these datasets has a column " + shown(name));
+  }
+}
+
 class Runner {
  public:
   Runner(Session& session, const Filter& filter, RunOptions options, RunResult& run)
@@ -95,6 +111,7 @@ class Runner {
     }
     if (options_.errand) options_.errand->began();
     run_tasks(tasks, plan.selected);
+    if (options_.mode == Mode::plan) warn_of_idle_types(run_);
     if (run_.ok() && (!options_.errand || options_.errand->runs_after_hook || moved_rows(run_)))
       run_hooks("hooks.after", manifest_.hooks.after);
   }

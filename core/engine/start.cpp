@@ -162,7 +162,8 @@ class StartFinder {
       start_.backfills = !reason.empty();
       if (start_.backfills) check_definition();
     }
-    if (!options_.range) state.revisions = plan_.revisions;
+    if (!options_.range)
+      std::tie(state.revisions, state.overrides) = std::tie(plan_.revisions, plan_.overrides);
     state.left_out = plan_.is_watched() && plan_.backfills() ? std::optional(plan_.left_out) : std::nullopt;
     const bool goes_on =
         may_mend && !options_.reload && reason == unfinished_backfill && state.pending == Pending::nothing;

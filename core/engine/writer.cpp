@@ -24,6 +24,7 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
   start_.state.partial = start_.stored.partial;
   start_.state.incomplete_columns = start_.stored.incomplete_columns;
   start_.state.revisions = start_.stored.revisions;
+  start_.state.overrides = start_.stored.overrides;
   start_.state.backfill = start_.stored.backfill;
   start_.state.mending = start_.stored.mending;
   start_.state.mends_as_reload = start_.stored.mends_as_reload;

@@ -67,6 +67,7 @@ class Resolver {
       take_fingerprint();
     }
     if (!plan_.backfills() || plan_.is_watched()) plan_.revisions.clear();
+    if (plan_.backfills()) take_overrides();
     if (plan_.loads_alone() && !writes(Write::merge)) plan_.selection.flags |= WEIR_SELECTION_APPENDS;
     if (plan_.is_watched() && plan_.backfills() && plan_.keeps_changes())
       plan_.selection.flags |= WEIR_SELECTION_EVERY_CHANGE;
@@ -220,6 +221,15 @@ class Resolver {
             "make the view that 'loads' needs");
     require(plan_.detector && plan_.detector->component->can(WEIR_STAGE_SCANS), target().can_scan(),
             "read its tables back, which the detector needs");
+  }
+
+  void take_overrides() {
+    const Json types = settings_.source.types_of(*plan_.source->plugin.component);
+    nlohmann::json own;
+    for (const auto& [name, type] : types.items()) {
+      if (name.starts_with("all ") || plan_.dataset.columns.has(name)) own[name] = type;
+    }
+    plan_.overrides = own.is_null() ? "" : stable_hash(own.dump());
   }
 
   void take_fingerprint() {

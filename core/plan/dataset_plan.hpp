@@ -27,6 +27,7 @@ struct DatasetPlan {
   std::string detector_note;
   // By column: a hash that changes when the source may have rewritten its values. Only if it `backfills`.
   std::map<std::string, std::string> revisions;
+  std::string overrides;  // A hash of the entries of `types` that may concern it, likewise. Empty for none.
   std::vector<std::string> left_out;  // The source's columns that the manifest does not keep.
   Json fingerprint;                   // Null unless it is incremental.
   Json former_fingerprint;            // The same, before the source renamed key columns.

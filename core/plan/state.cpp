@@ -102,6 +102,7 @@ Scope DatasetState::to_scope() const {
   document["column_names"] = column_names;
   document["incomplete_columns"] = incomplete_columns;
   document["revisions"] = revisions;
+  if (!overrides.empty()) document["overrides"] = overrides;
   document["backfill"] = backfill;
   if (mending != Mending::no) document["mending"] = mending;
   if (mends_as_reload) document["mends_as_reload"] = true;
@@ -173,6 +174,7 @@ DatasetState parse_state(const Scope& scope) try {
   document.at("column_names").get_to(state.column_names);
   document.at("incomplete_columns").get_to(state.incomplete_columns);
   state.revisions = document.value("revisions", state.revisions);
+  state.overrides = document.value("overrides", "");
   state.backfill = document.value("backfill", "");
   state.mending = document.value("mending", Mending::no);
   state.mends_as_reload = document.value("mends_as_reload", false);

@@ -78,6 +78,7 @@ struct DatasetState {
   std::vector<std::string> incomplete_columns;      // Added after rows were loaded, which lack their values.
 
   std::map<std::string, std::string> revisions;  // See DatasetPlan.
+  std::string overrides;                         // Likewise.
   std::string backfill;                          // Why one is due.
   Mending mending = Mending::no;
   // The runs that carry on with it have the same options.

@@ -59,12 +59,13 @@ void TableFolder::scan(const Schema& columns, const std::optional<Match>& match,
   Schema wanted = columns;
   if (match) wanted.insert(wanted.end(), match->columns.begin(), match->columns.end());
   const auto sought = match ? std::optional<RowSet>(std::vector{match->rows}) : std::nullopt;
-  const auto files = listed->present_files(store_, url_, url_ + "/");
+  read(*listed, wanted, [&](const Batch& batch) { visit(sought ? sought->matching(batch) : batch); });
+}
+
+void TableFolder::read(const TableManifest& listed, const Schema& wanted, const BatchVisitor& visit) const {
+  const auto files = listed.present_files(store_, url_, url_ + "/");
   expect(files);
-  for (size_t i = 0; i < files.size(); ++i) {
-    listed->read(files[i], listed->files[i], wanted, context_,
-                 [&](const Batch& batch) { visit(sought ? sought->matching(batch) : batch); });
-  }
+  for (size_t i = 0; i < files.size(); ++i) listed.read(files[i], listed.files[i], wanted, context_, visit);
 }
 
 Counts TableFolder::apply(const Json& change, const SetNumber& set) const {

@@ -18,6 +18,7 @@ class TableFolder {
   // For the files of a commit that is to follow that generation.
   std::string stem_after(int64_t generation) const;
 
+  void read(const TableManifest& listed, const Schema& wanted, const BatchVisitor& visit) const;
   void scan(const Schema& columns, const std::optional<Match>& match, const BatchVisitor& visit) const;
   RowCount count(const Json& where, const std::string& summed) const;
   // The change has `drop`, or `additions`: a manifest of the new files and columns, with `clear` and

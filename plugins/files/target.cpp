@@ -114,11 +114,14 @@ FilesTarget::FilesTarget(const Setup& setup)
 // Parquet's intervals have milliseconds and no sign.
 Schema FilesTarget::map_types(const Schema& columns) {
   Schema mapped;
-  for (const Column& column : columns)
+  for (const Column& column : columns) {
     mapped.emplace_back(
         column.name,
         with_leaves(column.type, [](Type leaf) { return leaf == Kind::interval ? Kind::text : leaf; }),
         column.key);
+    if (has_leaf(column.type, &Type::is_decimal) && format_of(options_).name == "parquet")
+      mapped.back().metadata[WEIR_META_LIMITS] = Json{{"rows_keep_scale", true}}.dump();
+  }
   return mapped;
 }
 
@@ -161,15 +164,36 @@ FileSet& FilesTarget::set_for(const Table& table, const Schema& columns) {
   Draft& draft = draft_of(table);
   if (draft.sets.empty() || draft.sets.back().spec().columns != columns) {
     if (!draft.sets.empty()) draft.sets.back().finish();
-    const TableFolder folder = folder_of(table);
-    FileSetSpec spec = spec_for(table);
-    spec.folder = folder.url();
-    spec.stem = folder.stem_after(draft.base ? draft.base->generation : 0);
-    spec.columns = columns;
-    spec.partitioning = partitioning_of(table, columns).value_or(Partitioning());
-    draft.sets.emplace_back(*store_, std::move(spec));
+    draft.sets.emplace_back(*store_, next_spec(table, draft, columns));
   }
   return draft.sets.back();
+}
+
+FileSetSpec FilesTarget::next_spec(const Table& table, const Draft& draft, const Schema& columns) const {
+  const TableFolder folder = folder_of(table);
+  FileSetSpec spec = spec_for(table);
+  spec.folder = folder.url();
+  spec.stem = folder.stem_after(draft.base ? draft.base->generation : 0);
+  spec.columns = columns;
+  spec.partitioning = partitioning_of(table, columns).value_or(Partitioning());
+  return spec;
+}
+
+// Most readers of a folder take the types of its first file, and round the values of the others to fit.
+void FilesTarget::give_last_types(const Table& table, Draft& draft) {
+  for (auto set = draft.sets.begin(); set != draft.sets.end(); ++set) {
+    const Schema& own = set->spec().columns;
+    const Schema& last = draft.sets.back().spec().columns;
+    const bool differs = std::ranges::mismatch(own, last, {}, &Column::type, &Column::type).in1 != own.end();
+    if (!differs || set->spec().format.name != "parquet") continue;
+    TableManifest written{.columns = last};
+    for (const WrittenFile& file : set->finish()) written.add(file, set->spec());
+    const auto anew = draft.sets.emplace(set, *store_, next_spec(table, draft, last));
+    folder_of(table).read(written, last, [&](const Batch& batch) { anew->add(batch); });
+    anew->finish();
+    set->discard();
+    set = std::prev(draft.sets.erase(set));
+  }
 }
 
 Json FilesTarget::change_of(const Table& table, Draft& draft) {
@@ -182,6 +206,7 @@ Json FilesTarget::change_of(const Table& table, Draft& draft) {
   if (is_left_empty && options_.at("empty_files") == true && !folder_of(table).is_shared() &&
       !partitioning_of(table, draft.columns))
     set_for(table, draft.columns).add_empty_file();
+  give_last_types(table, draft);
   TableManifest additions{.id = random_id(), .columns = draft.columns};
   for (FileSet& set : draft.sets) {
     for (const WrittenFile& file : set.finish()) additions.add(file, set.spec());

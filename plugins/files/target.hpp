@@ -55,6 +55,8 @@ class FilesTarget : public Target {
   Draft& draft_of(const Table& table);
   FileSetSpec spec_for(const Table& table) const;
   FileSet& set_for(const Table& table, const Schema& columns);
+  FileSetSpec next_spec(const Table& table, const Draft& draft, const Schema& columns) const;
+  void give_last_types(const Table& table, Draft& draft);
   Json change_of(const Table& table, Draft& draft);
 
   Context context_;

@@ -191,6 +191,19 @@ bool NativeTypes::update(const std::string& spelling, const Json& wanted, Licenc
   return statements.empty() || (licence == Licence::all && run_apart(statements));
 }
 
+void NativeTypes::drop_if_outdated(const Json& definition, const std::string& schema) {
+  const std::string name = identifier(schema) + "." + identifier(definition.at("name").get<std::string>());
+  if (!definition.contains("kind") || !has_type(connection_, name)) return;
+  const std::string unused = connection_.value(R"(
+      SELECT t.oid FROM pg_type t WHERE t.oid = $1::regtype AND obj_description(t.oid, 'pg_type') = $2 AND NOT EXISTS (
+        SELECT FROM pg_depend WHERE refclassid = 'pg_type'::regclass AND refobjid IN (t.oid, t.typarray) AND deptype <> 'i'))",
+                                               {name, own_type_mark});
+  if (unused.empty() || update(name, definition, Licence::own_types)) return;
+  // Another dataset may have made it anew meanwhile.
+  run_apart("DO " + literal(std::format("BEGIN IF to_regtype({})::oid = {} THEN DROP TYPE {}; END IF; END",
+                                        literal(name), unused, name)));
+}
+
 // A domain gets no constraints, for the same reason as a table: history keeps rows that the source would now refuse.
 std::optional<std::string> NativeTypes::make(const Json& definition, const std::string& schema,
                                              Licence licence) {
@@ -260,6 +273,8 @@ std::optional<std::string> NativeTypes::spelling_for(const Table& table, const C
   if (stored != nullptr && field_for(former).column.meta(WEIR_META_NATIVE) == name_of(definition) &&
       update(former, definition, is_adopted ? Licence::all : Licence::labels))
     return decided_[question] = former;
+  if (stored != nullptr && column.metadata.contains(altered_mark))
+    drop_if_outdated(definition, table.schema_name);
   auto spelling = make(definition, table.schema_name, is_adopted ? Licence::all : Licence::own_types);
   if (spelling && (stored == nullptr || (table.flags & WEIR_TABLE_CLEARED) != 0 ||
                    keeps_values(table, *stored, *spelling, column.type)))

@@ -36,6 +36,8 @@ class NativeTypes {
   // Outside the transaction, which could not use a new label. False if the role may not.
   bool run_apart(const std::string& statement, const std::string& new_type = "");
   bool keeps_values(const Table& table, const Column& stored, const std::string& spelling, Type type);
+  // One of Weir's own that no column has any longer, and that cannot be altered to fit.
+  void drop_if_outdated(const Json& definition, const std::string& schema);
   std::string find_elsewhere(const Json& definition);
 
   Connection& connection_;

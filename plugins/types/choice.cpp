@@ -11,7 +11,7 @@
 namespace weir::types {
 namespace {
 
-// For a target that cannot add places later. It is what PostgreSQL gives a quotient.
+// For a target that cannot add places to its rows later. It is what PostgreSQL gives a quotient.
 constexpr int ample_scale = 20;
 
 std::string native_of(const Column& column) {
@@ -49,6 +49,7 @@ Rules::Rules(const Setup& setup)
       rounding(rounding_in(setup.settings)),
       replaces(setup.settings.value("write", "") == "replace" && !has_named_source(setup)),
       retypes(setup.settings.at("run").at("retypes")),
+      plans(setup.settings.at("run").at("planning")),
       is_keyless(merges_without_key(setup.settings)),
       is_shared(setup.settings.at("run").at("shared") == true || has_named_source(setup)),
       adopts(setup.settings.at("adopt")),
@@ -79,6 +80,11 @@ bool Choice::is_needed(const Rules& rules, const Column& given) {
          (rules.rounding != WEIR_ROUND_NEVER && in_nanoseconds(given.type).has_nanoseconds());
 }
 
+bool Choice::has_left_text(const Column& given, const Column& stored) {
+  return stored.type.is_text() && !given.type.is_text() && !given.type.is_extended() &&
+         !given.metadata.contains(WEIR_META_GUESSED);
+}
+
 Choice::Choice(const Rules& rules, Column given, std::optional<Column> stored, Memory memory,
                bool follows_rows)
     : rules_(rules), given_(std::move(given)), stored_(std::move(stored)), memory_(std::move(memory)) {
@@ -94,6 +100,9 @@ Choice::Choice(const Rules& rules, Column given, std::optional<Column> stored, M
   memory_.definition = definition.empty() ? "" : std::format("{:x}", hash_text(definition)[0]);
   if (!stored_) return;
   meet_stored_column();
+  if (has_left_text(given_, *stored_) && !rules_.retypes &&
+      rules_.tables != std::vector<std::string>{main_table})
+    note_better_type(memory_.native);
   // The target tries a new type on the rows that it has, and those that have passed may not have reached it.
   awaits_commit_ = follows_rows && is_native(output_) && output_.metadata.contains(WEIR_META_DEFINITION) &&
                    is_native(given_) && native_of(*stored_) != native_of(in_target_) &&
@@ -201,7 +210,8 @@ void Choice::choose() {
   const size_t comma = std::min(surveyed.find(','), surveyed.size());
   Digits digits{parse_number<int>(surveyed.substr(0, comma)).value_or(0),
                 parse_number<int>(surveyed.substr(std::min(comma + 1, surveyed.size()))).value_or(0)};
-  if (parse_object(in_target_.meta(WEIR_META_LIMITS)).value("fixed_scale", false))
+  const Json limits = parse_object(in_target_.meta(WEIR_META_LIMITS));
+  if (limits.value("fixed_scale", false) || (limits.value("rows_keep_scale", false) && !rules_.replaces))
     digits.add({0, std::min(ample_scale, max_decimal_digits - digits.whole)});
   take_digits(digits, "all of its values");
 }
@@ -215,6 +225,10 @@ void Choice::keep_stored_type() {
     output_.type = stored_->type.is_text() ? stored_->type : plain_type(given_.type);
   in_target_ = stored_.value();
   if (!memory_.misfit.empty() || was_number()) return stay_text();
+  note_better_type(better);
+}
+
+void Choice::note_better_type(const std::string& better) {
   if (lower_case(better) != lower_case(native_of(*stored_)))
     output_.metadata[WEIR_META_NOTE] =
         "it stays " + native_of(*stored_) + "; 'weir prepare --retype' makes it " + better;
@@ -222,7 +236,9 @@ void Choice::keep_stored_type() {
 
 void Choice::meet_stored_column() {
   const Column& stored = stored_.value();
-  if (rules_.retypes && stored.type.is_text() && is_spelt_by_duckdb(given_)) return meet_stored_text();
+  const bool was_text = has_left_text(given_, stored) && !in_target_.type.is_text();
+  if (rules_.retypes && (was_text || (stored.type.is_text() && is_spelt_by_duckdb(given_))))
+    return meet_stored_text();
   const bool is_same = native_of(stored) == native_of(in_target_) ||
                        (stored.type == in_target_.type && !is_native(stored) && !is_native(in_target_));
   if (is_same) return;

@@ -13,6 +13,7 @@ struct Rules {
   int32_t rounding;
   bool replaces;  // Each run leaves no stored value.
   bool retypes;
+  bool plans;
   bool is_keyless;
   bool is_shared;
   bool adopts;
@@ -36,6 +37,8 @@ class Choice {
   Choice(const Rules& rules, Column given, std::optional<Column> stored, Memory memory, bool follows_rows);
   // False of most columns, which are stored as they come.
   static bool is_needed(const Rules& rules, const Column& given);
+  // The source's column is text no longer, but history has kept the table's so.
+  static bool has_left_text(const Column& given, const Column& stored);
 
   const Column& output() const { return output_; }
   Conversion conversion() const;
@@ -57,6 +60,7 @@ class Choice {
   // The one that holds the values of any native type.
   void aim_at_plain_type(const std::string& system);
   void keep_stored_type();
+  void note_better_type(const std::string& better);
   // See `is_number_text`.
   bool was_number() const;
   void stay_text();

@@ -52,10 +52,14 @@ class Types : public Transform {
     converter_ = Converter(schema);
     choices_.clear();
     const Schema data = schema.data();
+    const bool looks_for_better = rules_.retypes || rules_.plans;
+    if (!stored_ && (looks_for_better || !memories_.empty())) describe_tables(data);
     const auto is_needed = [&](const Column& column) {
-      return Choice::is_needed(rules_, column) || memories_.contains(column.name);
+      return Choice::is_needed(rules_, column) || memories_.contains(column.name) ||
+             (looks_for_better && stored_->contains(column.name) &&
+              Choice::has_left_text(column, stored_->at(column.name)));
     };
-    if (!stored_ && (!memories_.empty() || std::ranges::any_of(data, is_needed))) describe_tables(data);
+    if (!stored_ && std::ranges::any_of(data, is_needed)) describe_tables(data);
     for (const Column& column : data) {
       if (stored_) follow_rename(column, schema);
       if (!is_needed(column)) continue;

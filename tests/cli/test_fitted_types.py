@@ -1,23 +1,14 @@
-"""Numbers without digits, arrays and fine times, on targets that lack their types, and the option `types`."""
+"""Numbers without digits, arrays and structs, on targets that lack their types."""
 
-import datetime
 from decimal import Decimal
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
 from tests.support import lake
-from tests.support.project import BUILD
-from tests.support.replicas import answers
-
-
-def planned(project, name):
-    return next(one for one in project.command("plan").dataset()["columns"] if one["name"] == name)
-
-
-def stored(project, column, table="t"):
-    return [row[column] for row in sorted(project.tables()[table], key=lambda row: Decimal(row["id"]))]
+from tests.support.replicas import planned, stored
 
 
 @pytest.mark.parametrize("target", ["duckdb", "merge-on-read", "odbc-mariadb", "odbc-sqlite"])
@@ -170,129 +161,6 @@ def test_an_array_of_another_shape_is_a_bad_row(project, postgres):
     assert stored(project, "flat") == ["{1}", "{}", "[0:0]={7}"]
 
 
-FINE = 1893456000_123456789  # 2030-01-01 00:00:00.123456789
-
-
-def write_times(project, *nanos, **options):
-    rows = pa.table({"id": range(len(nanos)), "at": pa.array(nanos, pa.timestamp("ns"))})
-    pyarrow.parquet.write_table(rows, project.folder / "t.parquet", **options)
-    project.manifest(source={"plugin": "files", "url": "t.parquet"})
-
-
-@pytest.mark.parametrize("target", ["postgres", "merge-on-read", "odbc-mariadb"])
-def test_a_time_that_the_target_would_cut_is_a_bad_row_unless_it_is_to_be_rounded(project_on, target):
-    project = project_on(target)
-    write_times(project, FINE - 789, FINE)
-    error = project.run(status=1).dataset()["error"]
-    assert "00:00:00.123456789" in error and "'finer_times'" in error
-    for setting, last in (("round", "123457"), ("truncate", "123456")):
-        project.manifest(defaults={"finer_times": setting})
-        project.run()
-        assert [at[-6:] for at in stored(project, "at")] == ["123456", last]
-        assert project.command("verify").json["status"] == "ok"
-
-
-def test_a_key_is_never_rounded(project_on):
-    project = project_on("postgres")
-    write_times(project, FINE, FINE + 1)
-    project.manifest(defaults={"finer_times": "round", "key": "at"})
-    assert "a key is never rounded" in project.run(status=1).dataset()["error"]
-
-
-def test_times_are_rounded_to_the_digits_of_an_adopted_column(project_on):
-    project = project_on("postgres")
-    project.database.sql("CREATE TABLE t (id bigint, at timestamp(1))")
-    project.write("t.csv", "id,at\n1,2030-01-01 00:00:00.25\n")
-    project.manifest(source={"plugin": "files", "url": "t.csv"}, defaults={"adopt": True})
-    assert "'finer_times'" in project.run(status=1).dataset()["error"]
-    project.manifest(defaults={"adopt": True, "finer_times": "truncate"})
-    project.run()
-    assert answers(project.database, "SELECT at::text FROM t") == [("2030-01-01 00:00:00.2",)]
-
-
-def test_sparks_timestamps_have_nanoseconds_if_they_need_them(project):
-    write_times(project, FINE - 789, use_deprecated_int96_timestamps=True)
-    project.run()
-    assert project.types("t")["at"] == "TIMESTAMP"
-    write_times(project, FINE - 789, FINE, use_deprecated_int96_timestamps=True)
-    project.run()
-    assert project.query('SELECT epoch_ns("at") FROM t ORDER BY id') == [(FINE - 789,), (FINE,)]
-
-
-def test_nanoseconds_can_be_a_watermark_date_history_and_partition(project_on):
-    project = project_on("duckdb")
-    project.source_sql(
-        "CREATE TABLE t (id INT PRIMARY KEY, v INT, \"at\" TIMESTAMP_NS); INSERT INTO t VALUES (1, 1, '2020-01-01 00:00:00.000000001')"
-    )
-    project.manifest(defaults={"detect": {"plugin": "watermark", "column": "at"}, "history": {"from": "at"}})
-    project.run()
-    project.source_sql("UPDATE t SET v = 2, \"at\" = '2020-01-02 00:00:00.000000002'")
-    project.run()
-    assert project.query('SELECT v, "at"::text, _weir_from::date::text FROM t__history ORDER BY v') == [
-        (1, "2020-01-01 00:00:00.000000001", "2020-01-01"),
-        (2, "2020-01-02 00:00:00.000000002", "2020-01-02"),
-    ]
-    project.manifest(
-        target={"plugin": "files", "url": "out"}, defaults={"target": {"partition_by": ["day(at)"]}}
-    )
-    project.run()
-    assert [file.parent.name for file in lake.listed_files(project.folder / "out/test/t")] == [
-        "at_day=2020-01-02"
-    ]
-
-
-@pytest.mark.parametrize("source", ["postgres", "odbc", "duckdb", "parquet"])
-def test_types_can_be_given_for_a_column_or_for_all_of_a_type(project, postgres, source):
-    rows = "SELECT 1 AS id, 1.5::numeric(4,1) AS a, 2.5::numeric(5,2) AS b, 3.5::numeric(4,1) AS c, '2030-01-31' AS day"
-    if source in ("postgres", "odbc"):
-        postgres.sql(f"CREATE TABLE t AS {rows}")
-        project.manifest(source=postgres.native if source == "postgres" else postgres.source)
-    else:
-        project.source_sql(f"CREATE TABLE t AS {rows}; COPY t TO '{project.folder}/t.parquet'")
-    if source == "parquet":
-        project.manifest(source={"plugin": "files", "url": "t.parquet"})
-    project.manifest(
-        defaults={"source": {"types": {"all decimal": "double", "c": "decimal(9,3)", "day": "date"}}}
-    )
-    project.run()
-    assert list(project.types("t").values()) == ["INTEGER", "DOUBLE", "DOUBLE", "DECIMAL(9,3)", "DATE"]
-    assert project.rows("t") == [(1, 1.5, 2.5, Decimal("3.5"), datetime.date(2030, 1, 31))]
-    project.manifest(defaults={"source": {"types": {"a": "integer"}}})
-    assert "does not fit the type integer" in project.run("--reload", status=1).dataset()["error"]
-
-
-def test_a_key_is_not_rounded_to_a_float(project, postgres):
-    postgres.sql("CREATE TABLE t (id numeric PRIMARY KEY); INSERT INTO t VALUES (1e20), (1e20 + 1)")
-    project.manifest(
-        source=postgres.native | {"changes": True}, defaults={"source": {"types": {"all numeric": "double"}}}
-    )
-    assert "'100000000000000000001' does not fit" in project.run(status=1).dataset()["error"]
-
-
-def test_text_is_taken_apart_as_json_unless_it_is_an_array(project, postgres):
-    postgres.sql("""CREATE TABLE t (id int PRIMARY KEY, place varchar(30), tags int[]);
-        INSERT INTO t VALUES (1, '{"x": 1}', '{}'), (2, '{}', NULL)""")
-    project.manifest(source=postgres.native, defaults={"source": {"types": {"place": "struct(x integer)"}}})
-    project.run()
-    assert project.query("SELECT place FROM t ORDER BY id") == [({"x": 1},), ({"x": None},)]
-    project.manifest(defaults={"source": {"types": {"tags": "struct(x integer, y integer)"}}})
-    assert "'{}' does not fit" in project.run("--reload", status=1).dataset()["error"]
-
-
-def test_a_wrong_type_is_refused_before_anything_is_read(project):
-    project.source_sql("CREATE TABLE t (a INT)")
-    project.manifest(defaults={"source": {"types": {"a": "list(nonsense)"}}})
-    assert "is not a type" in project.command("validate", status=2).json["error"]
-
-
-def test_json_can_be_read_as_a_nested_type(project):
-    project.write("t.jsonl", '{"id": 1, "at": {"x": 1.5, "tags": ["a", null]}}\n')
-    types = {"at": "struct(x decimal(4,2), tags list(text))"}
-    project.manifest(source={"plugin": "files", "url": "t.jsonl"}, defaults={"source": {"types": types}})
-    project.run()
-    assert project.rows("t") == [(1, {"x": Decimal("1.50"), "tags": ["a", None]})]
-
-
 @pytest.mark.parametrize("target", ["duckdb", "merge-on-read"])
 def test_a_struct_gains_members_without_a_new_version(project_on, target):
     project = project_on(target)
@@ -305,20 +173,68 @@ def test_a_struct_gains_members_without_a_new_version(project_on, target):
     assert stored(project, "s", "t__history") == [str({"a": 1, "b": None}), str({"a": 1 << 40, "b": "x"})]
 
 
-def test_plugins_that_declare_no_extended_types_get_json(project):
-    project.env["WEIR_PLUGIN_PATH"] += f":{BUILD}/tests/frozen"
-    rows = {"id": [1], "s": [{"a": [1.5, None], "b": "é"}], "at": pa.array([FINE - 789], pa.timestamp("ns"))}
-    pyarrow.parquet.write_table(pa.table(rows), project.folder / "t.parquet")
-    project.manifest(
-        source={"plugin": "files", "url": "t.parquet"}, defaults={"transform": {"plugin": "relay"}}
+def folder_rows(project):
+    """As most readers see them: with the types of the first file."""
+    return duckdb.sql(
+        f"SELECT n FROM '{project.folder}/out/test/t/*.parquet' WHERE id < 1 ORDER BY id"
+    ).fetchall()
+
+
+@pytest.mark.parametrize(("late", "read"), [("0.125", Decimal("0.125")), ("'NaN'", "NaN")])
+def test_the_files_of_a_commit_have_one_type(project_on, postgres, late, read):
+    project = project_on("files")
+    postgres.sql("CREATE TABLE t AS SELECT g AS id, 2.5 AS n FROM generate_series(1, 70000) g")
+    project.manifest(source=postgres.native)
+    project.run()
+    postgres.sql(f"INSERT INTO t VALUES (0, {late})")
+    project.run()
+    rows = pyarrow.parquet.read_table(project.folder / "out/test/t")
+    assert (
+        len({pyarrow.parquet.read_schema(file) for file in project.folder.glob("out/test/t/*.parquet")}) == 1
     )
-    assert "greetings from ABI 1.0" in project.run().err
-    assert list(project.types("t").values()) == ["BIGINT", "JSON", "TIMESTAMP"]
-    assert project.query("SELECT s FROM t") == [('{"a":[1.5,null],"b":"é"}',)]
-    # One decides what is read, and the other is a target.
-    project.manifest(
-        target={"plugin": "tiny", "path": "out.json"},
-        defaults={"key": "id", "detect": {"plugin": "rising", "column": "id"}},
+    assert sorted(rows["id"].to_pylist()) == [*range(70001)]
+    assert folder_rows(project) == [(read,)] and Decimal(rows["n"][1].as_py()) == Decimal("2.5")
+
+
+def test_files_that_stay_have_room_for_later_places(project_on, postgres):
+    project = project_on("files")
+    postgres.sql("CREATE TABLE t (id int PRIMARY KEY, n numeric); INSERT INTO t VALUES (-1, 2.5)")
+    project.manifest(source=postgres.native | {"changes": True})
+    project.run()
+    postgres.sql("INSERT INTO t VALUES (0, 0.125)")
+    project.run()
+    assert folder_rows(project) == [(Decimal("2.5"),), (Decimal("0.125"),)]
+
+
+@pytest.mark.parametrize("target", ["duckdb", "postgres"])
+def test_plan_shows_the_type_that_history_has_kept(project_on, postgres, target):
+    project = project_on(target)
+    postgres.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, a text, n numeric(12,4)); INSERT INTO t VALUES (1, '10', 1.5)"
+    )
+    project.manifest(source=postgres.native | {"changes": True}, defaults={"history": True})
+    project.run()
+    postgres.sql(
+        "ALTER TABLE t ALTER a TYPE int USING a::int, ALTER n TYPE numeric(10,2); UPDATE t SET a = 9"
     )
     project.run()
-    assert '{\\"a\\":[1.5,null]' in (project.folder / "out.json").read_text()
+    assert planned(project, "n")["target_type"].endswith("(12,4)")
+    column = planned(project, "a")
+    assert column["target_type"] in ("text", "VARCHAR") and "--retype" in column["note"]
+    project.command("prepare", "--retype")
+    assert planned(project, "a")["target_type"].lower() == "integer"
+    project.run()
+    assert sorted(map(int, stored(project, "a", "t__history"))) == [9, 10]
+    assert project.command("verify").json["status"] == "ok"
+
+
+def test_a_result_that_no_decimal_holds_makes_a_bad_row(project, postgres):
+    postgres.sql("""CREATE TABLE t (id int PRIMARY KEY, a numeric);
+        INSERT INTO t VALUES (1, 1.5), (2, 1 / 4.0), (3, 1 / 3.0), (4, 'NaN')""")
+    project.manifest(source=postgres.native, defaults={"transform": {"add": {"square": "${a} * ${a}"}}})
+    error = project.run(status=1).dataset()["error"]
+    assert "key id='3', column 'square'" in error and "cast one to DOUBLE" in error
+    project.manifest(defaults={"transform": {"add": {"square": "${a} * ${a}"}}, "on_bad_row": "reject"})
+    project.run()
+    assert list(map(Decimal, stored(project, "square"))) == [Decimal("2.25"), Decimal("0.0625")]
+    assert "types: {a: double}" in str(project.rows("_weir_rejects"))

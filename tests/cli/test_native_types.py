@@ -158,6 +158,27 @@ def test_a_narrower_type_cuts_no_version_of_its_own_commit(replica, before, afte
     replica.assert_equal("t")
 
 
+@pytest.mark.parametrize("history", [True, False])
+def test_a_composite_type_that_has_changed_is_text_until_it_is_converted(replica, history):
+    replica.source.sql("""CREATE TYPE pair AS (a int); CREATE TABLE t (id int PRIMARY KEY, p pair, j json);
+        INSERT INTO t VALUES (1, '(1)', '{"a":1}')""")
+    replica.manifest(source=replica.source.native | {"changes": True}, defaults={"history": history})
+    replica.run()
+    replica.source.sql("""UPDATE t SET p = '(2)'; ALTER TYPE pair ADD ATTRIBUTE b int; ALTER TABLE t ALTER j TYPE jsonb;
+        INSERT INTO t VALUES (2, '(3,4)')""")
+    replica.run()
+    replica.assert_equal("t")
+    assert column_types(replica.target, "t")["p"] == "text"
+    # History has versions with one field.
+    assert (
+        "'p' of public.t__history is stored as text" in replica.command("prepare", "--retype").err
+    ) == history
+    assert column_types(replica.target, "t") == {"id": "integer", "p": "pair", "j": "jsonb"}
+    replica.source.sql("INSERT INTO t VALUES (3, '(5,6)')")
+    replica.run()
+    replica.assert_equal("t")
+
+
 def test_anothers_type_of_the_same_name_is_not_altered(replica):
     replica.source.sql("""CREATE TYPE state AS ENUM ('new'); CREATE DOMAIN amount AS int;
         CREATE TABLE t (id int PRIMARY KEY, state state, net amount); INSERT INTO t VALUES (1, 'new', -1)""")

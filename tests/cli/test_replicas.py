@@ -116,6 +116,7 @@ SHOP = """CREATE DOMAIN amount AS int CONSTRAINT small CHECK (VALUE < 100); CREA
     CREATE TABLE customers (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, email text UNIQUE, touched int NOT NULL DEFAULT 0);
     CREATE TABLE a_orders (id serial PRIMARY KEY, number int GENERATED ALWAYS AS IDENTITY, customer int REFERENCES customers ON DELETE CASCADE,
         net amount, gross numeric GENERATED ALWAYS AS (net * 1.2) STORED, state state DEFAULT 'new');
+    CREATE SCHEMA stock; CREATE TABLE stock.items (id int PRIMARY KEY, state state); INSERT INTO stock.items VALUES (1, 'new');
     CREATE VIEW large AS SELECT * FROM a_orders WHERE net > 5;
     CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.touched = NEW.touched + 1; RETURN NEW; END';
     CREATE TRIGGER touch BEFORE INSERT OR UPDATE ON customers FOR EACH ROW EXECUTE FUNCTION touch();
@@ -126,7 +127,11 @@ SHOP = """CREATE DOMAIN amount AS int CONSTRAINT small CHECK (VALUE < 100); CREA
 def test_a_dumped_schema_is_adopted(replica, changes):
     replica.source.sql(SHOP)
     replica.dump_schema()
-    replica.manifest(source=replica.source.native | {"changes": changes}, defaults={"adopt": True})
+    replica.manifest(
+        source=replica.source.native | {"changes": changes},
+        defaults={"adopt": True},
+        naming={"schema": "${SOURCE_SCHEMA}"},
+    )
     replica.run()
     replica.source.sql("ALTER TYPE state ADD VALUE 'paid'; ALTER DOMAIN amount DROP CONSTRAINT small")
     replica.source.sql("""UPDATE customers SET email = 'x' WHERE id = 1; UPDATE customers SET email = 'a' WHERE id = 2;
@@ -134,7 +139,7 @@ def test_a_dumped_schema_is_adopted(replica, changes):
         UPDATE a_orders SET net = 500, number = DEFAULT, state = 'paid' WHERE id = 1""")
     for arguments in ([], ["--reload"]):
         replica.run(*arguments)
-        for table in ("customers", "a_orders", "large"):
+        for table in ("customers", "a_orders", "large", "stock.items"):
             replica.assert_equal(table)
     assert replica.command("verify").json["status"] == "ok"
 

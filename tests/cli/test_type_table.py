@@ -14,7 +14,7 @@ INTRODUCTION = """# Types on each target
 This table gives the type that a new column gets in each target. It is generated from what `weir plan` reports.
 [Types](../guides/types.md) explains the rules, and how to choose another type.
 
-A number that has no declared digits, or more than 38, gets [the places that its values need](../guides/types.md#numbers-without-digits).
+A database's number that has no declared digits, or more than 38, gets [the places that its values need](../guides/types.md#numbers-without-digits).
 Here the `numeric` column holds 98.64, and the others are empty. The column for Parquet has Weir's own names of the types.
 
 """

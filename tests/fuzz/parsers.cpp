@@ -2,6 +2,7 @@
 
 #include "core/manifest/cron.hpp"
 #include "core/plan/state.hpp"
+#include "plugins/lib/columns/postgres_text.hpp"
 #include "plugins/lib/iceberg/avro.hpp"
 #include "plugins/postgres/copy_format.hpp"
 #include "plugins/postgres/pgoutput.hpp"
@@ -112,6 +113,29 @@ std::string state_document() {
   return state.to_scope().document.value();
 }
 
+// A type, a line break, and a value of that type.
+void feed_value(std::string_view bytes) {
+  const size_t end = std::min(bytes.find('\n'), bytes.size());
+  // The host lets no other name of a type through.
+  if (!is_utf8(bytes.substr(0, end))) return;
+  const Type type = parse_type(bytes.substr(0, end));
+  const auto text_form = [&](std::string_view text) {
+    ColumnBuilder column(type);
+    const bool is_read = column.append_parsed(text) == Parsed::exact;
+    return is_read ? std::optional(column.finish().text(0)) : std::nullopt;
+  };
+  const auto text = text_form(bytes.substr(std::min(end + 1, bytes.size())));
+  if (text && text_form(*text) != text) throw std::logic_error("it does not read back");
+}
+
+void feed_array(std::string_view bytes) {
+  for (const Type type : {Type::list(Kind::text), Type::list(Type::list(Kind::text))}) {
+    ColumnBuilder lists(type);
+    append_postgres_array(bytes, lists);
+    if (lists.size() != 1) throw std::logic_error("it is not one row");
+  }
+}
+
 }  // namespace
 
 const std::map<std::string, Parser>& parsers() {
@@ -126,6 +150,13 @@ const std::map<std::string, Parser>& parsers() {
       {"dfm", {feed_dfm, {dfm_and_data()}}},
       {"header", {feed_header, {"id:INT4,\"a:b:STRING\",n:NUMERIC(38,0),DECIMAL(9, 2)"}}},
       {"cron", {feed_cron, {"*/15 2-3,5 1 jan-jun mon-sun", "@daily", "0 0 29 2 *"}}},
+      {"value",
+       {feed_value,
+        {"struct(a list(double), \"b c\" map(date, json), d binary)\n"
+         R"({"a": [1.5, null, "nan"], "b c": {"2030-01-31": [1]}, "d": "00ff"})",
+         "interval\n-1 years +2 days -100:00:01.5", "decimal(76,4)\n-1.5e60",
+         "timestamptz_ns\n1969-12-31 23:59:59.000000001Z"}}},
+      {"array", {feed_array, {R"({{a,NULL},{"b\"",""}})", "{1,2}"}}},
       {"state", {feed_state, {state_document()}}}};
   return all;
 }

@@ -1,6 +1,7 @@
 """A pipeline from one PostgreSQL database into another."""
 
 import subprocess
+from decimal import Decimal
 
 from tests.support.project import Project
 
@@ -40,3 +41,11 @@ class Replica(Project):
         """As the two servers print their rows."""
         query = f"SELECT ROW(whole.*)::text FROM {table} AS whole"
         assert sorted(answers(self.target, query)) == sorted(answers(self.source, query))
+
+
+def planned(project, name):
+    return next(one for one in project.command("plan").dataset()["columns"] if one["name"] == name)
+
+
+def stored(project, column, table="t"):
+    return [row[column] for row in sorted(project.tables()[table], key=lambda row: Decimal(row["id"]))]

@@ -156,11 +156,11 @@ std::string Expression::select(const std::string& values, const std::string& whe
 }
 
 Expression::Result Expression::evaluate(const Batch& batch) {
-  return numbers_.empty() ? evaluate_as(batch, inputs_) : evaluate_by_scale(batch);
+  return numbers_.empty() ? evaluate_as(batch, inputs_) : evaluate_by_scale(batch, false);
 }
 
 // Each number keeps its own scale, so that a result does not depend on which other rows came with it.
-Expression::Result Expression::evaluate_by_scale(const Batch& batch) {
+Expression::Result Expression::evaluate_by_scale(const Batch& batch, bool drops_zeros) {
   struct Group {
     std::vector<size_t> rows;
     Result result;
@@ -170,7 +170,10 @@ Expression::Result Expression::evaluate_by_scale(const Batch& batch) {
   for (size_t row = 0; row < batch.rows; ++row) {
     std::vector<std::pair<int, int>> types;
     for (const size_t i : numbers_) {
-      Digits digits = batch[i].is_null(row) ? Digits() : Digits::of(batch[i].bytes(row)).value_or(Digits());
+      std::string_view number = batch[i].is_null(row) ? "" : batch[i].bytes(row);
+      if (drops_zeros && number.find('.') != std::string_view::npos)
+        number = number.substr(0, number.find_last_not_of('0') + 1);
+      Digits digits = Digits::of(number).value_or(Digits());
       digits.scale = std::clamp(max_decimal_digits - digits.whole, 0, digits.scale);
       types.emplace_back(decimal_for(digits).precision, digits.scale);
     }
@@ -182,7 +185,13 @@ Expression::Result Expression::evaluate_by_scale(const Batch& batch) {
     Schema inputs = inputs_;
     for (size_t i = 0; i < numbers_.size(); ++i)
       inputs[numbers_[i]].type = Type::decimal(types[i].first, types[i].second);
-    group.result = evaluate_as(take(batch, group.rows), inputs);
+    const Batch rows = take(batch, group.rows);
+    try {
+      group.result = evaluate_as(rows, inputs);
+    } catch (const Error& error) {
+      if ((error.status() != WEIR_DATA && error.status() != WEIR_CONFIG) || has_result_type()) throw;
+      group.result = drops_zeros ? all_failing(rows.rows) : evaluate_by_scale(rows, true);
+    }
   }
   Result result;
   ColumnBuilder values(output_.type);
@@ -191,6 +200,23 @@ Expression::Result Expression::evaluate_by_scale(const Batch& batch) {
     values.append_from(group->result.values, row);
   }
   result.values = values.finish();
+  return result;
+}
+
+// DuckDB refuses a product of more than 38 places before it has seen a row.
+bool Expression::has_result_type() try {
+  scratch_->execute(select(sql_, "false"));
+  return true;
+} catch (const Error& error) {
+  if (error.status() != WEIR_DATA && error.status() != WEIR_CONFIG) throw;
+  return false;
+}
+
+Expression::Result Expression::all_failing(size_t rows) const {
+  Result result{repeated(output_.type, std::nullopt, rows), {}};
+  for (size_t row = 0; row < rows; ++row)
+    result.failures[row] =
+        "the result would have more than 38 digits; round the numbers, or cast one to DOUBLE";
   return result;
 }
 
@@ -203,6 +229,14 @@ Expression::Result Expression::evaluate_as(const Batch& batch, const Schema& inp
   for (size_t i = 0; i < inputs.size(); ++i) {
     // DuckDB has no instants with nanoseconds.
     Converted input = converted(batch[i], given_[i], inputs[i], {WEIR_ROUND_DOWN});
+    for (auto& [row, reason] : input.failures) {
+      if (held_type(given_[i]) != any_decimal) break;
+      reason = std::format(
+          "expressions compute with decimals of up to 38 digits, which cannot hold {}; to compute with "
+          "floats, "
+          "set 'source: {{types: {{{}: double}}}}'",
+          shown(batch[i].bytes(row)), given_[i].name);
+    }
     result.failures.merge(input.failures);
     numbered.columns.push_back(std::move(input.values));
     columns.push_back(inputs[i]);

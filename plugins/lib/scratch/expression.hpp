@@ -39,7 +39,11 @@ class Expression {
   std::string select(const std::string& values, const std::string& where = "true") const;
   // `inputs` are the columns of the scratch table, but for the rows' numbers.
   Result evaluate_as(const Batch& batch, const Schema& inputs);
-  Result evaluate_by_scale(const Batch& batch);
+  // `drops_zeros`: those at the end of a number are no places of it.
+  Result evaluate_by_scale(const Batch& batch, bool drops_zeros);
+  // With the scratch table's columns as they are.
+  bool has_result_type();
+  Result all_failing(size_t rows) const;
   Result evaluate_each_row();
 
   duck::Scratch& scratch_;

@@ -136,7 +136,7 @@ struct ArrowArray {
  * column cannot hold. A row that has one is a bad row. "length" is the most characters, or bytes of a binary
  * value; "digits" the most digits of a second; "years" the first and the last year; "refuses" a list of any
  * of "nan" and "infinity" (of floats), "infinite_time", and "nul" (in text). "fixed_scale" is true if a decimal
- * can never be given more places. */
+ * can never be given more places, and "rows_keep_scale" if only later rows get them. */
 #define WEIR_META_LIMITS "weir.limits"
 /* From a source's `describe`, since 1.1: the column is read only if the manifest includes it by its name. */
 #define WEIR_META_OPTIONAL "weir.optional"
