@@ -25,7 +25,7 @@ void warn_of_idle_types(const RunResult& run) {
   std::map<std::string, bool> is_used;
   for (const DatasetResult& result : run.datasets) {
     const DatasetPlan& plan = *result.plan;
-    const Json types = plan.settings.source.types_of(*plan.source->plugin.component);
+    const Json types = plan.settings.source.types_of(plan.source->plugin);
     for (const auto& [name, type] : types.items())
       is_used[name] |=
           name.starts_with("all ") || plan.dataset.columns.empty() || plan.dataset.columns.has(name);

@@ -7,9 +7,7 @@ namespace weir::core {
 
 namespace {
 
-Json types_of(const DatasetPlan& plan) {
-  return plan.settings.source.types_of(*plan.source->plugin.component);
-}
+Json types_of(const DatasetPlan& plan) { return plan.settings.source.types_of(plan.source->plugin); }
 
 // Whether they do more than the source has done itself.
 bool overrides_types(const DatasetPlan& plan) {

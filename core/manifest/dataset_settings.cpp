@@ -102,9 +102,11 @@ std::string DatasetOptions::of(const Component& plugin) const {
   return options.dump();
 }
 
-Json DatasetOptions::types_of(const Component& source) const {
-  const auto found = by_plugin.find(source.name);
-  const Json types = found != by_plugin.end() ? found->second.value("types", Json()) : Json();
+Json DatasetOptions::types_of(const PluginUse& source) const {
+  Json options = source.component->borrows_types ? Json::object() : source.options;
+  if (const auto own = by_plugin.find(source.component->name); own != by_plugin.end())
+    options.update(own->second, true);
+  const Json types = options.value("types", Json());
   const auto is_type = [](const Json& name) {
     return name.is_string() && find_type(name.get<std::string>());
   };

@@ -78,8 +78,8 @@ struct DatasetOptions {
 
   // As JSON text, with defaults.
   std::string of(const Component& plugin) const;
-  // The option `types` of a source, if it names columns.
-  Json types_of(const Component& source) const;
+  // The option `types`, if it names columns. A source that has it of its own may take it for all datasets too.
+  Json types_of(const PluginUse& source) const;
 };
 
 struct DatasetSettings {

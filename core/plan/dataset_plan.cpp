@@ -224,7 +224,7 @@ class Resolver {
   }
 
   void take_overrides() {
-    const Json types = settings_.source.types_of(*plan_.source->plugin.component);
+    const Json types = settings_.source.types_of(plan_.source->plugin);
     nlohmann::json own;
     for (const auto& [name, type] : types.items()) {
       if (name.starts_with("all ") || plan_.dataset.columns.has(name)) own[name] = type;

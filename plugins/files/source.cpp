@@ -28,7 +28,8 @@ std::vector<Option> reading_options() {
                       "CSV: false if there is none; the columns are then column_1, column_2 and so on"),
       Option::text_list("null_text", "CSV: what stands for NULL, besides an empty field"),
       Option(
-          "types", "CSV and JSON Lines: columns, each with its type, or 'text' for all",
+          "types",
+          "Columns, each with the type to read it as; for CSV and JSON Lines, 'text' reads all as text",
           R"({"anyOf":[{"type":"string","enum":["text"]},{"type":"object","additionalProperties":{"type":"string"}}]})")};
 }
 

@@ -84,6 +84,19 @@ def test_the_example_runs_with_no_server(tmp_path):
     assert len(lake.rows_of(catalog.load_table("shop.customers__history"))) == 5
 
 
+def test_types_hold_for_the_load_and_for_its_changes(project, task):
+    types = {"id": "bigint", "v": "date", "all double": "decimal(5,2)"}
+    project.manifest(defaults={"history": True, "source": {"types": types}})
+    columns = COLUMNS | {"price": "REAL8"}
+    task.load("s.t", columns, [(1, "2030-01-31", 1.5), (2, "2030-02-01", 2.25)])
+    project.run()
+    task.changes("s.t", columns, [(1, "U", 2, 1, "2030-03-31", 3.75), (2, "D", 3, 2, None, None)])
+    project.run()
+    assert list(project.types("t").values()) == ["BIGINT", "DATE", "DECIMAL(5,2)"]
+    assert project.rows("t") == [(1, datetime.date(2030, 3, 31), Decimal("3.75"))]
+    assert len(history(project)) == 3
+
+
 def test_a_load_and_its_changes_make_history_and_stored_changes(project, task):
     project.manifest(defaults={"history": True, "store_changes": True})
     task.load("s.t", COLUMNS, [(1, "a")], [(2, "b")])

@@ -28,6 +28,18 @@ def test_types_can_be_given_for_a_column_or_for_all_of_a_type(project, postgres,
     assert "does not fit the type integer" in project.run("--reload", status=1).dataset()["error"]
 
 
+@pytest.mark.parametrize("file", ["t.parquet", "t.csv"])
+def test_a_dataset_adds_to_the_types_that_the_files_source_has(project, file):
+    project.source_sql(f"COPY (SELECT 1 AS a, 2 AS b, 3 AS c) TO '{project.folder}/{file}'")
+    project.manifest(
+        source={"plugin": "files", "url": file, "types": {"a": "double", "b": "double"}},
+        datasets={"t": {"source": {"types": {"b": "text", "c": "smallint"}}}},
+    )
+    project.run()
+    assert list(project.types("t").values()) == ["DOUBLE", "VARCHAR", "SMALLINT"]
+    assert project.rows("t") == [(1.0, "2", 3)]
+
+
 def test_a_key_is_not_rounded_to_a_float(project, postgres):
     postgres.sql("CREATE TABLE t (id numeric PRIMARY KEY); INSERT INTO t VALUES (1e20), (1e20 + 1)")
     project.manifest(

@@ -123,6 +123,19 @@ def test_the_source_reads_other_catalogs_queries_and_watermarks(lake, tmp_path):
     assert "broken" not in project.tables()
 
 
+def test_types_take_the_json_of_a_nested_value_apart(lake, tmp_path):
+    project = Project(tmp_path)
+    query = "SELECT ARRAY[1, NULL] AS list, MAP(ARRAY['a'], ARRAY[2]) AS pairs, DECIMAL '1.50' AS price"
+    types = {"list": "list(integer)", "pairs": "map(text, integer)", "all decimal": "double"}
+    project.manifest(
+        source={"plugin": "trino", "url": lake.trino.url, "catalog": "tpch"},
+        datasets={"t": {"query": query, "source": {"types": types}}},
+    )
+    project.run()
+    assert list(project.types("t").values()) == ["INTEGER[]", "MAP(VARCHAR, INTEGER)", "DOUBLE"]
+    assert project.rows("t") == [([1, None], {"a": 2}, 1.5)]
+
+
 def test_a_table_is_reloaded_evolved_maintained_and_dropped(project, lake):
     project.source_sql("CREATE TABLE t AS SELECT i::INT AS id, i % 2 AS part FROM range(1000) AS r(i)")
     project.manifest(defaults={"target": {"partition_by": "part"}})

@@ -66,6 +66,9 @@ def note_command(arguments, manifest):
         of_this_test.add(("transform verify", "examples"))
     if arguments[0] == "verify" and ("detector compare", "ignore") in of_this_test:
         of_this_test.add(("transform verify", "ignore"))
+    # That of the stage `read_as` is given by way of the source.
+    if (section("source", "postgres", True), "types") in of_this_test:
+        of_this_test.add(("transform read_as", "types"))
 
 
 def pytest_addoption(parser):
