@@ -29,6 +29,7 @@ dependencies:
   - unixodbc=2.3.14
   - psqlodbc=17_00_0002
   - libpq=16
+  - mariadb-connector-c=3.4.8
   - libsqlite=3
   - aws-sdk-cpp=1.11.833
   - libcurl=8
@@ -43,6 +44,8 @@ dependencies:
   - python-duckdb=1.5.1
   - pyarrow=25.0
   - psycopg2=2.9
+  - pymysql=1.1
+  - types-pymysql
   - pyiceberg=0.11.1
   - sqlalchemy=2.1
   - fastavro=1.12

@@ -40,12 +40,14 @@ requirements:
     - libadbc-driver-manager 1.10.*
     - unixodbc 2.3.14.*
     - libpq 16.*
+    - mariadb-connector-c 3.4.8.*
     - libsqlite 3.*
     - aws-sdk-cpp 1.11.833.*
     - libcurl 8.*
     - libiconv
     - openssl
     - zlib
+    - zstd
   run:
     - libstdcxx >=14
     - libduckdb 1.5.1.*

@@ -10,10 +10,12 @@ import pyarrow.fs
 import pytest
 
 from tests.support import databases, sanitizers
+from tests.support.binlogs import Capture
 from tests.support.cluster import Lake, Schema
 from tests.support.project import BUILD, ROOT, SANITIZED, SQL_TARGETS, Project
+from tests.support.sampling import sample
 from tests.support.served import Server
-from tools import debian, servers
+from tools import debian, mysql_servers, servers
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 if SANITIZED:
@@ -114,6 +116,41 @@ def mariadb_server():
     require_driver("MariaDB Unicode", "odbc-mariadb")
     with closing(servers.Mariadb()) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def logging_servers():
+    """Gives the server of a flavour of MySQL, which all tests share."""
+    require(servers.find_program("mariadbd"), "MariaDB (Debian's mariadb-server-core and mariadb-client-core)")
+    with ExitStack() as started:
+        yield functools.cache(lambda flavour: started.enter_context(closing(mysql_servers.LoggingServer(flavour))))
+
+
+@pytest.fixture
+def new_mysql(logging_servers):
+    return lambda flavour: databases.Mysql(logging_servers(flavour), f"db{next(numbers)}")
+
+
+@pytest.fixture(params=sample(mysql_servers.FLAVOURS, "mariadb", "mysql-8"))
+def flavour(request):
+    return request.param
+
+
+@pytest.fixture
+def mysql(new_mysql, flavour):
+    return new_mysql(flavour)
+
+
+@pytest.fixture
+def capture(project, mysql):
+    return Capture(project, mysql)
+
+
+@pytest.fixture
+def own_mysql(flavour):
+    """Starts a server with these settings, for this test alone."""
+    with ExitStack() as started:
+        yield lambda *settings: started.enter_context(closing(mysql_servers.LoggingServer(flavour, *settings)))
 
 
 @pytest.fixture(scope="session")

@@ -182,21 +182,14 @@ Page Fetcher::drain_rows(Statement& result) {
 [[gnu::always_inline]] inline void Fetcher::take_text(size_t field, std::string_view text) {
   if (!fields_[field].column.type.is_moment() || !is_zero_date(text)) {
     writer_.append(field, text);
-  } else if (options_.zero_dates_are_null) {
-    writer_[field].append_null();
-    ++zero_dates_[field];
   } else {
-    writer_.append_bad(
-        field,
-        shown(text) + " is not a date; to load such values as NULL, set 'zero_dates: as_null' on the source");
+    zero_dates_.append(writer_, field, fields_[field].column.name, text);
   }
 }
 
 void Fetcher::finish() {
   writer_.flush();
-  for (const auto& [field, count] : zero_dates_)
-    connection_.context().warn(
-        std::format("column {}: zero dates loaded as NULL: {}", shown(fields_[field].column.name), count));
+  zero_dates_.report(connection_.context());
 }
 
 }  // namespace weir::odbc

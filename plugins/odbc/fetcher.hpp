@@ -3,6 +3,7 @@
 
 #include <weir/rejection.hpp>
 
+#include "plugins/lib/mysql_sql/zero_dates.hpp"
 #include "plugins/odbc/connection.hpp"
 
 namespace weir::odbc {
@@ -77,7 +78,7 @@ class Fetcher {
   SQLULEN fetched_ = 0;
   std::string buffer_;
   std::vector<std::string> trailing_;
-  std::map<size_t, int64_t> zero_dates_;
+  mysql_sql::ZeroDates zero_dates_{options_.zero_dates_are_null};
 };
 
 // The rows to ask for next, so that a page takes a few megabytes however wide its rows are.

@@ -1,11 +1,8 @@
 // MariaDB and MySQL.
-#include <unistd.h>
-
 #include <format>
-#include <mutex>
 
 #include "plugins/lib/columns/widening.hpp"
-#include "plugins/lib/sql_client/open_transactions.hpp"
+#include "plugins/lib/mysql_sql/facts.hpp"
 #include "plugins/odbc/driver.hpp"
 
 namespace weir::odbc {
@@ -35,84 +32,24 @@ void correct_type(Field& field, const Described& described) {
   if (native == "bit" || native == "time" || native == "decimal") field.width = widest_number;
 }
 
-// Nothing if the server refuses, for want of a privilege or of the table.
-std::optional<Rows> ask_if_allowed(Connection& connection, const std::string& statement) try {
-  return connection.rows({statement});
-} catch (const Error& error) {
-  if (error.status() != WEIR_CONFIG) throw;
-  return std::nullopt;
-}
+class MariadbSession final : public mysql_sql::Session {
+ public:
+  explicit MariadbSession(Connection& connection) : connection_(connection) {}
+  Rows rows(const std::string& statement) override { return connection_.rows({statement}); }
 
-// The server answers from a copy, which it renews only after 100 ms without a reader. The copy shows what
-// each transaction was running, so a time in the text of this very statement tells how old it is.
-std::optional<OpenTransactions::Names> list_open(Connection& connection, std::chrono::microseconds most_age) {
-  const int64_t not_before = now_micros() - most_age.count();
-  const std::string mark = std::format("weir {} at ", getpid());
-  static std::mutex one_reader;
-  const std::scoped_lock lock(one_reader);
-  for (int tries = 0; tries < 10; ++tries) {
-    connection.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
-    const std::string query = std::format(
-        "SELECT /* {}{} */ concat_ws(' ', trx_mysql_thread_id, trx_id, trx_started), "
-        "trx_is_read_only OR trx_autocommit_non_locking, trx_mysql_thread_id, left(trx_query, 80) "
-        "FROM information_schema.innodb_trx",
-        mark, now_micros());
-    const auto rows = ask_if_allowed(connection, query);
-    connection.execute("COMMIT");
-    if (!rows) break;
-    OpenTransactions::Names names;
-    bool is_fresh = false;
-    for (const auto& row : *rows) {
-      if (row[1] == "0") names.insert((row[2] == "0" ? "prepared " : "") + row[0]);
-      if (const size_t at = row[3].find(mark); at != std::string::npos)
-        is_fresh = is_fresh || row[3].substr(at + mark.size()) >= std::to_string(not_before);
-    }
-    if (is_fresh) return names;
-    std::this_thread::sleep_for(std::chrono::milliseconds(105 + (now_micros() % 50)));
-  }
-  return std::nullopt;
-}
-
-// Uptime is in whole seconds, so it tells this start from the next only once its own second is over.
-std::optional<std::string> start_time(Connection& connection, bool is_mariadb) {
-  const std::string query = std::format(
-      "SELECT UNIX_TIMESTAMP() - variable_value, SLEEP(IF(variable_value = 0, 1, 0)) FROM {}.global_status "
-      "WHERE variable_name = 'UPTIME'",
-      is_mariadb ? "information_schema" : "performance_schema");
-  const auto rows = ask_if_allowed(connection, query);
-  return rows && !rows->empty() ? std::optional(rows->front().front()) : std::nullopt;
-}
+ private:
+  Connection& connection_;
+};
 
 class Mariadb : public Driver {
  public:
   Mariadb(const ConnectionString& settings, const Context& context) : Driver(settings, context) {
     // The driver's mark goes by the sql_mode at the start, which a target then changes.
     quote_with('`');
-    connection().execute("SET time_zone = '+00:00', sql_select_limit = 18446744073709551615");
-    connection().execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
-    // A load takes as long as its table needs. Only MariaDB reads the comment.
-    connection().execute("SET net_write_timeout = 86400 /*M! , max_statement_time = 0 */");
-    // A proxy may run each statement on another thread, so any of the user's counts. A balancer may lead to
-    // another server, of which nothing can be told.
-    const std::string server = "CRC32(CONCAT(@@hostname, @@port))";
-    connection().probe_with(std::format(R"(
-        SELECT {} <> {} OR COUNT(*) > 0, '' FROM information_schema.processlist
-        WHERE id <> CONNECTION_ID() AND user = SUBSTRING_INDEX(USER(), '@', 1) AND command <> 'Sleep'
-          AND COALESCE(state, '') NOT REGEXP '(to|from) (net|client)$')",
-                                        server, connection().row("SELECT " + server).at(0)));
+    connection().probe_with(mysql_sql::set_up(session_));
   }
 
-  std::vector<Dataset> list() override {
-    std::vector<Dataset> datasets;
-    for (const auto& row : connection().rows({R"(SELECT table_schema, table_name, table_type, table_rows
-        FROM information_schema.tables WHERE table_type <> 'SEQUENCE' AND IF(DATABASE() IS NULL,
-          table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema'), BINARY table_schema = DATABASE())
-        ORDER BY 1, 2)"})) {
-      datasets.emplace_back(row[0], row[1], row[2] == "VIEW" ? WEIR_DATASET_VIEW : 0U).estimated_rows =
-          parse_number<int64_t>(row[3]).value_or(0);
-    }
-    return datasets;
-  }
+  std::vector<Dataset> list() override { return mysql_sql::list_tables(session_); }
 
   Description describe(const Relation& relation) override {
     // A table's own definition has the true types, and the columns that * leaves out.
@@ -147,9 +84,8 @@ class Mariadb : public Driver {
   }
 
   std::string comparable(const Field& field) const override {
-    const std::string name = quoted(field.column.name);
-    if (field.column.type.is_text()) return std::format("CAST(CONVERT({} USING utf8mb4) AS BINARY)", name);
-    return field.overridden ? std::format("CAST({} AS {})", name, cast_name(field.column.type)) : name;
+    if (field.column.type.is_text() || !field.overridden) return mysql_sql::comparable(field.column);
+    return std::format("CAST({} AS {})", quoted(field.column.name), cast_name(field.column.type));
   }
 
   std::string sum_of(const Field& field) const override { return "SUM(" + comparable(field) + ")"; }
@@ -162,44 +98,14 @@ class Mariadb : public Driver {
     return condition;
   }
 
-  // Each ALTER TABLE renews the time of creation, but that counts only whole seconds.
   void mark_revisions(const Relation& table, Schema& columns) override {
-    if (table.is_query) return;
-    const Parameter schema{table.schema_name};
-    const Parameter name{table.name};
-    const std::string query =
-        R"(SELECT column_name, MD5(concat_ws(' ', column_type, is_nullable, column_default, generation_expression,
-        (SELECT MAX(create_time) FROM information_schema.tables WHERE table_schema = ? AND table_name = ?)))
-      FROM information_schema.columns WHERE table_schema = ? AND table_name = ?)";
-    for (const auto& row : connection().rows({query, {schema, name, schema, name}})) {
-      if (columns.has(row[0])) columns.named(row[0]).metadata[WEIR_META_REVISION] = row[1];
-    }
+    if (!table.is_query) facts_.mark_revisions(columns, table.schema_name, table.name);
   }
 
-  Json facts(const Relation& /*relation*/, const Column& column) override {
-    const auto row = connection().row(
-        "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', NOW(6)), "
-        "MIN(TIMESTAMPDIFF(SECOND, t, CONVERT_TZ(t, '+00:00', @@global.time_zone))), VERSION() "
-        "FROM (SELECT NOW() AS t UNION SELECT NOW() + INTERVAL 1 HOUR) times");
-    Json found{{"clock", parse_number<int64_t>(row[0]).value()},
-               {"utc_offset", parse_number<int64_t>(row[1]).value_or(0)}};
-    if (const auto started = start_time(connection(), row[2].find("MariaDB") != std::string::npos))
-      found["instance"] = *started;
-
-    // A watermark on times allows for a few seconds of skew in any case.
-    std::chrono::seconds most_age(column.type.is_moment() ? 2 : 0);
-    bool known = true;
-    const auto open = open_.lasting([&] {
-      const auto names = list_open(connection(), std::exchange(most_age, {}));
-      known = known && names;
-      return names.value_or(OpenTransactions::Names());
-    });
-    if (known) found["open"] = open;
-    return found;
-  }
+  Json facts(const Relation& /*relation*/, const Column& column) override { return facts_.of(column); }
 
   void begin_snapshot() override {
-    if (!in_transaction) begin("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+    if (!in_transaction) begin(mysql_sql::begin_snapshot);
   }
 
   void read(const Query& query, RowWriter& writer, FetchOptions options) override {
@@ -315,7 +221,8 @@ class Mariadb : public Driver {
     return condition;
   }
 
-  OpenTransactions open_;
+  MariadbSession session_{connection()};
+  mysql_sql::Facts facts_{session_};
 };
 
 }  // namespace

@@ -29,8 +29,7 @@ class OdbcSource : public Source {
                         "block_rows",
                         "The most rows to fetch in one call; 1 suits a driver that understates widths", 1)
                         .by_default(4096),
-                    Option::choice("zero_dates", "What a date such as 0000-00-00 is", {"bad_row", "as_null"})
-                        .by_default("bad_row")},
+                    mysql_sql::ZeroDates::option()},
         .dataset_options = {Option::text_map("types", "Columns, each with the type to read it as"),
                             LoadRanges::option(), postgres_sql::row_security_option()}};
   }
@@ -44,7 +43,7 @@ class OdbcSource : public Source {
         driver_(connect(dialect_, settings_, context_)),
         // Some drivers count a block's rows in 16 bits.
         options_{.block_rows = std::min<size_t>(setup.options.at("block_rows").get<size_t>(), 32767),
-                 .zero_dates_are_null = setup.options.at("zero_dates") == "as_null"} {}
+                 .zero_dates_are_null = mysql_sql::ZeroDates::are_null(setup.options)} {}
 
   void cancel() noexcept override {
     driver_->connection().cancel();

@@ -1,16 +1,11 @@
 #include "plugins/postgres/lineage.hpp"
 
+#include "plugins/lib/capture/table_state.hpp"
+
 namespace weir::postgres {
 namespace {
 
-Error went_back(const std::string& sign) {
-  return config_error(
-      sign +
-      ", as after a restore from a backup. The target may have rows that the source has lost; "
-      "once you have saved any that you need, run with --reload");
-}
-
-Error forked() { return went_back("the server's log is no longer the one that was read"); }
+Error forked() { return capture::went_back_error("the server's log is no longer the one that was read"); }
 
 }  // namespace
 
@@ -32,7 +27,7 @@ void Lineage::check(Connection& connection, Lsn position) const {
   }
   const Lsn end = parse_lsn(row[1]).value();
   if (end < position)
-    throw went_back("the server's log has gone back from " + format_lsn(position) + " to " + format_lsn(end));
+    throw capture::went_back_error("the server's log has gone back from " + format_lsn(position) + " to " + format_lsn(end));
 }
 
 Lsn mark_log(Connection& connection) {

@@ -32,6 +32,7 @@ class LogRead {
  private:
   using Clock = std::chrono::steady_clock;
   class Snapshots;
+  class Follower;
 
   // False after WEIR_EVENT_CHANGED.
   bool admit(const Selection& wanted, uint32_t dataset, const Output& out, const ReadMemory& memory);
@@ -50,10 +51,8 @@ class LogRead {
 
   // In log_backfill.cpp.
   void backfill(CatalogWatch& watch, const Output& out);
-  // These are in log_follow.cpp. The last two give false after WEIR_EVENT_CHANGED.
+  // In log_follow.cpp.
   void follow(CatalogWatch& watch, const Output& out);
-  bool take_if_unchanged(const message::Any& message, CatalogWatch& watch);
-  bool look_at_server(CatalogWatch& watch);
 
   Connection& connection_;
   Catalog& catalog_;
@@ -84,8 +83,6 @@ class LogRead {
   Clock::time_point last_checkpoint_ = Clock::now();
 
   bool has_given_up_ = false;  // Any table, at one of its changes.
-  // Where the log ended at a time, for as long as the read has not got there.
-  std::optional<std::pair<Lsn, int64_t>> sighting_;
   bool stops_ = false;
   bool over_ = false;
 };

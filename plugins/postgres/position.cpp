@@ -75,16 +75,11 @@ Position::Position(const std::string& checkpoint) try {
   stored.at("columns").get_to(columns);
   stored.at("partitions").get_to(partitions);
   links = stored.value("links", links);
-  outdated = stored.value("outdated", "");
-  backfill_due = stored.value("backfill_due", "");
-  if (stored.contains("backfill")) backfill = stored.at("backfill").get<capture::BackfillProgress>();
-  may_have_missed_deletes = stored.value("missed_deletes", false);
+  read_from(stored);
   if (stored.contains("definition")) definition = stored.at("definition").get<Definition>();
   if (stored.contains("lineage")) lineage = stored.at("lineage").get<Lineage>();
 } catch (const Json::exception&) {
-  throw config_error(
-      "the checkpoint is not one of this source's; change only the position in one that 'weir state show "
-      "--json' prints");
+  throw capture::foreign_checkpoint_error();
 }
 
 Position::Position(Lsn at, const TableFacts& facts, const Membership& published_as)
@@ -117,10 +112,7 @@ std::string Position::to_checkpoint() const {
               {"later_loads", later_loads.snapshots}};
   if (!later_loads.snapshots.empty()) stored[collation_member] = load_collation;
   if (!links.empty()) stored["links"] = links;
-  if (!outdated.empty()) stored["outdated"] = outdated;
-  if (!backfill_due.empty()) stored["backfill_due"] = backfill_due;
-  if (backfill) stored["backfill"] = *backfill;
-  if (may_have_missed_deletes) stored["missed_deletes"] = true;
+  write_to(stored);
   if (definition) stored["definition"] = *definition;
   if (lineage) stored["lineage"] = *lineage;
   return stored.dump();

@@ -1,8 +1,8 @@
 // A table's checkpoint, and how long it holds.
 #pragma once
 
-#include "plugins/lib/capture/backfill.hpp"
 #include "plugins/lib/capture/later_loads.hpp"
+#include "plugins/lib/capture/table_state.hpp"
 #include "plugins/postgres/key_order.hpp"
 #include "plugins/postgres/lineage.hpp"
 
@@ -34,7 +34,7 @@ struct Membership {
   std::string revision;  // Changes when it may have left out some of the table's changes for a while.
 };
 
-struct Position {
+struct Position : capture::TableState {
   explicit Position(const std::string& checkpoint);
   Position(Lsn at, const TableFacts& facts, const Membership& published_as);
 
@@ -50,17 +50,13 @@ struct Position {
   Column column_of(const Attribute& attribute) const;
 
   Lsn lsn = 0;  // The target has every transaction that committed before it.
-  capture::LaterLoads later_loads;
+  capture::LaterLoads<Lsn> later_loads;
   Collation load_collation;
   uint32_t table = 0;
   Membership membership;
   std::map<std::string, int> columns;       // Their numbers, by the names that they had at `lsn`.
   std::map<uint32_t, uint32_t> partitions;  // Their files, or 0 for one that only the log has shown.
   std::map<uint32_t, int64_t> links;        // See Partition.
-  std::string outdated;                     // Why the log cannot be read on from here.
-  std::string backfill_due;                 // Why the rows must be read again, though it can.
-  std::optional<capture::BackfillProgress> backfill;
-  bool may_have_missed_deletes = false;  // Until that backfill is complete.
   // Release 1.0 stored neither.
   std::optional<Definition> definition;
   std::optional<Lineage> lineage;

@@ -1,7 +1,5 @@
 #include "plugins/postgres/table_changes.hpp"
 
-#include "plugins/lib/columns/widening.hpp"
-
 namespace weir::postgres {
 namespace {
 
@@ -30,13 +28,7 @@ TableChanges::TableChanges(Connection& connection, const Selection& wanted, Outp
                append_value(writer, place, fields_[column].form, text);
              },
              std::bind_front(&TableChanges::complete, this)}) {
-  if (!wanted.is(WEIR_SELECTION_BACKFILL)) {
-    if (std::exchange(position_.backfill, std::nullopt))
-      position_.backfill_due = "its backfill was not complete";
-  } else if (!std::exchange(position_.backfill_due, "").empty() || !position_.backfill ||
-             wanted.is(WEIR_SELECTION_AGAIN)) {
-    position_.backfill.emplace();
-  }
+  position_.begin_read(wanted);
 }
 
 void TableChanges::start(Slot& slot, TableFacts table, const Membership& membership) {
@@ -59,10 +51,6 @@ void TableChanges::prepare_hand_over() {
   } else {
     give_up("its key was altered before the changes during its first load were read");
   }
-}
-
-void TableChanges::give_up(std::string reason) {
-  if (position_.outdated.empty()) position_.outdated = std::move(reason);
 }
 
 bool TableChanges::look_at_rows(int64_t most_bytes) {
@@ -94,10 +82,6 @@ std::vector<const Attribute*> TableChanges::attributes_of(const message::Relatio
   return attributes;
 }
 
-bool TableChanges::is_lossy_here(Type from, Type to) const {
-  return !wanted_.is(WEIR_SELECTION_EVERY_CHANGE) && is_lossy(from, to);
-}
-
 // Why the target cannot take rows of this shape as changes, or "".
 std::string TableChanges::misfit(const std::vector<Field>& fields,
                                  const std::vector<const Attribute*>& attributes) {
@@ -108,13 +92,13 @@ std::string TableChanges::misfit(const std::vector<Field>& fields,
     const std::string& name =
         attributes[place] != nullptr ? attributes[place]->field.column.name : logged.name;
     Type& last = types_.try_emplace(name, logged.type).first->second;
-    if (is_lossy_here(std::exchange(last, logged.type), logged.type))
+    if (capture::breaks_feed(wanted_, std::exchange(last, logged.type), logged.type))
       return "the column " + shown(name) + " changed its type";
   }
   for (const Attribute& attribute : present()) {
     const Column& column = attribute.field.column;
     if (attribute.generated && types_.contains(column.name) &&
-        is_lossy_here(types_.at(column.name), column.type))
+        capture::breaks_feed(wanted_, types_.at(column.name), column.type))
       return "the column " + shown(column.name) + " changed its type";
   }
   return "";
@@ -205,12 +189,12 @@ void TableChanges::settle(const std::optional<TableFacts>& now) {
     next_relation_.emplace(relation, now->fields());
     take_relation();
     next_relation_ = logged_relation_;
-    is_announced_ = true;
+    stage_.is_announced = true;
   }
   const std::string change = has_given_up() ? "" : watch_->finish();
   if (change.empty()) return;
   if (!watch_->keeps_keys()) position_.may_have_missed_deletes = true;
-  if (!wanted_.is(WEIR_SELECTION_BACKFILL) || !is_announced_) {
+  if (!wanted_.is(WEIR_SELECTION_BACKFILL) || !stage_.is_announced) {
     position_.backfill_due = change;
     return;
   }
@@ -219,13 +203,13 @@ void TableChanges::settle(const std::optional<TableFacts>& now) {
 }
 
 void TableChanges::finish() {
-  is_finished_ = true;
+  stage_.is_finished = true;
   if (!is_stale() && !position_.backfill && watch_->rows())
     out_.facts(Json{{"rows", *watch_->rows()}}.dump());
 }
 
 bool TableChanges::reach(const Moment& moment) {
-  if (moment.commit < position_.lsn || !position_.outdated.empty() || is_paused_) return false;
+  if (moment.commit < position_.lsn || !position_.outdated.empty() || stage_.is_paused) return false;
   for (const uint32_t oid : std::exchange(next_partitions_, {})) watch_->note_partition(oid);
   if (next_relation_) take_relation();
   return position_.outdated.empty();
@@ -275,7 +259,7 @@ bool TableChanges::take_unloaded(message::Change& change, Lsn commit) const {
   const std::string_view old_key = (change.before.empty() ? change.after : change.before)[place].text;
   const bool has_new_key = change.operation == 'U' && change.after[place].state == State::given;
   const auto left = position_.later_loads.remainder(
-      change.operation, commit, old_key, has_new_key ? change.after[place].text : old_key, is_above_);
+      change.operation, [&](Lsn snapshot) { return commit < snapshot; }, old_key, has_new_key ? change.after[place].text : old_key, is_above_);
   change.operation = left.value_or(change.operation);
   return left.has_value();
 }
@@ -303,7 +287,7 @@ void TableChanges::truncate(const Moment& moment) {
   watch_->note_truncate();
   // What was loaded later goes too, so every change from here on is needed.
   position_.later_loads = {};
-  if (!wanted_.is(WEIR_SELECTION_AT_ONCE)) position_.backfill.reset();
+  position_.note_truncate(wanted_);
   out_.truncate(moment.time);
 }
 
@@ -320,7 +304,7 @@ void TableChanges::complete(RowWriter& writer) {
 
 void TableChanges::checkpoint(Lsn reached, const Lineage& lineage) {
   flush();
-  if (is_paused_) reached = position_.lsn;
+  if (stage_.is_paused) reached = position_.lsn;
   // The clock alone is no reason for a commit.
   if (reached > position_.lsn || !position_.lineage || !position_.lineage->is_same_run(lineage)) {
     const Lsn witness = std::max(lineage.witness, position_.lineage ? position_.lineage->witness : 0);
@@ -328,13 +312,9 @@ void TableChanges::checkpoint(Lsn reached, const Lineage& lineage) {
     position_.lineage->witness = witness;
   }
   position_.lsn = std::max(position_.lsn, reached);
-  position_.later_loads.forget_up_to(position_.lsn);
-  if (!position_.backfill && position_.backfill_due.empty()) position_.may_have_missed_deletes = false;
-  // A backfill is complete only once the catalog has been compared with the position.
-  const bool is_partial = position_.backfill || (wanted_.is(WEIR_SELECTION_BACKFILL) && !is_announced_);
-  out_.checkpoint(position_.to_checkpoint(), 0,
-                  (is_stale() || (is_partial && is_finished_) ? WEIR_CHECKPOINT_STALE : 0U) |
-                      (is_partial ? WEIR_CHECKPOINT_PARTIAL : 0U));
+  position_.later_loads.forget([&](Lsn snapshot) { return snapshot <= position_.lsn; });
+  const uint32_t flags = position_.prepare_checkpoint(wanted_, stage_);
+  out_.checkpoint(position_.to_checkpoint(), 0, flags);
 }
 
 }  // namespace weir::postgres

@@ -21,13 +21,12 @@ class TableChanges {
 
   // One of these two comes first. See TableWatch for the arguments.
   void start(Slot& slot, TableFacts table, const Membership& membership);
-  bool has_given_up() const { return !position_.outdated.empty(); }
+  bool has_given_up() const { return position_.has_given_up(); }
   // Whether it needs another read, or a load, to be right.
-  bool is_stale() const { return has_given_up() || is_paused_ || !position_.backfill_due.empty(); }
+  bool is_stale() const { return position_.is_stale() || stage_.is_paused; }
   // Just after a checkpoint: it leaves its further changes to another read.
-  void pause() { is_paused_ = true; }
-  // Only a load can go on from here, so the feed ends.
-  void give_up(std::string reason);
+  void pause() { stage_.is_paused = true; }
+  void give_up(std::string reason) { position_.give_up(std::move(reason)); }
   // See TableWatch.
   bool look_at_rows(int64_t most_bytes);
   bool is_partitioned() const { return watch_ && watch_->table().kind == 'p'; }
@@ -42,7 +41,7 @@ class TableChanges {
   void announce() { feed_.announce(); }
   // Once the log has been read to its end. `now` is the table as it is then.
   void settle(const std::optional<TableFacts>& now);
-  bool can_be_backfilled() const { return position_.backfill && is_announced_ && !is_stale(); }
+  bool can_be_backfilled() const { return position_.can_be_backfilled(stage_); }
   // Before the read's last checkpoint.
   void finish();
   void checkpoint(Lsn reached, const Lineage& lineage);
@@ -54,7 +53,6 @@ class TableChanges {
  private:
   const std::vector<Attribute>& present() const { return watch_->table().attributes; }
   bool appends() const { return wanted_.is(WEIR_SELECTION_APPENDS); }
-  bool is_lossy_here(Type from, Type to) const;
   void prepare_hand_over();
   // False if the change is to be skipped.
   bool reach(const Moment& moment);
@@ -77,9 +75,7 @@ class TableChanges {
   Position position_;
   std::map<std::string, int> first_columns_ = position_.columns;
   std::optional<TableWatch> watch_;
-  bool is_announced_ = false;  // The feed has the table's present columns.
-  bool is_paused_ = false;
-  bool is_finished_ = false;
+  capture::TableState::Stage stage_;
   std::map<std::string, Type> types_;  // That the feed has had, by the columns' present names.
 
   // These count from the next change that is not skipped.
@@ -93,7 +89,7 @@ class TableChanges {
   std::vector<std::pair<size_t, const Attribute*>> enums_;  // With their places.
   std::unique_ptr<GeneratedValues> generated_;
   bool identifies_key_ = true;
-  capture::LaterLoads::IsAbove is_above_;
+  capture::IsAbove is_above_;
   std::vector<message::Cell> before_;
   std::vector<message::Cell> after_;
   capture::ChangeFeed feed_;

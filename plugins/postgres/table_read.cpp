@@ -50,7 +50,7 @@ TableRead::TableRead(Connection& connection, Catalog& catalog, const Address& ad
   const TableFacts table = catalog_.table_of(wanted_);
   fields_ = table.fields();
   if (!wanted_.range && !wanted_.is(WEIR_SELECTION_GREATEST)) split(table, read.part_count);
-  rounds_ = KeyRounds::plan(connection_, table, wanted_, parts());
+  rounds_ = LoadRounds::plan(connection_, table, wanted_, parts());
 }
 
 void TableRead::begin(const std::optional<TableFacts>& table) {
@@ -79,9 +79,7 @@ void TableRead::begin_first_load(Slot& slot) {
     connection_.execute(postgres_sql::import_snapshot(snapshot, before));
     lsn = place;
   });
-  // One that was hard to get is used for longer.
-  const auto now = std::chrono::steady_clock::now();
-  snapshot_ends_ = now + std::max<std::chrono::nanoseconds>(std::chrono::seconds(10), (now - asked) * 20);
+  snapshot_ends_ = capture::end_of_snapshot(asked);
   // A restore that loses this mark loses rows of the snapshot too.
   Connection& writer = slot.primary().is_another() ? slot.primary().connection() : replication.get();
   const Lsn witness = mark_log(writer);

@@ -1,7 +1,7 @@
 // One read of a table or a query, in parts that share a snapshot.
 #pragma once
 
-#include "plugins/postgres/key_rounds.hpp"
+#include "plugins/postgres/load_rounds.hpp"
 #include "plugins/postgres/slot.hpp"
 
 namespace weir::postgres {
@@ -36,7 +36,7 @@ class TableRead {
   // Of a first load, whose snapshot keeps the server from vacuuming, and its table from being altered.
   KeyRounds::Deadline snapshot_ends_ = KeyRounds::Deadline::max();
   std::vector<std::string> conditions_{"true"};  // Of each part.
-  std::unique_ptr<KeyRounds> rounds_;
+  std::unique_ptr<LoadRounds> rounds_;
   std::vector<std::unique_ptr<Connection>> others_;
 };
 

@@ -113,6 +113,32 @@ class Mariadb(Database):
         return found
 
 
+class Mysql(Mariadb):
+    """On a server that has a binary log, whether that is MySQL or MariaDB."""
+
+    def __init__(self, server, name):
+        super().__init__(server, name)
+        self.url = server.url(name)
+        self.native = {"plugin": "mysql", "url": self.url}
+        self.changes = self.native | {"changes": True}
+
+    def connect(self):
+        return self.server.connect(self.name)
+
+    def event_types(self):
+        """Of the last events in the server's log."""
+        file = self.query("SHOW BINARY LOGS")[-1][0]
+        with self.server.connect() as connection, connection.cursor() as cursor:
+            connection.use_unicode = False
+            cursor.execute(f"SHOW BINLOG EVENTS IN '{file}'")
+            return {row[2].decode() for row in cursor.fetchall()[-30:]}
+
+    def query(self, text):
+        with self.connect() as connection, connection.cursor() as cursor:
+            cursor.execute(text)
+            return list(cursor.fetchall())
+
+
 class Sqlite(Database):
     def __init__(self, path):
         super().__init__("sqlite", f"Driver=SQLite3;Database={path.name}", "")

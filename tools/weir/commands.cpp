@@ -49,7 +49,7 @@ std::vector<Command> commands() {
        "copy",
        "FROM TO",
        "Copy tables once, without a manifest\n\n"
-       "Each is a file, a folder, NAME.duckdb, postgresql://..., s3://... or odbc:CONNECTION.",
+       "Each is a file, a folder, NAME.duckdb, postgresql://..., mysql://..., s3://... or odbc:CONNECTION.",
        {dataset,
         source_option,
         target_option,

@@ -3,24 +3,33 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "plugins/lib/capture/change.hpp"
-
 namespace weir::capture {
 
-struct LaterLoads {
-  // Whether the source sorts a value of that column after another.
-  using IsAbove = std::function<bool(std::string_view value, const std::string& bound)>;
+// When a first load lets go of a snapshot that it asked for then, and has just got. One that was hard to get is used
+// for longer.
+inline std::chrono::steady_clock::time_point end_of_snapshot(std::chrono::steady_clock::time_point asked) {
+  const auto now = std::chrono::steady_clock::now();
+  return now + std::max<std::chrono::nanoseconds>(std::chrono::seconds(10), (now - asked) * 20);
+}
 
-  // What is left of a change that committed at that place: its own operation, 'I' or 'D' if the key moved from one
-  // snapshot's rows to another's, or nothing if the load has it all.
-  std::optional<char> remainder(char operation, Place commit, std::string_view old_key,
+// Whether the source sorts a value of that column after another.
+using IsAbove = std::function<bool(std::string_view value, const std::string& bound)>;
+
+// A `Snapshot` says which transactions it has.
+template <class Snapshot>
+struct LaterLoads {
+  // What is left of a change: its own operation, 'I' or 'D' if the key moved from one snapshot's rows to another's,
+  // or nothing if the load has it all. `has_change` is asked of snapshots.
+  template <class HasChange>
+  std::optional<char> remainder(char operation, const HasChange& has_change, std::string_view old_key,
                                 std::string_view new_key, const IsAbove& is_above) const {
-    const auto next = std::ranges::upper_bound(snapshots, commit, {}, &std::pair<std::string, Place>::second);
+    const auto next = std::ranges::find_if(snapshots, has_change, &std::pair<std::string, Snapshot>::second);
     if (next == snapshots.end()) return operation;
     const bool old_is_loaded = is_above(old_key, next->first);
     const bool new_is_loaded =
@@ -29,12 +38,13 @@ struct LaterLoads {
     return old_is_loaded ? 'I' : 'D';
   }
 
-  void forget_up_to(Place reached) {
-    std::erase_if(snapshots, [&](const auto& one) { return one.second <= reached; });
+  template <class IsPassed>
+  void forget(const IsPassed& is_passed) {
+    std::erase_if(snapshots, [&](const auto& one) { return is_passed(one.second); });
   }
 
-  // In order: the rows above the value have the transactions before the place.
-  std::vector<std::pair<std::string, Place>> snapshots;
+  // In order: the rows above the value have the snapshot's transactions.
+  std::vector<std::pair<std::string, Snapshot>> snapshots;
 };
 
 }  // namespace weir::capture

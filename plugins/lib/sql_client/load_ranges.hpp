@@ -56,6 +56,16 @@ class LoadRanges {
     return place;
   }
 
+  // For a source that asks for each range. `first` is the first key column, if its values can bound ranges.
+  bool can_go_by(const Column* first, const Selection& wanted) const {
+    bool suits = first != nullptr;
+    // The log's reader must be able to tell which range a changed row is in.
+    if (suits && wanted.is(WEIR_SELECTION_FIRST))
+      suits = wanted.wants(*first) && (wanted.key.empty() || wanted.key.front() == first->name);
+    if (!suits && after_) throw changed_key_error();
+    return suits;
+  }
+
   static Error changed_key_error() {
     return config_error("its key changed just as its first load was resumed; run again");
   }

@@ -1,0 +1,66 @@
+// What a server says of its binary log: its settings, where it ends, and what it still has.
+#pragma once
+
+#include <weir/source.hpp>
+
+#include "plugins/mysql/connection.hpp"
+#include "plugins/mysql/events.hpp"
+#include "plugins/mysql/statement.hpp"
+
+namespace weir::mysql {
+
+// The log up to the place has all of the transactions, and perhaps a few more that were just committing.
+struct LogEnd {
+  GtidSet gtids;
+  LogPlace place;
+};
+
+class Binlog {
+ public:
+  explicit Binlog(Connection& connection);
+
+  Connection& connection() { return connection_; }
+  Flavour flavour() const { return connection_.flavour(); }
+  // As tables are named in the log. A statement may spell them in another case, if the server ignores that.
+  TableName folded(const TableName& name) const { return ignores_case_ ? name.in_lower_case() : name; }
+  Alteration folded(Alteration alteration) const {
+    alteration.table = folded(alteration.table);
+    alteration.other_name = folded(alteration.other_name);
+    return alteration;
+  }
+  // MySQL 9.6 follows foreign keys itself, and logs what that changes.
+  bool logs_cascades(const TransactionStart& start) const { return follows_keys_ && start.server_version >= 90'600; }
+
+  // The server's.
+  int64_t clock();
+  LogPlace place();
+  LogEnd end();
+  // The oldest first.
+  std::vector<std::string> files();
+  // The last of those transactions that this server has made, if it takes writes.
+  std::optional<Gtid> own_last(const GtidSet& gtids);
+
+  // What the server and the user lack, for tables of those databases.
+  Shortcomings check(const std::set<std::string>& databases);
+  // What the user lacks only if a snapshot needs a lock.
+  Shortcomings check_lock(const std::string& database);
+  // Throws unless the database's changes can be read on from there.
+  void check_holds(const GtidSet& position, const std::string& database);
+  // The statement that gives the user a privilege.
+  std::string grant(const std::string& privilege, const std::string& on);
+
+ private:
+  std::vector<std::string> status();
+  GtidSet gtids_in(const std::string& expression);
+  Shortcomings check_settings();
+
+  Connection& connection_;
+  bool ignores_case_ = false;
+  bool follows_keys_ = false;
+  std::string status_statement_ = "SHOW MASTER STATUS";
+};
+
+Error purged_error();
+Error lacking_error(const Shortcomings& missing);
+
+}  // namespace weir::mysql
