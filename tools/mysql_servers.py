@@ -55,7 +55,7 @@ class LoggingServer(Mariadb):
     def client(self, database: str) -> list[str]:
         # MySQL's way of logging in is a plugin, which Debian's client has in another package.
         command, *options = super().client(database)
-        return [command, options[0], f"--plugin-dir={CACHE}/env/lib/mariadb/plugin", "--comments", *options[1:]]
+        return [command, options[0], f"--plugin-dir={CACHE}/env/lib/mariadb/plugin", "--comments", "--local-infile", *options[1:]]
 
     def url(self, database: str, user: str = "root") -> str:
         return f"mysql://{user}@127.0.0.1:{self.port}/{database}"

@@ -134,10 +134,16 @@ class Apply : public Transform {
     };
   }
 
-  bool spools() const { return merges() ? !went_direct_ : tables_->changes || tables_->logs_in_main(); }
+  // The rows that precede a feed are all inserts, and need only their numbers.
+  bool logs_by_spool() const {
+    const bool are_plain = (flags_ & WEIR_FEED_PRECEDES) != 0 && (flags_ & WEIR_FEED_REPEATS) == 0 &&
+                           std::ranges::none_of(feed_, &Column::describes_change);
+    return tables_->logs_in_main() && (!are_plain || tables_->changes || tables_->replaces());
+  }
+  bool spools() const { return merges() ? !went_direct_ : tables_->changes || logs_by_spool(); }
   bool removes_by_values() const { return settings_.is_keyless && !tables_->replaces(); }
   bool appends_directly() const {
-    return !merges() && tables_->main && !tables_->logs_in_main() && !removes_by_values();
+    return !merges() && tables_->main && !logs_by_spool() && !removes_by_values();
   }
 
   void on_rows(const Batch& batch, const Output& out) override {

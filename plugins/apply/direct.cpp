@@ -1,5 +1,7 @@
 #include "plugins/apply/direct.hpp"
 
+#include <format>
+
 #include "plugins/lib/columns/operations.hpp"
 #include "plugins/lib/columns/own_rows.hpp"
 
@@ -9,6 +11,20 @@ namespace {
 Schema with_constants(Schema feed, const Schema& table, const std::map<std::string, std::string>& constants) {
   for (const auto& [name, value] : constants) feed.push_back(table.named(name));
   return feed;
+}
+
+// As write_log.sql numbers the changes that have no sequence.
+Array next_sequences(State& state, size_t count) {
+  ColumnBuilder sequences(Kind::text);
+  std::string text = state.sequence + std::format("{:020}", state.numbered_changes);
+  for (size_t row = 0; row < count; ++row) {
+    auto digit = text.rbegin();
+    while (*digit == '9') *digit++ = '0';
+    ++*digit;
+    sequences.append_bytes(text);
+  }
+  state.numbered_changes += static_cast<int64_t>(count);
+  return sequences.finish();
 }
 
 }  // namespace
@@ -56,7 +72,13 @@ void Direct::open_writers() {
   if (!settings.source.empty()) constants[source_column] = settings.source;
   auto of_main = constants;
   if (!settings.loads.empty()) of_main[load_column] = std::to_string(dataset_.take_load_number());
-  writers_.emplace_back(dataset_, *tables_.main, feed_, of_main);
+  Schema given = feed_;
+  if (tables_.logs_in_main()) {
+    given.emplace_back(change_sequence_column, Kind::text);
+    of_main[change_operation_column] = "I";
+    of_main[change_time_column] = format_timestamp(settings.now, true);
+  }
+  writers_.emplace_back(dataset_, *tables_.main, given, of_main);
   if (!tables_.history) return;
   constants[from_column] =
       dataset_.scratch
@@ -73,11 +95,12 @@ void Direct::add(const Batch& batch, const Output& out) {
   if (writers_.empty()) open_writers();
   const Operations operations(feed_, batch);
   if (operations.any('D')) remove(filter(batch, [&](size_t row) { return operations[row] == 'D'; }), out);
-  const Batch rows = feed_.has(WEIR_COLUMN_OPERATION)
+  Batch rows = feed_.has(WEIR_COLUMN_OPERATION)
                          ? filter(batch, [&](size_t row) { return operations.has_values(row); })
                          : batch;
   new_rows_ += static_cast<int64_t>(rows.rows);
   if (compares_keys_) add_new_keys(rows);
+  if (tables_.logs_in_main()) rows.columns.push_back(next_sequences(dataset_.state, rows.rows));
   for (Writer& writer : writers_)
     writer.write(out, dataset_.settings.write == Write::merge ? WEIR_WRITE_UPSERT : WEIR_WRITE_APPEND, rows);
 }

@@ -41,10 +41,14 @@ class ResultDecoder {
       case old_timestamp: return append_datetime(column, Wire(wire.bytes(wire.byte())));
       case old_time: return append_time(column, Wire(wire.bytes(wire.byte())));
       case bit: return append_bits(column, wire.packed_bytes());
-      default:
-        writer_[column].type().kind == Kind::binary ? writer_[column].append_bytes(wire.packed_bytes())
-                                                    : writer_.append(column, wire.packed_bytes());
+      default: return append_string(column, wire.packed_bytes());
     }
+  }
+
+  void append_string(size_t column, std::string_view bytes) {
+    const Kind kind = writer_[column].type().kind;
+    kind == Kind::binary || (kind == Kind::text && is_ascii(bytes)) ? writer_[column].append_bytes(bytes)
+                                                                    : writer_.append(column, bytes);
   }
 
   template <size_t Width>

@@ -179,6 +179,23 @@ def test_the_postgres_source(tmp_path, postgres, changes):
     )
 
 
+@pytest.mark.parametrize("changes", sample([True, False]))
+def test_the_mysql_source(tmp_path, mysql, changes):
+    def client(statements):
+        return [*mysql.server.client(mysql.name), "-e", statements]
+
+    section = {
+        "options": {"url": mysql.url, "changes": changes},
+        "set_up": client(TABLE),
+        "change": client("UPDATE t SET id = 9, v = 'moved' WHERE id = 1; DELETE FROM t WHERE id = 2; INSERT INTO t (id) VALUES (5)"),
+        "read_back": client("SELECT JSON_OBJECT('id', id, 'v', v, 'n', n, 'day', day) FROM t"),
+    }
+    passed = require_passes(tmp_path, PLUGINS / "mysql.so", config={"source": section})
+    assert passed >= {"source.read-back", "source.bounds"} | (
+        {"source.resume", "source.changes", "source.follows", "source.backfills"} if changes else set()
+    )
+
+
 def test_the_postgres_target(tmp_path, postgres):
     config = {"target": {"options": {"url": postgres.url}}}
     assert (

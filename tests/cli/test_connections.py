@@ -28,18 +28,19 @@ STALLS = {
     "load": ("target", lambda postgres, _: postgres.native, b"PGCOPY"),
     "odbc": ("source", lambda postgres, _: postgres.source, b"FETCH"),
     "mariadb": ("source", lambda _, mariadb: mariadb.source, b"ORDER BY `"),
+    "binlog": ("source", lambda _, mysql: mysql.changes, b"\x12\x04\0\0\0\0\0"),
 }
 
 
 @pytest.fixture
-def stalling(tmp_path, new_postgres, new_mariadb):
+def stalling(tmp_path, new_postgres, new_mariadb, new_mysql):
     """Makes a project, one of whose connections stalls once. Gives it, and an event for when that has."""
     with ExitStack() as proxies:
 
         def make(case, request=None):
             end, options_of, own_request = STALLS[case]
             postgres = new_postgres()
-            database = new_mariadb() if case == "mariadb" else postgres
+            database = {"mariadb": new_mariadb, "binlog": lambda: new_mysql("mariadb")}.get(case, lambda: postgres)()
             (folder := tmp_path / case).mkdir()
             project = Project(folder)
             project.source_sql(TABLE) if end == "target" else database.sql(TABLE)

@@ -7,11 +7,12 @@ from contextlib import ExitStack, closing
 import pytest
 
 from tests.support import databases
+from tests.support.binlog_lives import play_binlog_life
 from tests.support.folder_lives import play_folder_life
 from tests.support.lives import play_life
 from tests.support.log_lives import play_log_life
 from tests.support.sampling import sample
-from tools import servers
+from tools import mysql_servers, servers
 
 LIVES = int(os.environ.get("WEIR_LIVES", "40"))
 
@@ -43,3 +44,15 @@ def spare_servers():
 @pytest.mark.parametrize("seed", sample(range(LIVES), 0, 1, 2, 3))
 def test_the_log_keeps_up_with_a_life(project, spare_servers, seed):
     play_log_life(project, databases.Postgres(spare_servers([16, 18][seed % 2]), f"life{seed}"), seed)
+
+
+@pytest.fixture(scope="module")
+def spare_logging_servers():
+    with ExitStack() as started:
+        yield functools.cache(lambda flavour: started.enter_context(closing(mysql_servers.LoggingServer(flavour))))
+
+
+@pytest.mark.parametrize("seed", sample(range(LIVES), 0, 1, 2, 3))
+def test_the_binary_log_keeps_up_with_a_life(project, spare_logging_servers, seed):
+    server = spare_logging_servers(["mariadb", "mysql-8", "mariadb", "mysql-9"][seed % 4])
+    play_binlog_life(project, databases.Mysql(server, f"life{seed}"), seed)

@@ -33,13 +33,13 @@ def test_what_a_statement_writes_through_a_trigger_is_mended(capture, mysql):
     mysql.sql(TWO + "; CREATE TRIGGER copy AFTER INSERT ON other FOR EACH ROW INSERT INTO t VALUES (NEW.id, 'trigger')")
     capture.project.manifest(source=mysql.changes, select={"include": [mysql.prefix + "t"]})
     capture.project.run()
-    capture.run("SET binlog_format = STATEMENT; INSERT INTO other SELECT max(id) + 5, 0 FROM t", backfills=True)
+    capture.run("SET binlog_format = STATEMENT; INSERT INTO other VALUES (7, 0)", backfills=True)
 
 
 def test_the_operator_can_set_a_position(capture, mysql):
     capture.start()
     mysql.sql("INSERT INTO t VALUES (3, 'skipped')")
-    capture.project.command("state set", "--dataset", "t", "--position", mysql.server.gtids(), "--yes")
+    capture.project.command("state set", mysql.prefix + "t", mysql.server.gtids())
     mysql.sql("INSERT INTO t VALUES (4, 'd')")
     capture.project.run()
     assert capture.project.rows("t") == [(1, "a"), (2, "b"), (4, "d")]

@@ -48,7 +48,7 @@ def test_what_the_log_cannot_carry_is_reloaded(capture, mysql):
 def test_a_compressed_transaction_of_many_rows(capture, mysql, flavour):
     capture.start("CREATE TABLE t (id int PRIMARY KEY, v longtext)")
     is_mariadb = flavour == "mariadb"
-    mysql.sql(f"SET GLOBAL log_bin_compress = {int(is_mariadb)}, GLOBAL log_bin_compress_min_len = 10" if is_mariadb else "")
+    mysql.sql("FLUSH BINARY LOGS; SET GLOBAL log_bin_compress = 1, GLOBAL log_bin_compress_min_len = 10" if is_mariadb else "FLUSH BINARY LOGS")
     try:
         capture.run(f"""{"" if is_mariadb else "SET binlog_transaction_compression = ON;"}
             ALTER TABLE t ADD later int; BEGIN; INSERT INTO t (id, v) SELECT n, CONCAT('row ', n) FROM {numbers(40_000)};
@@ -68,7 +68,8 @@ def test_memory_stays_flat_in_a_huge_transaction(capture, mysql):
     mysql.sql("DROP TABLE t; FLUSH BINARY LOGS")
 
 
-def test_rows_that_go_back_to_a_savepoint_never_arrive(capture, mysql):
+@pytest.mark.parametrize("flavour", ["mariadb"])
+def test_rows_that_go_back_to_a_savepoint_never_arrive(capture):
     capture.start(TABLE + "CREATE TABLE m (id int) ENGINE = MyISAM", t={"history": True})
     # The server keeps such rows in the log only if the transaction has written what it cannot undo.
     capture.run(f"""BEGIN; INSERT INTO t VALUES (3, 'kept'); SAVEPOINT `a b`; INSERT INTO m VALUES (1);

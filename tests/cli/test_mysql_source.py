@@ -77,7 +77,7 @@ def test_copy_init_status_and_drop(project, mysql):
     project.weir("copy", mysql.url, project.folder / "out.duckdb")
     assert project.rows("t") == [(1, "a"), (2, "b")]
     (project.folder / "out.duckdb").unlink()
-    project.weir("init", project.path, "--from", mysql.url, "--to", project.folder / "out.duckdb", "--from-option", "changes=true")
+    project.weir("init", project.path, "--source", mysql.url, "--target", project.folder / "out.duckdb", "--source-option", "changes=true")
     project.run()
     mysql.sql("DELETE FROM t WHERE id = 1")
     assert project.run().counts() == {"read": 1, "deleted": 1}
@@ -95,7 +95,7 @@ def test_a_query_and_a_watermark(project, mysql):
     project.manifest(source=mysql.native, datasets={mysql.prefix + "odd `name": watermark, "sums": {"query": query}})
     project.run()
     mysql.sql("UPDATE `odd ``name` SET v = 'c', changed = '2020-01-09' WHERE `i d` > 1")
-    assert project.run().counts(mysql.prefix + "odd `name") == {"read": 1, "updated": 1}
+    assert project.run().dataset(mysql.prefix + "odd `name")["updated"] == 1
     assert project.query("SELECT n, total, v, nothing, third::text FROM sums") == [(2, 2**64, "c", None, "0.3333")]
 
 

@@ -206,6 +206,7 @@ def test_partial_updates_of_json(capture, mysql):
     document = {"a": [1, 2, {"b c": "x" * 300}], "k.é": {"n": 70000, "z": "y" * 300}, "pad": "p" * 900}
     capture.start(f"""CREATE TABLE t (id int PRIMARY KEY, other json, v json);
         INSERT INTO t VALUES (1, '[1]', '{json.dumps(document, ensure_ascii=False)}')""")
+    mysql.sql("FLUSH BINARY LOGS")
     for change in [
         "JSON_SET(v, '$.a[1]', 5)",
         "JSON_REPLACE(v, '$.a[last].\"b c\"', 'short', '$.\"k.é\".n', true)",

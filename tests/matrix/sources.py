@@ -132,6 +132,7 @@ class OdbcMariadb(Source):
         "timestamptz": "timestamp(6) NULL",
     }
     arrives_as = {"json": "text", "time": "text"}
+    exact_collation = "utf8mb4_nopad_bin"
 
     def open(self):
         self.database = self.request.getfixturevalue("new_mariadb")()
@@ -139,17 +140,17 @@ class OdbcMariadb(Source):
         return self.database.source
 
     def create(self, table):
-        text = "varchar(99) COLLATE utf8mb4_nopad_bin"
+        text = f"varchar(99) COLLATE {self.exact_collation}"
         keys = {
             "text": text,
             "json": text,
             "binary": "varbinary(99)",
-            "timestamptz": "timestamp(6) DEFAULT 0",
+            "timestamptz": "timestamp(6) DEFAULT '2000-01-01'",
         }
         key = keys.get(table.key.kind, self.native(table.key))
         self.database.sql(self.definition(table).replace(f"(k {self.native(table.key)},", f"(k {key},"))
 
-    def put(self, table, rows):
+    def load(self, table, rows, into):
         def spell(one, name):
             special = {"binary": name, "timestamptz": f"{name}::timestamp::text"}
             return f"hex({special.get(one.kind, one.spelt(name))})"
@@ -158,10 +159,44 @@ class OdbcMariadb(Source):
             text = f"CONVERT(UNHEX(@{name}) USING utf8mb4)"
             return {"binary": f"UNHEX(@{name})", "boolean": f"{text} = 'true'"}.get(one.kind, text)
 
-        path = self.export(table.texts(rows, spell), options="HEADER false, DELIMITER '\t', NULL '\\N'")
-        self.database.sql(f"""SET time_zone = '+00:00'; TRUNCATE {table.name};
-            LOAD DATA LOCAL INFILE {literal(str(path))} INTO TABLE {table.name} ({", ".join("@" + name for name in table.columns)})
-            SET {", ".join(f"{name} = {parse(one, name)}" for name, one in table.columns.items())}""")
+        path = self.export(table.texts(rows, spell), f"{into}.csv", "HEADER false, DELIMITER '\t', NULL '\\N'")
+        return f"""SET time_zone = '+00:00';
+            LOAD DATA LOCAL INFILE {literal(str(path))} INTO TABLE {into} ({", ".join("@" + name for name in table.columns)})
+            SET {", ".join(f"{name} = {parse(one, name)}" for name, one in table.columns.items())};"""
+
+    def put(self, table, rows):
+        self.database.sql(f"TRUNCATE {table.name};" + self.load(table, rows, table.name))
+
+
+class Mariadb(OdbcMariadb):
+    plugin, flavour = "mysql", "mariadb"
+
+    def open(self):
+        self.database = self.request.getfixturevalue("new_mysql")(self.flavour)
+        self.prefix = self.database.prefix
+        return self.database.native
+
+
+class MariadbLog(Mariadb):
+    def open(self):
+        return super().open() | {"changes": True}
+
+    def change(self, table):
+        values = ", ".join(f"{one.column} = upserts.{one.column}" for one in table.values)
+        self.database.sql(
+            "".join(f"CREATE TEMPORARY TABLE {name} LIKE {table.name};" for name in ("deletes", "upserts"))
+            + self.load(table, table.deletes, "deletes")
+            + self.load(table, table.upserts, "upserts")
+            + f"""DELETE {table.name} FROM {table.name} JOIN deletes USING (k);
+                  INSERT INTO {table.name} SELECT * FROM upserts ON DUPLICATE KEY UPDATE {values}"""
+        )
+
+
+class MysqlLog(MariadbLog):
+    flavour, exact_collation = "mysql-8", "utf8mb4_0900_bin"
+    # It has no UUID, and spells JSON its own way.
+    natives = MariadbLog.natives | {"uuid": "char(36)", "json": "longtext"}
+    arrives_as = MariadbLog.arrives_as | {"uuid": "text"}
 
 
 class OdbcSqlite(Source):
@@ -363,6 +398,9 @@ SOURCES = {
     "odbc-postgres": OdbcPostgres,
     "odbc-mariadb": OdbcMariadb,
     "odbc-sqlite": OdbcSqlite,
+    "mariadb": Mariadb,
+    "mariadb-log": MariadbLog,
+    "mysql-log": MysqlLog,
     "csv": Csv,
     "jsonl": JsonLines,
     "parquet": Parquet,

@@ -27,6 +27,9 @@ SAMPLE = [
     ("singer", "duckdb"),
     ("replicate", "postgres"),
     ("trino", "trino"),
+    ("mariadb", "parquet"),
+    ("mariadb-log", "postgres"),
+    ("mysql-log", "duckdb"),
 ]
 
 

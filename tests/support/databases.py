@@ -126,12 +126,12 @@ class Mysql(Mariadb):
         return self.server.connect(self.name)
 
     def event_types(self):
-        """Of the last events in the server's log."""
+        """Those in the last file of the server's log."""
         file = self.query("SHOW BINARY LOGS")[-1][0]
         with self.server.connect() as connection, connection.cursor() as cursor:
             connection.use_unicode = False
             cursor.execute(f"SHOW BINLOG EVENTS IN '{file}'")
-            return {row[2].decode() for row in cursor.fetchall()[-30:]}
+            return {row[2].decode() for row in cursor.fetchall()}
 
     def query(self, text):
         with self.connect() as connection, connection.cursor() as cursor:

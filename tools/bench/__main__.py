@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from tools.bench import files, lake, postgres, scaling, singer, streams, workloads
+from tools.bench import files, lake, mysql, postgres, scaling, singer, streams, workloads
 from tools.bench.measure import HEADING, Workload, measure
 from tools.bench.page import GROWTH_HEADING, USUAL_ROWS, growth_line, update_table, write_growth, write_page
 
@@ -16,6 +16,8 @@ WORKLOADS: dict[str, Callable[[workloads.Bench], AbstractContextManager[Workload
     "odbc": postgres.extract_by_odbc,
     "load": postgres.load,
     "log": postgres.drain,
+    "mariadb": mysql.extract,
+    "binlog": mysql.drain,
     "csv-parquet": partial(files.csv_load, to_parquet=True),
     "csv-duckdb": partial(files.csv_load, to_parquet=False),
     "singer": singer.load,
@@ -32,6 +34,12 @@ WORKLOADS: dict[str, Callable[[workloads.Bench], AbstractContextManager[Workload
     "ranges": scaling.first_load,
     "shards": scaling.shards,
     "trino": scaling.cluster_merge,
+}
+STREAMS = {
+    "lag": ("pgbench", streams.lag),
+    "beside": ("Beside a large table", streams.beside),
+    "quiet": ("One busy table", streams.many_tables),
+    "binlog-lag": ("From MariaDB", mysql.lag),
 }
 # It has no rival, and is compared with its own start.
 SMALL_COMMITS = "commits"
@@ -56,7 +64,7 @@ def main() -> None:
     parser.add_argument(
         "workload",
         nargs="*",
-        choices=[*WORKLOADS, SMALL_COMMITS, *streams.WORKLOADS],
+        choices=[*WORKLOADS, SMALL_COMMITS, *STREAMS],
         help="by default all but trino",
     )
     parser.add_argument("--rows", type=int, default=USUAL_ROWS)
@@ -75,8 +83,8 @@ def main() -> None:
         bench = open_bench(stack, folder, options.rows)
         larger = open_bench(stack, folder / "larger", options.rows * 10) if options.growth else None
         usual = [*(name for name in WORKLOADS if name != "trino"), SMALL_COMMITS]
-        names = options.workload or [*usual, *([] if larger else streams.WORKLOADS)]
-        timed = [name for name in names if name not in streams.WORKLOADS]
+        names = options.workload or [*usual, *([] if larger else STREAMS)]
+        timed = [name for name in names if name not in STREAMS]
         if timed:
             print(GROWTH_HEADING if larger else HEADING, flush=True)
         for name in timed:
@@ -88,8 +96,9 @@ def main() -> None:
                 (write_growth if larger else write_page)(lines.splitlines())
         if timed != names:
             print("\n" + streams.HEADING, flush=True)
-        for name in (name for name in names if name in streams.WORKLOADS):
-            lines = streams.lines_of(name, bench)
+        for name in (name for name in names if name in STREAMS):
+            title, figures = STREAMS[name]
+            lines = "\n".join(f"| {title} | {what} | {result} |" for what, result in figures(bench))
             print(lines, flush=True)
             if options.write:
                 update_table(streams.HEADING, lines.splitlines())

@@ -1,7 +1,7 @@
 """The workloads that need PostgreSQL."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -39,7 +39,7 @@ def by_peer(bench: Bench, name: str, python: str, script: str, address: str) -> 
     return Contender(name, command, bench.empty_folder, bench.expect_files(bench.all_rows, columns))
 
 
-def by_weir(bench: Bench, source: dict[str, str]) -> Contender:
+def by_weir(bench: Bench, source: Mapping[str, object]) -> Contender:
     command = bench.weir(source, {}, {"plugin": "files", "url": "out"})
     return Contender("Weir", command, bench.empty_folder, bench.expect_files(bench.all_rows))
 

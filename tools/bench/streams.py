@@ -193,15 +193,3 @@ def many_tables(bench: Bench) -> list[tuple[str, str]]:
         ("The same with 1,000 tables, and its ratio", f"{many * 1000:.1f} ms, {many / one:.2f}"),
         ("Share of a core while nothing changes", f"{idle:.2%}"),
     ]
-
-
-WORKLOADS = {
-    "lag": ("pgbench", lag),
-    "beside": ("Beside a large table", beside),
-    "quiet": ("One busy table", many_tables),
-}
-
-
-def lines_of(name: str, bench: Bench) -> str:
-    title, measure = WORKLOADS[name]
-    return "\n".join(f"| {title} | {what} | {result} |" for what, result in measure(bench))

@@ -5,7 +5,7 @@
 #include <parquet/arrow/writer.h>
 #include <parquet/metadata.h>
 
-#include <unordered_set>
+#include <bitset>
 
 #include "plugins/lib/columns/conversion.hpp"
 #include "plugins/lib/formats/arrow_columns.hpp"
@@ -20,9 +20,11 @@ namespace {
 bool repeats_its_values(const Array& values) {
   if (values.type() == Kind::boolean || values.type().is_nested()) return false;
   const size_t sampled = std::min<size_t>(values.size(), 8192);
-  std::unordered_set<std::string_view> distinct;
-  for (size_t row = 0; row < sampled; ++row) distinct.insert(values.is_null(row) ? "" : values.bytes(row));
-  return distinct.size() * 2 <= sampled;
+  // There are so many bits that few values share one.
+  std::bitset<size_t{1} << 18U> distinct;
+  for (size_t row = 0; row < sampled; ++row)
+    distinct.set(std::hash<std::string_view>()(values.is_null(row) ? "" : values.bytes(row)) % distinct.size());
+  return distinct.count() * 2 <= sampled;
 }
 
 std::shared_ptr<arrow::Schema> arrow_schema(const Schema& columns) {
