@@ -45,6 +45,7 @@ test_plugin(stranger broken plugins/stranger.c)
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${sources}
   $<TARGET_OBJECTS:apply_plugin>
+  fuzz/binlog.cpp
   fuzz/parsers.cpp
   ../plugins/lib/postgres_sql/types.cpp
   ../plugins/postgres/copy_decoder.cpp
@@ -53,7 +54,7 @@ add_executable(unit_tests ${sources}
   ../plugins/replicate/description.cpp
   ../plugins/replicate/types.cpp
   ../plugins/watermark/scale.cpp)
-target_link_libraries(unit_tests PRIVATE weir_core weir_iceberg weir_scratch doctest::doctest rapidcheck)
+target_link_libraries(unit_tests PRIVATE weir_core weir_iceberg weir_scratch weir_binlog doctest::doctest rapidcheck)
 weir_optimize_less(unit_tests 0)
 add_test(NAME unit COMMAND unit_tests)
 

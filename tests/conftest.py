@@ -121,9 +121,13 @@ def mariadb_server():
 @pytest.fixture(scope="session")
 def logging_servers():
     """Gives the server of a flavour of MySQL, which all tests share."""
-    require(servers.find_program("mariadbd"), "MariaDB (Debian's mariadb-server-core and mariadb-client-core)")
+    require(
+        servers.find_program("mariadbd"), "MariaDB (Debian's mariadb-server-core and mariadb-client-core)"
+    )
     with ExitStack() as started:
-        yield functools.cache(lambda flavour: started.enter_context(closing(mysql_servers.LoggingServer(flavour))))
+        yield functools.cache(
+            lambda flavour: started.enter_context(closing(mysql_servers.LoggingServer(flavour)))
+        )
 
 
 @pytest.fixture
@@ -150,7 +154,9 @@ def capture(project, mysql):
 def own_mysql(flavour):
     """Starts a server with these settings, for this test alone."""
     with ExitStack() as started:
-        yield lambda *settings: started.enter_context(closing(mysql_servers.LoggingServer(flavour, *settings)))
+        yield lambda *settings: started.enter_context(
+            closing(mysql_servers.LoggingServer(flavour, *settings))
+        )
 
 
 @pytest.fixture(scope="session")

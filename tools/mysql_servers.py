@@ -55,7 +55,14 @@ class LoggingServer(Mariadb):
     def client(self, database: str) -> list[str]:
         # MySQL's way of logging in is a plugin, which Debian's client has in another package.
         command, *options = super().client(database)
-        return [command, options[0], f"--plugin-dir={CACHE}/env/lib/mariadb/plugin", "--comments", "--local-infile", *options[1:]]
+        return [
+            command,
+            options[0],
+            f"--plugin-dir={CACHE}/env/lib/mariadb/plugin",
+            "--comments",
+            "--local-infile",
+            *options[1:],
+        ]
 
     def url(self, database: str, user: str = "root") -> str:
         return f"mysql://{user}@127.0.0.1:{self.port}/{database}"
@@ -86,7 +93,9 @@ class LoggingServer(Mariadb):
         self.start()
 
     def gtids(self) -> str:
-        return self.sql(f"SELECT @@global.{'gtid_binlog_pos' if self.is_mariadb else 'gtid_executed'}").strip()
+        return self.sql(
+            f"SELECT @@global.{'gtid_binlog_pos' if self.is_mariadb else 'gtid_executed'}"
+        ).strip()
 
     def replicate(self, primary: "LoggingServer") -> None:
         """From the start of its log."""

@@ -96,8 +96,8 @@ void Direct::add(const Batch& batch, const Output& out) {
   const Operations operations(feed_, batch);
   if (operations.any('D')) remove(filter(batch, [&](size_t row) { return operations[row] == 'D'; }), out);
   Batch rows = feed_.has(WEIR_COLUMN_OPERATION)
-                         ? filter(batch, [&](size_t row) { return operations.has_values(row); })
-                         : batch;
+                   ? filter(batch, [&](size_t row) { return operations.has_values(row); })
+                   : batch;
   new_rows_ += static_cast<int64_t>(rows.rows);
   if (compares_keys_) add_new_keys(rows);
   if (tables_.logs_in_main()) rows.columns.push_back(next_sequences(dataset_.state, rows.rows));

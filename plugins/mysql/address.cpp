@@ -44,8 +44,10 @@ Address::Host host_of(std::string text) {
 
 void take_setting(Address& address, const std::string& name, const std::string& value) {
   using enum Address::Tls;
-  static const std::map<std::string, Address::Tls> modes{
-      {"disabled", disabled}, {"preferred", preferred}, {"required", required}, {"verify_identity", verified}};
+  static const std::map<std::string, Address::Tls> modes{{"disabled", disabled},
+                                                         {"preferred", preferred},
+                                                         {"required", required},
+                                                         {"verify_identity", verified}};
   static const std::map<std::string, std::string Address::*> paths{{"ssl-ca", &Address::authority_file},
                                                                    {"ssl-cert", &Address::certificate_file},
                                                                    {"ssl-key", &Address::key_file},

@@ -11,14 +11,17 @@ using Settings = std::map<std::string, std::string>;
 
 Settings settings_of(Connection& connection, const char* names) {
   Settings found;
-  for (const auto& row : connection.rows(std::format("SHOW GLOBAL VARIABLES WHERE variable_name IN ({})", names)))
+  for (const auto& row :
+       connection.rows(std::format("SHOW GLOBAL VARIABLES WHERE variable_name IN ({})", names)))
     found[row[0]] = row[1];
   return found;
 }
 
 // The status has the lists of --binlog-do-db and --binlog-ignore-db.
 Shortcomings check_filters(const std::vector<std::string>& status, const std::string& database) {
-  const auto lists = [&](const std::string& list) { return ("," + list + ",").find("," + database + ",") != std::string::npos; };
+  const auto lists = [&](const std::string& list) {
+    return ("," + list + ",").find("," + database + ",") != std::string::npos;
+  };
   if (status.at(2).empty() ? !lists(status.at(3)) : lists(status.at(2))) return {};
   return {{"the server keeps the database " + identifier(database) + " out of its log",
            "remove binlog_do_db and binlog_ignore_db from its configuration, and restart it"}};
@@ -28,7 +31,8 @@ Shortcomings check_filters(const std::vector<std::string>& status, const std::st
 
 Error purged_error() {
   return config_error(
-      "the server has purged a part of its log that was not yet read; run with --reload, and keep the log for "
+      "the server has purged a part of its log that was not yet read; run with --reload, and keep the log "
+      "for "
       "longer with binlog_expire_logs_seconds");
 }
 
@@ -37,15 +41,18 @@ Error lacking_error(const Shortcomings& missing) {
 }
 
 Binlog::Binlog(Connection& connection) : connection_(connection) {
-  Settings found = settings_of(connection, "'lower_case_table_names', 'innodb_native_foreign_keys', 'version'");
+  Settings found =
+      settings_of(connection, "'lower_case_table_names', 'innodb_native_foreign_keys', 'version'");
   ignores_case_ = found["lower_case_table_names"] != "0";
   follows_keys_ = found["innodb_native_foreign_keys"] == "OFF";
-  if (flavour() == Flavour::mysql && !found["version"].starts_with("8.0.") && !found["version"].starts_with("5."))
+  if (flavour() == Flavour::mysql && !found["version"].starts_with("8.0.") &&
+      !found["version"].starts_with("5."))
     status_statement_ = "SHOW BINARY LOG STATUS";
 }
 
 int64_t Binlog::clock() {
-  return parse_number<int64_t>(connection_.value("SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', NOW(6))")).value();
+  return parse_number<int64_t>(connection_.value("SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', NOW(6))"))
+      .value();
 }
 
 std::vector<std::string> Binlog::status() {
@@ -66,7 +73,8 @@ GtidSet Binlog::gtids_in(const std::string& expression) {
 }
 
 LogEnd Binlog::end() {
-  return {gtids_in(flavour() == Flavour::mysql ? "@@global.gtid_executed" : "@@global.gtid_binlog_state"), place()};
+  return {gtids_in(flavour() == Flavour::mysql ? "@@global.gtid_executed" : "@@global.gtid_binlog_state"),
+          place()};
 }
 
 std::vector<std::string> Binlog::files() {
@@ -76,8 +84,9 @@ std::vector<std::string> Binlog::files() {
 }
 
 std::optional<Gtid> Binlog::own_last(const GtidSet& gtids) {
-  const char* source =
-      flavour() == Flavour::mysql ? "@@server_uuid" : "CONCAT(@@global.gtid_domain_id, '-', @@global.server_id)";
+  const char* source = flavour() == Flavour::mysql
+                           ? "@@server_uuid"
+                           : "CONCAT(@@global.gtid_domain_id, '-', @@global.server_id)";
   const auto row = connection_.row(std::format("SELECT {}, @@read_only", source));
   return row[1] == "0" || row[1] == "OFF" ? gtids.last_of(row[0]) : std::nullopt;
 }
@@ -91,32 +100,37 @@ std::string Binlog::grant(const std::string& privilege, const std::string& on) {
 
 Shortcomings Binlog::check_settings() {
   const bool is_mysql = flavour() == Flavour::mysql;
-  Settings found = settings_of(connection_, R"('log_bin', 'binlog_format', 'binlog_row_image', 'binlog_row_metadata',
+  Settings found =
+      settings_of(connection_, R"('log_bin', 'binlog_format', 'binlog_row_image', 'binlog_row_metadata',
       'gtid_mode', 'log_slave_updates', 'log_replica_updates', 'gtid_slave_pos', 'read_only', 'wsrep_on')");
   if (!found.contains("binlog_row_metadata"))
-    return {{"the server is too old for its log to be read", "use MySQL 8.0 or MariaDB 10.5, or a later one"}};
+    return {
+        {"the server is too old for its log to be read", "use MySQL 8.0 or MariaDB 10.5, or a later one"}};
   Shortcomings missing;
   const auto need_at_start = [&](const std::string& name) {
     if (found[name] == "OFF")
-      missing.emplace_back(name + " is OFF", "put the line '" + name + "' into the server's configuration, and restart it");
+      missing.emplace_back(name + " is OFF",
+                           "put the line '" + name + "' into the server's configuration, and restart it");
   };
   need_at_start("log_bin");
   for (const auto& [name, value] :
        {std::pair{"binlog_format", "ROW"}, {"binlog_row_image", "FULL"}, {"binlog_row_metadata", "FULL"}}) {
     if (found[name] == value) continue;
-    missing.emplace_back(std::format("{} is {}", name, found[name]),
-                         std::format("run SET {} {} = '{}'{}", is_mysql ? "PERSIST" : "GLOBAL", name, value,
-                                     is_mysql ? "" : ", and put that setting into the server's configuration"));
+    missing.emplace_back(
+        std::format("{} is {}", name, found[name]),
+        std::format("run SET {} {} = '{}'{}", is_mysql ? "PERSIST" : "GLOBAL", name, value,
+                    is_mysql ? "" : ", and put that setting into the server's configuration"));
   }
   if (is_mysql && found["gtid_mode"] != "ON") {
-    missing.emplace_back("gtid_mode is " + found["gtid_mode"],
-                         "run SET PERSIST enforce_gtid_consistency = ON; SET PERSIST gtid_mode = OFF_PERMISSIVE; "
-                         "SET PERSIST gtid_mode = ON_PERMISSIVE; SET PERSIST gtid_mode = ON");
+    missing.emplace_back(
+        "gtid_mode is " + found["gtid_mode"],
+        "run SET PERSIST enforce_gtid_consistency = ON; SET PERSIST gtid_mode = OFF_PERMISSIVE; "
+        "SET PERSIST gtid_mode = ON_PERMISSIVE; SET PERSIST gtid_mode = ON");
   }
   // MariaDB has it off by default, which does no harm on a primary.
-  if (found["log_bin"] == "ON" &&
-      (is_mysql || found["wsrep_on"] == "ON" || (found["read_only"] != "OFF" && !found["gtid_slave_pos"].empty()) ||
-       connection_.row("SHOW GLOBAL STATUS LIKE 'Slaves_running'").at(1) != "0"))
+  if (found["log_bin"] == "ON" && (is_mysql || found["wsrep_on"] == "ON" ||
+                                   (found["read_only"] != "OFF" && !found["gtid_slave_pos"].empty()) ||
+                                   connection_.row("SHOW GLOBAL STATUS LIKE 'Slaves_running'").at(1) != "0"))
     need_at_start(found.contains("log_replica_updates") ? "log_replica_updates" : "log_slave_updates");
   return missing;
 }
@@ -124,7 +138,8 @@ Shortcomings Binlog::check_settings() {
 Shortcomings Binlog::check(const std::set<std::string>& databases) {
   Shortcomings missing = check_settings();
   const auto state = connection_.rows_if_allowed(status_statement_);
-  if (!state) missing.emplace_back("the user may not ask where the log ends", grant("REPLICATION CLIENT", "*.*"));
+  if (!state)
+    missing.emplace_back("the user may not ask where the log ends", grant("REPLICATION CLIENT", "*.*"));
   for (const std::string& database : state && !state->empty() ? databases : std::set<std::string>())
     std::ranges::copy(check_filters(state->front(), database), std::back_inserter(missing));
   // A privilege may come through a role, so only a request tells. The server looks at that before the file's name.
@@ -143,7 +158,8 @@ Shortcomings Binlog::check(const std::set<std::string>& databases) {
 
 // The server looks at the privilege before it looks for the table.
 Shortcomings Binlog::check_lock(const std::string& database) try {
-  if (flavour() == Flavour::mysql) connection_.rows("LOCK TABLES " + TableName{database, "weir: no table"}.sql() + " READ");
+  if (flavour() == Flavour::mysql)
+    connection_.rows("LOCK TABLES " + TableName{database, "weir: no table"}.sql() + " READ");
   return {};
 } catch (const ServerError& error) {
   if (error.status() != WEIR_CONFIG) throw;
@@ -157,12 +173,15 @@ void Binlog::check_holds(const GtidSet& position, const std::string& database) {
   if (const auto missing = check_filters(row, database); !missing.empty()) throw lacking_error(missing);
   const bool is_mysql = flavour() == Flavour::mysql;
   // A replica of MariaDB's knows nothing of the servers that wrote before its own log began.
-  const GtidSet present =
-      gtids_in(is_mysql ? "@@global.gtid_executed"
-                        : "CONCAT_WS(',', NULLIF(@@global.gtid_binlog_state, ''), NULLIF(@@global.gtid_slave_pos, ''))");
+  const GtidSet present = gtids_in(
+      is_mysql
+          ? "@@global.gtid_executed"
+          : "CONCAT_WS(',', NULLIF(@@global.gtid_binlog_state, ''), NULLIF(@@global.gtid_slave_pos, ''))");
   if (!present.contains(is_mysql ? position : position.heads()))
-    throw capture::went_back_error("the server lacks transactions that were read before, so it is another one, or has gone back");
-  if (!position.contains(gtids_in(is_mysql ? "@@global.gtid_purged" : "BINLOG_GTID_POS(" + literal(files().at(0)) + ", 4)")))
+    throw capture::went_back_error(
+        "the server lacks transactions that were read before, so it is another one, or has gone back");
+  if (!position.contains(
+          gtids_in(is_mysql ? "@@global.gtid_purged" : "BINLOG_GTID_POS(" + literal(files().at(0)) + ", 4)")))
     throw purged_error();
   // MariaDB has this off by default, and a replica that has taken a primary's place in the url may have too.
   if (!is_mysql && !end().gtids.contains(gtids_in("@@global.gtid_slave_pos"))) {

@@ -3,9 +3,9 @@
 
 #include <weir/source.hpp>
 
+#include "plugins/lib/binlog/events.hpp"
+#include "plugins/lib/binlog/statement.hpp"
 #include "plugins/mysql/connection.hpp"
-#include "plugins/mysql/events.hpp"
-#include "plugins/mysql/statement.hpp"
 
 namespace weir::mysql {
 
@@ -29,7 +29,9 @@ class Binlog {
     return alteration;
   }
   // MySQL 9.6 follows foreign keys itself, and logs what that changes.
-  bool logs_cascades(const TransactionStart& start) const { return follows_keys_ && start.server_version >= 90'600; }
+  bool logs_cascades(const TransactionStart& start) const {
+    return follows_keys_ && start.server_version >= 90'600;
+  }
 
   // The server's.
   int64_t clock();

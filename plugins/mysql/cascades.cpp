@@ -26,7 +26,8 @@ bool CascadeCauses::are_among(const TableMap& table, const LogEvent& rows) const
 
 Cascades::Found Cascades::into(const TableFacts& table) {
   CascadeCauses any_change{.deletes = true};
-  for (const Attribute& one : table.attributes) any_change.updated_columns.insert(lower_case(one.column.name));
+  for (const Attribute& one : table.attributes)
+    any_change.updated_columns.insert(lower_case(one.column.name));
   Found found;
   climb(table.name, any_change, found);
   return found;
@@ -41,9 +42,10 @@ void Cascades::climb(const TableName& child, const CascadeCauses& of_child, Foun
     return;
   }
   for (const ForeignKey& key : *keys) {
-    const bool values_count =
-        std::ranges::any_of(key.columns, [&](const std::string& one) { return of_child.updated_columns.contains(one); });
-    const bool by_delete = key.on_delete == cascade ? of_child.deletes : key.on_delete == set_value && values_count;
+    const bool values_count = std::ranges::any_of(
+        key.columns, [&](const std::string& one) { return of_child.updated_columns.contains(one); });
+    const bool by_delete =
+        key.on_delete == cascade ? of_child.deletes : key.on_delete == set_value && values_count;
     const bool by_update = key.on_update != none && values_count;
     if (!by_delete && !by_update) continue;
     CascadeCauses& known = found.causes[key.parent];

@@ -4,8 +4,8 @@
 
 #include <set>
 
+#include "plugins/lib/binlog/row_images.hpp"
 #include "plugins/mysql/catalog.hpp"
-#include "plugins/mysql/row_images.hpp"
 
 namespace weir::mysql {
 

@@ -45,7 +45,8 @@ std::vector<Dataset> Catalog::list() {
 
 std::optional<TableFacts> Catalog::find(const TableName& name) try {
   const Rows found = connection_.rows(
-      "SELECT table_type, engine, table_rows, data_length, table_comment FROM information_schema.tables WHERE " +
+      "SELECT table_type, engine, table_rows, data_length, table_comment FROM information_schema.tables "
+      "WHERE " +
       mysql_sql::is_table(name.database, name.table));
   if (found.empty()) return std::nullopt;
   const auto& about = found.front();
@@ -66,7 +67,8 @@ std::optional<TableFacts> Catalog::find(const TableName& name) try {
     table.attributes.push_back({type.column(row[0]), std::move(type), row[2]});
     if (!row[8].empty()) details["columns"][row[0]] = row[8];
     if (row[1].find("/* mariadb-5.3 */") != std::string::npos)
-      table.obstacle = "the column " + shown(row[0]) + " is in an old format, which ALTER TABLE ... FORCE renews";
+      table.obstacle =
+          "the column " + shown(row[0]) + " is in an old format, which ALTER TABLE ... FORCE renews";
   }
   read_indexes(table, details);
   if (!details.empty()) table.details = details.dump();
@@ -93,12 +95,14 @@ void Catalog::read_indexes(TableFacts& table, Json& details) {
     if (row[2] == "PRIMARY" && !columns.has(row[4])) continue;
     index.columns.push_back(row[4]);
     index.is_plain = index.is_plain && columns.has(row[4]) && row[7].empty() && row[10] == "BTREE";
-    index.can_be_key = row[2] == "PRIMARY" || (index.can_be_key && index.is_plain && row[1] == "0" && row[9].empty());
+    index.can_be_key =
+        row[2] == "PRIMARY" || (index.can_be_key && index.is_plain && row[1] == "0" && row[9].empty());
   }
   for (const Index& index : indexes) {
     if (&index == indexes.data() && index.can_be_key) {
       int place = 0;
-      for (const std::string& part : index.columns) table.attributes[columns.index_of(part)].column.key = ++place;
+      for (const std::string& part : index.columns)
+        table.attributes[columns.index_of(part)].column.key = ++place;
     } else if (index.is_plain) {
       details["indexes"].push_back({{"name", index.name}, {"columns", index.columns}});
     }

@@ -15,7 +15,9 @@ struct Attribute {
 
 struct TableFacts {
   Schema columns() const;
-  const Attribute& attribute(const std::string& column) const { return attributes[columns().index_of(column)]; }
+  const Attribute& attribute(const std::string& column) const {
+    return attributes[columns().index_of(column)];
+  }
 
   TableName name;
   std::vector<Attribute> attributes;

@@ -56,7 +56,8 @@ ComingRenames RenameFinder::find(const Position& position, const TableFacts& tab
   Definition definition = position.definition;
   const TableName own = binlog_.folded(table.name);
   for (const auto& [gtid, alteration] : found_) {
-    if (position.gtids.contains(gtid) || !(alteration.concerns(own) || alteration.table.is_shadow_of(own))) continue;
+    if (position.gtids.contains(gtid) || !(alteration.concerns(own) || alteration.table.is_shadow_of(own)))
+      continue;
     for (Renames& renames : definition.take(alteration, own).renames) coming.add(gtid, std::move(renames));
   }
   return coming;

@@ -47,19 +47,19 @@ Handle open_handle(const Address& address, const Address::Host& host, unsigned s
     set_text(MYSQL_OPT_SSL_KEY, address.key_file);
   }
   mysql_options4(handle.get(), MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "weir");
-  mysql_real_connect(handle.get(), address.socket.empty() ? host.name.c_str() : "localhost", address.user.c_str(),
-                     address.password.c_str(), null_if_empty(address.database), host.port,
-                     null_if_empty(address.socket), 0);
+  mysql_real_connect(handle.get(), address.socket.empty() ? host.name.c_str() : "localhost",
+                     address.user.c_str(), address.password.c_str(), null_if_empty(address.database),
+                     host.port, null_if_empty(address.socket), 0);
   return handle;
 }
 
 SqlType type_of(const MYSQL_FIELD& field) {
   static const std::map<enum_field_types, const char*> names{
-      {MYSQL_TYPE_TINY, "tinyint"},      {MYSQL_TYPE_SHORT, "smallint"},      {MYSQL_TYPE_INT24, "mediumint"},
-      {MYSQL_TYPE_LONG, "int"},          {MYSQL_TYPE_LONGLONG, "bigint"},     {MYSQL_TYPE_FLOAT, "float"},
-      {MYSQL_TYPE_DOUBLE, "double"},     {MYSQL_TYPE_YEAR, "year"},           {MYSQL_TYPE_DATE, "date"},
-      {MYSQL_TYPE_TIME, "time"},         {MYSQL_TYPE_DATETIME, "datetime"},   {MYSQL_TYPE_TIMESTAMP, "timestamp"},
-      {MYSQL_TYPE_JSON, "json"},         {MYSQL_TYPE_GEOMETRY, "geometry"},   {MYSQL_TYPE_NULL, "text"},
+      {MYSQL_TYPE_TINY, "tinyint"},  {MYSQL_TYPE_SHORT, "smallint"},    {MYSQL_TYPE_INT24, "mediumint"},
+      {MYSQL_TYPE_LONG, "int"},      {MYSQL_TYPE_LONGLONG, "bigint"},   {MYSQL_TYPE_FLOAT, "float"},
+      {MYSQL_TYPE_DOUBLE, "double"}, {MYSQL_TYPE_YEAR, "year"},         {MYSQL_TYPE_DATE, "date"},
+      {MYSQL_TYPE_TIME, "time"},     {MYSQL_TYPE_DATETIME, "datetime"}, {MYSQL_TYPE_TIMESTAMP, "timestamp"},
+      {MYSQL_TYPE_JSON, "json"},     {MYSQL_TYPE_GEOMETRY, "geometry"}, {MYSQL_TYPE_NULL, "text"},
       {MYSQL_TYPE_NEWDATE, "date"}};
   const bool is_unsigned = (field.flags & UNSIGNED_FLAG) != 0;
   // An expression may not know how many digits of a second it has.
@@ -105,7 +105,8 @@ class Connection::Prepared {
 
  private:
   void check(int status) const {
-    if (status != 0) throw connection_.failure(mysql_stmt_errno(statement_.get()), mysql_stmt_error(statement_.get()));
+    if (status != 0)
+      throw connection_.failure(mysql_stmt_errno(statement_.get()), mysql_stmt_error(statement_.get()));
   }
 
   Connection& connection_;
@@ -129,8 +130,9 @@ Connection::Connection(const Address& address, Context context, Purpose purpose)
   watchdog_->set_probe([] { return false; });
   if (is_probe_) return;
   // A follower may not use it for days, and a slow target holds it up inside a snapshot.
-  rows("SET NAMES utf8mb4, sql_mode = '', autocommit = 1, wait_timeout = 2147483, sql_quote_show_create = 1 "
-       "/*M!100300 , idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0 */");
+  rows(
+      "SET NAMES utf8mb4, sql_mode = '', autocommit = 1, wait_timeout = 2147483, sql_quote_show_create = 1 "
+      "/*M!100300 , idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0 */");
   watchdog_->set_probe_by_query([to = address_, probe = mysql_sql::set_up(*this), with = context_] {
     return Connection(to, with, Purpose::probe).row(probe);
   });
@@ -164,14 +166,18 @@ ServerError Connection::failure(unsigned code, const char* message) const {
   std::ranges::replace(text, '\n', ' ');
   const bool is_tls_cut = code == CR_SSL_CONNECTION_ERROR && watchdog_;
   if (!verdict.empty() || is_disconnection(code) || is_tls_cut)
-    return {retry_error("the connection failed: " + text + "; check that the server is up and can be reached"), code};
+    return {
+        retry_error("the connection failed: " + text + "; check that the server is up and can be reached"),
+        code};
   constexpr unsigned deadlock = 1213;
-  const bool passes = code == deadlock || code == ServerError::lock_timeout || code == ServerError::interrupted ||
-                      code == ServerError::table_changed;
+  const bool passes = code == deadlock || code == ServerError::lock_timeout ||
+                      code == ServerError::interrupted || code == ServerError::table_changed;
   return {passes ? retry_error(text) : config_error(text), code};
 }
 
-ServerError Connection::failure() const { return failure(mysql_errno(handle_.get()), mysql_error(handle_.get())); }
+ServerError Connection::failure() const {
+  return failure(mysql_errno(handle_.get()), mysql_error(handle_.get()));
+}
 
 Rows Connection::rows(const std::string& statement) {
   context_.throw_if_cancelled();

@@ -4,10 +4,10 @@
 
 #include <weir/context.hpp>
 
+#include "plugins/lib/binlog/gtid_set.hpp"
+#include "plugins/lib/binlog/sql_type.hpp"
 #include "plugins/lib/sql_client/watchdog.hpp"
 #include "plugins/mysql/address.hpp"
-#include "plugins/mysql/gtid_set.hpp"
-#include "plugins/mysql/sql_type.hpp"
 
 struct st_mysql;
 

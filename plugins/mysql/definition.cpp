@@ -16,7 +16,8 @@ template <class Columns>
 auto* column_named(Columns& columns, const std::string& name) {
   auto found = std::ranges::find(columns, name, &DefinedColumn::name);
   if (found == columns.end())
-    found = std::ranges::find(columns, lower_case(name), [](const DefinedColumn& one) { return lower_case(one.name); });
+    found = std::ranges::find(columns, lower_case(name),
+                              [](const DefinedColumn& one) { return lower_case(one.name); });
   return found != columns.end() ? &*found : nullptr;
 }
 
@@ -34,7 +35,8 @@ bool Definition::has_names(const std::vector<std::string>& names) const {
 }
 
 bool Definition::is_within(const std::vector<std::string>& names) const {
-  return std::ranges::all_of(columns_, [&](const DefinedColumn& one) { return std::ranges::count(names, one.name) > 0; });
+  return std::ranges::all_of(
+      columns_, [&](const DefinedColumn& one) { return std::ranges::count(names, one.name) > 0; });
 }
 
 bool Definition::is_taken(const std::string& name, const DefinedColumn& column) const {
@@ -50,10 +52,12 @@ Definition::Outcome Definition::take(const Alteration& alteration, const TableNa
   if (!alteration.concerns(own)) {
     // The tool makes an empty copy, alters and fills that, and then swaps the two.
     if (alteration.kind == replaced && alteration.other_name.table.empty()) shadow_renames_.clear();
-    if (Renames renames = renames_among(alteration.columns); !renames.empty()) shadow_renames_.push_back(std::move(renames));
+    if (Renames renames = renames_among(alteration.columns); !renames.empty())
+      shadow_renames_.push_back(std::move(renames));
   } else if (alteration.kind == replaced) {
     const bool is_swap = alteration.other_name.is_shadow_of(own);
-    outcome = {is_swap ? "a migration tool has swapped its table" : "its table was made anew", false, is_swap};
+    outcome = {is_swap ? "a migration tool has swapped its table" : "its table was made anew", false,
+               is_swap};
     if (is_swap) outcome.renames = std::exchange(shadow_renames_, {});
     for (const Renames& renames : outcome.renames) rename(renames);
     for (DefinedColumn& column : columns_) column = {column.name, "", column.known_as, false};
@@ -96,7 +100,8 @@ void Definition::alter_columns(const std::vector<ColumnChange>& changes, Outcome
 
 void Definition::rename(const Renames& renames) {
   for (DefinedColumn& column : columns_) {
-    if (const auto found = renames.find(lower_case(column.name)); found != renames.end()) column.name = found->second;
+    if (const auto found = renames.find(lower_case(column.name)); found != renames.end())
+      column.name = found->second;
   }
 }
 
@@ -147,7 +152,8 @@ void to_json(Json& json, const Definition& definition) {
 void from_json(const Json& json, Definition& definition) {
   for (const Json& one : json.at("columns")) {
     const std::string name = one.at("name");
-    definition.columns_.push_back({name, one.at("type"), one.value("known_as", name), one.value("confirmed", true)});
+    definition.columns_.push_back(
+        {name, one.at("type"), one.value("known_as", name), one.value("confirmed", true)});
   }
   definition.dropped_ = json.value("dropped", definition.dropped_);
   definition.shadow_renames_ = json.value("shadow_renames", definition.shadow_renames_);

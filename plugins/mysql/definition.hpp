@@ -4,8 +4,8 @@
 
 #include <set>
 
+#include "plugins/lib/binlog/statement.hpp"
 #include "plugins/mysql/catalog.hpp"
-#include "plugins/mysql/statement.hpp"
 
 namespace weir::mysql {
 

@@ -27,7 +27,8 @@ void LogRead::run(const Read& read, const Described& described) {
   backfill();
   for (TableChanges& table : tables_) table.finish();
   const auto may_follow = [](const TableChanges& one) {
-    return one.wanted().is(WEIR_SELECTION_FOLLOW) && !one.wanted().is(WEIR_SELECTION_COUNTED) && !one.is_stale();
+    return one.wanted().is(WEIR_SELECTION_FOLLOW) && !one.wanted().is(WEIR_SELECTION_COUNTED) &&
+           !one.is_stale();
   };
   is_following_ = reads && std::ranges::all_of(tables_, may_follow);
   checkpoint_all(is_following_ ? WEIR_CHECKPOINT_CURRENT : 0U);
@@ -38,7 +39,8 @@ bool LogRead::admit(TableChanges& table, const Described& described, Cascades& c
   const TableName name{table.wanted().schema_name, table.wanted().name};
   auto facts = server_.catalog.find(name);
   if (table.wanted().is(WEIR_SELECTION_FOLLOW) &&
-      !(facts && facts->obstacle.empty() && described.contains(name) && described.at(name) == facts->attributes)) {
+      !(facts && facts->obstacle.empty() && described.contains(name) &&
+        described.at(name) == facts->attributes)) {
     table.out().changed();
     return false;
   }
@@ -70,7 +72,8 @@ void LogRead::count_rows() {
   Connection& connection = server_.connection;
   Snapshots snapshots(connection, &binlog_);
   for (TableChanges& table : tables_) {
-    if (!table.wanted().is(WEIR_SELECTION_COUNTED) || !table.is_reading() || !table.position().later_loads.snapshots.empty())
+    if (!table.wanted().is(WEIR_SELECTION_COUNTED) || !table.is_reading() ||
+        !table.position().later_loads.snapshots.empty())
       continue;
     const TableName& name = table.layout().table().name;
     auto snapshot = snapshots.try_to_open({&connection}, {name});
@@ -129,8 +132,8 @@ void LogRead::take_rows(const std::shared_ptr<const TableMap>& table, const LogE
     touch(*reader);
   }
   for (const auto& [child, causes] : readers.children) {
-    if (binlog_.logs_cascades(current()) || !child->position().unlogged.empty() || !child->takes(commit_.gtid) ||
-        !causes.are_among(*table, rows))
+    if (binlog_.logs_cascades(current()) || !child->position().unlogged.empty() ||
+        !child->takes(commit_.gtid) || !causes.are_among(*table, rows))
       continue;
     child->note_unlogged("a change of " + table->name.full_name() + " may have cascaded to it");
     touch(*child);
@@ -167,9 +170,12 @@ bool LogRead::is_ancestor(const Alteration& alteration, const TableChanges& tabl
 void LogRead::take_alteration(const Alteration& alteration, TableChanges& table) {
   using enum Alteration::Kind;
   // Cascades are looked for by the names and keys that there are now.
-  const auto is_renamed = [](const ColumnChange& one) { return !one.name.empty() && one.name != one.new_name; };
+  const auto is_renamed = [](const ColumnChange& one) {
+    return !one.name.empty() && one.name != one.new_name;
+  };
   if (is_ancestor(alteration, table) && alteration.kind != truncated &&
-      (alteration.kind != altered || alteration.may_drop_foreign_key || std::ranges::any_of(alteration.columns, is_renamed))) {
+      (alteration.kind != altered || alteration.may_drop_foreign_key ||
+       std::ranges::any_of(alteration.columns, is_renamed))) {
     table.note_unlogged("a change of a table that it refers to may have cascaded to it");
     touch(table);
   }

@@ -13,7 +13,8 @@ using Described = std::map<TableName, std::vector<Attribute>>;
 
 class LogRead final : LogReader {
  public:
-  LogRead(Server& server, const Output& out) : LogReader(server.binlog, server.charsets), server_(server), out_(out) {}
+  LogRead(Server& server, const Output& out)
+      : LogReader(server.binlog, server.charsets), server_(server), out_(out) {}
 
   void run(const Read& read, const Described& described);
   void stop_following() { stops_ = true; }
@@ -59,8 +60,8 @@ class LogRead final : LogReader {
   std::multimap<Gtid, TableChanges*> witnessed_;
   capture::GroupPositions turns_;
 
-  GtidSet in_catalog_;  // The catalog, as this read found it, shows these migrations at least.
-  GtidSet in_all_;      // Every table had these when it began.
+  GtidSet in_catalog_;        // The catalog, as this read found it, shows these migrations at least.
+  GtidSet in_all_;            // Every table had these when it began.
   int64_t clock_offset_ = 0;  // Of the server's clock from this machine's.
   Commit commit_;
   int64_t as_of_ = 0;

@@ -1,9 +1,9 @@
 // Passes the log's transactions to a listener, and knows which it has passed.
 #pragma once
 
+#include "plugins/lib/binlog/transactions.hpp"
 #include "plugins/mysql/log_stream.hpp"
 #include "plugins/mysql/position.hpp"
-#include "plugins/mysql/transactions.hpp"
 
 namespace weir::mysql {
 

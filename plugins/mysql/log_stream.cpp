@@ -9,7 +9,8 @@ LogStream::LogStream(Binlog& binlog)
     : connection_(binlog.connection().another()), server_id_(std::random_device()() | (1U << 31U)) {
   // Heartbeats are all that ends a wait for the next event, so they come every 50 ms.
   connection_->rows(
-      "SET @master_binlog_checksum = 'CRC32', @source_binlog_checksum = 'CRC32', @mariadb_slave_capability = 4, "
+      "SET @master_binlog_checksum = 'CRC32', @source_binlog_checksum = 'CRC32', @mariadb_slave_capability = "
+      "4, "
       "@master_heartbeat_period = 50000000, @source_heartbeat_period = 50000000");
 }
 
@@ -47,7 +48,8 @@ void LogStream::ask_from(const LogPlace& place) {
 
 LogEvent LogStream::next() {
   const std::string_view packet = connection_->receive();
-  if (!packet.starts_with('\0')) throw retry_error("the connection failed: the server ended the stream of its log");
+  if (!packet.starts_with('\0'))
+    throw retry_error("the connection failed: the server ended the stream of its log");
   return frames_.take(packet.substr(1));
 }
 

@@ -35,7 +35,8 @@ std::string Position::to_checkpoint() const {
   Json stored{{"version", 1}, {"position", gtids.text()}, {"time", time}, {"definition", definition}};
   write_to(stored);
   if (witness)
-    stored["witness"] = {{"source", witness->gtid.source}, {"number", witness->gtid.number}, {"time", witness->time}};
+    stored["witness"] = {
+        {"source", witness->gtid.source}, {"number", witness->gtid.number}, {"time", witness->time}};
   for (const auto& [after, snapshot] : later_loads.snapshots)
     stored["later_loads"].push_back(Json::array({after, snapshot.text()}));
   if (!failure.empty()) stored["failure"] = failure;

@@ -5,7 +5,8 @@ namespace {
 
 class ResultDecoder {
  public:
-  ResultDecoder(const Schema& columns, std::vector<ResultField> fields, RowWriter& writer, ZeroDates& zero_dates)
+  ResultDecoder(const Schema& columns, std::vector<ResultField> fields, RowWriter& writer,
+                ZeroDates& zero_dates)
       : fields_(std::move(fields)), writer_(writer), zero_dates_(zero_dates) {
     if (fields_.size() != columns.size()) Wire::malformed();
     for (size_t i = 0; i < fields_.size(); ++i) {
@@ -21,7 +22,8 @@ class ResultDecoder {
     // The first two bits mean nothing.
     Wire wire(packet);
     const std::string_view nulls = wire.bytes((fields_.size() + 9) / 8);
-    for (size_t i = 0; i < fields_.size(); ++i) has_bit(nulls, i + 2) ? writer_[i].append_null() : append(i, wire);
+    for (size_t i = 0; i < fields_.size(); ++i)
+      has_bit(nulls, i + 2) ? writer_[i].append_null() : append(i, wire);
   }
 
  private:
@@ -88,7 +90,8 @@ class ResultDecoder {
       time.hour = wire.little(4) * 24;
     }
     take_clock(wire, time);
-    writer_[column].append_bytes(time.time_text(parse_number<uint32_t>(fields_[column].type.arguments.at(0)).value()));
+    writer_[column].append_bytes(
+        time.time_text(parse_number<uint32_t>(fields_[column].type.arguments.at(0)).value()));
   }
 
   std::vector<ResultField> fields_;
@@ -98,15 +101,17 @@ class ResultDecoder {
 
 }  // namespace
 
-void select_rows(Connection& connection, const Schema& columns, const std::string& from, ZeroDates& zero_dates,
-                 const Output& out) {
+void select_rows(Connection& connection, const Schema& columns, const std::string& from,
+                 ZeroDates& zero_dates, const Output& out) {
   RowWriter writer(columns, connection.context(), out);
   std::optional<ResultDecoder> decoder;
   size_t rows = 0;
   size_t bytes = 0;
   connection.stream(
       "SELECT " + join(columns.names(), ", ", identifier) + " FROM " + from,
-      [&](std::vector<ResultField> fields) { decoder.emplace(columns, std::move(fields), writer, zero_dates); },
+      [&](std::vector<ResultField> fields) {
+        decoder.emplace(columns, std::move(fields), writer, zero_dates);
+      },
       [&](std::string_view packet) {
         decoder->add(packet);
         // A NULL takes no room in a packet.

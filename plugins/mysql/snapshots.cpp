@@ -61,7 +61,8 @@ bool Snapshots::lock(const Tables& tables) try {
   }
   // The server's own timeout counts whole seconds.
   auto locked = std::async(std::launch::async, [&] {
-    locker_->rows("LOCK TABLES " + join(tables, ", ", [](const TableName& one) { return one.sql() + " READ"; }));
+    locker_->rows("LOCK TABLES " +
+                  join(tables, ", ", [](const TableName& one) { return one.sql() + " READ"; }));
   });
   if (locked.wait_for(patience_) == std::future_status::ready) {
     locked.get();
@@ -117,7 +118,8 @@ LogEnd Snapshots::open(Readers& readers, const Tables& tables, const std::functi
       throw config_error("the server is too busy for a snapshot without a moment's lock; " +
                          binlog_->grant("LOCK TABLES", identifier(tables.front().database) + ".*"));
     }
-    if (tries == 3) connection_.context().log(WEIR_LOG_INFO, "it waits for the transactions that write its table");
+    if (tries == 3)
+      connection_.context().log(WEIR_LOG_INFO, "it waits for the transactions that write its table");
     // The writers get nine tenths of the time.
     const auto next_try = std::chrono::steady_clock::now() + (patience_ * 9);
     patience_ = std::min(patience_ * 5 / 4, milliseconds(1000));

@@ -15,14 +15,16 @@ constexpr const char* log_group = "log";
 class MysqlSource : public Source {
  public:
   static About about() {
-    return {.name = "mysql",
-            .summary = "The tables, views and queries of MySQL and MariaDB, and the changes in their log",
-            .capabilities = WEIR_SOURCE_QUERIES | WEIR_SOURCE_GREATEST,
-            .options = {Option::text("url", "Such as mysql://user:password@host:3306/database").required().secret(),
-                        Option::text("password", "In place of the URL's, and with no need to escape anything").secret(),
-                        Option::boolean("changes", "Read changes from the binary log").by_default(false),
-                        ZeroDates::option()},
-            .dataset_options = {LoadRanges::option()}};
+    return {
+        .name = "mysql",
+        .summary = "The tables, views and queries of MySQL and MariaDB, and the changes in their log",
+        .capabilities = WEIR_SOURCE_QUERIES | WEIR_SOURCE_GREATEST,
+        .options =
+            {Option::text("url", "Such as mysql://user:password@host:3306/database").required().secret(),
+             Option::text("password", "In place of the URL's, and with no need to escape anything").secret(),
+             Option::boolean("changes", "Read changes from the binary log").by_default(false),
+             ZeroDates::option()},
+        .dataset_options = {LoadRanges::option()}};
   }
 
   static void validate(const Json& options) { Address::of(options); }
@@ -53,7 +55,8 @@ class MysqlSource : public Source {
     dataset.columns = table.columns();
     dataset.estimated_rows = table.rows;
     dataset.details = table.details;
-    dataset.flags = (table.is_view ? WEIR_DATASET_VIEW : 0U) | (dataset.columns.key().empty() ? 0U : WEIR_DATASET_UNIQUE_KEY);
+    dataset.flags = (table.is_view ? WEIR_DATASET_VIEW : 0U) |
+                    (dataset.columns.key().empty() ? 0U : WEIR_DATASET_UNIQUE_KEY);
     const std::string obstacle = reads_log_ ? obstacle_to(table, wanted) : "";
     if (reads_log_ && obstacle.empty()) {
       describe_feed(table, wanted, dataset);
@@ -100,7 +103,8 @@ class MysqlSource : public Source {
       const TableName name{wanted.schema_name, wanted.name};
       databases.insert(name.database);
       if (!may_read(name))
-        missing.emplace_back("the user may not read " + name.sql(), server_.binlog.grant("SELECT", name.sql()));
+        missing.emplace_back("the user may not read " + name.sql(),
+                             server_.binlog.grant("SELECT", name.sql()));
     }
     if (!reads_log_) return missing;
     std::ranges::copy(server_.binlog.check(databases), std::back_inserter(missing));
@@ -115,7 +119,9 @@ class MysqlSource : public Source {
   // The host reports a table that is not there.
   bool may_read(const TableName& name) try {
     const auto table = server_.catalog.find(name);
-    if (table) server_.connection.describe("SELECT " + join(table->columns().names(), ", ", identifier) + " FROM " + name.sql());
+    if (table)
+      server_.connection.describe("SELECT " + join(table->columns().names(), ", ", identifier) + " FROM " +
+                                  name.sql());
     return true;
   } catch (const ServerError& error) {
     if (error.code != ServerError::table_denied && error.code != ServerError::column_denied) throw;

@@ -62,7 +62,8 @@ void TableChanges::note_unlogged(const std::string& reason) {
   if (!wanted_.is(WEIR_SELECTION_APPENDS)) {
     position_.unlogged = reason;
   } else if (!std::exchange(has_warned_, true)) {
-    server_.context().warn(name_.full_name() + ": the rows that are appended may lack some changes, since " + reason);
+    server_.context().warn(name_.full_name() + ": the rows that are appended may lack some changes, since " +
+                           reason);
   }
 }
 
@@ -91,12 +92,14 @@ std::optional<char> TableChanges::unloaded_part(const RowImages& rows, const Gti
   const auto has_change = [&](const GtidSet& snapshot) { return snapshot.contains(gtid); };
   const auto& loads = position_.later_loads;
   if (loads.snapshots.empty() || !has_change(loads.snapshots.back().second)) return rows.operation();
-  return loads.remainder(rows.operation(), has_change, feed_.first_key(rows.before().empty() ? rows.after() : rows.before()),
+  return loads.remainder(rows.operation(), has_change,
+                         feed_.first_key(rows.before().empty() ? rows.after() : rows.before()),
                          rows.operation() == 'U' ? feed_.first_key(rows.after()) : "",
                          std::bind_front(&KeyOrder::is_above, &load_order_.value()));
 }
 
-void TableChanges::add(const std::shared_ptr<const TableMap>& map, const LogEvent& event, const Commit& commit) {
+void TableChanges::add(const std::shared_ptr<const TableMap>& map, const LogEvent& event,
+                       const Commit& commit) {
   if (!set_layout(map)) return;
   RowImages rows(event, *map);
   if (!feed_.can_take(rows)) {
@@ -119,14 +122,15 @@ void TableChanges::alter(const Alteration& alteration, const Commit& commit) {
   const bool is_own = alteration.concerns(name_);
   if (alteration.kind == written && is_own) {
     fail("the log has the transaction " + commit.gtid.text() +
-         " as a statement, and not as rows; see to it that binlog_format is ROW in every session, and run with --reload");
+         " as a statement, and not as rows; see to it that binlog_format is ROW in every session, and run "
+         "with --reload");
   } else if (alteration.kind == maybe_written) {
     note_unlogged("the log has a write as a statement, which may have reached it");
   } else if (alteration.kind == truncated && is_own) {
     move_to(commit);
     if (!feed_.has_columns()) layout_->set_defined(feed_);
     flush();
-    count_.reset();
+    if (count_ && !count_->second.contains(commit.gtid)) count_->first = 0;
     // What was loaded later goes too, so every change from here on is needed.
     position_.later_loads = {};
     position_.note_truncate(wanted_);
@@ -138,7 +142,7 @@ void TableChanges::alter(const Alteration& alteration, const Commit& commit) {
     ask_for_backfill(outcome);
     if (alteration.may_drop_foreign_key) note_unlogged("a foreign key of its table was dropped");
     map_.reset();
-    count_.reset();
+    if (!outcome.keeps_keys) count_.reset();
   }
 }
 
@@ -148,7 +152,8 @@ void TableChanges::settle() {
   layout_->set_present(feed_);
   map_.reset();
   stage_.is_announced = is_reading();
-  if (wanted_.is(WEIR_SELECTION_BACKFILL) && is_reading() && !std::exchange(position_.backfill_due, "").empty())
+  if (wanted_.is(WEIR_SELECTION_BACKFILL) && is_reading() &&
+      !std::exchange(position_.backfill_due, "").empty())
     position_.backfill.emplace();
 }
 
@@ -174,7 +179,8 @@ void TableChanges::finish() {
 }
 
 bool TableChanges::ask_to_mend() {
-  if (position_.unlogged.empty() || (wanted_.is(WEIR_SELECTION_FOLLOW) && now_micros() < position_.next_mending))
+  if (position_.unlogged.empty() ||
+      (wanted_.is(WEIR_SELECTION_FOLLOW) && now_micros() < position_.next_mending))
     return false;
   ask_for_backfill({std::exchange(position_.unlogged, ""), false, false});
   return true;

@@ -9,7 +9,8 @@ TableLayout::TableLayout(Server& server, const Selection& wanted, Position& posi
       table_(std::move(table)),
       coming_(server.renames.find(position, table_)) {
   for (const DefinedColumn& column : position.definition.columns()) {
-    if (column.is_confirmed) types_[coming_.present_name(column.name)] = SqlType::parse(column.type).column("").type;
+    if (column.is_confirmed)
+      types_[coming_.present_name(column.name)] = SqlType::parse(column.type).column("").type;
   }
 }
 
@@ -46,7 +47,8 @@ void TableLayout::admit(Column& column) {
     former_names_[column.name] = defined->known_as;
     if (types_.contains(defined->known_as)) types_.emplace(column.name, types_.at(defined->known_as));
   }
-  if (former_names_.contains(column.name)) column.metadata[WEIR_META_RENAMED_FROM] = former_names_.at(column.name);
+  if (former_names_.contains(column.name))
+    column.metadata[WEIR_META_RENAMED_FROM] = former_names_.at(column.name);
   Type& last = types_.try_emplace(column.name, column.type).first->second;
   if (capture::breaks_feed(wanted_, std::exchange(last, column.type), column.type) && is_wanted(column) &&
       !wanted_.is(WEIR_SELECTION_APPENDS))
@@ -105,7 +107,8 @@ void TableLayout::set(Schema columns, std::vector<RowFeed::Source> sources, RowF
   position_.definition.note_known(std::bind_front(&ComingRenames::present_name, &coming_));
   // A transform may make the manifest's key.
   const auto own_key = present_.key().names();
-  columns.set_key(columns.has_all(key_) ? key_ : (columns.has_all(own_key) ? own_key : std::vector<std::string>()));
+  columns.set_key(columns.has_all(key_) ? key_
+                                        : (columns.has_all(own_key) ? own_key : std::vector<std::string>()));
   feed.set_columns(std::move(columns), std::move(sources), key_.empty());
 }
 

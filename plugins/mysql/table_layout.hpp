@@ -1,7 +1,7 @@
 // Which columns a table's feed has at each place in the log, and what they are called.
 #pragma once
 
-#include "plugins/mysql/row_feed.hpp"
+#include "plugins/lib/binlog/row_feed.hpp"
 #include "plugins/mysql/server.hpp"
 
 namespace weir::mysql {

@@ -40,8 +40,9 @@ void TableRanges::hold(const std::function<void()>& read) {
 }
 
 void TableRanges::read(const Schema& columns, const capture::KeyRange& range, const Output& out) {
-  select_rows(server_.connection, columns, table_.name.sql() + " WHERE " + order_.between(range.after, range.last),
-              changes_.zero_dates(), out);
+  select_rows(server_.connection, columns,
+              table_.name.sql() + " WHERE " + order_.between(range.after, range.last), changes_.zero_dates(),
+              out);
 }
 
 }  // namespace weir::mysql

@@ -19,7 +19,9 @@ class TableRanges final : public capture::BackfilledTable {
   }
 
   void hold(const std::function<void()>& read) override;
-  capture::Key key_above(const capture::Key& after, int64_t rows) override { return order_.key_above(after, rows); }
+  capture::Key key_above(const capture::Key& after, int64_t rows) override {
+    return order_.key_above(after, rows);
+  }
   void read(const Schema& columns, const capture::KeyRange& range, const Output& out) override;
   void announce_changes() override { changes_.announce(); }
 

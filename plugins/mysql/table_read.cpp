@@ -11,7 +11,8 @@ capture::Key key_of(const KeyRounds::Bound& bound) { return bound ? capture::Key
 
 const Attribute* range_column(const TableFacts& table) {
   const Schema key = table.columns().key();
-  return !key.empty() && KeyOrder::suits(table.attribute(key[0].name)) ? &table.attribute(key[0].name) : nullptr;
+  return !key.empty() && KeyOrder::suits(table.attribute(key[0].name)) ? &table.attribute(key[0].name)
+                                                                       : nullptr;
 }
 
 std::string within(const Column& column, const Range& range) {
@@ -58,14 +59,16 @@ void TableRead::open_table(uint32_t most_parts) {
   for (Connection* reader : readers_) {
     // A migration that waits for the first part would keep the others waiting.
     if (reader != readers_.front()) reader->rows("SET lock_wait_timeout = 1");
-    if (!table.is_view && !Catalog(*reader).hold(table)) throw retry_error("the table was altered just as its read began");
+    if (!table.is_view && !Catalog(*reader).hold(table))
+      throw retry_error("the table was altered just as its read began");
   }
   plan_ranges(table);
 }
 
 void TableRead::begin_first_load(const TableFacts& table) {
   Binlog& binlog = server_.binlog;
-  if (const auto missing = binlog.check({table.name.database}); !missing.empty()) throw lacking_error(missing);
+  if (const auto missing = binlog.check({table.name.database}); !missing.empty())
+    throw lacking_error(missing);
   if (!table.obstacle.empty())
     throw config_error("its changes can no longer be read, since " + table.obstacle + "; run again");
   const auto asked = std::chrono::steady_clock::now();
@@ -105,15 +108,16 @@ void TableRead::plan_ranges(const TableFacts& table) {
 
 std::string TableRead::from(const KeyRounds::Bound& after, const KeyRounds::Bound& last) const {
   const auto& range = wanted_.range;
-  return std::format("{} WHERE {} AND {}", relation_, range ? within(all_columns_.named(range->column), *range) : "TRUE",
+  return std::format("{} WHERE {} AND {}", relation_,
+                     range ? within(all_columns_.named(range->column), *range) : "TRUE",
                      order_ ? order_->between(key_of(after), key_of(last)) : "TRUE");
 }
 
 void TableRead::count(const Output& out) {
   const std::string key = summed_key(columns());
-  out.facts(counted_rows(
-      server_.connection.row(std::format("SELECT COUNT(*), {} FROM {}", key.empty() ? "0" : "SUM(" + identifier(key) + ")",
-                                         wanted_.is(WEIR_SELECTION_COUNT_ONLY) ? from() : relation_))));
+  out.facts(counted_rows(server_.connection.row(
+      std::format("SELECT COUNT(*), {} FROM {}", key.empty() ? "0" : "SUM(" + identifier(key) + ")",
+                  wanted_.is(WEIR_SELECTION_COUNT_ONLY) ? from() : relation_))));
 }
 
 // False if it has left some ranges to another read.
@@ -136,8 +140,9 @@ bool TableRead::read_rows(uint32_t part, const Output& out) {
                             mysql_sql::comparable(column)),
                 zero_dates, out);
   } else if (rounds_) {
-    is_complete = rounds_->run(part, read, out, checkpoint_.empty() ? Json{{"version", 1}} : Json::parse(checkpoint_),
-                               snapshot_ends_);
+    is_complete =
+        rounds_->run(part, read, out, checkpoint_.empty() ? Json{{"version", 1}} : Json::parse(checkpoint_),
+                     snapshot_ends_);
   } else if (part < bounds_.size()) {
     read(bounds_[part], part + 1 < bounds_.size() ? bounds_[part + 1] : KeyRounds::Bound());
   }

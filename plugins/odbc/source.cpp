@@ -17,21 +17,20 @@ namespace {
 class OdbcSource : public Source {
  public:
   static About about() {
-    return {
-        .name = "odbc",
-        .summary = "The tables, views and queries of any database with an ODBC driver",
-        .capabilities = WEIR_SOURCE_QUERIES | WEIR_SOURCE_GREATEST,
-        .options = {Option::text("connection", "An ODBC connection string").required().secret(),
-                    password_option(),
-                    Option::choice("dialect", "Which database it is, if the driver's name does not tell",
-                                   source_dialects()),
-                    Option::integer(
-                        "block_rows",
-                        "The most rows to fetch in one call; 1 suits a driver that understates widths", 1)
-                        .by_default(4096),
-                    mysql_sql::ZeroDates::option()},
-        .dataset_options = {Option::text_map("types", "Columns, each with the type to read it as"),
-                            LoadRanges::option(), postgres_sql::row_security_option()}};
+    return {.name = "odbc",
+            .summary = "The tables, views and queries of any database with an ODBC driver",
+            .capabilities = WEIR_SOURCE_QUERIES | WEIR_SOURCE_GREATEST,
+            .options = {Option::text("connection", "An ODBC connection string").required().secret(),
+                        password_option(),
+                        Option::choice("dialect", "Which database it is, if the driver's name does not tell",
+                                       source_dialects()),
+                        Option::integer(
+                            "block_rows",
+                            "The most rows to fetch in one call; 1 suits a driver that understates widths", 1)
+                            .by_default(4096),
+                        mysql_sql::ZeroDates::option()},
+            .dataset_options = {Option::text_map("types", "Columns, each with the type to read it as"),
+                                LoadRanges::option(), postgres_sql::row_security_option()}};
   }
 
   static void validate(const Json& options) { check_connection(options.at("connection")); }

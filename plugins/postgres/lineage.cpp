@@ -27,7 +27,8 @@ void Lineage::check(Connection& connection, Lsn position) const {
   }
   const Lsn end = parse_lsn(row[1]).value();
   if (end < position)
-    throw capture::went_back_error("the server's log has gone back from " + format_lsn(position) + " to " + format_lsn(end));
+    throw capture::went_back_error("the server's log has gone back from " + format_lsn(position) + " to " +
+                                   format_lsn(end));
 }
 
 Lsn mark_log(Connection& connection) {

@@ -24,7 +24,8 @@ std::unique_ptr<LoadRounds> LoadRounds::plan(Connection& connection, const Table
   if (!ranges.is_wanted()) return nullptr;
   const Schema key = columns_of(table.fields()).key();
   const Attribute* first = first_key_column(table);
-  if (!ranges.can_go_by(first != nullptr && first->field.form != Form::printed ? &key.front() : nullptr, wanted))
+  if (!ranges.can_go_by(first != nullptr && first->field.form != Form::printed ? &key.front() : nullptr,
+                        wanted))
     return nullptr;
 
   Collation collation =
@@ -41,11 +42,13 @@ LoadRounds::LoadRounds(Connection& connection, const std::string& relation, cons
                        Collation collation, LoadRanges ranges, uint32_t parts)
     : collation_(std::move(collation)),
       key_(collated(key, collation_)),
-      rounds_(std::move(ranges), parts, [this, &connection, relation](const KeyRounds::Bound& after, int64_t rows) {
-        const auto found = connection.rows(std::format("SELECT {0} FROM {1} WHERE {2} ORDER BY 1 OFFSET {3} LIMIT 1",
-                                                       key_, relation, above(after), rows - 1));
-        return found.empty() ? KeyRounds::Bound() : found[0][0];
-      }) {}
+      rounds_(std::move(ranges), parts,
+              [this, &connection, relation](const KeyRounds::Bound& after, int64_t rows) {
+                const auto found =
+                    connection.rows(std::format("SELECT {0} FROM {1} WHERE {2} ORDER BY 1 OFFSET {3} LIMIT 1",
+                                                key_, relation, above(after), rows - 1));
+                return found.empty() ? KeyRounds::Bound() : found[0][0];
+              }) {}
 
 std::string LoadRounds::above(const KeyRounds::Bound& bound) const {
   return bound ? key_ + " > " + literal(*bound) : "true";

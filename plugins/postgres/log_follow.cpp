@@ -14,7 +14,8 @@ class LogRead::Follower final : public capture::FollowedLog {
     const auto message = read_.stream_->next_within(patience);
     if (!message) return true;
     const auto* relation = std::get_if<message::Relation>(&*message);
-    if (relation != nullptr && read_.by_oid_.contains(relation->table) && watch_.has_changed(relation->table)) {
+    if (relation != nullptr && read_.by_oid_.contains(relation->table) &&
+        watch_.has_changed(relation->table)) {
       for (const TableChanges* table : read_.readers_of(relation->table)) table->report_change();
       return false;
     }

@@ -259,7 +259,8 @@ bool TableChanges::take_unloaded(message::Change& change, Lsn commit) const {
   const std::string_view old_key = (change.before.empty() ? change.after : change.before)[place].text;
   const bool has_new_key = change.operation == 'U' && change.after[place].state == State::given;
   const auto left = position_.later_loads.remainder(
-      change.operation, [&](Lsn snapshot) { return commit < snapshot; }, old_key, has_new_key ? change.after[place].text : old_key, is_above_);
+      change.operation, [&](Lsn snapshot) { return commit < snapshot; }, old_key,
+      has_new_key ? change.after[place].text : old_key, is_above_);
   change.operation = left.value_or(change.operation);
   return left.has_value();
 }

@@ -187,7 +187,9 @@ def test_the_mysql_source(tmp_path, mysql, changes):
     section = {
         "options": {"url": mysql.url, "changes": changes},
         "set_up": client(TABLE),
-        "change": client("UPDATE t SET id = 9, v = 'moved' WHERE id = 1; DELETE FROM t WHERE id = 2; INSERT INTO t (id) VALUES (5)"),
+        "change": client(
+            "UPDATE t SET id = 9, v = 'moved' WHERE id = 1; DELETE FROM t WHERE id = 2; INSERT INTO t (id) VALUES (5)"
+        ),
         "read_back": client("SELECT JSON_OBJECT('id', id, 'v', v, 'n', n, 'day', day) FROM t"),
     }
     passed = require_passes(tmp_path, PLUGINS / "mysql.so", config={"source": section})

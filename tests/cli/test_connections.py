@@ -40,7 +40,9 @@ def stalling(tmp_path, new_postgres, new_mariadb, new_mysql):
         def make(case, request=None):
             end, options_of, own_request = STALLS[case]
             postgres = new_postgres()
-            database = {"mariadb": new_mariadb, "binlog": lambda: new_mysql("mariadb")}.get(case, lambda: postgres)()
+            database = {"mariadb": new_mariadb, "binlog": lambda: new_mysql("mariadb")}.get(
+                case, lambda: postgres
+            )()
             (folder := tmp_path / case).mkdir()
             project = Project(folder)
             project.source_sql(TABLE) if end == "target" else database.sql(TABLE)

@@ -49,7 +49,9 @@ def test_the_log_keeps_up_with_a_life(project, spare_servers, seed):
 @pytest.fixture(scope="module")
 def spare_logging_servers():
     with ExitStack() as started:
-        yield functools.cache(lambda flavour: started.enter_context(closing(mysql_servers.LoggingServer(flavour))))
+        yield functools.cache(
+            lambda flavour: started.enter_context(closing(mysql_servers.LoggingServer(flavour)))
+        )
 
 
 @pytest.mark.parametrize("seed", sample(range(LIVES), 0, 1, 2, 3))

@@ -30,7 +30,10 @@ def test_a_write_without_its_whole_rows_stops_that_dataset(capture, mysql, write
 
 
 def test_what_a_statement_writes_through_a_trigger_is_mended(capture, mysql):
-    mysql.sql(TWO + "; CREATE TRIGGER copy AFTER INSERT ON other FOR EACH ROW INSERT INTO t VALUES (NEW.id, 'trigger')")
+    mysql.sql(
+        TWO
+        + "; CREATE TRIGGER copy AFTER INSERT ON other FOR EACH ROW INSERT INTO t VALUES (NEW.id, 'trigger')"
+    )
     capture.project.manifest(source=mysql.changes, select={"include": [mysql.prefix + "t"]})
     capture.project.run()
     capture.run("SET binlog_format = STATEMENT; INSERT INTO other VALUES (7, 0)", backfills=True)
@@ -39,7 +42,7 @@ def test_what_a_statement_writes_through_a_trigger_is_mended(capture, mysql):
 def test_the_operator_can_set_a_position(capture, mysql):
     capture.start()
     mysql.sql("INSERT INTO t VALUES (3, 'skipped')")
-    capture.project.command("state set", mysql.prefix + "t", mysql.server.gtids())
+    capture.project.command("state set", mysql.prefix + "t", json.dumps({"position": mysql.server.gtids()}))
     mysql.sql("INSERT INTO t VALUES (4, 'd')")
     capture.project.run()
     assert capture.project.rows("t") == [(1, "a"), (2, "b"), (4, "d")]
@@ -49,7 +52,9 @@ def purge(server):
     def has_purged():
         newest = server.sql("FLUSH BINARY LOGS; SHOW BINARY LOGS").splitlines()[-1].split("\t")[0]
         # MariaDB keeps a file until its transactions are safe, and either server while a reader is at it.
-        return server.sql(f"DO SLEEP(0.2); PURGE BINARY LOGS TO '{newest}'; SHOW BINARY LOGS").count("\n") == 1
+        return (
+            server.sql(f"DO SLEEP(0.2); PURGE BINARY LOGS TO '{newest}'; SHOW BINARY LOGS").count("\n") == 1
+        )
 
     wait_for(has_purged)
 
@@ -67,7 +72,9 @@ def test_a_server_that_loses_or_rewrites_its_log(project, own_mysql):
     purge(server)
     capture.expect_stop("has purged a part of its log")
 
-    capture.sql("SET GLOBAL binlog_row_metadata = MINIMAL; DELETE FROM t WHERE id = 2; SET GLOBAL binlog_row_metadata = FULL")
+    capture.sql(
+        "SET GLOBAL binlog_row_metadata = MINIMAL; DELETE FROM t WHERE id = 2; SET GLOBAL binlog_row_metadata = FULL"
+    )
     capture.expect_stop("binlog_row_metadata = FULL")
 
     server.back_up()
@@ -75,7 +82,9 @@ def test_a_server_that_loses_or_rewrites_its_log(project, own_mysql):
         capture.run("UPDATE t SET v = 'lost'")
         server.restore()
         # They get the ids of those that are lost.
-        capture.sql("DO SLEEP(1);" + "".join(f"UPDATE t SET v = 'new {n}' WHERE id = 3;" for n in range(writes_after)))
+        capture.sql(
+            "DO SLEEP(1);" + "".join(f"UPDATE t SET v = 'new {n}' WHERE id = 3;" for n in range(writes_after))
+        )
         capture.expect_stop("as after a restore from a backup")
         server.restore()
         project.run("--reload")

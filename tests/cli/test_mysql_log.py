@@ -17,7 +17,16 @@ def test_changes_arrive_once_and_history_has_each_at_its_commit(capture, mysql):
         BEGIN; INSERT INTO t VALUES (5, 'never'); ROLLBACK;
         BEGIN; INSERT INTO t VALUES (6, 'f'), (7, 'g'); DO SLEEP(1.2); COMMIT; DO SLEEP(1.2)""")
     assert capture.counts(outcome)["read"] == 7
-    assert capture.versions() == [(1, "a"), (1, "a2"), (1, "a3"), (2, "b"), (3, "c"), (4, "b"), (6, "f"), (7, "g")]
+    assert capture.versions() == [
+        (1, "a"),
+        (1, "a2"),
+        (1, "a3"),
+        (2, "b"),
+        (3, "c"),
+        (4, "b"),
+        (6, "f"),
+        (7, "g"),
+    ]
     ((committed,),) = capture.project.query("SELECT DISTINCT epoch(_weir_from) FROM t__history WHERE id > 5")
     # MariaDB tells only the second.
     assert before + 0.2 < committed < time.time() - 1.2
@@ -26,20 +35,28 @@ def test_changes_arrive_once_and_history_has_each_at_its_commit(capture, mysql):
 
 def test_a_truncate_takes_its_place_among_the_changes(capture):
     capture.start(t={"history": True})
-    capture.run("TRUNCATE t; INSERT INTO t VALUES (2, 'again'), (3, 'c'); truncate table `t`; INSERT INTO t VALUES (4, 'd')")
+    capture.run(
+        "TRUNCATE t; INSERT INTO t VALUES (2, 'again'), (3, 'c'); truncate table `t`; INSERT INTO t VALUES (4, 'd')"
+    )
     assert capture.versions() == [(1, "a"), (2, "b"), (2, "again"), (3, "c"), (4, "d")]
 
 
 def test_a_table_without_a_primary_key(capture):
     capture.start("""CREATE TABLE t (a int, b text); INSERT INTO t VALUES (1, 'x'), (1, 'x'), (1, 'x'), (2, NULL);
         CREATE TABLE u (code char(2) NOT NULL UNIQUE, v int); INSERT INTO u VALUES ('aa', 1)""")
-    outcome = capture.run("DELETE FROM t WHERE a = 1 LIMIT 1; UPDATE t SET b = 'y' WHERE a = 2; UPDATE u SET code = 'AA'", "t", "u")
+    outcome = capture.run(
+        "DELETE FROM t WHERE a = 1 LIMIT 1; UPDATE t SET b = 'y' WHERE a = 2; UPDATE u SET code = 'AA'",
+        "t",
+        "u",
+    )
     assert capture.counts(outcome) == {"read": 3, "inserted": 1, "deleted": 2}
     assert capture.counts(outcome, "u") == {"read": 1, "inserted": 1, "deleted": 1}
 
 
 def test_what_the_log_cannot_carry_is_reloaded(capture, mysql):
-    capture.start(TABLE + "CREATE TABLE m (id int PRIMARY KEY) ENGINE = MyISAM; CREATE VIEW w AS SELECT v FROM t")
+    capture.start(
+        TABLE + "CREATE TABLE m (id int PRIMARY KEY) ENGINE = MyISAM; CREATE VIEW w AS SELECT v FROM t"
+    )
     capture.run("INSERT INTO m VALUES (1); INSERT INTO t VALUES (3, 'c')", "t", "m", "w")
     plan = capture.project.weir("plan", capture.project.path).out
     assert "since its engine is MyISAM" in plan and "since it is a view" in plan
@@ -48,7 +65,11 @@ def test_what_the_log_cannot_carry_is_reloaded(capture, mysql):
 def test_a_compressed_transaction_of_many_rows(capture, mysql, flavour):
     capture.start("CREATE TABLE t (id int PRIMARY KEY, v longtext)")
     is_mariadb = flavour == "mariadb"
-    mysql.sql("FLUSH BINARY LOGS; SET GLOBAL log_bin_compress = 1, GLOBAL log_bin_compress_min_len = 10" if is_mariadb else "FLUSH BINARY LOGS")
+    mysql.sql(
+        "FLUSH BINARY LOGS; SET GLOBAL log_bin_compress = 1, GLOBAL log_bin_compress_min_len = 10"
+        if is_mariadb
+        else "FLUSH BINARY LOGS"
+    )
     try:
         capture.run(f"""{"" if is_mariadb else "SET binlog_transaction_compression = ON;"}
             ALTER TABLE t ADD later int; BEGIN; INSERT INTO t (id, v) SELECT n, CONCAT('row ', n) FROM {numbers(40_000)};
@@ -61,8 +82,12 @@ def test_a_compressed_transaction_of_many_rows(capture, mysql, flavour):
 
 def test_memory_stays_flat_in_a_huge_transaction(capture, mysql):
     capture.start("CREATE TABLE t (id int PRIMARY KEY, v text); CREATE TABLE other (id int PRIMARY KEY)")
-    capture.project.manifest(limits={"memory": "256MB"}, datasets={mysql.prefix + "t": {"columns": {"exclude": ["v"]}}})
-    mysql.sql(f"BEGIN; INSERT INTO other VALUES (1); SAVEPOINT s; INSERT INTO t SELECT n, REPEAT('x', 3000) FROM {numbers(100_000)}; COMMIT")
+    capture.project.manifest(
+        limits={"memory": "256MB"}, datasets={mysql.prefix + "t": {"columns": {"exclude": ["v"]}}}
+    )
+    mysql.sql(
+        f"BEGIN; INSERT INTO other VALUES (1); SAVEPOINT s; INSERT INTO t SELECT n, REPEAT('x', 3000) FROM {numbers(100_000)}; COMMIT"
+    )
     assert capture.project.peak_megabytes() < 200
     assert capture.project.query("SELECT count(*), sum(id) FROM t") == [(100_000, 5_000_050_000)]
     mysql.sql("DROP TABLE t; FLUSH BINARY LOGS")
@@ -90,7 +115,9 @@ def test_an_xa_transaction_counts_when_it_commits(capture, mysql):
         mysql.sql(prepare(name, key) + end("PREPARE", name))
     capture.run(prepare("at once", 6) + end("COMMIT", "at once") + " ONE PHASE")
     capture.run(f"{end('COMMIT', 'later')}; {end('ROLLBACK', 'undone')}; FLUSH BINARY LOGS")
-    capture.run(f"FLUSH BINARY LOGS; {end('COMMIT', 'much later')}; {prepare('soon', 7)} {end('PREPARE', 'soon')}; {end('COMMIT', 'soon')}")
+    capture.run(
+        f"FLUSH BINARY LOGS; {end('COMMIT', 'much later')}; {prepare('soon', 7)} {end('PREPARE', 'soon')}; {end('COMMIT', 'soon')}"
+    )
     assert capture.versions()[2:] == [(3, "later"), (5, "much later"), (6, "at once"), (7, "soon")]
 
 
@@ -157,12 +184,20 @@ def test_a_row_that_the_target_has_lost_is_found_by_the_count(capture):
 def test_a_follower_keeps_transactions_whole_through_migrations(project_on, mysql):
     project = project_on("postgres")
     target = project.database
-    mysql.sql("""CREATE TABLE debits (id int PRIMARY KEY, amount int); CREATE TABLE credits LIKE debits;
-        INSERT INTO debits VALUES (1, 0); INSERT INTO credits VALUES (1, 0);""" + TABLE)
+    mysql.sql(
+        """CREATE TABLE debits (id int PRIMARY KEY, amount int); CREATE TABLE credits LIKE debits;
+        INSERT INTO debits VALUES (1, 0); INSERT INTO credits VALUES (1, 0);"""
+        + TABLE
+    )
     project.manifest(source=mysql.changes)
 
     def transfer(cursor, number):
-        for statement in ["BEGIN", f"UPDATE debits SET amount = {number}", f"UPDATE credits SET amount = {number}", "COMMIT"]:
+        for statement in [
+            "BEGIN",
+            f"UPDATE debits SET amount = {number}",
+            f"UPDATE credits SET amount = {number}",
+            "COMMIT",
+        ]:
             cursor.execute(statement)
 
     def is_equal(query):
@@ -184,7 +219,10 @@ def test_a_follower_keeps_transactions_whole_through_migrations(project_on, mysq
                 columns = ", ".join(row[0] for row in mysql.query("SHOW COLUMNS FROM t"))
 
                 def has_arrived(columns=columns):
-                    assert target.sql("SELECT (SELECT amount FROM debits) - (SELECT amount FROM credits)") == "0\n"
+                    assert (
+                        target.sql("SELECT (SELECT amount FROM debits) - (SELECT amount FROM credits)")
+                        == "0\n"
+                    )
                     return is_equal(f"SELECT {columns} FROM t ORDER BY 1")
 
                 wait_for(has_arrived)

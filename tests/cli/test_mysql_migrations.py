@@ -19,10 +19,16 @@ PARTITIONED = """CREATE TABLE t (id int PRIMARY KEY, v varchar(20))
 @pytest.mark.parametrize(
     ("migration", "backfills"),
     [
-        ("ALTER TABLE t ADD note text, ADD (a int DEFAULT NULL, b int COMMENT 'not null'), ADD INDEX (v)", False),
+        (
+            "ALTER TABLE t ADD note text, ADD (a int DEFAULT NULL, b int COMMENT 'not null'), ADD INDEX (v)",
+            False,
+        ),
         ("ALTER TABLE t DROP price, MODIFY id bigint, MODIFY v varchar(90), ALGORITHM = COPY", False),
         ("ALTER TABLE t MODIFY price numeric(9, 3), MODIFY mood ENUM('calm', 'glad', 'sad')", False),
-        ("CREATE TABLE IF NOT EXISTS t (id int); OPTIMIZE TABLE t; ALTER TABLE t COMMENT 'x', ENGINE = InnoDB", False),
+        (
+            "CREATE TABLE IF NOT EXISTS t (id int); OPTIMIZE TABLE t; ALTER TABLE t COMMENT 'x', ENGINE = InnoDB",
+            False,
+        ),
         ("/* deploy */ alter table t add plan varchar(9) not null default 'free'", True),
         ("ALTER TABLE t /*!50100 ADD twice int AS (id * 2) */", True),
         ("ALTER TABLE t MODIFY price decimal(6, 1)", True),
@@ -42,10 +48,14 @@ def test_a_migration_is_backfilled_only_if_it_may_have_changed_old_rows(capture,
 
 
 @one_of_each("flavour")
-@pytest.mark.parametrize("change", ["DROP PARTITION p0", "TRUNCATE PARTITION p0", "EXCHANGE PARTITION p1 WITH TABLE u"])
+@pytest.mark.parametrize(
+    "change", ["DROP PARTITION p0", "TRUNCATE PARTITION p0", "EXCHANGE PARTITION p1 WITH TABLE u"]
+)
 def test_the_upkeep_of_partitions(capture, change):
     capture.start(PARTITIONED)
-    capture.run("ALTER TABLE t ADD PARTITION (PARTITION p2 VALUES LESS THAN (200)); INSERT INTO t VALUES (150, 'c')")
+    capture.run(
+        "ALTER TABLE t ADD PARTITION (PARTITION p2 VALUES LESS THAN (200)); INSERT INTO t VALUES (150, 'c')"
+    )
     capture.run(f"ALTER TABLE t {change}", "t", "u", backfills=True)
 
 
@@ -55,9 +65,19 @@ def test_columns_are_renamed_however_late_their_changes_are_read(capture, mysql)
         UPDATE t SET `for a while` = 'a3' WHERE `key` = 1; SET sql_mode = 'ANSI_QUOTES', NAMES latin1;
         ALTER TABLE "{mysql.name}"."t" RENAME COLUMN "for a while" TO name, RENAME COLUMN "key" TO number, ADD x int;
         UPDATE t SET x = 5 WHERE number = 2; ALTER TABLE t RENAME COLUMN x TO y""")
-    assert capture.versions("number, name, y") == [(1, "a", None), (1, "a2", None), (1, "a3", None), (2, "b", None), (2, "b", 5)]
+    assert capture.versions("number, name, y") == [
+        (1, "a", None),
+        (1, "a2", None),
+        (1, "a3", None),
+        (2, "b", None),
+        (2, "b", 5),
+    ]
     capture.run("ALTER TABLE t RENAME COLUMN y TO z; INSERT INTO t VALUES (3, 'c', 6)")
-    assert [name for name in capture.project.types("t") if not name.startswith("_")] == ["number", "name", "z"]
+    assert [name for name in capture.project.types("t") if not name.startswith("_")] == [
+        "number",
+        "name",
+        "z",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +97,13 @@ def test_the_swap_of_a_migration_tool_keeps_the_dataset_and_its_history(capture,
     )
     capture.run(f"DROP TABLE {old}, _t_ghc; INSERT INTO t (id) VALUES (3)")
     assert capture.project.data_tables() == ["t", "t__history"]
-    assert capture.versions("id, name, note") == [(1, "a", None), (1, "a2", None), (1, "a2", "n"), (2, "b", None), (3, None, None)]
+    assert capture.versions("id, name, note") == [
+        (1, "a", None),
+        (1, "a2", None),
+        (1, "a2", "n"),
+        (2, "b", None),
+        (3, None, None),
+    ]
 
 
 FAMILY = """CREATE TABLE shops (id int PRIMARY KEY, name text);
@@ -90,7 +116,9 @@ FAMILY = """CREATE TABLE shops (id int PRIMARY KEY, name text);
 @pytest.mark.parametrize("flavour", ["mariadb", "mysql-8", "mysql-9"])
 def test_cascades_are_mended_though_the_parent_is_not_selected(capture, mysql, flavour):
     mysql.sql(FAMILY)
-    capture.project.manifest(source=mysql.changes, select={"include": [mysql.prefix + "orders", mysql.prefix + "t"]})
+    capture.project.manifest(
+        source=mysql.changes, select={"include": [mysql.prefix + "orders", mysql.prefix + "t"]}
+    )
     capture.project.run()
     is_unlogged = flavour != "mysql-9"
     capture.run("UPDATE shops SET name = 'z'; INSERT INTO shops VALUES (4, 'd')", "orders", "t")
@@ -98,7 +126,9 @@ def test_cascades_are_mended_though_the_parent_is_not_selected(capture, mysql, f
     outcome = capture.run("UPDATE shops SET id = 7 WHERE id = 2", "orders", "t", backfills=is_unlogged)
     assert not capture.counts(outcome)
     capture.run("SET foreign_key_checks = 0; DELETE FROM shops WHERE id = 7", "orders", "t")
-    capture.run("DELETE FROM shops WHERE id = 3; ALTER TABLE t DROP FOREIGN KEY fk", "orders", "t", backfills=True)
+    capture.run(
+        "DELETE FROM shops WHERE id = 3; ALTER TABLE t DROP FOREIGN KEY fk", "orders", "t", backfills=True
+    )
 
 
 def test_cascades_that_never_stop_let_a_run_end_and_a_follower_catch_up(capture, mysql):
@@ -112,8 +142,18 @@ def test_cascades_that_never_stop_let_a_run_end_and_a_follower_catch_up(capture,
     with following(capture.project) as follower:
         follower.wait_until_current(mysql.prefix + "t")
         mysql.sql("DELETE FROM parents WHERE id > 8990")
-        wait_for(lambda: sum(one["deleted"] for result in follower.results() for one in result["datasets"] if one["name"].endswith(".t")) >= 10
-                 and capture.project.command("verify", status=(0, 1)).json["status"] == "ok")
+        wait_for(
+            lambda: (
+                sum(
+                    one["deleted"]
+                    for result in follower.results()
+                    for one in result["datasets"]
+                    if one["name"].endswith(".t")
+                )
+                >= 10
+                and capture.project.command("verify", status=(0, 1)).json["status"] == "ok"
+            )
+        )
     capture.expect_equal()
 
 
@@ -127,7 +167,9 @@ def test_a_backfill_that_is_killed_goes_on_among_the_changes(capture, mysql):
     mysql.sql("ALTER TABLE t ADD plan int DEFAULT 5")
     assert project.run_and_kill(400)
     assert 0 < project.query("SELECT count(plan) FROM t")[0][0] < 2000
-    outcome = capture.run("UPDATE t SET a = 'moved' WHERE n % 50 = 0; DELETE FROM t WHERE n % 51 = 0", backfills=None)
+    outcome = capture.run(
+        "UPDATE t SET a = 'moved' WHERE n % 50 = 0; DELETE FROM t WHERE n % 51 = 0", backfills=None
+    )
     assert capture.counts(outcome)["read"] < 2000
 
 

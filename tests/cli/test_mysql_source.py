@@ -12,13 +12,21 @@ PASSWORD = "p@ss/w:rd?é"
 
 
 def test_check_names_each_setting_and_grant_with_a_statement_that_mends_it(project, own_mysql, flavour):
-    server = own_mysql("--binlog-format=MIXED", "--binlog-row-image=MINIMAL", "--binlog-row-metadata=MINIMAL",
-                       *([] if flavour == "mariadb" else ["--gtid-mode=OFF", "--enforce-gtid-consistency=OFF"]))
+    server = own_mysql(
+        "--binlog-format=MIXED",
+        "--binlog-row-image=MINIMAL",
+        "--binlog-row-metadata=MINIMAL",
+        *([] if flavour == "mariadb" else ["--gtid-mode=OFF", "--enforce-gtid-consistency=OFF"]),
+    )
     source = databases.Mysql(server, "shop")
-    source.sql(f"{TABLE} CREATE USER etl@'127.0.0.1' IDENTIFIED BY '{PASSWORD}'; GRANT INSERT ON shop.* TO etl@'127.0.0.1'")
+    source.sql(
+        f"{TABLE} CREATE USER etl@'127.0.0.1' IDENTIFIED BY '{PASSWORD}'; GRANT INSERT ON shop.* TO etl@'127.0.0.1'"
+    )
     project.manifest(source=source.changes | {"url": server.url("shop", "etl"), "password": PASSWORD})
     outcome = project.weir("check", project.path, status=1)
-    statements = re.findall(r"run ((?:SET|GRANT) .*?)(?:, and put.*)?$", outcome.out + outcome.err, re.MULTILINE)
+    statements = re.findall(
+        r"run ((?:SET|GRANT) .*?)(?:, and put.*)?$", outcome.out + outcome.err, re.MULTILINE
+    )
     assert len(statements) == (6 if flavour == "mariadb" else 8), outcome
     assert project.run(status=1).dataset()["status"] == "failed"
     server.sql(";".join(statements))
@@ -28,7 +36,10 @@ def test_check_names_each_setting_and_grant_with_a_statement_that_mends_it(proje
 
 
 @pytest.mark.parametrize("flavour", ["mariadb"])
-@pytest.mark.parametrize(("setting", "cause"), [("--skip-log-bin", "log_bin is OFF"), ("--binlog-ignore-db=shop", "out of its log")])
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [("--skip-log-bin", "log_bin is OFF"), ("--binlog-ignore-db=shop", "out of its log")],
+)
 def test_a_server_that_does_not_log_the_database_is_refused(project, own_mysql, setting, cause):
     source = databases.Mysql(own_mysql(setting), "shop")
     source.sql(TABLE)
@@ -47,7 +58,9 @@ def test_tls(project, own_mysql, tmp_path_factory, mariadb):
     for part in ("pem", "key"):
         (server.folder / f"server.{part}").write_bytes((folder / f"server.{part}").read_bytes())
     source = databases.Mysql(server, "shop")
-    source.sql(f"{TABLE} CREATE USER etl@'127.0.0.1' IDENTIFIED BY 'secret' REQUIRE SSL; GRANT ALL ON *.* TO etl@'127.0.0.1'; FLUSH LOGS")
+    source.sql(
+        f"{TABLE} CREATE USER etl@'127.0.0.1' IDENTIFIED BY 'secret' REQUIRE SSL; GRANT ALL ON *.* TO etl@'127.0.0.1'; FLUSH LOGS"
+    )
     server.settings = (f"--ssl-cert={server.folder}/server.pem", f"--ssl-key={server.folder}/server.key")
     server.crash()
 
@@ -62,10 +75,14 @@ def test_tls(project, own_mysql, tmp_path_factory, mariadb):
     assert "certificate" in run(f"?ssl-ca={folder}/other.pem", status=(1, 2))
     assert "certificate" in run("?ssl-mode=VERIFY_IDENTITY", status=(1, 2))
     assert "Access denied" in run("?ssl-mode=disabled", status=(1, 2))
-    assert "does not offer TLS" in run("?ssl-mode=required", f"mysql://root@127.0.0.1:{mariadb.server.port}", (1, 2))
+    assert "does not offer TLS" in run(
+        "?ssl-mode=required", f"mysql://root@127.0.0.1:{mariadb.server.port}", (1, 2)
+    )
 
 
-@pytest.mark.parametrize("url", [f"mysql://etl:{PASSWORD}@127.0.0.1/shop", "mysql://etl:hunter2%@127.0.0.1", "etl:hunter2@db"])
+@pytest.mark.parametrize(
+    "url", [f"mysql://etl:{PASSWORD}@127.0.0.1/shop", "mysql://etl:hunter2%@127.0.0.1", "etl:hunter2@db"]
+)
 def test_a_garbled_url_is_refused_without_being_shown(project, url):
     project.manifest(source={"plugin": "mysql", "url": url})
     outcome = project.weir("validate", project.path, status=2)
@@ -77,7 +94,16 @@ def test_copy_init_status_and_drop(project, mysql):
     project.weir("copy", mysql.url, project.folder / "out.duckdb")
     assert project.rows("t") == [(1, "a"), (2, "b")]
     (project.folder / "out.duckdb").unlink()
-    project.weir("init", project.path, "--source", mysql.url, "--target", project.folder / "out.duckdb", "--source-option", "changes=true")
+    project.weir(
+        "init",
+        project.path,
+        "--source",
+        mysql.url,
+        "--target",
+        project.folder / "out.duckdb",
+        "--source-option",
+        "changes=true",
+    )
     project.run()
     mysql.sql("DELETE FROM t WHERE id = 1")
     assert project.run().counts() == {"read": 1, "deleted": 1}
@@ -92,11 +118,15 @@ def test_a_query_and_a_watermark(project, mysql):
         INSERT INTO `odd ``name` VALUES (1, '2020-01-01', 'a'), (18446744073709551615, '2020-01-05', 'b')""")
     query = "SELECT count(*) AS n, sum(`i d`) AS total, max(v) AS v, NULL AS nothing, 1 / 3 AS third FROM `odd ``name`; "
     watermark = {"table": "t", "detect": {"plugin": "watermark", "column": "changed"}}
-    project.manifest(source=mysql.native, datasets={mysql.prefix + "odd `name": watermark, "sums": {"query": query}})
+    project.manifest(
+        source=mysql.native, datasets={mysql.prefix + "odd `name": watermark, "sums": {"query": query}}
+    )
     project.run()
     mysql.sql("UPDATE `odd ``name` SET v = 'c', changed = '2020-01-09' WHERE `i d` > 1")
     assert project.run().dataset(mysql.prefix + "odd `name")["updated"] == 1
-    assert project.query("SELECT n, total, v, nothing, third::text FROM sums") == [(2, 2**64, "c", None, "0.3333")]
+    assert project.query("SELECT n, total, v, nothing, third::text FROM sums") == [
+        (2, 2**64, "c", None, "0.3333")
+    ]
 
 
 @pytest.mark.parametrize("changes", [False, True])
@@ -106,7 +136,13 @@ def test_a_large_table_is_read_in_parts_that_agree(project, mysql, changes):
         INSERT INTO t SELECT n, 0, REPEAT('x', 1500) FROM {numbers(60_000)}; ANALYZE TABLE t""")
     settings = {"columns": {"exclude": ["pad"]}, "source": {"range_rows": 20_000 if changes else 0}}
     project.manifest(source=mysql.native | {"changes": changes}, datasets={mysql.prefix + "t": settings})
-    with writers(mysql, lambda cursor, _: cursor.execute("UPDATE t SET amount = amount + IF(id = 1, -1, 1) WHERE id IN (1, 60000)"), 1):
+    with writers(
+        mysql,
+        lambda cursor, _: cursor.execute(
+            "UPDATE t SET amount = amount + IF(id = 1, -1, 1) WHERE id IN (1, 60000)"
+        ),
+        1,
+    ):
         log = project.run("--log-level=trace").err
     assert project.query("SELECT count(*), sum(amount), min(amount) < 0 FROM t") == [(60_000, 0, True)]
     assert "SET lock_wait_timeout = 1" in log

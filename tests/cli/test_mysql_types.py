@@ -27,7 +27,11 @@ def decimals(precision, scale):
         return "".join(rng.choices("0123456789", k=count))
 
     values = [f"{sign}0{digits(precision - scale)}.{digits(scale)}0" for sign in "+-+-"]
-    values += [0, f"-0{'9' * (precision - scale)}.{'9' * scale}0", f"-0.{'0' * (scale - 1)}1" if scale else -1]
+    values += [
+        0,
+        f"-0{'9' * (precision - scale)}.{'9' * scale}0",
+        f"-0.{'0' * (scale - 1)}1" if scale else -1,
+    ]
     return f"decimal({precision},{scale})", f"decimal({precision},{scale})", values
 
 
@@ -82,7 +86,11 @@ COMMON = [
     *((size + "blob", "binary", ["X''", "REPEAT(X'00fe', 120)"]) for size in ["tiny", "", "medium", "long"]),
     *((size + "text", "text", ["''", "REPEAT('é', 120)"]) for size in ["tiny", "", "medium", "long"]),
     *(
-        (f"{kind} CHARACTER SET {name}", "text", [f"_utf8mb4 X'{text.encode().hex()}'" for text in ["", "a b", *texts]])
+        (
+            f"{kind} CHARACTER SET {name}",
+            "text",
+            [f"_utf8mb4 X'{text.encode().hex()}'" for text in ["", "a b", *texts]],
+        )
         for name, texts in TEXTS.items()
         for kind in ("varchar(9)", "char(9)")
     ),
@@ -91,13 +99,27 @@ COMMON = [
     ("set('a','é','c')", "text", quoted("", "c,a", "é")),
     (f"set({labels(64)})", "text", quoted("l63", "l0,l8,l40")),
 ]
-DOUBLES = [f"{mantissa}e{exponent}" for exponent in range(-20, 23) for mantissa in ("1", "-1.25", "1.2345678901234567")]
-DOUBLES += [f"{value:.17e}" for (value,) in struct.iter_unpack("<d", rng.randbytes(800)) if abs(value) < 1e308]
+DOUBLES = [
+    f"{mantissa}e{exponent}"
+    for exponent in range(-20, 23)
+    for mantissa in ("1", "-1.25", "1.2345678901234567")
+]
+DOUBLES += [
+    f"{value:.17e}" for (value,) in struct.iter_unpack("<d", rng.randbytes(800)) if abs(value) < 1e308
+]
 OWN = {
     "mariadb": [
-        ("uuid", "uuid", quoted("123e4567-e89b-12d3-a456-426655440000", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11")),
+        (
+            "uuid",
+            "uuid",
+            quoted("123e4567-e89b-12d3-a456-426655440000", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"),
+        ),
         ("inet4", "text", quoted("0.0.0.0", "192.0.2.0")),
-        ("inet6", "text", quoted("::", "::1", "1::", "1:0:2:3:4:5:6:7", "1:0:0:2:0:0:0:3", "::ffff:1.2.3.4", "::1.2.3.4")),
+        (
+            "inet6",
+            "text",
+            quoted("::", "::1", "1::", "1:0:2:3:4:5:6:7", "1:0:0:2:0:0:0:3", "::ffff:1.2.3.4", "::1.2.3.4"),
+        ),
         ("json", "text", quoted('{"b":  1}')),
         ("text COMPRESSED", "text", ["''", "'short'", "REPEAT('é', 3000)"]),
         ("varchar(255) CHARACTER SET latin1 COMPRESSED", "text", ["'short'", "REPEAT('é', 255)"]),
@@ -110,9 +132,14 @@ OWN = {
             "json",
             "json",
             [
-                *quoted("null", "true", "{}", "[[], {}]", '"é🙂"', '{"bb": 1, "c": [false, null], "": -32769}'),
+                *quoted(
+                    "null", "true", "{}", "[[], {}]", '"é🙂"', '{"bb": 1, "c": [false, null], "": -32769}'
+                ),
                 *quoted("[32767, 65535, 2147483648, -9223372036854775808, 18446744073709551615, 0.0, -0.0]"),
-                *quoted(f"[{', '.join(DOUBLES)}]", json.dumps({f"key {n}": [n * 70000, "x" * 90] for n in range(900)})),
+                *quoted(
+                    f"[{', '.join(DOUBLES)}]",
+                    json.dumps({f"key {n}": [n * 70000, "x" * 90] for n in range(900)}),
+                ),
                 "JSON_ARRAY(CONVERT(X'00011f7f225c2f080c0a0d09' USING utf8mb4))",
                 "JSON_ARRAY(1.50, -0.001, 12345678901234567890.123456789, DATE '2024-02-29', TIME '-838:59:58.5')",
                 "JSON_ARRAY(TIMESTAMP '2024-02-29 10:00:00.25', X'00ff', CAST(REPEAT('b', 130) AS BINARY), b'101')",
@@ -134,7 +161,9 @@ def as_server_prints(name, kind):
 
 
 def as_stored(name, kind):
-    return {"binary": f"hex({name})", "boolean": f"{name}::int", "timestamptz": f"{name}::timestamp"}.get(kind, name)
+    return {"binary": f"hex({name})", "boolean": f"{name}::int", "timestamptz": f"{name}::timestamp"}.get(
+        kind, name
+    )
 
 
 def test_a_snapshot_and_the_log_give_every_value_as_the_server_has_it(capture, mysql, flavour):
@@ -144,13 +173,20 @@ def test_a_snapshot_and_the_log_give_every_value_as_the_server_has_it(capture, m
 
     def insert(start):
         rows = (
-            ", ".join(map(str, [start + row, *(values[row] if row < len(values) else "NULL" for _, _, values in types)]))
+            ", ".join(
+                map(
+                    str,
+                    [start + row, *(values[row] if row < len(values) else "NULL" for _, _, values in types)],
+                )
+            )
             for row in range(count)
         )
         return f"SET time_zone = '+00:00', sql_mode = ''; INSERT INTO t VALUES ({'), ('.join(rows)});"
 
     columns = ", ".join(f"{name} {native}" for name, (native, _, _) in zip(names, types, strict=True))
-    capture.start(f"CREATE TABLE t (id int PRIMARY KEY, {columns}); CREATE VIEW w AS SELECT * FROM t;" + insert(0))
+    capture.start(
+        f"CREATE TABLE t (id int PRIMARY KEY, {columns}); CREATE VIEW w AS SELECT * FROM t;" + insert(0)
+    )
     mysql.sql(insert(100) + insert(200) + "UPDATE t SET id = id + 100 WHERE id >= 200")
     outcome = capture.project.run()
     assert capture.counts(outcome)["read"] == 3 * count and not outcome.err
@@ -166,11 +202,13 @@ def test_a_snapshot_and_the_log_give_every_value_as_the_server_has_it(capture, m
             assert [spell(value) for (value,) in stored] == [value for (value,) in expected], (table, native)
 
 
-def test_a_decimal_of_65_digits_is_exact(capture):
-    value = "-" + "1234567890" * 3 + "12345." + "9876543210" * 3
-    capture.start(f"CREATE TABLE t (id int PRIMARY KEY, v decimal(65, 30)); INSERT INTO t VALUES (1, {value})")
-    capture.run(f"INSERT INTO t VALUES (2, {value})")
-    assert capture.project.rows("t") == [(1, value), (2, value)]
+def test_a_decimal_of_65_digits_gets_a_type_that_fits_its_values(capture):
+    capture.start("CREATE TABLE t (id int PRIMARY KEY, v decimal(65, 30)); INSERT INTO t VALUES (1, 1.5)")
+    capture.run("INSERT INTO t VALUES (2, -0.000000001)")
+    assert capture.project.types("t")["v"] == "DECIMAL(38,9)"
+    value = "-" + "1234567890" * 3 + "12345." + "9876543211" * 3
+    capture.run(f"INSERT INTO t VALUES (3, {value})")
+    assert capture.project.rows("t")[2] == (3, value)
 
 
 def test_generated_invisible_and_internal_columns(capture, flavour):

@@ -136,28 +136,35 @@ void feed_array(std::string_view bytes) {
   }
 }
 
+std::map<std::string, Parser> other_parsers() {
+  return {{"pgoutput",
+           {feed_pgoutput,
+            {logged("42000000000152b9c000030671fa724389000002d8"),
+             logged("52000040087000740064000100610000000017ffffffff"),
+             logged("55000040084b00016e4e00027400000002393975"), logged("54000000010000004008")}}},
+          {"copy", {feed_copy, {copied_row()}}},
+          {"avro", {feed_avro, {avro_file()}}},
+          {"dfm", {feed_dfm, {dfm_and_data()}}},
+          {"header", {feed_header, {"id:INT4,\"a:b:STRING\",n:NUMERIC(38,0),DECIMAL(9, 2)"}}},
+          {"cron", {feed_cron, {"*/15 2-3,5 1 jan-jun mon-sun", "@daily", "0 0 29 2 *"}}},
+          {"value",
+           {feed_value,
+            {"struct(a list(double), \"b c\" map(date, json), d binary)\n"
+             R"({"a": [1.5, null, "nan"], "b c": {"2030-01-31": [1]}, "d": "00ff"})",
+             "interval\n-1 years +2 days -100:00:01.5", "decimal(76,4)\n-1.5e60",
+             "timestamptz_ns\n1969-12-31 23:59:59.000000001Z"}}},
+          {"array", {feed_array, {R"({{a,NULL},{"b\"",""}})", "{1,2}"}}},
+          {"state", {feed_state, {state_document()}}}};
+}
+
 }  // namespace
 
 const std::map<std::string, Parser>& parsers() {
-  static const std::map<std::string, Parser> all{
-      {"pgoutput",
-       {feed_pgoutput,
-        {logged("42000000000152b9c000030671fa724389000002d8"),
-         logged("52000040087000740064000100610000000017ffffffff"),
-         logged("55000040084b00016e4e00027400000002393975"), logged("54000000010000004008")}}},
-      {"copy", {feed_copy, {copied_row()}}},
-      {"avro", {feed_avro, {avro_file()}}},
-      {"dfm", {feed_dfm, {dfm_and_data()}}},
-      {"header", {feed_header, {"id:INT4,\"a:b:STRING\",n:NUMERIC(38,0),DECIMAL(9, 2)"}}},
-      {"cron", {feed_cron, {"*/15 2-3,5 1 jan-jun mon-sun", "@daily", "0 0 29 2 *"}}},
-      {"value",
-       {feed_value,
-        {"struct(a list(double), \"b c\" map(date, json), d binary)\n"
-         R"({"a": [1.5, null, "nan"], "b c": {"2030-01-31": [1]}, "d": "00ff"})",
-         "interval\n-1 years +2 days -100:00:01.5", "decimal(76,4)\n-1.5e60",
-         "timestamptz_ns\n1969-12-31 23:59:59.000000001Z"}}},
-      {"array", {feed_array, {R"({{a,NULL},{"b\"",""}})", "{1,2}"}}},
-      {"state", {feed_state, {state_document()}}}};
+  static const auto all = [] {
+    auto found = other_parsers();
+    found.merge(binlog_parsers());
+    return found;
+  }();
   return all;
 }
 

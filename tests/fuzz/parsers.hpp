@@ -14,5 +14,7 @@ struct Parser {
 };
 
 const std::map<std::string, Parser>& parsers();
+// Those of them that read MySQL's and MariaDB's log.
+std::map<std::string, Parser> binlog_parsers();
 
 }  // namespace weir::fuzz

@@ -159,7 +159,9 @@ class OdbcMariadb(Source):
             text = f"CONVERT(UNHEX(@{name}) USING utf8mb4)"
             return {"binary": f"UNHEX(@{name})", "boolean": f"{text} = 'true'"}.get(one.kind, text)
 
-        path = self.export(table.texts(rows, spell), f"{into}.csv", "HEADER false, DELIMITER '\t', NULL '\\N'")
+        path = self.export(
+            table.texts(rows, spell), f"{into}.csv", "HEADER false, DELIMITER '\t', NULL '\\N'"
+        )
         return f"""SET time_zone = '+00:00';
             LOAD DATA LOCAL INFILE {literal(str(path))} INTO TABLE {into} ({", ".join("@" + name for name in table.columns)})
             SET {", ".join(f"{name} = {parse(one, name)}" for name, one in table.columns.items())};"""

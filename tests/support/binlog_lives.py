@@ -130,7 +130,9 @@ class BinlogLife:
             yield from ["MODIFY code int", "MODIFY code varchar(40)"]
         if columns.get("mood", "").startswith("enum"):
             yield f"MODIFY mood enum('new{number}', {columns['mood'][5:]}"
-        yield from ["DROP cents, ADD cents int DEFAULT 5", "DROP cents"] if "cents" in columns else ["ADD cents int"]
+        yield from (
+            ["DROP cents, ADD cents int DEFAULT 5", "DROP cents"] if "cents" in columns else ["ADD cents int"]
+        )
         for name in (name for name in spare if name.startswith("later") and "cents" not in columns):
             yield f"RENAME COLUMN {name} TO cents"
         if spare:
@@ -157,6 +159,8 @@ class BinlogLife:
     def interrupt(self, what, action):
         self.end_transactions()
         self.diary.append(what)
+        # After a crash, MariaDB would otherwise have the last XA transactions as prepared again.
+        self.server.sql("FLUSH LOCAL ENGINE LOGS")
         action()
 
     def crash(self):
@@ -197,7 +201,9 @@ def run_beside(life, project, *arguments):
 def play_binlog_life(project, database, seed):
     life = BinlogLife(seed, database)
     rng = life.rng
-    settings = rng.choice([{}, {}, {"history": True}, {"deletes": "soft"}, {"transform": {"add": {"twice": "id * 2"}}}])
+    settings = rng.choice(
+        [{}, {}, {"history": True}, {"deletes": "soft"}, {"transform": {"add": {"twice": "id * 2"}}}]
+    )
     ranges = {"source": {"range_rows": rng.choice([3, 100])}}
     project.manifest(source=database.changes, datasets={database.prefix + "t": settings | ranges})
     try:
@@ -205,7 +211,10 @@ def play_binlog_life(project, database, seed):
             life.live_a_little()
             arguments = []
             if number > 0 and not settings and rng.random() < 0.08:
-                life.interrupt("a row of the target is deleted by hand", lambda: project.query("DELETE FROM t WHERE id = (SELECT min(id) FROM t)"))
+                life.interrupt(
+                    "a row of the target is deleted by hand",
+                    lambda: project.query("DELETE FROM t WHERE id = (SELECT min(id) FROM t)"),
+                )
                 arguments = ["--now", f"{2100 + number}-01-01T00:00:00Z"]
             elif rng.random() < 0.25:
                 life.interrupt("a run is killed", lambda: project.run_and_kill(rng.randint(1, 150)))

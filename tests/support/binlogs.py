@@ -47,7 +47,9 @@ class Capture:
         self.sql(statements)
         outcome = self.project.run()
         self.expect_equal(*tables)
-        assert backfills is None or ("backfilling it" in outcome.err or "anew" in outcome.err) == backfills, outcome.err
+        assert backfills is None or ("backfilling it" in outcome.err or "anew" in outcome.err) == backfills, (
+            outcome.err
+        )
         return outcome
 
     def counts(self, outcome, table="t"):

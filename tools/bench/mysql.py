@@ -23,7 +23,9 @@ CHECKSUM = "CHECKSUM TABLE bench.lineitem"
 
 @contextmanager
 def loaded_mariadb(bench: Bench, *settings: str) -> Iterator[LoggingServer]:
-    bench.sql(f"COPY (FROM {bench.all_rows} ORDER BY id) TO 'lineitem.tsv' (DELIMITER '\t', HEADER false, NULL '\\N'); SELECT 1")
+    bench.sql(
+        f"COPY (FROM {bench.all_rows} ORDER BY id) TO 'lineitem.tsv' (DELIMITER '\t', HEADER false, NULL '\\N'); SELECT 1"
+    )
     table = POSTGRES_TABLE.replace("timestamp", "datetime(6)").replace("id bigint", "id bigint PRIMARY KEY")
     with closing(LoggingServer("mariadb", *SETTINGS.split(), *settings)) as server:
         server.sql(f"""SET sql_log_bin = 0; CREATE DATABASE bench; USE bench; {table};
@@ -36,7 +38,16 @@ def loaded_mariadb(bench: Bench, *settings: str) -> Iterator[LoggingServer]:
 @contextmanager
 def extract(bench: Bench) -> Iterator[Workload]:
     with loaded_mariadb(bench) as server:
-        floor = ["sh", "-c", 'exec "$@" >/dev/null', "sh", *server.client("bench"), "--quick", "-e", "SELECT * FROM lineitem"]
+        floor = [
+            "sh",
+            "-c",
+            'exec "$@" >/dev/null',
+            "sh",
+            *server.client("bench"),
+            "--quick",
+            "-e",
+            "SELECT * FROM lineitem",
+        ]
         source = {"plugin": "mysql", "url": server.url("bench")}
         # Files cannot be merged into, so each row comes with the three columns that describe a change.
         check = bench.expect_files(bench.all_rows, each_column("{}"))
@@ -92,12 +103,21 @@ def drain(bench: Bench) -> Iterator[Workload]:
 
         def reset_target() -> None:
             target.restore()
-            target.sql("SELECT pg_prewarm(oid) FROM pg_class WHERE relname LIKE '%lineitem%' OR relname LIKE '_weir_key%'")
+            target.sql(
+                "SELECT pg_prewarm(oid) FROM pg_class WHERE relname LIKE '%lineitem%' OR relname LIKE '_weir_key%'"
+            )
 
         apply = [*replica.client(""), "-e", f"START REPLICA; SELECT MASTER_GTID_WAIT('{source.gtids()}')"]
         contenders = [
-            Contender("a MariaDB replica", apply, reset_replica, lambda _: require(replica.sql(CHECKSUM), source.sql(CHECKSUM))),
-            Contender("Weir", weir, reset_target, lambda _: require(summary_of(bench, target, "lineitem"), expected)),
+            Contender(
+                "a MariaDB replica",
+                apply,
+                reset_replica,
+                lambda _: require(replica.sql(CHECKSUM), source.sql(CHECKSUM)),
+            ),
+            Contender(
+                "Weir", weir, reset_target, lambda _: require(summary_of(bench, target, "lineitem"), expected)
+            ),
         ]
         yield Workload("MariaDB's changes into PostgreSQL", changes, contenders)
 
@@ -110,7 +130,9 @@ def transfer(source: LoggingServer, rate: int) -> None:
         with source.connect("bench") as connection:
             while (number := next(numbers)) < rate * SECONDS:
                 time.sleep(max(0, start + number / rate - time.monotonic()))
-                connection.query(f"CALL transfer({number * 7919 % 400_000 + 1}, {number % 4 + 1}, {number % 99 - 49})")
+                connection.query(
+                    f"CALL transfer({number * 7919 % 400_000 + 1}, {number % 4 + 1}, {number % 99 - 49})"
+                )
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(4)))
@@ -134,18 +156,27 @@ BANK = """CREATE DATABASE bench; USE bench;
 
 
 def lag(bench: Bench) -> list[tuple[str, str]]:
-    sums = ", ".join(f"(SELECT sum(balance) FROM {name})" for name in ("accounts", "tellers", "branches", "history"))
-    with closing(LoggingServer("mariadb")) as source, closing(Postgres("track_commit_timestamp=on")) as target:
+    sums = ", ".join(
+        f"(SELECT sum(balance) FROM {name})" for name in ("accounts", "tellers", "branches", "history")
+    )
+    with (
+        closing(LoggingServer("mariadb")) as source,
+        closing(Postgres("track_commit_timestamp=on")) as target,
+    ):
         source.sql(BANK)
         options = {"plugin": "mysql", "url": source.url("bench"), "changes": True}
         command = bench.weir(options, {}, {"plugin": "postgres", "url": target.url("postgres")})
         bench.run(command)
 
         def is_following() -> bool:
-            status = subprocess.check_output([BUILD / "bin/weir", "status", command[2], "--json"], cwd=bench.folder)
+            status = subprocess.check_output(
+                [BUILD / "bin/weir", "status", command[2], "--json"], cwd=bench.folder
+            )
             return bool(json.loads(status)["following"])
 
-        with subprocess.Popen([*command, "--follow"], cwd=bench.folder, stdout=subprocess.DEVNULL) as follower:
+        with subprocess.Popen(
+            [*command, "--follow"], cwd=bench.folder, stdout=subprocess.DEVNULL
+        ) as follower:
             try:
                 wait_for(is_following)
                 transfer(source, 1000)
@@ -154,7 +185,9 @@ def lag(bench: Bench) -> list[tuple[str, str]]:
             finally:
                 follower.terminate()
         delay = "extract(epoch FROM pg_xact_commit_timestamp(xmin) - made)"
-        figures = ", ".join(f"percentile_disc({share}) WITHIN GROUP (ORDER BY {delay})" for share in (0.5, 0.99))
+        figures = ", ".join(
+            f"percentile_disc({share}) WITHIN GROUP (ORDER BY {delay})" for share in (0.5, 0.99)
+        )
         rate = "count(*) / extract(epoch FROM max(made) - min(made))"
         made, median, slow = map(float, target.sql(f"SELECT {rate}, {figures} FROM history").split("|"))
     return [

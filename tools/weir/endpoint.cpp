@@ -17,7 +17,8 @@ Json plugin_for(const std::string& place, core::Registry& registry) {
   const std::string lower = lower_case(place);
   if (lower.starts_with("postgresql://") || lower.starts_with("postgres://"))
     return {{"plugin", "postgres"}, {"url", place}};
-  if (lower.starts_with("mysql://") || lower.starts_with("mariadb://")) return {{"plugin", "mysql"}, {"url", place}};
+  if (lower.starts_with("mysql://") || lower.starts_with("mariadb://"))
+    return {{"plugin", "mysql"}, {"url", place}};
   if (lower.starts_with("odbc:"))
     return {{"plugin", "odbc"}, {"connection", place.substr(std::strlen("odbc:"))}};
   if (is_url(place) && is_in_store(place, registry)) return {{"plugin", "files"}, {"url", place}};
@@ -25,9 +26,9 @@ Json plugin_for(const std::string& place, core::Registry& registry) {
     return {{"plugin", "duckdb"},
             {"path", place.substr(std::strlen(lower.starts_with("duckdb://") ? "duckdb://" : "duckdb:"))}};
   if (place.empty() || is_url(place) || lower.ends_with(".sqlite") || lower.ends_with(".db")) {
-    throw core::Refusal(
-        shown(core::masked(place)) +
-        ": expected a file, a folder, NAME.duckdb, duckdb:PATH, postgresql://, mysql://, s3:// or odbc:CONNECTION");
+    throw core::Refusal(shown(core::masked(place)) +
+                        ": expected a file, a folder, NAME.duckdb, duckdb:PATH, postgresql://, mysql://, "
+                        "s3:// or odbc:CONNECTION");
   }
   if (lower.ends_with(".duckdb") || lower.ends_with(".ddb")) return {{"plugin", "duckdb"}, {"path", place}};
   return {{"plugin", "files"}, {"url", place}};

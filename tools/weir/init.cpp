@@ -79,8 +79,8 @@ class Wizard {
 
   void ask_for_ends() {
     if (asks_)
-      std::cerr
-          << "Each end is a file, a folder, NAME.duckdb, postgresql://..., mysql://..., s3://... or odbc:CONNECTION.\n";
+      std::cerr << "Each end is a file, a folder, NAME.duckdb, postgresql://..., mysql://..., s3://... or "
+                   "odbc:CONNECTION.\n";
     settings_["source"] = end_at("source", "The source", "");
     settings_["target"] = end_at("target", "The target", file_.stem().string() + ".duckdb");
     auto tried = manifest();

@@ -23,7 +23,8 @@ bool repeats_its_values(const Array& values) {
   // There are so many bits that few values share one.
   std::bitset<size_t{1} << 18U> distinct;
   for (size_t row = 0; row < sampled; ++row)
-    distinct.set(std::hash<std::string_view>()(values.is_null(row) ? "" : values.bytes(row)) % distinct.size());
+    distinct.set(std::hash<std::string_view>()(values.is_null(row) ? "" : values.bytes(row)) %
+                 distinct.size());
   return distinct.count() * 2 <= sampled;
 }
 

@@ -51,26 +51,26 @@ std::optional<std::string> start_time(Session& session, bool is_mariadb) {
 }  // namespace
 
 Json Facts::of(const Column& column) {
-    const auto row = session_.row(
-        "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', NOW(6)), "
-        "MIN(TIMESTAMPDIFF(SECOND, t, CONVERT_TZ(t, '+00:00', @@global.time_zone))), VERSION() "
-        "FROM (SELECT NOW() AS t UNION SELECT NOW() + INTERVAL 1 HOUR) times");
-    Json found{{"clock", parse_number<int64_t>(row[0]).value()},
-               {"utc_offset", parse_number<int64_t>(row[1]).value_or(0)}};
-    if (const auto started = start_time(session_, row[2].find("MariaDB") != std::string::npos))
-      found["instance"] = *started;
+  const auto row = session_.row(
+      "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', NOW(6)), "
+      "MIN(TIMESTAMPDIFF(SECOND, t, CONVERT_TZ(t, '+00:00', @@global.time_zone))), VERSION() "
+      "FROM (SELECT NOW() AS t UNION SELECT NOW() + INTERVAL 1 HOUR) times");
+  Json found{{"clock", parse_number<int64_t>(row[0]).value()},
+             {"utc_offset", parse_number<int64_t>(row[1]).value_or(0)}};
+  if (const auto started = start_time(session_, row[2].find("MariaDB") != std::string::npos))
+    found["instance"] = *started;
 
-    // A watermark on times allows for a few seconds of skew in any case.
-    std::chrono::seconds most_age(column.type.is_moment() ? 2 : 0);
-    bool known = true;
-    const auto open = open_.lasting([&] {
-      const auto names = list_open(session_, std::exchange(most_age, {}));
-      known = known && names;
-      return names.value_or(OpenTransactions::Names());
-    });
-    if (known) found["open"] = open;
-    return found;
-  }
+  // A watermark on times allows for a few seconds of skew in any case.
+  std::chrono::seconds most_age(column.type.is_moment() ? 2 : 0);
+  bool known = true;
+  const auto open = open_.lasting([&] {
+    const auto names = list_open(session_, std::exchange(most_age, {}));
+    known = known && names;
+    return names.value_or(OpenTransactions::Names());
+  });
+  if (known) found["open"] = open;
+  return found;
+}
 
 // Each ALTER TABLE renews the time of creation, but that counts only whole seconds.
 void Facts::mark_revisions(Schema& columns, const std::string& database, const std::string& table) {

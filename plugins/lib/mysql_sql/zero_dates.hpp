@@ -24,8 +24,8 @@ class ZeroDates {
       ++counts_[column];
     } else {
       writer.append_bad(
-          place,
-          shown(text) + " is not a date; to load such values as NULL, set 'zero_dates: as_null' on the source");
+          place, shown(text) +
+                     " is not a date; to load such values as NULL, set 'zero_dates: as_null' on the source");
     }
   }
 

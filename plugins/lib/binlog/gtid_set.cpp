@@ -1,4 +1,4 @@
-#include "plugins/mysql/gtid_set.hpp"
+#include "plugins/lib/binlog/gtid_set.hpp"
 
 #include <format>
 #include <ranges>
@@ -30,7 +30,9 @@ std::string uuid_text(std::string_view bytes) {
   return text;
 }
 
-std::string Gtid::text() const { return std::format("{}{}{}", source, is_mariadb_source(source) ? '-' : ':', number); }
+std::string Gtid::text() const {
+  return std::format("{}{}{}", source, is_mariadb_source(source) ? '-' : ':', number);
+}
 
 std::optional<GtidSet> GtidSet::parse(std::string_view text, Flavour flavour) {
   GtidSet set;
@@ -80,7 +82,8 @@ std::string GtidSet::text() const {
 }
 
 std::string GtidSet::encoded() const {
-  const bool has_tags = std::ranges::any_of(sources_, [](const auto& one) { return one.first.size() > uuid_length; });
+  const bool has_tags =
+      std::ranges::any_of(sources_, [](const auto& one) { return one.first.size() > uuid_length; });
   std::string bytes;
   // With tags, the count stands between two bytes that give the format.
   put_little(bytes, has_tags ? (uint64_t{1} << 56U) | (sources_.size() << 8U) | 1U : sources_.size(), 8);
@@ -119,7 +122,8 @@ bool GtidSet::contains(const GtidSet& other) const {
   return std::ranges::all_of(other.sources_, [&](const auto& theirs) {
     const auto own = sources_.find(theirs.first);
     return own != sources_.end() && std::ranges::all_of(theirs.second, [&](const auto& wanted) {
-             const auto span = std::ranges::lower_bound(own->second, wanted.second, {}, &Spans::value_type::second);
+             const auto span =
+                 std::ranges::lower_bound(own->second, wanted.second, {}, &Spans::value_type::second);
              return span != own->second.end() && span->first <= wanted.first;
            });
   });

@@ -50,7 +50,9 @@ class Wire {
   }
   std::string_view packed_bytes() { return bytes(packed()); }
 
-  [[noreturn, gnu::noinline]] static void malformed() { throw data_error("the server sent a malformed message"); }
+  [[noreturn, gnu::noinline]] static void malformed() {
+    throw data_error("the server sent a malformed message");
+  }
 
  private:
   std::string_view rest_;

@@ -4,10 +4,10 @@
 
 #include <unordered_map>
 
-#include "plugins/mysql/charset.hpp"
-#include "plugins/mysql/event_spool.hpp"
-#include "plugins/mysql/row_images.hpp"
-#include "plugins/mysql/statement.hpp"
+#include "plugins/lib/binlog/charset.hpp"
+#include "plugins/lib/binlog/event_spool.hpp"
+#include "plugins/lib/binlog/row_images.hpp"
+#include "plugins/lib/binlog/statement.hpp"
 
 namespace weir::mysql {
 

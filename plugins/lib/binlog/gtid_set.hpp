@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "plugins/mysql/wire.hpp"
+#include "plugins/lib/binlog/wire.hpp"
 
 namespace weir::mysql {
 

@@ -1,8 +1,8 @@
 // The event that describes a table before each statement's rows.
 #pragma once
 
-#include "plugins/mysql/gtid_set.hpp"
-#include "plugins/mysql/sql_type.hpp"
+#include "plugins/lib/binlog/gtid_set.hpp"
+#include "plugins/lib/binlog/sql_type.hpp"
 
 namespace weir::mysql {
 

@@ -35,7 +35,8 @@ inline void append_integer(RowWriter& writer, size_t place, Int128 value) {
     case Kind::int32: append_if_fits(static_cast<int32_t>(value)); break;
     case Kind::int64: append_if_fits(static_cast<int64_t>(value)); break;
     default:
-      values.type() == Type::decimal(20, 0) ? values.append_value(value) : writer.append(place, format_decimal(value, 0));
+      values.type() == Type::decimal(20, 0) ? values.append_value(value)
+                                            : writer.append(place, format_decimal(value, 0));
   }
 }
 

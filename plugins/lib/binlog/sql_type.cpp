@@ -1,6 +1,7 @@
-#include "plugins/mysql/sql_type.hpp"
+#include "plugins/lib/binlog/sql_type.hpp"
 
-#include <set>
+#include "plugins/lib/columns/held_types.hpp"
+#include "plugins/lib/columns/widening.hpp"
 
 namespace weir::mysql {
 namespace {
@@ -10,8 +11,11 @@ bool is_integer_name(const std::string& name) { return name.ends_with("int") && 
 }  // namespace
 
 SqlType SqlType::take_from(Tokens& definition) {
-  static const std::map<std::string, std::string> synonyms{
-      {"integer", "int"}, {"bool", "tinyint"}, {"boolean", "tinyint"}, {"numeric", "decimal"}, {"dec", "decimal"}};
+  static const std::map<std::string, std::string> synonyms{{"integer", "int"},
+                                                           {"bool", "tinyint"},
+                                                           {"boolean", "tinyint"},
+                                                           {"numeric", "decimal"},
+                                                           {"dec", "decimal"}};
   SqlType type{lower_case(definition.take_text())};
   if (synonyms.contains(type.name)) type.name = synonyms.at(type.name);
   for (Tokens argument : definition.take_brackets().split()) type.arguments.push_back(argument.take_text());
@@ -34,27 +38,27 @@ std::string SqlType::spelling() const {
 }
 
 int SqlType::number(size_t place, int otherwise) const {
-  return place < arguments.size() ? parse_number<int>(arguments[place]).value_or(otherwise) : otherwise;
+  return place < arguments.size() ? parse_number<uint16_t>(arguments[place]).value_or(otherwise) : otherwise;
 }
 
 Type SqlType::type() const {
   constexpr Type any_64_bits = Type::decimal(20, 0);
   // A time is a span of up to 838 hours, either way, so it is text.
   static const std::map<std::string, std::pair<Type, Type>> signed_and_unsigned{
-      {"tinyint", {Kind::int8, Kind::int16}},    {"smallint", {Kind::int16, Kind::int32}},
-      {"mediumint", {Kind::int32, Kind::int32}}, {"int", {Kind::int32, Kind::int64}},
+      {"tinyint", {Kind::int8, Kind::int16}},
+      {"smallint", {Kind::int16, Kind::int32}},
+      {"mediumint", {Kind::int32, Kind::int32}},
+      {"int", {Kind::int32, Kind::int64}},
       {"bigint", {Kind::int64, any_64_bits}}};
-  static const std::map<std::string, Type> plain{
-      {"float", Kind::float32}, {"double", Kind::float64},     {"year", Kind::int16},        {"date", Kind::date},
-      {"json", Kind::json},     {"datetime", Kind::timestamp}, {"timestamp", Kind::instant}, {"uuid", Kind::uuid}};
+  static const std::map<std::string, Type> plain{{"float", Kind::float32},     {"double", Kind::float64},
+                                                 {"year", Kind::int16},        {"date", Kind::date},
+                                                 {"json", Kind::json},         {"datetime", Kind::timestamp},
+                                                 {"timestamp", Kind::instant}, {"uuid", Kind::uuid}};
   if (const auto found = signed_and_unsigned.find(name); found != signed_and_unsigned.end())
     return is_unsigned ? found->second.second : found->second.first;
   if (plain.contains(name)) return plain.at(name);
   if (name == "bit") return number(0, 1) == 1 ? Type(Kind::boolean) : any_64_bits;
-  if (name == "decimal") {
-    const int scale = std::clamp(number(1), 0, max_wide_digits);
-    return Type::decimal(std::clamp(number(0, 10), std::max(scale, 1), max_wide_digits), scale);
-  }
+  if (name == "decimal") return decimal_or_text(std::max(0, number(0, 10) - number(1)), number(1));
   const bool is_bytes = std::ranges::any_of(
       std::array{"binary", "blob", "vector", "geometry", "point", "linestring", "polygon", "collection"},
       [&](const char* ending) { return name.ends_with(ending); });
@@ -64,6 +68,8 @@ Type SqlType::type() const {
 Column SqlType::column(std::string column_name) const {
   Column made(std::move(column_name), type());
   made.metadata[WEIR_META_NATIVE] = name;
+  // Few targets have so many digits, and few values need them.
+  if (name == "decimal" && made.type.is_text()) made.metadata[WEIR_META_HOLDS] = type_name(any_decimal);
   if ((name.ends_with("char") || name.ends_with("binary")) && number(0) > 0)
     made.metadata[WEIR_META_LENGTH] = arguments[0];
   return made;
@@ -74,10 +80,12 @@ bool SqlType::keeps_values_as(const SqlType& other) const {
   if (name.ends_with("char") || name.ends_with("text")) {
     // A shorter column loses spaces at the end without a word, and so does a char.
     return other.name == "longtext" ||
-           (name.ends_with("char") && (other.name == "mediumtext" || (other.name == "text" && number(0) <= 16'383) ||
-                                       (other.name == "varchar" && other.number(0) >= number(0))));
+           (name.ends_with("char") &&
+            (other.name == "mediumtext" || (other.name == "text" && number(0) <= 16'383) ||
+             (other.name == "varchar" && other.number(0) >= number(0))));
   }
-  if (name == "varbinary" || name.ends_with("blob")) return other.name == "varbinary" || other.name.ends_with("blob");
+  if (name == "varbinary" || name.ends_with("blob"))
+    return other.name == "varbinary" || other.name.ends_with("blob");
   if (name != other.name) return false;
   if (name == "enum" || name == "set")
     return std::ranges::mismatch(arguments, other.arguments).in1 == arguments.end();

@@ -1,4 +1,4 @@
-#include "plugins/mysql/table_map.hpp"
+#include "plugins/lib/binlog/table_map.hpp"
 
 namespace weir::mysql {
 namespace {
@@ -48,13 +48,16 @@ bool take_layout(LoggedColumn& column, Wire& layout) {
     case datetime:
       column.scale = layout.byte();
       if (column.scale > 6) Wire::malformed();
-      column.width = (column.type == time ? 3 : 4) + (column.type == datetime ? 1U : 0U) + ((column.scale + 1) / 2);
+      column.width =
+          (column.type == time ? 3 : 4) + (column.type == datetime ? 1U : 0U) + ((column.scale + 1) / 2);
       break;
     case decimal:
       column.precision = layout.byte();
       column.scale = layout.byte();
-      if (column.precision == 0 || column.precision > 65 || column.scale > column.precision) Wire::malformed();
-      column.width = static_cast<uint32_t>(decimal_bytes(column.precision - column.scale) + decimal_bytes(column.scale));
+      if (column.precision == 0 || column.precision > 65 || column.scale > column.precision)
+        Wire::malformed();
+      column.width =
+          static_cast<uint32_t>(decimal_bytes(column.precision - column.scale) + decimal_bytes(column.scale));
       break;
     case bit:
       column.precision = layout.byte();
@@ -91,7 +94,8 @@ Columns of_types(TableMap& map, std::initializer_list<WireType> types) {
 // Either one for each column, or the usual one and then the exceptions.
 void take_collations(const Columns& columns, Wire field, bool lists_all) {
   const uint64_t usual = lists_all ? 0 : field.packed();
-  for (LoggedColumn* column : columns) column->collation = static_cast<uint32_t>(lists_all ? field.packed() : usual);
+  for (LoggedColumn* column : columns)
+    column->collation = static_cast<uint32_t>(lists_all ? field.packed() : usual);
   while (!field.at_end()) {
     const uint64_t place = field.packed();
     if (lists_all || place >= columns.size()) Wire::malformed();
@@ -101,7 +105,8 @@ void take_collations(const Columns& columns, Wire field, bool lists_all) {
 
 void take_labels(const Columns& columns, Wire field) {
   for (LoggedColumn* column : columns) {
-    for (uint64_t count = field.packed(); count > 0; --count) column->labels.emplace_back(field.packed_bytes());
+    for (uint64_t count = field.packed(); count > 0; --count)
+      column->labels.emplace_back(field.packed_bytes());
   }
 }
 
@@ -119,10 +124,13 @@ void take_details(TableMap& map, Wire wire, Flavour flavour) {
     const uint8_t kind = wire.byte();
     Wire field(wire.packed_bytes());
     if (kind == 1) {
-      take_signs(of_types(map, {tiny, short_int, int24, long_int, long_long, decimal, float32, float64, year}), field);
+      take_signs(
+          of_types(map, {tiny, short_int, int24, long_int, long_long, decimal, float32, float64, year}),
+          field);
     } else if (kind == 2 || kind == 3) {
-      take_collations(of_types(map, {string, varchar, blob, compressed_varchar, compressed_blob, last_with_charset}),
-                      field, kind == 3);
+      take_collations(
+          of_types(map, {string, varchar, blob, compressed_varchar, compressed_blob, last_with_charset}),
+          field, kind == 3);
     } else if (kind == 4) {
       for (LoggedColumn& column : map.columns) column.name = printable(field.packed_bytes());
     } else if (kind == 5 || kind == 6) {
@@ -139,10 +147,10 @@ size_t decimal_bytes(size_t digits) { return (digits / 9 * 4) + (((digits % 9) +
 
 SqlType LoggedColumn::sql_type() const {
   static const std::map<WireType, const char*> names{
-      {tiny, "tinyint"},  {short_int, "smallint"}, {int24, "mediumint"},   {long_int, "int"},
-      {long_long, "bigint"}, {float32, "float"},   {float64, "double"},    {year, "year"},
-      {date, "date"},     {time, "time"},          {datetime, "datetime"}, {timestamp, "timestamp"},
-      {json, "json"},     {vector, "vector"},      {geometry, "geometry"}, {enumeration, "enum"},
+      {tiny, "tinyint"},     {short_int, "smallint"}, {int24, "mediumint"},   {long_int, "int"},
+      {long_long, "bigint"}, {float32, "float"},      {float64, "double"},    {year, "year"},
+      {date, "date"},        {time, "time"},          {datetime, "datetime"}, {timestamp, "timestamp"},
+      {json, "json"},        {vector, "vector"},      {geometry, "geometry"}, {enumeration, "enum"},
       {set, "set"}};
   if (names.contains(type)) return {names.at(type), {}, is_unsigned};
   if (type == bit) return {"bit", {std::to_string(precision)}};
@@ -175,7 +183,8 @@ TableMap TableMap::parse(std::string_view body, Flavour flavour) {
   take_details(map, wire, flavour);
   if (map.columns.front().name.empty()) {
     map.flaw =
-        "lacks the names of the columns; run SET GLOBAL binlog_row_metadata = FULL, and put that into the server's "
+        "lacks the names of the columns; run SET GLOBAL binlog_row_metadata = FULL, and put that into the "
+        "server's "
         "configuration";
   }
   return map;

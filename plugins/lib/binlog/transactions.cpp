@@ -1,4 +1,4 @@
-#include "plugins/mysql/transactions.hpp"
+#include "plugins/lib/binlog/transactions.hpp"
 
 #include <format>
 
@@ -15,7 +15,8 @@ void Transactions::take(const LogEvent& event) {
   using enum EventType;
   const EventType type = event.type;
   if (type == gtid || type == tagged_gtid || type == mariadb_gtid) return begin(event);
-  if (type == anonymous_gtid) throw config_error("the log has a transaction without a GTID; set gtid_mode = ON, and run with --reload");
+  if (type == anonymous_gtid)
+    throw config_error("the log has a transaction without a GTID; set gtid_mode = ON, and run with --reload");
   if (type == incident) {
     listener_.note_gap("the server says that its log lacks some changes");
     if (open_ && !open_->has_begun) end(true);
@@ -72,7 +73,8 @@ void Transactions::take_query(const LogEvent& event) {
       savepoints_[statement.name] = held_->size();
       break;
     case rollback_to:
-      if (savepoints_.contains(statement.name)) held_->cut_to(std::min(held_->size(), savepoints_.at(statement.name)));
+      if (savepoints_.contains(statement.name))
+        held_->cut_to(std::min(held_->size(), savepoints_.at(statement.name)));
       break;
     case rollback:
       if (has_delivered_) listener_.note_gap("the log has rows of a transaction that was rolled back");

@@ -1,4 +1,4 @@
-#include "plugins/mysql/statement.hpp"
+#include "plugins/lib/binlog/statement.hpp"
 
 namespace weir::mysql {
 namespace {
@@ -27,7 +27,8 @@ class StatementParser {
     } else if (tokens_.take_any({"drop table", "drop tables"})) {
       tokens_.take("if exists");
       for (Tokens one : tokens_.split()) add(Effect::replaced, one);
-    } else if (tokens_.take_any({"drop database", "drop schema", "create or replace database", "create or replace schema"})) {
+    } else if (tokens_.take_any({"drop database", "drop schema", "create or replace database",
+                                 "create or replace schema"})) {
       tokens_.take("if exists");
       found_.push_back({Effect::replaced, {tokens_.take_text(), ""}});
     } else if (tokens_.take_any({"create table", "create or replace table"})) {
@@ -101,11 +102,12 @@ class StatementParser {
   }
 
   void alter_by(Tokens clause) {
-    if (clause.starts_with("drop foreign key") || clause.starts_with("drop constraint")) table_.may_drop_foreign_key = true;
+    if (clause.starts_with("drop foreign key") || clause.starts_with("drop constraint"))
+      table_.may_drop_foreign_key = true;
     if (clause.take("add")) {
       add_columns(clause);
-    } else if (clause.take_any({"drop partition", "truncate partition", "exchange partition", "convert partition",
-                                "convert table"})) {
+    } else if (clause.take_any({"drop partition", "truncate partition", "exchange partition",
+                                "convert partition", "convert table"})) {
       change_partitions(clause);
     } else if (clause.take("drop primary key")) {
       table_.upheaval = "its primary key was dropped";
@@ -116,14 +118,16 @@ class StatementParser {
       ColumnChange change{.name = column_name(clause)};
       change.new_name = renames ? clause.take_text() : change.name;
       change.type = SqlType::take_from(clause);
-      change.may_set_values =
-          !is_strict_ || computes_values(clause) || (change.type->name == "timestamp" && clause.has("not null"));
+      change.may_set_values = !is_strict_ || computes_values(clause) ||
+                              (change.type->name == "timestamp" && clause.has("not null"));
       table_.columns.push_back(std::move(change));
     } else if (clause.starts_with("rename column") && clause.take("rename")) {
       std::string name = column_name(clause);
       clause.take("to");
       table_.columns.push_back({std::move(name), clause.take_text()});
-    } else if (!clause.take_any({"rename index", "rename key"}) && clause.take("rename")) {
+    } else if (clause.take_any({"rename index", "rename key"})) {
+      return;
+    } else if (clause.take("rename")) {
       clause.take_any({"to", "as"});
       rename(table_.table, clause.take_table(database_));
     } else if (!is_harmless(clause)) {
@@ -138,8 +142,9 @@ class StatementParser {
   }
 
   static bool names_no_column(Tokens& clause) {
-    return clause.take_any({"index", "key", "unique", "primary", "constraint", "foreign", "fulltext", "spatial",
-                            "check", "partition", "system versioning", "period for", "vector index"});
+    return clause.take_any({"index", "key", "unique", "primary", "constraint", "foreign", "fulltext",
+                            "spatial", "check", "partition", "system versioning", "period for",
+                            "vector index"});
   }
 
   static bool computes_values(const Tokens& definition) {
@@ -155,7 +160,8 @@ class StatementParser {
       ColumnChange change{.new_name = one.take_text()};
       change.type = SqlType::take_from(one);
       change.may_set_values = computes_values(one) || one.has("not null") || one.has("key") ||
-                              (one.has("default") && !one.has("default null")) || change.type->name == "serial" ||
+                              (one.has("default") && !one.has("default null")) ||
+                              change.type->name == "serial" ||
                               (change.type->name == "timestamp" && !one.has("null"));
       table_.columns.push_back(std::move(change));
     }
@@ -170,14 +176,37 @@ class StatementParser {
   }
 
   static bool is_harmless(Tokens clause) {
-    // The last is the rest of a list of partitions or indexes, or what is left of RENAME INDEX.
-    return clause.take_any({"algorithm", "lock", "alter", "comment", "auto_increment", "force", "row_format",
-                            "key_block_size", "default", "character set", "charset", "collate", "enable keys",
-                            "disable keys", "order by", "stats_persistent", "stats_auto_recalc", "stats_sample_pages",
-                            "encryption", "partition by", "remove partitioning", "reorganize partition",
-                            "coalesce partition", "analyze partition", "optimize partition", "rebuild partition",
-                            "engine innodb", "engine = innodb"}) ||
-           (!clause.take_text().empty() && (clause.at_end() || clause.starts_with("to")));
+    // Options need no commas between them, and another engine may not keep the rows.
+    if (clause.has("engine") && !clause.has("innodb")) return false;
+    // The last is the rest of a list of partitions.
+    return clause.take_any({"algorithm",
+                            "lock",
+                            "alter",
+                            "comment",
+                            "auto_increment",
+                            "force",
+                            "row_format",
+                            "key_block_size",
+                            "default",
+                            "character set",
+                            "charset",
+                            "collate",
+                            "enable keys",
+                            "disable keys",
+                            "order by",
+                            "stats_persistent",
+                            "stats_auto_recalc",
+                            "stats_sample_pages",
+                            "encryption",
+                            "partition by",
+                            "remove partitioning",
+                            "reorganize partition",
+                            "coalesce partition",
+                            "analyze partition",
+                            "optimize partition",
+                            "rebuild partition",
+                            "engine"}) ||
+           (!clause.take_text().empty() && clause.at_end());
   }
 
   Tokens tokens_;
@@ -203,7 +232,9 @@ Statement Statement::parse(std::string_view text, const std::string& database, u
   for (const auto& [start, kind] : starts) {
     if (!text.starts_with(start)) continue;
     const std::string_view name = text.substr(start.size());
-    return {kind, lower_case(start.starts_with("XA") ? name : Tokens(name, {.double_quotes_name = true}).take_text())};
+    return {
+        kind,
+        lower_case(start.starts_with("XA") ? name : Tokens(name, {.double_quotes_name = true}).take_text())};
   }
   constexpr uint64_t ansi_quotes = 1U << 2U;
   constexpr uint64_t no_backslash_escapes = 1U << 20U;
@@ -211,7 +242,8 @@ Statement Statement::parse(std::string_view text, const std::string& database, u
   // No definition is as long, and the tables that a write names come first.
   constexpr size_t most_tokens = 500'000;
   const Quoting quoting{(sql_mode & ansi_quotes) != 0, (sql_mode & no_backslash_escapes) == 0};
-  return {.alterations = StatementParser({text, quoting, most_tokens}, database, (sql_mode & strict) != 0).parse()};
+  return {.alterations =
+              StatementParser({text, quoting, most_tokens}, database, (sql_mode & strict) != 0).parse()};
 }
 
 }  // namespace weir::mysql

@@ -1,9 +1,9 @@
 // Turns a column's values, as the log has them, into Weir's.
 #pragma once
 
-#include "plugins/mysql/charset.hpp"
-#include "plugins/mysql/table_map.hpp"
-#include "plugins/mysql/values.hpp"
+#include "plugins/lib/binlog/charset.hpp"
+#include "plugins/lib/binlog/table_map.hpp"
+#include "plugins/lib/binlog/values.hpp"
 
 namespace weir::mysql {
 

@@ -1,4 +1,4 @@
-#include "plugins/mysql/sql_tokens.hpp"
+#include "plugins/lib/binlog/sql_tokens.hpp"
 
 namespace weir::mysql {
 namespace {
@@ -59,7 +59,8 @@ Tokens::Tokens(std::string_view text, Quoting quoting, size_t most) {
     } else {
       const auto length = static_cast<size_t>(std::ranges::find_if_not(text, is_word_part) - text.begin());
       const std::string_view token = text.substr(0, std::max<size_t>(length, 1));
-      if (first != ';') all_->push_back({length > 0 ? Token::Kind::word : Token::Kind::mark, std::string(token)});
+      if (first != ';')
+        all_->push_back({length > 0 ? Token::Kind::word : Token::Kind::mark, std::string(token)});
       text.remove_prefix(token.size());
     }
   }
@@ -76,8 +77,8 @@ size_t Tokens::match(size_t place, std::string_view words) const {
   for (size_t at = place; at < rest_.size(); ++at) {
     const std::string_view word = words.substr(0, words.find(' '));
     const Token& token = rest_[at];
-    if (token.kind == Token::Kind::name || token.kind == Token::Kind::text || token.text.size() != word.size() ||
-        lower_case(token.text) != word)
+    if (token.kind == Token::Kind::name || token.kind == Token::Kind::text ||
+        token.text.size() != word.size() || lower_case(token.text) != word)
       break;
     if (word.size() == words.size()) return at + 1 - place;
     words.remove_prefix(word.size() + 1);

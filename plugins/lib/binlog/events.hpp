@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "plugins/mysql/gtid_set.hpp"
+#include "plugins/lib/binlog/gtid_set.hpp"
 
 namespace weir::mysql {
 
@@ -72,10 +72,10 @@ struct TransactionStart {
   static TransactionStart parse(const LogEvent& event);
 
   Gtid gtid;
-  int64_t time = 0;  // Of its commit, on the server that first ran it.
+  int64_t time = 0;        // Of its commit, on the server that first ran it.
   bool has_begun = false;  // It lasts until a commit. Otherwise its first statement says so, or is all of it.
   bool is_xa = false;
-  bool is_void = false;  // It only announces an ALTER TABLE, or takes that back.
+  bool is_void = false;         // It only announces an ALTER TABLE, or takes that back.
   uint32_t server_version = 0;  // MySQL's, such as 80402.
 };
 

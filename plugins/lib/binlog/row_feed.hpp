@@ -3,9 +3,9 @@
 
 #include <deque>
 
+#include "plugins/lib/binlog/logged_value.hpp"
+#include "plugins/lib/binlog/row_images.hpp"
 #include "plugins/lib/capture/change_feed.hpp"
-#include "plugins/mysql/logged_value.hpp"
-#include "plugins/mysql/row_images.hpp"
 
 namespace weir::mysql {
 

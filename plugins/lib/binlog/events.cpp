@@ -1,4 +1,4 @@
-#include "plugins/mysql/events.hpp"
+#include "plugins/lib/binlog/events.hpp"
 
 #include <zlib.h>
 #include <zstd.h>
@@ -107,8 +107,8 @@ TransactionStart parse_mariadb_gtid(Wire wire, uint32_t server_id) {
 bool LogEvent::can_be_skipped() const {
   constexpr unsigned ignorable = 0x80;
   // Those about the log's files, the context of a statement, and group replication's own.
-  constexpr std::array<uint8_t, 20> known{3,  4,  5,  9,  11, 13, 14,  15,  17,  27,  28,
-                                          29, 35, 36, 37, 41, 160, 161, 163, 164};
+  constexpr std::array<uint8_t, 20> known{3,  4,  5,  9,  11, 13, 14,  15,  17,  27,
+                                          28, 29, 35, 36, 37, 41, 160, 161, 163, 164};
   return (flags & ignorable) != 0 || std::ranges::count(known, static_cast<uint8_t>(type)) > 0;
 }
 
@@ -122,7 +122,8 @@ LogEvent EventFrames::take(std::string_view bytes) {
     if (event.body.size() < checksum_bytes) Wire::malformed();
     event.body.remove_suffix(checksum_bytes);
     const size_t summed = bytes.size() - checksum_bytes;
-    if (crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), summed) != Wire(bytes.substr(summed)).little(4))
+    if (crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), summed) !=
+        Wire(bytes.substr(summed)).little(4))
       throw data_error("an event of the server's log is damaged, after " + printable(place_.file) + ":" +
                        std::to_string(place_.offset));
   }
@@ -184,7 +185,8 @@ std::string inflated(std::string_view bytes) {
   if (size > std::min(most_event_bytes, bytes.size() * best_ratio)) Wire::malformed();
   std::string plain(size, '\0');
   z_stream stream{};
-  if (inflateInit2(&stream, (first & lacks_wrapper) != 0 ? -MAX_WBITS : MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  if (inflateInit2(&stream, (first & lacks_wrapper) != 0 ? -MAX_WBITS : MAX_WBITS) != Z_OK)
+    throw std::bad_alloc();
   stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(std::to_address(wire.rest().begin())));
   stream.avail_in = static_cast<uInt>(wire.rest().size());
   stream.next_out = reinterpret_cast<Bytef*>(plain.data());
@@ -203,7 +205,8 @@ void unpack_payload(std::string_view body, const std::function<void(const LogEve
     Wire value(wire.packed_bytes());
     if (field == compression_field) is_zstd = value.packed() == 0;
   }
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
   ZSTD_DCtx_reset(context.get(), ZSTD_reset_session_only);
   ZSTD_inBuffer in{std::to_address(wire.rest().begin()), wire.rest().size(), 0};
   std::string bytes;

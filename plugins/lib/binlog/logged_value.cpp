@@ -1,6 +1,6 @@
-#include "plugins/mysql/logged_value.hpp"
+#include "plugins/lib/binlog/logged_value.hpp"
 
-#include "plugins/mysql/events.hpp"
+#include "plugins/lib/binlog/events.hpp"
 
 namespace weir::mysql {
 namespace {
@@ -32,16 +32,19 @@ std::string inet6_text(std::string_view bytes) {
 }  // namespace
 
 LoggedValues::LoggedValues(LoggedColumn column, const std::string& declared, Charsets& charsets)
-    : column_(std::move(column)), type_(column_.sql_type()), charset_(charsets.of_collation(column_.collation)) {
-  if (type_.name == "binary" &&
-      (column_.width == 16 ? declared == "uuid" || declared == "inet6" : column_.width == 4 && declared == "inet4"))
+    : column_(std::move(column)),
+      type_(column_.sql_type()),
+      charset_(charsets.of_collation(column_.collation)) {
+  if (type_.name == "binary" && (column_.width == 16 ? declared == "uuid" || declared == "inet6"
+                                                     : column_.width == 4 && declared == "inet4"))
     type_.name = declared;
   for (std::string& label : column_.labels) {
     if (charset_ != nullptr) label = charset_->to_utf8(label);
   }
 }
 
-void LoggedValues::append(RowWriter& writer, size_t place, std::string_view bytes, ZeroDates& zero_dates) const {
+void LoggedValues::append(RowWriter& writer, size_t place, std::string_view bytes,
+                          ZeroDates& zero_dates) const {
   using enum WireType;
   Wire wire(bytes);
   CivilTime moment;
@@ -51,8 +54,9 @@ void LoggedValues::append(RowWriter& writer, size_t place, std::string_view byte
     case int24:
     case long_int:
     case long_long:
-      return append_integer(writer, place,
-                            column_.is_unsigned ? Int128{wire.little(bytes.size())} : wire.signed_little(bytes.size()));
+      return append_integer(
+          writer, place,
+          column_.is_unsigned ? Int128{wire.little(bytes.size())} : wire.signed_little(bytes.size()));
     case year: return append_integer(writer, place, bytes[0] == 0 ? 0 : 1900 + wire.byte());
     case bit: return append_integer(writer, place, wire.big(bytes.size()));
     case float32: return writer[place].append_value(static_cast<uint32_t>(wire.little(4)));
@@ -83,7 +87,8 @@ void LoggedValues::append(RowWriter& writer, size_t place, std::string_view byte
                            bytes.empty() || wire.byte() == 0 ? std::string(wire.rest()) : inflated(bytes));
     default: return append_string(writer, place, bytes);
   }
-  if (!append_moment(writer[place], moment)) zero_dates.append(writer, place, column_.name, moment.date_text());
+  if (!append_moment(writer[place], moment))
+    zero_dates.append(writer, place, column_.name, moment.date_text());
 }
 
 void LoggedValues::append_string(RowWriter& writer, size_t place, std::string_view bytes) const {
@@ -105,7 +110,8 @@ void LoggedValues::append_string(RowWriter& writer, size_t place, std::string_vi
 std::string LoggedValues::labels_of(uint64_t value) const {
   const auto& labels = column_.labels;
   // 0 stands for a value that a lax server did not refuse.
-  if (column_.type == WireType::enumeration) return value == 0 || value > labels.size() ? "" : labels[value - 1];
+  if (column_.type == WireType::enumeration)
+    return value == 0 || value > labels.size() ? "" : labels[value - 1];
   std::string text;
   for (size_t i = 0; i < labels.size() && value != 0; ++i, value >>= 1U) {
     if ((value & 1U) != 0) text += (text.empty() ? "" : ",") + labels[i];

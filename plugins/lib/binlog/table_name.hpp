@@ -18,7 +18,8 @@ struct TableName {
   // Whether gh-ost or pt-online-schema-change would give this name to a table of its own while it migrates the other.
   bool is_shadow_of(const TableName& other) const {
     const size_t start = table.find(other.table, 1);
-    if (database != other.database || start == std::string::npos || table.find_first_not_of('_') < start) return false;
+    if (database != other.database || start == std::string::npos || table.find_first_not_of('_') < start)
+      return false;
     std::string ending = table.substr(start + other.table.size());
     // gh-ost can put the time into the old table's name.
     if (ending.size() == 19 && std::ranges::all_of(ending.substr(1, 14), is_digit)) ending.erase(0, 15);

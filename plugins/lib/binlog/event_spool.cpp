@@ -1,4 +1,4 @@
-#include "plugins/mysql/event_spool.hpp"
+#include "plugins/lib/binlog/event_spool.hpp"
 
 #include <filesystem>
 #include <format>
@@ -12,7 +12,8 @@ constexpr size_t spooled_header_bytes = 5;
 }  // namespace
 
 void EventSpool::check_file() const {
-  if (!*file_) throw config_error("cannot keep a large transaction in " + context_.temporary_folder() + "; is it full?");
+  if (!*file_)
+    throw config_error("cannot keep a large transaction in " + context_.temporary_folder() + "; is it full?");
 }
 
 void EventSpool::add(const LogEvent& event) {
@@ -22,8 +23,10 @@ void EventSpool::add(const LogEvent& event) {
   tail_ += event.body;
   if (tail_.size() < most_in_memory) return;
   if (!file_) {
-    const std::string path = std::format("{}/events-{}", context_.temporary_folder(), static_cast<void*>(this));
-    file_ = std::make_unique<std::fstream>(path, std::ios::in | std::ios::out | std::ios::trunc | std::ios::binary);
+    const std::string path =
+        std::format("{}/events-{}", context_.temporary_folder(), static_cast<void*>(this));
+    file_ = std::make_unique<std::fstream>(path,
+                                           std::ios::in | std::ios::out | std::ios::trunc | std::ios::binary);
     check_file();
     // It lasts for as long as it is open.
     std::filesystem::remove(path);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "plugins/mysql/table_name.hpp"
+#include "plugins/lib/binlog/table_name.hpp"
 
 namespace weir::mysql {
 

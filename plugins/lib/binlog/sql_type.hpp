@@ -1,7 +1,7 @@
 // A column's type as SQL spells it. The catalog, a query's result and the log all lead here, so they agree.
 #pragma once
 
-#include "plugins/mysql/sql_tokens.hpp"
+#include "plugins/lib/binlog/sql_tokens.hpp"
 
 namespace weir::mysql {
 

@@ -1,9 +1,9 @@
-#include "plugins/mysql/binary_json.hpp"
+#include "plugins/lib/binlog/binary_json.hpp"
 
 #include <boost/beast/core/detail/base64.hpp>
 
-#include "plugins/mysql/values.hpp"
-#include "plugins/mysql/wire.hpp"
+#include "plugins/lib/binlog/values.hpp"
+#include "plugins/lib/binlog/wire.hpp"
 
 namespace weir::mysql {
 namespace {
@@ -33,7 +33,8 @@ std::string double_text(double value) {
   const std::string scientific = printed(std::chars_format::scientific);
   const std::string digits = scientific.substr(0, scientific.find('e'));
   const int exponent = parse_number<int>(scientific.substr(digits.size() + 1)).value();
-  if (exponent < -15 || (exponent >= 15 && std::trunc(value) == value)) return std::format("{}e{}", digits, exponent);
+  if (exponent < -15 || (exponent >= 15 && std::trunc(value) == value))
+    return std::format("{}e{}", digits, exponent);
   const std::string fixed = printed(std::chars_format::fixed);
   return fixed.find('.') == std::string::npos ? fixed + ".0" : fixed;
 }

@@ -1,9 +1,9 @@
 // The event that has a statement's rows, cut into the bytes of each value.
 #pragma once
 
+#include "plugins/lib/binlog/events.hpp"
+#include "plugins/lib/binlog/table_map.hpp"
 #include "plugins/lib/capture/change.hpp"
-#include "plugins/mysql/events.hpp"
-#include "plugins/mysql/table_map.hpp"
 
 namespace weir::mysql {
 
@@ -21,7 +21,9 @@ class RowImages {
   // The session had foreign_key_checks turned off, so nothing cascaded.
   bool skips_foreign_keys() const { return skips_foreign_keys_; }
   // Whether its rows have a value for that column, before and after the change.
-  bool has_column(size_t column) const { return has_bit(present_[0], column) && has_bit(present_[1], column); }
+  bool has_column(size_t column) const {
+    return has_bit(present_[0], column) && has_bit(present_[1], column);
+  }
 
   // Moves on to the next row. A column that the log leaves out is unchanged.
   bool next();

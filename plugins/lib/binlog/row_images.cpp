@@ -1,4 +1,4 @@
-#include "plugins/mysql/row_images.hpp"
+#include "plugins/lib/binlog/row_images.hpp"
 
 namespace weir::mysql {
 
@@ -70,8 +70,9 @@ void RowImages::take_image(size_t side, std::vector<Cell>& cells) {
     } else if (has_bit(nulls, bit++)) {
       cells[place] = {};
     } else {
-      cells[place] = {Cell::State::given,
-                      rows_.bytes(column.length_bytes > 0 ? rows_.little(column.length_bytes) : column.width)};
+      cells[place] = {
+          Cell::State::given,
+          rows_.bytes(column.length_bytes > 0 ? rows_.little(column.length_bytes) : column.width)};
     }
   }
 }

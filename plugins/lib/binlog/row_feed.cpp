@@ -1,6 +1,6 @@
-#include "plugins/mysql/row_feed.hpp"
+#include "plugins/lib/binlog/row_feed.hpp"
 
-#include "plugins/mysql/binary_json.hpp"
+#include "plugins/lib/binlog/binary_json.hpp"
 
 namespace weir::mysql {
 

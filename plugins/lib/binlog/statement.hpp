@@ -2,7 +2,7 @@
 // not understood counts as having changed the rows.
 #pragma once
 
-#include "plugins/mysql/sql_type.hpp"
+#include "plugins/lib/binlog/sql_type.hpp"
 
 namespace weir::mysql {
 
@@ -31,7 +31,7 @@ struct Alteration {
   TableName table;
   TableName other_name{};  // Before or after a rename.
   std::vector<ColumnChange> columns{};
-  std::string upheaval{};  // What else has changed its rows, as a phrase that can follow "since".
+  std::string upheaval{};   // What else has changed its rows, as a phrase that can follow "since".
   bool moves_rows = false;  // The upheaval does.
   bool may_drop_foreign_key = false;
 };

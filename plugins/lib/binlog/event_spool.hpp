@@ -4,7 +4,7 @@
 #include <fstream>
 #include <weir/context.hpp>
 
-#include "plugins/mysql/events.hpp"
+#include "plugins/lib/binlog/events.hpp"
 
 namespace weir::mysql {
 

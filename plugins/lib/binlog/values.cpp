@@ -1,6 +1,6 @@
-#include "plugins/mysql/values.hpp"
+#include "plugins/lib/binlog/values.hpp"
 
-#include "plugins/mysql/table_map.hpp"
+#include "plugins/lib/binlog/table_map.hpp"
 
 namespace weir::mysql {
 
@@ -24,7 +24,8 @@ std::string decimal_text(std::string_view bytes, size_t precision, size_t scale)
     const uint64_t sign = wire.rest().size() == bytes.size() ? uint64_t{0x80} << (8 * (count - 1)) : 0;
     uint64_t value = wire.big(count) ^ sign ^ (is_negative ? (uint64_t{1} << (8 * count)) - 1 : 0);
     text.append(digits, '0');
-    for (size_t i = 1; i <= digits; ++i, value /= 10) text[text.size() - i] = static_cast<char>('0' + (value % 10));
+    for (size_t i = 1; i <= digits; ++i, value /= 10)
+      text[text.size() - i] = static_cast<char>('0' + (value % 10));
   };
   const size_t start = text.size();
   text += '0';
