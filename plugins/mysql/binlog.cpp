@@ -27,8 +27,6 @@ Shortcomings check_filters(const std::vector<std::string>& status, const std::st
            "remove binlog_do_db and binlog_ignore_db from its configuration, and restart it"}};
 }
 
-}  // namespace
-
 Error purged_error() {
   return config_error(
       "the server has purged a part of its log that was not yet read; run with --reload, and keep the log "
@@ -39,6 +37,8 @@ Error purged_error() {
 Error lacking_error(const Shortcomings& missing) {
   return config_error(join(missing, "; ", [](const auto& one) { return one.first + ": " + one.second; }));
 }
+
+}  // namespace
 
 Binlog::Binlog(Connection& connection) : connection_(connection) {
   Settings found =
@@ -168,25 +168,34 @@ Shortcomings Binlog::check_lock(const std::string& database) try {
            grant("LOCK TABLES", identifier(database) + ".*")}};
 }
 
-void Binlog::check_holds(const GtidSet& position, const std::string& database) {
-  const auto row = status();
-  if (const auto missing = check_filters(row, database); !missing.empty()) throw lacking_error(missing);
-  const bool is_mysql = flavour() == Flavour::mysql;
-  // A replica of MariaDB's knows nothing of the servers that wrote before its own log began.
-  const GtidSet present = gtids_in(
-      is_mysql
-          ? "@@global.gtid_executed"
-          : "CONCAT_WS(',', NULLIF(@@global.gtid_binlog_state, ''), NULLIF(@@global.gtid_slave_pos, ''))");
-  if (!present.contains(is_mysql ? position : position.heads()))
+void Binlog::require_all(const std::string& database) {
+  if (checked_.contains(database)) return;
+  if (const auto missing = check({database}); !missing.empty()) throw lacking_error(missing);
+  checked_.insert(database);
+}
+
+LogExtent Binlog::extent() {
+  if (flavour() == Flavour::mysql)
+    return {flavour(), status(), gtids_in("@@global.gtid_executed"), gtids_in("@@global.gtid_purged")};
+  // A replica knows no more than this of what came before its own log began.
+  const GtidSet applied = gtids_in("@@global.gtid_slave_pos");
+  LogExtent extent{flavour(), status(), gtids_in("@@global.gtid_binlog_state"),
+                   gtids_in("BINLOG_GTID_POS(" + literal(files().at(0)) + ", 4)")};
+  // One that has taken a primary's place in the url may not log what it applies.
+  if (!extent.known.contains(applied)) extent.missing = check_settings();
+  extent.known.add(applied);
+  return extent;
+}
+
+void LogExtent::check_holds(const GtidSet& position, const std::string& database) const {
+  for (const Shortcomings& some : {check_filters(status, database), missing}) {
+    if (!some.empty()) throw lacking_error(some);
+  }
+  if (!known.contains(flavour == Flavour::mysql ? position : position.heads())) {
     throw capture::went_back_error(
         "the server lacks transactions that were read before, so it is another one, or has gone back");
-  if (!position.contains(
-          gtids_in(is_mysql ? "@@global.gtid_purged" : "BINLOG_GTID_POS(" + literal(files().at(0)) + ", 4)")))
-    throw purged_error();
-  // MariaDB has this off by default, and a replica that has taken a primary's place in the url may have too.
-  if (!is_mysql && !end().gtids.contains(gtids_in("@@global.gtid_slave_pos"))) {
-    if (const auto missing = check_settings(); !missing.empty()) throw lacking_error(missing);
   }
+  if (!position.contains(purged)) throw purged_error();
 }
 
 }  // namespace weir::mysql

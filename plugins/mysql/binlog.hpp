@@ -15,6 +15,18 @@ struct LogEnd {
   LogPlace place;
 };
 
+// What a server's log has, at one moment.
+struct LogExtent {
+  // Throws unless the database's changes can be read on from there.
+  void check_holds(const GtidSet& position, const std::string& database) const;
+
+  Flavour flavour;
+  std::vector<std::string> status;
+  GtidSet known;
+  GtidSet purged;
+  Shortcomings missing{};
+};
+
 class Binlog {
  public:
   explicit Binlog(Connection& connection);
@@ -37,6 +49,7 @@ class Binlog {
   int64_t clock();
   LogPlace place();
   LogEnd end();
+  LogExtent extent();
   // The oldest first.
   std::vector<std::string> files();
   // The last of those transactions that this server has made, if it takes writes.
@@ -46,8 +59,8 @@ class Binlog {
   Shortcomings check(const std::set<std::string>& databases);
   // What the user lacks only if a snapshot needs a lock.
   Shortcomings check_lock(const std::string& database);
-  // Throws unless the database's changes can be read on from there.
-  void check_holds(const GtidSet& position, const std::string& database);
+  // Throws what `check` finds, unless that has passed before.
+  void require_all(const std::string& database);
   // The statement that gives the user a privilege.
   std::string grant(const std::string& privilege, const std::string& on);
 
@@ -57,12 +70,10 @@ class Binlog {
   Shortcomings check_settings();
 
   Connection& connection_;
+  std::set<std::string> checked_;
   bool ignores_case_ = false;
   bool follows_keys_ = false;
   std::string status_statement_ = "SHOW MASTER STATUS";
 };
-
-Error purged_error();
-Error lacking_error(const Shortcomings& missing);
 
 }  // namespace weir::mysql

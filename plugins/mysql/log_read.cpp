@@ -8,12 +8,13 @@ void LogRead::run(const Read& read, const Described& described) {
   const int64_t as_of = now_micros();
   clock_offset_ = binlog_.clock() - as_of;
   in_catalog_ = binlog_.end().gtids;
+  const LogExtent extent = binlog_.extent();
   Cascades cascades(server_.catalog);
   bool is_as_described = true;
   // Nothing keeps the log for a reader, so the inactive members are no matter.
   for (uint32_t i = 0; i < read.datasets.size() && !read.datasets[i].is(WEIR_SELECTION_INACTIVE); ++i) {
     TableChanges& table = tables_.emplace_back(server_, read.datasets[i], out_.to_dataset(i));
-    is_as_described = admit(table, described, cascades) && is_as_described;
+    is_as_described = admit(table, described, extent, cascades) && is_as_described;
   }
   if (!is_as_described) return;
   const bool reads = std::ranges::any_of(tables_, &TableChanges::is_reading);
@@ -35,7 +36,8 @@ void LogRead::run(const Read& read, const Described& described) {
   if (is_following_) follow();
 }
 
-bool LogRead::admit(TableChanges& table, const Described& described, Cascades& cascades) {
+bool LogRead::admit(TableChanges& table, const Described& described, const LogExtent& extent,
+                    Cascades& cascades) {
   const TableName name{table.wanted().schema_name, table.wanted().name};
   auto facts = server_.catalog.find(name);
   if (table.wanted().is(WEIR_SELECTION_FOLLOW) &&
@@ -47,7 +49,7 @@ bool LogRead::admit(TableChanges& table, const Described& described, Cascades& c
   turns_.add_member(0);
   bool can_go_on = facts && facts->obstacle.empty();
   try {
-    binlog_.check_holds(table.position().gtids, name.database);
+    extent.check_holds(table.position().gtids, name.database);
   } catch (const Error& error) {
     if (error.status() != WEIR_CONFIG) throw;
     can_go_on = false;

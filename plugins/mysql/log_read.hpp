@@ -29,7 +29,7 @@ class LogRead final : LogReader {
   };
 
   // False after WEIR_EVENT_CHANGED.
-  bool admit(TableChanges& table, const Described& described, Cascades& cascades);
+  bool admit(TableChanges& table, const Described& described, const LogExtent& extent, Cascades& cascades);
   void count_rows();
   void start_stream();
   void read_to(const LogEnd& end);

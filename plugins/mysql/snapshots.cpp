@@ -95,13 +95,15 @@ std::optional<LogEnd> Snapshots::open_under_lock(const Readers& readers, const T
 }
 
 std::optional<LogEnd> Snapshots::try_to_open(const Readers& readers, const Tables& tables) {
-  constexpr int quiet_tries = 10;
   std::optional<LogEnd> end;
-  for (int i = 0; i < quiet_tries && binlog_ != nullptr && !end; ++i) {
+  for (int i = 0; i < quiet_tries_ && binlog_ != nullptr && !end; ++i) {
     std::this_thread::sleep_for(milliseconds(i));
     end = open_if_quiet(readers);
   }
-  if (!end) end = open_under_lock(readers, tables);
+  if (end) return end;
+  end = open_under_lock(readers, tables);
+  // A server that was too busy for one table is likely to be so for the next.
+  if (end) quiet_tries_ = 1;
   if (!end) run_on_each(readers, "COMMIT");
   return end;
 }

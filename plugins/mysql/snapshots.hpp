@@ -32,6 +32,7 @@ class Snapshots {
   Binlog* binlog_;
   std::unique_ptr<Connection> locker_;
   std::chrono::milliseconds patience_{100};  // For a lock, during which the table's writers wait too.
+  int quiet_tries_ = 10;
   bool may_lock_ = true;
 };
 

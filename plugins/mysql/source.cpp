@@ -102,9 +102,9 @@ class MysqlSource : public Source {
       if (!wanted.query.empty()) continue;
       const TableName name{wanted.schema_name, wanted.name};
       databases.insert(name.database);
-      if (!may_read(name))
-        missing.emplace_back("the user may not read " + name.sql(),
-                             server_.binlog.grant("SELECT", name.sql()));
+      if (const auto table = unreadable(name))
+        missing.emplace_back("the user may not read " + table->sql(),
+                             server_.binlog.grant("SELECT", table->sql()));
     }
     if (!reads_log_) return missing;
     std::ranges::copy(server_.binlog.check(databases), std::back_inserter(missing));
@@ -116,16 +116,17 @@ class MysqlSource : public Source {
   void stop_following() { log_read_.value().stop_following(); }
 
  private:
-  // The host reports a table that is not there.
-  bool may_read(const TableName& name) try {
+  // That table, or one whose foreign keys may cascade to it. The host reports a table that is not there.
+  std::optional<TableName> unreadable(const TableName& name) try {
     const auto table = server_.catalog.find(name);
-    if (table)
-      server_.connection.describe("SELECT " + join(table->columns().names(), ", ", identifier) + " FROM " +
-                                  name.sql());
-    return true;
+    if (!table) return std::nullopt;
+    server_.connection.describe("SELECT " + join(table->columns().names(), ", ", identifier) + " FROM " +
+                                name.sql());
+    return reads_log_ && table->obstacle.empty() ? Cascades(server_.catalog).into(*table).hidden
+                                                 : std::nullopt;
   } catch (const ServerError& error) {
     if (error.code != ServerError::table_denied && error.code != ServerError::column_denied) throw;
-    return false;
+    return name;
   }
 
   // Why its changes cannot be read from the log, or "".
@@ -148,7 +149,7 @@ class MysqlSource : public Source {
     if (wanted.checkpoint.empty()) return;
     const Position position(wanted.checkpoint, server_.binlog.flavour());
     if (!position.failure.empty()) throw config_error(position.failure);
-    server_.binlog.check_holds(position.gtids, table.name.database);
+    server_.binlog.extent().check_holds(position.gtids, table.name.database);
     const ComingRenames coming = server_.renames.find(position, table);
     for (const DefinedColumn& column : position.definition.columns()) {
       const std::string name = coming.present_name(column.name);

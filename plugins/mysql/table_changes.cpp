@@ -72,7 +72,8 @@ bool TableChanges::set_layout(const std::shared_ptr<const TableMap>& map) {
   if (!map->flaw.empty()) {
     fail("the log " + map->flaw + "; then run with --reload");
   } else if (!map_ || map_->columns != map->columns) {
-    if (const auto names = layout_->names_in(*map); !position_.definition.has_names(names)) {
+    // A statement that alters the table clears `map_`.
+    if (const auto names = layout_->names_in(*map); map_ || !position_.definition.has_names(names)) {
       position_.definition.take_names(names);
       ask_for_backfill({unlogged_migration, false});
     }

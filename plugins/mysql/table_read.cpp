@@ -67,8 +67,7 @@ void TableRead::open_table(uint32_t most_parts) {
 
 void TableRead::begin_first_load(const TableFacts& table) {
   Binlog& binlog = server_.binlog;
-  if (const auto missing = binlog.check({table.name.database}); !missing.empty())
-    throw lacking_error(missing);
+  binlog.require_all(table.name.database);
   if (!table.obstacle.empty())
     throw config_error("its changes can no longer be read, since " + table.obstacle + "; run again");
   const auto asked = std::chrono::steady_clock::now();

@@ -38,6 +38,7 @@ PARTITIONED = """CREATE TABLE t (id int PRIMARY KEY, v varchar(20))
         ("ALTER TABLE t DROP price; ALTER TABLE t ADD price decimal(6, 2)", True),
         ("ALTER TABLE t CHANGE v mood varchar(20), CHANGE mood v enum('calm', 'glad')", True),
         ("SET sql_log_bin = 0; ALTER TABLE t ADD quiet int DEFAULT 4; SET sql_log_bin = 1", True),
+        ("SET sql_log_bin = 0; ALTER TABLE t MODIFY v char(20); SET sql_log_bin = 1", True),
         ("DROP TABLE t; CREATE TABLE t (id int PRIMARY KEY, v varchar(20), other int)", True),
     ],
 )

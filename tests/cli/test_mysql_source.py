@@ -48,6 +48,24 @@ def test_a_server_that_does_not_log_the_database_is_refused(project, own_mysql, 
     assert cause in project.run(status=1).dataset()["error"]
 
 
+def test_a_table_is_reloaded_while_the_user_may_not_see_what_cascades_to_it(capture, mysql):
+    user = f"'{mysql.name}'@'127.0.0.1'"
+    capture.start(
+        f"""CREATE TABLE parents (id int PRIMARY KEY); INSERT INTO parents VALUES (1), (2);
+        CREATE TABLE t (id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES parents (id) ON DELETE CASCADE);
+        INSERT INTO t VALUES (1), (2); CREATE USER {user}; GRANT SELECT ON t TO {user};
+        GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO {user}""",
+        source={"url": mysql.server.url(mysql.name, mysql.name)},
+    )
+    capture.run("DELETE FROM parents WHERE id = 1")
+    assert (
+        f"GRANT SELECT ON `{mysql.name}`.`parents` TO {user}"
+        in capture.project.command("check", status=1).out
+    )
+    capture.run(f"GRANT SELECT ON parents TO {user}", backfills=None)
+    capture.run("DELETE FROM parents", backfills=True)
+
+
 def test_tls(project, own_mysql, tmp_path_factory, mariadb):
     folder = tmp_path_factory.mktemp("keys")
     for name in ("server", "other"):
@@ -64,7 +82,8 @@ def test_tls(project, own_mysql, tmp_path_factory, mariadb):
     server.settings = (f"--ssl-cert={server.folder}/server.pem", f"--ssl-key={server.folder}/server.key")
     server.crash()
 
-    def run(settings, url=server.url("shop", "etl:secret"), status=0):
+    def run(settings, url="", status=0):
+        url = url or server.url("shop", "etl:secret")
         project.manifest(source={"plugin": "mysql", "url": url + settings, "changes": True})
         return project.weir("run", project.path, status=status).err
 

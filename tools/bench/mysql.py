@@ -18,6 +18,13 @@ from tools.servers import Postgres
 # As durable as by default, and with as much memory as PostgreSQL gets.
 SETTINGS = """--innodb-buffer-pool-size=2G --innodb-log-file-size=1G --innodb-flush-method=O_DIRECT --innodb-doublewrite=1
     --innodb-flush-log-at-trx-commit=1"""
+MERGE = f"""BEGIN; SET work_mem = '256MB'; SET temp_buffers = '256MB';
+    CREATE TEMP TABLE upserts (LIKE lineitem); CREATE TEMP TABLE deletes (id bigint);
+    \\copy upserts FROM 'upserts.csv' (FORMAT csv, HEADER)
+    \\copy deletes FROM 'deletes.csv' (FORMAT csv, HEADER)
+    ANALYZE upserts (id), deletes; DELETE FROM lineitem t USING deletes s WHERE t.id = s.id;
+    MERGE INTO lineitem t USING upserts s ON t.id = s.id WHEN MATCHED THEN UPDATE SET {each_column("{0} = s.{0}")}
+        WHEN NOT MATCHED THEN INSERT VALUES ({each_column("s.{}")}); COMMIT"""
 CHECKSUM = "CHECKSUM TABLE bench.lineitem"
 
 
@@ -107,6 +114,14 @@ def drain(bench: Bench) -> Iterator[Workload]:
                 "SELECT pg_prewarm(oid) FROM pg_class WHERE relname LIKE '%lineitem%' OR relname LIKE '_weir_key%'"
             )
 
+        before, after = bench.all_rows, "'out/copy/lineitem/*.parquet'"
+        bench.sql(f"""COPY (FROM {after} EXCEPT FROM {before}) TO 'upserts.csv';
+            COPY (SELECT id FROM {before} EXCEPT SELECT id FROM {after}) TO 'deletes.csv'; SELECT 1""")
+        (bench.folder / "merge.sql").write_text(MERGE)
+
+        def check_target(_: str) -> None:
+            require(summary_of(bench, target, "lineitem"), expected)
+
         apply = [*replica.client(""), "-e", f"START REPLICA; SELECT MASTER_GTID_WAIT('{source.gtids()}')"]
         contenders = [
             Contender(
@@ -116,8 +131,12 @@ def drain(bench: Bench) -> Iterator[Workload]:
                 lambda _: require(replica.sql(CHECKSUM), source.sql(CHECKSUM)),
             ),
             Contender(
-                "Weir", weir, reset_target, lambda _: require(summary_of(bench, target, "lineitem"), expected)
+                "psql, from files",
+                [*target.client("postgres"), "-f", "merge.sql"],
+                reset_target,
+                check_target,
             ),
+            Contender("Weir", weir, reset_target, check_target),
         ]
         yield Workload("MariaDB's changes into PostgreSQL", changes, contenders)
 
