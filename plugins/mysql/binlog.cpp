@@ -98,7 +98,7 @@ std::string Binlog::grant(const std::string& privilege, const std::string& on) {
                      enclosed(account.substr(at + 1), '\''));
 }
 
-Shortcomings Binlog::check_settings() {
+Shortcomings Binlog::check_settings(bool of_rows) {
   const bool is_mysql = flavour() == Flavour::mysql;
   Settings found =
       settings_of(connection_, R"('log_bin', 'binlog_format', 'binlog_row_image', 'binlog_row_metadata',
@@ -115,7 +115,7 @@ Shortcomings Binlog::check_settings() {
   need_at_start("log_bin");
   for (const auto& [name, value] :
        {std::pair{"binlog_format", "ROW"}, {"binlog_row_image", "FULL"}, {"binlog_row_metadata", "FULL"}}) {
-    if (found[name] == value) continue;
+    if (found[name] == value || !of_rows) continue;
     missing.emplace_back(
         std::format("{} is {}", name, found[name]),
         std::format("run SET {} {} = '{}'{}", is_mysql ? "PERSIST" : "GLOBAL", name, value,
@@ -175,22 +175,31 @@ void Binlog::require_all(const std::string& database) {
 }
 
 LogExtent Binlog::extent() {
-  if (flavour() == Flavour::mysql)
-    return {flavour(), status(), gtids_in("@@global.gtid_executed"), gtids_in("@@global.gtid_purged")};
+  const bool is_mysql = flavour() == Flavour::mysql;
+  // Reading all settings takes far longer.
+  const char* is_plain = is_mysql ? "@@gtid_mode = 'ON'" : "(@@log_slave_updates OR @@gtid_slave_pos = '')";
+  LogExtent extent{flavour()};
+  if (connection_.value(std::string("SELECT @@log_bin AND ") + is_plain) != "1")
+    extent.missing = check_settings(false);
+  if (!extent.missing.empty()) return extent;
+  extent.status = status();
+  extent.known = gtids_in(is_mysql ? "@@global.gtid_executed" : "@@global.gtid_binlog_state");
   // A replica knows no more than this of what came before its own log began.
-  const GtidSet applied = gtids_in("@@global.gtid_slave_pos");
-  LogExtent extent{flavour(), status(), gtids_in("@@global.gtid_binlog_state"),
-                   gtids_in("BINLOG_GTID_POS(" + literal(files().at(0)) + ", 4)")};
-  // One that has taken a primary's place in the url may not log what it applies.
-  if (!extent.known.contains(applied)) extent.missing = check_settings();
-  extent.known.add(applied);
+  if (!is_mysql) extent.known.add(gtids_in("@@global.gtid_slave_pos"));
+  extent.purged =
+      gtids_in(is_mysql ? "@@global.gtid_purged" : "BINLOG_GTID_POS(" + literal(files().at(0)) + ", 4)");
   return extent;
 }
 
-void LogExtent::check_holds(const GtidSet& position, const std::string& database) const {
-  for (const Shortcomings& some : {check_filters(status, database), missing}) {
-    if (!some.empty()) throw lacking_error(some);
-  }
+std::string LogExtent::gap(const std::string& database) const {
+  const Shortcomings causes = missing.empty() ? check_filters(status, database) : missing;
+  return causes.empty()
+             ? ""
+             : lacking_error(causes).what() +
+                   std::string("; the log has left out changes meanwhile, so then run with --reload");
+}
+
+void LogExtent::check_holds(const GtidSet& position) const {
   if (!known.contains(flavour == Flavour::mysql ? position : position.heads())) {
     throw capture::went_back_error(
         "the server lacks transactions that were read before, so it is another one, or has gone back");

@@ -17,14 +17,16 @@ struct LogEnd {
 
 // What a server's log has, at one moment.
 struct LogExtent {
-  // Throws unless the database's changes can be read on from there.
-  void check_holds(const GtidSet& position, const std::string& database) const;
+  // If the log leaves out the database's changes, a message that says so. Otherwise "".
+  std::string gap(const std::string& database) const;
+  // Throws unless the changes can be read on from there.
+  void check_holds(const GtidSet& position) const;
 
   Flavour flavour;
-  std::vector<std::string> status;
-  GtidSet known;
-  GtidSet purged;
-  Shortcomings missing{};
+  Shortcomings missing;  // With any, the rest is empty.
+  std::vector<std::string> status{};
+  GtidSet known{};
+  GtidSet purged{};
 };
 
 class Binlog {
@@ -67,7 +69,8 @@ class Binlog {
  private:
   std::vector<std::string> status();
   GtidSet gtids_in(const std::string& expression);
-  Shortcomings check_settings();
+  // Those without which the log leaves changes out, and with `of_rows` those that they need to be read.
+  Shortcomings check_settings(bool of_rows = true);
 
   Connection& connection_;
   std::set<std::string> checked_;

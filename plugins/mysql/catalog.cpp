@@ -45,7 +45,8 @@ std::vector<Dataset> Catalog::list() {
 
 std::optional<TableFacts> Catalog::find(const TableName& name) try {
   const Rows found = connection_.rows(
-      "SELECT table_type, engine, table_rows, data_length, table_comment FROM information_schema.tables "
+      "SELECT table_type, engine, table_rows, data_length, table_comment, @@server_id, create_time FROM "
+      "information_schema.tables "
       "WHERE " +
       mysql_sql::is_table(name.database, name.table));
   if (found.empty()) return std::nullopt;
@@ -54,6 +55,7 @@ std::optional<TableFacts> Catalog::find(const TableName& name) try {
                    .is_view = about[0] == "VIEW",
                    .rows = parse_number<int64_t>(about[2]).value_or(0),
                    .bytes = parse_number<int64_t>(about[3]).value_or(0),
+                   .creation = {about[5], about[6]},
                    .obstacle = obstacle_of(about[0], about[1])};
   if (table.is_view) {
     for (Column& column : columns_of(name.sql())) table.attributes.push_back({std::move(column)});
@@ -113,6 +115,15 @@ TableFacts Catalog::table(const TableName& name) {
   auto found = find(name);
   if (!found) throw config_error("there is no table " + name.sql() + ", or the user may not see it");
   return std::move(*found);
+}
+
+std::map<std::string, Creation> Catalog::creations(const std::string& database) {
+  std::map<std::string, Creation> found;
+  for (const auto& row : connection_.rows("SELECT table_name, @@server_id, create_time FROM "
+                                          "information_schema.tables WHERE table_schema = " +
+                                          literal(database)))
+    found[row[0]] = {row[1], row[2]};
+  return found;
 }
 
 bool Catalog::hold(const TableFacts& table) try {

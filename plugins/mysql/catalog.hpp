@@ -13,6 +13,16 @@ struct Attribute {
   std::string collation;
 };
 
+// When a table was made or last rebuilt. Each server has its own time for that.
+struct Creation {
+  bool is_renewed_in(const Creation& later) const {
+    return !time.empty() && server == later.server && time != later.time;
+  }
+
+  std::string server;
+  std::string time;
+};
+
 struct TableFacts {
   Schema columns() const;
   const Attribute& attribute(const std::string& column) const {
@@ -24,6 +34,7 @@ struct TableFacts {
   bool is_view = false;
   int64_t rows = 0;  // Both are estimates.
   int64_t bytes = 0;
+  Creation creation;
   std::string obstacle;  // Why its changes cannot be read from the log, or "".
   std::string details;   // See WeirDataset.
 };
@@ -46,6 +57,8 @@ class Catalog {
   std::vector<Dataset> list();
   std::optional<TableFacts> find(const TableName& name);
   TableFacts table(const TableName& name);
+  // Of each table in the database.
+  std::map<std::string, Creation> creations(const std::string& database);
   // Inside a snapshot: keeps migrations off the table. False if it is no longer as given, or is newer than the snapshot.
   bool hold(const TableFacts& table);
   // `from` is what follows FROM.

@@ -116,7 +116,9 @@ class Connection::Prepared {
 Connection::Connection(const Address& address, Context context, Purpose purpose)
     : address_(address), context_(std::move(context)), is_probe_(purpose == Purpose::probe) {
   for (std::string* file : {&address_.authority_file, &address_.certificate_file, &address_.key_file}) {
-    if (!file->empty()) *file = context_.resolve(*file);
+    if (file->empty()) continue;
+    *file = context_.resolve(*file);
+    if (access(file->c_str(), R_OK) != 0) throw config_error("url: cannot read " + shown(*file));
   }
   if (address_.tls == Address::Tls::verified && address_.authority_file.empty())
     address_.authority_file = trusted_certificates(false);
@@ -161,9 +163,16 @@ void Connection::connect() {
 
 ServerError Connection::failure(unsigned code, const char* message) const {
   if (context_.cancelled()) return {cancelled_error(), 0};
+  if (has_given_way_) return {retry_error("its read has given way to a migration at the source"), code};
   const std::string verdict = watchdog_ ? watchdog_->verdict() : "";
   std::string text = verdict.empty() ? std::format("{} (error {})", printable(message), code) : verdict;
   std::ranges::replace(text, '\n', ' ');
+  if (code == ServerError::log_unreadable) {
+    // Until then, even a new position lies before the transactions that have no id.
+    const bool needs_id = text.find("anonymous transaction") != std::string::npos;
+    text = std::format("the server cannot send its log from Weir's position: {}; {}run with --reload", text,
+                       needs_id ? "let it commit a transaction with gtid_mode ON, and then " : "");
+  }
   const bool is_tls_cut = code == CR_SSL_CONNECTION_ERROR && watchdog_;
   if (!verdict.empty() || is_disconnection(code) || is_tls_cut)
     return {

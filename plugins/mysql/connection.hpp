@@ -45,7 +45,9 @@ class Connection final : public mysql_sql::Session {
   ~Connection() override;
 
   // Another one, to the same server.
-  std::unique_ptr<Connection> another() const { return std::make_unique<Connection>(address_, context_); }
+  std::unique_ptr<Connection> another(Purpose purpose = Purpose::queries) const {
+    return std::make_unique<Connection>(address_, context_, purpose);
+  }
   const Context& context() const { return context_; }
   Flavour flavour() const { return flavour_; }
   uint64_t id() const { return id_; }
@@ -64,6 +66,8 @@ class Connection final : public mysql_sql::Session {
   // The next packet of its answer, until the next call.
   std::string_view receive();
   void cancel() noexcept;
+  // From another thread, which is about to have the server end it.
+  void note_given_way() { has_given_way_ = true; }
 
  private:
   class Prepared;
@@ -78,6 +82,7 @@ class Connection final : public mysql_sql::Session {
   std::shared_ptr<st_mysql> handle_;
   int socket_ = -1;  // A copy, since the library may close its own at any time.
   uint64_t id_ = 0;
+  std::atomic<bool> has_given_way_ = false;
   Flavour flavour_ = Flavour::mysql;
   std::unique_ptr<Watchdog> watchdog_;
 };

@@ -51,6 +51,8 @@ Definition::Outcome Definition::take(const Alteration& alteration, const TableNa
   Outcome outcome;
   if (!alteration.concerns(own)) {
     // The tool makes an empty copy, alters and fills that, and then swaps the two.
+    if (!alteration.table.table.ends_with("_gho") && !alteration.table.table.ends_with("_new"))
+      return outcome;
     if (alteration.kind == replaced && alteration.other_name.table.empty()) shadow_renames_.clear();
     if (Renames renames = renames_among(alteration.columns); !renames.empty())
       shadow_renames_.push_back(std::move(renames));

@@ -20,7 +20,7 @@ class LogRead::Follower final : public capture::FollowedLog {
     for (TableChanges& table : read_.tables_) {
       if (table.ask_to_mend()) read_.touch(table);
     }
-    return true;
+    return Clock::now() < sweep_due_ || sweep();
   }
 
   std::optional<int64_t> pass_sighting() override {
@@ -37,6 +37,23 @@ class LogRead::Follower final : public capture::FollowedLog {
   }
 
  private:
+  // Looks for tables that were made anew without a word in the log, for at most a hundredth of the time.
+  bool sweep() {
+    const auto start = Clock::now();
+    std::map<std::string, std::map<std::string, Creation>> databases;
+    for (TableChanges& table : read_.tables_) {
+      const std::string& database = table.wanted().schema_name;
+      if (!databases.contains(database)) databases[database] = read_.server_.catalog.creations(database);
+      if (table.position().creation.is_renewed_in(databases[database][table.wanted().name])) {
+        table.out().changed();
+        read_.has_changed_ = true;
+      }
+    }
+    sweep_due_ = start + std::max<Clock::duration>(std::chrono::seconds(5), (Clock::now() - start) * 100);
+    return !read_.has_changed_;
+  }
+
+  Clock::time_point sweep_due_ = Clock::now() + std::chrono::seconds(5);
   LogRead& read_;
   std::optional<std::pair<LogEnd, int64_t>> sighting_;
 };

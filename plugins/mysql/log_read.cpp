@@ -1,5 +1,6 @@
 #include "plugins/mysql/log_read.hpp"
 
+#include "plugins/mysql/right_of_way.hpp"
 #include "plugins/mysql/snapshots.hpp"
 
 namespace weir::mysql {
@@ -7,8 +8,8 @@ namespace weir::mysql {
 void LogRead::run(const Read& read, const Described& described) {
   const int64_t as_of = now_micros();
   clock_offset_ = binlog_.clock() - as_of;
-  in_catalog_ = binlog_.end().gtids;
   const LogExtent extent = binlog_.extent();
+  in_catalog_ = extent.known;
   Cascades cascades(server_.catalog);
   bool is_as_described = true;
   // Nothing keeps the log for a reader, so the inactive members are no matter.
@@ -47,9 +48,13 @@ bool LogRead::admit(TableChanges& table, const Described& described, const LogEx
     return false;
   }
   turns_.add_member(0);
+  if (const std::string gap = extent.gap(name.database); !gap.empty()) {
+    table.fail(gap);
+    return true;
+  }
   bool can_go_on = facts && facts->obstacle.empty();
   try {
-    extent.check_holds(table.position().gtids, name.database);
+    extent.check_holds(table.position().gtids);
   } catch (const Error& error) {
     if (error.status() != WEIR_CONFIG) throw;
     can_go_on = false;
@@ -80,6 +85,7 @@ void LogRead::count_rows() {
     const TableName& name = table.layout().table().name;
     auto snapshot = snapshots.try_to_open({&connection}, {name});
     if (!snapshot) continue;
+    const RightOfWay guard({&connection}, name);
     const std::string rows = connection.value("SELECT COUNT(*) FROM " + name.sql());
     connection.rows("COMMIT");
     table.set_count(parse_number<int64_t>(rows).value(), std::move(snapshot->gtids));
@@ -98,7 +104,6 @@ void LogRead::start_stream() {
     return one.second->position().gtids == in_all_ && in_all_.last_of(one.first.source) == one.first;
   });
   start(in_all_, last != witnessed_.end() ? std::optional(last->first) : std::nullopt);
-  commit_.place = reached().size();
 }
 
 void LogRead::read_to(const LogEnd& end) {
@@ -121,6 +126,7 @@ bool LogRead::needs_current() {
   // MariaDB gives whole seconds, of when the last statement began, and a session can set any.
   const int64_t time = std::min(transaction.time, now_micros() + clock_offset_ + micros_per_second);
   commit_.gtid = transaction.gtid;
+  commit_.is_in_catalog = in_catalog_.contains(transaction.gtid);
   commit_.place = std::max(commit_.place, reached().size()) + 1;
   commit_.time = std::max(time, commit_.time + 1);
   return true;
@@ -154,7 +160,7 @@ void LogRead::take_alterations(std::vector<Alteration> alterations) {
              (one.concerns(table.name()) || is_ancestor(one, table));
     };
     if (!table.takes(commit_.gtid)) continue;
-    if (!in_catalog_.contains(commit_.gtid) && std::ranges::any_of(alterations, outdates_catalog)) {
+    if (!commit_.is_in_catalog && std::ranges::any_of(alterations, outdates_catalog)) {
       leave_to_next_read(table);
       continue;
     }

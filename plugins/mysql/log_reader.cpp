@@ -27,6 +27,9 @@ class PreparedFinder final : public Transactions::Listener {
 void LogReader::start(const GtidSet& after, const std::optional<Gtid>& again) try {
   reached_ = again ? after.before(*again) : after;
   stream_.emplace(binlog_, reached_);
+  // MariaDB may find only on the way that it lacks what was asked for.
+  is_quiet_ = false;
+  while (again && !is_in_transaction() && !is_quiet_) take_next_event();
 } catch (const ServerError& error) {
   if (!again || error.code != ServerError::log_unreadable) throw;
   start(after);
@@ -35,15 +38,21 @@ void LogReader::start(const GtidSet& after, const std::optional<Gtid>& again) tr
 void LogReader::take_next_event() {
   const LogEvent event = stream_->next();
   if (!is_in_transaction()) binlog_.connection().context().throw_if_cancelled();
+  is_quiet_ = event.type == EventType::heartbeat;
   current_bytes_ += event.body.size();
   transactions_.take(event);
 }
 
 bool LogReader::has_reached(const LogEnd& end) {
   if (is_in_transaction()) return false;
-  // After a failover, MariaDB may list old transactions that it never sends.
-  if (stream_->place() >= end.place) reached_.add(end.gtids);
-  return reached_.contains(end.gtids);
+  if (stream_->place() >= end.place) {
+    // After a failover, MariaDB may list old transactions that it never sends.
+    reached_.add(end.gtids);
+    return true;
+  }
+  // MySQL's log may go on with transactions that have no id, and the server must get to refuse those.
+  return reached_.contains(end.gtids) &&
+         (binlog_.flavour() == Flavour::mariadb || is_quiet_ || reached_.size() > end.gtids.size());
 }
 
 bool LogReader::begin(const TransactionStart& start) {

@@ -40,6 +40,7 @@ class LogReader : protected Transactions::Listener {
   Transactions transactions_;
   GtidSet reached_;
   TransactionStart current_;
+  bool is_quiet_ = false;  // The last event was a heartbeat.
   size_t current_bytes_ = 0;
   std::optional<Witness> witness_;
 };

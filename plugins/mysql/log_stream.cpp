@@ -18,7 +18,9 @@ LogStream::LogStream(Binlog& binlog, const LogPlace& from) : LogStream(binlog) {
 
 LogStream::LogStream(Binlog& binlog, const GtidSet& after) : LogStream(binlog) {
   if (binlog.flavour() == Flavour::mariadb) {
-    connection_->rows("SET @slave_connect_state = '" + after.heads().text() + "'");
+    // Unless it is strict, a server that lacks the transaction goes on with the next that it has.
+    connection_->rows("SET @slave_gtid_strict_mode = 1, @slave_connect_state = '" + after.heads().text() +
+                      "'");
     ask_from({"", 4});
   } else {
     constexpr uint8_t dump_by_gtids = 30;

@@ -24,6 +24,7 @@ Position::Position(const std::string& checkpoint, Flavour flavour) try {
   for (const Json& load : stored.value("later_loads", Json::array()))
     later_loads.snapshots.emplace_back(load.at(0), gtids_from(load.at(1), flavour));
   definition = stored.value("definition", definition);
+  if (stored.contains("creation")) creation = {stored.at("creation").at(0), stored.at("creation").at(1)};
   failure = stored.value("failure", "");
   unlogged = stored.value("unlogged", "");
   next_mending = stored.value("next_mending", next_mending);
@@ -39,6 +40,7 @@ std::string Position::to_checkpoint() const {
         {"source", witness->gtid.source}, {"number", witness->gtid.number}, {"time", witness->time}};
   for (const auto& [after, snapshot] : later_loads.snapshots)
     stored["later_loads"].push_back(Json::array({after, snapshot.text()}));
+  if (!creation.time.empty()) stored["creation"] = Json::array({creation.server, creation.time});
   if (!failure.empty()) stored["failure"] = failure;
   if (!unlogged.empty()) stored["unlogged"] = unlogged;
   if (next_mending != 0) stored["next_mending"] = next_mending;

@@ -25,6 +25,7 @@ struct Position : capture::TableState {
   int64_t time = 0;  // The next change takes effect later.
   capture::LaterLoads<GtidSet> later_loads;
   Definition definition;  // Empty if the operator has set the position.
+  Creation creation;      // Empty once a statement in the log may have changed it.
   std::string failure;    // What only the operator can mend, as a whole message.
 
   // Why rows may have changed without a word in the log. That can happen many times a second, so each backfill

@@ -149,7 +149,13 @@ class MysqlSource : public Source {
     if (wanted.checkpoint.empty()) return;
     const Position position(wanted.checkpoint, server_.binlog.flavour());
     if (!position.failure.empty()) throw config_error(position.failure);
-    server_.binlog.extent().check_holds(position.gtids, table.name.database);
+    const LogExtent extent = server_.binlog.extent();
+    if (const std::string gap = extent.gap(table.name.database); !gap.empty()) {
+      // A read stores it, since nothing will show it once the server is mended.
+      if (read_only_) throw config_error(gap);
+      return;
+    }
+    extent.check_holds(position.gtids);
     const ComingRenames coming = server_.renames.find(position, table);
     for (const DefinedColumn& column : position.definition.columns()) {
       const std::string name = coming.present_name(column.name);

@@ -121,6 +121,10 @@ void TableChanges::add(const std::shared_ptr<const TableMap>& map, const LogEven
 void TableChanges::alter(const Alteration& alteration, const Commit& commit) {
   using enum Alteration::Kind;
   const bool is_own = alteration.concerns(name_);
+  if (is_own && alteration.kind != maybe_written) {
+    position_.creation = {};
+    is_newer_than_catalog_ = !commit.is_in_catalog;
+  }
   if (alteration.kind == written && is_own) {
     fail("the log has the transaction " + commit.gtid.text() +
          " as a statement, and not as rows; see to it that binlog_format is ROW in every session, and run "
@@ -150,6 +154,11 @@ void TableChanges::alter(const Alteration& alteration, const Commit& commit) {
 void TableChanges::settle() {
   if (!is_reading()) return;
   if (!position_.definition.confirm(layout_->table())) ask_for_backfill({unlogged_migration, false});
+  const Creation& creation = layout_->table().creation;
+  // A dump that is restored under sql_log_bin = 0 leaves no other sign.
+  if (position_.creation.is_renewed_in(creation))
+    ask_for_backfill({"its table was made anew or rebuilt without a word in the log", false});
+  if (!is_newer_than_catalog_) position_.creation = creation;
   layout_->set_present(feed_);
   map_.reset();
   stage_.is_announced = is_reading();

@@ -11,6 +11,7 @@ struct Commit {
   Gtid gtid;
   capture::Place place = 0;
   int64_t time = 0;
+  bool is_in_catalog = false;  // As the read has found that.
 };
 
 class TableChanges {
@@ -76,6 +77,7 @@ class TableChanges {
   std::optional<KeyOrder> load_order_;
   std::optional<std::pair<int64_t, GtidSet>> count_;
   int64_t mending_since_ = 0;  // When this read began to read all rows again.
+  bool is_newer_than_catalog_ = false;
   bool has_warned_ = false;
   capture::Place last_commit_ = 0;
   capture::Moment moment_;

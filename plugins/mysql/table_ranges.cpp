@@ -34,12 +34,17 @@ void TableRanges::hold(const std::function<void()>& read) {
   Connection& connection = server_.connection;
   connection.rows("SAVEPOINT weir");
   if (!server_.catalog.hold(table_)) throw capture::TableAltered();
+  held_.emplace(std::vector{&connection}, table_.name);
   read();
+  held_.reset();
   // It lets go of the table, for which a migration may be waiting.
   connection.rows("ROLLBACK TO weir");
 }
 
 void TableRanges::read(const Schema& columns, const capture::KeyRange& range, const Output& out) {
+  // The keys are read without a hold.
+  std::optional<RightOfWay> guard;
+  if (!held_) guard.emplace(std::vector{&server_.connection}, table_.name);
   select_rows(server_.connection, columns,
               table_.name.sql() + " WHERE " + order_.between(range.after, range.last), changes_.zero_dates(),
               out);

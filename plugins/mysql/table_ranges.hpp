@@ -1,6 +1,7 @@
 // A table as a backfill reads it.
 #pragma once
 
+#include "plugins/mysql/right_of_way.hpp"
 #include "plugins/mysql/table_changes.hpp"
 
 namespace weir::mysql {
@@ -31,6 +32,7 @@ class TableRanges final : public capture::BackfilledTable {
   const TableFacts& table_;
   std::vector<Attribute> key_;
   KeyOrder order_;
+  std::optional<RightOfWay> held_;
 };
 
 }  // namespace weir::mysql

@@ -62,6 +62,7 @@ void TableRead::open_table(uint32_t most_parts) {
     if (!table.is_view && !Catalog(*reader).hold(table))
       throw retry_error("the table was altered just as its read began");
   }
+  guard_.emplace(readers_, table.name);
   plan_ranges(table);
 }
 
@@ -82,6 +83,7 @@ void TableRead::begin_first_load(const TableFacts& table) {
     if (auto last = binlog.own_last(gtids)) position.witness = {std::move(*last), position.time};
     position.gtids = std::move(gtids);
     position.definition = Definition(table);
+    position.creation = table.creation;
   }
   checkpoint_ = position.to_checkpoint();
 }

@@ -3,6 +3,7 @@
 
 #include "plugins/lib/sql_client/key_rounds.hpp"
 #include "plugins/mysql/key_order.hpp"
+#include "plugins/mysql/right_of_way.hpp"
 #include "plugins/mysql/server.hpp"
 #include "plugins/mysql/snapshots.hpp"
 
@@ -41,6 +42,7 @@ class TableRead {
   std::optional<KeyOrder> order_;
   std::optional<KeyRounds> rounds_;
   std::vector<KeyRounds::Bound> bounds_{{}};  // Without rounds, each part reads from above its own.
+  std::optional<RightOfWay> guard_;
 };
 
 }  // namespace weir::mysql

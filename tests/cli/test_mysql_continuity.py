@@ -90,6 +90,47 @@ def test_a_server_that_loses_or_rewrites_its_log(project, own_mysql):
         project.run("--reload")
 
 
+@pytest.mark.parametrize("flavour", ["mariadb"])
+@pytest.mark.parametrize("setting", ["--skip-log-bin", "--binlog-ignore-db=shop"])
+def test_a_log_that_was_seen_to_leave_changes_out_is_not_trusted_again(project, own_mysql, setting):
+    server = own_mysql()
+    capture = Capture(project, databases.Mysql(server, "shop"))
+    capture.start()
+    server.settings = [setting]
+    server.crash()
+    capture.sql("UPDATE t SET v = 'unlogged'")
+    project.run(status=1)
+    server.settings = []
+    server.crash()
+    capture.expect_stop("the log has left out changes")
+
+
+@pytest.mark.parametrize("flavour", ["mysql-8"])
+def test_transactions_without_ids_stop_the_dataset(project, own_mysql):
+    capture = Capture(project, databases.Mysql(own_mysql(), "shop"))
+    capture.start()
+    capture.sql("""SET GLOBAL gtid_mode = ON_PERMISSIVE; SET GLOBAL gtid_mode = OFF_PERMISSIVE; UPDATE t SET v = 'anonymous';
+        SET GLOBAL gtid_mode = ON_PERMISSIVE; SET GLOBAL gtid_mode = ON""")
+    assert "let it commit a transaction" in project.run(status=1).dataset()["error"]
+    capture.sql("INSERT INTO t VALUES (3, 'with an id')")
+    capture.expect_stop("anonymous transaction")
+
+
+@pytest.mark.parametrize("flavour", ["mariadb"])
+def test_a_replica_whose_log_begins_after_the_position_is_refused(project, own_mysql):
+    primary, replica = own_mysql(), own_mysql()
+    source = databases.Mysql(primary, "shop")
+    Capture(project, source).start()
+    source.sql("UPDATE t SET v = 'before its log'")
+    replica.replicate(primary)
+    replica.catch_up_with(primary)
+    replica.sql("RESET MASTER")
+    source.sql("INSERT INTO t VALUES (3, 'in its log')")
+    replica.catch_up_with(primary)
+    project.manifest(source=source.changes | {"url": replica.url("shop")})
+    Capture(project, source).expect_stop("cannot send its log from Weir's position")
+
+
 def test_a_follower_goes_on_with_the_replica_after_a_failover(project_on, own_mysql):
     primary, replica = own_mysql(), own_mysql()
     replica.replicate(primary)

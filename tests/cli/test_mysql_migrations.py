@@ -84,7 +84,11 @@ def test_columns_are_renamed_however_late_their_changes_are_read(capture, mysql)
 @pytest.mark.parametrize(
     ("copy", "old", "swap"),
     [
-        ("_t_gho", "_t_del", "RENAME /* gh-ost */ TABLE `t` TO `_t_del`, `_t_gho` TO `t`"),
+        (
+            "_t_gho",
+            "_t_del",
+            "CREATE TABLE _t_del (id int); DROP TABLE _t_del; RENAME /* gh-ost */ TABLE `t` TO `_t_del`, `_t_gho` TO `t`",
+        ),
         ("_t_new", "_t_old", "ALTER TABLE t RENAME _t_old; ALTER TABLE _t_new RENAME TO t"),
     ],
 )
@@ -172,6 +176,47 @@ def test_a_backfill_that_is_killed_goes_on_among_the_changes(capture, mysql):
         "UPDATE t SET a = 'moved' WHERE n % 50 = 0; DELETE FROM t WHERE n % 51 = 0", backfills=None
     )
     assert capture.counts(outcome)["read"] < 2000
+
+
+def test_a_dump_that_is_restored_without_the_log_is_noticed(project_on, mysql):
+    def restore(value):
+        # The server notes when a table was made in whole seconds.
+        mysql.sql(f"DO SLEEP(1.1); SET sql_log_bin = 0; DROP TABLE t; {TABLE} UPDATE t SET v = '{value}'")
+
+    project = project_on("postgres")
+    mysql.sql(TABLE)
+    project.manifest(source=mysql.changes)
+    project.run()
+    for logged in ["CREATE INDEX i ON t (v)", "OPTIMIZE TABLE t", "TRUNCATE t"]:
+        mysql.sql(f"DO SLEEP(1.1); {logged}")
+        assert "backfilling" not in project.run().err
+    restore("first")
+    assert "made anew or rebuilt" in project.run().err
+    with following(project) as follower:
+        follower.wait_until_current(mysql.prefix + "t")
+        restore("second")
+        wait_for(lambda: project.database.sql("SELECT v FROM t") == "second\nsecond\n")
+
+
+@pytest.mark.parametrize("changes", [False, True])
+def test_a_read_that_the_target_holds_up_gives_way_to_a_migration(project_on, mysql, changes):
+    project = project_on("postgres")
+    mysql.sql("CREATE TABLE first (id int PRIMARY KEY)")
+    project.manifest(source=mysql.native | {"changes": changes}, limits={"memory": "128MB"})
+    project.run()
+    mysql.sql(f"""SET sql_log_bin = 0; CREATE TABLE t (id int PRIMARY KEY, v text);
+        INSERT INTO t SELECT n, REPEAT('x', 1000) FROM {numbers(90_000)}""")
+    is_held_up = """SELECT 1 FROM information_schema.processlist
+        WHERE db = DATABASE() AND info LIKE 'SELECT `id`, `v`%' AND time > 1"""
+    with project.database.connect() as connection, connection.cursor() as cursor:
+        cursor.execute("LOCK pg_class IN SHARE MODE")
+        run = project.start("run", project.path)
+        wait_for(lambda: mysql.query(is_held_up))
+        mysql.sql("SET lock_wait_timeout = 5; ALTER TABLE t ADD later int")
+    errors = run.communicate()[1]
+    assert run.returncode == 0 and "has given way to a migration" in errors, errors
+    assert project.database.sql("SELECT count(*), count(later) FROM t") == "90000|0\n"
+    mysql.sql("DROP TABLE t")
 
 
 def test_a_table_that_is_dropped_fails_alone(capture, mysql):

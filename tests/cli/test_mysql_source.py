@@ -48,6 +48,7 @@ def test_a_server_that_does_not_log_the_database_is_refused(project, own_mysql, 
     assert cause in project.run(status=1).dataset()["error"]
 
 
+@pytest.mark.parametrize("flavour", ["mariadb", "mysql-8"])
 def test_a_table_is_reloaded_while_the_user_may_not_see_what_cascades_to_it(capture, mysql):
     user = f"'{mysql.name}'@'127.0.0.1'"
     capture.start(

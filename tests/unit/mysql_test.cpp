@@ -81,6 +81,8 @@ TEST_CASE("what a statement does to tables") {
            {"DROP DATABASE IF EXISTS e", "replaces e."},
            {"CREATE TRIGGER x AFTER INSERT ON a FOR EACH ROW DELETE FROM b", ""},
            {"GRANT INSERT ON a TO u", ""},
+           {"CREATE FULLTEXT INDEX i ON e.a (x)", "alters e.a"},
+           {"OPTIMIZE TABLE a, b", "alters d.a; alters d.b"},
            {"SET STATEMENT lock_wait_timeout = 1 FOR ALTER ONLINE TABLE a NOWAIT DROP `key`",
             "alters d.a key>"},
            {"ALTER TABLE a ADD KEY k (x), DROP INDEX i, RENAME INDEX j TO l, ALTER x SET DEFAULT 1",

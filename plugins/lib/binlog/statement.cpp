@@ -34,10 +34,12 @@ class StatementParser {
     } else if (tokens_.take_any({"create table", "create or replace table"})) {
       // MySQL logs this one even if the table is there. If it is not, it was dropped, which says enough.
       if (!tokens_.take("if not exists")) add(Effect::replaced, tokens_);
-    } else if (tokens_.take_any({"drop index", "create unique index"})) {
-      // It may be the key.
+    } else if (tokens_.take_any({"drop index", "create index", "create unique index", "create fulltext index",
+                                 "create spatial index"})) {
       tokens_.take_until("on");
       add(Effect::altered, tokens_);
+    } else if (tokens_.take_any({"optimize table", "optimize tables"})) {
+      for (Tokens one : tokens_.split()) add(Effect::altered, one);
     } else {
       write();
     }
