@@ -28,7 +28,7 @@ class RenameFinder::Scan final : public LogReader {
   bool needs_current() override { return !current().has_begun && !finder_.to_.contains(current().gtid); }
   void find_prepared(const std::string& /*name*/) override {}
 
-  void take_alterations(std::vector<Alteration> alterations) override {
+  void take_alterations(std::span<Alteration> alterations) override {
     for (Alteration& one : alterations) {
       if (one.kind == Alteration::Kind::altered || one.kind == Alteration::Kind::replaced)
         finder_.found_.emplace_back(current().gtid, binlog_.folded(std::move(one)));

@@ -152,7 +152,7 @@ void LogRead::take_rows(const std::shared_ptr<const TableMap>& table, const LogE
   held_bytes_ = 0;
 }
 
-void LogRead::take_alterations(std::vector<Alteration> alterations) {
+void LogRead::take_alterations(std::span<Alteration> alterations) {
   for (Alteration& one : alterations) one = binlog_.folded(std::move(one));
   for (TableChanges& table : tables_) {
     const auto outdates_catalog = [&](const Alteration& one) {

@@ -37,7 +37,7 @@ class LogRead final : LogReader {
   bool wants(const TableName& table) const override { return readers_.contains(binlog_.folded(table)); }
   bool needs_current() override;
   void take_rows(const std::shared_ptr<const TableMap>& table, const LogEvent& rows) override;
-  void take_alterations(std::vector<Alteration> alterations) override;
+  void take_alterations(std::span<Alteration> alterations) override;
   void note_gap(const std::string& reason) override;
   void take_alteration(const Alteration& alteration, TableChanges& table);
   bool is_ancestor(const Alteration& alteration, const TableChanges& table) const;

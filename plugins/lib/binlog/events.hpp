@@ -8,6 +8,7 @@
 namespace weir::mysql {
 
 enum class EventType : uint8_t {
+  unknown = 0,
   query = 2,
   rotate = 4,
   format = 15,

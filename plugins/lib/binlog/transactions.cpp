@@ -129,7 +129,10 @@ void Transactions::hold_or_deliver(const LogEvent& event) {
 
 void Transactions::deliver(const LogEvent& event) {
   if (!is_wanted_) return;
-  if (is_query(event.type)) return listener_.take_alterations(statement_of(event).alterations);
+  if (is_query(event.type)) {
+    auto statement = statement_of(event);
+    return listener_.take_alterations(statement.alterations);
+  }
   const KnownTable& table = table_of(event);
   if (event.type == EventType::table_map || !table.map) return;
   has_delivered_ = true;

@@ -22,7 +22,7 @@ class Transactions {
     // False if it needs nothing of this transaction but its end.
     virtual bool begin(const TransactionStart& start) = 0;
     virtual void take_rows(const std::shared_ptr<const TableMap>& /*table*/, const LogEvent& /*rows*/) {}
-    virtual void take_alterations(std::vector<Alteration> /*alterations*/) {}
+    virtual void take_alterations(std::span<Alteration> /*alterations*/) {}
     virtual void end() {}
     // The rows that it got do not tell what this transaction did. The reason can follow "since".
     virtual void note_gap(const std::string& /*reason*/) {}

@@ -16,7 +16,7 @@ class Wire {
   std::string_view bytes(uint64_t count) {
     if (count > rest_.size()) [[unlikely]]
       malformed();
-    const std::string_view taken(rest_.data(), count);
+    const std::string_view taken = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return taken;
   }
