@@ -80,18 +80,6 @@ class LoggingServer(Mariadb):
         self.stop()
         self.start()
 
-    def back_up(self) -> None:
-        self._replace_folder("backup", "data")
-
-    def restore(self) -> None:
-        self._replace_folder("data", "backup")
-
-    def _replace_folder(self, name: str, source: str) -> None:
-        self.stop()
-        shutil.rmtree(self.folder / name, ignore_errors=True)
-        subprocess.run(["cp", "-a", source, name], cwd=self.folder, check=True)
-        self.start()
-
     def gtids(self) -> str:
         return self.sql(
             f"SELECT @@global.{'gtid_binlog_pos' if self.is_mariadb else 'gtid_executed'}"

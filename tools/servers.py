@@ -115,6 +115,18 @@ class DatabaseServer(Server):
     def probe(self) -> None:
         self.sql("SELECT 1")
 
+    def back_up(self) -> None:
+        self._replace_folder("backup", "data")
+
+    def restore(self) -> None:
+        self._replace_folder("data", "backup")
+
+    def _replace_folder(self, name: str, source: str) -> None:
+        self.stop()
+        shutil.rmtree(self.folder / name, ignore_errors=True)
+        subprocess.run(["cp", "-a", source, name], cwd=self.folder, check=True)
+        self.start()
+
 
 class Postgres(DatabaseServer):
     stop_signal = signal.SIGQUIT
@@ -146,18 +158,6 @@ class Postgres(DatabaseServer):
         # A server that has logical slots does not start without it.
         old.append("--old-options=-c wal_level=logical")
         self._run("pg_upgrade", *old, *ports, "--new-datadir", "data", "-U", "postgres", "--no-sync")
-        self.start()
-
-    def back_up(self) -> None:
-        self._replace_folder("backup", "data")
-
-    def restore(self) -> None:
-        self._replace_folder("data", "backup")
-
-    def _replace_folder(self, name: str, source: str) -> None:
-        self.stop()
-        shutil.rmtree(self.folder / name, ignore_errors=True)
-        subprocess.run(["cp", "-a", source, name], cwd=self.folder, check=True)
         self.start()
 
     def arguments(self) -> list[str]:
