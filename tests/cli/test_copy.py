@@ -70,7 +70,7 @@ def test_a_second_copy_replaces_or_appends_and_spares_other_tables(project, weir
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [
-        (["mysql://u:hunter22@127.0.0.1:1/d", "x.csv"], 2, "expected a file, a folder"),
+        (["gopher://u:hunter22@127.0.0.1:1/d", "x.csv"], 2, "expected a file, a folder"),
         (["postgresql://u:hunter22@127.0.0.1:1/d", "x.csv"], 1, "refused"),
         (["b.csv", "s3:/lake/x"], 2, "expected a path or s3://bucket/folder"),
         ([".", "x.csv"], 2, "2 datasets cannot go into one file"),

@@ -139,7 +139,9 @@ def test_the_host_links_no_arrow_or_database_client_and_each_plugin_exports_one_
     linked = subprocess.check_output(["ldd", WEIR], text=True)
     assert "yaml-cpp" in linked
     assert [
-        name for name in ("arrow", "parquet", "duckdb", "adbc", "odbc", "libpq", "sqlite") if name in linked
+        name
+        for name in ("arrow", "parquet", "duckdb", "adbc", "odbc", "libpq", "mariadb", "sqlite")
+        if name in linked
     ] == []
     plugins = sorted((BUILD / "lib/weir/plugins").glob("*.so"))
     assert [plugin.stem for plugin in plugins] == [
@@ -148,6 +150,7 @@ def test_the_host_links_no_arrow_or_database_client_and_each_plugin_exports_one_
         "duckdb",
         "files",
         "iceberg",
+        "mysql",
         "odbc",
         "postgres",
         "replicate",
