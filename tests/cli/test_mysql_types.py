@@ -257,3 +257,17 @@ def test_partial_updates_of_json(capture, mysql):
         capture.project.run()
         assert capture.project.rows("t") == mysql.query("SELECT * FROM t"), change
     assert "Update_rows_partial" in mysql.event_types()
+
+
+def test_types_that_the_manifest_names_hold_for_the_snapshot_and_the_log(project, mysql):
+    mysql.sql("""CREATE TABLE t (id int PRIMARY KEY, paid boolean, due varchar(10));
+        INSERT INTO t VALUES (1, TRUE, '2024-02-29'), (2, TRUE, NULL)""")
+    types = {"paid": "boolean", "due": "date"}
+    project.manifest(source=mysql.changes, datasets={mysql.prefix + "t": {"source": {"types": types}}})
+    project.run()
+    mysql.sql("UPDATE t SET paid = FALSE, due = '2025-01-31' WHERE id = 2")
+    assert project.run().counts(mysql.prefix + "t")["read"] == 1
+    assert project.query("SELECT id, paid::text, typeof(due), due::text FROM t ORDER BY id") == [
+        (1, "true", "DATE", "2024-02-29"),
+        (2, "false", "DATE", "2025-01-31"),
+    ]
