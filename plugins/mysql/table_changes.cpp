@@ -58,12 +58,12 @@ void TableChanges::ask_for_backfill(const Definition::Outcome& outcome) {
 }
 
 void TableChanges::note_unlogged(const std::string& reason) {
-  if (!position_.unlogged.empty()) return;
-  if (!wanted_.is(WEIR_SELECTION_APPENDS)) {
+  // A backfill has no rows to compare with there, and a new load would discard the changes that are stored.
+  if (wanted_.is(WEIR_SELECTION_APPENDS)) {
+    fail("the changes that are appended would be incomplete, since " + reason +
+         "; set 'detect: reload' to keep a plain copy of the table instead, and run with --reload");
+  } else if (position_.unlogged.empty()) {
     position_.unlogged = reason;
-  } else if (!std::exchange(has_warned_, true)) {
-    server_.context().warn(name_.full_name() + ": the rows that are appended may lack some changes, since " +
-                           reason);
   }
 }
 

@@ -78,7 +78,6 @@ class TableChanges {
   std::optional<std::pair<int64_t, GtidSet>> count_;
   int64_t mending_since_ = 0;  // When this read began to read all rows again.
   bool is_newer_than_catalog_ = false;
-  bool has_warned_ = false;
   capture::Place last_commit_ = 0;
   capture::Moment moment_;
   ZeroDates zero_dates_;

@@ -1,5 +1,6 @@
 """What changes the rows of MySQL and MariaDB without a record of them in the log: migrations and foreign keys."""
 
+import pyarrow.parquet as pq
 import pytest
 
 from tests.support.binlogs import TABLE, numbers, writers
@@ -134,6 +135,26 @@ def test_cascades_are_mended_though_the_parent_is_not_selected(capture, mysql, f
     capture.run(
         "DELETE FROM shops WHERE id = 3; ALTER TABLE t DROP FOREIGN KEY fk", "orders", "t", backfills=True
     )
+
+
+def test_appended_changes_stop_at_a_cascade_that_they_would_lack(project, mysql):
+    mysql.sql("""CREATE TABLE orders (id int PRIMARY KEY); INSERT INTO orders VALUES (1), (2);
+        CREATE TABLE t (id int PRIMARY KEY, of_order int, FOREIGN KEY (of_order) REFERENCES orders (id) ON DELETE CASCADE);
+        INSERT INTO t VALUES (10, 1), (20, 2)""")
+    name, ends = mysql.prefix + "t", {"source": mysql.changes, "target": {"plugin": "files", "url": "out"}}
+    project.manifest(**ends)
+    project.run()
+    mysql.sql("DELETE FROM orders WHERE id = 1")
+    for _ in range(2):
+        outcome = project.run(status=1)
+        assert "may have cascaded to it; set 'detect: reload'" in outcome.dataset(name)["error"]
+        assert outcome.dataset(mysql.prefix + "orders")["status"] == "ok"
+    project.manifest(**ends, datasets={name: {"detect": "reload"}})
+    project.run("--reload")
+    mysql.sql("INSERT INTO orders VALUES (3); INSERT INTO t VALUES (30, 3); DELETE FROM orders WHERE id = 2")
+    project.run()
+    files = project.folder.glob("out/**/t/*.parquet")
+    assert [row["id"] for file in files for row in pq.read_table(file).to_pylist()] == [30]
 
 
 def test_cascades_that_never_stop_let_a_run_end_and_a_follower_catch_up(capture, mysql):
