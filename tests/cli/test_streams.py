@@ -222,6 +222,9 @@ def test_a_large_table_is_counted_beside_the_stream(copy):
         copy.target.sql("DELETE FROM t WHERE id = 1")
         copy.wait_until_equal("t")
         follower.wait_until_current("t", "other")
+        # The stream looks at the table as it takes it back, and the lock must not catch that.
+        copy.source.sql("INSERT INTO t VALUES (3, 'streamed')")
+        copy.wait_until_equal("t")
         # The count in the target takes as long as this lock lasts.
         with copy.target.connect() as connection, connection.cursor() as cursor:
             cursor.execute("LOCK t")
