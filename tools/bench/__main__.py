@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from tools.bench import files, lake, mysql, postgres, scaling, singer, streams, workloads
+from tools.bench import feeds, files, into_postgres, lake, mysql, postgres, scaling, singer, streams, workloads
 from tools.bench.measure import HEADING, Workload, measure
 from tools.bench.page import GROWTH_HEADING, USUAL_ROWS, growth_line, update_table, write_growth, write_page
 
@@ -23,6 +23,16 @@ WORKLOADS: dict[str, Callable[[workloads.Bench], AbstractContextManager[Workload
     "singer": singer.load,
     "merge": partial(workloads.merge, history=False),
     "history": partial(workloads.merge, history=True),
+    "change-table": partial(feeds.change_table, name="History from a change table"),
+    "hot-keys": partial(feeds.change_table, name="The same, 50 changes to a key", changes_per_key=50),
+    "text-keys": partial(feeds.change_table, name="The same, by a text and a number", key="id, suppkey"),
+    "soft": partial(feeds.change_table, name="Soft deletes from a change table", soft=True),
+    "replicate": feeds.replicate_files,
+    "tap": feeds.tap,
+    "pg-history": into_postgres.history,
+    "pg-far": partial(into_postgres.history, delay=0.02),
+    "pg-few": into_postgres.few_changes,
+    "pg-log": into_postgres.drain,
     "compare": workloads.compare,
     "verify": workloads.verify,
     "append": lake.append,
@@ -30,6 +40,7 @@ WORKLOADS: dict[str, Callable[[workloads.Bench], AbstractContextManager[Workload
     "idle": files.idle,
     "wide": partial(files.csv_load, to_parquet=True, shape="200 columns"),
     "text": partial(files.csv_load, to_parquet=True, shape="long text"),
+    "files": files.small_files,
     "tables": files.small_tables,
     "ranges": scaling.first_load,
     "shards": scaling.shards,

@@ -70,6 +70,25 @@ def small_tables(bench: Bench) -> Iterator[Workload]:
 
 
 @contextmanager
+def small_files(bench: Bench) -> Iterator[Workload]:
+    count = bench.rows // 2000
+    shutil.rmtree(bench.folder / "in", ignore_errors=True)
+    folder = bench.folder / "in/lineitem"
+    folder.mkdir(parents=True)
+    types = saved_as_csv(bench, f"lineitem({count * 100})")
+    header, *lines = (bench.folder / "lineitem.csv").read_text().splitlines(keepends=True)
+    for number in range(count):
+        (folder / f"{number:06}.csv").write_text(header + "".join(lines[number * 100 : number * 100 + 100]))
+    read = f"read_csv('in/lineitem/*.csv', header = true, auto_detect = false, columns = {types})"
+    commands = {
+        "DuckDB SQL": shell("out.duckdb", f"CREATE TABLE lineitem AS FROM {read}"),
+        "Weir": bench.weir(FOLDER_SOURCE | {"types": types}, {}),
+    }
+    check = bench.expect({"lineitem": bench.summary(f"lineitem({count * 100})")})
+    yield Workload("Small files into one table", count * 100, alike(commands, bench.start_from(None), check))
+
+
+@contextmanager
 def idle(bench: Bench) -> Iterator[Workload]:
     weir = bench.weir(FOLDER_SOURCE, MERGE)
     first = bench.first_file()
