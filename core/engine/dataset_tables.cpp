@@ -85,6 +85,30 @@ RowCount DatasetTables::count(const std::string& role, const Json& where, const 
   return columns ? target_.count(table_for(role), *columns, named, name_of(summed)) : RowCount();
 }
 
+bool DatasetTables::can_work(const std::string& role) {
+  const std::scoped_lock lock(mutex_);
+  if (!is_pattern(role) || !stored(role)) return false;
+  const auto owned = session_.find_owned(table_for(role));
+  return owned && !owned->adopted && target_.can_work(table_for(role));
+}
+
+void DatasetTables::work(const std::string& role, WorkStep step, const BatchVisitor& visit) {
+  const std::scoped_lock lock(mutex_);
+  if (step.kind == WEIR_WORK_WRITE) throw bug_error("a write must come as an event");
+  if (step.kind == WEIR_WORK_COPY) {
+    if (touched_.contains(role)) throw bug_error("it copied a table's rows after a write to it");
+    step.columns = names_.to_target(step.columns);
+    step.match_columns = names_.to_target(step.match_columns);
+    if (!step.last_by.empty()) step.last_by = names_.to_target(step.last_by);
+  }
+  in_transaction([&](TargetHandle& target) { target.work(table_for(role), step, visit); });
+}
+
+bool DatasetTables::has_performed() {
+  const std::scoped_lock lock(mutex_);
+  return !touched_.empty();
+}
+
 void DatasetTables::claim(const std::string& role) {
   if (claimed_.contains(role)) return;
   const Table table = table_for(role);
@@ -115,6 +139,12 @@ void DatasetTables::perform(const Event& event) {
       target.prepare(table, columns);
     } else if (event.kind == WEIR_EVENT_VIEW) {
       target.make_latest_view(table, plan_.main.table, names_.to_target(event.scope_column));
+    } else if (event.kind == WEIR_EVENT_WRITE_QUERY) {
+      target.work(table, {.kind = WEIR_WORK_WRITE,
+                          .query = event.rejection.record,
+                          .columns = names_.to_target(event.schema),
+                          .operation = static_cast<int32_t>(event.flags),
+                          .rows = event.counts.value_or(Counts()).total()});
     } else {
       target.write(table, static_cast<int32_t>(event.flags), names_.to_target(event.schema), event.batch);
     }

@@ -15,6 +15,8 @@ class DatasetTables : public TableReader {
   void scan(const std::string& role, const Schema& columns, std::optional<Match> match,
             const BatchVisitor& visit) override;
   RowCount count(const std::string& role, const Json& where, const std::string& summed) override;
+  bool can_work(const std::string& role) override;
+  void work(const std::string& role, WorkStep step, const BatchVisitor& visit) override;
 
   // Shows the target as a first run would find it.
   void hide_own_tables() { hides_own_tables_ = true; }
@@ -30,7 +32,10 @@ class DatasetTables : public TableReader {
   void perform(const Event& event);
   // The same, for writes to other tables.
   void in_transaction(const std::function<void(TargetHandle&)>& write);
+  // Whether it has a part in the open transaction.
   bool has_written() const { return written_; }
+  // Whether that has had an event for one of its tables.
+  bool has_performed();
   void after_commit();
 
   // Notes the tables that are now the pipeline's, and the names of their columns.

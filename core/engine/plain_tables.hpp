@@ -16,6 +16,10 @@ class PlainTables : public TableReader {
   RowCount count(const std::string& role, const Json& where, const std::string& summed) override {
     return tables_.count(role, where, summed);
   }
+  bool can_work(const std::string& role) override { return tables_.can_work(role); }
+  void work(const std::string& role, WorkStep step, const BatchVisitor& visit) override {
+    tables_.work(role, std::move(step), visit);
+  }
 
  private:
   TableReader& tables_;

@@ -85,6 +85,18 @@ bool RejectLog::add(const Rejection& rejection) {
 }
 
 void RejectLog::note_write(const Event& write) {
+  if (write.kind == WEIR_EVENT_WRITE_QUERY) {
+    if (by_key_.empty() && by_file_.empty()) return;
+    Event rows(WEIR_EVENT_WRITE);
+    rows.schema = write.schema;
+    tables_.work(write.table,
+                 {.kind = WEIR_WORK_READ, .query = write.rejection.record, .columns = write.schema},
+                 [&](const Batch& batch) {
+                   rows.batch = batch;
+                   note_write(rows);
+                 });
+    return;
+  }
   if (!by_key_.empty()) close_by_key(write);
   if (!by_file_.empty() && write.schema.has(WEIR_COLUMN_FILE)) close_by_file(write);
 }

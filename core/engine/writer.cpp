@@ -42,7 +42,7 @@ Writer::Writer(Session& session, const DatasetPlan& plan, DatasetTables& tables,
 void Writer::consume(const Event& event, const Commit* commit_state) {
   switch (event.kind) {
     case WEIR_EVENT_TABLE:
-      if (watched_ != nullptr && !tables_.has_written() && start_.stored.holds_rows &&
+      if (watched_ != nullptr && !tables_.has_performed() && start_.stored.holds_rows &&
           watched_->has_rows(plan_.main.table) == false)
         throw config_error("someone has emptied the table " + plan_.main.table.full_name());
       if (options_.mode != Mode::run && !tables_.describe(event.table, event.schema))
@@ -52,6 +52,7 @@ void Writer::consume(const Event& event, const Commit* commit_state) {
       if (options_.mode != Mode::plan) tables_.perform(event);
       break;
     case WEIR_EVENT_WRITE:
+    case WEIR_EVENT_WRITE_QUERY:
       if (options_.mode == Mode::run || options_.retypes) tables_.perform(event);
       if (options_.mode == Mode::run && event.table == main_role) note_write(event);
       break;
@@ -69,9 +70,9 @@ void Writer::consume(const Event& event, const Commit* commit_state) {
 void Writer::note_write(const Event& write) {
   rejects_.note_write(write);
   Counts& sent = totals_.counts;
-  const auto rows = static_cast<int64_t>(write.batch.rows);
+  const auto rows = write.counts ? write.counts->total() : static_cast<int64_t>(write.batch.rows);
   if (write.flags == WEIR_WRITE_APPEND) sent.inserted += rows;
-  if (write.flags == WEIR_WRITE_UPSERT) sent.updated += rows;
+  if (write.flags == WEIR_WRITE_UPSERT || write.flags == WEIR_WRITE_UPDATE) sent.updated += rows;
   if (write.flags == WEIR_WRITE_DELETE) sent.deleted += rows;
   may_be_empty_ = sent.inserted + sent.updated == 0;
   start_.state.holds_rows = !may_be_empty_ || (watched_ != nullptr && start_.stored.holds_rows);

@@ -357,6 +357,22 @@ std::optional<bool> TargetHandle::has_rows(const Table& table) {
   return found != 0;
 }
 
+bool TargetHandle::can_work(const Table& table) {
+  int32_t can = 0;
+  if (const auto api = component().extension<WeirWork>(WEIR_WORK))
+    invoke(api->can_work, pointer_to(view_of(table)), &can);
+  return can != 0;
+}
+
+void TargetHandle::work(const Table& table, const WorkStep& step, const BatchVisitor& visit) {
+  const auto api = extension<WeirWork>(WEIR_WORK, "run a stage's SQL");
+  with_unwatched_object([&](void* object) {
+    const auto watched = watch();
+    call_work(api.run, object, pointer_to(view_of(table)), step,
+              [&](const Batch& batch) { watched->pause_for([&] { visit(batch); }); });
+  });
+}
+
 void TargetHandle::make_latest_view(const Table& view, const Table& table, const std::string& column) {
   invoke(extension<WeirViews>(WEIR_VIEWS, "make views").latest, pointer_to(view_of(view)),
          pointer_to(view_of(table)), column.c_str());

@@ -152,6 +152,8 @@ class TargetHandle : public Handle {
   RowCount count(const Table& table, const Schema& stored, const Json& where, const std::string& summed);
   // Nothing if the target cannot tell.
   std::optional<bool> has_rows(const Table& table);
+  bool can_work(const Table& table);
+  void work(const Table& table, const WorkStep& step, const BatchVisitor& visit = {});
   void make_latest_view(const Table& view, const Table& table, const std::string& column);
   void drop(const Table& table);
   Chores maintain(const Table& table);

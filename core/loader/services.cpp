@@ -76,6 +76,16 @@ constexpr WeirTables tables_api{
         *sum = count.sum;
       });
     },
+    [](void* self, const char* table, int32_t* can, WeirError* error) {
+      return guard(error, [&] { *can = services(self).tables().can_work(table) ? 1 : 0; });
+    },
+    [](void* self, const char* table, const WeirWorkStep* step, const WeirSink* sink, WeirError* error) {
+      return guard(error, [&] {
+        const Output out = output_to(sink);
+        services(self).tables().work(table, import_work_step(step),
+                                     [&](const Batch& batch) { out.rows(batch); });
+      });
+    },
 };
 
 constexpr WeirStatements statements_api{

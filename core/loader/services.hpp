@@ -3,6 +3,7 @@
 
 #include <weir/json.hpp>
 #include <weir/table.hpp>
+#include <weir/work.hpp>
 
 #include <atomic>
 
@@ -72,6 +73,8 @@ class TableReader {
   virtual void scan(const std::string& role, const Schema& columns, std::optional<Match> match,
                     const BatchVisitor& visit) = 0;
   virtual RowCount count(const std::string& role, const Json& where, const std::string& summed) = 0;
+  virtual bool can_work(const std::string& role) = 0;
+  virtual void work(const std::string& role, WorkStep step, const BatchVisitor& visit) = 0;
 };
 
 // `entries` and `tables` change only between calls to the object.

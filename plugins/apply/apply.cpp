@@ -47,6 +47,7 @@ class Apply : public Transform {
     if (!tables_) {
       tables_ = std::make_unique<Tables>(dataset_, schema, flags);
       spool_ = std::make_unique<Spool>(dataset_, tables_->layout());
+      pushed_ = std::make_unique<PushedFeed>(dataset_, *tables_, *spool_);
       direct_ = std::make_unique<Direct>(dataset_, *tables_);
       if (tables_->history && !tables_->history->exists() && dataset_.state.history_is_current) {
         dataset_.context.warn(
@@ -60,6 +61,7 @@ class Apply : public Transform {
         settings_.first_load && dataset_.state.made_by_first_load && (flags_ & WEIR_FEED_UNIQUE_KEYS) != 0;
     tables_->evolve(schema, flags, out);
     spool_->set_schema(schema, flags);
+    pushed_->set_schema(schema, facts());
     direct_->set_schema(schema, flags);
     if (went_direct_ && merges() && !can_merge_directly(facts()))
       throw bug_error("a feed of distinct keys turned into another kind within a commit");
@@ -128,7 +130,8 @@ class Apply : public Transform {
             std::ranges::any_of(columns, [&](const Column& column) { return spool_->inherits(column); }),
 
         .went_direct = went_direct_,
-        .has_spooled = !spool_->empty(),
+        .has_spooled = !spool_->empty() || pushed_->has_sent(),
+        .has_pushed_feed = pushed_->has_sent(),
         .has_snapshots = !spool_->snapshots().empty(),
         .has_stored_snapshot = spool_->has_stored_snapshot(),
     };
@@ -154,8 +157,10 @@ class Apply : public Transform {
     if (removes_by_values()) return add_keyless(rows);
     if (merges() && !std::exchange(has_rows_, true)) went_direct_ = can_merge_directly(facts());
     if (went_direct_ || appends_directly()) direct_->add(rows, out);
-    if (!spools() || (can_merge_in_memory(facts()) && held_.add(rows, feed_.find(WEIR_COLUMN_SEQUENCE))))
-      return;
+    if (!spools()) return;
+    const Facts known = facts();
+    if (can_merge_in_memory(known) && held_.add(rows, feed_.find(WEIR_COLUMN_SEQUENCE))) return;
+    if (spool_->empty() && can_push_feed(known) && pushed_->add(rows)) return;
     spool_held();
     spool_->add(rows);
   }
@@ -168,6 +173,7 @@ class Apply : public Transform {
   }
 
   void spool_held() {
+    if (pushed_) pushed_->give_up();
     for (const Batch& batch : held_.take_all()) spool_->add(batch);
   }
 
@@ -226,6 +232,7 @@ class Apply : public Transform {
           std::format("{}-{}", to_hex(cut_to(settings_.dataset + settings_.source, 40)), ++commits_));
     tables_->after_commit();
     spool_->reset();
+    pushed_->reset();
     dataset_.after_commit();
     has_rows_ = went_direct_ = dataset_.settings.reload = false;
   }
@@ -236,9 +243,10 @@ class Apply : public Transform {
     for (const Batch& batch : settings_.is_keyless ? held_.take_all() : held_.take_last(key))
       direct_->add(batch, out);
     if (went_direct_ || appends_directly()) direct_->finish(out);
+    pushed_->flush();
     const Facts known = facts();
     if (const Plan plan = plan_commit(known); plan.path != Path::direct)
-      counts = Commit(dataset_, *tables_, *spool_, known, out).execute(plan);
+      counts = Commit(dataset_, *tables_, *spool_, *pushed_, known, out).execute(plan);
     dataset_.state.history_is_current = tables_->history != nullptr;
     return tables_->main && tables_->main->replacement() ? tables_->main->replacement() : counts;
   }
@@ -250,6 +258,7 @@ class Apply : public Transform {
   // From the first schema on.
   std::unique_ptr<Tables> tables_;
   std::unique_ptr<Spool> spool_;
+  std::unique_ptr<PushedFeed> pushed_;
   std::unique_ptr<Direct> direct_;
   Schema feed_;
   uint32_t flags_ = 0;

@@ -26,6 +26,8 @@ Variables column_lists(const Layout& layout, const Spool& spool, const History& 
           {"dropped", outside_key([&](C column) { return !layout.is_live(column); })},
           {"versioned",
            outside_key([&](C column) { return layout.is_live(column) && makes_versions(history, column); })},
+          {"unversioned",
+           outside_key([&](C column) { return layout.is_live(column) && !makes_versions(history, column); })},
           {"inheriting", outside_key([&](C column) { return spool.inherits(column); })},
           {"fed_inheriting",
            outside_key([&](C column) { return layout.in_feed(column) && spool.inherits(column); })},
@@ -54,6 +56,7 @@ Variables flags(const Facts& is, const Settings& settings) {
           // A reload, or a history that starts again, writes the journal anew.
           {"trusts_journal", is.has_journal && !is.reloads() && !is.seeds()},
           {"marks_deletes", is.marks_deletes},
+          {"compares", is.shortcut_compares()},
           {"reads_main", is.reads_main()},
           {"fed_before", is.fed_before},
           {"may_repeat", is.may_repeat},
@@ -76,8 +79,8 @@ std::string stored_watermark(const DatasetContext& dataset, const Tables& tables
 
 }  // namespace
 
-Commit::Commit(DatasetContext& of, Tables& into, Spool& from, const Facts& known, const Output& output)
-    : dataset(of), tables(into), spool(from), facts(known), out(output), variables(flags(facts, settings)) {
+Commit::Commit(DatasetContext& of, Tables& into, Spool& from, PushedFeed& beside, const Facts& known, const Output& output)
+    : dataset(of), tables(into), spool(from), pushed(beside), facts(known), out(output), variables(flags(facts, settings)) {
   variables.merge(column_lists(layout, spool, settings.history));
   variables["now"] = settings.now_sql();
   variables["watermark"] = stored_watermark(dataset, tables, facts);
@@ -93,7 +96,8 @@ std::optional<Counts> Commit::execute(const Plan& plan) {
     all.insert(all.end(), steps->begin(), steps->end());
   dataset.context.log(WEIR_LOG_VERBOSE, "apply's steps: " + join(all, ", ", &Step::name));
 
-  if (!run_steps(plan.first)) return counts;
+  const auto result = [&] { return leaves_counts_to_target ? std::nullopt : counts; };
+  if (!run_steps(plan.first)) return result();
   for (int64_t number = 0; number < partitions; ++number) {
     for (const std::string& table : partitioned_tables) {
       if (partitions > 1) run("partition/select", {{"table", table}, {"partition", std::to_string(number)}});
@@ -101,7 +105,7 @@ std::optional<Counts> Commit::execute(const Plan& plan) {
     run_steps(plan.for_each_partition);
   }
   run_steps(plan.last);
-  return counts;
+  return result();
 }
 
 bool Commit::run_steps(const std::vector<Step>& steps) {
@@ -123,7 +127,7 @@ std::vector<std::string> Commit::statements(std::string_view sql, const Variable
 
 int64_t Commit::run(std::string_view sql, const Variables& own) {
   int64_t changed = 0;
-  for (const std::string& statement : statements(sql, own)) changed = scratch.execute(statement);
+  for (const std::string& statement : statements(sql, own)) changed = scratch().execute(statement);
   return changed;
 }
 

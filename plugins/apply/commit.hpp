@@ -2,14 +2,13 @@
 #pragma once
 
 #include "plugins/apply/plan.hpp"
-#include "plugins/apply/spool.hpp"
-#include "plugins/apply/tables.hpp"
+#include "plugins/apply/pushed_feed.hpp"
 
 namespace weir::apply {
 
 class Commit {
  public:
-  Commit(DatasetContext& of, Tables& into, Spool& from, const Facts& known, const Output& output);
+  Commit(DatasetContext& of, Tables& into, Spool& from, PushedFeed& beside, const Facts& known, const Output& output);
 
   // Returns the counts, unless it is the target that knows them.
   std::optional<Counts> execute(const Plan& plan);
@@ -24,18 +23,23 @@ class Commit {
   int64_t write(TargetTable& table, int32_t operation, std::string_view sql, const Variables& own = {});
   // For a scan of the keys in `changes`.
   std::optional<Match> changed_keys();
+  // It is opened on first use, which a commit that is pushed down may spare.
+  duck::Connection& scratch() { return *dataset.scratch; }
 
   DatasetContext& dataset;
   const Settings& settings = dataset.settings;
-  duck::Connection& scratch = *dataset.scratch;
   Tables& tables;
   const Layout& layout = tables.layout();
   Spool& spool;
+  PushedFeed& pushed;
   const Facts facts;
   const Output& out;
 
   Variables variables;  // For every file.
   std::optional<Counts> counts;
+  bool leaves_counts_to_target = false;
+  // If the target has run write_next_changes.sql: how many rows each section gives.
+  std::optional<std::map<std::string, int64_t>> pushed_sizes;
   int64_t partitions = 1;
   std::vector<std::string> partitioned_tables{"changes"};
   // Of a reload: the live rows that it found, and those of them that it keeps though the source lacks them.

@@ -27,6 +27,7 @@ class DatasetContext {
   void query(const std::string& select, const Schema& columns, const BatchVisitor& visit);
   // The mean, of the rows that have entered it.
   int64_t text_bytes_per_row() const { return text_bytes_ / std::max<int64_t>(1, rows_); }
+  bool has_long_values() const { return !long_values_.empty(); }
   void after_commit();
   // False if the host cannot make one, or is making it.
   bool ask_for_backfill(std::string reason);

@@ -77,7 +77,7 @@ void check_removals(Commit& commit, int64_t removed) {
   if (removed == 0 || !commit.settings.removals.applies()) return;
   load_stored_keys(commit, {});
   commit.settings.removals.check(
-      removed, commit.scratch.count(commit.facts.marks_deletes ? "stored_keys WHERE deleted_at IS NULL"
+      removed, commit.scratch().count(commit.facts.marks_deletes ? "stored_keys WHERE deleted_at IS NULL"
                                                                : "stored_keys"));
 }
 
@@ -91,7 +91,7 @@ void collect_changes(Commit& commit) {
                                {"seq", Kind::text},
                                {"time", Kind::instant},
                                {"is_behind", Kind::boolean}});
-  commit.scratch.create("logged", logged);
+  commit.scratch().create("logged", logged);
 }
 
 void reject_repeated_keys(Commit& commit) {
@@ -99,13 +99,13 @@ void reject_repeated_keys(Commit& commit) {
   const std::string seen = commit.spool.seen();
   // Grouping takes a fraction of the room that sorting does.
   const int64_t partitions = commit.dataset.partitions_for(commit.spool.arrivals() / 4, key.size());
-  commit.scratch.create("repeated", key);
+  commit.scratch().create("repeated", key);
   for (int64_t number = 0; number < partitions; ++number) {
     Variables own = one_partition(number, partitions);
     own["seen"] = seen;
     commit.run("reject_repeated_keys/find", own);
   }
-  if (commit.scratch.count("repeated") == 0) return;
+  if (commit.scratch().count("repeated") == 0) return;
 
   const Schema columns =
       commit.layout.columns().where([&](const Column& column) { return commit.layout.in_feed(column); });
@@ -143,7 +143,7 @@ void replay_stored_rows(Commit& commit) {
   for (const Snapshot& snapshot : snapshots) {
     if (snapshot.is_stored) scopes.append_row({snapshot.scope_value, std::to_string(snapshot.begin * 2)});
   }
-  auto table = duck::fill(commit.scratch, "stored_scopes", columns);
+  auto table = duck::fill(commit.scratch(), "stored_scopes", columns);
   table.add(scopes.finish());
   table.finish();
 
@@ -160,7 +160,7 @@ void snapshot_deletes(Commit& commit) {
     if (snapshot.is_stored) continue;
     if (commit.spool.has_unchanged_rows() && !is.unique_keys && !is.dated) {
       const Variables edges = edges_of(commit, snapshot);
-      if (commit.scratch.count(commit.query("snapshot_deletes/inside", edges)) > 0)
+      if (commit.scratch().count(commit.query("snapshot_deletes/inside", edges)) > 0)
         commit.run("snapshot_deletes/overrule", edges);
     }
     if (!implies_deletes(commit, snapshot)) continue;
@@ -186,7 +186,7 @@ void reload_deletes(Commit& commit) {
   const Variables edges = edges_of(commit, {.end = commit.spool.arrivals()});
   const bool repairs = commit.settings.repair;
   if (repairs && commit.settings.deletes != Deletes::hard)
-    commit.kept_rows += commit.scratch.count(commit.query("reload_deletes/unseen", edges));
+    commit.kept_rows += commit.scratch().count(commit.query("reload_deletes/unseen", edges));
   if (!(repairs && commit.facts.ignores_deletes) && !commit.spool.has_unknown_reject())
     commit.run("reload_deletes/add", edges);
 }

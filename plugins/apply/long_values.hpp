@@ -20,6 +20,7 @@ class LongValues {
   // In as many batches as the values need.
   void bring_back(const Schema& columns, const Batch& batch, const BatchVisitor& visit);
   void clear();
+  bool empty() const { return offsets_.empty(); }
 
  private:
   std::string stub_for(std::string_view value);

@@ -32,7 +32,7 @@ std::string content_sql(const Commit& commit) {
 // come last.
 std::optional<Match> match_deleted(Commit& commit) {
   const Aliases fed = fed_columns(commit);
-  const auto unmatchable = commit.scratch.rows(commit.query("write_net_rows/unmatchable")).at(0);
+  const auto unmatchable = commit.scratch().rows(commit.query("write_net_rows/unmatchable")).at(0);
   Aliases usable;
   for (size_t i = 0; i < fed.size(); ++i) {
     const Schema& stored = commit.tables.main->stored();
@@ -61,11 +61,11 @@ void write_net_rows(Commit& commit) {
   commit.variables["content"] = content_sql(commit);
   commit.run("write_net_rows/count",
              {{"since", std::to_string(truncates.empty() ? 0 : truncates.back().end * 2)}});
-  const int64_t deleted = commit.scratch.count("net WHERE deleted");
+  const int64_t deleted = commit.scratch().count("net WHERE deleted");
   const auto match = deleted > 0 && truncates.empty() ? match_deleted(commit) : no_rows();
   main.load("matched", commit.layout.aliases(), match);
   commit.run("write_net_rows/pair");
-  if (commit.scratch.count(commit.query("write_net_rows/missing")) > 0)
+  if (commit.scratch().count(commit.query("write_net_rows/missing")) > 0)
     commit.dataset.ask_for_backfill("its table lacks a row that the source has deleted");
   if (!match || !truncates.empty()) {
     main.clear(commit.out);
@@ -74,7 +74,7 @@ void write_net_rows(Commit& commit) {
   }
   commit.write(main, WEIR_WRITE_APPEND, "write_net_rows/appends");
   if (truncates.empty())
-    commit.counts = Counts{.inserted = commit.scratch.count("net") - deleted, .deleted = deleted};
+    commit.counts = Counts{.inserted = commit.scratch().count("net") - deleted, .deleted = deleted};
 }
 
 }  // namespace weir::apply

@@ -1,5 +1,7 @@
 #include "plugins/apply/plan.hpp"
 
+#include <algorithm>
+
 #include "plugins/apply/steps.hpp"
 
 namespace weir::apply {
@@ -47,21 +49,34 @@ std::vector<Step> settling(const Facts& is, bool of_net_reload = false) {
   };
 }
 
+// Whether write_next_changes.sql may take the usual keys.
+bool has_shortcut(const Facts& is) {
+  const bool is_plain_commit = !is.reload && !is.replaces && !is.first_load && !is.seeds() && !is.mends &&
+                               !is.follows_reload;
+  const bool has_plain_rules = !is.dated && !is.ignores_deletes && !is.has_change_table &&
+                               is.marks_deletes == is.soft_deletes && (!is.has_journal || is.has_sequences);
+  // The others would not keep a dropped column's values in a row that stays as it is.
+  const bool keeps_dropped = is.feed_has_all_columns || (is.has_history && !is.soft_deletes);
+  return is.merges && is.reads_stored_rows() && is_plain_commit && has_plain_rules && keeps_dropped;
+}
+
 void plan_timeline(Plan& plan, const Facts& is) {
   const bool is_plain_history =
       is.has_history && !is.has_journal && !is.has_change_table && !is.has_partial_rows;
   const bool starts_history = is_plain_history && is.seeds() && !is.tables_exist && !is.has_times;
-  const bool extends_history = is_plain_history && !is.reads_main() && !is.first_load && !is.dated &&
-                               !is.ignores_deletes && is.feed_has_all_columns;
+  add(plan.first, {{"push_down", is.has_pushed_feed, push_down}});
+  add(plan.first, gathering(is));
   add(plan.first, {
+                      {"push_down", has_shortcut(is) && !is.has_pushed_feed, push_down},
                       {"write_first_versions", starts_history, write_first_versions},
                       {"load_stored", true, load_stored},
+                      {"write_pushed", has_shortcut(is), write_pushed},
                       {"drop_stored_repeats", is.mends || is.reloads(), drop_stored_repeats},
                       {"partition", true, partition},
                   });
 
   std::vector<Step>& steps = plan.for_each_partition;
-  add(steps, {{"write_next_versions", extends_history, write_next_versions}, {"select_stored"}});
+  add(steps, {{"write_next_changes", has_shortcut(is), write_next_changes}, {"select_stored"}});
   if (is.reloads()) {
     // The feed alone decides what a reload leaves, so it has a timeline of its own first.
     add(steps, {{"build_timeline", true, order_new_changes}});
@@ -116,6 +131,12 @@ bool can_merge_in_memory(const Facts& facts) {
          !facts.reads_stored_rows();
 }
 
+bool can_push_feed(const Facts& facts) {
+  const auto steps = gathering(facts);
+  const bool only_collects = std::ranges::count(steps, true, &Step::is_wanted) == 1;
+  return has_shortcut(facts) && only_collects;
+}
+
 Plan plan_commit(const Facts& facts) {
   Plan plan{.path = path_for(facts)};
   switch (plan.path) {
@@ -131,7 +152,7 @@ Plan plan_commit(const Facts& facts) {
       add(plan.first, gathering(facts));
       add(plan.first, {{"write_last_changes", true, write_last_changes}});
       break;
-    case Path::timeline: add(plan.first, gathering(facts)); plan_timeline(plan, facts);
+    case Path::timeline: plan_timeline(plan, facts);
   }
   return plan;
 }

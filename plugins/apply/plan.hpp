@@ -54,6 +54,7 @@ struct Facts {
   // The commit so far.
   bool went_direct = false;
   bool has_spooled = false;
+  bool has_pushed_feed = false;  // Its rows are in the target, and count as spooled.
   bool has_snapshots = false;
   bool has_stored_snapshot = false;
 
@@ -70,12 +71,16 @@ struct Facts {
   bool reads_main() const {
     return !has_history || reloads() || seeds() || marks_deletes || mends || follows_reload;
   }
+  // The stored rows say what the shortcut writes, and not only the journal.
+  bool shortcut_compares() const { return has_history || soft_deletes; }
 };
 
 // Whether a merge can write each row as it comes, with no look at another row or at the stored ones.
 bool can_merge_directly(const Facts& facts);
 // Whether the last row of each key is all that counts, so that the rows can wait in memory.
 bool can_merge_in_memory(const Facts& facts);
+// Whether the rows can go to the target as they come, for it to take the shortcut.
+bool can_push_feed(const Facts& facts);
 
 enum class Path : uint8_t {
   direct,       // The rows have gone to the target already, so there is no step.

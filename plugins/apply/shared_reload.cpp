@@ -75,14 +75,14 @@ Given load_keys(Commit& commit, const Sweep::Turn& turn, size_t dataset) {
   for (size_t i = 0; i < folder.files(); ++i) {
     const std::string file =
         std::format("read_parquet({}, hive_partitioning = false)", duck::literal(folder.file(i)));
-    there = commit.scratch.describe(file);
+    there = commit.scratch().describe(file);
     if (!std::ranges::all_of(key, is_there, &AliasedColumn::column))
       throw config_error(
           "the datasets of its shared table no longer have one key; run with '--reload --force'");
     const char* is_given = i < folder.first() ? "false" : "is_given";
-    commit.scratch.execute(
+    commit.scratch().execute(
         std::format("INSERT INTO turn_keys SELECT {}, {} FROM {} WHERE {}", values, dataset, file, is_given));
-    commit.scratch.execute(std::format("INSERT INTO passing_keys SELECT {}, {}, deleted FROM {} WHERE NOT {}",
+    commit.scratch().execute(std::format("INSERT INTO passing_keys SELECT {}, {}, deleted FROM {} WHERE NOT {}",
                                        values, dataset, file, is_given));
   }
   const auto names = commit.layout.columns().where(is_there).names();
@@ -105,7 +105,7 @@ void clear_values(Commit& commit, const std::vector<Given>& all) {
   for (size_t i = 0; i < all.size(); ++i) {
     for (const std::string& name : all[i].columns) given.append_row({name, std::to_string(i)});
   }
-  auto table = duck::fill(commit.scratch, "turn_columns", columns);
+  auto table = duck::fill(commit.scratch(), "turn_columns", columns);
   table.add(given.finish());
   table.finish();
 
@@ -115,7 +115,7 @@ void clear_values(Commit& commit, const std::vector<Given>& all) {
   commit.run(
       "sweep/values",
       {{"stored_rows", "stored_rows"}, {"uneven", uneven}, {"even", commit.layout.aliases_where(is_even)}});
-  commit.scratch.execute("DROP TABLE stored_rows");
+  commit.scratch().execute("DROP TABLE stored_rows");
 }
 
 }  // namespace
@@ -131,7 +131,7 @@ void save_keys(Commit& commit) {
   const std::string values = join(commit.layout.aliases_where(is_fed), ", ", [&](const AliasedColumn& one) {
     return (one.column.key > 0 ? one.alias : "NULL::BOOLEAN") + " AS " + name_in_file(commit, one.column);
   });
-  commit.scratch.execute(std::format(
+  commit.scratch().execute(std::format(
       "COPY (SELECT {0}, arrival >= {1} AS is_given, false AS deleted FROM {2} UNION ALL "
       "SELECT {0}, false, true FROM changes WHERE deleted AND seq IS NOT NULL) TO {3} (FORMAT parquet)",
       values, starts_over ? snapshots.back().begin * 2 : 0, commit.spool.seen(), duck::literal(file)));
@@ -165,11 +165,11 @@ void sweep(Commit& commit) {
     return;
   }
   const std::string key = join(commit.layout.key_aliases(), ", ", &AliasedColumn::alias);
-  commit.scratch.create_as("turn_keys", std::format("SELECT {}, 0 AS dataset FROM changes", key));
-  commit.scratch.create_as("passing_keys", "SELECT *, false AS deleted FROM turn_keys");
+  commit.scratch().create_as("turn_keys", std::format("SELECT {}, 0 AS dataset FROM changes", key));
+  commit.scratch().create_as("passing_keys", "SELECT *, false AS deleted FROM turn_keys");
   std::vector<Given> given;
   for (const Sweep::Turn& turn : wanted.turns) given.push_back(load_keys(commit, turn, given.size()));
-  if (commit.scratch.count(commit.query("sweep/overwritten")) > 0)
+  if (commit.scratch().count(commit.query("sweep/overwritten")) > 0)
     commit.dataset.backfill = "one dataset's earlier changes have overwritten another's rows";
   if (commit.facts.ignores_deletes && wanted.refusal.empty()) return;
   commit.spool.keep_stored_rows_of("(SELECT * EXCLUDE dataset FROM turn_keys)");

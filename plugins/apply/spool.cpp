@@ -8,8 +8,6 @@
 namespace weir::apply {
 namespace {
 
-constexpr const char* arrival_column = "_weir_arrival";
-
 std::string cast_to(const std::string& value, Type type) {
   return std::format("CAST({} AS {})", value, duck::arrow_type(type));
 }
@@ -91,12 +89,12 @@ bool Spool::inherits(const Column& column) const {
           had_.contains(WEIR_COLUMN_UNCHANGED_PREFIX + layout_.alias(column.name)));
 }
 
-duck::Appender& Spool::rows_for(std::list<Part>& parts, const Schema& columns) {
-  if (!parts.empty() && parts.back().schema_number == schema_number_) return *parts.back().rows;
+duck::Appender& Spool::rows_for(std::list<Part>& parts, const Schema& columns, int schema_number) {
+  if (!parts.empty() && parts.back().schema_number == schema_number) return *parts.back().rows;
   const std::string table = std::format("feed_{}", parts_.size() + unchanged_.size() + rejected_.size());
   const Schema numbered = weir::numbered(columns);
   Part& part =
-      parts.emplace_back(table, schema_number_,
+      parts.emplace_back(table, schema_number,
                          std::make_unique<duck::Appender>(duck::fill(*dataset_.scratch, table, numbered)));
   for (size_t i = 0; i < columns.size(); ++i) part.columns[role_of(columns[i].name)] = numbered[i];
   return *part.rows;
@@ -113,10 +111,15 @@ void Spool::add(const Batch& batch) {
     key.push_back(feed_.back());
     const Batch keys = filter(rows.select(feed_.indexes_of(key.names())),
                               [&](size_t row) { return operations[row] == 'K'; });
-    rows_for(unchanged_, key).add(keys.rows < rows.rows ? keys : cut_loose(keys, rows.byte_size()));
+    rows_for(unchanged_, key, schema_number_).add(keys.rows < rows.rows ? keys : cut_loose(keys, rows.byte_size()));
     rows = filter(rows, [&](size_t row) { return operations[row] != 'K'; });
   }
-  if (rows.rows > 0) rows_for(parts_, feed_).add(dataset_.for_scratch(feed_, rows));
+  if (rows.rows > 0) rows_for(parts_, feed_, schema_number_).add(dataset_.for_scratch(feed_, rows));
+}
+
+void Spool::add_returned(const Schema& columns, const Batch& batch, int64_t count) {
+  arrivals_ = count;
+  rows_for(parts_, columns, -1).add(dataset_.for_scratch(columns, batch));
 }
 
 void Spool::begin_snapshot(const Event& event) {
@@ -155,7 +158,7 @@ void Spool::note_rejected(const Rejection& rejection) {
   row.emplace_back(std::to_string(arrivals_++));
   BatchBuilder one(columns);
   one.append_row(row);
-  rows_for(rejected_, columns).add(one.finish());
+  rows_for(rejected_, columns, schema_number_).add(one.finish());
 }
 
 // A feed that has a snapshot for each file that it has loaded rejects nothing of the stored rows outside

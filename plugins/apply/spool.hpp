@@ -8,6 +8,8 @@
 
 namespace weir::apply {
 
+inline constexpr const char* arrival_column = "_weir_arrival";
+
 // Rows and the edges of snapshots are numbered as they arrive.
 struct Snapshot {
   int64_t begin = 0;
@@ -26,6 +28,8 @@ class Spool {
   // After the layout has taken it in.
   void set_schema(const Schema& feed, uint32_t flags);
   void add(const Batch& batch);
+  // Some of the commit's first `count` rows, which have been elsewhere and bring their own `arrival_column`.
+  void add_returned(const Schema& columns, const Batch& batch, int64_t count);
   void begin_snapshot(const Event& event);
   void end_snapshot();
   void note_rejected(const Rejection& rejection);
@@ -64,7 +68,7 @@ class Spool {
     std::map<std::string, Column> columns;  // The table's, by role.
   };
 
-  duck::Appender& rows_for(std::list<Part>& parts, const Schema& columns);
+  duck::Appender& rows_for(std::list<Part>& parts, const Schema& columns, int schema_number);
   Column as_spooled(const std::string& role, Column given) const;
   // Gives its columns the types that they are now spooled as.
   void respell(Part& part);

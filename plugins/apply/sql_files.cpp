@@ -1,5 +1,7 @@
 #include "plugins/apply/sql_files.hpp"
 
+#include <format>
+
 #include "plugins/lib/scratch/sql_text.hpp"
 
 namespace weir::apply {
@@ -102,7 +104,12 @@ class Renderer {
     if (!take_prefix(text, "differs(")) return column.alias;
     const std::string left = std::string(take_until(text, ", ")) + "." + column.alias;
     const std::string right = std::string(take_until(text, ")")) + "." + column.alias;
-    return "(" + duck::differs(left, right, column.column.type) + ")";
+    // In SQL that targets run too. The two zeros of a float differ, and PostgreSQL cannot compare JSON.
+    const std::string as_texts = std::format("CAST({} AS text) IS DISTINCT FROM CAST({} AS text)", left, right);
+    if (column.column.type == Kind::json) return "(" + as_texts + ")";
+    if (!column.column.type.is_float()) return std::format("({} IS DISTINCT FROM {})", left, right);
+    return std::format("(CASE WHEN {0} = 0 AND {1} = 0 THEN {2} ELSE {0} IS DISTINCT FROM {1} END)", left, right,
+                       as_texts);
   }
 
   std::string placeholder(std::string_view pattern) const {

@@ -46,12 +46,17 @@ void inherit_values(Commit& commit);
 // In writing.cpp
 void write_last_changes(Commit& commit);
 void write_first_versions(Commit& commit);
-void write_next_versions(Commit& commit);
 void write_main(Commit& commit);
 void find_periods(Commit& commit);
 void write_history(Commit& commit);
 void write_journal(Commit& commit);
 void write_log(Commit& commit);
+
+// In shortcut.cpp
+void write_next_changes(Commit& commit);
+void push_down(Commit& commit);
+// It has no SQL: it sends the writes of `push_down`, which must wait until the other keys' rows have been read.
+void write_pushed(Commit& commit);
 
 // In net_rows.cpp
 void write_net_rows(Commit& commit);

@@ -44,10 +44,6 @@ bool has_other_key(const Settings& settings, const Schema& stored, const Schema&
   return !std::ranges::is_permutation(key, feed.key().names());
 }
 
-Aliases period_columns() {
-  return {{{from_column, Kind::instant}, "valid_from"}, {{to_column, Kind::instant}, "valid_to"}};
-}
-
 Aliases journal_columns() {
   return {{{"_weir_entry", Kind::int64}, "pos"},       {{"_weir_sequence", Kind::text}, "seq"},
           {{"_weir_at", Kind::instant}, "time"},       {{"_weir_gone", Kind::boolean}, "deleted"},
@@ -55,6 +51,10 @@ Aliases journal_columns() {
 }
 
 }  // namespace
+
+Aliases period_columns() {
+  return {{{from_column, Kind::instant}, "valid_from"}, {{to_column, Kind::instant}, "valid_to"}};
+}
 
 Tables::Tables(DatasetContext& dataset, const Schema& feed, uint32_t flags) : dataset_(dataset) {
   const Settings& settings = dataset.settings;
@@ -219,6 +219,21 @@ Aliases Tables::aliases_in(const TargetTable& table) const {
   if (&table == journal.get())
     return (history ? layout_->aliases() : layout_->key_aliases()) + journal_columns();
   return layout_->aliases() + (&table == history.get() ? period_columns() : Aliases{delete_mark()});
+}
+
+bool Tables::can_be_worked_on() const {
+  const auto suits = [&](const TargetTable* table) {
+    const auto is_as_in_main = [&](const Column& column) {
+      if (!layout_->columns().has(column.name)) return true;
+      // Only the main table's limits have been checked.
+      const auto limits = [&](const TargetTable& one) {
+        return one.in_target().has(column.name) ? one.in_target().named(column.name).meta(WEIR_META_LIMITS) : "";
+      };
+      return column.type == layout_->columns().named(column.name).type && limits(*table) == limits(*main);
+    };
+    return table == nullptr || (std::ranges::all_of(table->columns(), is_as_in_main) && table->can_be_worked_on());
+  };
+  return !dataset_.settings.keep_temporary && suits(main.get()) && suits(history.get()) && suits(journal.get());
 }
 
 void Tables::prepare_changed(const Output& out) {

@@ -9,6 +9,9 @@ inline constexpr const char* change_sequence_column = "header__change_seq";
 inline constexpr const char* change_operation_column = "header__change_oper";
 inline constexpr const char* change_time_column = "header__timestamp";
 
+// Those that the history has beside the data.
+Aliases period_columns();
+
 class Tables {
  public:
   // `flags` are those of the feed's first schema.
@@ -31,6 +34,8 @@ class Tables {
   }
   // The columns of the main table, the history or the journal, as the steps' SQL names them.
   Aliases aliases_in(const TargetTable& table) const;
+  // Whether the target will run the steps' SQL on them in this commit. See WeirWork.
+  bool can_be_worked_on() const;
 
   // Null where the settings do not call for one.
   std::unique_ptr<TargetTable> main;

@@ -1,5 +1,6 @@
 #include "plugins/apply/target_table.hpp"
 
+#include <atomic>
 #include <format>
 
 #include "plugins/lib/columns/conversion.hpp"
@@ -8,6 +9,20 @@
 #include "plugins/lib/scratch/conform.hpp"
 
 namespace weir::apply {
+namespace {
+
+Schema columns_of(const Aliases& aliases) {
+  Schema columns;
+  for (const AliasedColumn& one : aliases) columns.push_back(one.column);
+  return columns;
+}
+
+}  // namespace
+
+std::string new_work_name(std::string_view purpose) {
+  static std::atomic<int64_t> made = 0;
+  return std::format("_weir_work_{}_{}", purpose, ++made);
+}
 
 TargetTable::TargetTable(DatasetContext& dataset, std::string role, const Schema& expected)
     : dataset_(dataset),
@@ -200,23 +215,72 @@ void TargetTable::write(const Output& out, int32_t operation, const Schema& colu
   out.emit(std::move(event));
 }
 
-int64_t TargetTable::write_from(const Output& out, int32_t operation, const std::string& from,
-                                const Aliases& given) {
-  if (operation == WEIR_WRITE_DELETE && is_fresh()) return 0;
-  const Schema columns = operation == WEIR_WRITE_DELETE ? columns_.key() : columns_;
+Aliases TargetTable::written(int32_t operation, const Aliases& given) const {
   std::map<std::string, std::string> value_of;
   for (const auto& [column, alias] : given) value_of[column.name] = alias;
   if (!dataset_.settings.source.empty()) value_of[source_column] = duck::literal(dataset_.settings.source);
-  const std::string values = join(columns, ", ", [&](const Column& column) {
-    return std::format("CAST({} AS {})", value_of.contains(column.name) ? value_of.at(column.name) : "NULL",
-                       duck::arrow_type(column.type));
+  const bool is_whole = operation != WEIR_WRITE_DELETE && operation != WEIR_WRITE_UPDATE;
+  Aliases values;
+  for (const Column& column : operation == WEIR_WRITE_DELETE ? columns_.key() : columns_) {
+    const auto value = value_of.find(column.name);
+    if (value != value_of.end() || is_whole)
+      values.push_back({column, value != value_of.end() ? value->second : "NULL"});
+  }
+  return values;
+}
+
+int64_t TargetTable::write_from(const Output& out, int32_t operation, const std::string& from,
+                                const Aliases& given) {
+  if (operation == WEIR_WRITE_DELETE && is_fresh()) return 0;
+  const Aliases values = written(operation, given);
+  const Schema columns = columns_of(values);
+  const std::string casts = join(values, ", ", [](const AliasedColumn& one) {
+    return std::format("CAST({} AS {})", one.alias, duck::arrow_type(one.column.type));
   });
-  int64_t written = 0;
-  dataset_.query(std::format("SELECT {} FROM {}", values, from), columns, [&](const Batch& batch) {
+  int64_t count = 0;
+  dataset_.query(std::format("SELECT {} FROM {}", casts, from), columns, [&](const Batch& batch) {
     write(out, operation, columns, batch);
-    written += static_cast<int64_t>(batch.rows);
+    count += static_cast<int64_t>(batch.rows);
   });
-  return written;
+  return count;
+}
+
+bool TargetTable::can_be_worked_on() const {
+  const auto is_plain = [](const Column& column) {
+    return !column.type.is_extended() && !column.metadata.contains(converted_mark);
+  };
+  return !is_fresh() && !is_reshaped() && !has_new_key() && std::ranges::all_of(columns_, is_plain) &&
+         dataset_.context.can_work_on(role_);
+}
+
+std::string TargetTable::copy(const Aliases& wanted, const Aliases& key, const std::string& keys,
+                              const std::string& last_by) const {
+  const Aliases matched = written(WEIR_WRITE_DELETE, key);
+  WorkStep step{.kind = WEIR_WORK_COPY,
+                .name = new_work_name("stored"),
+                .query = std::format("SELECT {} FROM {} AS k", join(matched, ", ", &AliasedColumn::alias), keys),
+                .match_columns = columns_of(matched),
+                .last_by = last_by};
+  std::vector<std::string> values;
+  for (const auto& [column, alias] : wanted) {
+    values.push_back(std::format("c{} AS {}", step.columns.size(), alias));
+    step.columns.push_back(columns_.named(column.name));
+  }
+  dataset_.context.work_on(role_, step);
+  return std::format("(SELECT {} FROM {})", join(values), step.name);
+}
+
+void TargetTable::write_in_target(const Output& out, int32_t operation, const std::string& from,
+                                  const Aliases& given, int64_t rows) {
+  const Aliases values = written(operation, given);
+  prepare(out);
+  Event event(WEIR_EVENT_WRITE_QUERY);
+  event.table = role_;
+  event.flags = static_cast<uint32_t>(operation);
+  event.schema = columns_of(values);
+  event.rejection.record = std::format("SELECT {} FROM {} AS w", join(values, ", ", &AliasedColumn::alias), from);
+  event.counts = Counts{.updated = rows};
+  out.emit(std::move(event));
 }
 
 }  // namespace weir::apply

@@ -8,6 +8,8 @@ namespace weir::apply {
 
 // A match for TargetTable::load that finds nothing.
 inline std::optional<Match> no_rows() { return Match{}; }
+// A name for a work table that no other dataset of the process uses.
+std::string new_work_name(std::string_view purpose);
 
 class TargetTable {
  public:
@@ -49,10 +51,21 @@ class TargetTable {
   void remove(const Output& out, const Match& match);
   void write(const Output& out, int32_t operation, const Schema& columns, const Batch& batch);
   // Writes the rows of a scratch query, and counts them. A column that is not `given` is NULL, and a delete
-  // takes only the key.
+  // takes only those of the key that are.
   int64_t write_from(const Output& out, int32_t operation, const std::string& from, const Aliases& given);
 
+  // The last three are for work in the target. See WeirWork.
+  bool can_be_worked_on() const;
+  // As `load`, for the keys in the relation `keys`. Gives a query of the copy, in brackets.
+  std::string copy(const Aliases& wanted, const Aliases& key, const std::string& keys,
+                   const std::string& last_by = "") const;
+  // As `write_from`. An update takes the columns that are given.
+  void write_in_target(const Output& out, int32_t operation, const std::string& from, const Aliases& given,
+                       int64_t rows);
+
  private:
+  // The columns that a write has, each with the SQL for its value.
+  Aliases written(int32_t operation, const Aliases& given) const;
   void prepare(const Output& out);
   const Column* stored_column(const std::string& name) const;
   std::optional<Match> as_stored(std::optional<Match> match) const;

@@ -18,8 +18,8 @@ void report_faults(Commit& commit, const std::string& reason) {
 }
 
 bool find_faults(Commit& commit, std::string_view sql) {
-  commit.scratch.create_as("faults", "FROM " + commit.query(sql));
-  return commit.scratch.count("faults") > 0;
+  commit.scratch().create_as("faults", "FROM " + commit.query(sql));
+  return commit.scratch().count("faults") > 0;
 }
 
 // The source may still have such a row whole, and then a backfill brings it.
@@ -32,7 +32,7 @@ bool reject_orphans(Commit& commit, std::string_view sql) {
 }
 
 bool has_partial_entries(Commit& commit) {
-  return commit.scratch.count(commit.query("inherit_values/partial")) > 0;
+  return commit.scratch().count(commit.query("inherit_values/partial")) > 0;
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ bool has_partial_entries(Commit& commit) {
 void load_stored(Commit& commit) {
   const Facts& is = commit.facts;
   const bool needs_all = is.reloads() || is.seeds();
-  if (!needs_all && !is.replaces && commit.scratch.count("changes") == 0) {
+  if (!needs_all && !is.replaces && commit.scratch().count("changes") == 0) {
     commit.stop();
     return;
   }
@@ -58,13 +58,13 @@ void load_stored(Commit& commit) {
 
   commit.variables["loaded_others"] = loaded_others;
   commit.variables["history_is_empty"] =
-      is.first_load || (is.seeds() && commit.scratch.count("all_versions") == 0);
-  if (is.reloads()) commit.live_rows = commit.scratch.count("all_stored WHERE deleted_at IS NULL");
-  commit.counts.emplace();
+      is.first_load || (is.seeds() && commit.scratch().count("all_versions") == 0);
+  if (is.reloads()) commit.live_rows = commit.scratch().count("all_stored WHERE deleted_at IS NULL");
+  if (!commit.counts) commit.counts.emplace();
 }
 
 void refuse_keyless_rows(Commit& commit, const char* table) {
-  if (commit.scratch.count(commit.query("drop_stored_repeats/keyless", {{"table", table}})) > 0)
+  if (commit.scratch().count(commit.query("drop_stored_repeats/keyless", {{"table", table}})) > 0)
     throw config_error("its table has rows whose key is NULL, which Weir did not write; delete them");
 }
 
@@ -74,7 +74,7 @@ void drop_stored_repeats(Commit& commit) {
   refuse_keyless_rows(commit, "all_stored");
   commit.run("drop_stored_repeats/start");
   // Grouping takes a fraction of the room that sorting does.
-  const int64_t partitions = commit.dataset.partitions_for(commit.scratch.count("all_stored") / 4,
+  const int64_t partitions = commit.dataset.partitions_for(commit.scratch().count("all_stored") / 4,
                                                            commit.layout.columns().key().size());
   for (int64_t number = 0; number < partitions; ++number)
     commit.run("drop_stored_repeats/find", one_partition(number, partitions));
@@ -86,8 +86,8 @@ void partition(Commit& commit) {
   // A row that takes values along from its old key ties two keys together.
   if (commit.facts.has_old_keys && commit.facts.has_partial_rows) return;
   const int64_t rows =
-      std::max(commit.scratch.count("changes"),
-               commit.scratch.count(commit.facts.has_history ? "all_versions" : "all_stored"));
+      std::max(commit.scratch().count("changes"),
+               commit.scratch().count(commit.facts.has_history ? "all_versions" : "all_stored"));
   commit.partitions = commit.dataset.partitions_for(rows, commit.layout.columns().size(),
                                                     commit.dataset.text_bytes_per_row());
   if (commit.partitions == 1) return;
@@ -110,7 +110,7 @@ void warn_of_backdated(Commit& commit) {
   const bool takes_corrections =
       commit.layout.columns().has(WEIR_COLUMN_FILE) && !commit.facts.ignores_deletes;
   const std::string keys = commit.query("warn_of_backdated/keys", {{"seen", commit.spool.seen()}});
-  if (takes_corrections || commit.scratch.count(keys) == 0 || std::exchange(commit.has_warned, true)) return;
+  if (takes_corrections || commit.scratch().count(keys) == 0 || std::exchange(commit.has_warned, true)) return;
   commit.dataset.context.warn(
       "some rows are dated before those that the table has, so they do not replace them; if their dates "
       "were corrected, run with --reload");

@@ -11,7 +11,7 @@ int64_t number_in(const std::string& text) { return parse_number<int64_t>(text).
 enum class Skip : uint8_t { nothing, same_sequence, same_sequence_or_values };
 
 std::optional<Match> may_be_held(Commit& commit) {
-  if (commit.scratch.count(commit.query("write_log/behind")) > 0)
+  if (commit.scratch().count(commit.query("write_log/behind")) > 0)
     return commit.dataset.match_for(commit.query("write_log/keys"), commit.layout.columns().key());
   return commit.dataset.match_for(commit.query("write_log/sequences"),
                                   {{change_sequence_column, Kind::text}});
@@ -23,7 +23,7 @@ int64_t append_logged(Commit& commit, TargetTable& table, Skip skip) {
   aliases.insert(aliases.end(), {{{change_sequence_column, Kind::text}, "seq"},
                                  {{change_operation_column, Kind::text}, "op"}});
   const bool by_values =
-      skip == Skip::same_sequence_or_values && commit.scratch.count("logged WHERE seq IS NULL") > 0;
+      skip == Skip::same_sequence_or_values && commit.scratch().count("logged WHERE seq IS NULL") > 0;
   if (skip != Skip::nothing) table.load("held", aliases, by_values ? std::nullopt : may_be_held(commit));
   aliases.push_back({{change_time_column, Kind::instant}, "time"});
   const bool numbers_loads = table.columns().has(load_column) && !commit.settings.loads.empty();
@@ -42,10 +42,10 @@ int64_t append_logged(Commit& commit, TargetTable& table, Skip skip) {
 void write_last_changes(Commit& commit) {
   const bool is_distinct =
       commit.facts.unique_keys && !commit.facts.has_old_keys && commit.spool.snapshots_come_first();
-  commit.scratch.create("overruled", {{"id", Kind::int64}});
+  commit.scratch().create("overruled", {{"id", Kind::int64}});
   const int64_t partitions = is_distinct
                                  ? 0
-                                 : commit.dataset.partitions_for(commit.scratch.count("changes"),
+                                 : commit.dataset.partitions_for(commit.scratch().count("changes"),
                                                                  commit.layout.columns().key().size());
   for (int64_t number = 0; number < partitions; ++number)
     commit.run("write_last_changes/overrule", one_partition(number, partitions));
@@ -56,12 +56,12 @@ void write_last_changes(Commit& commit) {
 }
 
 void write_first_versions(Commit& commit) {
-  if (commit.scratch.count("changes WHERE deleted") > 0) return;
+  if (commit.scratch().count("changes WHERE deleted") > 0) return;
   // Grouping takes a fraction of the room that sorting does.
-  const int64_t partitions = commit.dataset.partitions_for(commit.scratch.count("changes") / 4,
+  const int64_t partitions = commit.dataset.partitions_for(commit.scratch().count("changes") / 4,
                                                            commit.layout.columns().key().size());
   for (int64_t number = 0; number < partitions; ++number) {
-    if (commit.scratch.count(
+    if (commit.scratch().count(
             commit.query("write_first_versions/repeats", one_partition(number, partitions))) > 0)
       return;
   }
@@ -70,25 +70,9 @@ void write_first_versions(Commit& commit) {
   commit.stop();
 }
 
-void write_next_versions(Commit& commit) {
-  TargetTable& main = *commit.tables.main;
-  TargetTable& history = *commit.tables.history;
-  commit.run("write_next_versions/compare");
-  const int64_t inserted = commit.scratch.count("compared WHERE changed AND version IS NULL");
-  commit.counts->inserted += inserted;
-  commit.counts->deleted += commit.write(main, WEIR_WRITE_DELETE, "write_next_versions/deletes");
-  commit.counts->updated += commit.write(main, WEIR_WRITE_UPSERT, "write_next_versions/upserts") - inserted;
-  commit.write(history, WEIR_WRITE_APPEND, "write_next_versions/new_versions");
-  commit.write(history, WEIR_WRITE_UPSERT, "write_next_versions/rewritten_versions");
-  commit.write(history, WEIR_WRITE_UPSERT, "write_next_versions/closed_versions");
-  commit.run("write_next_versions/remove");
-  commit.variables["loaded_others"] = true;
-  if (commit.scratch.count("changes") == 0) commit.stop();
-}
-
 void write_main(Commit& commit) {
   commit.run("write_main/compare");
-  const auto counted = commit.scratch.rows(commit.query("write_main/counts")).at(0);
+  const auto counted = commit.scratch().rows(commit.query("write_main/counts")).at(0);
   *commit.counts += Counts{number_in(counted[0]), number_in(counted[1]), number_in(counted[2])};
   commit.write(*commit.tables.main, WEIR_WRITE_DELETE, "write_main/deletes");
   commit.write(*commit.tables.main, WEIR_WRITE_UPSERT, "write_main/upserts");
@@ -96,7 +80,7 @@ void write_main(Commit& commit) {
 
 void find_periods(Commit& commit) {
   commit.run("find_periods/find");
-  if (commit.scratch.count("points WHERE overrules") > 0) commit.run("find_periods/take_overruled_values");
+  if (commit.scratch().count("points WHERE overrules") > 0) commit.run("find_periods/take_overruled_values");
 }
 
 void write_history(Commit& commit) {
@@ -114,7 +98,7 @@ void write_journal(Commit& commit) {
 void write_log(Commit& commit) {
   const Facts& is = commit.facts;
   if (is.logs_in_main && is.replaces) commit.tables.main->clear(commit.out);
-  if (commit.scratch.count("logged") == 0) return;
+  if (commit.scratch().count("logged") == 0) return;
   int64_t written = 0;
   if (is.has_change_table) {
     const Skip repeats = is.merges ? Skip::same_sequence : Skip::same_sequence_or_values;
@@ -127,7 +111,7 @@ void write_log(Commit& commit) {
                              is.may_repeat && !is.replaces ? Skip::same_sequence : Skip::nothing);
   }
   if (written == 0) return;
-  const auto totals = commit.scratch.rows(commit.query("write_log/totals")).at(0);
+  const auto totals = commit.scratch().rows(commit.query("write_log/totals")).at(0);
   State& state = commit.dataset.state;
   state.sequence = std::max(state.sequence, totals[0]);
   state.numbered_changes += number_in(totals[1]);

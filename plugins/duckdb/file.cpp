@@ -101,17 +101,21 @@ std::string path_of(const Setup& setup) {
   return fs::weakly_canonical(setup.context.resolve(setup.options.at("path")));
 }
 
-// When a commit fails, DuckDB 1.5.1 keeps the text of its rows, and glues that to the next rows of the same
-// tables. A checkpoint discards it, so no connection to the file may commit until there has been one.
-struct File::Commits {
+// What the process's connections to one file have in common.
+struct File::Shared {
+  std::mutex settings_mutex;
+  int unfiltered = 0;  // How many reasons there are to keep join filters off.
+
+  // When a commit fails, DuckDB 1.5.1 keeps the text of its rows, and glues that to the next rows of the same
+  // tables. A checkpoint discards it, so no connection to the file may commit until there has been one.
   std::mutex mutex;
   std::atomic<int> failed = 0;
   std::atomic<int> discarded = 0;
 };
 
-File::Commits& File::commits_to(const std::string& path) {
+File::Shared& File::shared_by(const std::string& path) {
   static std::mutex mutex;
-  static std::map<std::string, Commits> by_path;
+  static std::map<std::string, Shared> by_path;
   const std::scoped_lock lock(mutex);
   return by_path[path];
 }
@@ -119,10 +123,20 @@ File::Commits& File::commits_to(const std::string& path) {
 File::File(const Setup& setup, bool read_only)
     : Connection(open_shared(setup, read_only), setup.context),
       catalog_(rows("SELECT current_database()").at(0).at(0)),
-      commits_(commits_to(path_of(setup))) {}
+      shared_(shared_by(path_of(setup))) {}
 
 void File::expect_users_sql() {
+  const std::scoped_lock lock(shared_.settings_mutex);
+  ++shared_.unfiltered;
   execute("SET disabled_optimizers = " + duck::literal(duck::disabled_optimizers()));
+}
+
+// After a failure they stay off, which only costs time.
+void File::without_join_filters(const std::function<void()>& work) {
+  expect_users_sql();
+  work();
+  const std::scoped_lock lock(shared_.settings_mutex);
+  if (--shared_.unfiltered == 0) execute("SET disabled_optimizers = " + duck::literal(duck::unsound_optimizers));
 }
 
 bool File::is_view(const duck::TableName& table) {
@@ -144,9 +158,9 @@ bool File::try_checkpoint() {
 
 void File::begin() {
   // FORCE CHECKPOINT waits too, but for ever once a fatal error keeps the others from rolling back.
-  for (int failed = commits_.failed; failed > commits_.discarded; failed = commits_.failed) {
+  for (int failed = shared_.failed; failed > shared_.discarded; failed = shared_.failed) {
     if (try_checkpoint()) {
-      commits_.discarded = failed;
+      shared_.discarded = failed;
     } else {
       std::this_thread::sleep_for(between_tries);
     }
@@ -157,12 +171,12 @@ void File::begin() {
 void File::commit() {
   // After a failed statement COMMIT rolls back and reports success, whereas this fails.
   execute("SELECT 1");
-  const std::scoped_lock lock(commits_.mutex);
-  if (commits_.failed > commits_.discarded) throw retry_error("another commit to this file failed meanwhile");
+  const std::scoped_lock lock(shared_.mutex);
+  if (shared_.failed > shared_.discarded) throw retry_error("another commit to this file failed meanwhile");
   try {
     execute("COMMIT");
   } catch (const Error&) {
-    ++commits_.failed;
+    ++shared_.failed;
     throw;
   }
 }

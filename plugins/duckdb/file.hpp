@@ -30,6 +30,8 @@ class File : public duck::Connection {
 
   // Before a query, view or hook that a user wrote. It holds for all connections, until the file is closed.
   void expect_users_sql();
+  // For a query that joins more than plain tables. See duck::disabled_optimizers.
+  void without_join_filters(const std::function<void()>& work);
 
   void begin();
   void commit();
@@ -37,11 +39,11 @@ class File : public duck::Connection {
   bool try_checkpoint();
 
  private:
-  struct Commits;
-  static Commits& commits_to(const std::string& path);
+  struct Shared;
+  static Shared& shared_by(const std::string& path);
 
   std::string catalog_;
-  Commits& commits_;
+  Shared& shared_;
 };
 
 std::string path_of(const Setup& setup);

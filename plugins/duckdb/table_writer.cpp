@@ -23,6 +23,11 @@ std::string differs(const Column& column) {
   return duck::differs("stored." + value, "fresh." + value, column.type);
 }
 
+std::string assignments(const Schema& columns) {
+  return join(columns, ", ",
+              [](const Column& column) { return std::format("{0} = fresh.{0}", name(column.name)); });
+}
+
 // Equal for equal values, whatever type an adopted table holds them in, and not for 0 and -0.
 std::string hashed_form(const Column& column) {
   const std::string value = std::format("CAST({} AS {})", name(column.name), duck::arrow_type(column.type));
@@ -158,17 +163,53 @@ void TableWriter::write(int32_t operation, const Schema& columns, const Batch& b
   }
 }
 
+void TableWriter::write_query(int32_t operation, Relation rows, size_t most_bytes) {
+  has_changed_rows_ = has_changed_rows_ || operation != WEIR_WRITE_APPEND;
+  if (operation == WEIR_WRITE_UPSERT) measure(rows, most_bytes);
+  queries_[operation].push_back(std::move(rows));
+}
+
+void TableWriter::measure(const Relation& rows, size_t most_bytes) {
+  for (const Column& column : rows.columns)
+    upserted_bytes_[column.name] += static_cast<size_t>(rows.rows) * byte_width(column.type);
+  const Schema texts = rows.columns.where([](const Column& column) { return column.type.is_bytes(); });
+  // The texts of a small write make no difference to how it is applied.
+  if (texts.empty() || most_bytes <= memory_bytes_ / 8) return;
+  const std::string sizes = join(texts, ", ", [](const Column& column) {
+    return std::format("sum(4 + strlen({}::VARCHAR))::BIGINT", name(column.name));
+  });
+  const auto found = file_.rows(std::format("SELECT {} FROM {}", sizes, rows.sql)).at(0);
+  for (size_t i = 0; i < texts.size(); ++i)
+    upserted_bytes_[texts[i].name] += parse_number<size_t>(found[i]).value_or(0);
+}
+
 void TableWriter::apply_deletes() {
-  if (!deletes_) return;
-  deletes_->finish();
+  std::vector<Relation> all = std::exchange(queries_[WEIR_WRITE_DELETE], {});
+  if (deletes_) {
+    deletes_->finish();
+    all.push_back({"temp." + staging_name("deletes"), deletes_->columns(), deletes_->rows()});
+  }
+  if (all.empty()) return;
   // The appender checks its work by the table's row count.
   if (appends_) appends_->finish();
   // DuckDB's marks of deleted rows still take memory when the upserts are compared, so leave room for both.
-  const size_t compared = upserts_ ? std::min(upserted_bytes(upserts_->columns()), most_compared_bytes()) : 0;
-  const int64_t joined = deletes_->rows() + (upserts_ ? upserts_->rows() : 0);
-  counts_.deleted += remover(compared).remove("temp." + staging_name("deletes"), joined, deletes_->columns());
-  file_.execute("DROP TABLE temp." + staging_name("deletes"));
+  size_t compared = 0;
+  for (const auto& [column, bytes] : upserted_bytes_) compared += bytes;
+  int64_t upserted = upserts_ ? upserts_->rows() : 0;
+  for (const Relation& rows : queries_[WEIR_WRITE_UPSERT]) upserted += rows.rows;
+  for (const auto& [sql, columns, rows] : all)
+    counts_.deleted += remover(std::min(compared, most_compared_bytes())).remove(sql, rows + upserted, columns);
+  if (deletes_) file_.execute("DROP TABLE temp." + staging_name("deletes"));
   deletes_.reset();
+}
+
+void TableWriter::apply_updates() {
+  for (const auto& [sql, columns, rows] : std::exchange(queries_[WEIR_WRITE_UPDATE], {})) {
+    counts_.updated += file_.execute(
+        std::format("UPDATE {} AS stored SET {} FROM {} AS fresh WHERE {}", table_.sql(),
+                    assignments(columns.where([](const Column& column) { return column.key == 0; })), sql,
+                    duck::all_equal(key_, "stored", "fresh")));
+  }
 }
 
 size_t TableWriter::upserted_bytes(const Schema& columns) const {
@@ -178,11 +219,17 @@ size_t TableWriter::upserted_bytes(const Schema& columns) const {
 }
 
 void TableWriter::apply_upserts() {
-  if (!upserts_) return;
-  upserts_->finish();
-  const Schema values = upserts_->columns().where([](const Column& column) { return column.key == 0; });
+  std::vector<Relation> all = std::exchange(queries_[WEIR_WRITE_UPSERT], {});
+  if (upserts_) {
+    upserts_->finish();
+    all.push_back({"temp." + staging_name("upserts"), upserts_->columns(), upserts_->rows()});
+  }
+  if (all.empty()) return;
+  fresh_ = {"(FROM " + join(all, " UNION ALL FROM ", &Relation::sql) + ")", all.front().columns};
+  for (const Relation& one : all) fresh_.rows += one.rows;
+  const Schema values = fresh_.columns.where([](const Column& column) { return column.key == 0; });
   counts_ += is_worth_comparing(values) ? update_what_changed(values) : rewrite_rows(values);
-  file_.execute("DROP TABLE temp." + staging_name("upserts"));
+  if (upserts_) file_.execute("DROP TABLE temp." + staging_name("upserts"));
   upserts_.reset();
   upserted_bytes_.clear();
 }
@@ -195,7 +242,7 @@ Remover TableWriter::remover(size_t reserved_bytes) {
   return {file_, table_, (memory_bytes_ - reserved_bytes) / tables_in_commit_};
 }
 
-bool TableWriter::has_room_to_delete() { return remover().has_room_for(upserts_->rows()); }
+bool TableWriter::has_room_to_delete() { return remover().has_room_for(fresh_.rows); }
 
 // Comparing in many steps takes longer than making the table anew.
 bool TableWriter::is_worth_comparing(const Schema& values) {
@@ -230,13 +277,13 @@ TableWriter::Difference TableWriter::compare(const Schema& values) {
     // An adopted table may hold a key twice, so it is the fresh rows that are counted.
     const std::string matched =
         &group == &groups.back()
-            ? std::format("count(DISTINCT ({})) < {}", duck::name_list(key_, "fresh."), upserts_->rows())
+            ? std::format("count(DISTINCT ({})) < {}", duck::name_list(key_, "fresh."), fresh_.rows)
             : "false";
     const std::string any_differs =
         join(group, "", [](const Column& column) { return "bool_or(" + differs(column) + "), "; });
     const auto found = file_
-                           .rows(std::format("SELECT {}{} FROM {} AS stored JOIN temp.{} AS fresh ON {}",
-                                             any_differs, matched, table_.sql(), staging_name("upserts"),
+                           .rows(std::format("SELECT {}{} FROM {} AS stored JOIN {} AS fresh ON {}",
+                                             any_differs, matched, table_.sql(), fresh_.sql,
                                              duck::all_equal(key_, "stored", "fresh")))
                            .at(0);
     for (size_t i = 0; i < group.size(); ++i) {
@@ -250,18 +297,15 @@ TableWriter::Difference TableWriter::compare(const Schema& values) {
 // Each column that an update names is logged and written anew, so it names only those that changed somewhere.
 Counts TableWriter::update_what_changed(const Schema& values) {
   const std::string stored = table_.sql() + " AS stored";
-  const std::string fresh = "temp." + staging_name("upserts") + " AS fresh";
+  const std::string fresh = fresh_.sql + " AS fresh";
   const std::string same_key = duck::all_equal(key_, "stored", "fresh");
   const auto [changed, has_new_keys] = compare(values);
   if (is_better_rewritten(changed)) return rewrite_rows(changed);
 
   Counts counts;
   if (!changed.empty()) {
-    const std::string assignments = join(changed, ", ", [](const Column& column) {
-      return std::format("{0} = fresh.{0}", name(column.name));
-    });
     counts.updated = file_.execute(std::format("UPDATE {} SET {} FROM {} WHERE {} AND ({})", stored,
-                                               assignments, fresh, same_key, join(changed, " OR ", differs)));
+                                               assignments(changed), fresh, same_key, join(changed, " OR ", differs)));
   }
   if (has_new_keys) {
     counts.inserted =
@@ -273,7 +317,7 @@ Counts TableWriter::update_what_changed(const Schema& values) {
 
 // Its joins hold only keys and hashes. Every row is written, so no value depends on a hash, only the count.
 Counts TableWriter::rewrite_rows(const Schema& values) {
-  const std::string fresh = "temp." + staging_name("upserts");
+  const std::string& fresh = fresh_.sql;
   const std::string same_key = duck::all_equal(key_, "stored", "fresh");
   const auto hashed = [&](const std::string& table) {
     return std::format("(SELECT {}, hash({}) AS _weir_hash FROM {})", duck::name_list(key_),
@@ -283,7 +327,7 @@ Counts TableWriter::rewrite_rows(const Schema& values) {
   counts.updated = file_.count(
       std::format("{} AS stored JOIN {} AS fresh ON {} WHERE stored._weir_hash <> fresh._weir_hash",
                   hashed(table_.sql()), hashed(fresh), same_key));
-  const int64_t replaced = remover().remove(fresh, upserts_->rows(), key_);
+  const int64_t replaced = remover().remove(fresh, fresh_.rows, key_);
   const int64_t written = file_.execute(std::format("INSERT INTO {} BY NAME FROM {}", table_.sql(), fresh));
   counts.inserted = std::max<int64_t>(0, written - replaced);
   return counts;
@@ -304,7 +348,10 @@ Counts TableWriter::finish(size_t tables_in_commit) {
   tables_in_commit_ = tables_in_commit;
   apply_deletes();
   apply_appends();
+  apply_updates();
   apply_upserts();
+  for (const Relation& rows : std::exchange(queries_[WEIR_WRITE_APPEND], {}))
+    counts_.inserted += file_.execute(std::format("INSERT INTO {} BY NAME FROM {}", table_.sql(), rows.sql));
   return counts_;
 }
 

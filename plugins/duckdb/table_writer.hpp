@@ -9,6 +9,13 @@ namespace weir::duckdb {
 // The type that the column has in the DuckDB that it comes from. See WEIR_META_SYSTEM.
 std::optional<std::string> own_type(const Column& column);
 
+// A table or a query in brackets, whose columns have the names and the types of a table's.
+struct Relation {
+  std::string sql;
+  Schema columns;
+  int64_t rows = 0;
+};
+
 class TableWriter {
  public:
   // `number` keeps its temporary tables apart from those of the transaction's other tables.
@@ -16,6 +23,8 @@ class TableWriter {
 
   void prepare(const Schema& columns, uint32_t flags);
   void write(int32_t operation, const Schema& columns, const Batch& batch);
+  // The rows come to at most `most_bytes`.
+  void write_query(int32_t operation, Relation rows, size_t most_bytes);
   Counts finish(size_t tables_in_commit);
   // After the commit.
   void update_index();
@@ -37,7 +46,9 @@ class TableWriter {
   duck::Appender& staging_table(std::optional<duck::Appender>& appender, const char* purpose,
                                 const Schema& columns);
   std::string staging_name(const char* purpose) const;
+  void measure(const Relation& rows, size_t most_bytes);
   void apply_deletes();
+  void apply_updates();
   void apply_upserts();
   // A comparison takes a join that holds the fresh values.
   size_t most_compared_bytes() const { return memory_bytes_ / 3; }
@@ -66,6 +77,8 @@ class TableWriter {
   std::optional<duck::Appender> deletes_;
   std::optional<duck::Appender> upserts_;
   std::optional<duck::Appender> appends_;
+  std::map<int32_t, std::vector<Relation>> queries_;  // By operation.
+  Relation fresh_;                                    // All the upserted rows, while they are applied.
   Counts counts_;
 };
 

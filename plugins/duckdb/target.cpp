@@ -68,6 +68,7 @@ TableWriter& DuckdbTarget::writer(const Table& table) {
 TableCounts DuckdbTarget::commit(const std::vector<Scope>& scopes) {
   TableCounts counts;
   for (auto& [table, writer] : writers_) counts[table] = writer.finish(writers_.size());
+  work_.drop();
   state_.store_scopes(scopes);
   for (const Scope& scope : scopes) state_.store_entries(scope);
   file_.commit();
@@ -103,6 +104,7 @@ void DuckdbTarget::prepare(const Table& table, const Schema& columns) {
 
 void DuckdbTarget::abort() {
   writers_.clear();
+  work_.forget();
   file_.roll_back();
 }
 
@@ -110,22 +112,21 @@ void DuckdbTarget::scan(const Table& table, const Schema& columns, const std::op
                         const BatchVisitor& visit) {
   // Only a lookup's table has no options.
   if (table.options.empty() && file_.is_view(file_.table(table))) file_.expect_users_sql();
-  const Schema stored = describe(table).value_or(Schema());
-  const std::string values = join(columns, ", ", [&](const Column& column) {
-    return duck::exported("stored." + duck::name(column.name),
-                          stored.named(column.name).meta(WEIR_META_NATIVE), column.type);
-  });
-  std::string from = file_.table(table).sql() + " AS stored";
-  if (match) {
-    file_.execute(std::format("CREATE OR REPLACE TEMP TABLE _weir_match ({})",
-                              duck::column_definitions(match->columns, duck::stored_type)));
-    duck::Appender wanted(file_, {.table = "_weir_match"}, match->columns);
-    wanted.add(match->rows);
-    wanted.finish();
-    from += " SEMI JOIN temp._weir_match AS wanted ON " + duck::all_equal(match->columns, "stored", "wanted");
-  }
-  file_.query(std::format("SELECT {} FROM {}", values, from), columns, visit);
-  if (match) file_.execute("DROP TABLE temp._weir_match");
+  if (!match) return file_.query(scan_query(file_, table, columns), columns, visit);
+  file_.execute(std::format("CREATE OR REPLACE TEMP TABLE _weir_match ({})",
+                            duck::column_definitions(match->columns, duck::stored_type)));
+  duck::Appender wanted(file_, {.table = "_weir_match"}, match->columns);
+  wanted.add(match->rows);
+  wanted.finish();
+  file_.query(scan_query(file_, table, columns, "temp._weir_match", match->columns), columns, visit);
+  file_.execute("DROP TABLE temp._weir_match");
+}
+
+void DuckdbTarget::work(const Table& table, const WorkStep& step, const BatchVisitor& visit) {
+  if (step.kind != WEIR_WORK_WRITE) return work_.run(table, step, visit);
+  writer(table).write_query(step.operation,
+                            {typed_query(step.query, step.columns, duck::stored_type), step.columns, step.rows},
+                            work_.loaded_bytes());
 }
 
 RowCount DuckdbTarget::count_rows(const Table& table, const Json& where, const std::string& summed) {

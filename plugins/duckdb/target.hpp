@@ -6,6 +6,7 @@
 #include "plugins/duckdb/details.hpp"
 #include "plugins/duckdb/state_tables.hpp"
 #include "plugins/duckdb/table_writer.hpp"
+#include "plugins/duckdb/work_tables.hpp"
 
 namespace weir::duckdb {
 
@@ -38,6 +39,8 @@ class DuckdbTarget : public Target {
             const BatchVisitor& visit);
   RowCount count_rows(const Table& table, const Json& where, const std::string& summed);
   bool has_rows(const Table& table);
+  static bool can_work(const Table& /*table*/) { return true; }
+  void work(const Table& table, const WorkStep& step, const BatchVisitor& visit);
   void make_latest_view(const Table& view, const Table& table, const std::string& column);
   void drop(const Table& table);
   void set_details(const Table& table, const Json& details, const Json& former) {
@@ -59,6 +62,7 @@ class DuckdbTarget : public Target {
   std::string control_schema_;
   StateTables state_;
   std::map<Table, TableWriter> writers_;
+  WorkTables work_{file_};
 };
 
 }  // namespace weir::duckdb

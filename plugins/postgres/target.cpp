@@ -100,6 +100,11 @@ class PostgresSession : public sql::Session {
     copy_out(connection_, fields, condition.empty() ? name : name + " WHERE " + condition, writer);
   }
 
+  void read(const std::string& query, const Schema& columns, const BatchVisitor& visit) override {
+    RowWriter writer(columns, connection_.context(), sql::scan_output({}, visit));
+    copy_out(connection_, catalog_.fields_of(query), "(" + query + ") AS q", writer);
+  }
+
  private:
   Address address_;
   Connection connection_;

@@ -49,8 +49,19 @@ TEST_CASE("An append of changes only logs them") {
 TEST_CASE("Plain history tries the short way before it builds a timeline") {
   CHECK(
       step_names(with_history()) ==
-      "collect_changes load_stored partition | write_next_versions select_stored build_timeline find_starts "
-      "write_main find_periods write_history | ");
+      "collect_changes push_down load_stored write_pushed partition | write_next_changes select_stored "
+      "build_timeline find_starts write_main find_periods write_history | ");
+}
+
+TEST_CASE("Rows go straight to the target only if nothing has to be gathered first") {
+  Facts facts = with_history();
+  CHECK(can_push_feed(facts));
+  facts.has_pushed_feed = true;
+  CHECK(step_names(facts).starts_with("push_down collect_changes load_stored write_pushed"));
+  SUBCASE("a snapshot") { facts.has_snapshots = true; }
+  SUBCASE("rows in no order") { facts.is_ordered = false; }
+  SUBCASE("dated history") { facts.dated = true; }
+  CHECK_FALSE(can_push_feed(facts));
 }
 
 TEST_CASE("Partial rows take their values before a truncation, and otherwise after repeats are dropped") {
@@ -112,6 +123,7 @@ TEST_CASE("Each step has a SQL file, and each file belongs to a step") {
   }
   names.erase("check_reload");
   names.erase("save_keys");
+  names.erase("write_pushed");
   CHECK(join(names) == join(sql_files(), ", ", [](const auto& file) { return file.first; }));
 }
 

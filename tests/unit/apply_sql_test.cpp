@@ -67,6 +67,7 @@ std::map<std::string, std::string> scratch_tables() {
   return {
       {"feed", data + change + "old_c0 INTEGER, number BIGINT"},
       {"changes", changes},
+      {"pushed", data + "id BIGINT, seq VARCHAR, time TIMESTAMPTZ, deleted BOOLEAN"},
       {"seen", "c0 INTEGER, arrival BIGINT, " + flags("unchanged")},
       {"repeated", "c0 INTEGER"},
       {"rejected_keys", "c0 INTEGER"},
@@ -104,13 +105,14 @@ Variables variables_for(std::string_view file, const std::string& conditions) {
   Variables variables{{"key", Aliases{key}},
                       {"dropped", Aliases{}},
                       {"even", Aliases{}},
+                      {"unversioned", Aliases{}},
                       {"live_not_inheriting", inheriting.empty() ? Aliases{value} : Aliases{}},
                       {"now", "TIMESTAMPTZ '2030-01-01 12:00:00+00'"},
                       {"version_start", SqlFunction([](const std::string& time) { return time; })},
-                      {"feed", "feed"},
-                      {"seen", "seen"},
                       {"partition", "0"},
                       {"partitions", "1"}};
+  for (const char* name : {"feed", "seen", "pushed", "incoming", "all_versions", "entries", "others"})
+    variables[name] = name;
   for (const char* name : {"columns", "fed"}) variables[name] = Aliases{key, value};
   for (const char* name : {"values", "fed_values", "live", "versioned", "uneven"})
     variables[name] = Aliases{value};
@@ -176,7 +178,8 @@ void run_example(duck::Connection& scratch, std::string_view file) {
       // A query is checked in its turn, and a table at the end.
       const auto expected = std::ranges::find(example.result, section, &ExampleTable::name);
       if (expected == example.result.end()) {
-        scratch.execute(statement);
+        const bool is_used_later = file.find("{" + section + "}") != std::string_view::npos;
+        scratch.execute(is_used_later ? "CREATE TEMP TABLE " + section + " AS " + statement : statement);
         continue;
       }
       check_result(scratch, "(" + statement + ")", *expected);
@@ -198,12 +201,16 @@ TEST_CASE("Each step of apply gives the result of its worked example") {
   }
 }
 
-// With DuckDB's join filters, a few of these tries find no version, and history then has two open ones for each key.
+// With DuckDB's join filters, a few of these tries find no version, and history would have two open ones for each key.
 TEST_CASE("Each change finds its key's open version, however busy the machine is") {
   const TestHost host;
   const auto database = std::make_shared<duck::Database>("", host.context, duck::Options{{"threads", "8"}});
-  const std::string_view file = sql_files().at("write_next_versions");
-  const std::string pair_up = render(file, "compare", variables_for(file, "")).at(0);
+  const std::string pair_up = R"(CREATE OR REPLACE TEMP TABLE pairs AS
+      WITH single AS (SELECT c0, max(time) AS since FROM changes GROUP BY ALL HAVING count(*) = 1),
+      latest AS (
+        SELECT c0, max(coalesce(valid_to, valid_from)) AS until, max(s.rowid) FILTER (valid_to IS NULL) AS version
+        FROM all_versions AS s SEMI JOIN changes USING (c0) GROUP BY ALL)
+      SELECT version FROM single LEFT JOIN latest USING (c0) WHERE until IS NULL OR since > until)";
   const auto count_misses = [&] {
     duck::Connection scratch(database, host.context);
     scratch.create_as("changes",
@@ -237,7 +244,7 @@ TEST_CASE("A SQL file's lists, conditions and sections are filled in") {
   CHECK(sql("{key}, {none},{key: s.@ AS old_@}") == "c0, c2, s.c0 AS old_c0, s.c2 AS old_c2");
   CHECK(sql("{all key: a.@ = b.@} {all none: @} {any none: @}") ==
         "(a.c0 = b.c0 AND a.c2 = b.c2) true false");
-  CHECK(sql("{any key: @differs(a, b)}").find("signbit(a.c2)") != std::string::npos);
+  CHECK(sql("{any key: @differs(a, b)}").find("CAST(a.c2 AS text)") != std::string::npos);
   CHECK(sql("{day: max({key})} {no}") == "date(max(c0, c2)) false");
   CHECK(sql("--\na -- #if yes, not no\nb -- #if none\nc; -- a remark\nd") == "a c; d");
   CHECK(sql("-- #if no\n-- #if unknown\na\n-- #else\nb\n-- #end\n-- #else\nc\n-- #end") == "c");

@@ -129,7 +129,7 @@ void create_table(Session& session, const Table& table, const Schema& columns) {
   session.run("create_table", values);
 }
 
-void alter_table(Session& session, const Table& table, const Schema& stored, const Schema& columns) {
+bool alter_table(Session& session, const Table& table, const Schema& stored, const Schema& columns) {
   const Dialect& dialect = session.dialect();
   bool is_locked = false;
   for (const ColumnChange& change : compare_columns(stored, columns, MatchBy::name)) {
@@ -149,25 +149,41 @@ void alter_table(Session& session, const Table& table, const Schema& stored, con
     if (change.is_renamed()) session.run("rename_column", values);
     if (native(*was) != native(column)) retype(session, table, *was, column, values);
   }
+  return is_locked;
 }
 
-void drop_stale_index(Session& session, const Table& table, const Schema& key) {
+std::vector<std::string> index_columns(Session& session, const Table& table) {
+  std::vector<std::string> names;
+  for (const auto& row : session.ask("index_columns", session.dialect().values_for(table)))
+    names.push_back(row.at(0));
+  return names;
+}
+
+bool finds_by_index(const std::vector<std::string>& indexed, const Schema& columns) {
+  return !indexed.empty() && columns.has(indexed.front()) &&
+         std::ranges::all_of(columns, [&](const Column& one) { return std::ranges::count(indexed, one.name) > 0; });
+}
+
+bool drop_stale_index(Session& session, const Table& table, const Schema& key) {
   Values values = session.dialect().values_for(table);
+  bool has_own = false;
   for (const auto& row : session.ask("indexes", values)) {
-    if (!row.at(0).starts_with(index_prefix) || (wants_index(table, key) && row[0] == index_name(table, key)))
-      continue;
+    const bool is_own = wants_index(table, key) && row.at(0) == index_name(table, key);
+    has_own = has_own || is_own;
+    if (is_own || !row.at(0).starts_with(index_prefix)) continue;
     lock_table(session, table);
-    const Rows former_key = session.ask("index_columns", values);
+    const auto former_key = index_columns(session, table);
     values["index"] = session.dialect().quoted(row[0]);
     session.run("drop_index", values);
     // A primary key leaves its columns NOT NULL.
     for (const Column& column : stored_columns(session, table)) {
-      if (std::ranges::count(former_key, Rows::value_type{column.name}) == 0) continue;
+      if (std::ranges::count(former_key, column.name) == 0) continue;
       values["column"] = session.dialect().quoted(column.name);
       values["type"] = native(column);
       session.run("allow_null", values);
     }
   }
+  return has_own;
 }
 
 void ensure_index(Session& session, const Table& table, const Schema& key, bool has_readers) {

@@ -16,11 +16,17 @@ Schema with_own_types(Session& session, const Table& table, const Schema& stored
 
 // The columns have their native types. The table's flags are those of `prepare`.
 void create_table(Session& session, const Table& table, const Schema& columns);
-void alter_table(Session& session, const Table& table, const Schema& stored, const Schema& columns);
+// False if there was nothing to change.
+bool alter_table(Session& session, const Table& table, const Schema& stored, const Schema& columns);
 
 // Weir's own index of the key, which a table has unless its flags say otherwise or it has a primary key.
-void drop_stale_index(Session& session, const Table& table, const Schema& key);
+// This one tells whether the table is left with it.
+bool drop_stale_index(Session& session, const Table& table, const Schema& key);
 void ensure_index(Session& session, const Table& table, const Schema& key, bool has_readers);
+// Those of the table's primary key, or of Weir's index.
+std::vector<std::string> index_columns(Session& session, const Table& table);
+// Whether an index of the columns `indexed` leads straight to the rows that have some values in `columns`.
+bool finds_by_index(const std::vector<std::string>& indexed, const Schema& columns);
 
 // Makes or replaces a view of the rows of `table` with the greatest value in `column`.
 void create_latest_view(Session& session, const Table& view, const Table& table, const std::string& column);

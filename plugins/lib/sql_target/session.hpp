@@ -39,6 +39,10 @@ inline Output scan_output(const Table& table, const BatchVisitor& visit) {
   });
 }
 
+// How the database is to join tables. It knows nothing of a table that has just been filled, and for many changes
+// it would rather read the whole destination than use its index, which takes twice as long.
+enum class Joins : uint8_t { freely, by_index, by_hash };
+
 class Session {
  public:
   explicit Session(Dialect dialect) : dialect_(std::move(dialect)) {}
@@ -83,6 +87,10 @@ class Session {
   virtual bool loads_hex(const Table& /*destination*/) const { return false; }
   virtual void scan(const Table& table, const Schema& columns, const std::string& condition,
                     const BatchVisitor& visit) = 0;
+  // Only a session that loads in place needs it. The query's columns have the dialect's types for `columns`.
+  virtual void read(const std::string& /*query*/, const Schema& /*columns*/, const BatchVisitor& /*visit*/) {
+    throw bug_error("this session runs no stage's SQL");
+  }
 
   // The dialect's statements of that name. Returns the number of rows that the last one changed.
   int64_t run(const char* name, const Values& values = {}) {
@@ -95,10 +103,22 @@ class Session {
     return dialect().has(name) ? rows(dialect().statement(name, values), {}) : Rows();
   }
 
+  // Until the transaction ends.
+  void plan_joins(Joins joins) {
+    constexpr std::array settings{"plan_freely", "plan_by_index", "plan_by_hash"};
+    if (std::exchange(joins_, joins) != joins) run(settings.at(static_cast<size_t>(joins)));
+  }
+  void begin() {
+    keeps_readers_out = false;
+    joins_ = Joins::freely;
+    run("begin");
+  }
+
   bool keeps_readers_out = false;  // The open transaction has locked a table for altering.
 
  private:
   Dialect dialect_;
+  Joins joins_ = Joins::freely;
 };
 
 }  // namespace weir::sql

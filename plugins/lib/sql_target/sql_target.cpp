@@ -117,6 +117,8 @@ void SqlTarget::scan(const Table& table, const Schema& columns, const std::optio
   StagingTable wanted(*session_, table, match->columns);
   wanted.add(match->rows);
   wanted.finish();
+  wanted.analyze();
+  if (transaction_.is_open()) session_->plan_joins(Joins::freely);
   const Values values = wanted.values_for(stored_columns(*session_, table), dialect().name_of(table));
   session_->scan(table, columns, dialect().statement("matched", values), visit);
   wanted.drop();

@@ -37,6 +37,10 @@ class SqlTarget : public Target {
             const BatchVisitor& visit);
   RowCount count_rows(const Table& table, const Json& where, const std::string& summed);
   bool has_rows(const Table& table);
+  bool can_work(const Table& /*table*/) { return session_->loads_in_place() && dialect().has("create_work_table"); }
+  void work(const Table& table, const WorkStep& step, const BatchVisitor& visit) {
+    transaction_.work(table, step, visit);
+  }
   void make_latest_view(const Table& view, const Table& table, const std::string& column) {
     transaction_.add_view(view, table, column);
   }

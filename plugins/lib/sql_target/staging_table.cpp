@@ -4,16 +4,23 @@
 #include <random>
 
 #include "plugins/lib/columns/names.hpp"
+#include "plugins/lib/sql_target/work_tables.hpp"
 
 namespace weir::sql {
+namespace {
+
+std::string new_name(const Dialect& dialect, const Table& destination) {
+  std::random_device random;
+  return dialect.statement("stage_name",
+                           {{"schema", dialect.quoted(destination.schema_name)},
+                            {"name", std::format("_weir_stage_{:08x}{:08x}", random(), random())}});
+}
+
+}  // namespace
 
 StagingTable::StagingTable(Session& session, const Table& destination, Schema columns)
-    : session_(session), destination_(destination), columns_(std::move(columns)) {
+    : session_(session), destination_(destination), columns_(std::move(columns)), name_(new_name(session.dialect(), destination)) {
   const Dialect& dialect = session.dialect();
-  std::random_device random;
-  name_ = dialect.statement("stage_name",
-                            {{"schema", dialect.quoted(destination.schema_name)},
-                             {"name", std::format("_weir_stage_{:08x}{:08x}", random(), random())}});
   const Schema numbered = weir::numbered(columns_);
   const std::string definitions = join(numbered, ", ", [&](const Column& column) {
     const bool hex = column.type == Kind::binary && session.loads_hex(destination);
@@ -23,6 +30,34 @@ StagingTable::StagingTable(Session& session, const Table& destination, Schema co
   loader_ = session.loader({name_, numbered, destination, columns_});
   const size_t first = columns_.key().empty() ? 0 : columns_.index_of(columns_.key().front().name);
   if (columns_.at(first).type.is_integer()) spanned_ = first;
+}
+
+StagingTable::StagingTable(Session& session, const Table& destination, Schema columns,
+                           const std::string& query, int64_t rows)
+    : session_(session),
+      destination_(destination),
+      columns_(std::move(columns)),
+      name_("(" + typed_query(session.dialect(), query, columns_) + ")"),
+      is_query_(true),
+      rows_(rows) {}
+
+void StagingTable::hold_rows() {
+  const std::string query = std::exchange(name_, new_name(session_.dialect(), destination_));
+  session_.plan_joins(Joins::by_hash);
+  session_.run("define_work_table", {{"stage", name_}, {"query", query}});
+}
+
+std::string StagingTable::joined_columns() const {
+  const Schema all = numbered(columns_);
+  return session_.dialect().name_list(all.key().empty() ? all : all.key());
+}
+
+std::string StagingTable::in_order() const {
+  return std::format("(SELECT * FROM {} AS s ORDER BY {})", name_, joined_columns());
+}
+
+void StagingTable::analyze() {
+  session_.run("analyze_stage", {{"stage", name_}, {"stage_columns", joined_columns()}});
 }
 
 void StagingTable::note_span(const Batch& batch) {
@@ -51,7 +86,10 @@ void StagingTable::add(const Batch& batch) {
 void StagingTable::finish() {
   if (!loader_) return;
   std::exchange(loader_, nullptr)->finish();
-  const std::string arrived = session_.rows("SELECT COUNT(*) FROM " + name_, {}).at(0).at(0);
+  // Other loaders run statements that a dialect gives.
+  const std::string arrived = session_.loads_in_place()
+                                  ? std::to_string(rows_)
+                                  : session_.rows("SELECT COUNT(*) FROM " + name_, {}).at(0).at(0);
   if (parse_number<int64_t>(arrived) != rows_) {
     throw config_error(
         std::format("{} rows were sent for {}, but the database took {}; check the statement that loads them",
@@ -62,7 +100,7 @@ void StagingTable::finish() {
 
 void StagingTable::drop() {
   loader_.reset();
-  session_.run("drop_stage", {{"stage", name_}});
+  if (!is_query_) session_.run("drop_stage", {{"stage", name_}});
 }
 
 Values StagingTable::values_for(const Schema& stored, const std::string& alias,

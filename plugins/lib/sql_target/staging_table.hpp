@@ -11,12 +11,20 @@ namespace weir::sql {
 class StagingTable {
  public:
   StagingTable(Session& session, const Table& destination, Schema columns);
+  // Stands for the rows of a query of work tables, and takes no others.
+  StagingTable(Session& session, const Table& destination, Schema columns, const std::string& query,
+               int64_t rows);
 
   // By their names in the destination. Its own are c0, c1 and so on.
   Schema& columns() { return columns_; }
   void add(const Batch& batch);
   // Checks that every row arrived.
   void finish();
+  bool is_loading() const { return loader_ != nullptr; }
+  // Runs the query once, so that the statements that follow need not.
+  void hold_rows();
+  // For a join that the database plans freely.
+  void analyze();
   void drop();
 
   // {stage}, {columns}, {values}, {same} and, by the key, {same_key}, {assignments} and {differs}. `stored`
@@ -24,9 +32,13 @@ class StagingTable {
   // `generated` columns get no values, and {misgenerated} tells whether the table has others for them.
   Values values_for(const Schema& stored, const std::string& alias,
                     const std::set<std::string>& generated = {}) const;
+  // For {stage}: its rows in the order of their keys, in which an index finds them most quickly.
+  std::string in_order() const;
   int64_t rows() const { return rows_; }
 
  private:
+  // Those by which its rows are joined.
+  std::string joined_columns() const;
   void note_span(const Batch& batch);
   // A condition on the destination's rows, or "".
   std::string span_condition(const Schema& stored, const std::string& alias) const;
@@ -36,6 +48,7 @@ class StagingTable {
   Schema columns_;
   std::string name_;
   std::unique_ptr<Loader> loader_;
+  bool is_query_ = false;
   int64_t rows_ = 0;
   // The first column of the key, if it is an integer, with the least and the greatest of its values.
   std::optional<size_t> spanned_;

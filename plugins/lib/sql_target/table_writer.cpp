@@ -31,13 +31,19 @@ void TableWriter::prepare(const Schema& columns, uint32_t flags) {
 void TableWriter::run_ddl() {
   if (!std::exchange(needs_ddl_, false)) return;
   // A commit that was cut short, or another run, may have got there first.
-  const Schema before = std::exchange(stored_, stored_columns(session_, table_));
+  const Schema before = stored_;
+  if (!std::exchange(is_just_described_, false)) stored_ = stored_columns(session_, table_);
+  indexed_.reset();
   if (stored_.empty()) {
     create_table(session_, table_, columns_);
   } else {
-    drop_stale_index(session_, table_, columns_.key());
-    alter_table(session_, table_, stored_,
+    const bool has_own_index = drop_stale_index(session_, table_, columns_.key());
+    const bool is_altered = alter_table(session_, table_, stored_,
                 stored_ == before ? columns_ : with_own_types(session_, table_, stored_, wanted_));
+    if (has_own_index && !is_altered) {
+      indexed_ = columns_.key().names();
+      needs_index_ = false;
+    }
   }
   stored_ = columns_;
   if ((table_.flags & WEIR_TABLE_ADOPTED) != 0) look_at_adopted_table();
@@ -80,10 +86,16 @@ void TableWriter::write(int32_t operation, const Schema& columns, const Batch& b
     return;
   }
   const auto same = std::ranges::find_if(staged_, [&](StagedWrite& staged) {
-    return !staged.applied && staged.operation == operation && staged.rows.columns() == columns;
+    return !staged.applied && staged.rows.is_loading() && staged.operation == operation && staged.rows.columns() == columns;
   });
   (same != staged_.end() ? *same : staged_.emplace_back(operation, StagingTable(session_, table_, columns)))
       .rows.add(batch);
+}
+
+void TableWriter::write_query(const WorkStep& step) {
+  StagingTable rows(session_, table_, step.columns, step.query, step.rows);
+  if (step.operation != WEIR_WRITE_APPEND) rows.hold_rows();
+  staged_.emplace_back(step.operation, std::move(rows));
 }
 
 void TableWriter::finish_loading() {
@@ -91,11 +103,33 @@ void TableWriter::finish_loading() {
   for (StagedWrite& staged : staged_) staged.rows.finish();
 }
 
-void TableWriter::upsert(const Values& values) {
+Values TableWriter::plan(StagedWrite& staged) {
+  StagingTable& rows = staged.rows;
+  Values values = rows.values_for(columns_, "t", generated_);
+  if (!session_.dialect().has("plan_by_index")) return values;
+  if (staged.operation == WEIR_WRITE_APPEND) {
+    session_.plan_joins(Joins::by_hash);
+    return values;
+  }
+  if (!indexed_) indexed_ = index_columns(session_, table_);
+  if (finds_by_index(*indexed_, staged.operation == WEIR_WRITE_DELETE ? rows.columns() : rows.columns().key())) {
+    session_.plan_joins(Joins::by_index);
+    values["stage"] = rows.in_order();
+  } else {
+    rows.analyze();
+    session_.plan_joins(Joins::freely);
+  }
+  return values;
+}
+
+void TableWriter::upsert(const Values& values, int64_t rows) {
   if (values.contains("spellings")) session_.run("respell_keys", values);
   const bool has_values = values.contains("assignments");
   const int64_t updated = has_values ? session_.run(is_rewritten_ ? "delete_changed" : "update", values) : 0;
   counts_.updated += updated;
+  // Where a key may be stored twice, the number says nothing.
+  const bool is_unique = session_.dialect().has("plan_by_index") && indexed_ == columns_.key().names();
+  if (updated == rows && is_unique && !is_rewritten_) return;
   counts_.inserted += session_.run("insert_new", values) - (is_rewritten_ ? updated : 0);
 }
 
@@ -111,14 +145,14 @@ void TableWriter::replace_rows() {
   StagedWrite& staged = *std::ranges::find_if(staged_, is_new);
   staged.applied = true;
   staged.rows.finish();
+  staged.rows.analyze();
+  session_.plan_joins(Joins::freely);
   const Values values = staged.rows.values_for(columns_, "t", generated_);
   const Counts before = counts_;
   const auto key = columns_.key().names();
-  const Rows indexed = session_.ask("index_columns", values);
-  if (!key.empty() &&
-      std::ranges::is_permutation(key, indexed, {}, {}, [](const auto& row) { return row.at(0); })) {
+  if (!key.empty() && std::ranges::is_permutation(key, index_columns(session_, table_))) {
     session_.run("delete_others", values);
-    upsert(values);
+    upsert(values, staged.rows.rows());
   } else {
     session_.run("replace", values);
   }
@@ -140,20 +174,22 @@ void TableWriter::apply(int32_t operation) {
   for (StagedWrite& staged : staged_) {
     if (staged.operation != operation || std::exchange(staged.applied, true)) continue;
     staged.rows.finish();
-    const Values values = staged.rows.values_for(columns_, "t", generated_);
+    const Values values = plan(staged);
     if (operation == WEIR_WRITE_DELETE) {
       counts_.deleted += session_.run("delete", values);
       continue;
     }
     if (operation == WEIR_WRITE_APPEND) counts_.inserted += session_.run("append", values);
-    if (operation == WEIR_WRITE_UPSERT) upsert(values);
+    if (operation == WEIR_WRITE_UPSERT) upsert(values, staged.rows.rows());
+    if (operation == WEIR_WRITE_UPDATE) counts_.updated += session_.run("update", values);
+    if (values.contains("misgenerated")) session_.plan_joins(Joins::freely);
     check_generated(values);
   }
 }
 
 Counts TableWriter::apply() {
   finish_loading();
-  for (const int32_t operation : {WEIR_WRITE_DELETE, WEIR_WRITE_UPSERT, WEIR_WRITE_APPEND}) apply(operation);
+  for (const int32_t operation : {WEIR_WRITE_DELETE, WEIR_WRITE_UPDATE, WEIR_WRITE_UPSERT, WEIR_WRITE_APPEND}) apply(operation);
   return counts_;
 }
 

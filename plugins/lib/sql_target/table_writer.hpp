@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <weir/work.hpp>
 
 #include "plugins/lib/sql_target/staging_table.hpp"
 
@@ -13,6 +14,7 @@ class TableWriter {
 
   void prepare(const Schema& columns, uint32_t flags);
   void write(int32_t operation, const Schema& columns, const Batch& batch);
+  void write_query(const WorkStep& step);
 
   // The commit's steps. Each does nothing if it is repeated.
   void finish_loading();
@@ -32,7 +34,9 @@ class TableWriter {
   bool takes_plain_rows(const Schema& columns) const;
   void look_at_adopted_table();
   void apply(int32_t operation);
-  void upsert(const Values& values);
+  // The values for the statements of that write, once the database has been told how to plan them.
+  Values plan(StagedWrite& staged);
+  void upsert(const Values& values, int64_t rows);
   void replace_rows();
   void check_generated(const Values& values);
 
@@ -42,6 +46,8 @@ class TableWriter {
   Schema wanted_;
   Schema columns_;  // As they will be, with their native types.
   bool existed_ = !stored_.empty();
+  bool is_just_described_ = session_.loads_in_place();
+  std::optional<std::vector<std::string>> indexed_;  // The columns of its index, once they are known.
   bool needs_index_ = false;
   bool needs_ddl_ = false;
   bool clears_ = false;

@@ -29,6 +29,14 @@ void Transaction::write(const Table& table, int32_t operation, const Schema& col
   naming_in_errors(table, [&] { writer_of(table).write(operation, columns, batch); });
 }
 
+void Transaction::work(const Table& table, const WorkStep& step, const BatchVisitor& visit) {
+  naming_in_errors(table, [&] {
+    if (step.kind == WEIR_WORK_WRITE) return writer_of(table).write_query(step);
+    if (!pending_.work) pending_.work = std::make_unique<WorkTables>(session_);
+    pending_.work->run(table, step, visit);
+  });
+}
+
 void Transaction::finish_loading(const std::vector<Scope>& scopes) {
   for (const Scope& scope : scopes) {
     if (scope.document && !scope.entries.empty())
@@ -72,9 +80,7 @@ void Transaction::run_ddl(const std::function<bool(const Table&)>& needs_mark) {
 }
 
 void Transaction::begin() {
-  if (std::exchange(is_open_, true)) return;
-  session_.keeps_readers_out = false;
-  session_.run("begin");
+  if (!std::exchange(is_open_, true)) session_.begin();
 }
 
 void Transaction::store_state(const std::vector<Scope>& scopes) {

@@ -4,6 +4,7 @@
 #include <weir/context.hpp>
 
 #include "plugins/lib/sql_target/state_tables.hpp"
+#include "plugins/lib/sql_target/work_tables.hpp"
 
 namespace weir::sql {
 
@@ -13,6 +14,7 @@ class Transaction {
 
   void prepare(const Table& table, const Schema& columns);
   void write(const Table& table, int32_t operation, const Schema& columns, const Batch& batch);
+  void work(const Table& table, const WorkStep& step, const BatchVisitor& visit);
   void add_view(const Table& view, const Table& table, const std::string& column) {
     pending_.views[view] = {table, column};
   }
@@ -20,6 +22,7 @@ class Transaction {
   // Afterwards all rows are in the database, the scopes' entries too.
   void finish_loading(const std::vector<Scope>& scopes);
 
+  bool is_open() const { return is_open_; }
   bool drops_tables() const { return !pending_.drops.empty(); }
   // Throws if another run has committed since the scopes were loaded.
   void check_generations(const std::vector<Scope>& scopes);
@@ -43,6 +46,7 @@ class Transaction {
     std::map<Table, std::pair<Table, std::string>> views;  // Each with its table and column.
     std::vector<Table> drops;
     std::vector<Table> marked;
+    std::unique_ptr<WorkTables> work;
   };
 
   TableWriter& writer_of(const Table& table);

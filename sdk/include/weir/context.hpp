@@ -1,7 +1,7 @@
 // What the host offers to an open component.
 #pragma once
 
-#include <weir/event.hpp>
+#include <weir/work.hpp>
 
 namespace weir {
 
@@ -85,6 +85,14 @@ class Context {
     call(tables().count, host_->self, table.c_str(), where_json.c_str(), null_if_empty(summed), &count.rows,
          &count.sum);
     return count;
+  }
+  bool can_work_on(const std::string& table) const {
+    int32_t can = 0;
+    if (WEIR_HAS(WeirTables, &tables(), work)) call(tables().can_work, host_->self, table.c_str(), &can);
+    return can != 0;
+  }
+  void work_on(const std::string& table, const WorkStep& step, const BatchVisitor& visit = {}) const {
+    call_work(tables().work, host_->self, table.c_str(), step, visit);
   }
 
  private:

@@ -12,6 +12,7 @@ struct Counts {
   int64_t updated = 0;
   int64_t deleted = 0;
 
+  int64_t total() const { return inserted + updated + deleted; }
   Counts& operator+=(const Counts& more) {
     inserted += more.inserted;
     updated += more.updated;
@@ -58,7 +59,8 @@ struct Event {
   explicit Event(int32_t of_kind) : kind(of_kind) {}
 
   bool has_schema() const {
-    return kind == WEIR_EVENT_SCHEMA || kind == WEIR_EVENT_TABLE || (kind == WEIR_EVENT_WRITE && has_batch());
+    return kind == WEIR_EVENT_SCHEMA || kind == WEIR_EVENT_TABLE || kind == WEIR_EVENT_WRITE_QUERY ||
+           (kind == WEIR_EVENT_WRITE && has_batch());
   }
   bool has_batch() const {
     return kind == WEIR_EVENT_ROWS || (kind == WEIR_EVENT_WRITE && flags != WEIR_WRITE_CLEAR);
@@ -193,7 +195,7 @@ class EventReader {
 
   Event read(const WeirEvent* from) {
     const auto c = known_part(from);
-    if (c.kind < WEIR_EVENT_SCHEMA || c.kind > WEIR_EVENT_CHANGED) {
+    if (c.kind < WEIR_EVENT_SCHEMA || c.kind > WEIR_EVENT_WRITE_QUERY) {
       throw bug_error("an event has the unknown kind " + std::to_string(c.kind));
     }
     Event event(c.kind);

@@ -249,7 +249,10 @@ enum {
   /* Since 1.1, under WEIR_SELECTION_FOLLOW: the dataset may no longer be as it was described. Return at once,
    * after one of these for each such dataset. The host drops what it has not committed, describes them again,
    * and starts another read. */
-  WEIR_EVENT_CHANGED = 14
+  WEIR_EVENT_CHANGED = 14,
+  /* Since 1.1, from the last stage, and like a write: `table`, `flags` (a WEIR_WRITE_ value), `schema`, and a
+   * query in `record`. The sum of `counts` is the number of its rows. See WEIR_WORK_WRITE. */
+  WEIR_EVENT_WRITE_QUERY = 15
 };
 
 /* Flags of a schema event follow. A stage that cannot keep a promise clears its flag. */
@@ -379,6 +382,36 @@ typedef struct WeirState {
   WeirStatus (*put)(void* self, uint32_t dataset, const char* key, const char* value, WeirError* error);
 } WeirState;
 
+/* A step of work in the target, since 1.1. See WeirWork. */
+enum {
+  /* `name`, `columns`, `batch`: adds the rows to that work table, which the first such step makes. */
+  WEIR_WORK_LOAD = 1,
+  /* `name`, `query`: makes a work table of the query's rows. */
+  WEIR_WORK_DEFINE = 2,
+  /* `name`, `columns`, `match_columns`, `query`: makes a work table of what a scan of the table would emit, with
+   * the columns named c0, c1 and so on. The query gives the rows to match, which may repeat. With `last_by`, a
+   * column of the key, each match needs only its row with the greatest value there. */
+  WEIR_WORK_COPY = 3,
+  /* `query`, `columns`: emits its rows, cast to those types. */
+  WEIR_WORK_READ = 4,
+  /* `operation`, `columns`, `query`, `rows`: as a write to the table with the query's rows, of which there are
+   * so many. The operation may be WEIR_WRITE_UPDATE. A stage sends this as WEIR_EVENT_WRITE_QUERY. */
+  WEIR_WORK_WRITE = 5
+};
+
+typedef struct WeirWorkStep {
+  uint32_t size;
+  int32_t kind;
+  const char* name;
+  const char* query;
+  const struct ArrowSchema* columns;
+  struct ArrowArray* batch;
+  const struct ArrowSchema* match_columns;
+  const char* last_by;
+  int32_t operation;
+  int64_t rows;
+} WeirWorkStep;
+
 /* Lets a stage read its dataset's tables as of the last commit. `table` is as in events, and columns
  * go by the names that stages use, whatever the target calls them. A name without "%", alone or after its
  * schema and a dot, is any table of the target. In each commit, a stage must be done with a table before it
@@ -400,6 +433,11 @@ typedef struct WeirTables {
   /* Since 1.1: as WeirCount.count, on any target that can scan. */
   WeirStatus (*count)(void* self, const char* table, const char* where, const char* summed, int64_t* rows,
                       uint64_t* sum, WeirError* error);
+  /* Since 1.1, for the last stage: whether the target will do work on that table. */
+  WeirStatus (*can_work)(void* self, const char* table, int32_t* can, WeirError* error);
+  /* Since 1.1: as WeirWork.run. It counts as a read of the table. */
+  WeirStatus (*work)(void* self, const char* table, const WeirWorkStep* step, const WeirSink* sink,
+                     WeirError* error);
 } WeirTables;
 
 enum { WEIR_ROUND_NEVER = 0, WEIR_ROUND_NEAREST = 1, WEIR_ROUND_DOWN = 2 };
@@ -755,7 +793,8 @@ enum {
   WEIR_WRITE_APPEND = 1, /* All the table's columns, in the order and types that `prepare` was given. */
   WEIR_WRITE_UPSERT = 2, /* The same, replacing the row with an equal key. Keys are never NULL. */
   WEIR_WRITE_DELETE = 3, /* Some columns: removes the rows that equal a row of the batch in all of them. */
-  WEIR_WRITE_CLEAR = 4   /* No schema or batch: removes every row. With appends, this is a replace. */
+  WEIR_WRITE_CLEAR = 4,  /* No schema or batch: removes every row. With appends, this is a replace. */
+  WEIR_WRITE_UPDATE = 5  /* Only in WEIR_WORK_WRITE. The key and some columns: sets those in the key's row. */
 };
 
 typedef struct WeirEntry {
@@ -857,6 +896,23 @@ typedef struct WeirPeek {
   uint32_t size;
   WeirStatus (*has_rows)(void* target, const WeirTable* table, int32_t* has_rows, WeirError* error);
 } WeirPeek;
+
+/* Since 1.1: the target runs the SQL by which the last stage compares changes with stored rows, so that those need
+ * not travel. It has WEIR_SCAN too, for the cases that this does not cover.
+ *
+ * Queries read only work tables, and are in the standard SQL that PostgreSQL and DuckDB share: common table
+ * expressions, window functions, boolean values, IS DISTINCT FROM, and COLLATE "C" for the order of bytes. Texts
+ * must be equal only if their bytes are. A query's columns go by position. A work table has no extended types,
+ * has a name that needs no quotes, and lasts until the transaction ends. */
+#define WEIR_WORK "weir.work/1"
+typedef struct WeirWork {
+  uint32_t size;
+  /* It is not asked about a table that the pipeline has adopted. */
+  WeirStatus (*can_work)(void* target, const WeirTable* table, int32_t* can, WeirError* error);
+  /* In a transaction, and only for a table whose columns and key that leaves as they are. */
+  WeirStatus (*run)(void* target, const WeirTable* table, const WeirWorkStep* step, const WeirSink* sink,
+                    WeirError* error);
+} WeirWork;
 
 #define WEIR_VIEWS "weir.views/1"
 typedef struct WeirViews {

@@ -18,6 +18,7 @@ struct CommitInDoubt : Error {
 //   void scan(const Table&, const Schema& columns, const std::optional<Match>&, const BatchVisitor&)
 //   RowCount count_rows(const Table&, const Json& where, const std::string& summed)
 //   bool has_rows(const Table&)
+//   void work(const Table&, const WorkStep&, const BatchVisitor&), with bool can_work(const Table&)
 //   void make_latest_view(const Table& view, const Table& table, const std::string& column)
 //   void drop(const Table&)
 //   Chores maintain(const Table&)
@@ -154,6 +155,17 @@ struct Binding<Class> {
   static WeirStatus has_rows(void* self, const WeirTable* table, int32_t* found, WeirError* error) {
     return guard(error, [&] { *found = object_of<Class>(self).has_rows(import_table(table)) ? 1 : 0; });
   }
+  static WeirStatus can_work(void* self, const WeirTable* table, int32_t* can, WeirError* error) {
+    return guard(error, [&] { *can = object_of<Class>(self).can_work(import_table(table)) ? 1 : 0; });
+  }
+  static WeirStatus work(void* self, const WeirTable* table, const WeirWorkStep* step, const WeirSink* sink,
+                         WeirError* error) {
+    return guard(error, [&] {
+      const Output out = output_to(sink);
+      object_of<Class>(self).work(import_table(table), import_work_step(step),
+                                  [&](const Batch& batch) { out.rows(batch); });
+    });
+  }
   static WeirStatus latest(void* self, const WeirTable* view, const WeirTable* table, const char* column,
                            WeirError* error) {
     return guard(error, [&] {
@@ -210,6 +222,10 @@ struct Binding<Class> {
     if constexpr (requires { &Class::has_rows; }) {
       static const WeirPeek table{sizeof(WeirPeek), has_rows};
       if (id == WEIR_PEEK) return &table;
+    }
+    if constexpr (requires { &Class::work; }) {
+      static const WeirWork table{sizeof(WeirWork), can_work, work};
+      if (id == WEIR_WORK) return &table;
     }
     if constexpr (requires { &Class::make_latest_view; }) {
       static const WeirViews table{sizeof(WeirViews), latest};

@@ -28,7 +28,7 @@ is_view: SELECT 1 FROM pg_class WHERE oid = to_regclass({table_literal}) AND rel
 indexes: SELECT conname FROM pg_constraint WHERE conrelid = to_regclass({table_literal}) AND contype = 'p'
 index_columns:
   SELECT attname FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
-  WHERE conrelid = to_regclass({table_literal}) AND contype = 'p'
+  WHERE conrelid = to_regclass({table_literal}) AND contype = 'p' ORDER BY array_position(conkey, attnum)
 other_indexes: SELECT relname FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = to_regclass({table_literal})
 comments:
   SELECT '', obj_description(to_regclass({table_literal}), 'pg_class') UNION ALL
@@ -116,7 +116,20 @@ rename_view_column: ALTER VIEW {view} RENAME COLUMN {former} TO {column}
 parameter: {default: "CAST(? AS {type})", boolean: "CAST(? AS bigint) <> 0"}
 spells_bc: true
 load: {csv: "COPY {table} FROM {file} (FORMAT csv, HEADER, ENCODING 'UTF8')"}
-stage_loaded: ANALYZE {stage}
+
+plan_by_index: SET LOCAL enable_nestloop = on; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off
+plan_by_hash: SET LOCAL enable_nestloop = off; SET LOCAL enable_hashjoin = on; SET LOCAL enable_mergejoin = on
+plan_freely: SET LOCAL enable_nestloop TO DEFAULT; SET LOCAL enable_hashjoin TO DEFAULT; SET LOCAL enable_mergejoin TO DEFAULT
+analyze_stage: ANALYZE {stage} ({stage_columns})
+
+create_work_table: CREATE TEMPORARY TABLE {stage} ({definitions}) ON COMMIT DROP
+define_work_table: CREATE TEMPORARY TABLE {stage} ON COMMIT DROP AS {query}
+matches:
+  SELECT {stored_values} FROM (SELECT DISTINCT * FROM {stage} AS s ORDER BY {stage_columns}) AS s
+  JOIN {table} AS t ON {same}
+last_matches:
+  SELECT t.* FROM (SELECT DISTINCT * FROM {stage} AS s ORDER BY {stage_columns}) AS s,
+    LATERAL (SELECT {stored_values} FROM {table} AS t WHERE {same} ORDER BY t.{column} DESC LIMIT 1) AS t
 
 delete: DELETE FROM {table} AS t USING {stage} AS s WHERE {same}
 update: UPDATE {table} AS t SET {assignments} FROM {stage} AS s WHERE {same_key} AND ({differs})

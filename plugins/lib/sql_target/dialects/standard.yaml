@@ -109,6 +109,19 @@ load: {}
 stage_loaded: null
 drop_stage: DROP TABLE {stage}
 
+# How joins are planned, until the transaction ends. A stage is analyzed only for a join that is planned freely.
+plan_by_index: null
+plan_by_hash: null
+plan_freely: null
+analyze_stage: null
+
+# For merges that run in the database. Their tables must go when the transaction ends. `matches` gives the stored
+# rows that match a stage, and `last_matches` the one of each key that has the greatest value in {column}.
+create_work_table: null
+define_work_table: null
+matches: null
+last_matches: null
+
 # The writes, from the staging table s to the table t.
 clear: DELETE FROM {table}
 delete: MERGE INTO {table} AS t USING (SELECT DISTINCT * FROM {stage}) AS s ON {same} WHEN MATCHED THEN DELETE
