@@ -1,8 +1,8 @@
 # How the bundled plugins and their libraries are built. What lacks a dependency is left out, with a notice.
 
-# Starts a function that takes USES, ON_DEMAND and LINKS. It sets `sources` and `uses`, or returns.
+# Starts a function that takes USES and LINKS. It sets `sources` and `uses`, or returns.
 macro(weir_begin what pattern)
-  cmake_parse_arguments(arg "" "" "USES;ON_DEMAND;LINKS" ${ARGN})
+  cmake_parse_arguments(arg "" "" "USES;LINKS" ${ARGN})
   list(TRANSFORM arg_USES PREPEND weir_ OUTPUT_VARIABLE uses)
   foreach(needed ${uses} ${arg_LINKS})
     if(NOT TARGET ${needed})
@@ -34,6 +34,13 @@ function(weir_library name)
   add_library(weir_${name} SHARED ${sources})
   target_link_libraries(weir_${name} PUBLIC Weir::sdk ${uses})
   weir_install_library(weir_${name} lib/weir ${arg_LINKS})
+endfunction()
+
+# A folder inside a library, which that loads on first use. See lib/store/on_demand.hpp.
+function(weir_library_part library name)
+  weir_begin("the ${name} part of weir_${library}" lib/${library}/${name}/*.cpp USES ${library} LINKS ${ARGN})
+  add_library(weir_${library}_${name} MODULE ${sources})
+  weir_install_library(weir_${library}_${name} lib/weir ${uses} ${ARGN})
 endfunction()
 
 # For the CMakeLists.txt of a folder in lib/store. See lib/store/schemes.hpp.

@@ -34,7 +34,7 @@ def declared_needs(root: Path) -> dict[str, set[str]]:
     for kind, name, rest in re.findall(
         r"^weir_(library|plugin)\((\w+)([^)]*)\)", (root / LISTS).read_text(), re.M
     ):
-        words = set(rest.partition("LINKS")[0].split()) - {"USES", "ON_DEMAND"}
+        words = set(rest.partition("LINKS")[0].split()) - {"USES"}
         needs[(LIBRARIES if kind == "library" else "plugins/") + name] = {LIBRARIES + word for word in words}
     return needs
 

@@ -273,18 +273,21 @@ TableWriter::Difference TableWriter::compare(const Schema& values) {
     groups.push_back({column});
   }
   Difference difference;
+  const std::string matched = staging_name("matched");
   for (const Schema& group : groups) {
+    std::string marks;
+    std::string any_differs;
+    for (size_t i = 0; i < group.size(); ++i) {
+      marks += std::format(", {} AS _weir_{}", differs(group[i]), i);
+      any_differs += std::format("bool_or(_weir_{}), ", i);
+    }
+    file_.create_as(matched, std::format("SELECT {}{} FROM {} AS stored JOIN {} AS fresh ON {}",
+                                         duck::name_list(key_, "fresh."), marks, table_.sql(), fresh_.sql,
+                                         duck::all_equal(key_, "stored", "fresh")));
     // An adopted table may hold a key twice, so it is the fresh rows that are counted.
-    const std::string matched =
-        &group == &groups.back()
-            ? std::format("count(DISTINCT ({})) < {}", duck::name_list(key_, "fresh."), fresh_.rows)
-            : "false";
-    const std::string any_differs =
-        join(group, "", [](const Column& column) { return "bool_or(" + differs(column) + "), "; });
     const auto found = file_
-                           .rows(std::format("SELECT {}{} FROM {} AS stored JOIN {} AS fresh ON {}",
-                                             any_differs, matched, table_.sql(), fresh_.sql,
-                                             duck::all_equal(key_, "stored", "fresh")))
+                           .rows(std::format("SELECT {}count(DISTINCT ({})) < {} FROM temp.{}", any_differs,
+                                             duck::name_list(key_), fresh_.rows, matched))
                            .at(0);
     for (size_t i = 0; i < group.size(); ++i) {
       if (found[i] == "true") difference.changed.push_back(group[i]);
@@ -300,7 +303,11 @@ Counts TableWriter::update_what_changed(const Schema& values) {
   const std::string fresh = fresh_.sql + " AS fresh";
   const std::string same_key = duck::all_equal(key_, "stored", "fresh");
   const auto [changed, has_new_keys] = compare(values);
-  if (is_better_rewritten(changed)) return rewrite_rows(changed);
+  const std::string matched = "temp." + staging_name("matched");
+  if (is_better_rewritten(changed)) {
+    file_.execute("DROP TABLE " + matched);
+    return rewrite_rows(changed);
+  }
 
   Counts counts;
   if (!changed.empty()) {
@@ -310,8 +317,9 @@ Counts TableWriter::update_what_changed(const Schema& values) {
   if (has_new_keys) {
     counts.inserted =
         file_.execute(std::format("INSERT INTO {} BY NAME SELECT fresh.* FROM {} ANTI JOIN {} ON {}",
-                                  table_.sql(), fresh, stored, same_key));
+                                  table_.sql(), fresh, matched + " AS stored", same_key));
   }
+  file_.execute("DROP TABLE " + matched);
   return counts;
 }
 

@@ -54,6 +54,7 @@ class TableWriter {
   size_t most_compared_bytes() const { return memory_bytes_ / 3; }
   // `values` are the columns outside the key.
   bool can_compare(const Schema& values) const;
+  // Leaves the keys that are stored in the table "matched".
   Difference compare(const Schema& values);
   Counts update_what_changed(const Schema& values);
   Counts rewrite_rows(const Schema& values);

@@ -17,9 +17,9 @@ class ParquetFormat : public Format {
 
   void survey(const File& file, Extent /*extent*/) override {
     Schema columns = surveyed_ ? columns_ : Schema();
-    const ParquetReader reader(file, context_);
+    const auto reader = open_parquet(file, context_);
     std::set<std::string> names;
-    for (Column column : reader.surveyed_columns()) {
+    for (Column column : reader->surveyed_columns()) {
       if (!names.insert(column.name).second)
         throw data_error(file.name + ": two columns are named " + shown(column.name));
       column.metadata.erase(field_id_mark);
@@ -49,11 +49,11 @@ class ParquetFormat : public Format {
   }
 
   void read(const File& file, const Schema& columns, const Output& out) override {
-    const ParquetReader reader(file, context_);
+    const auto reader = open_parquet(file, context_);
     ParquetReader::Places places;
-    for (const Column& column : columns) places.push_back(reader.columns().find(column.name));
-    for (int group = 0; group < reader.groups(); ++group)
-      reader.read(group, places, columns, [&](const Batch& batch) { out.rows(batch); });
+    for (const Column& column : columns) places.push_back(reader->columns().find(column.name));
+    for (int group = 0; group < reader->groups(); ++group)
+      reader->read(group, places, columns, [&](const Batch& batch) { out.rows(batch); });
   }
 
  private:

@@ -4,7 +4,7 @@
 
 #include <format>
 
-#include "plugins/lib/formats/arrow_columns.hpp"
+#include "plugins/lib/formats/widened.hpp"
 #include "plugins/lib/formats/csv_tokenizer.hpp"
 #include "plugins/lib/formats/parquet_reader.hpp"
 
@@ -154,10 +154,10 @@ void TableManifest::read(const File& file, const ListedFile& listed, const Schem
     visit(batch);
   };
   if (file.format == "parquet") {
-    const ParquetReader reader(file, context);
-    if (reader.columns().size() != layout.size())
+    const auto reader = open_parquet(file, context);
+    if (reader->columns().size() != layout.size())
       throw data_error(file.name + " does not have the columns of " + manifest_name);
-    for (int group = 0; group < reader.groups(); ++group) reader.read(group, places, wanted, counted);
+    for (int group = 0; group < reader->groups(); ++group) reader->read(group, places, wanted, counted);
   } else {
     read_text(file, layout, listed.guarded, [&](const Batch& stored_rows) {
       Batch batch{stored_rows.rows, {}};

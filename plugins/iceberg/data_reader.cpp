@@ -7,8 +7,8 @@
 namespace weir::iceberg {
 
 DataReader::DataReader(Lake& lake, const Metadata& table, const ContentFile& file)
-    : lake_(lake), reader_(lake.open(file), lake.context), starts_{0} {
-  const Schema& own = reader_.columns();
+    : lake_(lake), reader_(files::open_parquet(lake.open(file), lake.context)), starts_{0} {
+  const Schema& own = reader_->columns();
   for (size_t i = 0; i < own.size(); ++i) {
     if (id_of(own[i]) >= 0) places_[id_of(own[i])] = i;
   }
@@ -32,7 +32,7 @@ DataReader::DataReader(Lake& lake, const Metadata& table, const ContentFile& fil
           " lacks its partition column, as a file from Hive does; rewrite the table's files first");
   }
   for (int group = 0; group < groups(); ++group)
-    starts_.push_back(starts_.back() + static_cast<size_t>(reader_.rows_in(group)));
+    starts_.push_back(starts_.back() + static_cast<size_t>(reader_->rows_in(group)));
   if (std::cmp_not_equal(starts_.back(), file.rows()))
     throw data_error(
         std::format("{} has {} rows, but its manifest says {}", file.path(), starts_.back(), file.rows()));
@@ -45,7 +45,7 @@ std::optional<size_t> DataReader::place_of(int id) const {
 bool DataReader::may_have(int group, const Sought& sought) const {
   return sought.rows.may_be_in([&](size_t i) {
     const auto place = place_of(id_of(sought.columns[i]));
-    return place ? reader_.statistics(group, *place, sought.columns[i].type) : files::Statistics();
+    return place ? reader_->statistics(group, *place, sought.columns[i].type) : files::Statistics();
   });
 }
 
@@ -60,13 +60,13 @@ void DataReader::read(int group, const Schema& columns, const Visitor& visit) co
     for (const Json& former : parse_object(column.meta(former_ids_mark))) {
       if (place || !place_of(former)) continue;
       place = place_of(former);
-      column.type = reader_.columns()[*place].type;
+      column.type = reader_->columns()[*place].type;
     }
   }
   auto conform = as_read != columns ? std::optional<Conformer>(std::in_place, lake_.scratch, as_read, columns)
                                     : std::nullopt;
   size_t first = starts_[static_cast<size_t>(group)];
-  reader_.read(group, places, as_read, [&](const Batch& batch) {
+  reader_->read(group, places, as_read, [&](const Batch& batch) {
     lake_.context.throw_if_cancelled();
     visit(conform ? (*conform)(batch) : batch, first);
     first += batch.rows;

@@ -27,7 +27,7 @@ class DataReader {
 
   DataReader(Lake& lake, const Metadata& table, const ContentFile& file);
 
-  int groups() const { return reader_.groups(); }
+  int groups() const { return reader_->groups(); }
   bool may_have(int group, const Sought& sought) const;
   void read(int group, const Schema& columns, const Visitor& visit) const;
   void read_all(const Schema& columns, const Visitor& visit) const;
@@ -36,7 +36,7 @@ class DataReader {
   std::optional<size_t> place_of(int id) const;
 
   Lake& lake_;
-  files::ParquetReader reader_;
+  std::unique_ptr<files::ParquetReader> reader_;
   std::map<int, size_t> places_;
   std::vector<size_t> starts_;
 };

@@ -1,7 +1,7 @@
 #include "plugins/iceberg/draft.hpp"
 
 #include "plugins/iceberg/evolution.hpp"
-#include "plugins/lib/formats/arrow_columns.hpp"
+#include "plugins/lib/formats/widened.hpp"
 
 namespace weir::iceberg {
 

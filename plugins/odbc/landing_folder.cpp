@@ -4,7 +4,6 @@
 
 #include "plugins/lib/columns/row_hash.hpp"
 #include "plugins/lib/formats/file_writer.hpp"
-#include "plugins/lib/store/on_demand.hpp"
 #include "plugins/lib/store/schemes.hpp"
 
 namespace weir::odbc {
@@ -26,9 +25,7 @@ class LandingFolder::FileLoader : public sql::Loader {
     if (!writer_) {
       const files::FileFormat format{landing_.format_, landing_.is_csv() ? "none" : "snappy"};
       name_ = folder_ + "/" + files::random_id() + format.extension();
-      using files::weir_file_writer;
-      const auto make_writer = WEIR_ON_DEMAND("formats", weir_file_writer);
-      writer_.reset(make_writer(landing_.store_->create(url()), columns_, format));
+      writer_ = files::file_writer(landing_.store_->create(url()), columns_, format);
     }
     Batch plain = batch;
     for (size_t i = 0; i < columns_.size(); ++i) {

@@ -25,15 +25,15 @@ void collect_secrets(const Json& value, bool is_secret, std::vector<std::string>
 // Parquet as JSON Lines, a row group at a time. The stream's schema, not the file's, decides the types.
 class ParquetLines {
  public:
-  ParquetLines(const files::File& file, const Context& context) : reader_(file, context) {
-    for (size_t i = 0; i < reader_.columns().size(); ++i) places_.emplace_back(i);
+  ParquetLines(const files::File& file, const Context& context) : reader_(files::open_parquet(file, context)) {
+    for (size_t i = 0; i < reader_->columns().size(); ++i) places_.emplace_back(i);
   }
 
   size_t read(char* buffer, size_t size) {
-    while (at_ == text_.size() && group_ < reader_.groups()) {
+    while (at_ == text_.size() && group_ < reader_->groups()) {
       text_.clear();
       at_ = 0;
-      reader_.read(group_++, places_, reader_.columns(), [&](const Batch& batch) { spell(batch); });
+      reader_->read(group_++, places_, reader_->columns(), [&](const Batch& batch) { spell(batch); });
     }
     const size_t count = text_.copy(buffer, size, at_);
     at_ += count;
@@ -49,14 +49,14 @@ class ParquetLines {
         // JSON has no number for NaN or infinity.
         const bool is_number = type.kind <= Kind::decimal && value != "nan" && !value.ends_with("inf");
         const bool bare = batch[i].is_null(row) || is_number || type == Kind::json;
-        text_ += (i == 0 ? "{" : ",") + Json(reader_.columns()[i].name).dump() + ":" +
+        text_ += (i == 0 ? "{" : ",") + Json(reader_->columns()[i].name).dump() + ":" +
                  (bare ? value : Json(value).dump());
       }
       text_ += "}\n";
     }
   }
 
-  files::ParquetReader reader_;
+  std::unique_ptr<files::ParquetReader> reader_;
   files::ParquetReader::Places places_;
   int group_ = 0;
   std::string text_;

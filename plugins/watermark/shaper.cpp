@@ -51,16 +51,30 @@ void Shaper::add_data_columns(const Config& config, bool is_change_table) {
     output_.set_key(config.data_columns.key().names());
 }
 
+// Most conditions read a column of few values, and each evaluation takes DuckDB a millisecond.
 std::vector<bool> Shaper::holds(Expression& expression, const Batch& batch, std::vector<bool>& skipped,
-                                const Output& out) const {
-  const auto result = expression.evaluate(batch.select(input_.indexes_of(expression.inputs())));
-  for (const auto& [row, reason] : result.failures) {
-    if (!skipped[row]) out.reject(reject_row(input_, batch, row, join(expression.inputs()), reason));
-    skipped[row] = true;
-  }
+                                const Output& out) {
+  constexpr size_t most_known = 256;
+  std::map<RowHash, bool>& known = known_[&expression];
+  const Batch inputs = batch.select(input_.indexes_of(expression.inputs()));
+  const auto hashes = hash_rows(inputs);
   std::vector<bool> truths(batch.rows);
-  for (size_t row = 0; row < batch.rows; ++row)
-    truths[row] = !result.values.is_null(row) && result.values.boolean(row);
+  std::vector<size_t> unknown;
+  for (size_t row = 0; row < batch.rows; ++row) {
+    const auto found = known.find(hashes[row]);
+    found != known.end() ? static_cast<void>(truths[row] = found->second) : unknown.push_back(row);
+  }
+  const auto result = expression.evaluate(take(inputs, unknown));
+  for (size_t i = 0; i < unknown.size(); ++i) {
+    const size_t row = unknown[i];
+    if (const auto failure = result.failures.find(i); failure != result.failures.end()) {
+      if (!skipped[row]) out.reject(reject_row(input_, batch, row, join(expression.inputs()), failure->second));
+      skipped[row] = true;
+      continue;
+    }
+    truths[row] = !result.values.is_null(i) && result.values.boolean(i);
+    if (known.size() < most_known) known.emplace(hashes[row], truths[row]);
+  }
   return truths;
 }
 

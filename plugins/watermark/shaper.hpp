@@ -1,6 +1,7 @@
 // Turns the rows of a read into a feed: the dataset's columns, then what the options say of each change.
 #pragma once
 
+#include "plugins/lib/columns/row_hash.hpp"
 #include "plugins/lib/scratch/expression.hpp"
 #include "plugins/watermark/config.hpp"
 
@@ -22,7 +23,7 @@ class Shaper {
   void add_data_columns(const Config& config, bool is_change_table);
   // Rows that the expression fails on are rejected, and go into `skipped`.
   std::vector<bool> holds(Expression& expression, const Batch& batch, std::vector<bool>& skipped,
-                          const Output& out) const;
+                          const Output& out);
 
   Schema input_;
   Schema output_;
@@ -31,6 +32,7 @@ class Shaper {
   std::optional<size_t> time_;
   std::optional<Expression> soft_delete_;
   std::optional<Expression> before_image_;
+  std::map<const Expression*, std::map<RowHash, bool>> known_;  // By the hashes of their inputs.
 };
 
 }  // namespace weir::watermark

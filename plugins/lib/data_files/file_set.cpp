@@ -80,8 +80,7 @@ void FileSet::open(Part& part) {
   part.file = {.name = std::format("{}{}-{:05}{}", partition_folder(spec_.partitioning, part.values),
                                    spec_.stem, ++opened_, spec_.format.extension()),
                .partition = part.values};
-  part.writer.reset(
-      weir_file_writer(store_.create(spec_.folder + "/" + part.file.name), spec_.columns, spec_.format));
+  part.writer = file_writer(store_.create(spec_.folder + "/" + part.file.name), spec_.columns, spec_.format);
   part.groups = 0;
   open_.push_back(&part);
 }

@@ -34,12 +34,7 @@ class FileWriter {
   virtual std::vector<Statistics> finish() = 0;
 };
 
-std::unique_ptr<FileWriter> parquet_writer(std::unique_ptr<Upload> upload, const Schema& columns,
-                                           const FileFormat& format);
-
-// A writer of any of the formats. A plugin that seldom writes files loads it on demand, since Arrow is
-// large and may itself link the SDKs of clouds. The caller owns the writer.
-extern "C" FileWriter* weir_file_writer(std::unique_ptr<Upload> upload, const Schema& columns,
+std::unique_ptr<FileWriter> file_writer(std::unique_ptr<Upload> upload, const Schema& columns,
                                         const FileFormat& format);
 
 }  // namespace weir::files

@@ -1,4 +1,4 @@
-// One Parquet file, read through Arrow a row group at a time.
+// One Parquet file, read a row group at a time.
 #pragma once
 
 #include "plugins/lib/formats/input.hpp"
@@ -19,27 +19,20 @@ class ParquetReader {
   // For each column wanted, its place among the file's; without one it is NULL.
   using Places = std::vector<std::optional<size_t>>;
 
-  ParquetReader(const File& file, const Context& context);
-  ~ParquetReader();
+  virtual ~ParquetReader() = default;
 
-  const Schema& columns() const { return columns_; }
+  virtual const Schema& columns() const = 0;
   // The same, after a look at the values of Spark's old timestamps: they have nanoseconds only if some need them,
   // which confines them to the years 1677 to 2262.
-  Schema surveyed_columns() const;
-  int groups() const;
-  int64_t rows_in(int group) const;
+  virtual Schema surveyed_columns() const = 0;
+  virtual int groups() const = 0;
+  virtual int64_t rows_in(int group) const = 0;
   // Nothing is known unless the file stores the column as `type`.
-  Statistics statistics(int group, size_t place, Type type) const;
+  virtual Statistics statistics(int group, size_t place, Type type) const = 0;
   // The types of `wanted` are the file's, or wider.
-  void read(int group, const Places& places, const Schema& wanted, const BatchVisitor& visit) const;
-
- private:
-  struct Parts;
-  bool has_finer_values(size_t place) const;
-
-  std::unique_ptr<Parts> parts_;
-  std::string name_;
-  Schema columns_;
+  virtual void read(int group, const Places& places, const Schema& wanted, const BatchVisitor& visit) const = 0;
 };
+
+std::unique_ptr<ParquetReader> open_parquet(const File& file, const Context& context);
 
 }  // namespace weir::files

@@ -1,8 +1,5 @@
 #include "plugins/lib/formats/statistics.hpp"
 
-#include <parquet/metadata.h>
-#include <parquet/statistics.h>
-
 namespace weir::files {
 namespace {
 
@@ -25,22 +22,6 @@ Bound bound_of(const Array& values, size_t row) {
     default:
       return values.type().is_bytes() ? Bound(std::string(values.bytes(row))) : Bound(values.integer(row));
   }
-}
-
-Statistics statistics_of(const parquet::ColumnChunkMetaData& chunk, Type type) {
-  Statistics result{.bytes = chunk.total_compressed_size()};
-  const auto stored = chunk.statistics();
-  if (stored && stored->HasNullCount()) result.nulls = stored->null_count();
-  if (!stored || !stored->HasMinMax() || type.kind == Kind::wide_decimal) return result;
-  const bool as_bytes =
-      chunk.type() == parquet::Type::BYTE_ARRAY || chunk.type() == parquet::Type::FIXED_LEN_BYTE_ARRAY;
-  const auto decoded = [&](const std::string& bytes) -> Bound {
-    if (!as_bytes) return from_little_endian(bytes, type.is_float());
-    return type.is_bytes() ? Bound(bytes) : Bound(from_big_endian(bytes));
-  };
-  result.lower = decoded(stored->EncodeMin());
-  result.upper = decoded(stored->EncodeMax());
-  return result;
 }
 
 std::string uuid_bytes(std::string_view text) {

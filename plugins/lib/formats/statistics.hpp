@@ -6,10 +6,6 @@
 #include <bit>
 #include <variant>
 
-namespace parquet {
-class ColumnChunkMetaData;
-}
-
 namespace weir::files {
 
 // What is stored as an integer, a float, or bytes, which compare without a sign. A UUID is its 16 bytes.
@@ -25,7 +21,6 @@ struct Statistics {
 
 // Of a value that is not NULL.
 Bound bound_of(const Array& values, size_t row);
-Statistics statistics_of(const parquet::ColumnChunkMetaData& chunk, Type type);
 
 std::string uuid_bytes(std::string_view text);
 std::string uuid_text(std::string_view bytes);

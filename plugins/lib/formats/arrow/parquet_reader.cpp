@@ -1,5 +1,3 @@
-#include "plugins/lib/formats/parquet_reader.hpp"
-
 #include <arrow/array/array_base.h>
 #include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
@@ -18,8 +16,9 @@
 #include <mutex>
 #include <shared_mutex>
 
-#include "plugins/lib/formats/arrow_columns.hpp"
-#include "plugins/lib/formats/arrow_errors.hpp"
+#include "plugins/lib/formats/arrow/arrow_columns.hpp"
+#include "plugins/lib/formats/arrow/arrow_errors.hpp"
+#include "plugins/lib/formats/arrow/parts.hpp"
 
 namespace weir::files {
 
@@ -187,9 +186,7 @@ Array as_it_is(const std::shared_ptr<arrow::Array>& values, const std::string& p
   return convert(values, type_for(*values->type()), place);
 }
 
-}  // namespace
-
-struct ParquetReader::Parts {
+struct Parts {
   std::shared_ptr<ParquetInput> input;
   std::unique_ptr<parquet::arrow::FileReader> reader;
   std::shared_ptr<parquet::FileMetaData> metadata;
@@ -199,7 +196,27 @@ struct ParquetReader::Parts {
   int64_t most_rows = 0;                              // Of a batch.
 };
 
-ParquetReader::ParquetReader(const File& file, const Context& context)
+class ArrowParquetReader : public ParquetReader {
+ public:
+  ArrowParquetReader(const File& file, const Context& context);
+  ~ArrowParquetReader() override { parts_->input->end_reads(); }
+
+  const Schema& columns() const override { return columns_; }
+  Schema surveyed_columns() const override;
+  int groups() const override;
+  int64_t rows_in(int group) const override;
+  Statistics statistics(int group, size_t place, Type type) const override;
+  void read(int group, const Places& places, const Schema& wanted, const BatchVisitor& visit) const override;
+
+ private:
+  bool has_finer_values(size_t place) const;
+
+  std::unique_ptr<Parts> parts_;
+  std::string name_;
+  Schema columns_;
+};
+
+ArrowParquetReader::ArrowParquetReader(const File& file, const Context& context)
     : parts_(std::make_unique<Parts>(open_seekable(file, context))), name_(file.name) {
   // Page by page, so that memory does not depend on the size of a row group. Over a network that would be too
   // slow, so there the columns of a row group are fetched at once.
@@ -240,9 +257,7 @@ ParquetReader::ParquetReader(const File& file, const Context& context)
   parts_->nano_reader = value_of(builder.properties(columns)->Build(), name_);
 }
 
-ParquetReader::~ParquetReader() { parts_->input->end_reads(); }
-
-bool ParquetReader::has_finer_values(size_t place) const {
+bool ArrowParquetReader::has_finer_values(size_t place) const {
   const auto checked = [&](auto result) {
     parts_->input->throw_if_failed();
     return value_of(std::move(result), name_);
@@ -263,7 +278,7 @@ bool ParquetReader::has_finer_values(size_t place) const {
   return false;
 }
 
-Schema ParquetReader::surveyed_columns() const {
+Schema ArrowParquetReader::surveyed_columns() const {
   Schema columns = columns_;
   for (const auto& [place, leaves] : parts_->old_timestamps) {
     if (has_finer_values(place))
@@ -272,17 +287,17 @@ Schema ParquetReader::surveyed_columns() const {
   return columns;
 }
 
-int ParquetReader::groups() const { return parts_->metadata->num_row_groups(); }
-int64_t ParquetReader::rows_in(int group) const { return parts_->metadata->RowGroup(group)->num_rows(); }
+int ArrowParquetReader::groups() const { return parts_->metadata->num_row_groups(); }
+int64_t ArrowParquetReader::rows_in(int group) const { return parts_->metadata->RowGroup(group)->num_rows(); }
 
-Statistics ParquetReader::statistics(int group, size_t place, Type type) const {
+Statistics ArrowParquetReader::statistics(int group, size_t place, Type type) const {
   const auto& field = parts_->reader->manifest().schema_fields[place];
   if (!field.is_leaf() || !field.field->type()->Equals(parquet_type(type))) return {};
   const auto chunk = parts_->metadata->RowGroup(group)->ColumnChunk(field.column_index);
   return chunk->type() == parquet::Type::INT96 ? Statistics() : statistics_of(*chunk, type);
 }
 
-void ParquetReader::read(int group, const Places& places, const Schema& wanted,
+void ArrowParquetReader::read(int group, const Places& places, const Schema& wanted,
                          const BatchVisitor& visit) const {
   std::vector<size_t> fields;
   std::vector<int> leaves;
@@ -334,6 +349,12 @@ void ParquetReader::read(int group, const Places& places, const Schema& wanted,
     }
     visit(batch);
   }
+}
+
+}  // namespace
+
+std::unique_ptr<ParquetReader> parquet_reader(const File& file, const Context& context) {
+  return std::make_unique<ArrowParquetReader>(file, context);
 }
 
 }  // namespace weir::files

@@ -8,9 +8,9 @@
 #include <bitset>
 
 #include "plugins/lib/columns/conversion.hpp"
-#include "plugins/lib/formats/arrow_columns.hpp"
-#include "plugins/lib/formats/arrow_output.hpp"
-#include "plugins/lib/formats/file_writer.hpp"
+#include "plugins/lib/formats/arrow/arrow_columns.hpp"
+#include "plugins/lib/formats/arrow/arrow_output.hpp"
+#include "plugins/lib/formats/arrow/parts.hpp"
 #include "plugins/lib/formats/parquet_reader.hpp"
 
 namespace weir::files {

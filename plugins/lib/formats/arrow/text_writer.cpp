@@ -2,8 +2,8 @@
 #include <arrow/io/compressed.h>
 #include <arrow/util/compression.h>
 
-#include "plugins/lib/formats/arrow_output.hpp"
-#include "plugins/lib/formats/file_writer.hpp"
+#include "plugins/lib/formats/arrow/arrow_output.hpp"
+#include "plugins/lib/formats/arrow/parts.hpp"
 
 namespace weir::files {
 namespace {
@@ -112,10 +112,9 @@ class TextWriter : public FileWriter {
 
 }  // namespace
 
-FileWriter* weir_file_writer(std::unique_ptr<Upload> upload, const Schema& columns,
-                             const FileFormat& format) {
-  if (format.name == "parquet") return parquet_writer(std::move(upload), columns, format).release();
-  return new TextWriter(std::move(upload), columns, format);
+std::unique_ptr<FileWriter> text_writer(std::unique_ptr<Upload> upload, const Schema& columns,
+                                        const FileFormat& format) {
+  return std::make_unique<TextWriter>(std::move(upload), columns, format);
 }
 
 }  // namespace weir::files

@@ -1,7 +1,7 @@
 // Before plugin.h, whose guard would hide the rest of Arrow's C structs.
 #include <arrow/c/abi.h>
 
-#include "plugins/lib/formats/arrow_columns.hpp"
+#include "plugins/lib/formats/arrow/arrow_columns.hpp"
 
 #include <arrow/array.h>
 #include <arrow/buffer.h>
@@ -18,8 +18,9 @@
 
 #include "plugins/lib/columns/conversion.hpp"
 #include "plugins/lib/columns/widening.hpp"
-#include "plugins/lib/formats/arrow_errors.hpp"
+#include "plugins/lib/formats/arrow/arrow_errors.hpp"
 #include "plugins/lib/formats/parquet_reader.hpp"
+#include "plugins/lib/formats/widened.hpp"
 
 namespace weir::files {
 namespace {
@@ -44,17 +45,6 @@ Array import_array(const ArrayPointer& values, Type type, const std::string& pla
                                  exported.get()),
         place);
   return import_batch(exported.get(), {{"", type}})[0];
-}
-
-// A column from the text forms that `spell` gives for its rows.
-template <class Spell>
-Array spelt(size_t rows, Type to, const Spell& spell) {
-  ColumnBuilder texts(to);
-  for (size_t row = 0; row < rows; ++row) {
-    const std::optional<std::string> text = spell(row);
-    text ? texts.append_text(*text) : texts.append_null();
-  }
-  return texts.finish();
 }
 
 Type nested_type_for(const arrow::DataType& type) {
@@ -171,17 +161,6 @@ ArrayPointer for_parquet(const Array& values, const std::shared_ptr<arrow::DataT
         array->null_bitmap(), array->null_count(), array->offset());
   }
   return type->id() == Id::EXTENSION ? arrow::ExtensionType::WrapArray(type, array) : array;
-}
-
-Array widened(const Array& values, Type to) {
-  if (has_same_layout(values.type(), to)) return values.as(to);
-  if (values.type().is_extended() || to.is_extended()) return converted_whole(values, {}, {"", to});
-  const bool widens_float = values.type() == Kind::float32 && to == Kind::float64;
-  return spelt(values.size(), to, [&](size_t row) {
-    return values.is_null(row) ? std::nullopt
-                               : std::optional(widens_float ? format_float<double>(values.value<float>(row))
-                                                            : values.text(row));
-  });
 }
 
 Array convert(ArrayPointer values, Type to, const std::string& place) {

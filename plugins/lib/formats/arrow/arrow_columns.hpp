@@ -15,8 +15,6 @@ Type type_for(const arrow::DataType& type);
 std::shared_ptr<arrow::DataType> parquet_type(Type type, std::span<const int> ids = {});
 // `type` is their `parquet_type`.
 std::shared_ptr<arrow::Array> for_parquet(const Array& values, const std::shared_ptr<arrow::DataType>& type);
-// `to` holds the text forms of the values.
-Array widened(const Array& values, Type to);
 
 // `to` is the type that `type_for` gave, or a wider one.
 Array convert(std::shared_ptr<arrow::Array> values, Type to, const std::string& place);
