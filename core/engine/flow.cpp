@@ -38,9 +38,8 @@ void Commit::add(const std::string& component, const std::string& checkpoint, En
     checkpoints[component] = Json::parse(checkpoint, nullptr, false);
     if (!checkpoints[component].is_object()) throw bug_error("a checkpoint is not a JSON object");
   }
-  // Later changes win.
-  changes.merge(entries[component]);
-  entries[component] = std::move(changes);
+  EntryChanges& all = entries[component];
+  for (auto& [key, value] : changes) all[key] = std::move(value);
 }
 
 // One stage, with its view of the target, which waits for the commits that the stage has passed on.

@@ -13,6 +13,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds between_tries(50);
+// Trying these on every column slows a load down.
+constexpr const char* unused_compression = "roaring,zstd";
 
 // Under another name first, so that a kill never leaves half a header, which DuckDB would refuse for good.
 void create_file(const fs::path& path, const Context& context) {
@@ -21,7 +23,9 @@ void create_file(const fs::path& path, const Context& context) {
   const fs::path draft = std::format("{}.{}.new", path.string(), getpid());
   fs::remove(draft, failure);
   try {
-    const duck::Database made(draft, context);
+    // In older formats, each checkpoint spends 60 microseconds on every column of every table. Newer ones compress
+    // text in a way that can give wrong results.
+    const duck::Database made(draft, context, {{"storage_compatibility_version", "v1.2.0"}});
   } catch (const Error& error) {
     throw error.at("cannot create " + path.string());
   }
@@ -32,10 +36,15 @@ void create_file(const fs::path& path, const Context& context) {
 }
 
 // A small commit needs its joins' filters, or it reads the whole table. The target's joins are safe with them,
-// since each scans a plain table, and only once the filter is filled.
+// since each scans a plain table, and only once the filter is filled. Each join holds its right side in memory, as
+// it is written, since DuckDB misjudges the sizes of work tables and would hold the stored rows instead.
+std::string own_optimizers_off() {
+  return std::string(duck::unsound_optimizers) + ",join_order,build_side_probe_side";
+}
+
 duck::Options options_for(bool read_only) {
   if (read_only) return {{"access_mode", "READ_ONLY"}};
-  return {{"access_mode", "READ_WRITE"}, {"disabled_optimizers", duck::unsound_optimizers}};
+  return {{"access_mode", "READ_WRITE"}, {"disabled_compression_methods", unused_compression}, {"disabled_optimizers", own_optimizers_off()}};
 }
 
 std::shared_ptr<duck::Database> wait_for_file(const fs::path& path, const Setup& setup, bool read_only) {
@@ -104,7 +113,8 @@ std::string path_of(const Setup& setup) {
 // What the process's connections to one file have in common.
 struct File::Shared {
   std::mutex settings_mutex;
-  int unfiltered = 0;  // How many reasons there are to keep join filters off.
+  bool has_users_sql = false;
+  int unfiltered = 0;  // How many queries need join filters off.
 
   // When a commit fails, DuckDB 1.5.1 keeps the text of its rows, and glues that to the next rows of the same
   // tables. A checkpoint discards it, so no connection to the file may commit until there has been one.
@@ -127,16 +137,23 @@ File::File(const Setup& setup, bool read_only)
 
 void File::expect_users_sql() {
   const std::scoped_lock lock(shared_.settings_mutex);
-  ++shared_.unfiltered;
+  shared_.has_users_sql = true;
   execute("SET disabled_optimizers = " + duck::literal(duck::disabled_optimizers()));
 }
 
 // After a failure they stay off, which only costs time.
 void File::without_join_filters(const std::function<void()>& work) {
-  expect_users_sql();
+  const auto change_by = [&](int reasons) {
+    const std::scoped_lock lock(shared_.settings_mutex);
+    shared_.unfiltered += reasons;
+    const std::string off = shared_.has_users_sql    ? duck::disabled_optimizers()
+                            : shared_.unfiltered > 0 ? own_optimizers_off() + ",join_filter_pushdown"
+                                                     : own_optimizers_off();
+    execute("SET disabled_optimizers = " + duck::literal(off));
+  };
+  change_by(1);
   work();
-  const std::scoped_lock lock(shared_.settings_mutex);
-  if (--shared_.unfiltered == 0) execute("SET disabled_optimizers = " + duck::literal(duck::unsound_optimizers));
+  change_by(-1);
 }
 
 bool File::is_view(const duck::TableName& table) {
@@ -154,6 +171,13 @@ bool File::try_checkpoint() {
     if (std::string_view(error.what()).find("other write transactions") == std::string_view::npos) throw;
     return false;
   }
+}
+
+bool File::try_checkpoint_of_small_tables() {
+  execute("SET disabled_compression_methods = " + duck::literal(std::string(unused_compression) + ",fsst"));
+  const bool is_done = try_checkpoint();
+  execute("SET disabled_compression_methods = " + duck::literal(unused_compression));
+  return is_done;
 }
 
 void File::begin() {

@@ -37,6 +37,8 @@ class File : public duck::Connection {
   void commit();
   // False while another connection is in a transaction that has written.
   bool try_checkpoint();
+  // The same without a table of symbols for each column of text, which takes a millisecond however few its rows.
+  bool try_checkpoint_of_small_tables();
 
  private:
   struct Shared;

@@ -49,7 +49,7 @@ class StateTables : public ScopeTables {
     return rows_of(table) + " AND scope IN (" + join(names, ", ", duck::literal) + ")";
   }
 
-  bool exists() override { return file_.has(file_.table(scopes_)); }
+  bool exists() override { return exists_ = exists_ || file_.has(file_.table(scopes_)); }
 
   Rows select(const Table& table, const Schema& columns, const std::optional<std::string>& scope) override {
     return file_.rows("SELECT " + duck::name_list(columns) + " FROM " +
@@ -80,6 +80,7 @@ class StateTables : public ScopeTables {
   }
 
   File& file_;
+  bool exists_ = false;
   std::string pipeline_;  // As a literal.
 };
 

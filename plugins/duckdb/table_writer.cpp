@@ -50,6 +50,7 @@ TableWriter::TableWriter(File& file, const Table& table, size_t number, size_t m
 void TableWriter::prepare(const Schema& columns, uint32_t flags) {
   finish(tables_in_commit_);
   key_ = columns.key();
+  made_.clear();
   if (const auto stored = file_.columns_of(table_)) {
     alter(*stored, columns, flags);
   } else {
@@ -57,6 +58,8 @@ void TableWriter::prepare(const Schema& columns, uint32_t flags) {
         std::format("CREATE TABLE {} ({})", table_.sql(), join(columns, ", ", [](const Column& column) {
                       return name(column.name) + " " + new_type(column);
                     })));
+    if (std::ranges::none_of(columns, [](const Column& column) { return own_type(column) || column.type.is_extended(); }))
+      made_ = columns;
   }
   // Merges scan the key and need no index, and DuckDB holds a whole index in memory: so none unless asked.
   if ((flags & (WEIR_TABLE_INDEX | WEIR_TABLE_NO_INDEX)) != 0) indexed_ = (flags & WEIR_TABLE_INDEX) != 0;
@@ -123,7 +126,7 @@ bool TableWriter::set_index(bool wanted) {
 }
 
 bool TableWriter::takes_plain_appends(const Schema& columns) {
-  return std::ranges::equal(
+  return columns == made_ || std::ranges::equal(
       file_.columns_of(table_).value_or(Schema()), columns, [](const Column& stored, const Column& given) {
         return stored.name == given.name && stored.type == given.type &&
                !stored.metadata.contains(WEIR_META_SYSTEM) &&

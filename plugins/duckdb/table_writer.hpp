@@ -26,6 +26,7 @@ class TableWriter {
   // The rows come to at most `most_bytes`.
   void write_query(int32_t operation, Relation rows, size_t most_bytes);
   Counts finish(size_t tables_in_commit);
+  bool has_made_table() const { return !made_.empty(); }
   // After the commit.
   void update_index();
 
@@ -72,6 +73,7 @@ class TableWriter {
   size_t tables_in_commit_ = 1;
   std::map<std::string, size_t> upserted_bytes_;  // By column.
   Schema key_;
+  Schema made_;  // Its columns, if this has just made it with plain types.
   std::optional<bool> indexed_;
   bool direct_ = false;
   bool has_changed_rows_ = false;

@@ -11,6 +11,8 @@ namespace {
 
 // How many columns all of the process's targets have written since DuckDB's last checkpoint.
 std::atomic<int64_t> columns_written = 0;
+// Whether they have done more meanwhile than make tables of a few rows.
+std::atomic<bool> has_written_much = false;
 
 }  // namespace
 
@@ -67,7 +69,10 @@ TableWriter& DuckdbTarget::writer(const Table& table) {
 
 TableCounts DuckdbTarget::commit(const std::vector<Scope>& scopes) {
   TableCounts counts;
-  for (auto& [table, writer] : writers_) counts[table] = writer.finish(writers_.size());
+  for (auto& [table, writer] : writers_) {
+    counts[table] = writer.finish(writers_.size());
+    if (!writer.has_made_table() || std::cmp_greater(counts[table].inserted, duck::vector_rows)) has_written_much = true;
+  }
   work_.drop();
   state_.store_scopes(scopes);
   for (const Scope& scope : scopes) state_.store_entries(scope);
@@ -93,7 +98,9 @@ void DuckdbTarget::checkpoint_if_due() {
   // The rows are safe, so after a refusal or a failure it is left to a later commit.
   auto ignored = sized<WeirError>();
   guard(&ignored, [&] {
-    if (file_.try_checkpoint()) columns_written = 0;
+    if (!(has_written_much ? file_.try_checkpoint() : file_.try_checkpoint_of_small_tables())) return;
+    columns_written = 0;
+    has_written_much = false;
   });
 }
 

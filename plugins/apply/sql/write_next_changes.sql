@@ -1,6 +1,7 @@
 -- The usual key needs no timeline: its changes are whole rows, and each comes after all that is stored and after
 -- the one before. This writes those keys' changes, and leaves the others. It runs in the scratch database or in
 -- the target, so apart from `incoming` and `remove` it keeps to the SQL of WeirWork in plugin.h.
+-- The smaller or narrower side of a join stands on its right.
 --
 -- Example, with has_history, has_times, compares:
 --   all_versions:     c0  c1  valid_from  valid_to
@@ -91,10 +92,13 @@ matched AS (
 -- #if has_history, has_times
   UNION ALL
   -- Two of its changes make one version.
-  SELECT {key: e.@}
-  FROM ordered AS e JOIN ordered AS p ON {all key: e.@ = p.@} AND p.pos = e.before_pos
-  JOIN {incoming} AS c ON c.id = e.id JOIN {incoming} AS b ON b.id = p.id
-  WHERE e.before_pos > 0 AND NOT p.is_last AND NOT e.deleted AND NOT p.deleted AND NOT {any versioned: @differs(c, b)}
+  SELECT {key: c.@}
+  FROM {incoming} AS c JOIN (
+    SELECT b.*, pair.id AS next_id FROM {incoming} AS b JOIN (
+      SELECT e.id, p.id AS before_id FROM ordered AS e JOIN ordered AS p ON {all key: e.@ = p.@} AND p.pos = e.before_pos
+      WHERE e.before_pos > 0 AND NOT p.is_last AND NOT e.deleted AND NOT p.deleted) AS pair ON b.id = pair.before_id
+  ) AS b ON c.id = b.next_id
+  WHERE NOT {any versioned: @differs(c, b)}
 -- #end
 ), settled AS (
   SELECT e.*, {all key: u.@ IS NULL} AS is_usual,
