@@ -20,6 +20,12 @@ class Relay:
     def in_place_of_server(self, url: str) -> str:
         return url.replace(f":{self.server_port}/", f":{self.port}/")
 
+    def take_count(self) -> int:
+        """Of the bytes either way, since it was last taken."""
+        with self.lock:
+            count, self.sent, self.received = self.sent + self.received, 0, 0
+        return count
+
     def close(self) -> None:
         self.listener.shutdown(socket.SHUT_RDWR)
         self.listener.close()

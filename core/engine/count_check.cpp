@@ -10,7 +10,7 @@ namespace {
 // Counts the source's rows, less those that have a time in the column `end`, if the table has that.
 int64_t live_rows(DatasetTables& tables, const std::string& role, const std::string& source,
                   const char* end) {
-  const Schema marks{{"_weir_source", Kind::text}, {end, Kind::instant}};
+  const Schema marks{{plugin_defaults::source_column, Kind::text}, {end, Kind::instant}};
   Json where = Json::object();
   if (!source.empty()) where[marks[0].name] = source;
   if (tables.describe(role, marks).value_or(Schema()).has(end)) where[end] = nullptr;
@@ -38,7 +38,7 @@ std::optional<int64_t> next_count(const Manifest& manifest, const DatasetPlan& p
 
 void record_count(DatasetState& state, const DatasetPlan& plan, DatasetTables& tables, int64_t source_rows,
                   int64_t now) {
-  const int64_t rows = live_rows(tables, main_role, state.source, "_weir_deleted_at");
+  const int64_t rows = live_rows(tables, main_role, state.source, plugin_defaults::deleted_at_column);
   if (rows != source_rows && state.countable == Countable::yes)
     state.backfill = std::format("its table has {} rows where the source has {}", rows, source_rows);
   // A version or a row that was removed by hand may leave no other trace.

@@ -69,7 +69,12 @@ void DatasetTables::scan(const std::string& role, const Schema& columns, std::op
   }
   if (!stored(role) || (match && match->rows.rows == 0)) return;
   if (touched_.contains(role)) throw bug_error("it scanned a table after a write to it");
-  if (match) match->columns = names_.to_target(match->columns);
+  if (match && match->columns.has(WEIR_COLUMN_KEY_RANGES)) {
+    for (Column& column : match->columns)
+      column.name = column.name == WEIR_COLUMN_KEY_RANGES ? column.name : names_.to_target(column.name);
+  } else if (match) {
+    match->columns = names_.to_target(match->columns);
+  }
   target_.scan(table_for(role), names_.to_target(columns), match, visit);
 }
 
@@ -83,6 +88,18 @@ RowCount DatasetTables::count(const std::string& role, const Json& where, const 
   Json named = Json::object();
   for (const auto& [name, value] : where.items()) named[name_of(name)] = value;
   return columns ? target_.count(table_for(role), *columns, named, name_of(summed)) : RowCount();
+}
+
+void DatasetTables::digest(Selection wanted, const Json& where, const BatchVisitor& visit) {
+  const std::scoped_lock lock(mutex_);
+  Selection table;
+  table.schema_name = table_for(main_role).schema_name;
+  table.name = table_for(main_role).name;
+  table.key_ranges = std::move(wanted.key_ranges);
+  for (const std::string& name : wanted.columns) table.columns.push_back(names_.to_target(name));
+  Json named = Json::object();
+  for (const auto& [name, value] : where.items()) named[names_.to_target(name)] = value;
+  target_.digest(table, named, visit);
 }
 
 bool DatasetTables::can_work(const std::string& role) {

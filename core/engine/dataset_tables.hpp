@@ -18,6 +18,10 @@ class DatasetTables : public TableReader {
   bool can_work(const std::string& role) override;
   void work(const std::string& role, WorkStep step, const BatchVisitor& visit) override;
 
+  bool can_digest() const { return target_.component().extension<WeirDigests>(WEIR_DIGESTS).has_value(); }
+  // Of the main table, whatever table `wanted` names. Only its `key_ranges` must have the target's names.
+  void digest(Selection wanted, const Json& where, const BatchVisitor& visit);
+
   // Shows the target as a first run would find it.
   void hide_own_tables() { hides_own_tables_ = true; }
 

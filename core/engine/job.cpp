@@ -108,7 +108,24 @@ uint32_t Job::selection_flags() const {
   return WEIR_SELECTION_AGAIN | (start_.reload && !options_.repair ? WEIR_SELECTION_RETYPES : 0U);
 }
 
-std::string Job::settings_for_stages() {
+// It reads one whole snapshot, in which a key may come only once, and compares that with rows that are its own.
+bool Job::lists_unseen() const {
+  const Debug& debug = session_.manifest().debug;
+  return plan_.detector && plan_.detector->component->can(WEIR_STAGE_LISTS_UNSEEN) && !start_.sweep &&
+         (plan_.dataset.flags & WEIR_DATASET_FEED) == 0 && !plan_.shared && plan_.merges() &&
+         !plan_.settings.history.from && !plan_.truncates_history() && options_.mode == Mode::run && !start_.reload &&
+         !start_.in_ranges && !debug.keep_staging && !debug.stop_after_staging;
+}
+
+DifferingRanges Job::differing_ranges(SourceHandle& source) {
+  if (!lists_unseen()) return {};
+  const Handle::CancelScope source_scope(source, plan_.log_label, session_.cancellation());
+  const Handle::CancelScope target_scope(target_, plan_.log_label, session_.cancellation());
+  return find_differing_ranges(plan_, source, *tables_, text_list(plan_.detector->options, "ignore"))
+      .value_or(DifferingRanges());
+}
+
+std::string Job::settings_for_stages(const std::string& key_ranges) {
   StageSettings settings = stage_settings(session_, plan_, options_);
   RunSettings& run = settings.run;
   run.reload = start_.reload;
@@ -124,6 +141,8 @@ std::string Job::settings_for_stages() {
   run.resumed = start_.in_ranges && start_.state.partial;
   if (takes_turn()) run.turn = keys_folder(session_, plan_);
   run.sweep = start_.sweep;
+  run.lists_unseen = lists_unseen();
+  run.key_ranges = key_ranges;
   if (run.sweep) {
     settings.dataset.deletes = run.sweep->deletes;
     settings.dataset.max_deletes = run.sweep->max_deletes;
@@ -185,7 +204,9 @@ void Job::open(SourceHandle& source, const Executor* executor) {
     if (target_.describe(plan_.main.table))
       target_.set_details(plan_.main.table, *fewer, start_.stored.details);
   }
-  flow_.emplace(session_, FlowSpec{plan_.log_label, settings_for_stages(), stages_, plan_.settings.key,
+  const auto digits = executor == nullptr ? survey(source) : std::map<std::string, std::string>();
+  const DifferingRanges ranges = differing_ranges(source);
+  flow_.emplace(session_, FlowSpec{plan_.log_label, settings_for_stages(ranges.in_target), stages_, plan_.settings.key,
                                    &*tables_, executor});
   reader_.emplace(
       plan_, source, *flow_,
@@ -199,7 +220,8 @@ void Job::open(SourceHandle& source, const Executor* executor) {
                                     ? std::optional(start_.state.partial.value_or(PartialLoad()).checkpoint)
                                     : std::nullopt,
                    .commit_every = commit_every(),
-                   .digits = executor == nullptr ? survey(source) : std::map<std::string, std::string>()},
+                   .digits = digits,
+                   .key_ranges = ranges.in_source},
       result_.read);
   writer_.emplace(session_, plan_, *tables_, start_, options_, entries_, result_);
 }
@@ -230,6 +252,8 @@ void Job::run_alone(SourceHandle& source) {
                });
   } catch (...) {
     target_.abort();
+    // It may still hold the snapshot of its digests.
+    if (!reader_->selection().key_ranges.empty()) source.close();
     throw;
   }
   if (const auto& failure = reader_->failure()) throw Error(*failure);

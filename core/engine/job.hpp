@@ -1,6 +1,7 @@
 // One attempt at one dataset of one source, from its start to its last commit.
 #pragma once
 
+#include "core/engine/key_ranges.hpp"
 #include "core/engine/stages.hpp"
 #include "core/engine/writer.hpp"
 
@@ -42,7 +43,9 @@ class Job {
   void read();
   void choose_stages();
   uint32_t selection_flags() const;
-  std::string settings_for_stages();
+  std::string settings_for_stages(const std::string& key_ranges);
+  bool lists_unseen() const;
+  DifferingRanges differing_ranges(SourceHandle& source);
   void report_columns();
 
   Session& session_;

@@ -22,6 +22,7 @@ Reader::Reader(const DatasetPlan& plan, SourceHandle& source, Flow& flow, ReadSe
   selection_.checkpoint = plan.follows_source() ? settings_.checkpoint : "";
   if (settings_.first_load) selection_.flags |= WEIR_SELECTION_FIRST;
   selection_.flags |= settings_.selection_flags;
+  selection_.key_ranges = settings_.key_ranges;
   if (plan.forgets() && plan.merges() && !plan.truncates_history())
     selection_.flags |= WEIR_SELECTION_LAST_WINS;
   if (!plan.follows_source()) settings_.entries = nullptr;
@@ -214,6 +215,11 @@ void Reader::receive_schema(Event event) {
     if (own && settings_.digits.contains(column.name))
       event.schema.back().metadata[WEIR_META_DIGITS] = settings_.digits.at(column.name);
     keep_shared_name(event.schema.back());
+  }
+  // The rows that are not read would lack a column that the digests did not cover.
+  if (!selection_.key_ranges.empty() && event.schema.names() != plan_.dataset.columns.names()) {
+    was_altered_ = true;
+    throw retry_error("it was altered while it was being compared");
   }
   if (!plan_.follows_source()) {
     event.flags = own && (plan_.dataset.flags & WEIR_DATASET_UNIQUE_KEY) != 0 && !plan_.whole_feed()

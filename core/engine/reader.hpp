@@ -25,6 +25,7 @@ struct ReadSettings {
   std::optional<std::string> in_ranges;
   std::optional<std::chrono::microseconds> commit_every;
   std::map<std::string, std::string> digits;  // By column. See WEIR_META_DIGITS.
+  std::string key_ranges;                     // See WeirSelection.
 };
 
 class Reader {

@@ -1,5 +1,6 @@
 #include "core/engine/reject_log.hpp"
 
+#include "core/manifest/plugin_defaults.hpp"
 #include "core/support/names.hpp"
 #include "core/support/secrets.hpp"
 
@@ -115,7 +116,7 @@ void RejectLog::close_by_file(const Event& write) {
 
 void RejectLog::close_by_key(const Event& write) {
   const auto key =
-      write.schema.key().where([](const Column& column) { return column.name != "_weir_source"; });
+      write.schema.key().where([](const Column& column) { return column.name != plugin_defaults::source_column; });
   const auto places = write.schema.indexes_of(key.names());
   for (size_t row = 0; row < write.batch.rows && !key.empty(); ++row) {
     std::map<std::string, std::string> parts;

@@ -31,6 +31,8 @@ struct RunSettings {
   std::optional<std::vector<Json>> peers;
   std::string turn;
   std::optional<Sweep> sweep;
+  bool lists_unseen = false;
+  std::string key_ranges;
   bool plain_types = false;
   bool retypes = false;
   bool transformed = false;

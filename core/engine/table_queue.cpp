@@ -21,7 +21,8 @@ TableQueue::TableQueue(RunResult& run, Session& session) {
     }
   }
   std::set<const TableTask*> reached;
-  while (TableTask* task = first_ready(0, reached, reached)) {
+  for (TableTask& task : tasks_) waiting_.push_back(&task);
+  for (auto waiting = waiting_; TableTask* task = take_ready(0, waiting, reached);) {
     reached.insert(task);
     for (const TableTask* needed : task->needs) {
       const bool ends_late = std::ranges::any_of(
@@ -36,28 +37,26 @@ TableQueue::TableQueue(RunResult& run, Session& session) {
   }
 }
 
-TableTask* TableQueue::first_ready(size_t level, const std::set<const TableTask*>& started,
-                                   const std::set<const TableTask*>& done) {
-  for (TableTask& task : tasks_) {
-    if (task.level == level && !started.contains(&task) &&
-        std::ranges::all_of(task.needs, [&](const TableTask* other) { return done.contains(other); }))
-      return &task;
-  }
-  return nullptr;
+TableTask* TableQueue::take_ready(size_t level, std::list<TableTask*>& waiting,
+                                  const std::set<const TableTask*>& done) {
+  const auto ready = std::ranges::find_if(waiting, [&](const TableTask* task) {
+    return task->level == level &&
+           std::ranges::all_of(task->needs, [&](const TableTask* other) { return done.contains(other); });
+  });
+  if (ready == waiting.end()) return nullptr;
+  TableTask* task = *ready;
+  waiting.erase(ready);
+  return task;
 }
 
 void TableQueue::drain(size_t level, const std::function<void(const TableTask&)>& work) {
   std::unique_lock lock(mutex_);
-  const auto is_left = [&](const TableTask& task) {
-    return task.level == level && !started_.contains(&task);
-  };
-  while (std::ranges::any_of(tasks_, is_left)) {
-    const TableTask* task = first_ready(level, started_, done_);
+  while (std::ranges::find(waiting_, level, &TableTask::level) != waiting_.end()) {
+    const TableTask* task = take_ready(level, waiting_, done_);
     if (task == nullptr) {
       finished_.wait(lock);
       continue;
     }
-    started_.insert(task);
     lock.unlock();
     work(*task);
     lock.lock();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <list>
 
 #include "core/engine/job.hpp"
 
@@ -28,14 +29,14 @@ class TableQueue {
   void drain(size_t level, const std::function<void(const TableTask&)>& work);
 
  private:
-  // Null if none can start now.
-  TableTask* first_ready(size_t level, const std::set<const TableTask*>& started,
-                         const std::set<const TableTask*>& done);
+  // Takes it out of `waiting`. Null if none can start now.
+  static TableTask* take_ready(size_t level, std::list<TableTask*>& waiting,
+                               const std::set<const TableTask*>& done);
 
   std::deque<TableTask> tasks_;
   std::mutex mutex_;
   std::condition_variable finished_;
-  std::set<const TableTask*> started_;
+  std::list<TableTask*> waiting_;
   std::set<const TableTask*> done_;
 };
 

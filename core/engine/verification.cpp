@@ -39,11 +39,20 @@ Json compare_with_table(Session& session, DatasetPlan plan, const DatasetState& 
     plan.dataset.flags &= ~WEIR_DATASET_FEED;
     plan.selection.flags |= WEIR_SELECTION_WHOLE;
   }
-  const StageSettings settings = stage_settings(session, plan, {.now = now_micros()});
+  StageSettings settings = stage_settings(session, plan, {.now = now_micros()});
   TargetHandle& target = session.connections().target();
   DatasetTables tables(session, plan, target, state);
   DatasetTables no_tables(session, plan, target, state);
   no_tables.hide_own_tables();
+  SourceHandle& source = session.connections().source(*plan.source);
+  DifferingRanges ranges;
+  // A history is checked against all of the table's rows.
+  if (!plan.settings.history.enabled) {
+    const Handle::CancelScope source_scope(source, plan.log_label, session.cancellation());
+    const Handle::CancelScope target_scope(target, plan.log_label, session.cancellation());
+    ranges = find_differing_ranges(plan, source, tables, text_list(options, "ignore")).value_or(ranges);
+  }
+  settings.run.key_ranges = ranges.in_target;
   auto stages = running_stages(session.registry(), plan, last_stage(session.registry()));
   // The expected rows get the types that the table has.
   StageSpec& typing = *std::ranges::find(stages, type_stage_id, &StageSpec::id);
@@ -56,11 +65,10 @@ Json compare_with_table(Session& session, DatasetPlan plan, const DatasetState& 
                     .tables = &tables});
   Flow flow(session, {plan.log_label, first_run_settings(settings), stages, plan.settings.key, &no_tables});
 
-  SourceHandle& source = session.connections().source(*plan.source);
   const Handle::CancelScope source_scope(source, plan.log_label, flow.cancellation());
   const Handle::CancelScope target_scope(target, plan.log_label, flow.cancellation());
   ReadTotals totals;
-  ReadSettings reading;
+  ReadSettings reading{.key_ranges = ranges.in_source};
   std::map<std::string, EntryStore> entries;
   if (const std::string component = plan.source_component();
       plan.forgets() && state.checkpoints.contains(component)) {
@@ -82,6 +90,9 @@ Json compare_with_table(Session& session, DatasetPlan plan, const DatasetState& 
                report = commit->checkpoints.at(plugin_defaults::verifier);
            });
   report["rejected"] = rejected;
+  for (const char* count : {"source_rows", "target_rows"}) {
+    if (report.contains(count)) report[count] = report.at(count).get<int64_t>() + ranges.equal_rows;
+  }
   return report;
 }
 

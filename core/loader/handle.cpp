@@ -1,6 +1,7 @@
 #include "core/loader/handle.hpp"
 
 #include <weir/counting.hpp>
+#include <weir/digests.hpp>
 
 #include <sstream>
 #include <utility>
@@ -81,6 +82,13 @@ void Handle::close() {
   const CrashContext crash_context(worker());
   const auto watched = watch();
   component().abi.close(std::exchange(object_, nullptr));
+}
+
+void Handle::digest(const Selection& table, const Json& where, const BatchVisitor& visit) {
+  const auto api = extension<WeirDigests>(WEIR_DIGESTS, "make digests");
+  with_object([&](void* object) {
+    call_for_rows(digest_columns(), visit, api.digest, object, SelectionView(table).get(), where.dump().c_str());
+  });
 }
 
 std::string Handle::worker() const {

@@ -36,6 +36,8 @@ class Handle {
   void open();
   // Outside a call and a transaction. The next use opens it again.
   void close();
+  // Of a source or a target. See WeirDigests.
+  void digest(const Selection& table, const Json& where, const BatchVisitor& visit);
 
   // While it lives, the object logs under `label`, and is interrupted if that is cancelled.
   class CancelScope {

@@ -27,6 +27,9 @@ inline constexpr const char* last_stage = "apply";
 inline constexpr const char* history_table = "%__history";
 inline constexpr const char* change_table = "%__ct";
 inline constexpr const char* latest_view = "%__latest";
+// The columns in which it notes a row's source, and a soft delete.
+inline constexpr const char* source_column = "_weir_source";
+inline constexpr const char* deleted_at_column = "_weir_deleted_at";
 
 // The transforms behind `weir verify` and `weir profile`, and the target that others must agree with.
 inline constexpr const char* verifier = "verify";

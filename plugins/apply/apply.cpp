@@ -133,6 +133,7 @@ class Apply : public Transform {
         .has_spooled = !spool_->empty() || pushed_->has_sent(),
         .has_pushed_feed = pushed_->has_sent(),
         .has_snapshots = !spool_->snapshots().empty(),
+        .lists_unseen = spool_->lists_unseen(),
         .has_stored_snapshot = spool_->has_stored_snapshot(),
     };
   }
@@ -211,6 +212,8 @@ class Apply : public Transform {
       if (merges() || removes_by_values()) spool_->begin_snapshot(event);
     } else if (event.kind == WEIR_EVENT_SNAPSHOT_END && (merges() || removes_by_values())) {
       spool_->end_snapshot();
+    } else if (event.kind == WEIR_EVENT_UNSEEN) {
+      spool_->add_unseen(event.schema, event.batch);
     }
   }
 

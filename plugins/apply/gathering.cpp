@@ -16,6 +16,10 @@ Aliases key_and_date(const Commit& commit) {
 
 // Loads `stored_keys`, with at least those of the snapshot's scope.
 void load_stored_keys(Commit& commit, const Snapshot& snapshot) {
+  if (snapshot.lists_unseen) {
+    commit.scratch().create_as("stored_keys", "SELECT *, NULL::TIMESTAMPTZ AS deleted_at FROM unseen_keys");
+    return;
+  }
   Aliases wanted = key_and_date(commit);
   if (commit.facts.marks_deletes) wanted.push_back(commit.tables.delete_mark());
   std::optional<Match> match;
@@ -75,10 +79,7 @@ bool implies_deletes(const Commit& commit, const Snapshot& snapshot) {
 
 void check_removals(Commit& commit, int64_t removed) {
   if (removed == 0 || !commit.settings.removals.applies()) return;
-  load_stored_keys(commit, {});
-  commit.settings.removals.check(
-      removed, commit.scratch().count(commit.facts.marks_deletes ? "stored_keys WHERE deleted_at IS NULL"
-                                                               : "stored_keys"));
+  commit.settings.removals.check(removed, commit.facts.replaces ? 0 : commit.tables.live_rows());
 }
 
 void collect_changes(Commit& commit) {
@@ -92,6 +93,15 @@ void collect_changes(Commit& commit) {
                                {"time", Kind::instant},
                                {"is_behind", Kind::boolean}});
   commit.scratch().create("logged", logged);
+}
+
+void find_unchanged(Commit& commit) {
+  const std::string keys = commit.query("find_unchanged/keys");
+  Aliases wanted = commit.layout.key_aliases();
+  wanted.push_back(commit.tables.delete_mark());
+  commit.tables.main->load("stored_keys", wanted, commit.dataset.match_for(keys, commit.layout.columns().key()));
+  commit.run("find_unchanged/find", {{"keys", keys}});
+  commit.spool.note_unchanged("unchanged_keys");
 }
 
 void reject_repeated_keys(Commit& commit) {

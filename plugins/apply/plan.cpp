@@ -18,6 +18,7 @@ std::vector<Step> gathering(const Facts& is) {
   const bool has_order = is.is_ordered || is.dated || is.has_sequences;
   return {
       {"collect_changes", true, collect_changes},
+      {"find_unchanged", is.lists_unseen, find_unchanged},
       {"reject_repeated_keys", !has_order && !is.unique_keys, reject_repeated_keys},
       {"replay_stored_rows", is.has_stored_snapshot, replay_stored_rows},
       {"snapshot_deletes", is.has_snapshots || is.reload, snapshot_deletes},

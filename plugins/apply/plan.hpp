@@ -56,6 +56,7 @@ struct Facts {
   bool has_spooled = false;
   bool has_pushed_feed = false;  // Its rows are in the target, and count as spooled.
   bool has_snapshots = false;
+  bool lists_unseen = false;  // See WEIR_SNAPSHOT_LISTS_UNSEEN.
   bool has_stored_snapshot = false;
 
   // It is a reload that compares with the stored rows, and does not clear them.

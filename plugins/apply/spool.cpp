@@ -127,10 +127,25 @@ void Spool::begin_snapshot(const Event& event) {
                         .as_of = event.as_of,
                         .scope_column = event.scope_column,
                         .scope_value = event.scope_value,
-                        .is_stored = (event.flags & WEIR_SNAPSHOT_STORED) != 0});
+                        .is_stored = (event.flags & WEIR_SNAPSHOT_STORED) != 0,
+                        .lists_unseen = (event.flags & WEIR_SNAPSHOT_LISTS_UNSEEN) != 0});
 }
 
-void Spool::end_snapshot() { snapshots_.back().end = arrivals_++; }
+void Spool::end_snapshot() {
+  snapshots_.back().end = arrivals_++;
+  if (snapshots_.back().lists_unseen) unseen_keys().finish();
+  unseen_.reset();
+}
+
+duck::Appender& Spool::unseen_keys() {
+  if (!unseen_) unseen_.emplace(duck::fill(*dataset_.scratch, "unseen_keys", numbered(layout_.columns()).key()));
+  return *unseen_;
+}
+
+void Spool::add_unseen(const Schema& stored_key, const Batch& keys) {
+  const Schema key = layout_.columns().key();
+  unseen_keys().add(dataset_.for_scratch(key, Conformer(dataset_.scratch, stored_key, key)(keys)));
+}
 
 void Spool::note_rejected(const Rejection& rejection) {
   const bool in_snapshot = !snapshots_.empty() && snapshots_.back().end == 0;
@@ -172,6 +187,7 @@ bool Spool::has_unknown_reject() const {
 void Spool::reset() {
   for (auto* parts : {&parts_, &unchanged_, &rejected_}) parts->clear();
   kept_.clear();
+  left_out_.clear();
   snapshots_.clear();
   has_unknown_reject_ = false;
   arrivals_ = 0;
@@ -239,6 +255,7 @@ std::string Spool::seen() {
     }
   }
   for (const std::string& table : kept_) sql += " UNION ALL SELECT *, 1, false FROM " + table;
+  if (!left_out_.empty()) sql += " UNION ALL SELECT *, 1, true FROM " + left_out_;
   return "(" + sql + ")";
 }
 

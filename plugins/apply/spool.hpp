@@ -18,6 +18,7 @@ struct Snapshot {
   std::string scope_column;
   std::string scope_value;
   bool is_stored = false;  // See WEIR_SNAPSHOT_STORED.
+  bool lists_unseen = false;  // See WEIR_SNAPSHOT_LISTS_UNSEEN.
   bool has_unknown_reject = false;
 };
 
@@ -32,10 +33,14 @@ class Spool {
   void add_returned(const Schema& columns, const Batch& batch, int64_t count);
   void begin_snapshot(const Event& event);
   void end_snapshot();
+  // Into `unseen_keys`, which is whole once the snapshot has ended.
+  void add_unseen(const Schema& stored_key, const Batch& keys);
   void note_rejected(const Rejection& rejection);
   // The keys of this scratch table count as shown at the start of the commit, though no row of theirs is
   // taken.
   void keep_stored_rows_of(std::string table) { kept_.push_back(std::move(table)); }
+  // The same, and they count as marked unchanged.
+  void note_unchanged(std::string table) { left_out_ = std::move(table); }
   void reset();
 
   bool empty() const { return arrivals_ == 0; }
@@ -44,6 +49,7 @@ class Spool {
   // Whether no row came before a snapshot.
   bool snapshots_come_first() const { return snapshots_.empty() || snapshots_.back().begin == 0; }
   bool has_stored_snapshot() const { return std::ranges::any_of(snapshots_, &Snapshot::is_stored); }
+  bool lists_unseen() const { return std::ranges::any_of(snapshots_, &Snapshot::lists_unseen); }
   // Whether a rejected row may stand for any of the stored ones.
   bool has_unknown_reject() const;
   bool has_unchanged_rows() const { return !unchanged_.empty(); }
@@ -69,6 +75,7 @@ class Spool {
   };
 
   duck::Appender& rows_for(std::list<Part>& parts, const Schema& columns, int schema_number);
+  duck::Appender& unseen_keys();
   Column as_spooled(const std::string& role, Column given) const;
   // Gives its columns the types that they are now spooled as.
   void respell(Part& part);
@@ -87,6 +94,8 @@ class Spool {
   std::list<Part> unchanged_;
   std::list<Part> rejected_;
   std::vector<std::string> kept_;
+  std::string left_out_;
+  std::optional<duck::Appender> unseen_;
   std::vector<Snapshot> snapshots_;
   bool has_unknown_reject_ = false;
   int64_t arrivals_ = 0;

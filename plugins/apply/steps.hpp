@@ -10,6 +10,7 @@ class DatasetContext;
 
 // In gathering.cpp
 void collect_changes(Commit& commit);
+void find_unchanged(Commit& commit);
 void reject_repeated_keys(Commit& commit);
 void replay_stored_rows(Commit& commit);
 void snapshot_deletes(Commit& commit);

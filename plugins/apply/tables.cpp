@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "plugins/lib/columns/own_rows.hpp"
+#include "plugins/lib/columns/live_rows.hpp"
 #include "plugins/lib/columns/widening.hpp"
 
 namespace weir::apply {
@@ -219,6 +219,12 @@ Aliases Tables::aliases_in(const TargetTable& table) const {
   if (&table == journal.get())
     return (history ? layout_->aliases() : layout_->key_aliases()) + journal_columns();
   return layout_->aliases() + (&table == history.get() ? period_columns() : Aliases{delete_mark()});
+}
+
+int64_t Tables::live_rows() const {
+  const Schema known =
+      main->stored().where([&](const Column& one) { return marks_deletes_ || one.name != deleted_at_column; });
+  return main->exists() ? count_live_rows(dataset_.context, dataset_.settings.source, known, "").rows : 0;
 }
 
 bool Tables::can_be_worked_on() const {

@@ -34,6 +34,8 @@ class Tables {
   }
   // The columns of the main table, the history or the journal, as the steps' SQL names them.
   Aliases aliases_in(const TargetTable& table) const;
+  // This source's, in the main table.
+  int64_t live_rows() const;
   // Whether the target will run the steps' SQL on them in this commit. See WeirWork.
   bool can_be_worked_on() const;
 

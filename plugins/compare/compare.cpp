@@ -1,9 +1,8 @@
-// Marks the rows of a full read that the table already has. `apply` merges the others, and deletes what is
-// missing.
-#include <future>
+// Finds the rows of a full read that the table already has, and marks them or leaves them out. `apply` merges the
+// others, and deletes what is missing.
 #include <weir/stage.hpp>
 
-#include "plugins/compare/hash_columns.hpp"
+#include "plugins/compare/stored_keys.hpp"
 #include "plugins/compare/verify.hpp"
 #include "plugins/lib/columns/live_rows.hpp"
 #include "plugins/lib/columns/operations.hpp"
@@ -19,7 +18,7 @@ class Compare : public Detector {
     return {.name = "compare",
             .summary = "Finds inserts, updates and deletes by comparing a full read with the table",
             .capabilities = WEIR_STAGE_AFTER_TRANSFORMS | WEIR_STAGE_SCANS | WEIR_STAGE_CHANGES |
-                            WEIR_STAGE_RANGES | WEIR_STAGE_NEEDS_KEY | WEIR_EXTENDED_TYPES,
+                            WEIR_STAGE_RANGES | WEIR_STAGE_NEEDS_KEY | WEIR_STAGE_LISTS_UNSEEN | WEIR_EXTENDED_TYPES,
             .options = {Option::text_list("ignore", "Columns whose change alone is no change")}};
   }
 
@@ -27,7 +26,9 @@ class Compare : public Detector {
       : context_(setup.context),
         scratch_(context_),
         ignored_(text_list(setup.options, "ignore")),
-        source_(setup.settings.at("run").at("source")) {
+        source_(setup.settings.at("run").at("source")),
+        key_ranges_(setup.settings.at("run").at("key_ranges")),
+        may_list_(setup.settings.at("run").at("lists_unseen")) {
     const Json& run = setup.settings.at("run");
     const Json& history = setup.settings.at("history");
     // Under `truncate`, history must be shown all that a run brings.
@@ -40,13 +41,12 @@ class Compare : public Detector {
  private:
   void on_schema(const Schema& schema, uint32_t flags, const Output& out) override {
     const bool first = schema_.empty();
-    release_spooled(out);
     schema_ = schema;
     const Schema compared = compared_columns();
     // After a change of columns in mid-read, the hashes tell nothing.
     conform_.reset();
     if (first && !passes_all_) hash_stored_rows(compared);
-    out.schema(conform_ ? with_operation(schema) : schema, flags);
+    out.schema(conform_ && !keys_ ? with_operation(schema) : schema, flags);
   }
 
   Schema compared_columns() const {
@@ -59,123 +59,88 @@ class Compare : public Detector {
     return compared;
   }
 
-  // Some rows are hashed on another thread while the target reads the next.
-  void scan_hashes(const Schema& stored, const Schema& columns,
-                   const std::function<void(const std::vector<RowHash>&)>& visit) {
-    std::vector<Batch> held;
-    size_t held_bytes = 0;
-    std::future<std::vector<RowHash>> hashing;
-    const auto hand_over = [&] {
-      if (hashing.valid()) visit(hashing.get());
-      held_bytes = 0;
-      hashing = std::async(std::launch::async, [batches = std::exchange(held, {})] {
-        std::vector<RowHash> all;
-        for (const Batch& batch : batches) std::ranges::copy(hash_rows(batch), std::back_inserter(all));
-        return all;
-      });
-    };
-    scan_live_rows(context_, source_, stored, columns, [&](const Batch& batch) {
-      held_bytes += held.emplace_back(batch).byte_size();
-      if (held_bytes >= batch_bytes) hand_over();
-    });
-    hand_over();
-    visit(hashing.get());
+  bool can_equal(const Schema& compared, const Schema& stored) const {
+    if (!stored.has_all(compared.names())) return false;
+    const Schema mapped = context_.stored_types(compared);
+    for (size_t i = 0; i < compared.size(); ++i) {
+      const Type type = stored.named(compared[i].name).type;
+      if (compared[i].meta(WEIR_META_GUESSED) != "nothing" && common_type(type, mapped[i].type) != type)
+        return false;
+    }
+    return true;
   }
 
   // Leaves `conform_` empty if no row can be equal to a stored one.
   void hash_stored_rows(const Schema& compared) {
     const Schema stored = context_.describe_table(main_table, schema_).value_or(Schema());
-    const Schema mapped = context_.stored_types(compared);
-    for (size_t i = 0; i < compared.size(); ++i) {
-      if (!stored.has(compared[i].name)) return;
-      const Type type = stored.named(compared[i].name).type;
-      if (compared[i].meta(WEIR_META_GUESSED) != "nothing" && common_type(type, mapped[i].type) != type)
-        return;
-    }
-    const Schema as_stored = stored.select(compared.names());
-    const size_t most_in_memory =
-        static_cast<size_t>(context_.own_memory_bytes()) / 2 / HashSet::bytes_per_hash;
-    std::deque<RowHash> hashes;
-    std::optional<duck::Appender> spilled;
-    scan_hashes(stored, as_stored, [&](const std::vector<RowHash>& more) {
-      hashes.insert(hashes.end(), more.begin(), more.end());
-      if (!spilled && hashes.size() > most_in_memory)
-        spilled.emplace(duck::fill(*scratch_, "stored", hash_columns()));
-      if (spilled) spilled->add(with_hashes({}, std::exchange(hashes, {})));
+    const bool is_comparable = can_equal(compared, stored);
+    if (!is_comparable && key_ranges_.empty()) return;
+    const auto key = compared.key().names();
+    const Schema scanned = stored.select(is_comparable ? compared.names() : key);
+    const auto places = scanned.indexes_of(key);
+    if (may_list_) keys_.emplace(context_, scanned.select(key));
+    stored_.emplace(context_, [&](const BatchVisitor& visit) {
+      const auto note = [&](const Batch& batch) {
+        if (keys_) keys_->add(batch.select(places));
+        visit(batch);
+      };
+      scan_live_rows(context_, source_, stored, scanned, note, key_ranges_);
     });
-    if (!spilled && hashes.empty()) return;
-    conform_ = std::make_unique<Conformer>(scratch_, schema_, as_stored);
-    if (!spilled) {
-      stored_ = std::make_unique<HashSet>(hashes);
-      return;
-    }
-    spilled->finish();
-    Schema spooled = with_hash(weir::numbered(schema_));
-    spooled.emplace_back("n", Kind::int64);
-    spool_ = std::make_unique<duck::Appender>(duck::fill(*scratch_, "arrived", spooled));
+    if (keys_) seen_.resize(stored_->size());
+    if (is_comparable && stored_->size() > 0) conform_ = std::make_unique<Conformer>(scratch_, schema_, scanned);
   }
 
   void on_rows(const Batch& batch, const Output& out) override {
-    if (!conform_) {
-      out.rows(batch);
-      return;
-    }
+    if (!conform_) return out.rows(batch);
     const auto hashes = hash_rows((*conform_)(batch));
-    if (spool_) {
-      Batch spooled = with_hashes(batch, hashes);
-      spooled.columns.push_back(counting_from(spool_->rows(), batch.rows));
-      spool_->add(spooled);
-      return;
-    }
     Operations operations(schema_, batch);
-    stored_->find(hashes, [&](size_t row, size_t /*slot*/) {
-      if (operations.has_values(row)) operations[row] = 'K';
-    });
-    out.rows(operations.written_to(schema_, batch));
-  }
-
-  void release_spooled(const Output& out) {
-    if (!spool_) return;
-    spool_->finish();
-    std::vector<bool> changed(static_cast<size_t>(spool_->rows()));
-    spool_.reset();
-    scratch_->query("SELECT n FROM arrived ANTI JOIN stored USING (high, low)", {{"n", Kind::int64}},
-                    [&](const Batch& batch) {
-                      for (size_t row = 0; row < batch.rows; ++row)
-                        changed[batch[0].value<size_t>(row)] = true;
-                    });
-    // A plain scan keeps the order of arrival.
-    size_t arrival = 0;
-    scratch_->query("SELECT " + duck::name_list(weir::numbered(schema_)) + " FROM arrived", schema_,
-                    [&](const Batch& batch) {
-                      Operations operations(schema_, batch);
-                      for (size_t row = 0; row < batch.rows; ++row) {
-                        if (!changed[arrival++] && operations.has_values(row)) operations[row] = 'K';
-                      }
-                      out.rows(operations.written_to(schema_, batch));
-                    });
-    scratch_->execute("DROP TABLE arrived; DROP TABLE stored");
+    for (size_t row = 0; row < batch.rows; ++row) {
+      const auto number = operations.has_values(row) ? stored_.value().find(hashes[row]) : std::nullopt;
+      // A row that comes again goes on, so that `apply` finds its key repeated.
+      if (!number || (keys_ && seen_[*number])) continue;
+      operations[row] = 'K';
+      if (keys_) seen_[*number] = true;
+    }
+    out.rows(keys_ ? filter(batch, [&](size_t row) { return operations[row] != 'K'; })
+                   : operations.written_to(schema_, batch));
   }
 
   void on_other(const Event& event, const Output& out) override {
+    Event passed = event;
+    if (event.kind == WEIR_EVENT_SNAPSHOT_BEGIN && keys_) passed.flags |= WEIR_SNAPSHOT_LISTS_UNSEEN;
     if (event.kind == WEIR_EVENT_SNAPSHOT_END) {
-      release_spooled(out);
+      conform_.reset();
       stored_.reset();
+      list_unseen(out);
     }
-    out.emit(event);
+    out.emit(std::move(passed));
+  }
+
+  void list_unseen(const Output& out) {
+    if (!keys_) return;
+    Event unseen(WEIR_EVENT_UNSEEN);
+    unseen.schema = keys_->columns();
+    keys_->visit_unseen(seen_, [&](const Batch& keys) {
+      unseen.batch = keys;
+      out.emit(unseen);
+    });
+    keys_.reset();
   }
 
   Context context_;
   duck::Scratch scratch_;
   std::vector<std::string> ignored_;
   std::string source_;
+  std::string key_ranges_;
+  bool may_list_;
   bool passes_all_ = false;
 
   Schema schema_;
   std::unique_ptr<Conformer> conform_;
-  // The stored rows' hashes are in memory, or else the new rows wait on disk to be joined with them.
-  std::unique_ptr<HashSet> stored_;
-  std::unique_ptr<duck::Appender> spool_;
+  std::optional<StoredHashes> stored_;
+  // For WEIR_SNAPSHOT_LISTS_UNSEEN.
+  std::optional<StoredKeys> keys_;
+  std::vector<bool> seen_;
 };
 
 }  // namespace

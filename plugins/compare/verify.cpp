@@ -134,13 +134,9 @@ void Verify::start(Schema written) {
   differences_.emplace(*scratch_, compared_);
   for (const auto& key : std::exchange(early_rejects_, {})) differences_->excuse(key);
 
-  const size_t most = static_cast<size_t>(context_.own_memory_bytes()) / 2 / HashSet::bytes_per_hash;
-  std::deque<RowHash> hashes;
-  stored_rows_ = scan_stored([&](const Batch& batch) {
-    if (hashes.size() < most) std::ranges::copy(hash_rows(batch), std::back_inserter(hashes));
-  });
-  hashes_ = std::make_unique<HashSet>(hashes);
-  paired_.resize(hashes_->slot_count());
+  hashes_ = std::make_unique<StoredHashes>(context_,
+                                           [&](const BatchVisitor& visit) { stored_rows_ = scan_stored(visit); });
+  paired_.resize(hashes_->size());
 }
 
 int64_t Verify::scan_stored(const BatchVisitor& visit) {
@@ -162,7 +158,7 @@ int64_t Verify::scan_stored(const BatchVisitor& visit) {
     const auto is_kept = [&](size_t row) { return kept_scopes_.contains(batch[*scope].bytes(row)); };
     differences_->trust(filter(rows, is_kept));
     visit(filter(rows, std::not_fn(is_kept)));
-  });
+  }, settings_.at("run").at("key_ranges"));
   return count;
 }
 
@@ -173,25 +169,25 @@ void Verify::add_expected(const Schema& written, const Batch& batch) {
   Batch rows = (*conform_)(batch, &misfits);
   rows = filter(rows, [&](size_t row) { return !misfits.contains(row); });
   misfits_ += std::ssize(misfits);
-  std::vector<bool> is_paired(rows.rows);
-  hashes_->find(hash_rows(rows), [&](size_t row, size_t slot) {
-    is_paired[row] = !paired_[slot];
-    pairs_ += paired_[slot] ? 0 : 1;
-    paired_[slot] = true;
-  });
+  const Batch unpaired = turn_pairs(rows, true);
   expected_rows_ += static_cast<int64_t>(rows.rows);
-  differences_->add_expected(filter(rows, [&](size_t row) { return !is_paired[row]; }));
+  pairs_ += static_cast<int64_t>(rows.rows - unpaired.rows);
+  differences_->add_expected(unpaired);
+}
+
+Batch Verify::turn_pairs(const Batch& rows, bool to) {
+  const auto hashes = hash_rows(rows);
+  std::vector<bool> is_left(rows.rows);
+  for (size_t row = 0; row < rows.rows; ++row) {
+    const auto number = hashes_->find(hashes[row]);
+    is_left[row] = !number || paired_[*number] == to;
+    if (number) paired_[*number] = to;
+  }
+  return filter(rows, [&](size_t row) { return is_left[row]; });
 }
 
 void Verify::add_unmatched_stored_rows() {
-  scan_stored([&](const Batch& rows) {
-    std::vector<bool> is_paired(rows.rows);
-    hashes_->find(hash_rows(rows), [&](size_t row, size_t slot) {
-      is_paired[row] = paired_[slot];
-      paired_[slot] = false;
-    });
-    differences_->add_stored(filter(rows, [&](size_t row) { return !is_paired[row]; }));
-  });
+  scan_stored([&](const Batch& rows) { differences_->add_stored(turn_pairs(rows, false)); });
 }
 
 void Verify::on_checkpoint(Event& event, const Output& /*out*/) {

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "plugins/compare/differences.hpp"
-#include "plugins/lib/columns/hash_set.hpp"
+#include "plugins/compare/stored_hashes.hpp"
 #include "plugins/lib/scratch/conform.hpp"
 
 namespace weir::compare {
@@ -26,6 +26,8 @@ class Verify : public Transform {
   void start(Schema written);
   void add_expected(const Schema& written, const Batch& batch);
   void add_unmatched_stored_rows();
+  // Gives the rows that have no equal whose `paired_` can be turned to `to`.
+  Batch turn_pairs(const Batch& rows, bool to);
   // Counts all rows, and visits those that the source can still give.
   int64_t scan_stored(const BatchVisitor& visit);
 
@@ -46,9 +48,9 @@ class Verify : public Transform {
   std::unique_ptr<Conformer> conform_;
   std::optional<Differences> differences_;
   std::vector<std::string> early_rejects_;
-  // Of as many stored rows as fit. It only spares work: rows that it does not pair are compared in full.
-  std::unique_ptr<HashSet> hashes_;
-  std::vector<bool> paired_;  // By slot.
+  // It only spares work: rows that it does not pair are compared in full.
+  std::unique_ptr<StoredHashes> hashes_;
+  std::vector<bool> paired_;  // By number.
   int64_t pairs_ = 0;
   int64_t expected_rows_ = 0;
   int64_t misfits_ = 0;

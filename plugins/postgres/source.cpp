@@ -3,8 +3,10 @@
 
 #include "plugins/lib/postgres_sql/details.hpp"
 #include "plugins/lib/postgres_sql/facts.hpp"
+#include "plugins/lib/postgres_sql/snapshot.hpp"
 #include "plugins/lib/sql_client/query_text.hpp"
 #include "plugins/lib/sql_client/stitch_keys.hpp"
+#include "plugins/postgres/digests.hpp"
 #include "plugins/postgres/log_read.hpp"
 #include "plugins/postgres/table_read.hpp"
 #include "plugins/postgres/target.hpp"
@@ -55,6 +57,7 @@ class PostgresSource : public Source {
   }
 
   Dataset describe(const Selection& wanted) override {
+    end_digests();
     Dataset dataset(wanted.schema_name, wanted.name);
     const std::string not_captured = "its changes are not read from the log, since ";
     if (!wanted.query.empty()) {
@@ -95,6 +98,8 @@ class PostgresSource : public Source {
   uint32_t split(const Read& read) override {
     // One whose commit failed is still open, and would take this read's checkpoint for its own.
     log_read_.reset();
+    if (read.dataset().key_ranges.empty()) end_digests();
+    has_digested_ = false;
     auto opened =
         std::make_shared<TableRead>(connection_, catalog_, address_, read,
                                     read.dataset().is(WEIR_SELECTION_FIRST) ? &slot_.value() : nullptr);
@@ -127,6 +132,14 @@ class PostgresSource : public Source {
     if (table_read_) table_read_->cancel();
   }
 
+  void digest(const Selection& wanted, const Json& /*where*/, const BatchVisitor& visit) {
+    end_digests();
+    connection_.execute(postgres_sql::set_row_security(wanted));
+    connection_.execute(postgres_sql::begin_snapshot(catalog_.table_of(wanted)));
+    has_digested_ = true;
+    digest_ranges(connection_, catalog_, wanted, "", visit);
+  }
+
   void cleanup() {
     if (slot_) slot_->remove();
   }
@@ -152,6 +165,10 @@ class PostgresSource : public Source {
   void stop_following() { log_read_.value().stop_following(); }
 
  private:
+  void end_digests() {
+    if (std::exchange(has_digested_, false)) connection_.execute("COMMIT");
+  }
+
   void describe_feed(const TableFacts& table, const Selection& wanted, Dataset& dataset) {
     dataset.flags |= WEIR_DATASET_FEED | WEIR_DATASET_LOADS_ALONE | WEIR_DATASET_WATCHED;
     dataset.group = log_group;
@@ -187,6 +204,7 @@ class PostgresSource : public Source {
   std::mutex table_read_mutex_;  // Keeps `cancel` away from a read that is being replaced.
   std::shared_ptr<TableRead> table_read_;
   std::atomic<uint32_t> parts_left_ = 0;
+  bool has_digested_ = false;  // And their transaction is still open, for the read.
   std::optional<LogRead> log_read_;
   ReadMemory memory_;
 };

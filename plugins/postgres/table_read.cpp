@@ -6,6 +6,7 @@
 #include "plugins/lib/postgres_sql/snapshot.hpp"
 #include "plugins/lib/sql_client/counted_rows.hpp"
 #include "plugins/lib/sql_client/query_text.hpp"
+#include "plugins/postgres/digests.hpp"
 
 namespace weir::postgres {
 namespace {
@@ -46,6 +47,13 @@ TableRead::TableRead(Connection& connection, Catalog& catalog, const Address& ad
     return;
   }
   relation_ = identifier(wanted_.schema_name) + "." + identifier(wanted_.name);
+  if (!wanted_.key_ranges.empty()) {
+    // In the transaction of the digests.
+    const TableFacts table = catalog_.table_of(wanted_);
+    fields_ = table.fields();
+    conditions_ = {in_key_ranges(table, wanted_.key_ranges)};
+    return;
+  }
   slot != nullptr ? begin_first_load(*slot) : begin(catalog_.table_of(wanted_));
   const TableFacts table = catalog_.table_of(wanted_);
   fields_ = table.fields();

@@ -1,5 +1,7 @@
 #include "plugins/postgres/target.hpp"
 
+#include "plugins/lib/sql_client/counted_rows.hpp"
+#include "plugins/postgres/digests.hpp"
 #include "plugins/postgres/native_types.hpp"
 
 namespace weir::postgres {
@@ -100,6 +102,16 @@ class PostgresSession : public sql::Session {
     copy_out(connection_, fields, condition.empty() ? name : name + " WHERE " + condition, writer);
   }
 
+  std::string in_key_ranges(const Table& table, const std::string& key_ranges) override {
+    Selection named;
+    named.schema_name = table.schema_name;
+    named.name = table.name;
+    return postgres::in_key_ranges(catalog_.table_of(named), key_ranges);
+  }
+  void digest(const Selection& table, const Json& where, const BatchVisitor& visit) {
+    digest_ranges(connection_, catalog_, table, where_clause(where, identifier, literal), visit);
+  }
+
   void read(const std::string& query, const Schema& columns, const BatchVisitor& visit) override {
     RowWriter writer(columns, connection_.context(), sql::scan_output({}, visit));
     copy_out(connection_, catalog_.fields_of(query), "(" + query + ") AS q", writer);
@@ -131,5 +143,9 @@ void PostgresTarget::validate(const Json& options) { check_url(options.at("url")
 
 PostgresTarget::PostgresTarget(const Setup& setup)
     : SqlTarget(setup, std::make_unique<PostgresSession>(setup)) {}
+
+void PostgresTarget::digest(const Selection& table, const Json& where, const BatchVisitor& visit) {
+  static_cast<PostgresSession&>(session()).digest(table, where, visit);
+}
 
 }  // namespace weir::postgres

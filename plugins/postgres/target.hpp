@@ -10,6 +10,8 @@ class PostgresTarget : public sql::SqlTarget {
   static About about();
   static void validate(const Json& options);
   explicit PostgresTarget(const Setup& setup);
+
+  void digest(const Selection& table, const Json& where, const BatchVisitor& visit);
 };
 
 }  // namespace weir::postgres

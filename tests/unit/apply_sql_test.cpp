@@ -70,6 +70,7 @@ std::map<std::string, std::string> scratch_tables() {
       {"pushed", data + "id BIGINT, seq VARCHAR, time TIMESTAMPTZ, deleted BOOLEAN"},
       {"seen", "c0 INTEGER, arrival BIGINT, " + flags("unchanged")},
       {"repeated", "c0 INTEGER"},
+      {"unseen_keys", "c0 INTEGER"},
       {"rejected_keys", "c0 INTEGER"},
       {"stored_keys", "c0 INTEGER, time TIMESTAMPTZ"},
       {"version_keys", "c0 INTEGER, valid_to TIMESTAMPTZ"},
@@ -111,7 +112,7 @@ Variables variables_for(std::string_view file, const std::string& conditions) {
                       {"version_start", SqlFunction([](const std::string& time) { return time; })},
                       {"partition", "0"},
                       {"partitions", "1"}};
-  for (const char* name : {"feed", "seen", "pushed", "incoming", "all_versions", "entries", "others"})
+  for (const char* name : {"feed", "seen", "pushed", "incoming", "all_versions", "entries", "others", "keys"})
     variables[name] = name;
   for (const char* name : {"columns", "fed"}) variables[name] = Aliases{key, value};
   for (const char* name : {"values", "fed_values", "live", "versioned", "uneven"})

@@ -35,6 +35,7 @@ WORKLOADS: dict[str, Callable[[workloads.Bench], AbstractContextManager[Workload
     "pg-log": into_postgres.drain,
     "compare": workloads.compare,
     "verify": workloads.verify,
+    "pg-verify": into_postgres.verify,
     "append": lake.append,
     "upsert": lake.upsert,
     "idle": files.idle,

@@ -1,12 +1,16 @@
 """Changes into PostgreSQL."""
 
+import json
+import shlex
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 from tools.bench.measure import Contender, Workload, alike
-from tools.bench.postgres import require, summary_of
+from tools.bench.postgres import psql, require, summary_of
 from tools.bench.streams import SUMS
-from tools.bench.workloads import FOLDER_SOURCE, LATER, MERGE, Bench, changed_rows, each_column
+from tools.bench.workloads import FOLDER_SOURCE, LATER, MERGE, Bench, changed_rows, each_column, loaded_postgres
 from tools.relay import Relay
 from tools.servers import Postgres
 
@@ -96,7 +100,8 @@ def drain(bench: Bench) -> Iterator[Workload]:
         closing(Postgres(*SETTINGS)) as target,
     ):
         for server in (source, subscriber):
-            bench.run(["pgbench", "-iq", f"-s{bench.rows // 100_000}", server.url("")])
+            command = ["pgbench", "-i", f"-s{bench.rows // 100_000}", server.url("")]
+            subprocess.run(command, check=True, capture_output=True)
         source.sql("ALTER TABLE pgbench_history REPLICA IDENTITY FULL; CREATE PUBLICATION native FOR ALL TABLES")
         subscriber.sql(
             f"CREATE SUBSCRIPTION native CONNECTION '{source.url('')}' PUBLICATION native WITH (copy_data = false, enabled = false)"
@@ -131,3 +136,39 @@ def drain(bench: Bench) -> Iterator[Workload]:
             contender("Weir", weir, target, "bench"),
         ]
         yield Workload("Log changes into PostgreSQL", transactions * 4, contenders)
+
+
+@contextmanager
+def verify(bench: Bench) -> Iterator[Workload]:
+    """Ten rows differ."""
+    with (
+        loaded_postgres(bench) as source,
+        closing(Postgres(*SETTINGS)) as target,
+        closing(Relay(source.port)) as from_source,
+        closing(Relay(target.port)) as from_target,
+    ):
+        source.sql("ALTER TABLE lineitem ADD PRIMARY KEY (id); ANALYZE")
+        urls = [source.url(""), target.url("")]
+        direct, relayed = (
+            [{"plugin": "postgres", "url": url} for url in ends]
+            for ends in (urls, [from_source.in_place_of_server(urls[0]), from_target.in_place_of_server(urls[1])])
+        )
+        bench.run(bench.weir(direct[0], {}, direct[1]))
+        target.sql(f"UPDATE lineitem SET tax = tax + 1 WHERE id % {bench.rows // 10} = 7; VACUUM ANALYZE")
+        table_bytes = int(source.sql("SELECT pg_relation_size('lineitem')"))
+        program, _, manifest = bench.weir(relayed[0], {}, relayed[1])
+
+        def check(output: str) -> None:
+            (report,) = json.loads(output)["datasets"]
+            require(str([report["changed"], report["target_rows"]]), str([10, bench.rows]))
+            share = (from_source.take_count() + from_target.take_count()) / table_bytes
+            print(f"verify moved {share:.2%} of the table's bytes", file=sys.stderr)
+
+        copies = [shlex.join(psql(one, "\\copy lineitem TO '/dev/null' (FORMAT binary)")) for one in (source, target)]
+        # It ends with the status 1, since the tables differ.
+        command = ["sh", "-c", '"$@"; [ $? = 1 ]', "sh", program, "verify", manifest, "--json"]
+        contenders = [
+            Contender("psql, both discarded", ["sh", "-c", " & ".join(copies) + "; wait"], str, str),
+            Contender("Weir", command, str, check),
+        ]
+        yield Workload("Verify between two PostgreSQL servers", bench.rows, contenders)

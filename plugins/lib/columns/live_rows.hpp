@@ -9,12 +9,13 @@
 
 namespace weir {
 
-// `stored` has the table's columns, and `wanted` some of them.
+// `stored` has the table's columns, and `wanted` some of them. See WEIR_COLUMN_KEY_RANGES for the last.
 inline void scan_live_rows(const Context& context, const std::string& source, const Schema& stored,
-                           Schema wanted, const BatchVisitor& visit) {
+                           Schema wanted, const BatchVisitor& visit, const std::string& key_ranges = "") {
   const bool marks_deletes = stored.has(deleted_at_column) && !wanted.has(deleted_at_column);
   if (marks_deletes) wanted.push_back(stored.named(deleted_at_column));
-  context.scan_table(main_table, wanted, of_source(source), [&](Batch batch) {
+  const auto match = key_ranges.empty() ? std::nullopt : std::optional(match_text(WEIR_COLUMN_KEY_RANGES, key_ranges));
+  context.scan_table(main_table, wanted, of_source(source, match), [&](Batch batch) {
     if (marks_deletes) {
       batch = filter(batch, [&](size_t row) { return batch.columns.back().is_null(row); });
       batch.columns.pop_back();

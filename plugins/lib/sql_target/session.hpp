@@ -87,6 +87,10 @@ class Session {
   virtual bool loads_hex(const Table& /*destination*/) const { return false; }
   virtual void scan(const Table& table, const Schema& columns, const std::string& condition,
                     const BatchVisitor& visit) = 0;
+  // Only a session whose target makes digests needs it: a condition on the table's rows. See WeirDigests.
+  virtual std::string in_key_ranges(const Table& /*table*/, const std::string& /*key_ranges*/) {
+    throw bug_error("this session makes no digests");
+  }
   // Only a session that loads in place needs it. The query's columns have the dialect's types for `columns`.
   virtual void read(const std::string& /*query*/, const Schema& /*columns*/, const BatchVisitor& /*visit*/) {
     throw bug_error("this session runs no stage's SQL");

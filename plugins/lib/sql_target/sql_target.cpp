@@ -108,10 +108,18 @@ bool SqlTarget::has_rows(const Table& table) {
   return !session_->rows(query, {}).empty();
 }
 
+std::string SqlTarget::in_key_ranges(const Table& table, const Match& match) {
+  return join(match.columns, " AND ", [&](const Column& column) {
+    const std::string value = match.rows[match.columns.index_of(column.name)].text(0);
+    return column.name == WEIR_COLUMN_KEY_RANGES ? session_->in_key_ranges(table, value)
+                                                 : dialect().quoted(column.name) + " = " + dialect().literal(value);
+  });
+}
+
 void SqlTarget::scan(const Table& table, const Schema& columns, const std::optional<Match>& match,
                      const BatchVisitor& visit) {
-  if (!match) {
-    session_->scan(table, columns, "", visit);
+  if (!match || match->columns.has(WEIR_COLUMN_KEY_RANGES)) {
+    session_->scan(table, columns, match ? in_key_ranges(table, *match) : "", visit);
     return;
   }
   StagingTable wanted(*session_, table, match->columns);

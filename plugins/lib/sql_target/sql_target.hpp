@@ -51,7 +51,12 @@ class SqlTarget : public Target {
     session_->execute(statement, {});
   }
 
+ protected:
+  Session& session() { return *session_; }
+
  private:
+  // The conditions of a match of one row that has WEIR_COLUMN_KEY_RANGES.
+  std::string in_key_ranges(const Table& table, const Match& match);
   const Dialect& dialect() const { return session_->dialect(); }
 
   Context context_;

@@ -44,6 +44,7 @@ struct Selection {
   std::vector<std::string> columns;  // Empty for all.
   std::optional<Range> range;
   std::vector<std::string> key;
+  std::string key_ranges;  // JSON.
 
   bool is(uint32_t flag) const { return (flags & flag) != 0; }
 
@@ -117,6 +118,7 @@ inline Selection import_selection(const WeirSelection& from) {
   selection.options = string_or_empty(from.options);
   selection.checkpoint = string_or_empty(from.checkpoint);
   selection.flags = from.flags;
+  selection.key_ranges = string_or_empty(from.key_ranges);
   if (from.columns != nullptr) selection.columns.assign(from.columns, from.columns + from.column_count);
   if (from.key != nullptr) selection.key.assign(from.key, from.key + from.key_count);
   if (from.range != nullptr) {
@@ -142,6 +144,7 @@ class SelectionView {
     c_.query = null_if_empty(from.query);
     c_.options = from.options.empty() ? "{}" : from.options.c_str();
     c_.checkpoint = null_if_empty(from.checkpoint);
+    c_.key_ranges = null_if_empty(from.key_ranges);
     if (from.range) {
       format_ = arrow_format(from.range->type);
       range_.column = from.range->column.c_str();

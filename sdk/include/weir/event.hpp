@@ -60,10 +60,10 @@ struct Event {
 
   bool has_schema() const {
     return kind == WEIR_EVENT_SCHEMA || kind == WEIR_EVENT_TABLE || kind == WEIR_EVENT_WRITE_QUERY ||
-           (kind == WEIR_EVENT_WRITE && has_batch());
+           (kind != WEIR_EVENT_ROWS && has_batch());
   }
   bool has_batch() const {
-    return kind == WEIR_EVENT_ROWS || (kind == WEIR_EVENT_WRITE && flags != WEIR_WRITE_CLEAR);
+    return kind == WEIR_EVENT_ROWS || kind == WEIR_EVENT_UNSEEN || (kind == WEIR_EVENT_WRITE && flags != WEIR_WRITE_CLEAR);
   }
 };
 
@@ -195,7 +195,7 @@ class EventReader {
 
   Event read(const WeirEvent* from) {
     const auto c = known_part(from);
-    if (c.kind < WEIR_EVENT_SCHEMA || c.kind > WEIR_EVENT_WRITE_QUERY) {
+    if (c.kind < WEIR_EVENT_SCHEMA || c.kind > WEIR_EVENT_UNSEEN) {
       throw bug_error("an event has the unknown kind " + std::to_string(c.kind));
     }
     Event event(c.kind);
@@ -284,20 +284,26 @@ inline std::optional<Match> import_match(const ArrowSchema* columns, ArrowArray*
   return Match{std::move(schema), std::move(batch)};
 }
 
+// Calls a C function that answers with rows of those columns.
+template <class Function, class... Arguments>
+void call_for_rows(const Schema& columns, const BatchVisitor& visit, Function function, Arguments... arguments) {
+  Receiver receiver(
+      [&](const Event& event) {
+        if (event.batch.rows > 0) visit(event.batch);
+      },
+      EventReader(columns));
+  call(function, arguments..., receiver.sink());
+  receiver.throw_if_refused();
+}
+
 // Calls WeirScan.scan or WeirTables.scan.
 template <class Function, class Table>
 void call_scan(Function scan, void* self, Table table, const Schema& columns,
                const std::optional<Match>& match, const BatchVisitor& visit) {
   auto match_columns = match ? export_schema(match->columns) : Owned<ArrowSchema>();
   auto match_rows = match ? export_batch(match->rows) : Owned<ArrowArray>();
-  Receiver receiver(
-      [&](const Event& event) {
-        if (event.batch.rows > 0) visit(event.batch);
-      },
-      EventReader(columns));
-  call(scan, self, table, export_schema(columns).get(), match_columns.if_set(), match_rows.if_set(),
-       receiver.sink());
-  receiver.throw_if_refused();
+  call_for_rows(columns, visit, scan, self, table, export_schema(columns).get(), match_columns.if_set(),
+                match_rows.if_set());
 }
 
 }  // namespace weir

@@ -252,7 +252,10 @@ enum {
   WEIR_EVENT_CHANGED = 14,
   /* Since 1.1, from the last stage, and like a write: `table`, `flags` (a WEIR_WRITE_ value), `schema`, and a
    * query in `record`. The sum of `counts` is the number of its rows. See WEIR_WORK_WRITE. */
-  WEIR_EVENT_WRITE_QUERY = 15
+  WEIR_EVENT_WRITE_QUERY = 15,
+  /* Since 1.1, from a detector to the last stage: `schema` and `batch` have keys as the table holds them. See
+   * WEIR_SNAPSHOT_LISTS_UNSEEN. */
+  WEIR_EVENT_UNSEEN = 16
 };
 
 /* Flags of a schema event follow. A stage that cannot keep a promise clears its flag. */
@@ -277,6 +280,9 @@ enum {
 #define WEIR_SNAPSHOT_RELOAD (1U << 1U)
 /* A flag of the BEGIN of a backfill's snapshot, since 1.1: the changes have told of every row that is gone. */
 #define WEIR_SNAPSHOT_NO_MISSED_DELETES (1U << 2U)
+/* A flag of a snapshot's BEGIN, since 1.1, under the setting `lists_unseen`. The detector leaves out one row for each
+ * live stored row that it has seen. Before the END it lists the others in UNSEEN events, and only those can be gone. */
+#define WEIR_SNAPSHOT_LISTS_UNSEEN (1U << 3U)
 
 /* A flag of a source's checkpoint: what follows must not share a commit with what came before. */
 #define WEIR_CHECKPOINT_NOW (1U << 0U)
@@ -626,6 +632,10 @@ typedef struct WeirSelection {
    * go by it. */
   const char* const* key;
   uint32_t key_count;
+  /* Since 1.1, only for an object that has WEIR_DIGESTS: a JSON object. The values of the columns in "key" put each
+   * row in one of "count" ranges, from 0, in a way of the object's own. Take just those listed in "only", unless that
+   * is null. */
+  const char* key_ranges;
 } WeirSelection;
 
 typedef struct WeirRead {
@@ -691,6 +701,22 @@ typedef struct WeirFollow {
    * it has caught up, and give each member a checkpoint. */
   WeirStatus (*stop)(void* source, WeirError* error);
 } WeirFollow;
+
+/* An extension of a source or a target, since 1.1. Where both have it, the host compares their digests, and only the
+ * ranges that differ are read. */
+#define WEIR_DIGESTS "weir.digests/1"
+#define WEIR_DIGEST_SIZE 16
+/* In the `match` of a scan, which then has one row: a text as WeirSelection.key_ranges. */
+#define WEIR_COLUMN_KEY_RANGES "_weir_key_ranges"
+typedef struct WeirDigests {
+  uint32_t size;
+  /* Emits rows events, with a row for each range of `table` that has rows: its number (l), how many (l), and a digest
+   * (z) of their `columns`. Ranges that differ in a value or its type must be no likelier to share a digest than two
+   * random ones of that size. `where` is as in WeirCount. If a source's next call is a read with `key_ranges`, that
+   * must see the same snapshot. */
+  WeirStatus (*digest)(void* object, const WeirSelection* table, const char* where, const WeirSink* sink,
+                       WeirError* error);
+} WeirDigests;
 
 /* ---- Stages: detectors and transforms ---- */
 
@@ -980,6 +1006,8 @@ enum { WEIR_SOURCE = 1, WEIR_DETECTOR = 2, WEIR_TRANSFORM = 3, WEIR_TARGET = 4 }
 #define WEIR_STAGE_RANGES (1U << 12U)
 /* Of a detector, since 1.1: a dataset that has no key is reloaded instead. */
 #define WEIR_STAGE_NEEDS_KEY (1U << 13U)
+/* Of a detector that stands after the transforms, since 1.1: it heeds the settings `lists_unseen` and `key_ranges`. */
+#define WEIR_STAGE_LISTS_UNSEEN (1U << 14U)
 
 #define WEIR_TARGET_CLEAR (1U << 16U)
 #define WEIR_TARGET_UPSERT (1U << 17U)
@@ -1053,6 +1081,8 @@ enum { WEIR_SOURCE = 1, WEIR_DETECTOR = 2, WEIR_TRANSFORM = 3, WEIR_TARGET = 4 }
  *                                          whether it `keeps_values`. If it `is_needed`, it must not pass over
  *                                          that. With a `refusal`, it fails with that text in place of removing
  *                                          a row. WEIR_CHECKPOINT_STALE from it has the turns repeated.
+ *  lists_unseen     bool     false     1.1 The detector may use WEIR_SNAPSHOT_LISTS_UNSEEN.
+ *  key_ranges       text     ""        1.1 It must: only these ranges are read. See WEIR_COLUMN_KEY_RANGES.
  *  plain_types      bool     false     1.1 Expressions see no extended types: see WEIR_SELECTION_PLAIN_TYPES.
  *  retypes          bool     false     1.1 With `planning`: stored columns are converted to their better types.
  *  transformed      bool     false     1.0 The dataset has transforms, or `types` that the host applies.

@@ -1,8 +1,7 @@
 // The base class of sources. plugin.h's WeirSourceApi has the rules.
 #pragma once
 
-#include <weir/component.hpp>
-#include <weir/dataset.hpp>
+#include <weir/digests.hpp>
 #include <weir/rejection.hpp>
 
 namespace weir {
@@ -15,6 +14,7 @@ using Shortcomings = std::vector<std::pair<std::string, std::string>>;
 //   Shortcomings check(const Read&)
 //   std::optional<int64_t> lag(), and with it std::optional<int64_t> retained()
 //   void stop_following()
+//   void digest(...): see digests.hpp
 class Source : public Component {
  public:
   virtual std::vector<Dataset> list() = 0;
@@ -117,6 +117,9 @@ struct Binding<Class> {
                                       return guard(error, [&] { object_of<Class>(self).stop_following(); });
                                     }};
       if (id == WEIR_FOLLOW) return &table;
+    }
+    if constexpr (requires { &Class::digest; }) {
+      if (id == WEIR_DIGESTS) return digests_of<Class>();
     }
     return nullptr;
   }

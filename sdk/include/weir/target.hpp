@@ -2,7 +2,7 @@
 #pragma once
 
 #include <weir/builder.hpp>
-#include <weir/component.hpp>
+#include <weir/digests.hpp>
 #include <weir/table.hpp>
 
 namespace weir {
@@ -20,6 +20,7 @@ struct CommitInDoubt : Error {
 //   bool has_rows(const Table&)
 //   void work(const Table&, const WorkStep&, const BatchVisitor&), with bool can_work(const Table&)
 //   void make_latest_view(const Table& view, const Table& table, const std::string& column)
+//   void digest(...): see digests.hpp
 //   void drop(const Table&)
 //   Chores maintain(const Table&)
 //   void set_details(const Table&, const Json& details, const Json& former)
@@ -246,6 +247,9 @@ struct Binding<Class> {
     if constexpr (requires { &Class::execute; }) {
       static const WeirExecute table{sizeof(WeirExecute), execute};
       if (id == WEIR_EXECUTE) return &table;
+    }
+    if constexpr (requires { &Class::digest; }) {
+      if (id == WEIR_DIGESTS) return digests_of<Class>();
     }
     return nullptr;
   }

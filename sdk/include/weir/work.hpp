@@ -48,13 +48,7 @@ void call_work(Function run, void* self, Table table, const WorkStep& step, cons
                        .last_by = null_if_empty(step.last_by),
                        .operation = step.operation,
                        .rows = step.rows};
-  Receiver receiver(
-      [&](const Event& event) {
-        if (event.batch.rows > 0) visit(event.batch);
-      },
-      EventReader(step.columns));
-  call(run, self, table, &c, receiver.sink());
-  receiver.throw_if_refused();
+  call_for_rows(step.columns, visit, run, self, table, &c);
 }
 
 }  // namespace weir

@@ -1,0 +1,67 @@
+#include "plugins/postgres/digests.hpp"
+
+#include <format>
+
+#include "plugins/lib/sql_target/session.hpp"
+
+namespace weir::postgres {
+namespace {
+
+const Attribute& attribute_of(const TableFacts& table, const std::string& name) {
+  const auto found =
+      std::ranges::find_if(table.attributes, [&](const Attribute& one) { return one.field.column.name == name; });
+  if (found == table.attributes.end()) throw retry_error("its column " + shown(name) + " has just gone");
+  return *found;
+}
+
+// Their binary forms, each after its type and length. A user's type has another number on each server.
+std::string bytes_of(const TableFacts& table, const std::vector<std::string>& columns) {
+  std::vector<std::string> values;
+  for (const std::string& name : columns) {
+    const Attribute& attribute = attribute_of(table, name);
+    const bool is_printed = attribute.field.form == Form::printed || attribute.type >= postgres_sql::first_user_oid;
+    values.push_back(is_printed ? postgres_sql::as_printed(identifier(name)) : identifier(name));
+  }
+  return "record_send(ROW(" + join(values) + "))";
+}
+
+std::string range_of_row(const TableFacts& table, const Json& ranges) {
+  const auto key = ranges.at("key").get<std::vector<std::string>>();
+  const Form form = attribute_of(table, key.front()).field.form;
+  const bool is_integer = key.size() == 1 && (form == Form::int2 || form == Form::int4 || form == Form::int8);
+  const std::string hash =
+      is_integer ? "hashint8(" + identifier(key[0]) + ")" : "hash_array(ARRAY[" + bytes_of(table, key) + "])";
+  return std::format("(({} & 2147483647) % {})", hash, ranges.at("count").get<int64_t>());
+}
+
+}  // namespace
+
+std::string in_key_ranges(const TableFacts& table, const std::string& key_ranges) {
+  const Json ranges = Json::parse(key_ranges);
+  const Json& only = ranges.at("only");
+  if (only.is_null() || only.empty()) return only.is_null() ? "true" : "false";
+  const auto spelt = [](int32_t range) { return std::to_string(range); };
+  // As a subquery, the list is hashed on every version.
+  return std::format("{} IN (SELECT unnest('{{{}}}'::int[]))", range_of_row(table, ranges),
+                     join(only.get<std::vector<int32_t>>(), ",", spelt));
+}
+
+// The sums of the two halves of 128 bits of each row's SHA-256 do not depend on the order of the rows. OFFSET keeps
+// the planner from hashing each row twice.
+void digest_ranges(Connection& connection, Catalog& catalog, const Selection& wanted, const std::string& where,
+                   const BatchVisitor& visit) {
+  const TableFacts table = catalog.table_of(wanted);
+  const std::string query = std::format(
+      R"(SELECT part::bigint AS part, count(*) AS n,
+           substring(sha256(textsend(sum(substring(hash FOR 64)::bigint) || ' ' ||
+                                     sum(substring(hash FROM 65 FOR 64)::bigint))) FOR {}) AS digest
+         FROM (SELECT {} AS part, ('x' || encode(sha256({}), 'hex'))::varbit AS hash
+               FROM {}{} {} OFFSET 0) AS weir_hashes
+         GROUP BY part)",
+      WEIR_DIGEST_SIZE, range_of_row(table, Json::parse(wanted.key_ranges)), bytes_of(table, wanted.columns),
+      table.sql_name, where.empty() ? " WHERE" : where + " AND", in_key_ranges(table, wanted.key_ranges));
+  RowWriter writer(digest_columns(), connection.context(), sql::scan_output({}, visit));
+  copy_out(connection, catalog.fields_of(query), "(" + query + ") AS weir_digests", writer);
+}
+
+}  // namespace weir::postgres
