@@ -93,7 +93,7 @@ std::optional<DifferingRanges> find_differing_ranges(const DatasetPlan& plan, So
                                                      const std::vector<std::string>& ignored) {
   if (!source.component().extension<WeirDigests>(WEIR_DIGESTS) || !tables.can_digest() || !is_copied_as_it_is(plan))
     return std::nullopt;
-  const Schema& columns = plan.dataset.columns;
+  const Schema columns = plan.selection.of(plan.dataset.columns);
   Selection wanted = plan.selection;
   wanted.key = plan.settings.key.value_or(std::vector<std::string>());
   wanted.columns =

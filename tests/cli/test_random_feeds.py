@@ -11,7 +11,7 @@ import random
 import pytest
 
 from tests.support.project import BUILD, KILLED, SQL_TARGETS, Project
-from tests.support.random_feeds import RUNS, play_feeds
+from tests.support.random_feeds import RUNS, UsualFeed, play_feeds
 from tests.support.random_tables import play_tables
 from tests.support.replicate_feeds import ReplicateFeed
 from tests.support.sampling import sample
@@ -36,6 +36,15 @@ def test_weir_agrees_with_the_model(project, seeds):
 def test_a_merge_in_several_passes_does_too(project, seeds):
     project.env["WEIR_PLUGIN_PATH"] += f":{BUILD}/tests/cramped"
     play_feeds(project, seeds)
+
+
+@pytest.mark.parametrize("way", ["duckdb", "postgres", "scratch"])
+@groups(FEEDS // 2, 10, in_ci=2)
+def test_the_shortcut_does_too_in_the_target_and_in_the_scratch_database(project_on, seeds, way):
+    project = project_on("postgres" if way == "postgres" else "duckdb")
+    if way == "scratch":
+        project.env["WEIR_PLUGIN_PATH"] += f":{BUILD}/tests/cramped"
+    play_feeds(project, seeds, make_feed=UsualFeed)
 
 
 @groups(60, 10)

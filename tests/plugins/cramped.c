@@ -1,5 +1,6 @@
 /* The real `apply`, told that it shares its memory with very many datasets. So it treats a few rows as it
- * would millions: it merges them in several passes, and scans the target without a list of keys. */
+ * would millions: it merges them in several passes, and scans the target without a list of keys. Nor is it
+ * offered work in the target. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <string.h>
@@ -8,11 +9,13 @@
 static const WeirComponent* real;
 static const void* (*real_extension)(void* self, const char* id);
 static WeirResources resources;
+static WeirTables tables;
 static pthread_mutex_t first_open = PTHREAD_MUTEX_INITIALIZER;
 
 static int32_t very_many(void* self) { return (int32_t)(resources.memory_bytes(self) / 2000); }
 
 static const void* extension(void* self, const char* id) {
+  if (strcmp(id, WEIR_TABLES) == 0) return &tables;
   return strcmp(id, WEIR_RESOURCES) == 0 ? &resources : real_extension(self, id);
 }
 
@@ -23,6 +26,8 @@ static WeirStatus open_stage(const WeirOpen* request, void** object, WeirError* 
     real_extension = host->extension;
     resources = *(const WeirResources*)real_extension(host->self, WEIR_RESOURCES);
     resources.parallel_datasets = very_many;
+    tables = *(const WeirTables*)real_extension(host->self, WEIR_TABLES);
+    tables.size = offsetof(WeirTables, can_work);
   }
   pthread_mutex_unlock(&first_open);
   host->extension = extension;

@@ -41,6 +41,8 @@ def random_settings(rng, zone_hours):
 
 
 class Feed:
+    commits_per_run = (1, 1, 2)
+
     def __init__(self, seed, zone_hours):
         self.rng = rng = random.Random(seed)
         self.name = self.dataset = f"seed{seed}"
@@ -176,7 +178,7 @@ class Feed:
             if self.commits
             else [{"schema": self.columns(), "key": ["id"], "ordered": self.settings.ordered}]
         )
-        for _ in range(rng.choice([1, 1, 2])):
+        for _ in range(rng.choice(self.commits_per_run)):
             # A reload plays all commits as one, in which snapshots would come among unordered changes.
             snapshots = (
                 self.has_snapshots
@@ -277,6 +279,45 @@ class Feed:
                 ),
             )
         assert rejects[self.dataset] == self.model.rejected, f"rejects differ for {self}"
+
+
+class UsualFeed(Feed):
+    """Most of its changes come in order, under settings that let them take apply's shortcut."""
+
+    commits_per_run = (3, 5)
+
+    def __init__(self, seed, zone_hours):
+        super().__init__(seed, zone_hours)
+        self.has_snapshots = self.has_snapshots and self.rng.random() < 0.3
+
+    def restricted(self, settings):
+        history = self.rng.random() < 0.6
+        return replace(
+            settings,
+            write="merge",
+            loads=None,
+            has_operations=True,
+            has_sequences=settings.has_sequences or not settings.ordered,
+            history=history,
+            dated=False,
+            truncate=False,
+            by_day=history and settings.by_day,
+            ignore=self.rng.choice([(), ("b",), ("b", "at")]) if history else (),
+            deletes=self.rng.choice(["hard", "soft"]),
+            keep_on_null=settings.keep_on_null and self.rng.random() < 0.5,
+            store_changes=False,
+            max_deletes=None,
+        )
+
+    def random_change(self, run):
+        known = len(self.delivered)
+        change = super().random_change(run)
+        if len(self.delivered) > known and not self.settings.ordered and self.rng.random() < 0.9:
+            self.sequence += 4
+            change.sequence = str(self.sequence)
+            if self.settings.has_times:
+                change.time = min(self.clock, (run + 1) * HOURS_PER_RUN)
+        return change
 
 
 class Run:

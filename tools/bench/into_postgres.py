@@ -165,8 +165,8 @@ def verify(bench: Bench) -> Iterator[Workload]:
             print(f"verify moved {share:.2%} of the table's bytes", file=sys.stderr)
 
         copies = [shlex.join(psql(one, "\\copy lineitem TO '/dev/null' (FORMAT binary)")) for one in (source, target)]
-        # It ends with the status 1, since the tables differ.
-        command = ["sh", "-c", '"$@"; [ $? = 1 ]', "sh", program, "verify", manifest, "--json"]
+        # It ends with the status 3, since the tables differ.
+        command = ["sh", "-c", '"$@"; [ $? = 3 ]', "sh", program, "verify", manifest, "--json"]
         contenders = [
             Contender("psql, both discarded", ["sh", "-c", " & ".join(copies) + "; wait"], str, str),
             Contender("Weir", command, str, check),
