@@ -15,11 +15,24 @@ inline std::chrono::microseconds commit_interval(Session& session, bool follows)
   return std::chrono::milliseconds(suggested != 0 ? suggested : 5000);
 }
 
+// For CommitPolicy::overlap. A run that will end need not leave a file to its readers, but a lake keeps each commit.
+inline std::chrono::microseconds overlap_interval(Session& session, bool follows) {
+  const auto every = commit_interval(session, true);
+  return follows || every > std::chrono::seconds(5) ? every : std::min(every, {std::chrono::seconds(1)});
+}
+
 class CommitPolicy {
  public:
   // Without `every`, it commits only where the source demands it.
   CommitPolicy(std::optional<std::chrono::microseconds> every, const Environment& environment)
       : every_(every), most_bytes_(static_cast<size_t>(environment.memory_for(WEIR_TRANSFORM))) {}
+
+  // For a log, whose server can decode the next changes while the target writes these. Once a commit is worth its
+  // cost, it comes as often as `every`, and before `apply` has more changes than it can sort out in memory.
+  void overlap(std::chrono::microseconds every) {
+    overlaps_every_ = every;
+    most_bytes_ = most_bytes_ / 5 * 2;
+  }
 
   // Is shown each event. `whole` is false where a commit would cut a snapshot, or a group, in two.
   void note(const Event& event, bool whole) {
@@ -33,7 +46,9 @@ class CommitPolicy {
   bool commits(bool is_busy = false) {
     if (!at_checkpoint_) return false;
     const auto now = std::chrono::steady_clock::now();
-    const bool is_due = every_ && ((now - last_ >= *every_ && !is_busy) || bytes_ >= most_bytes_);
+    constexpr size_t worthwhile_bytes = size_t{2} << 20U;
+    const auto wait = bytes_ >= worthwhile_bytes ? std::min(every_, {overlaps_every_}) : every_;
+    const bool is_due = wait && ((now - last_ >= *wait && !is_busy) || bytes_ >= most_bytes_);
     if (!is_due && !is_demanded_) return false;
     at_checkpoint_ = false;
     bytes_ = 0;
@@ -43,6 +58,7 @@ class CommitPolicy {
 
  private:
   std::optional<std::chrono::microseconds> every_;
+  std::chrono::microseconds overlaps_every_ = std::chrono::microseconds::max();
   size_t most_bytes_;
   std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
   size_t bytes_ = 0;

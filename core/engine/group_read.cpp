@@ -58,6 +58,8 @@ class GroupRead {
     if (following_ != nullptr) ask_to_follow(request);
     add_inactive(request, selected);
     policy_.emplace(every, session_.environment());
+    overlaps_ = any_.loads_alone() && !session_.manifest().commit_every;
+    if (overlaps_) policy_->overlap(overlap_interval(session_, options.follows || options.errand));
     {
       const std::jthread reader(
           [&] { cancellation_.cancel_if_fails([&] { read(request, every.has_value()); }); });
@@ -225,7 +227,7 @@ class GroupRead {
     tell_committed();
     policy_->note(event, !in_snapshot());
     // Changes gather while a commit is under way, so a slow target gets fewer and larger ones.
-    const bool is_busy = following_ != nullptr && commits_under_way_ > 0;
+    const bool is_busy = (following_ != nullptr || overlaps_) && commits_under_way_ > 0;
     if (touched_.empty() ? has_news && !is_busy : policy_->commits(is_busy)) send_commit(false, caught_up);
     if (following_ == nullptr) return;
     if (!is_busy) session_.restart_timeout();
@@ -315,6 +317,7 @@ class GroupRead {
   std::map<std::string, uint32_t> loading_;  // Their places in the read, by scope.
   bool may_go_on_without_one_ = false;
   bool follows_ = false;
+  bool overlaps_ = false;  // See CommitPolicy::overlap.
   int64_t count_due_ = INT64_MAX;
 
   // The reading thread's.

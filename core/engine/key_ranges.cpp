@@ -55,6 +55,7 @@ class Comparison {
     return found;
   }
 
+  bool has_equal_rows() const { return equal_rows_ > 0; }
   DifferingRanges result(const std::vector<int64_t>& only) const {
     return {spelt(only, false), spelt(only, true), equal_rows_};
   }
@@ -99,7 +100,10 @@ std::optional<DifferingRanges> find_differing_ranges(const DatasetPlan& plan, So
   wanted.columns =
       columns.where([&](const Column& one) { return std::ranges::count(ignored, one.name) == 0; }).names();
   const Schema stored = tables.describe(main_role, columns).value_or(Schema());
-  if (wanted.key.empty() || !columns.has_all(wanted.key) || !stored.has_all(columns.names())) return std::nullopt;
+  // A digest need not show a row that is there twice.
+  const bool has_distinct_rows = (plan.dataset.flags & WEIR_DATASET_UNIQUE_KEY) != 0 &&
+                                 columns.select(wanted.columns).has_all(plan.dataset.columns.key().names());
+  if (!has_distinct_rows || wanted.key.empty() || !columns.has_all(wanted.key) || !stored.has_all(columns.names())) return std::nullopt;
 
   Json where = Json::object();
   if (!plan.source->name.empty()) where[plugin_defaults::source_column] = plan.source->name;
@@ -114,7 +118,7 @@ std::optional<DifferingRanges> find_differing_ranges(const DatasetPlan& plan, So
     // To hash a row costs a server more than to send it, so a sample must first show that most ranges are equal.
     std::vector<int64_t> sample(sampled_ranges);
     std::iota(sample.begin(), sample.end(), 0);
-    if (comparison.differing(sample).size() > sampled_ranges / 3) return std::nullopt;
+    if (comparison.differing(sample).size() > sampled_ranges / 3 || !comparison.has_equal_rows()) return std::nullopt;
     const std::vector<int64_t> differing = comparison.differing({});
     log(WEIR_LOG_VERBOSE,
         std::format("{}: {} of {} ranges of keys differ", plan.log_label, differing.size(), ranges));

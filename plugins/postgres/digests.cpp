@@ -46,19 +46,17 @@ std::string in_key_ranges(const TableFacts& table, const std::string& key_ranges
                      join(only.get<std::vector<int32_t>>(), ",", spelt));
 }
 
-// The sums of the two halves of 128 bits of each row's SHA-256 do not depend on the order of the rows. OFFSET keeps
-// the planner from hashing each row twice.
+// The exclusive or of the rows' hashes does not depend on their order, and several of the server's workers can share it.
 void digest_ranges(Connection& connection, Catalog& catalog, const Selection& wanted, const std::string& where,
                    const BatchVisitor& visit) {
+  // An older one has no bit_xor. Its ranges then all differ.
+  if (connection.server_version() < 140'000) return;
   const TableFacts table = catalog.table_of(wanted);
   const std::string query = std::format(
-      R"(SELECT part::bigint AS part, count(*) AS n,
-           substring(sha256(textsend(sum(substring(hash FOR 64)::bigint) || ' ' ||
-                                     sum(substring(hash FROM 65 FOR 64)::bigint))) FOR {}) AS digest
-         FROM (SELECT {} AS part, ('x' || encode(sha256({}), 'hex'))::varbit AS hash
-               FROM {}{} {} OFFSET 0) AS weir_hashes
-         GROUP BY part)",
-      WEIR_DIGEST_SIZE, range_of_row(table, Json::parse(wanted.key_ranges)), bytes_of(table, wanted.columns),
+      R"(SELECT {0}::bigint AS part, count(*) AS n,
+           substring(bit_send(bit_xor(('x' || encode(sha256({1}), 'hex'))::bit({2}))) FROM 5) AS digest
+         FROM {3}{4} {5} GROUP BY {0})",
+      range_of_row(table, Json::parse(wanted.key_ranges)), bytes_of(table, wanted.columns), 8 * WEIR_DIGEST_SIZE,
       table.sql_name, where.empty() ? " WHERE" : where + " AND", in_key_ranges(table, wanted.key_ranges));
   RowWriter writer(digest_columns(), connection.context(), sql::scan_output({}, visit));
   copy_out(connection, catalog.fields_of(query), "(" + query + ") AS weir_digests", writer);

@@ -66,9 +66,9 @@ def lines_of(name: str, bench: workloads.Bench, options: argparse.Namespace) -> 
         return measure(workload, bench.folder, options.repeats)
 
 
-def open_bench(stack: ExitStack, folder: Path, rows: int) -> workloads.Bench:
+def open_bench(stack: ExitStack, folder: Path, rows: int, memory: str | None) -> workloads.Bench:
     folder.mkdir(parents=True, exist_ok=True)
-    return stack.enter_context(closing(workloads.Bench(folder.resolve(), rows)))
+    return stack.enter_context(closing(workloads.Bench(folder.resolve(), rows, memory)))
 
 
 def main() -> None:
@@ -81,6 +81,7 @@ def main() -> None:
     )
     parser.add_argument("--rows", type=int, default=USUAL_ROWS)
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--memory", help="Weir's limits.memory, in place of the default")
     parser.add_argument("--folder", type=Path, help="work here, and leave the files behind")
     parser.add_argument("--only-weir", action="store_true", help="leave out the floors and the peers")
     parser.add_argument("--growth", action="store_true", help="Weir alone, and again on ten times the rows")
@@ -88,12 +89,12 @@ def main() -> None:
         "--write", action="store_true", help="put the figures into docs/reference/performance.md"
     )
     options = parser.parse_args()
-    if options.write and (options.rows != USUAL_ROWS or options.only_weir):
-        parser.error("--write goes with neither --rows nor --only-weir")
+    if options.write and (options.rows != USUAL_ROWS or options.only_weir or options.memory):
+        parser.error("--write goes with none of --rows, --memory and --only-weir")
     with tempfile.TemporaryDirectory(dir=workloads.BUILD) as temporary, ExitStack() as stack:
         folder = options.folder or Path(temporary)
-        bench = open_bench(stack, folder, options.rows)
-        larger = open_bench(stack, folder / "larger", options.rows * 10) if options.growth else None
+        bench = open_bench(stack, folder, options.rows, options.memory)
+        larger = open_bench(stack, folder / "larger", options.rows * 10, options.memory) if options.growth else None
         usual = [*(name for name in WORKLOADS if name != "trino"), SMALL_COMMITS]
         names = options.workload or [*usual, *([] if larger else STREAMS)]
         timed = [name for name in names if name not in STREAMS]

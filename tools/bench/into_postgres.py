@@ -109,6 +109,8 @@ def drain(bench: Bench) -> Iterator[Workload]:
         options = {"plugin": "postgres", "url": source.url(""), "changes": True, "slot": "bench"}
         weir = bench.weir(options, {}, {"plugin": "postgres", "url": target.url("")})
         bench.run(weir)
+        # It counts the rows on both sides, which it will not do again for an hour.
+        bench.run(weir)
         for slot in ("native", "bench"):
             source.sql(f"SELECT pg_copy_logical_replication_slot('{slot}', 'saved_{slot}')")
         bench.run(["pgbench", "-n", "-c2", "-Mprepared", f"-t{transactions // 2}", source.url("")])

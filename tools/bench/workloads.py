@@ -38,9 +38,10 @@ def each_column(pattern: str, separator: str = ", ") -> str:
 class Bench:
     """A folder to work in. Weir and its rivals leave their result in out.duckdb, or under ./out."""
 
-    def __init__(self, folder: Path, rows: int) -> None:
+    def __init__(self, folder: Path, rows: int, memory: str | None = None) -> None:
         self.folder = folder
         self.rows = rows
+        self.limits = {"limits": {"memory": memory}} if memory else {}
         self.spare_server: Postgres | None = None
 
     def close(self) -> None:
@@ -117,7 +118,7 @@ class Bench:
     ) -> list[str]:
         target = target or {"plugin": "duckdb", "path": "out.duckdb"}
         manifest = {"weir": 1, "name": name, "source": source, "target": target, "defaults": settings}
-        (self.folder / f"{name}.json").write_text(json.dumps(manifest))
+        (self.folder / f"{name}.json").write_text(json.dumps(manifest | self.limits))
         return [str(BUILD / "bin/weir"), "run", f"{name}.json"]
 
     def load_first(self, command: list[str]) -> None:
