@@ -113,8 +113,8 @@ bool Job::lists_unseen() const {
   const Debug& debug = session_.manifest().debug;
   return plan_.detector && plan_.detector->component->can(WEIR_STAGE_LISTS_UNSEEN) && !start_.sweep &&
          (plan_.dataset.flags & WEIR_DATASET_FEED) == 0 && !plan_.shared && plan_.merges() &&
-         !plan_.settings.history.from && !plan_.truncates_history() && options_.mode == Mode::run && !start_.reload &&
-         !start_.in_ranges && !debug.keep_staging && !debug.stop_after_staging;
+         !plan_.settings.history.from && !plan_.truncates_history() && options_.mode == Mode::run &&
+         !start_.reload && !start_.in_ranges && !debug.keep_staging && !debug.stop_after_staging;
 }
 
 DifferingRanges Job::differing_ranges(SourceHandle& source) {
@@ -206,8 +206,8 @@ void Job::open(SourceHandle& source, const Executor* executor) {
   }
   const auto digits = executor == nullptr ? survey(source) : std::map<std::string, std::string>();
   const DifferingRanges ranges = differing_ranges(source);
-  flow_.emplace(session_, FlowSpec{plan_.log_label, settings_for_stages(ranges.in_target), stages_, plan_.settings.key,
-                                   &*tables_, executor});
+  flow_.emplace(session_, FlowSpec{plan_.log_label, settings_for_stages(ranges.in_target), stages_,
+                                   plan_.settings.key, &*tables_, executor});
   reader_.emplace(
       plan_, source, *flow_,
       ReadSettings{.checkpoint = start_.state.checkpoint(plan_.source_component()),

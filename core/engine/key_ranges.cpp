@@ -33,7 +33,11 @@ bool is_copied_as_it_is(const DatasetPlan& plan) {
 class Comparison {
  public:
   Comparison(SourceHandle& source, DatasetTables& tables, Selection wanted, Json where, int64_t ranges)
-      : source_(source), tables_(tables), wanted_(std::move(wanted)), where_(std::move(where)), ranges_(ranges) {}
+      : source_(source),
+        tables_(tables),
+        wanted_(std::move(wanted)),
+        where_(std::move(where)),
+        ranges_(ranges) {}
 
   // Of the ranges in `only`, or with none of all.
   std::vector<int64_t> differing(const std::vector<int64_t>& only) {
@@ -92,7 +96,8 @@ class Comparison {
 std::optional<DifferingRanges> find_differing_ranges(const DatasetPlan& plan, SourceHandle& source,
                                                      DatasetTables& tables,
                                                      const std::vector<std::string>& ignored) {
-  if (!source.component().extension<WeirDigests>(WEIR_DIGESTS) || !tables.can_digest() || !is_copied_as_it_is(plan))
+  if (!source.component().extension<WeirDigests>(WEIR_DIGESTS) || !tables.can_digest() ||
+      !is_copied_as_it_is(plan))
     return std::nullopt;
   const Schema columns = plan.selection.of(plan.dataset.columns);
   Selection wanted = plan.selection;
@@ -103,7 +108,9 @@ std::optional<DifferingRanges> find_differing_ranges(const DatasetPlan& plan, So
   // A digest need not show a row that is there twice.
   const bool has_distinct_rows = (plan.dataset.flags & WEIR_DATASET_UNIQUE_KEY) != 0 &&
                                  columns.select(wanted.columns).has_all(plan.dataset.columns.key().names());
-  if (!has_distinct_rows || wanted.key.empty() || !columns.has_all(wanted.key) || !stored.has_all(columns.names())) return std::nullopt;
+  if (!has_distinct_rows || wanted.key.empty() || !columns.has_all(wanted.key) ||
+      !stored.has_all(columns.names()))
+    return std::nullopt;
 
   Json where = Json::object();
   if (!plan.source->name.empty()) where[plugin_defaults::source_column] = plan.source->name;
@@ -118,7 +125,8 @@ std::optional<DifferingRanges> find_differing_ranges(const DatasetPlan& plan, So
     // To hash a row costs a server more than to send it, so a sample must first show that most ranges are equal.
     std::vector<int64_t> sample(sampled_ranges);
     std::iota(sample.begin(), sample.end(), 0);
-    if (comparison.differing(sample).size() > sampled_ranges / 3 || !comparison.has_equal_rows()) return std::nullopt;
+    if (comparison.differing(sample).size() > sampled_ranges / 3 || !comparison.has_equal_rows())
+      return std::nullopt;
     const std::vector<int64_t> differing = comparison.differing({});
     log(WEIR_LOG_VERBOSE,
         std::format("{}: {} of {} ranges of keys differ", plan.log_label, differing.size(), ranges));

@@ -217,7 +217,8 @@ void Reader::receive_schema(Event event) {
     keep_shared_name(event.schema.back());
   }
   // The rows that are not read would lack a column that the digests did not cover.
-  if (!selection_.key_ranges.empty() && event.schema.names() != plan_.selection.of(plan_.dataset.columns).names()) {
+  if (!selection_.key_ranges.empty() &&
+      event.schema.names() != plan_.selection.of(plan_.dataset.columns).names()) {
     was_altered_ = true;
     throw retry_error("it was altered while it was being compared");
   }

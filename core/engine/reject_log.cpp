@@ -115,8 +115,8 @@ void RejectLog::close_by_file(const Event& write) {
 }
 
 void RejectLog::close_by_key(const Event& write) {
-  const auto key =
-      write.schema.key().where([](const Column& column) { return column.name != plugin_defaults::source_column; });
+  const auto key = write.schema.key().where(
+      [](const Column& column) { return column.name != plugin_defaults::source_column; });
   const auto places = write.schema.indexes_of(key.names());
   for (size_t row = 0; row < write.batch.rows && !key.empty(); ++row) {
     std::map<std::string, std::string> parts;

@@ -25,9 +25,9 @@ bool overrides_types(const DatasetPlan& plan) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(RunSettings, dataset, source, now, timezone, utc_offset,
                                                   reload, repair, force, planning, commits, loaded,
                                                   first_load, resumed, may_be_archive, incremental, feed,
-                                                  backfills, mends, shared, turn, lists_unseen, key_ranges, plain_types, retypes,
-                                                  transformed, takes_changes, target_clears, target_scans,
-                                                  debug)
+                                                  backfills, mends, shared, turn, lists_unseen, key_ranges,
+                                                  plain_types, retypes, transformed, takes_changes,
+                                                  target_clears, target_scans, debug)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Sweep::Turn, folder, keeps_values)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Sweep, turns, is_needed, refusal)
 

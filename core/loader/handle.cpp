@@ -87,7 +87,8 @@ void Handle::close() {
 void Handle::digest(const Selection& table, const Json& where, const BatchVisitor& visit) {
   const auto api = extension<WeirDigests>(WEIR_DIGESTS, "make digests");
   with_object([&](void* object) {
-    call_for_rows(digest_columns(), visit, api.digest, object, SelectionView(table).get(), where.dump().c_str());
+    call_for_rows(digest_columns(), visit, api.digest, object, SelectionView(table).get(),
+                  where.dump().c_str());
   });
 }
 

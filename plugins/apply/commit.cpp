@@ -79,8 +79,15 @@ std::string stored_watermark(const DatasetContext& dataset, const Tables& tables
 
 }  // namespace
 
-Commit::Commit(DatasetContext& of, Tables& into, Spool& from, PushedFeed& beside, const Facts& known, const Output& output)
-    : dataset(of), tables(into), spool(from), pushed(beside), facts(known), out(output), variables(flags(facts, settings)) {
+Commit::Commit(DatasetContext& of, Tables& into, Spool& from, PushedFeed& beside, const Facts& known,
+               const Output& output)
+    : dataset(of),
+      tables(into),
+      spool(from),
+      pushed(beside),
+      facts(known),
+      out(output),
+      variables(flags(facts, settings)) {
   variables.merge(column_lists(layout, spool, settings.history));
   variables["now"] = settings.now_sql();
   variables["watermark"] = stored_watermark(dataset, tables, facts);

@@ -8,7 +8,8 @@ namespace weir::apply {
 
 class Commit {
  public:
-  Commit(DatasetContext& of, Tables& into, Spool& from, PushedFeed& beside, const Facts& known, const Output& output);
+  Commit(DatasetContext& of, Tables& into, Spool& from, PushedFeed& beside, const Facts& known,
+         const Output& output);
 
   // Returns the counts, unless it is the target that knows them.
   std::optional<Counts> execute(const Plan& plan);

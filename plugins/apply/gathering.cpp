@@ -99,7 +99,8 @@ void find_unchanged(Commit& commit) {
   const std::string keys = commit.query("find_unchanged/keys");
   Aliases wanted = commit.layout.key_aliases();
   wanted.push_back(commit.tables.delete_mark());
-  commit.tables.main->load("stored_keys", wanted, commit.dataset.match_for(keys, commit.layout.columns().key()));
+  commit.tables.main->load("stored_keys", wanted,
+                           commit.dataset.match_for(keys, commit.layout.columns().key()));
   commit.run("find_unchanged/find", {{"keys", keys}});
   commit.spool.note_unchanged("unchanged_keys");
 }

@@ -52,8 +52,8 @@ std::vector<Step> settling(const Facts& is, bool of_net_reload = false) {
 
 // Whether write_next_changes.sql may take the usual keys.
 bool has_shortcut(const Facts& is) {
-  const bool is_plain_commit = !is.reload && !is.replaces && !is.first_load && !is.seeds() && !is.mends &&
-                               !is.follows_reload;
+  const bool is_plain_commit =
+      !is.reload && !is.replaces && !is.first_load && !is.seeds() && !is.mends && !is.follows_reload;
   const bool has_plain_rules = !is.dated && !is.ignores_deletes && !is.has_change_table &&
                                is.marks_deletes == is.soft_deletes && (!is.has_journal || is.has_sequences);
   // The others would not keep a dropped column's values in a row that stays as it is.

@@ -62,7 +62,8 @@ void PushedFeed::send(const Batch& batch) {
     step.batch.columns.push_back(std::move(values));
   };
   const auto add_fed = [&](const char* name, const char* fed, Type type) {
-    add(name, feed_.has(fed) ? batch[feed_.index_of(fed)].as(type) : repeated(type, std::nullopt, batch.rows));
+    add(name,
+        feed_.has(fed) ? batch[feed_.index_of(fed)].as(type) : repeated(type, std::nullopt, batch.rows));
   };
   const Operations operations(feed_, batch);
   ColumnBuilder deleted(Kind::boolean);

@@ -82,8 +82,9 @@ Given load_keys(Commit& commit, const Sweep::Turn& turn, size_t dataset) {
     const char* is_given = i < folder.first() ? "false" : "is_given";
     commit.scratch().execute(
         std::format("INSERT INTO turn_keys SELECT {}, {} FROM {} WHERE {}", values, dataset, file, is_given));
-    commit.scratch().execute(std::format("INSERT INTO passing_keys SELECT {}, {}, deleted FROM {} WHERE NOT {}",
-                                       values, dataset, file, is_given));
+    commit.scratch().execute(
+        std::format("INSERT INTO passing_keys SELECT {}, {}, deleted FROM {} WHERE NOT {}", values, dataset,
+                    file, is_given));
   }
   const auto names = commit.layout.columns().where(is_there).names();
   return {{names.begin(), names.end()}, turn.keeps_values};

@@ -37,17 +37,18 @@ std::vector<Section> sections_for(const Commit& commit) {
   }
   if (table = tables.history.get(); table != nullptr) {
     const Aliases all = tables.aliases_in(*table);
-    sections.insert(sections.end(),
-                    {{"new_versions", table, WEIR_WRITE_APPEND, all},
-                     {"rewritten_versions", table, WEIR_WRITE_UPSERT, all},
-                     {"closed_versions", table, WEIR_WRITE_UPDATE, key_and(period_columns()), "all_versions"}});
+    sections.insert(sections.end(), {{"new_versions", table, WEIR_WRITE_APPEND, all},
+                                     {"rewritten_versions", table, WEIR_WRITE_UPSERT, all},
+                                     {"closed_versions", table, WEIR_WRITE_UPDATE, key_and(period_columns()),
+                                      "all_versions"}});
   }
   if (table = tables.journal.get(); table != nullptr) {
     const Aliases all = tables.aliases_in(*table);
-    sections.insert(sections.end(),
-                    {{"forgotten_entries", table, WEIR_WRITE_DELETE, key},
-                     {"anchors", table, WEIR_WRITE_APPEND, all},
-                     {"new_entries", table, commit.facts.has_history ? WEIR_WRITE_APPEND : WEIR_WRITE_UPSERT, all}});
+    sections.insert(
+        sections.end(),
+        {{"forgotten_entries", table, WEIR_WRITE_DELETE, key},
+         {"anchors", table, WEIR_WRITE_APPEND, all},
+         {"new_entries", table, commit.facts.has_history ? WEIR_WRITE_APPEND : WEIR_WRITE_UPSERT, all}});
   }
   return sections;
 }
@@ -55,7 +56,8 @@ std::vector<Section> sections_for(const Commit& commit) {
 // Adds to the commit's counts, and gives the number of rows in each section.
 std::map<std::string, int64_t> count_entries(Commit& commit, bool is_in_target) {
   Schema columns;
-  for (const char* name : {"inserted", "updated", "deleted", "others"}) columns.emplace_back(name, Kind::int64);
+  for (const char* name : {"inserted", "updated", "deleted", "others"})
+    columns.emplace_back(name, Kind::int64);
   for (const Section& section : sections_for(commit)) columns.emplace_back(section.name, Kind::int64);
   std::map<std::string, int64_t> sizes;
   const auto note = [&](const Batch& batch) {
@@ -63,7 +65,8 @@ std::map<std::string, int64_t> count_entries(Commit& commit, bool is_in_target) 
   };
   const std::string query = commit.query(section_of("counts"));
   if (is_in_target) {
-    commit.dataset.context.work_on(main_table, {.kind = WEIR_WORK_READ, .query = query, .columns = columns}, note);
+    commit.dataset.context.work_on(main_table, {.kind = WEIR_WORK_READ, .query = query, .columns = columns},
+                                   note);
   } else {
     commit.dataset.query(query, columns, note);
   }
@@ -85,14 +88,15 @@ void write_updated_rows(Commit& commit, const Section& section) {
     }
   }
   const std::string rows =
-      std::format("(SELECT s.* REPLACE ({}) FROM {} AS s JOIN {} AS u USING ({}))", join(replaced), section.loaded,
-                  commit.query(section_of(section.name)), join(matched));
+      std::format("(SELECT s.* REPLACE ({}) FROM {} AS s JOIN {} AS u USING ({}))", join(replaced),
+                  section.loaded, commit.query(section_of(section.name)), join(matched));
   section.table->write_from(commit.out, WEIR_WRITE_UPSERT, rows, commit.tables.aliases_in(*section.table));
 }
 
 // Gives the work table's name.
 std::string push_changes(Commit& commit) {
-  WorkStep step{.kind = WEIR_WORK_LOAD, .name = new_work_name("fed"), .columns = numbered(commit.layout.columns())};
+  WorkStep step{
+      .kind = WEIR_WORK_LOAD, .name = new_work_name("fed"), .columns = numbered(commit.layout.columns())};
   step.columns.insert(step.columns.end(), {{"id", Kind::int64},
                                            {"arrival", Kind::int64},
                                            {"deleted", Kind::boolean},
@@ -139,9 +143,11 @@ void keep_only_others(Commit& commit) {
 
 void write_next_changes(Commit& commit) {
   if (commit.pushed_sizes) return;
-  for (const char* table : {"all_versions", "all_stored", "all_journal", "entries"}) commit.variables[table] = table;
+  for (const char* table : {"all_versions", "all_stored", "all_journal", "matched", "entries"})
+    commit.variables[table] = table;
   commit.variables["incoming"] = commit.query(section_of("incoming"));
-  commit.scratch().create_as("entries", commit.query(section_of("entries")));
+  for (const char* table : {"matched", "entries"})
+    commit.scratch().create_as(table, commit.query(section_of(table)));
   const auto sizes = count_entries(commit, false);
   for (const Section& section : sections_for(commit)) {
     if (sizes.at(section.name) == 0) continue;
@@ -159,16 +165,19 @@ void write_next_changes(Commit& commit) {
 
 void push_down(Commit& commit) {
   if (!commit.facts.has_pushed_feed &&
-      (commit.dataset.has_long_values() || std::cmp_greater(commit.dataset.text_bytes_per_row(), most_pushed_row_bytes) ||
+      (commit.dataset.has_long_values() ||
+       std::cmp_greater(commit.dataset.text_bytes_per_row(), most_pushed_row_bytes) ||
        !commit.tables.can_be_worked_on() || commit.scratch().count("changes") == 0))
     return;
   const std::string fed = commit.facts.has_pushed_feed ? commit.pushed.query() : push_changes(commit);
-  const std::string entries = new_work_name("entries");
   commit.variables["incoming"] = fed;
-  commit.variables["entries"] = entries;
   copy_stored(commit, fed);
-  commit.dataset.context.work_on(
-      main_table, {.kind = WEIR_WORK_DEFINE, .name = entries, .query = commit.query(section_of("entries"))});
+  for (const char* table : {"matched", "entries"}) {
+    const WorkStep step{
+        .kind = WEIR_WORK_DEFINE, .name = new_work_name(table), .query = commit.query(section_of(table))};
+    commit.dataset.context.work_on(main_table, step);
+    commit.variables[table] = step.name;
+  }
   commit.pushed_sizes = count_entries(commit, true);
   if (commit.pushed_sizes->at("others") > 0) return keep_only_others(commit);
   write_pushed(commit);

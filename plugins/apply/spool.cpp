@@ -93,9 +93,8 @@ duck::Appender& Spool::rows_for(std::list<Part>& parts, const Schema& columns, i
   if (!parts.empty() && parts.back().schema_number == schema_number) return *parts.back().rows;
   const std::string table = std::format("feed_{}", parts_.size() + unchanged_.size() + rejected_.size());
   const Schema numbered = weir::numbered(columns);
-  Part& part =
-      parts.emplace_back(table, schema_number,
-                         std::make_unique<duck::Appender>(duck::fill(*dataset_.scratch, table, numbered)));
+  Part& part = parts.emplace_back(
+      table, schema_number, std::make_unique<duck::Appender>(duck::fill(*dataset_.scratch, table, numbered)));
   for (size_t i = 0; i < columns.size(); ++i) part.columns[role_of(columns[i].name)] = numbered[i];
   return *part.rows;
 }
@@ -111,7 +110,8 @@ void Spool::add(const Batch& batch) {
     key.push_back(feed_.back());
     const Batch keys = filter(rows.select(feed_.indexes_of(key.names())),
                               [&](size_t row) { return operations[row] == 'K'; });
-    rows_for(unchanged_, key, schema_number_).add(keys.rows < rows.rows ? keys : cut_loose(keys, rows.byte_size()));
+    rows_for(unchanged_, key, schema_number_)
+        .add(keys.rows < rows.rows ? keys : cut_loose(keys, rows.byte_size()));
     rows = filter(rows, [&](size_t row) { return operations[row] != 'K'; });
   }
   if (rows.rows > 0) rows_for(parts_, feed_, schema_number_).add(dataset_.for_scratch(feed_, rows));
@@ -138,7 +138,8 @@ void Spool::end_snapshot() {
 }
 
 duck::Appender& Spool::unseen_keys() {
-  if (!unseen_) unseen_.emplace(duck::fill(*dataset_.scratch, "unseen_keys", numbered(layout_.columns()).key()));
+  if (!unseen_)
+    unseen_.emplace(duck::fill(*dataset_.scratch, "unseen_keys", numbered(layout_.columns()).key()));
   return *unseen_;
 }
 

@@ -17,7 +17,7 @@ struct Snapshot {
   int64_t as_of = 0;
   std::string scope_column;
   std::string scope_value;
-  bool is_stored = false;  // See WEIR_SNAPSHOT_STORED.
+  bool is_stored = false;     // See WEIR_SNAPSHOT_STORED.
   bool lists_unseen = false;  // See WEIR_SNAPSHOT_LISTS_UNSEEN.
   bool has_unknown_reject = false;
 };

@@ -105,11 +105,12 @@ class Renderer {
     const std::string left = std::string(take_until(text, ", ")) + "." + column.alias;
     const std::string right = std::string(take_until(text, ")")) + "." + column.alias;
     // In SQL that targets run too. The two zeros of a float differ, and PostgreSQL cannot compare JSON.
-    const std::string as_texts = std::format("CAST({} AS text) IS DISTINCT FROM CAST({} AS text)", left, right);
+    const std::string as_texts =
+        std::format("CAST({} AS text) IS DISTINCT FROM CAST({} AS text)", left, right);
     if (column.column.type == Kind::json) return "(" + as_texts + ")";
     if (!column.column.type.is_float()) return std::format("({} IS DISTINCT FROM {})", left, right);
-    return std::format("(CASE WHEN {0} = 0 AND {1} = 0 THEN {2} ELSE {0} IS DISTINCT FROM {1} END)", left, right,
-                       as_texts);
+    return std::format("(CASE WHEN {0} = 0 AND {1} = 0 THEN {2} ELSE {0} IS DISTINCT FROM {1} END)", left,
+                       right, as_texts);
   }
 
   std::string placeholder(std::string_view pattern) const {

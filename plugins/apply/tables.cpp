@@ -222,8 +222,8 @@ Aliases Tables::aliases_in(const TargetTable& table) const {
 }
 
 int64_t Tables::live_rows() const {
-  const Schema known =
-      main->stored().where([&](const Column& one) { return marks_deletes_ || one.name != deleted_at_column; });
+  const Schema known = main->stored().where(
+      [&](const Column& one) { return marks_deletes_ || one.name != deleted_at_column; });
   return main->exists() ? count_live_rows(dataset_.context, dataset_.settings.source, known, "").rows : 0;
 }
 
@@ -233,13 +233,16 @@ bool Tables::can_be_worked_on() const {
       if (!layout_->columns().has(column.name)) return true;
       // Only the main table's limits have been checked.
       const auto limits = [&](const TargetTable& one) {
-        return one.in_target().has(column.name) ? one.in_target().named(column.name).meta(WEIR_META_LIMITS) : "";
+        return one.in_target().has(column.name) ? one.in_target().named(column.name).meta(WEIR_META_LIMITS)
+                                                : "";
       };
       return column.type == layout_->columns().named(column.name).type && limits(*table) == limits(*main);
     };
-    return table == nullptr || (std::ranges::all_of(table->columns(), is_as_in_main) && table->can_be_worked_on());
+    return table == nullptr ||
+           (std::ranges::all_of(table->columns(), is_as_in_main) && table->can_be_worked_on());
   };
-  return !dataset_.settings.keep_temporary && suits(main.get()) && suits(history.get()) && suits(journal.get());
+  return !dataset_.settings.keep_temporary && suits(main.get()) && suits(history.get()) &&
+         suits(journal.get());
 }
 
 void Tables::prepare_changed(const Output& out) {

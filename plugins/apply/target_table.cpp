@@ -256,11 +256,12 @@ bool TargetTable::can_be_worked_on() const {
 std::string TargetTable::copy(const Aliases& wanted, const Aliases& key, const std::string& keys,
                               const std::string& last_by) const {
   const Aliases matched = written(WEIR_WRITE_DELETE, key);
-  WorkStep step{.kind = WEIR_WORK_COPY,
-                .name = new_work_name("stored"),
-                .query = std::format("SELECT {} FROM {} AS k", join(matched, ", ", &AliasedColumn::alias), keys),
-                .match_columns = columns_of(matched),
-                .last_by = last_by};
+  WorkStep step{
+      .kind = WEIR_WORK_COPY,
+      .name = new_work_name("stored"),
+      .query = std::format("SELECT {} FROM {} AS k", join(matched, ", ", &AliasedColumn::alias), keys),
+      .match_columns = columns_of(matched),
+      .last_by = last_by};
   std::vector<std::string> values;
   for (const auto& [column, alias] : wanted) {
     values.push_back(std::format("c{} AS {}", step.columns.size(), alias));
@@ -278,7 +279,8 @@ void TargetTable::write_in_target(const Output& out, int32_t operation, const st
   event.table = role_;
   event.flags = static_cast<uint32_t>(operation);
   event.schema = columns_of(values);
-  event.rejection.record = std::format("SELECT {} FROM {} AS w", join(values, ", ", &AliasedColumn::alias), from);
+  event.rejection.record =
+      std::format("SELECT {} FROM {} AS w", join(values, ", ", &AliasedColumn::alias), from);
   event.counts = Counts{.updated = rows};
   out.emit(std::move(event));
 }

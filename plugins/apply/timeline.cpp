@@ -110,7 +110,8 @@ void warn_of_backdated(Commit& commit) {
   const bool takes_corrections =
       commit.layout.columns().has(WEIR_COLUMN_FILE) && !commit.facts.ignores_deletes;
   const std::string keys = commit.query("warn_of_backdated/keys", {{"seen", commit.spool.seen()}});
-  if (takes_corrections || commit.scratch().count(keys) == 0 || std::exchange(commit.has_warned, true)) return;
+  if (takes_corrections || commit.scratch().count(keys) == 0 || std::exchange(commit.has_warned, true))
+    return;
   commit.dataset.context.warn(
       "some rows are dated before those that the table has, so they do not replace them; if their dates "
       "were corrected, run with --reload");

@@ -18,7 +18,8 @@ class Compare : public Detector {
     return {.name = "compare",
             .summary = "Finds inserts, updates and deletes by comparing a full read with the table",
             .capabilities = WEIR_STAGE_AFTER_TRANSFORMS | WEIR_STAGE_SCANS | WEIR_STAGE_CHANGES |
-                            WEIR_STAGE_RANGES | WEIR_STAGE_NEEDS_KEY | WEIR_STAGE_LISTS_UNSEEN | WEIR_EXTENDED_TYPES,
+                            WEIR_STAGE_RANGES | WEIR_STAGE_NEEDS_KEY | WEIR_STAGE_LISTS_UNSEEN |
+                            WEIR_EXTENDED_TYPES,
             .options = {Option::text_list("ignore", "Columns whose change alone is no change")}};
   }
 
@@ -87,7 +88,8 @@ class Compare : public Detector {
       scan_live_rows(context_, source_, stored, scanned, note, key_ranges_);
     });
     if (keys_) seen_.resize(stored_->size());
-    if (is_comparable && stored_->size() > 0) conform_ = std::make_unique<Conformer>(scratch_, schema_, scanned);
+    if (is_comparable && stored_->size() > 0)
+      conform_ = std::make_unique<Conformer>(scratch_, schema_, scanned);
   }
 
   void on_rows(const Batch& batch, const Output& out) override {

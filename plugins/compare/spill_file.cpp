@@ -47,7 +47,8 @@ void SpillFile::fetch(size_t offset, size_t count) {
   if (written_ < size_) flush();
   held_.resize(std::min(std::max(count, block), size_ - offset));
   start_ = offset;
-  if (pread(file_, held_.data(), held_.size(), static_cast<off_t>(offset)) != std::ssize(held_)) throw failure();
+  if (pread(file_, held_.data(), held_.size(), static_cast<off_t>(offset)) != std::ssize(held_))
+    throw failure();
 }
 
 }  // namespace weir::compare

@@ -50,9 +50,11 @@ void StoredHashes::hash_rows_of(const std::function<void(const BatchVisitor&)>& 
 
 template <class SlotAt>
 size_t StoredHashes::probe(const RowHash& hash, const SlotAt& slot_at) {
-  for (size_t place = home_of(hash, slots_per_slice_);; place = place + 1 < slots_per_slice_ ? place + 1 : 0) {
+  for (size_t place = home_of(hash, slots_per_slice_);;
+       place = place + 1 < slots_per_slice_ ? place + 1 : 0) {
     const uint64_t slot = slot_at(place);
-    if (slot == 0 || ((slot & ~number_bits) == mark_of(hash) && at((slot & number_bits) - 1) == hash)) return place;
+    if (slot == 0 || ((slot & ~number_bits) == mark_of(hash) && at((slot & number_bits) - 1) == hash))
+      return place;
   }
 }
 
@@ -92,9 +94,11 @@ void StoredHashes::build_index() {
   }
   for (; !parts.empty(); parts.pop_front()) {
     SpillFile& part = parts.front();
-    fill_slice(part.size() / sizeof(Entry), [&](size_t i) { return part.value_at<Entry>(i * sizeof(Entry)); });
+    fill_slice(part.size() / sizeof(Entry),
+               [&](size_t i) { return part.value_at<Entry>(i * sizeof(Entry)); });
     for (size_t first = 0; first < slice_.size(); first += batch_rows)
-      all_slices_.append_values<uint64_t>(std::span(slice_).subspan(first, std::min(batch_rows, slice_.size() - first)));
+      all_slices_.append_values<uint64_t>(
+          std::span(slice_).subspan(first, std::min(batch_rows, slice_.size() - first)));
   }
   slice_ = std::vector<uint64_t>();
 }

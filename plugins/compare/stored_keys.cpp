@@ -45,7 +45,8 @@ void StoredKeys::visit_unseen(const std::vector<bool>& seen, const BatchVisitor&
   const auto take = [&](size_t column, size_t offset, uint32_t length) {
     const Type type = key_[column].type;
     if (length == null_length) return keys[column].append_null();
-    if (is_kept_as_number(type)) return keys[column].append_text(std::to_string(file_.value_at<int64_t>(offset)));
+    if (is_kept_as_number(type))
+      return keys[column].append_text(std::to_string(file_.value_at<int64_t>(offset)));
     const std::string_view value = file_.read(offset, length);
     type.is_bytes() ? keys[column].append_bytes(value) : keys[column].append_text(value);
   };

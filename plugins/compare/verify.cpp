@@ -134,8 +134,8 @@ void Verify::start(Schema written) {
   differences_.emplace(*scratch_, compared_);
   for (const auto& key : std::exchange(early_rejects_, {})) differences_->excuse(key);
 
-  hashes_ = std::make_unique<StoredHashes>(context_,
-                                           [&](const BatchVisitor& visit) { stored_rows_ = scan_stored(visit); });
+  hashes_ = std::make_unique<StoredHashes>(
+      context_, [&](const BatchVisitor& visit) { stored_rows_ = scan_stored(visit); });
   paired_.resize(hashes_->size());
 }
 
@@ -148,17 +148,20 @@ int64_t Verify::scan_stored(const BatchVisitor& visit) {
   const auto scope = scanned.find(scope_column_);
   Conformer conform(scratch_, scanned, compared_);
   int64_t count = 0;
-  scan_live_rows(context_, source_, stored_, scanned, [&](const Batch& batch) {
-    count += static_cast<int64_t>(batch.rows);
-    const Batch rows = conform(batch);
-    if (!scope) {
-      visit(rows);
-      return;
-    }
-    const auto is_kept = [&](size_t row) { return kept_scopes_.contains(batch[*scope].bytes(row)); };
-    differences_->trust(filter(rows, is_kept));
-    visit(filter(rows, std::not_fn(is_kept)));
-  }, settings_.at("run").at("key_ranges"));
+  scan_live_rows(
+      context_, source_, stored_, scanned,
+      [&](const Batch& batch) {
+        count += static_cast<int64_t>(batch.rows);
+        const Batch rows = conform(batch);
+        if (!scope) {
+          visit(rows);
+          return;
+        }
+        const auto is_kept = [&](size_t row) { return kept_scopes_.contains(batch[*scope].bytes(row)); };
+        differences_->trust(filter(rows, is_kept));
+        visit(filter(rows, std::not_fn(is_kept)));
+      },
+      settings_.at("run").at("key_ranges"));
   return count;
 }
 

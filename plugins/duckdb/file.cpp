@@ -44,7 +44,9 @@ std::string own_optimizers_off() {
 
 duck::Options options_for(bool read_only) {
   if (read_only) return {{"access_mode", "READ_ONLY"}};
-  return {{"access_mode", "READ_WRITE"}, {"disabled_compression_methods", unused_compression}, {"disabled_optimizers", own_optimizers_off()}};
+  return {{"access_mode", "READ_WRITE"},
+          {"disabled_compression_methods", unused_compression},
+          {"disabled_optimizers", own_optimizers_off()}};
 }
 
 std::shared_ptr<duck::Database> wait_for_file(const fs::path& path, const Setup& setup, bool read_only) {

@@ -56,7 +56,9 @@ int64_t Remover::marks_after(const std::string& join) {
                                  rows_per_vector, table_.sql(), join));
 }
 
-int64_t Remover::remove(const std::string& gone, int64_t rows, const Schema& columns) {
+int64_t Remover::remove(const std::string& given, int64_t rows, const Schema& columns) {
+  // A DELETE would hold every column of a subquery.
+  const std::string gone = std::format("(SELECT {} FROM {})", duck::name_list(columns), given);
   const std::string matches = duck::all_equal(columns, "stored", "gone");
   const std::string join = std::format("JOIN {} AS gone ON {}", gone, matches);
   // Marks that stay take only half the room, since making the table anew needs some later.

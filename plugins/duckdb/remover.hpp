@@ -18,8 +18,8 @@ class Remover {
   void remake(const std::string& clauses);
 
   void remove_all();
-  // Those that equal a row of `gone` in the `columns`, leaving room to join so many `rows`. Returns how many.
-  int64_t remove(const std::string& gone, int64_t rows, const Schema& columns);
+  // Those that equal a row of `given` in the `columns`, leaving room to join so many `rows`. Returns how many.
+  int64_t remove(const std::string& given, int64_t rows, const Schema& columns);
 
  private:
   bool fits(int64_t marks, int64_t joined_rows) const;

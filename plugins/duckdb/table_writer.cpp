@@ -23,6 +23,13 @@ std::string differs(const Column& column) {
   return duck::differs("stored." + value, "fresh." + value, column.type);
 }
 
+// For a join that holds the fresh rows' values. With a single condition on whole numbers, DuckDB would give each
+// column an array for up to a million keys, which no memory limit covers.
+std::string same_key_of_wide_join(const Schema& key) {
+  return duck::all_equal(key, "stored", "fresh") +
+         std::format(" AND stored.{0} IS NOT DISTINCT FROM fresh.{0}", name(key.front().name));
+}
+
 std::string assignments(const Schema& columns) {
   return join(columns, ", ",
               [](const Column& column) { return std::format("{0} = fresh.{0}", name(column.name)); });
@@ -58,7 +65,8 @@ void TableWriter::prepare(const Schema& columns, uint32_t flags) {
         std::format("CREATE TABLE {} ({})", table_.sql(), join(columns, ", ", [](const Column& column) {
                       return name(column.name) + " " + new_type(column);
                     })));
-    if (std::ranges::none_of(columns, [](const Column& column) { return own_type(column) || column.type.is_extended(); }))
+    if (std::ranges::none_of(
+            columns, [](const Column& column) { return own_type(column) || column.type.is_extended(); }))
       made_ = columns;
   }
   // Merges scan the key and need no index, and DuckDB holds a whole index in memory: so none unless asked.
@@ -126,13 +134,15 @@ bool TableWriter::set_index(bool wanted) {
 }
 
 bool TableWriter::takes_plain_appends(const Schema& columns) {
-  return columns == made_ || std::ranges::equal(
-      file_.columns_of(table_).value_or(Schema()), columns, [](const Column& stored, const Column& given) {
-        return stored.name == given.name && stored.type == given.type &&
-               !stored.metadata.contains(WEIR_META_SYSTEM) &&
-               (given.type.is_nested() || stored.meta(WEIR_META_NATIVE) == duck::stored_type(given.type)) &&
-               stored.meta(constrained_mark).empty();
-      });
+  return columns == made_ ||
+         std::ranges::equal(file_.columns_of(table_).value_or(Schema()), columns,
+                            [](const Column& stored, const Column& given) {
+                              return stored.name == given.name && stored.type == given.type &&
+                                     !stored.metadata.contains(WEIR_META_SYSTEM) &&
+                                     (given.type.is_nested() ||
+                                      stored.meta(WEIR_META_NATIVE) == duck::stored_type(given.type)) &&
+                                     stored.meta(constrained_mark).empty();
+                            });
 }
 
 std::string TableWriter::staging_name(const char* purpose) const {
@@ -201,7 +211,8 @@ void TableWriter::apply_deletes() {
   int64_t upserted = upserts_ ? upserts_->rows() : 0;
   for (const Relation& rows : queries_[WEIR_WRITE_UPSERT]) upserted += rows.rows;
   for (const auto& [sql, columns, rows] : all)
-    counts_.deleted += remover(std::min(compared, most_compared_bytes())).remove(sql, rows + upserted, columns);
+    counts_.deleted +=
+        remover(std::min(compared, most_compared_bytes())).remove(sql, rows + upserted, columns);
   if (deletes_) file_.execute("DROP TABLE temp." + staging_name("deletes"));
   deletes_.reset();
 }
@@ -284,14 +295,15 @@ TableWriter::Difference TableWriter::compare(const Schema& values) {
       marks += std::format(", {} AS _weir_{}", differs(group[i]), i);
       any_differs += std::format("bool_or(_weir_{}), ", i);
     }
-    file_.create_as(matched, std::format("SELECT {}{} FROM {} AS stored JOIN {} AS fresh ON {}",
-                                         duck::name_list(key_, "fresh."), marks, table_.sql(), fresh_.sql,
-                                         duck::all_equal(key_, "stored", "fresh")));
+    std::string pairs =
+        std::format("(SELECT {}{} FROM {} AS stored JOIN {} AS fresh ON {})", duck::name_list(key_, "fresh."),
+                    marks, table_.sql(), fresh_.sql, same_key_of_wide_join(key_));
+    const bool is_last = &group == &groups.back();
+    if (is_last) file_.create_as(matched, "FROM " + std::exchange(pairs, "temp." + matched));
     // An adopted table may hold a key twice, so it is the fresh rows that are counted.
-    const auto found = file_
-                           .rows(std::format("SELECT {}count(DISTINCT ({})) < {} FROM temp.{}", any_differs,
-                                             duck::name_list(key_), fresh_.rows, matched))
-                           .at(0);
+    const std::string lacks_some =
+        is_last ? std::format("count(DISTINCT ({})) < {}", duck::name_list(key_), fresh_.rows) : "false";
+    const auto found = file_.rows(std::format("SELECT {}{} FROM {}", any_differs, lacks_some, pairs)).at(0);
     for (size_t i = 0; i < group.size(); ++i) {
       if (found[i] == "true") difference.changed.push_back(group[i]);
     }
@@ -314,8 +326,9 @@ Counts TableWriter::update_what_changed(const Schema& values) {
 
   Counts counts;
   if (!changed.empty()) {
-    counts.updated = file_.execute(std::format("UPDATE {} SET {} FROM {} WHERE {} AND ({})", stored,
-                                               assignments(changed), fresh, same_key, join(changed, " OR ", differs)));
+    counts.updated =
+        file_.execute(std::format("UPDATE {} SET {} FROM {} WHERE {} AND ({})", stored, assignments(changed),
+                                  fresh, same_key_of_wide_join(key_), join(changed, " OR ", differs)));
   }
   if (has_new_keys) {
     counts.inserted =

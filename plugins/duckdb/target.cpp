@@ -71,7 +71,8 @@ TableCounts DuckdbTarget::commit(const std::vector<Scope>& scopes) {
   TableCounts counts;
   for (auto& [table, writer] : writers_) {
     counts[table] = writer.finish(writers_.size());
-    if (!writer.has_made_table() || std::cmp_greater(counts[table].inserted, duck::vector_rows)) has_written_much = true;
+    if (!writer.has_made_table() || std::cmp_greater(counts[table].inserted, duck::vector_rows))
+      has_written_much = true;
   }
   work_.drop();
   state_.store_scopes(scopes);
@@ -131,9 +132,9 @@ void DuckdbTarget::scan(const Table& table, const Schema& columns, const std::op
 
 void DuckdbTarget::work(const Table& table, const WorkStep& step, const BatchVisitor& visit) {
   if (step.kind != WEIR_WORK_WRITE) return work_.run(table, step, visit);
-  writer(table).write_query(step.operation,
-                            {typed_query(step.query, step.columns, duck::stored_type), step.columns, step.rows},
-                            work_.loaded_bytes());
+  writer(table).write_query(
+      step.operation, {typed_query(step.query, step.columns, duck::stored_type), step.columns, step.rows},
+      work_.loaded_bytes());
 }
 
 RowCount DuckdbTarget::count_rows(const Table& table, const Json& where, const std::string& summed) {

@@ -62,7 +62,7 @@ class DuckdbTarget : public Target {
   std::string control_schema_;
   StateTables state_;
   std::map<Table, TableWriter> writers_;
-  WorkTables work_{file_};
+  WorkTables work_{file_, context_};
 };
 
 }  // namespace weir::duckdb

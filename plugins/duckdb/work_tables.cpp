@@ -20,7 +20,8 @@ std::string scan_query(File& file, const Table& table, const Schema& columns, co
   });
   const std::string all = std::format("SELECT {} FROM {} AS stored", values, file.table(table).sql());
   if (match.empty()) return all;
-  return std::format("{} SEMI JOIN {} AS wanted ON {}", all, match, duck::all_equal(matched, "stored", "wanted"));
+  return std::format("{} SEMI JOIN {} AS wanted ON {}", all, match,
+                     duck::all_equal(matched, "stored", "wanted"));
 }
 
 void WorkTables::run(const Table& table, const WorkStep& step, const BatchVisitor& visit) {
@@ -35,13 +36,20 @@ void WorkTables::run(const Table& table, const WorkStep& step, const BatchVisito
   }
   for (auto& [name, rows] : loads_) rows.finish();
   if (step.kind == WEIR_WORK_COPY) {
-    const std::string rows = scan_query(
-        file_, table, step.columns, typed_query(step.query, step.match_columns, duck::stored_type), step.match_columns);
+    const std::string rows =
+        scan_query(file_, table, step.columns, typed_query(step.query, step.match_columns, duck::stored_type),
+                   step.match_columns);
     file_.create_as(step.name, "FROM " + typed_query(rows, numbered(step.columns), duck::arrow_type));
   } else if (step.kind == WEIR_WORK_DEFINE) {
+    // DuckDB would give a join nine tenths of its memory, and the rest must do for a block of each column.
+    const bool is_tight = std::cmp_greater(loaded_bytes_, context_.own_memory_bytes() / 4) &&
+                          context_.own_memory_bytes() < 200'000'000;
+    if (is_tight) file_.execute("SET debug_force_external = true");
     file_.without_join_filters([&] { file_.create_as(step.name, step.query); });
+    if (is_tight) file_.execute("SET debug_force_external = false");
   } else {
-    file_.query("FROM " + typed_query(step.query, numbered(step.columns), duck::arrow_type), step.columns, visit);
+    file_.query("FROM " + typed_query(step.query, numbered(step.columns), duck::arrow_type), step.columns,
+                visit);
     return;
   }
   names_.push_back(step.name);

@@ -16,7 +16,7 @@ std::string scan_query(File& file, const Table& table, const Schema& columns, co
 
 class WorkTables {
  public:
-  explicit WorkTables(File& file) : file_(file) {}
+  WorkTables(File& file, const Context& context) : file_(file), context_(context) {}
 
   // Any step but a write.
   void run(const Table& table, const WorkStep& step, const BatchVisitor& visit);
@@ -27,6 +27,7 @@ class WorkTables {
 
  private:
   File& file_;
+  const Context& context_;
   std::map<std::string, duck::Appender> loads_;
   std::vector<std::string> names_;
   size_t loaded_bytes_ = 0;

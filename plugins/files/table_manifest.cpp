@@ -4,9 +4,9 @@
 
 #include <format>
 
-#include "plugins/lib/formats/widened.hpp"
 #include "plugins/lib/formats/csv_tokenizer.hpp"
 #include "plugins/lib/formats/parquet_reader.hpp"
+#include "plugins/lib/formats/widened.hpp"
 
 namespace weir::files {
 namespace {

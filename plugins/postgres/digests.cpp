@@ -8,8 +8,8 @@ namespace weir::postgres {
 namespace {
 
 const Attribute& attribute_of(const TableFacts& table, const std::string& name) {
-  const auto found =
-      std::ranges::find_if(table.attributes, [&](const Attribute& one) { return one.field.column.name == name; });
+  const auto found = std::ranges::find_if(
+      table.attributes, [&](const Attribute& one) { return one.field.column.name == name; });
   if (found == table.attributes.end()) throw retry_error("its column " + shown(name) + " has just gone");
   return *found;
 }
@@ -19,7 +19,8 @@ std::string bytes_of(const TableFacts& table, const std::vector<std::string>& co
   std::vector<std::string> values;
   for (const std::string& name : columns) {
     const Attribute& attribute = attribute_of(table, name);
-    const bool is_printed = attribute.field.form == Form::printed || attribute.type >= postgres_sql::first_user_oid;
+    const bool is_printed =
+        attribute.field.form == Form::printed || attribute.type >= postgres_sql::first_user_oid;
     values.push_back(is_printed ? postgres_sql::as_printed(identifier(name)) : identifier(name));
   }
   return "record_send(ROW(" + join(values) + "))";
@@ -47,8 +48,8 @@ std::string in_key_ranges(const TableFacts& table, const std::string& key_ranges
 }
 
 // The exclusive or of the rows' hashes does not depend on their order, and several of the server's workers can share it.
-void digest_ranges(Connection& connection, Catalog& catalog, const Selection& wanted, const std::string& where,
-                   const BatchVisitor& visit) {
+void digest_ranges(Connection& connection, Catalog& catalog, const Selection& wanted,
+                   const std::string& where, const BatchVisitor& visit) {
   // An older one has no bit_xor. Its ranges then all differ.
   if (connection.server_version() < 140'000) return;
   const TableFacts table = catalog.table_of(wanted);
@@ -56,8 +57,9 @@ void digest_ranges(Connection& connection, Catalog& catalog, const Selection& wa
       R"(SELECT {0}::bigint AS part, count(*) AS n,
            substring(bit_send(bit_xor(('x' || encode(sha256({1}), 'hex'))::bit({2}))) FROM 5) AS digest
          FROM {3}{4} {5} GROUP BY {0})",
-      range_of_row(table, Json::parse(wanted.key_ranges)), bytes_of(table, wanted.columns), 8 * WEIR_DIGEST_SIZE,
-      table.sql_name, where.empty() ? " WHERE" : where + " AND", in_key_ranges(table, wanted.key_ranges));
+      range_of_row(table, Json::parse(wanted.key_ranges)), bytes_of(table, wanted.columns),
+      8 * WEIR_DIGEST_SIZE, table.sql_name, where.empty() ? " WHERE" : where + " AND",
+      in_key_ranges(table, wanted.key_ranges));
   RowWriter writer(digest_columns(), connection.context(), sql::scan_output({}, visit));
   copy_out(connection, catalog.fields_of(query), "(" + query + ") AS weir_digests", writer);
 }

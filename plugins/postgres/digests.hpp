@@ -11,7 +11,7 @@ namespace weir::postgres {
 std::string in_key_ranges(const TableFacts& table, const std::string& key_ranges);
 
 // `where` is "", or a WHERE clause.
-void digest_ranges(Connection& connection, Catalog& catalog, const Selection& wanted, const std::string& where,
-                   const BatchVisitor& visit);
+void digest_ranges(Connection& connection, Catalog& catalog, const Selection& wanted,
+                   const std::string& where, const BatchVisitor& visit);
 
 }  // namespace weir::postgres

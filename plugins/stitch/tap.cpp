@@ -25,7 +25,8 @@ void collect_secrets(const Json& value, bool is_secret, std::vector<std::string>
 // Parquet as JSON Lines, a row group at a time. The stream's schema, not the file's, decides the types.
 class ParquetLines {
  public:
-  ParquetLines(const files::File& file, const Context& context) : reader_(files::open_parquet(file, context)) {
+  ParquetLines(const files::File& file, const Context& context)
+      : reader_(files::open_parquet(file, context)) {
     for (size_t i = 0; i < reader_->columns().size(); ++i) places_.emplace_back(i);
   }
 

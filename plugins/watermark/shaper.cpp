@@ -68,7 +68,8 @@ std::vector<bool> Shaper::holds(Expression& expression, const Batch& batch, std:
   for (size_t i = 0; i < unknown.size(); ++i) {
     const size_t row = unknown[i];
     if (const auto failure = result.failures.find(i); failure != result.failures.end()) {
-      if (!skipped[row]) out.reject(reject_row(input_, batch, row, join(expression.inputs()), failure->second));
+      if (!skipped[row])
+        out.reject(reject_row(input_, batch, row, join(expression.inputs()), failure->second));
       skipped[row] = true;
       continue;
     }

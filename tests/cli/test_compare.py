@@ -29,7 +29,9 @@ def test_a_stray_copy_of_a_stored_row_does_not_cost_its_key(project, value):
     assert (1, "a") in project.query("FROM t")
 
 
-@pytest.mark.parametrize("key", ["'é' || i", "DATE '2030-01-01' + i::INT", "(i / 7)::DECIMAL(20, 3)", "i::VARCHAR::BLOB", "[i]"])
+@pytest.mark.parametrize(
+    "key", ["'é' || i", "DATE '2030-01-01' + i::INT", "(i / 7)::DECIMAL(20, 3)", "i::VARCHAR::BLOB", "[i]"]
+)
 def test_deletes_are_found_by_any_type_of_key(project, key):
     loaded(project, f"SELECT {key} AS id, i FROM range(5) r(i)")
     project.source_sql("DELETE FROM t WHERE i IN (1, 4)")

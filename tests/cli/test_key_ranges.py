@@ -89,7 +89,11 @@ def test_max_deletes_goes_by_all_of_the_rows(copied, postgres):
 
 @pytest.mark.parametrize(
     "change",
-    ["UPDATE t SET note = '' WHERE id % 20 = 0", "ALTER TABLE t ADD more int DEFAULT 1", "ALTER TABLE t ALTER seen TYPE bigint"],
+    [
+        "UPDATE t SET note = '' WHERE id % 20 = 0",
+        "ALTER TABLE t ADD more int DEFAULT 1",
+        "ALTER TABLE t ALTER seen TYPE bigint",
+    ],
 )
 def test_a_table_that_has_changed_much_is_read_whole(copied, postgres, change):
     project = copied()

@@ -26,7 +26,9 @@ def is_pushed_down(outcome):
     return "_weir_work_entries" in outcome.err
 
 
-@pytest.mark.parametrize("settings", [{}, {"deletes": "soft"}, {"history": False, "deletes": "soft"}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{}, {"deletes": "soft"}, {"history": False, "deletes": "soft"}], ids=str
+)
 def test_no_stored_row_comes_back_but_those_of_a_late_change(tmp_path, postgres, settings):
     project = Project(tmp_path, "postgres", postgres)
     with closing(Relay(postgres.server.port)) as relay:
@@ -59,7 +61,13 @@ def test_sequences_go_by_their_bytes_whatever_the_database_sorts_by(tmp_path, po
     project = Project(tmp_path, "postgres", postgres)
     project.manifest(target=postgres.native | {"url": postgres.server.url(name)})
     start_feed(project, [1, 2], history=False)
-    project.feed("t", [{"rows": [change(1, "wins", "a", 2), change(1, "loses", "B", 2), change(2, "wins", "a", 2)]}, "checkpoint"])
+    project.feed(
+        "t",
+        [
+            {"rows": [change(1, "wins", "a", 2), change(1, "loses", "B", 2), change(2, "wins", "a", 2)]},
+            "checkpoint",
+        ],
+    )
     assert is_pushed_down(project.run("--log-level", "trace"))
     project.feed("t", [{"rows": [change(2, "loses", "B", 3)]}, "checkpoint"])
     project.run()
@@ -85,7 +93,9 @@ OWN_TYPES = {
 @pytest.mark.parametrize("key", ["integer", "varchar(9)", "numeric"])
 def test_the_sources_own_types_make_a_version_exactly_when_they_differ(project_on, postgres, key):
     project = project_on("postgres")
-    columns = ", ".join(f"c{n} {kind} DEFAULT '{old}'" for n, (kind, (old, _)) in enumerate(OWN_TYPES.items()))
+    columns = ", ".join(
+        f"c{n} {kind} DEFAULT '{old}'" for n, (kind, (old, _)) in enumerate(OWN_TYPES.items())
+    )
     postgres.sql(f"""CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE TABLE t (id {key} PRIMARY KEY, {columns});
         INSERT INTO t (id) SELECT generate_series(0, 20)""")
     project.manifest(source=postgres.native | {"changes": True}, defaults={"history": True})
@@ -108,16 +118,23 @@ def test_the_sources_own_types_make_a_version_exactly_when_they_differ(project_o
     [
         (["begin", {"rows": [change(1, "kept", "D", 4)]}, "end"], [(1, "kept")]),
         (
-            [{"schema": COLUMNS | {"_weir_old_id": "integer"}, "key": ["id"]}, {"rows": [[*change(-1, "moved", "D", 4), 1]]}],
+            [
+                {"schema": COLUMNS | {"_weir_old_id": "integer"}, "key": ["id"]},
+                {"rows": [[*change(-1, "moved", "D", 4), 1]]},
+            ],
             [(-1, "moved"), (0, "x" * 500)],
         ),
     ],
     ids=["a snapshot", "a new key"],
 )
-def test_rows_that_were_sent_ahead_are_taken_back_if_the_commit_needs_them(project_on, target, then, expected):
+def test_rows_that_were_sent_ahead_are_taken_back_if_the_commit_needs_them(
+    project_on, target, then, expected
+):
     project = project_on(target)
     start_feed(project, range(ROWS))
-    project.feed("t", [{"rows": [change(key, "x" * 500, "B", 2) for key in range(ROWS)]}, *then, "checkpoint"])
+    project.feed(
+        "t", [{"rows": [change(key, "x" * 500, "B", 2) for key in range(ROWS)]}, *then, "checkpoint"]
+    )
     assert "_weir_work_pushed" in project.run("--log-level", "trace", "--now", "2031-01-01").err
     tables = project.tables()
     assert sorted((int(row["id"]), row["v"]) for row in tables["t"] if int(row["id"]) < 2) == expected
@@ -128,7 +145,12 @@ def test_a_reject_is_over_once_the_target_has_written_its_key(project):
     project.write("in/t/1.csv", "id,n\n1,1\n2,2\n")
     project.manifest(
         source={"plugin": "files", "url": "in"},
-        defaults={"key": "id", "history": True, "on_bad_row": "reject", "source": {"types": {"n": "integer"}}},
+        defaults={
+            "key": "id",
+            "history": True,
+            "on_bad_row": "reject",
+            "source": {"types": {"n": "integer"}},
+        },
     )
     project.run()
     project.write("in/t/2.csv", "id,n\n2,two\n")

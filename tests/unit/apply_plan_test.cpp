@@ -47,10 +47,9 @@ TEST_CASE("An append of changes only logs them") {
 }
 
 TEST_CASE("Plain history tries the short way before it builds a timeline") {
-  CHECK(
-      step_names(with_history()) ==
-      "collect_changes push_down load_stored write_pushed partition | write_next_changes select_stored "
-      "build_timeline find_starts write_main find_periods write_history | ");
+  CHECK(step_names(with_history()) ==
+        "collect_changes push_down load_stored write_pushed partition | write_next_changes select_stored "
+        "build_timeline find_starts write_main find_periods write_history | ");
 }
 
 TEST_CASE("Rows go straight to the target only if nothing has to be gathered first") {

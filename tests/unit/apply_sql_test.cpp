@@ -112,7 +112,8 @@ Variables variables_for(std::string_view file, const std::string& conditions) {
                       {"version_start", SqlFunction([](const std::string& time) { return time; })},
                       {"partition", "0"},
                       {"partitions", "1"}};
-  for (const char* name : {"feed", "seen", "pushed", "incoming", "all_versions", "entries", "others", "keys"})
+  for (const char* name :
+       {"feed", "seen", "pushed", "incoming", "all_versions", "matched", "entries", "others", "keys"})
     variables[name] = name;
   for (const char* name : {"columns", "fed"}) variables[name] = Aliases{key, value};
   for (const char* name : {"values", "fed_values", "live", "versioned", "uneven"})
@@ -180,7 +181,8 @@ void run_example(duck::Connection& scratch, std::string_view file) {
       const auto expected = std::ranges::find(example.result, section, &ExampleTable::name);
       if (expected == example.result.end()) {
         const bool is_used_later = file.find("{" + section + "}") != std::string_view::npos;
-        scratch.execute(is_used_later ? "CREATE TEMP TABLE " + section + " AS " + statement : statement);
+        scratch.execute(is_used_later ? "CREATE OR REPLACE TEMP TABLE " + section + " AS " + statement
+                                      : statement);
         continue;
       }
       check_result(scratch, "(" + statement + ")", *expected);

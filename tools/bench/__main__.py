@@ -7,7 +7,18 @@ from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from tools.bench import feeds, files, into_postgres, lake, mysql, postgres, scaling, singer, streams, workloads
+from tools.bench import (
+    feeds,
+    files,
+    into_postgres,
+    lake,
+    mysql,
+    postgres,
+    scaling,
+    singer,
+    streams,
+    workloads,
+)
 from tools.bench.measure import HEADING, Workload, measure
 from tools.bench.page import GROWTH_HEADING, USUAL_ROWS, growth_line, update_table, write_growth, write_page
 
@@ -94,7 +105,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=workloads.BUILD) as temporary, ExitStack() as stack:
         folder = options.folder or Path(temporary)
         bench = open_bench(stack, folder, options.rows, options.memory)
-        larger = open_bench(stack, folder / "larger", options.rows * 10, options.memory) if options.growth else None
+        larger = (
+            open_bench(stack, folder / "larger", options.rows * 10, options.memory)
+            if options.growth
+            else None
+        )
         usual = [*(name for name in WORKLOADS if name != "trino"), SMALL_COMMITS]
         names = options.workload or [*usual, *([] if larger else STREAMS)]
         timed = [name for name in names if name not in STREAMS]

@@ -76,7 +76,9 @@ class Feed:
 
     def workload(self, name: str, count: int, by_hand: str, weir: list[str], *columns: str) -> Workload:
         commands = {"DuckDB SQL": shell("out.duckdb", by_hand), "Weir": weir}
-        return Workload(name, count, alike(commands, self.bench.start_from("first.duckdb"), self.check(*columns)))
+        return Workload(
+            name, count, alike(commands, self.bench.start_from("first.duckdb"), self.check(*columns))
+        )
 
 
 @contextmanager
@@ -120,7 +122,12 @@ def save_as_replicate(bench: Bench, query: str, stem: str) -> dict[str, str]:
         "dfmVersion": "1.1",
         "fileInfo": {"recordCount": count},
         "formatInfo": {"format": "delimited", "options": options},
-        "dataInfo": {"sourceSchema": "shop", "sourceTable": "lineitem", "tableVersion": 1, "columns": columns},
+        "dataInfo": {
+            "sourceSchema": "shop",
+            "sourceTable": "lineitem",
+            "tableVersion": 1,
+            "columns": columns,
+        },
     }
     file.with_suffix(".dfm").write_text(json.dumps(description))
     return types
@@ -151,7 +158,9 @@ def tap(bench: Bench) -> Iterator[Workload]:
     weir = bench.weir({"plugin": "stitch", "file": "messages.jsonl"}, {})
     bench.load_first(weir)
     deleted_at = "CASE op WHEN 'D' THEN changed_at END AS _sdc_deleted_at"
-    singer.save_messages(bench, f"SELECT {each_column('{}')}, {deleted_at} FROM 'changes.parquet'", types, ["id"])
+    singer.save_messages(
+        bench, f"SELECT {each_column('{}')}, {deleted_at} FROM 'changes.parquet'", types, ["id"]
+    )
     by_hand = feed.by_hand(f"""(SELECT *, row_number() OVER () AS n, n AS changed_at,
         CASE WHEN _sdc_deleted_at IS NULL THEN 'U' ELSE 'D' END AS op FROM ({singer.records(types)}))""")
     casts = ", ".join(f"{name}::{singer.TYPES[name]} AS {name}" for name in COLUMNS.split())

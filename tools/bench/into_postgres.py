@@ -10,7 +10,15 @@ from contextlib import closing, contextmanager
 from tools.bench.measure import Contender, Workload, alike
 from tools.bench.postgres import psql, require, summary_of
 from tools.bench.streams import SUMS
-from tools.bench.workloads import FOLDER_SOURCE, LATER, MERGE, Bench, changed_rows, each_column, loaded_postgres
+from tools.bench.workloads import (
+    FOLDER_SOURCE,
+    LATER,
+    MERGE,
+    Bench,
+    changed_rows,
+    each_column,
+    loaded_postgres,
+)
 from tools.relay import Relay
 from tools.servers import Postgres
 
@@ -46,7 +54,9 @@ def save_changes(bench: Bench, query: str) -> tuple[int, str]:
     count = bench.save(query, "in/lineitem/2.parquet")
     changes = "'in/lineitem/2.parquet'"
     bench.save(f"FROM {changes}", "changes.csv")
-    return count, bench.summary(f"(FROM {changes} UNION ALL FROM {bench.all_rows} ANTI JOIN {changes} USING (id))")
+    return count, bench.summary(
+        f"(FROM {changes} UNION ALL FROM {bench.all_rows} ANTI JOIN {changes} USING (id))"
+    )
 
 
 @contextmanager
@@ -82,7 +92,9 @@ def few_changes(bench: Bench) -> Iterator[Workload]:
         target = {"plugin": "postgres", "url": server.url("")}
         weir = bench.weir(FOLDER_SOURCE, MERGE, target)
         bench.run(weir)
-        scattered = f"SELECT * REPLACE (-1 AS partkey) FROM {bench.all_rows} WHERE id % {bench.rows // 1000} = 0"
+        scattered = (
+            f"SELECT * REPLACE (-1 AS partkey) FROM {bench.all_rows} WHERE id % {bench.rows // 1000} = 0"
+        )
         count, current = save_changes(bench, scattered)
         commands = {"psql, from a file": by_script(bench, server.url(""), STAGE + MERGE_STAGED), "Weir": weir}
         contenders = alike(
@@ -102,7 +114,9 @@ def drain(bench: Bench) -> Iterator[Workload]:
         for server in (source, subscriber):
             command = ["pgbench", "-i", f"-s{bench.rows // 100_000}", server.url("")]
             subprocess.run(command, check=True, capture_output=True)
-        source.sql("ALTER TABLE pgbench_history REPLICA IDENTITY FULL; CREATE PUBLICATION native FOR ALL TABLES")
+        source.sql(
+            "ALTER TABLE pgbench_history REPLICA IDENTITY FULL; CREATE PUBLICATION native FOR ALL TABLES"
+        )
         subscriber.sql(
             f"CREATE SUBSCRIPTION native CONNECTION '{source.url('')}' PUBLICATION native WITH (copy_data = false, enabled = false)"
         )
@@ -134,7 +148,9 @@ def drain(bench: Bench) -> Iterator[Workload]:
                 PERFORM pg_sleep(0.01); COMMIT; END LOOP; END $$;
             ALTER SUBSCRIPTION native DISABLE"""
         contenders = [
-            contender("a subscription", by_script(bench, subscriber.url(""), subscribe), subscriber, "native"),
+            contender(
+                "a subscription", by_script(bench, subscriber.url(""), subscribe), subscriber, "native"
+            ),
             contender("Weir", weir, target, "bench"),
         ]
         yield Workload("Log changes into PostgreSQL", transactions * 4, contenders)
@@ -153,7 +169,10 @@ def verify(bench: Bench) -> Iterator[Workload]:
         urls = [source.url(""), target.url("")]
         direct, relayed = (
             [{"plugin": "postgres", "url": url} for url in ends]
-            for ends in (urls, [from_source.in_place_of_server(urls[0]), from_target.in_place_of_server(urls[1])])
+            for ends in (
+                urls,
+                [from_source.in_place_of_server(urls[0]), from_target.in_place_of_server(urls[1])],
+            )
         )
         bench.run(bench.weir(direct[0], {}, direct[1]))
         target.sql(f"UPDATE lineitem SET tax = tax + 1 WHERE id % {bench.rows // 10} = 7; VACUUM ANALYZE")
@@ -166,7 +185,10 @@ def verify(bench: Bench) -> Iterator[Workload]:
             share = (from_source.take_count() + from_target.take_count()) / table_bytes
             print(f"verify moved {share:.2%} of the table's bytes", file=sys.stderr)
 
-        copies = [shlex.join(psql(one, "\\copy lineitem TO '/dev/null' (FORMAT binary)")) for one in (source, target)]
+        copies = [
+            shlex.join(psql(one, "\\copy lineitem TO '/dev/null' (FORMAT binary)"))
+            for one in (source, target)
+        ]
         # It ends with the status 3, since the tables differ.
         command = ["sh", "-c", '"$@"; [ $? = 3 ]', "sh", program, "verify", manifest, "--json"]
         contenders = [

@@ -55,6 +55,8 @@ HEADING = "| Workload | Program | Wall s | Ratio | Rows/s | CPU s | Peak MB |\n|
 
 def measure(workload: Workload, folder: Path, repeats: int) -> str:
     """Lines of a table of medians. The contenders take turns, so that a busy moment hits them alike."""
+    # Weir waits for a file that was changed in the last two seconds.
+    time.sleep(2)
     turns = [[run_once(contender, folder) for contender in workload.contenders] for _ in range(repeats)]
     medians = [
         [statistics.median(figure) for figure in zip(*runs, strict=True)] for runs in zip(*turns, strict=True)

@@ -28,8 +28,8 @@ SELECT {columns}, rowid AS id, arrival, deleted, seq, coalesce(time, {now}) AS t
        {version_start: coalesce(time, {now})} AS since, {any inheriting: rekeyed OR inherits_@} AS is_partial
 FROM changes
 
--- name: entries
--- One for each change, with what is to be written of it. Its key's stored row is `s`.
+-- name: matched
+-- Compares each change with its key's stored row `s`, and with the end of its journal.
 WITH
 -- #if compares
 past AS NOT MATERIALIZED (
@@ -67,7 +67,12 @@ matched AS (
   LEFT JOIN (SELECT * FROM past WHERE valid_to IS NULL) AS s ON {all key: c.@ = s.@}   -- #if compares
   LEFT JOIN closed ON {all key: c.@ = closed.@}                                        -- #if compares
   LEFT JOIN journaled AS j ON {all key: c.@ = j.@}                                     -- #if has_journal
-), ordered AS (
+)
+SELECT * FROM matched
+
+-- name: entries
+-- One for each change, with what is to be written of it.
+WITH ordered AS (
   SELECT *, begins OR differs_otherwise AS changed,
          row_number() OVER in_order AS pos, lead(id) OVER in_order IS NULL AS is_last,
          lead(time) OVER in_order AS next_time,       -- #if soft_deletes
@@ -78,7 +83,7 @@ matched AS (
          lag(id) OVER in_order IS NULL OR coalesce(seq > lag(seq) OVER in_order, false)
          OR (seq IS NOT DISTINCT FROM lag(seq) OVER in_order AND arrival > lag(arrival) OVER in_order)   -- #if not has_journal
          AS follows_last
-  FROM matched
+  FROM {matched} AS m
   WINDOW in_order AS (PARTITION BY {key} ORDER BY
                         since,   -- #if has_history, has_times
                         seq,     -- #if has_sequences

@@ -14,7 +14,8 @@ inline void scan_live_rows(const Context& context, const std::string& source, co
                            Schema wanted, const BatchVisitor& visit, const std::string& key_ranges = "") {
   const bool marks_deletes = stored.has(deleted_at_column) && !wanted.has(deleted_at_column);
   if (marks_deletes) wanted.push_back(stored.named(deleted_at_column));
-  const auto match = key_ranges.empty() ? std::nullopt : std::optional(match_text(WEIR_COLUMN_KEY_RANGES, key_ranges));
+  const auto match =
+      key_ranges.empty() ? std::nullopt : std::optional(match_text(WEIR_COLUMN_KEY_RANGES, key_ranges));
   context.scan_table(main_table, wanted, of_source(source, match), [&](Batch batch) {
     if (marks_deletes) {
       batch = filter(batch, [&](size_t row) { return batch.columns.back().is_null(row); });

@@ -30,7 +30,8 @@ class ParquetReader {
   // Nothing is known unless the file stores the column as `type`.
   virtual Statistics statistics(int group, size_t place, Type type) const = 0;
   // The types of `wanted` are the file's, or wider.
-  virtual void read(int group, const Places& places, const Schema& wanted, const BatchVisitor& visit) const = 0;
+  virtual void read(int group, const Places& places, const Schema& wanted,
+                    const BatchVisitor& visit) const = 0;
 };
 
 std::unique_ptr<ParquetReader> open_parquet(const File& file, const Context& context);

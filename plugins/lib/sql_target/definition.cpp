@@ -161,7 +161,8 @@ std::vector<std::string> index_columns(Session& session, const Table& table) {
 
 bool finds_by_index(const std::vector<std::string>& indexed, const Schema& columns) {
   return !indexed.empty() && columns.has(indexed.front()) &&
-         std::ranges::all_of(columns, [&](const Column& one) { return std::ranges::count(indexed, one.name) > 0; });
+         std::ranges::all_of(columns,
+                             [&](const Column& one) { return std::ranges::count(indexed, one.name) > 0; });
 }
 
 bool drop_stale_index(Session& session, const Table& table, const Schema& key) {

@@ -111,8 +111,9 @@ bool SqlTarget::has_rows(const Table& table) {
 std::string SqlTarget::in_key_ranges(const Table& table, const Match& match) {
   return join(match.columns, " AND ", [&](const Column& column) {
     const std::string value = match.rows[match.columns.index_of(column.name)].text(0);
-    return column.name == WEIR_COLUMN_KEY_RANGES ? session_->in_key_ranges(table, value)
-                                                 : dialect().quoted(column.name) + " = " + dialect().literal(value);
+    return column.name == WEIR_COLUMN_KEY_RANGES
+               ? session_->in_key_ranges(table, value)
+               : dialect().quoted(column.name) + " = " + dialect().literal(value);
   });
 }
 

@@ -37,7 +37,9 @@ class SqlTarget : public Target {
             const BatchVisitor& visit);
   RowCount count_rows(const Table& table, const Json& where, const std::string& summed);
   bool has_rows(const Table& table);
-  bool can_work(const Table& /*table*/) { return session_->loads_in_place() && dialect().has("create_work_table"); }
+  bool can_work(const Table& /*table*/) {
+    return session_->loads_in_place() && dialect().has("create_work_table");
+  }
   void work(const Table& table, const WorkStep& step, const BatchVisitor& visit) {
     transaction_.work(table, step, visit);
   }

@@ -19,7 +19,10 @@ std::string new_name(const Dialect& dialect, const Table& destination) {
 }  // namespace
 
 StagingTable::StagingTable(Session& session, const Table& destination, Schema columns)
-    : session_(session), destination_(destination), columns_(std::move(columns)), name_(new_name(session.dialect(), destination)) {
+    : session_(session),
+      destination_(destination),
+      columns_(std::move(columns)),
+      name_(new_name(session.dialect(), destination)) {
   const Dialect& dialect = session.dialect();
   const Schema numbered = weir::numbered(columns_);
   const std::string definitions = join(numbered, ", ", [&](const Column& column) {

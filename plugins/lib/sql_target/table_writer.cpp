@@ -38,8 +38,9 @@ void TableWriter::run_ddl() {
     create_table(session_, table_, columns_);
   } else {
     const bool has_own_index = drop_stale_index(session_, table_, columns_.key());
-    const bool is_altered = alter_table(session_, table_, stored_,
-                stored_ == before ? columns_ : with_own_types(session_, table_, stored_, wanted_));
+    const bool is_altered =
+        alter_table(session_, table_, stored_,
+                    stored_ == before ? columns_ : with_own_types(session_, table_, stored_, wanted_));
     if (has_own_index && !is_altered) {
       indexed_ = columns_.key().names();
       needs_index_ = false;
@@ -86,7 +87,8 @@ void TableWriter::write(int32_t operation, const Schema& columns, const Batch& b
     return;
   }
   const auto same = std::ranges::find_if(staged_, [&](StagedWrite& staged) {
-    return !staged.applied && staged.rows.is_loading() && staged.operation == operation && staged.rows.columns() == columns;
+    return !staged.applied && staged.rows.is_loading() && staged.operation == operation &&
+           staged.rows.columns() == columns;
   });
   (same != staged_.end() ? *same : staged_.emplace_back(operation, StagingTable(session_, table_, columns)))
       .rows.add(batch);
@@ -112,7 +114,8 @@ Values TableWriter::plan(StagedWrite& staged) {
     return values;
   }
   if (!indexed_) indexed_ = index_columns(session_, table_);
-  if (finds_by_index(*indexed_, staged.operation == WEIR_WRITE_DELETE ? rows.columns() : rows.columns().key())) {
+  if (finds_by_index(*indexed_,
+                     staged.operation == WEIR_WRITE_DELETE ? rows.columns() : rows.columns().key())) {
     session_.plan_joins(Joins::by_index);
     values["stage"] = rows.in_order();
   } else {
@@ -189,7 +192,8 @@ void TableWriter::apply(int32_t operation) {
 
 Counts TableWriter::apply() {
   finish_loading();
-  for (const int32_t operation : {WEIR_WRITE_DELETE, WEIR_WRITE_UPDATE, WEIR_WRITE_UPSERT, WEIR_WRITE_APPEND}) apply(operation);
+  for (const int32_t operation : {WEIR_WRITE_DELETE, WEIR_WRITE_UPDATE, WEIR_WRITE_UPSERT, WEIR_WRITE_APPEND})
+    apply(operation);
   return counts_;
 }
 

@@ -7,7 +7,9 @@
 
 namespace weir {
 
-inline Schema digest_columns() { return {{"range", Kind::int64}, {"rows", Kind::int64}, {"digest", Kind::binary}}; }
+inline Schema digest_columns() {
+  return {{"range", Kind::int64}, {"rows", Kind::int64}, {"digest", Kind::binary}};
+}
 
 namespace detail {
 

@@ -63,7 +63,8 @@ struct Event {
            (kind != WEIR_EVENT_ROWS && has_batch());
   }
   bool has_batch() const {
-    return kind == WEIR_EVENT_ROWS || kind == WEIR_EVENT_UNSEEN || (kind == WEIR_EVENT_WRITE && flags != WEIR_WRITE_CLEAR);
+    return kind == WEIR_EVENT_ROWS || kind == WEIR_EVENT_UNSEEN ||
+           (kind == WEIR_EVENT_WRITE && flags != WEIR_WRITE_CLEAR);
   }
 };
 
@@ -286,7 +287,8 @@ inline std::optional<Match> import_match(const ArrowSchema* columns, ArrowArray*
 
 // Calls a C function that answers with rows of those columns.
 template <class Function, class... Arguments>
-void call_for_rows(const Schema& columns, const BatchVisitor& visit, Function function, Arguments... arguments) {
+void call_for_rows(const Schema& columns, const BatchVisitor& visit, Function function,
+                   Arguments... arguments) {
   Receiver receiver(
       [&](const Event& event) {
         if (event.batch.rows > 0) visit(event.batch);

@@ -298,7 +298,7 @@ Statistics ArrowParquetReader::statistics(int group, size_t place, Type type) co
 }
 
 void ArrowParquetReader::read(int group, const Places& places, const Schema& wanted,
-                         const BatchVisitor& visit) const {
+                              const BatchVisitor& visit) const {
   std::vector<size_t> fields;
   std::vector<int> leaves;
   std::vector<int> nano_leaves;
