@@ -4,6 +4,7 @@
 #include <format>
 
 #include "plugins/lib/columns/conversion.hpp"
+#include "plugins/lib/columns/number_text.hpp"
 #include "plugins/lib/columns/own_rows.hpp"
 #include "plugins/lib/columns/widening.hpp"
 #include "plugins/lib/scratch/conform.hpp"
@@ -247,7 +248,8 @@ int64_t TargetTable::write_from(const Output& out, int32_t operation, const std:
 
 bool TargetTable::can_be_worked_on() const {
   const auto is_plain = [](const Column& column) {
-    return !column.type.is_extended() && !column.metadata.contains(converted_mark);
+    // Text that has been a fitted decimal is spelt anew as it is loaded.
+    return !column.type.is_extended() && !is_number_text(column) && !column.metadata.contains(converted_mark);
   };
   return !is_fresh() && !is_reshaped() && !has_new_key() && std::ranges::all_of(columns_, is_plain) &&
          dataset_.context.can_work_on(role_);

@@ -96,14 +96,16 @@ class Compare : public Detector {
     if (!conform_) return out.rows(batch);
     const auto hashes = hash_rows((*conform_)(batch));
     Operations operations(schema_, batch);
+    std::vector<bool> is_stored(batch.rows);
     for (size_t row = 0; row < batch.rows; ++row) {
       const auto number = operations.has_values(row) ? stored_.value().find(hashes[row]) : std::nullopt;
       // A row that comes again goes on, so that `apply` finds its key repeated.
       if (!number || (keys_ && seen_[*number])) continue;
       operations[row] = 'K';
+      is_stored[row] = true;
       if (keys_) seen_[*number] = true;
     }
-    out.rows(keys_ ? filter(batch, [&](size_t row) { return operations[row] != 'K'; })
+    out.rows(keys_ ? filter(batch, [&](size_t row) { return !is_stored[row]; })
                    : operations.written_to(schema_, batch));
   }
 

@@ -28,7 +28,7 @@ class SpillFile {
   template <class Value>
   Value value_at(size_t offset) {
     Value value{};
-    std::memcpy(&value, read(offset, sizeof value).data(), sizeof value);
+    read(offset, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 

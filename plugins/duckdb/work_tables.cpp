@@ -18,7 +18,7 @@ std::string scan_query(File& file, const Table& table, const Schema& columns, co
     return duck::exported("stored." + duck::name(column.name),
                           stored.named(column.name).meta(WEIR_META_NATIVE), column.type);
   });
-  const std::string all = std::format("SELECT {} FROM {} AS stored", values, file.table(table).sql());
+  std::string all = std::format("SELECT {} FROM {} AS stored", values, file.table(table).sql());
   if (match.empty()) return all;
   return std::format("{} SEMI JOIN {} AS wanted ON {}", all, match,
                      duck::all_equal(matched, "stored", "wanted"));

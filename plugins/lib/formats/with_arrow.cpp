@@ -1,11 +1,31 @@
 #include "plugins/lib/formats/with_arrow.hpp"
 
+#include <unistd.h>
+
+#include <future>
+#include <thread>
+
 #include "plugins/lib/store/on_demand.hpp"
 
 namespace weir::files {
+namespace {
+
+// Arrow's allocator takes the thread that loads it for the process's main one, and crashes once that has ended.
+const WithArrow* load_on_lasting_thread() {
+  std::packaged_task<const WithArrow*()> load(
+      [] { return WEIR_ON_DEMAND("formats_arrow", weir_with_arrow)(); });
+  auto loaded = load.get_future();
+  std::thread([load = std::move(load)]() mutable {
+    load();
+    while (true) pause();
+  }).detach();
+  return loaded.get();
+}
+
+}  // namespace
 
 const WithArrow& with_arrow() {
-  static const WithArrow* const loaded = WEIR_ON_DEMAND("formats_arrow", weir_with_arrow)();
+  static const WithArrow* const loaded = load_on_lasting_thread();
   return *loaded;
 }
 

@@ -26,9 +26,12 @@ columns:
   WHERE attrelid = to_regclass({table_literal}) AND attnum > 0 AND NOT attisdropped ORDER BY attnum
 is_view: SELECT 1 FROM pg_class WHERE oid = to_regclass({table_literal}) AND relkind = 'v'
 indexes: SELECT conname FROM pg_constraint WHERE conrelid = to_regclass({table_literal}) AND contype = 'p'
+# A primary key does not cover the tables that inherit from its own.
 index_columns:
   SELECT attname FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
-  WHERE conrelid = to_regclass({table_literal}) AND contype = 'p' ORDER BY array_position(conkey, attnum)
+  WHERE conrelid = to_regclass({table_literal}) AND contype = 'p'
+    AND NOT EXISTS (SELECT FROM pg_inherits JOIN pg_class c ON c.oid = inhparent WHERE inhparent = conrelid AND relkind = 'r')
+  ORDER BY array_position(conkey, attnum)
 other_indexes: SELECT relname FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = to_regclass({table_literal})
 comments:
   SELECT '', obj_description(to_regclass({table_literal}), 'pg_class') UNION ALL
