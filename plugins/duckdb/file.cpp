@@ -35,8 +35,8 @@ void create_file(const fs::path& path, const Context& context) {
   fs::remove(draft, failure);
 }
 
-// A small commit needs its joins' filters, or it reads the whole table. The target's joins are safe with them,
-// since each scans a plain table, and only once the filter is filled. Each join holds its right side in memory, as
+// A small commit needs its joins' filters, or it reads the whole table. The joins of the target and of its work are
+// safe with them, since each scans a plain table, and only once the filter is filled. Each join holds its right side in memory, as
 // it is written, since DuckDB misjudges the sizes of work tables and would hold the stored rows instead.
 std::string own_optimizers_off() {
   return std::string(duck::unsound_optimizers) + ",join_order,build_side_probe_side";
@@ -114,10 +114,6 @@ std::string path_of(const Setup& setup) {
 
 // What the process's connections to one file have in common.
 struct File::Shared {
-  std::mutex settings_mutex;
-  bool has_users_sql = false;
-  int unfiltered = 0;  // How many queries need join filters off.
-
   // When a commit fails, DuckDB 1.5.1 keeps the text of its rows, and glues that to the next rows of the same
   // tables. A checkpoint discards it, so no connection to the file may commit until there has been one.
   std::mutex mutex;
@@ -136,27 +132,6 @@ File::File(const Setup& setup, bool read_only)
     : Connection(open_shared(setup, read_only), setup.context),
       catalog_(rows("SELECT current_database()").at(0).at(0)),
       shared_(shared_by(path_of(setup))) {}
-
-void File::expect_users_sql() {
-  const std::scoped_lock lock(shared_.settings_mutex);
-  shared_.has_users_sql = true;
-  execute("SET disabled_optimizers = " + duck::literal(duck::disabled_optimizers()));
-}
-
-// After a failure they stay off, which only costs time.
-void File::without_join_filters(const std::function<void()>& work) {
-  const auto change_by = [&](int reasons) {
-    const std::scoped_lock lock(shared_.settings_mutex);
-    shared_.unfiltered += reasons;
-    const std::string off = shared_.has_users_sql    ? duck::disabled_optimizers()
-                            : shared_.unfiltered > 0 ? own_optimizers_off() + ",join_filter_pushdown"
-                                                     : own_optimizers_off();
-    execute("SET disabled_optimizers = " + duck::literal(off));
-  };
-  change_by(1);
-  work();
-  change_by(-1);
-}
 
 bool File::is_view(const duck::TableName& table) {
   return count(std::format("duckdb_views() WHERE database_name = {} AND lower(schema_name) = lower({}) AND "

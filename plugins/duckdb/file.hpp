@@ -28,11 +28,6 @@ class File : public duck::Connection {
   // With the primary key marked.
   std::optional<Schema> columns_of(const duck::TableName& table, bool plain = false);
 
-  // Before a query, view or hook that a user wrote. It holds for all connections, until the file is closed.
-  void expect_users_sql();
-  // For a query that joins more than plain tables. See duck::disabled_optimizers.
-  void without_join_filters(const std::function<void()>& work);
-
   void begin();
   void commit();
   // False while another connection is in a transaction that has written.

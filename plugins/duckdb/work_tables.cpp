@@ -45,7 +45,7 @@ void WorkTables::run(const Table& table, const WorkStep& step, const BatchVisito
     const bool is_tight = std::cmp_greater(loaded_bytes_, context_.own_memory_bytes() / 4) &&
                           context_.own_memory_bytes() < 200'000'000;
     if (is_tight) file_.execute("SET debug_force_external = true");
-    file_.without_join_filters([&] { file_.create_as(step.name, step.query); });
+    file_.create_as(step.name, step.query);
     if (is_tight) file_.execute("SET debug_force_external = false");
   } else {
     file_.query("FROM " + typed_query(step.query, numbered(step.columns), duck::arrow_type), step.columns,

@@ -159,3 +159,10 @@ def test_a_reject_is_over_once_the_target_has_written_its_key(project):
     project.write("in/t/3.csv", "id,n\n2,22\n")
     assert is_pushed_down(project.run("--log-level", "trace"))
     assert project.query("SELECT count(*) FROM _weir_rejects") == [(0,)]
+
+
+def test_work_in_duckdb_leaves_the_optimizers_alone_while_other_datasets_plan(project):
+    start_feed(project, [1, 2])
+    project.feed("t", [{"rows": [change(1, "next", "B", 2)]}, "checkpoint"])
+    outcome = project.run("--log-level", "trace")
+    assert is_pushed_down(outcome) and "disabled_optimizers" not in outcome.err

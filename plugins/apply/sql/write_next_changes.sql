@@ -1,7 +1,8 @@
 -- The usual key needs no timeline: its changes are whole rows, and each comes after all that is stored and after
 -- the one before. This writes those keys' changes, and leaves the others. It runs in the scratch database or in
 -- the target, so apart from `incoming` and `remove` it keeps to the SQL of WeirWork in plugin.h.
--- The smaller or narrower side of a join stands on its right.
+-- The smaller or narrower side of a join stands on its right, and no inner join has a grouping on its left, where
+-- DuckDB's join filters can lose rows.
 --
 -- Example, with has_history, has_times, compares:
 --   all_versions:     c0  c1  valid_from  valid_to

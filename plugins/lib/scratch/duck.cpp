@@ -81,6 +81,13 @@ class Statement {
   AdbcStatement statement_{};
 };
 
+void change_setting(AdbcConnection* connection, const char* setting, const std::string& value) {
+  Statement statement(connection);
+  adbc(driver().StatementSetSqlQuery, statement.get(),
+       std::format("SET {} = {}", setting, literal(value)).c_str());
+  adbc(driver().StatementExecuteQuery, statement.get(), nullptr, nullptr);
+}
+
 // Hands over batches that are already made, so it has no error for the driver to swallow.
 struct BatchStream {
   Schema columns;
@@ -142,7 +149,9 @@ struct Database::Handle {
 };
 
 Database::Database(const std::string& path, const Context& context, const Options& options)
-    : room_(path, context), handle_(std::make_unique<Handle>()) {
+    : room_(path, context),
+      has_own_optimizers_(options.contains("disabled_optimizers")),
+      handle_(std::make_unique<Handle>()) {
   static std::atomic<int> opened = 0;
   Options all = options;
   all.insert({{"autoinstall_known_extensions", "false"},
@@ -168,10 +177,8 @@ Database::~Database() = default;
 void Database::apply_allowance() {
   ConnectionHandle own;
   adbc(driver().ConnectionInit, &own.connection, &handle_->database);
-  Statement setting(&own.connection);
-  adbc(driver().StatementSetSqlQuery, setting.get(),
-       std::format("SET memory_limit = '{}B'", room_.bytes()).c_str());
-  adbc(driver().StatementExecuteQuery, setting.get(), nullptr, nullptr);
+  const std::shared_lock planning(planning_);
+  change_setting(&own.connection, "memory_limit", std::format("{}B", room_.bytes()));
 }
 
 struct Connection::Handle : ConnectionHandle {};
@@ -188,9 +195,17 @@ Connection::~Connection() {
   cancel();
   auto ignored = sized<WeirError>();
   guard(&ignored, [&] {
+    const std::shared_lock planning(database_->planning_);
     Statement next(&handle_->connection);
     adbc(driver().StatementSetSqlQuery, next.get(), "SELECT 1");
   });
+}
+
+void Connection::expect_users_sql() {
+  if (!database_->has_own_optimizers_) return;
+  const std::scoped_lock alone(database_->planning_);
+  change_setting(&handle_->connection, "disabled_optimizers", disabled_optimizers());
+  database_->has_own_optimizers_ = false;
 }
 
 void Connection::grow_after(const Error& error) {
@@ -235,10 +250,12 @@ int64_t Connection::run(const std::string& statement, const std::function<void(c
 int64_t Connection::run_once(const std::string& statement,
                              const std::function<void(const Schema&)>& on_schema, const BatchVisitor& visit) {
   Statement prepared(&handle_->connection);
+  std::shared_lock planning(database_->planning_);
   adbc(driver().StatementSetSqlQuery, prepared.get(), statement.c_str());
   Owned<ArrowArrayStream> stream;
   int64_t changed = 0;
   adbc(driver().StatementExecuteQuery, prepared.get(), stream.get(), &changed);
+  planning.unlock();
   Schema schema;
   if (on_schema) {
     Owned<ArrowSchema> given;
@@ -338,6 +355,7 @@ void Connection::ingest(const TableName& table, const Schema& columns, std::vect
   ArrowArrayStream stream = source.c_stream();
   adbc(driver().StatementBindStream, statement.get(), &stream);
   try {
+    const std::shared_lock planning(database_->planning_);
     context_.timed("-- append to " + table.sql(),
                    [&] { adbc(driver().StatementExecuteQuery, statement.get(), nullptr, nullptr); });
   } catch (const Error& error) {

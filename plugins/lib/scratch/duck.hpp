@@ -3,7 +3,9 @@
 
 #include <weir/context.hpp>
 
+#include <atomic>
 #include <mutex>
+#include <shared_mutex>
 
 #include "plugins/lib/scratch/duck_room.hpp"
 #include "plugins/lib/scratch/sql_text.hpp"
@@ -33,6 +35,9 @@ class Database {
   void apply_allowance();
 
   Room room_;
+  std::atomic<bool> has_own_optimizers_;
+  // DuckDB plans a statement without a lock on the list of optimizers, and crashes if that changes meanwhile.
+  std::shared_mutex planning_;
   std::unique_ptr<Handle> handle_;
 };
 
@@ -78,6 +83,10 @@ class Connection {
   void create_as(const std::string& table, const std::string& select);
   // Matches columns by position. Use an Appender, which checks that the rows arrived.
   void ingest(const TableName& table, const Schema& columns, std::vector<Batch> batches);
+
+  // Before a query, view or hook that a user wrote: puts `disabled_optimizers` in place of the database's own
+  // choice, for all its connections and until it is closed.
+  void expect_users_sql();
 
   // See Room::fit.
   void make_room_for(size_t columns, size_t rows, size_t bytes);
