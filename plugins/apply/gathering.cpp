@@ -38,6 +38,23 @@ void load_version_keys(Commit& commit) {
   commit.tables.history->load("version_keys", wanted, std::nullopt);
 }
 
+// A detector has left out the row that is right, so the others of its key cannot be told from it.
+void refuse_stored_repeats(Commit& commit) {
+  // Grouping takes a fraction of the room that sorting does.
+  const int64_t partitions = commit.dataset.partitions_for(commit.scratch().count("stored_keys") / 4,
+                                                           commit.layout.columns().key().size());
+  for (int64_t number = 0; number < partitions; ++number) {
+    Variables own = one_partition(number, partitions);
+    own["seen"] = commit.spool.seen();
+    const auto keys = commit.scratch().rows("FROM " + commit.query("find_unchanged/stored_twice", own));
+    if (keys.empty()) continue;
+    throw config_error(
+        std::format("its table has more than one row with the key {}, which Weir did not write; '--reload' "
+                    "removes those that the source does not have",
+                    shown(join(keys.front()))));
+  }
+}
+
 Variables edges_of(Commit& commit, const Snapshot& snapshot) {
   return {{"begin", std::to_string(snapshot.begin * 2)},
           {"end", std::to_string(snapshot.end * 2)},
@@ -48,6 +65,8 @@ int64_t add_deletes(Commit& commit, const Snapshot& snapshot) {
   const bool scoped = !snapshot.scope_column.empty();
   load_stored_keys(commit, snapshot);
   if (commit.facts.mends) refuse_keyless_rows(commit, "stored_keys");
+  if (commit.spool.has_unchanged_rows() && !commit.facts.mends && !commit.settings.shared)
+    refuse_stored_repeats(commit);
   if (commit.facts.mends && commit.facts.has_history) load_version_keys(commit);
   Variables own = edges_of(commit, snapshot);
   own["comes_first"] = snapshot.begin == 0;
@@ -103,6 +122,7 @@ void find_unchanged(Commit& commit) {
                            commit.dataset.match_for(keys, commit.layout.columns().key()));
   commit.run("find_unchanged/find", {{"keys", keys}});
   commit.spool.note_unchanged("unchanged_keys");
+  refuse_stored_repeats(commit);
 }
 
 void reject_repeated_keys(Commit& commit) {

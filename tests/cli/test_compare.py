@@ -19,14 +19,23 @@ def test_a_key_that_comes_again_is_rejected_and_its_row_stays(project, value):
     assert project.query("FROM t ORDER BY id") == [(1, "a"), (2, "b")]
 
 
-@pytest.mark.parametrize("value", ["a", "other"])
-def test_a_stray_copy_of_a_stored_row_does_not_cost_its_key(project, value):
+@pytest.mark.parametrize("settings", [{}, {"history": True}, {"history": {"from": "day"}}], ids=str)
+@pytest.mark.parametrize(("stray", "later"), [("a", "a"), ("other", "a"), ("other", "new")])
+def test_a_stray_second_row_of_a_key_is_reported_and_a_reload_removes_it(project, settings, stray, later):
+    loaded(project, "SELECT *, DATE '2030-01-01' AS day FROM (VALUES (1, 'a'), (2, 'b')) t(id, v)", **settings)
+    project.query(f"INSERT INTO t SELECT * REPLACE ('{stray}' AS v) FROM t WHERE id = 1")
+    project.source_sql(f"UPDATE t SET v = '{later}' WHERE id = 1")
+    assert "more than one row with the key '1'" in project.run(status=1).dataset()["error"]
+    project.run("--reload")
+    assert project.query("SELECT id, v FROM t ORDER BY id") == [(1, later), (2, "b")]
+
+
+def test_a_stray_second_row_goes_with_its_key(project):
     loaded(project, "FROM (VALUES (1, 'a'), (2, 'b')) t(id, v)")
-    project.query(f"INSERT INTO t VALUES (1, '{value}'), (2, '{value}')")
+    project.query("INSERT INTO t VALUES (2, 'b')")
     project.source_sql("DELETE FROM t WHERE id = 2")
     project.run()
-    assert project.query("SELECT DISTINCT id FROM t") == [(1,)]
-    assert (1, "a") in project.query("FROM t")
+    assert project.query("FROM t") == [(1, "a")]
 
 
 @pytest.mark.parametrize(

@@ -26,3 +26,12 @@ FROM (SELECT {key}, 1 AS n FROM stored_keys SEMI JOIN {keys} USING ({key})
       WHERE deleted_at IS NULL   -- #if marks_deletes
       UNION ALL SELECT {key}, -1 FROM unseen_keys)
 GROUP BY ALL HAVING sum(n) > 0
+
+-- name: stored_twice
+SELECT {key: @::VARCHAR}
+FROM (SELECT {key} FROM stored_keys
+      WHERE ({partitions} = 1 OR hash({key}) % {partitions} = {partition})
+        AND deleted_at IS NULL   -- #if marks_deletes
+      GROUP BY ALL HAVING count(*) > 1)
+SEMI JOIN {seen} USING ({key})
+LIMIT 1
