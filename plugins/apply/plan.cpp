@@ -62,14 +62,12 @@ bool has_shortcut(const Facts& is) {
 }
 
 void plan_timeline(Plan& plan, const Facts& is) {
-  const bool is_plain_history =
-      is.has_history && !is.has_journal && !is.has_change_table && !is.has_partial_rows;
-  const bool starts_history = is_plain_history && is.seeds() && !is.tables_exist && !is.has_times;
+  const bool starts_tables = !is.tables_exist && !is.has_change_table && !is.dated;
   add(plan.first, {{"push_down", is.has_pushed_feed, push_down}});
   add(plan.first, gathering(is));
   add(plan.first, {
                       {"push_down", has_shortcut(is) && !is.has_pushed_feed, push_down},
-                      {"write_first_versions", starts_history, write_first_versions},
+                      {"write_first_versions", starts_tables, write_first_versions},
                       {"load_stored", true, load_stored},
                       {"write_pushed", has_shortcut(is), write_pushed},
                       {"drop_stored_repeats", is.mends || is.reloads(), drop_stored_repeats},

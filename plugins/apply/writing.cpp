@@ -56,7 +56,10 @@ void write_last_changes(Commit& commit) {
 }
 
 void write_first_versions(Commit& commit) {
-  if (commit.scratch().count("changes WHERE deleted") > 0) return;
+  const Tables& tables = commit.tables;
+  // A history by days needs its journal to tell when a row came.
+  if (tables.journal && (tables.journal->exists() || commit.settings.history.by_day)) return;
+  if (commit.scratch().count(commit.query("write_first_versions/others")) > 0) return;
   // Grouping takes a fraction of the room that sorting does.
   const int64_t partitions = commit.dataset.partitions_for(commit.scratch().count("changes") / 4,
                                                            commit.layout.columns().key().size());
@@ -65,8 +68,8 @@ void write_first_versions(Commit& commit) {
             commit.query("write_first_versions/repeats", one_partition(number, partitions))) > 0)
       return;
   }
-  commit.write(*commit.tables.main, WEIR_WRITE_APPEND, "write_first_versions/appends");
-  commit.write(*commit.tables.history, WEIR_WRITE_APPEND, "write_first_versions/appends");
+  commit.write(*tables.main, WEIR_WRITE_APPEND, "write_first_versions/appends");
+  if (tables.history) commit.write(*tables.history, WEIR_WRITE_APPEND, "write_first_versions/appends");
   commit.stop();
 }
 

@@ -123,3 +123,14 @@ def test_a_full_disk_is_named(project):
     mounting = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=8m none "$0" && exec "$@"', small]
     require(subprocess.run([*mounting, "true"]).returncode == 0, "the right to mount a small disk")
     assert "no space left" in project.run(status=1, launcher=mounting).dataset()["error"].lower()
+
+
+def test_the_first_load_before_a_change_table_fits_in_the_limit(project):
+    texts = ", ".join(f"md5((i + {n})::VARCHAR) AS v{n}" for n in range(4))
+    project.source_sql(f"""CREATE TABLE t AS SELECT i AS id, {texts} FROM range(700000) r(i);
+        CREATE TABLE t__ct AS SELECT '' AS header__change_seq, '' AS header__change_oper,
+            now()::TIMESTAMP AS header__timestamp, * FROM t LIMIT 0""")
+    detect = {"plugin": "watermark", "preset": "replicate"}
+    project.manifest(defaults={"key": "id", "history": True, "detect": detect}, limits={"memory": "256MB"})
+    assert "twice as much" not in project.run().err
+    assert project.query("SELECT count(*), max(year(_weir_from)) FROM t__history") == [(700_000, 1970)]
