@@ -57,6 +57,7 @@ Variables flags(const Facts& is, const Settings& settings) {
           {"trusts_journal", is.has_journal && !is.reloads() && !is.seeds()},
           {"marks_deletes", is.marks_deletes},
           {"compares", is.shortcut_compares()},
+          {"doubts_main", is.doubts_main()},
           {"reads_main", is.reads_main()},
           {"fed_before", is.fed_before},
           {"may_repeat", is.may_repeat},

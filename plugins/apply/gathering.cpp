@@ -64,7 +64,8 @@ Variables edges_of(Commit& commit, const Snapshot& snapshot) {
 int64_t add_deletes(Commit& commit, const Snapshot& snapshot) {
   const bool scoped = !snapshot.scope_column.empty();
   load_stored_keys(commit, snapshot);
-  if (commit.facts.mends) refuse_keyless_rows(commit, "stored_keys");
+  // The other datasets of a shared table may have another key.
+  if (commit.facts.mends || !commit.settings.shared) refuse_keyless_rows(commit, "stored_keys");
   if (commit.spool.has_unchanged_rows() && !commit.facts.mends && !commit.settings.shared)
     refuse_stored_repeats(commit);
   if (commit.facts.mends && commit.facts.has_history) load_version_keys(commit);

@@ -68,9 +68,11 @@ struct Facts {
   bool reads_stored_rows() const {
     return has_history || has_change_table || has_journal || soft_deletes || has_partial_rows || mends;
   }
-  // Otherwise the open versions are exactly the main table's rows.
+  // A whole read must leave the main table right, even if someone has made it differ from the open versions.
+  bool doubts_main() const { return has_history && has_snapshots; }
+  // Otherwise the open versions are taken for the main table's rows.
   bool reads_main() const {
-    return !has_history || reloads() || seeds() || marks_deletes || mends || follows_reload;
+    return !has_history || reloads() || seeds() || marks_deletes || mends || follows_reload || doubts_main();
   }
   // The stored rows say what the shortcut writes, and not only the journal.
   bool shortcut_compares() const { return has_history || soft_deletes; }

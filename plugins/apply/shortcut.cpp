@@ -117,9 +117,9 @@ void copy_stored(Commit& commit, const std::string& fed) {
   if (tables.history) {
     commit.variables["all_versions"] =
         tables.history->copy(tables.aliases_in(*tables.history), key, fed, from_column);
-  } else if (commit.facts.soft_deletes) {
-    commit.variables["all_stored"] = tables.main->copy(tables.aliases_in(*tables.main), key, fed);
   }
+  if (tables.history ? commit.facts.doubts_main() : commit.facts.soft_deletes)
+    commit.variables["all_stored"] = tables.main->copy(tables.aliases_in(*tables.main), key, fed);
   if (!tables.journal) return;
   Aliases wanted = key;
   for (const AliasedColumn& one : tables.aliases_in(*tables.journal)) {

@@ -266,6 +266,7 @@ std::string TargetTable::copy(const Aliases& wanted, const Aliases& key, const s
       .last_by = last_by};
   std::vector<std::string> values;
   for (const auto& [column, alias] : wanted) {
+    if (column.name.empty()) continue;
     values.push_back(std::format("c{} AS {}", step.columns.size(), alias));
     step.columns.push_back(columns_.named(column.name));
   }

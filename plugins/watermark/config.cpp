@@ -170,6 +170,8 @@ Config::Config(const Json& options)
       from(options.value("from", "")),
       soft_delete(options.value("soft_delete", "")),
       before_image(options.value("before_image", "")),
+      pairs_images(options.value("preset", "") == "replicate" &&
+                   lower_case(sequence) == "header__change_seq"),
       incidental_prefix(options.value("preset", "") == "stitch" ? "_sdc_" : ""),
       names_in_change_table(text_list(options.at("resolved"), "names_in_change_table")) {
   if (options.contains("start_at")) start_at = options.at("start_at");

@@ -25,6 +25,7 @@ struct Config {
   std::string from;
   std::string soft_delete;
   std::string before_image;
+  bool pairs_images;  // A before image has the sequence of its update.
   std::string incidental_prefix;
   Expression::Types types{};
   int32_t rounding = WEIR_ROUND_NEVER;

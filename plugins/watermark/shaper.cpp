@@ -35,6 +35,8 @@ Shaper::Shaper(const Config& config, duck::Scratch& scratch, const Schema& input
     if (has_changes && !is_empty) time_ = input.index_of(config.from);
   }
   if (!config.soft_delete.empty() || with_operations) output_ = with_operation(output_);
+  if (config.pairs_images && before_image_ && soft_delete_ && !output_.key().empty())
+    old_keys_.emplace(scratch, output_);
 }
 
 void Shaper::add_data_columns(const Config& config, bool is_change_table) {
@@ -92,6 +94,7 @@ Batch Shaper::shape(const Batch& batch, const Output& out) {
   if (before_image_) {
     const auto images = holds(*before_image_, batch, skipped, out);
     for (size_t row = 0; row < batch.rows; ++row) skipped[row] = skipped[row] || images[row];
+    if (old_keys_) old_keys_->note(result, images);
   }
   if (soft_delete_) {
     const auto deletes = holds(*soft_delete_, batch, skipped, out);
@@ -100,6 +103,10 @@ Batch Shaper::shape(const Batch& batch, const Output& out) {
     result = operations.written_to(output_, result);
   }
   return filter(result, [&](size_t row) { return !skipped[row]; });
+}
+
+void Shaper::finish(const Output& out) {
+  if (old_keys_) old_keys_->visit([&](const Batch& deletes) { out.rows(deletes); });
 }
 
 Batch Shaper::marked(std::string_view operation, const Schema& columns, const Batch& batch) const {

@@ -4,6 +4,7 @@
 #include "plugins/lib/columns/row_hash.hpp"
 #include "plugins/lib/scratch/expression.hpp"
 #include "plugins/watermark/config.hpp"
+#include "plugins/watermark/old_keys.hpp"
 
 namespace weir::watermark {
 
@@ -16,6 +17,8 @@ class Shaper {
 
   const Schema& schema() const { return output_; }
   Batch shape(const Batch& batch, const Output& out);
+  // After the last batch: deletes the keys that updates have left behind.
+  void finish(const Output& out);
   // Rows that have only their keys and the operation "K" or "D".
   Batch marked(std::string_view operation, const Schema& columns, const Batch& batch) const;
 
@@ -32,6 +35,7 @@ class Shaper {
   std::optional<size_t> time_;
   std::optional<Expression> soft_delete_;
   std::optional<Expression> before_image_;
+  std::optional<OldKeys> old_keys_;
   std::map<const Expression*, std::map<RowHash, bool>> known_;  // By the hashes of their inputs.
 };
 

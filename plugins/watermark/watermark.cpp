@@ -241,6 +241,7 @@ class Watermark : public ReadingDetector {
 
   void end_changes(const Output& out) {
     if (unstored_) unstored_->finish([&](const Batch& batch) { out.rows(shaper_->shape(batch, out)); });
+    shaper_->finish(out);
     const auto limit = read_->finish(position_, context_);
     if (limit && never_goes_back()) {
       throw config_error(

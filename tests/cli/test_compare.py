@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.project import BUILD
 from tests.support.sampling import sample
 
 
@@ -28,6 +29,28 @@ def test_a_stray_second_row_of_a_key_is_reported_and_a_reload_removes_it(project
     assert "more than one row with the key '1'" in project.run(status=1).dataset()["error"]
     project.run("--reload")
     assert project.query("SELECT id, v FROM t ORDER BY id") == [(1, later), (2, "b")]
+
+
+def test_a_stray_row_without_a_key_is_reported(project):
+    loaded(project, "SELECT 1 AS id, 'a' AS v")
+    project.query("INSERT INTO t VALUES (NULL, 'b')")
+    assert "rows whose key is NULL" in project.run(status=1).dataset()["error"]
+
+
+@pytest.mark.parametrize("target", ["duckdb", "postgres", "scratch"])
+@pytest.mark.parametrize("settings", [{}, {"deletes": "soft"}, {"detect": "reload"}], ids=str)
+def test_a_table_that_no_longer_agrees_with_its_history_is_mended(project_on, target, settings):
+    project = project_on("postgres" if target == "postgres" else "duckdb")
+    if target == "scratch":
+        project.env["WEIR_PLUGIN_PATH"] += f":{BUILD}/tests/cramped"
+    loaded(project, "SELECT i::INT AS id, 'a' AS v FROM range(1, 5) r(i)", history=True, **settings)
+    change = project.database.sql if target == "postgres" else project.query
+    change("""DELETE FROM t WHERE id = 1; UPDATE t SET v = 'other' WHERE id = 2; INSERT INTO t (id) VALUES (9);
+        UPDATE t__history SET v = 'b' WHERE id = 3""")
+    project.source_sql("UPDATE t SET v = 'b' WHERE id = 3")
+    assert project.run().counts() == {"read": 4, "inserted": 1, "updated": 2, "deleted": 1}
+    assert project.command("verify").dataset()["status"] == "ok"
+    assert len(project.tables()["t__history"]) == 4
 
 
 def test_a_stray_second_row_goes_with_its_key(project):

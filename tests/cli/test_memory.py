@@ -126,8 +126,8 @@ def test_a_full_disk_is_named(project):
 
 
 def test_the_first_load_before_a_change_table_fits_in_the_limit(project):
-    texts = ", ".join(f"md5((i + {n})::VARCHAR) AS v{n}" for n in range(4))
-    project.source_sql(f"""CREATE TABLE t AS SELECT i AS id, {texts} FROM range(700000) r(i);
+    values = ", ".join(f"md5((i + {n})::VARCHAR) AS v{n}, i AS m{n}, i AS n{n}" for n in range(5))
+    project.source_sql(f"""CREATE TABLE t AS SELECT i AS id, {values} FROM range(700000) r(i);
         CREATE TABLE t__ct AS SELECT '' AS header__change_seq, '' AS header__change_oper,
             now()::TIMESTAMP AS header__timestamp, * FROM t LIMIT 0""")
     detect = {"plugin": "watermark", "preset": "replicate"}

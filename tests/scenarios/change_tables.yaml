@@ -21,6 +21,28 @@ a table and then its change table, as Replicate writes them:
     - {command: run --range 01..02, counts: {read: 3}, tables: *replicated}
     - {command: run --reload --now 2030-02-01, tables: *replicated}
 
+a before image with another key deletes that key, wherever it stands:
+  steps:
+    - manifest: {defaults: {detect: {plugin: watermark, preset: replicate}, history: true}}
+      source: |
+        CREATE TABLE t (id INT PRIMARY KEY, v TEXT); INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, 'c');
+        CREATE TABLE t__ct (header__change_seq TEXT, header__change_oper TEXT, header__timestamp TIMESTAMP, id INT, v TEXT)
+    - source: |
+        INSERT INTO t__ct VALUES ('01', 'B', '2030-01-01', 1, 'a'), ('01', 'U', '2030-01-01', 10, 'a'),
+          ('02', 'U', '2030-01-02', 1, 'b'), ('03', 'U', '2030-01-03', 3, 'c2'),
+          ('02', 'B', '2030-01-02', 2, 'b'), ('03', 'B', '2030-01-03', 3, 'c')
+      tables:
+        t: "id | v\n1 | b\n3 | c2\n10 | a"
+        t__history: |
+          id | v  | _weir_from | _weir_to
+          1  | a  | 1970-01-01 | 2030-01-01
+          1  | b  | 2030-01-02 | NULL
+          2  | b  | 1970-01-01 | 2030-01-02
+          3  | c  | 1970-01-01 | 2030-01-03
+          3  | c2 | 2030-01-03 | NULL
+          10 | a  | 2030-01-01 | NULL
+    - {unchanged: true}
+
 a change table of another name is not a dataset of its own:
   steps:
     - manifest: {defaults: {detect: {plugin: watermark, column: n, change_table: "log_${SOURCE_TABLE_NAME}", soft_delete: "${op} = 0", before_image: "${op} = 2"}}}

@@ -63,9 +63,17 @@ matched AS (
          AND c.seq IS NOT NULL AND coalesce(c.seq COLLATE "C" > j.seq, true)                -- #if has_journal
          -- A key that was deleted before the journal knew it would need two anchors.
          AND (j.entries IS NOT NULL OR s.valid_from IS NOT NULL OR closed.until IS NULL)    -- #if has_journal, compares
+-- #if doubts_main
+         AND ({all key: m.@ IS NULL}) = (s.valid_from IS NULL) AND NOT {any live: @differs(m, s)}
+-- #end
          AS follows_stored
   FROM {incoming} AS c
   LEFT JOIN (SELECT * FROM past WHERE valid_to IS NULL) AS s ON {all key: c.@ = s.@}   -- #if compares
+-- #if doubts_main
+  LEFT JOIN (SELECT * FROM {all_stored} AS v
+             WHERE deleted_at IS NULL   -- #if marks_deletes
+            ) AS m ON {all key: c.@ = m.@}
+-- #end
   LEFT JOIN closed ON {all key: c.@ = closed.@}                                        -- #if compares
   LEFT JOIN journaled AS j ON {all key: c.@ = j.@}                                     -- #if has_journal
 )

@@ -1,0 +1,48 @@
+#include "plugins/watermark/old_keys.hpp"
+
+#include <format>
+#include <weir/builder.hpp>
+
+#include "plugins/lib/columns/narrowing.hpp"
+
+namespace weir::watermark {
+
+OldKeys::OldKeys(duck::Scratch& scratch, Schema feed)
+    : scratch_(scratch), feed_(std::move(feed)), noted_(feed_.where([](const Column& column) {
+        return column.key > 0 || column.name == WEIR_COLUMN_SEQUENCE || column.name == WEIR_COLUMN_TIME;
+      })) {}
+
+void OldKeys::note(const Batch& rows, const std::vector<bool>& is_image) {
+  if (!rows_) {
+    Schema columns = numbered(noted_);
+    columns.emplace_back("is_image", Kind::boolean);
+    rows_.emplace(duck::fill(*scratch_, "noted_keys", columns));
+  }
+  ColumnBuilder marks(Kind::boolean);
+  for (const bool mark : is_image) marks.append_boolean(mark);
+  has_images_ = has_images_ || std::ranges::count(is_image, true) > 0;
+  Batch noted = rows.select(feed_.indexes_of(noted_.names()));
+  noted.columns.push_back(marks.finish());
+  rows_->add(cut_loose(noted, rows.byte_size()));
+}
+
+void OldKeys::visit(const BatchVisitor& visit) {
+  if (!has_images_) return;
+  rows_->finish();
+  const Schema columns = numbered(noted_);
+  const std::string images = std::format(
+      "SELECT image.* EXCLUDE (is_image) FROM noted_keys AS image JOIN noted_keys AS later USING ({}) "
+      "WHERE image.is_image AND NOT later.is_image AND NOT ({})",
+      columns[noted_.index_of(WEIR_COLUMN_SEQUENCE)].name, duck::all_equal(columns.key(), "image", "later"));
+  scratch_->query(images, noted_, [&](const Batch& found) {
+    Batch deletes{found.rows, {}};
+    for (const Column& column : feed_) {
+      const auto mark = column.name == WEIR_COLUMN_OPERATION ? std::optional("D") : std::nullopt;
+      const auto place = noted_.find(column.name);
+      deletes.columns.push_back(place ? found[*place] : repeated(column.type, mark, found.rows));
+    }
+    visit(deletes);
+  });
+}
+
+}  // namespace weir::watermark
