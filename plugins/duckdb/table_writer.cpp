@@ -55,7 +55,7 @@ TableWriter::TableWriter(File& file, const Table& table, size_t number, size_t m
     : file_(file), table_(file.table(table)), number_(number), memory_bytes_(memory_bytes) {}
 
 void TableWriter::prepare(const Schema& columns, uint32_t flags) {
-  finish(tables_in_commit_);
+  finish(removing_tables_);
   key_ = columns.key();
   made_.clear();
   if (const auto stored = file_.columns_of(table_)) {
@@ -158,8 +158,14 @@ duck::Appender& TableWriter::staging_table(std::optional<duck::Appender>& append
   return appender.emplace(file_, table, columns);
 }
 
+void TableWriter::note(int32_t operation) {
+  if (operation == WEIR_WRITE_APPEND) return;
+  has_changed_rows_ = true;
+  if (operation != WEIR_WRITE_UPDATE) may_remove_rows_ = true;
+}
+
 void TableWriter::write(int32_t operation, const Schema& columns, const Batch& batch) {
-  has_changed_rows_ = has_changed_rows_ || operation != WEIR_WRITE_APPEND;
+  note(operation);
   if (operation == WEIR_WRITE_CLEAR) {
     remover().remove_all();
   } else if (operation == WEIR_WRITE_DELETE) {
@@ -177,7 +183,7 @@ void TableWriter::write(int32_t operation, const Schema& columns, const Batch& b
 }
 
 void TableWriter::write_query(int32_t operation, Relation rows, size_t most_bytes) {
-  has_changed_rows_ = has_changed_rows_ || operation != WEIR_WRITE_APPEND;
+  note(operation);
   if (operation == WEIR_WRITE_UPSERT) measure(rows, most_bytes);
   queries_[operation].push_back(std::move(rows));
 }
@@ -253,7 +259,7 @@ bool TableWriter::can_compare(const Schema& values) const {
 }
 
 Remover TableWriter::remover(size_t reserved_bytes) {
-  return {file_, table_, (memory_bytes_ - reserved_bytes) / tables_in_commit_};
+  return {file_, table_, (memory_bytes_ - reserved_bytes) / removing_tables_};
 }
 
 bool TableWriter::has_room_to_delete() { return remover().has_room_for(fresh_.rows); }
@@ -368,8 +374,8 @@ void TableWriter::apply_appends() {
   file_.execute("DROP TABLE temp." + staging_name("appends"));
 }
 
-Counts TableWriter::finish(size_t tables_in_commit) {
-  tables_in_commit_ = tables_in_commit;
+Counts TableWriter::finish(size_t removing_tables) {
+  removing_tables_ = removing_tables;
   apply_deletes();
   apply_appends();
   apply_updates();

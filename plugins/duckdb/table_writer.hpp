@@ -25,7 +25,9 @@ class TableWriter {
   void write(int32_t operation, const Schema& columns, const Batch& batch);
   // The rows come to at most `most_bytes`.
   void write_query(int32_t operation, Relation rows, size_t most_bytes);
-  Counts finish(size_t tables_in_commit);
+  bool may_remove_rows() const { return may_remove_rows_; }
+  // So many tables of the commit share the memory for the marks of removed rows.
+  Counts finish(size_t removing_tables);
   bool has_made_table() const { return !made_.empty(); }
   // After the commit.
   void update_index();
@@ -47,6 +49,7 @@ class TableWriter {
   duck::Appender& staging_table(std::optional<duck::Appender>& appender, const char* purpose,
                                 const Schema& columns);
   std::string staging_name(const char* purpose) const;
+  void note(int32_t operation);
   void measure(const Relation& rows, size_t most_bytes);
   void apply_deletes();
   void apply_updates();
@@ -70,13 +73,14 @@ class TableWriter {
   duck::TableName table_;
   size_t number_;
   size_t memory_bytes_;
-  size_t tables_in_commit_ = 1;
+  size_t removing_tables_ = 1;
   std::map<std::string, size_t> upserted_bytes_;  // By column.
   Schema key_;
   Schema made_;  // Its columns, if this has just made it with plain types.
   std::optional<bool> indexed_;
   bool direct_ = false;
   bool has_changed_rows_ = false;
+  bool may_remove_rows_ = false;
   std::optional<duck::Appender> deletes_;
   std::optional<duck::Appender> upserts_;
   std::optional<duck::Appender> appends_;

@@ -36,9 +36,16 @@ void WorkTables::run(const Table& table, const WorkStep& step, const BatchVisito
   }
   for (auto& [name, rows] : loads_) rows.finish();
   if (step.kind == WEIR_WORK_COPY) {
-    const std::string rows =
-        scan_query(file_, table, step.columns, typed_query(step.query, step.match_columns, duck::stored_type),
-                   step.match_columns);
+    Schema matched = step.match_columns;
+    std::string match = typed_query(step.query, matched, duck::stored_type);
+    if (!step.last_by.empty()) {
+      match = std::format(
+          "(SELECT {0}, max(stored.{1}) AS {1} FROM {2} AS stored SEMI JOIN {3} AS wanted ON {4} GROUP BY ALL)",
+          duck::name_list(matched, "stored."), duck::name(step.last_by), file_.table(table).sql(), match,
+          duck::all_equal(matched, "stored", "wanted"));
+      matched.emplace_back().name = step.last_by;
+    }
+    const std::string rows = scan_query(file_, table, step.columns, match, matched);
     file_.create_as(step.name, "FROM " + typed_query(rows, numbered(step.columns), duck::arrow_type));
   } else if (step.kind == WEIR_WORK_DEFINE) {
     // DuckDB would give a join nine tenths of its memory, and the rest must do for a block of each column.

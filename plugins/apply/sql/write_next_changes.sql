@@ -171,17 +171,23 @@ FROM {entries} AS e
 SELECT {key} FROM {entries} AS e WHERE removes
 
 -- name: upserts
-SELECT {columns: c.@},
-       e.deleted_at         -- #if soft_deletes
-       NULL AS deleted_at   -- #if not soft_deletes
-FROM {incoming} AS c JOIN {entries} AS e ON e.id = c.id WHERE upserts
+-- Most changes are written as they came, so here and in `new_versions` the join holds only the others.
+-- #if soft_deletes
+SELECT {columns: c.@}, e.deleted_at
+FROM {incoming} AS c LEFT JOIN (SELECT * FROM {entries} AS e WHERE upserts IS NOT TRUE OR deleted_at IS NOT NULL) AS e
+-- #else
+SELECT {columns: c.@}, NULL AS deleted_at
+FROM {incoming} AS c LEFT JOIN (SELECT * FROM {entries} AS e WHERE upserts IS NOT TRUE) AS e
+-- #end
+ON e.id = c.id WHERE e.id IS NULL OR upserts
 
 -- name: marks
 SELECT {key}, marked_at AS deleted_at FROM {entries} AS e WHERE marked_at IS NOT NULL   -- #if soft_deletes
 
 -- name: new_versions
 SELECT {columns: c.@}, c.since AS valid_from, next_since AS valid_to
-FROM {incoming} AS c JOIN {entries} AS e ON e.id = c.id WHERE opens
+FROM {incoming} AS c LEFT JOIN (SELECT * FROM {entries} AS e WHERE opens IS NOT TRUE OR next_since IS NOT NULL) AS e
+ON e.id = c.id WHERE e.id IS NULL OR opens
 
 -- name: rewritten_versions
 -- Only columns that make no version have changed.
