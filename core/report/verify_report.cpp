@@ -9,6 +9,17 @@ std::string cell_text(const Json& value) {
   return value.is_null() ? "NULL" : shown(value.get<std::string>());
 }
 
+// Only the start of a long value is shown, so this leaves out most of what it has in common with the other.
+std::string text_beside(const Json& value, const Json& other) {
+  constexpr size_t most_common = 60;
+  if (value.is_null() || other.is_null()) return cell_text(value);
+  const auto& text = value.get_ref<const std::string&>();
+  const auto common = static_cast<size_t>(
+      std::ranges::mismatch(text, other.get_ref<const std::string&>()).in1 - text.begin());
+  if (common <= most_common) return shown(text);
+  return shown("..." + text.substr(cut_to(text, common - (most_common / 2)).size()));
+}
+
 std::string cells_text(const Json& cells) {
   return join(cells.items(), " ",
               [](const auto& cell) { return cell.key() + "=" + cell_text(cell.value()); });
@@ -21,8 +32,9 @@ std::string example_text(const Json& example) {
                             (example.at("key").empty() ? "" : " " + cells_text(example.at("key"))) + ": ";
   if (source.is_null() || target.is_null()) return start + cells_text(source.is_null() ? target : source);
   return start + join(source.items(), "; ", [&](const auto& cell) {
-           return cell.key() + " is " + cell_text(target.at(cell.key())) + ", and in the source " +
-                  cell_text(cell.value());
+           const Json& stored = target.at(cell.key());
+           return cell.key() + " is " + text_beside(stored, cell.value()) + ", and in the source " +
+                  text_beside(cell.value(), stored);
          });
 }
 

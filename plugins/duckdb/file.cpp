@@ -56,7 +56,8 @@ std::shared_ptr<duck::Database> wait_for_file(const fs::path& path, const Setup&
       return std::make_shared<duck::Database>(path, setup.context, options_for(read_only));
     } catch (const Error& error) {
       const std::string message = error.what();
-      const size_t held = message.find("is held in ");
+      // A process that is ending has no program any more.
+      const size_t held = message.find("is held in /");
       if (message.find("Could not set lock") == std::string::npos)
         throw error.at("cannot open " + path.string());
       const std::string holder = held == std::string::npos

@@ -46,6 +46,14 @@ def test_it_names_exactly_the_wrong_keys_among_very_many(project, rows, memory):
     assert named(project.command("verify")) == []
 
 
+def test_long_values_are_shown_where_they_differ(project):
+    project.source_sql("CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, repeat('é', 500))")
+    project.run()
+    project.query("UPDATE t SET v = v || '!'")
+    text = project.weir("verify", project.path, status=3).out
+    assert f"v is '...{'é' * 15}!', and in the source '...{'é' * 15}'" in text
+
+
 def test_the_report_for_people(project):
     loaded(project).query(TAMPER)
     text = project.weir("verify", project.path, status=3).out
