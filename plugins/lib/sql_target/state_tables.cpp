@@ -34,7 +34,7 @@ bool StateTables::exists() { return exists_ = exists_ || !stored_columns(session
 void StateTables::create() {
   for (const auto& [table, columns] :
        {std::pair{entries_, keyed_entry_columns()}, {scopes_, keyed_scope_columns()}}) {
-    if (stored_columns(session_, table).empty())
+    if (table == scopes_ ? !exists() : stored_columns(session_, table).empty())
       create_table(session_, table, with_native_types(session_.dialect(), {}, columns));
     ensure_index(session_, table, columns.key(), false);
   }
@@ -92,6 +92,19 @@ void StateTables::delete_rows(const Table& table, const std::string& id) {
 
 void StateTables::clear_entries(const std::vector<std::string>& names) {
   for (const auto& name : names) delete_rows(entries_, id_of(Json(name)));
+}
+
+void StateTables::put_entries(const Scope& scope) {
+  const Dialect& dialect = session_.dialect();
+  const std::string id = id_of(Json(scope.name));
+  const std::string remove =
+      "DELETE FROM {table} WHERE {id} = {1} AND " + dialect.quoted("key_id") + " = {2}";
+  const std::string add =
+      "INSERT INTO {table} (" + dialect.name_list(keyed_entry_columns()) + ") VALUES ({1}, {2}, {3}, {4})";
+  for (const auto& [key, value] : scope.entries) {
+    session_.execute(sql(entries_, remove), {id, hex_hash(key)});
+    if (value) session_.execute(sql(entries_, add), {id, hex_hash(key), key, *value});
+  }
 }
 
 void StateTables::write_entries(const Scope& scope, TableWriter& writer) const {

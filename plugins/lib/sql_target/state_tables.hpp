@@ -16,6 +16,8 @@ class StateTables : public ScopeTables {
   // Unlike `store_scopes`, this takes no lock, so another run may still commit first.
   bool is_current(const Scope& scope);
   const Table& entries_table() const { return entries_; }
+  // One by one, or all through the writer.
+  void put_entries(const Scope& scope);
   void write_entries(const Scope& scope, TableWriter& writer) const;
 
   // Where DDL commits by itself, a table is marked before it is made, and unmarked by the commit that claims

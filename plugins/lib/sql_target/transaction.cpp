@@ -37,9 +37,17 @@ void Transaction::work(const Table& table, const WorkStep& step, const BatchVisi
   });
 }
 
+// A staging table takes as many round trips as four entries do.
+bool Transaction::stages_entries(const std::vector<Scope>& scopes) const {
+  size_t entries = 0;
+  for (const Scope& scope : scopes) entries += scope.entries.size();
+  return entries > 4 || !session_.loads_in_place();
+}
+
 void Transaction::finish_loading(const std::vector<Scope>& scopes) {
+  const bool stages = stages_entries(scopes);
   for (const Scope& scope : scopes) {
-    if (scope.document && !scope.entries.empty())
+    if (stages && scope.document && !scope.entries.empty())
       state_.write_entries(scope, writer_of(state_.entries_table()));
   }
   for (auto& [table, writer] : pending_.writers) naming_in_errors(table, [&] { writer.finish_loading(); });
@@ -87,6 +95,10 @@ void Transaction::store_state(const std::vector<Scope>& scopes) {
   state_.store_scopes(scopes);
   for (const Table& table : pending_.marked) state_.unmark(table);
   if (pending_.writers.contains(state_.entries_table())) writer_of(state_.entries_table()).apply();
+  if (stages_entries(scopes)) return;
+  for (const Scope& scope : scopes) {
+    if (scope.document) state_.put_entries(scope);
+  }
 }
 
 TableCounts Transaction::apply_writes() {

@@ -50,6 +50,7 @@ class Transaction {
   };
 
   TableWriter& writer_of(const Table& table);
+  bool stages_entries(const std::vector<Scope>& scopes) const;
 
   Session& session_;
   StateTables& state_;
