@@ -280,8 +280,16 @@ bool TableWriter::is_better_rewritten(const Schema& changed) {
   const size_t bytes = upserted_bytes(changed);
   const size_t text_bytes = upserted_bytes(
       changed.where([](const Column& column) { return column.type.is_bytes() || column.type.is_nested(); }));
-  return text_bytes > memory_bytes_ / 8 || (bytes > memory_bytes_ / 8 && has_room_to_delete()) ||
+  const bool is_large = bytes > memory_bytes_ / 8 || scattered_update_bytes(changed) > memory_bytes_ / 2;
+  return text_bytes > memory_bytes_ / 8 || (is_large && has_room_to_delete()) ||
          (bytes > memory_bytes_ / 4 && remover().can_remake());
+}
+
+// For each column, DuckDB sets aside room for a whole vector once one of its rows is updated.
+size_t TableWriter::scattered_update_bytes(const Schema& changed) {
+  constexpr size_t bytes_per_value = 12;
+  const auto rows = std::min(fresh_.rows * int64_t{duck::vector_rows}, file_.count(table_.sql()));
+  return static_cast<size_t>(rows) * changed.size() * bytes_per_value;
 }
 
 TableWriter::Difference TableWriter::compare(const Schema& values) {

@@ -66,6 +66,7 @@ class TableWriter {
   bool has_room_to_delete();
   bool is_worth_comparing(const Schema& values);
   bool is_better_rewritten(const Schema& changed);
+  size_t scattered_update_bytes(const Schema& changed);
   size_t upserted_bytes(const Schema& columns) const;
   void apply_appends();
 
