@@ -47,11 +47,16 @@ class CommitPolicy {
     if (!at_checkpoint_) return false;
     const auto now = std::chrono::steady_clock::now();
     constexpr size_t worthwhile_bytes = size_t{2} << 20U;
-    const auto wait = bytes_ >= worthwhile_bytes ? std::min(every_, {overlaps_every_}) : every_;
+    // A target that suggests few commits reads its whole tables for each, so most of the time must go between them.
+    if (is_busy && overlaps_every_ >= std::chrono::seconds(1))
+      pause_ = 4 * std::chrono::duration_cast<std::chrono::microseconds>(now - last_);
+    const auto wait =
+        bytes_ >= worthwhile_bytes ? std::min(every_, {std::max(overlaps_every_, pause_)}) : every_;
     const bool is_due = wait && ((now - last_ >= *wait && !is_busy) || bytes_ >= most_bytes_);
     if (!is_due && !is_demanded_) return false;
     at_checkpoint_ = false;
     bytes_ = 0;
+    pause_ = {};
     last_ = now;
     return true;
   }
@@ -59,6 +64,7 @@ class CommitPolicy {
  private:
   std::optional<std::chrono::microseconds> every_;
   std::chrono::microseconds overlaps_every_ = std::chrono::microseconds::max();
+  std::chrono::microseconds pause_{};
   size_t most_bytes_;
   std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
   size_t bytes_ = 0;

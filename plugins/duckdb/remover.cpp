@@ -1,23 +1,29 @@
 #include "plugins/duckdb/remover.hpp"
 
 #include <format>
-
 #include <utility>
+
 #include "plugins/duckdb/details.hpp"
 
 namespace weir::duckdb {
+
+constexpr int64_t bytes_per_mark = 8;
 
 Remover::Remover(File& file, duck::TableName table, size_t memory_bytes)
     : file_(file), table_(std::move(table)), memory_bytes_(memory_bytes) {}
 
 bool Remover::fits(int64_t marks, int64_t joined_rows) const {
-  constexpr int64_t bytes_per_mark = 8;
   constexpr int64_t bytes_per_joined_row = 32;
   return std::cmp_less_equal((marks * bytes_per_mark) + (joined_rows * bytes_per_joined_row),
                              memory_bytes_ / 8 * 7);
 }
 
 bool Remover::has_room_for(int64_t rows) { return fits(file_.count(table_.sql()), rows); }
+
+size_t Remover::most_mark_bytes() {
+  const int64_t rows = file_.count(table_.sql());
+  return fits(rows, 0) ? static_cast<size_t>(rows * bytes_per_mark) : memory_bytes_ / 2;
+}
 
 bool Remover::can_remake() {
   return file_.count(

@@ -12,6 +12,8 @@ class Remover {
 
   // Whether so many rows can be deleted where they are, however they are scattered.
   bool has_room_for(int64_t rows);
+  // The most that the marks take after `remove`.
+  size_t most_mark_bytes();
   // Not if that would lose something that a user gave the table.
   bool can_remake();
   // Makes the table anew, from the rows that the `clauses` leave.

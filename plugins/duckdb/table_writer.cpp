@@ -211,14 +211,11 @@ void TableWriter::apply_deletes() {
   if (all.empty()) return;
   // The appender checks its work by the table's row count.
   if (appends_) appends_->finish();
-  // DuckDB's marks of deleted rows still take memory when the upserts are compared, so leave room for both.
-  size_t compared = 0;
-  for (const auto& [column, bytes] : upserted_bytes_) compared += bytes;
   int64_t upserted = upserts_ ? upserts_->rows() : 0;
   for (const Relation& rows : queries_[WEIR_WRITE_UPSERT]) upserted += rows.rows;
   for (const auto& [sql, columns, rows] : all)
-    counts_.deleted +=
-        remover(std::min(compared, most_compared_bytes())).remove(sql, rows + upserted, columns);
+    counts_.deleted += remover().remove(sql, rows + upserted, columns);
+  if (upserted > 0) mark_bytes_ = remover().most_mark_bytes();
   if (deletes_) file_.execute("DROP TABLE temp." + staging_name("deletes"));
   deletes_.reset();
 }
@@ -254,13 +251,17 @@ void TableWriter::apply_upserts() {
   upserted_bytes_.clear();
 }
 
+// A comparison takes a join that holds the fresh values, while DuckDB still holds its marks of deleted rows.
+size_t TableWriter::most_compared_bytes() const {
+  const size_t marks = std::min(mark_bytes_ * removing_tables_ * 4 / 3, memory_bytes_ / 8 * 7);
+  return (memory_bytes_ - marks) / 3;
+}
+
 bool TableWriter::can_compare(const Schema& values) const {
   return upserted_bytes(values) <= most_compared_bytes();
 }
 
-Remover TableWriter::remover(size_t reserved_bytes) {
-  return {file_, table_, (memory_bytes_ - reserved_bytes) / removing_tables_};
-}
+Remover TableWriter::remover() { return {file_, table_, memory_bytes_ / removing_tables_}; }
 
 bool TableWriter::has_room_to_delete() { return remover().has_room_for(fresh_.rows); }
 

@@ -54,15 +54,14 @@ class TableWriter {
   void apply_deletes();
   void apply_updates();
   void apply_upserts();
-  // A comparison takes a join that holds the fresh values.
-  size_t most_compared_bytes() const { return memory_bytes_ / 3; }
+  size_t most_compared_bytes() const;
   // `values` are the columns outside the key.
   bool can_compare(const Schema& values) const;
   // Leaves the keys that are stored in the table "matched".
   Difference compare(const Schema& values);
   Counts update_what_changed(const Schema& values);
   Counts rewrite_rows(const Schema& values);
-  Remover remover(size_t reserved_bytes = 0);
+  Remover remover();
   bool has_room_to_delete();
   bool is_worth_comparing(const Schema& values);
   bool is_better_rewritten(const Schema& changed);
@@ -75,6 +74,7 @@ class TableWriter {
   size_t number_;
   size_t memory_bytes_;
   size_t removing_tables_ = 1;
+  size_t mark_bytes_ = 0;
   std::map<std::string, size_t> upserted_bytes_;  // By column.
   Schema key_;
   Schema made_;  // Its columns, if this has just made it with plain types.

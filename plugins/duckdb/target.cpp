@@ -69,7 +69,8 @@ TableWriter& DuckdbTarget::writer(const Table& table) {
 
 TableCounts DuckdbTarget::commit(const std::vector<Scope>& scopes) {
   TableCounts counts;
-  const auto removing = std::ranges::count_if(writers_, [](const auto& one) { return one.second.may_remove_rows(); });
+  const auto removing =
+      std::ranges::count_if(writers_, [](const auto& one) { return one.second.may_remove_rows(); });
   for (auto& [table, writer] : writers_) {
     counts[table] = writer.finish(std::max<size_t>(1, removing));
     if (!writer.has_made_table() || std::cmp_greater(counts[table].inserted, duck::vector_rows))

@@ -40,7 +40,8 @@ void WorkTables::run(const Table& table, const WorkStep& step, const BatchVisito
     std::string match = typed_query(step.query, matched, duck::stored_type);
     if (!step.last_by.empty()) {
       match = std::format(
-          "(SELECT {0}, max(stored.{1}) AS {1} FROM {2} AS stored SEMI JOIN {3} AS wanted ON {4} GROUP BY ALL)",
+          "(SELECT {0}, max(stored.{1}) AS {1} FROM {2} AS stored SEMI JOIN {3} AS wanted ON {4} GROUP BY "
+          "ALL)",
           duck::name_list(matched, "stored."), duck::name(step.last_by), file_.table(table).sql(), match,
           duck::all_equal(matched, "stored", "wanted"));
       matched.emplace_back().name = step.last_by;

@@ -134,3 +134,24 @@ def test_the_first_load_before_a_change_table_fits_in_the_limit(project):
     project.manifest(defaults={"key": "id", "history": True, "detect": detect}, limits={"memory": "256MB"})
     assert "twice as much" not in project.run().err
     assert project.query("SELECT count(*), max(year(_weir_from)) FROM t__history") == [(700_000, 1970)]
+
+
+def test_scattered_deletes_beside_updates_do_not_make_the_table_anew(project):
+    values = ", ".join(f"0::BIGINT AS v{n}" for n in range(12))
+
+    def save(changed, kept):
+        project.source_sql(f"""COPY (SELECT i AS id, ({changed})::INT AS n, {values} FROM range(5000000) r(i)
+            WHERE {kept}) TO '{project.path.parent}/t.parquet'""")
+
+    project.manifest(
+        source={"plugin": "files", "url": "t.parquet", "settle": "0s"},
+        defaults={"key": "id", "detect": "compare"},
+        limits={"memory": "256MB"},
+    )
+    save("false", "true")
+    project.run()
+    save("i % 25 = 1", "i % 1000 > 0")
+    outcome = project.run("--log-level", "trace")
+    assert outcome.counts() == {"read": 4_995_000, "updated": 200_000, "deleted": 5000}
+    assert not any(sign in outcome.err for sign in ["CREATE OR REPLACE TABLE", "twice as much"])
+    assert project.query("SELECT count(*), sum(n) FROM t") == [(4_995_000, 200_000)]
