@@ -23,7 +23,9 @@ def test_a_key_that_comes_again_is_rejected_and_its_row_stays(project, value):
 @pytest.mark.parametrize("settings", [{}, {"history": True}, {"history": {"from": "day"}}], ids=str)
 @pytest.mark.parametrize(("stray", "later"), [("a", "a"), ("other", "a"), ("other", "new")])
 def test_a_stray_second_row_of_a_key_is_reported_and_a_reload_removes_it(project, settings, stray, later):
-    loaded(project, "SELECT *, DATE '2030-01-01' AS day FROM (VALUES (1, 'a'), (2, 'b')) t(id, v)", **settings)
+    loaded(
+        project, "SELECT *, DATE '2030-01-01' AS day FROM (VALUES (1, 'a'), (2, 'b')) t(id, v)", **settings
+    )
     project.query(f"INSERT INTO t SELECT * REPLACE ('{stray}' AS v) FROM t WHERE id = 1")
     project.source_sql(f"UPDATE t SET v = '{later}' WHERE id = 1")
     assert "more than one row with the key '1'" in project.run(status=1).dataset()["error"]

@@ -47,7 +47,9 @@ def test_it_names_exactly_the_wrong_keys_among_very_many(project, rows, memory):
 
 
 def test_long_values_are_shown_where_they_differ(project):
-    project.source_sql("CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, repeat('é', 500))")
+    project.source_sql(
+        "CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, repeat('é', 500))"
+    )
     project.run()
     project.query("UPDATE t SET v = v || '!'")
     text = project.weir("verify", project.path, status=3).out

@@ -76,9 +76,11 @@ def small_files(bench: Bench) -> Iterator[Workload]:
     folder = bench.folder / "in/lineitem"
     folder.mkdir(parents=True)
     types = saved_as_csv(bench, f"lineitem({count * 100})")
-    header, *lines = (bench.folder / "lineitem.csv").read_text().splitlines(keepends=True)
-    for number in range(count):
-        (folder / f"{number:06}.csv").write_text(header + "".join(lines[number * 100 : number * 100 + 100]))
+    # Line by line, since this process's peak memory would count as that of the programs that it starts.
+    with open(bench.folder / "lineitem.csv") as lines:
+        header = next(lines)
+        for number in range(count):
+            (folder / f"{number:06}.csv").write_text(header + "".join(next(lines) for _ in range(100)))
     read = f"read_csv('in/lineitem/*.csv', header = true, auto_detect = false, columns = {types})"
     commands = {
         "DuckDB SQL": shell("out.duckdb", f"CREATE TABLE lineitem AS FROM {read}"),
