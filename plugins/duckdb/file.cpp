@@ -36,8 +36,8 @@ void create_file(const fs::path& path, const Context& context) {
 }
 
 // A small commit needs its joins' filters, or it reads the whole table. The joins of the target and of its work are
-// safe with them, since each scans a plain table, and only once the filter is filled. Each join holds its right side in memory, as
-// it is written, since DuckDB misjudges the sizes of work tables and would hold the stored rows instead.
+// safe with them, since each scans a plain table, and only once the filter is filled. Each join holds its right side
+// in memory, as it is written, since DuckDB misjudges the sizes of work tables and would hold the stored rows instead.
 std::string own_optimizers_off() {
   return std::string(duck::unsound_optimizers) + ",join_order,build_side_probe_side";
 }

@@ -30,10 +30,13 @@ void OldKeys::visit(const BatchVisitor& visit) {
   if (!has_images_) return;
   rows_->finish();
   const Schema columns = numbered(noted_);
+  const std::string& sequence = columns[noted_.index_of(WEIR_COLUMN_SEQUENCE)].name;
+  // An image stands for a delete only if its update was read, and no row of its sequence has its key.
   const std::string images = std::format(
-      "SELECT image.* EXCLUDE (is_image) FROM noted_keys AS image JOIN noted_keys AS later USING ({}) "
-      "WHERE image.is_image AND NOT later.is_image AND NOT ({})",
-      columns[noted_.index_of(WEIR_COLUMN_SEQUENCE)].name, duck::all_equal(columns.key(), "image", "later"));
+      "WITH later AS (FROM noted_keys WHERE NOT is_image) SELECT * EXCLUDE (is_image) FROM noted_keys "
+      "SEMI JOIN later USING ({0}) ANTI JOIN later USING ({0}, {1}) WHERE is_image AND {2}",
+      sequence, duck::name_list(columns.key()),
+      join(columns.key(), " AND ", [](const Column& column) { return column.name + " IS NOT NULL"; }));
   scratch_->query(images, noted_, [&](const Batch& found) {
     Batch deletes{found.rows, {}};
     for (const Column& column : feed_) {

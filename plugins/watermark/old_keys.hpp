@@ -1,5 +1,5 @@
-// Finds the keys that updates have left behind. A before image and its update share a sequence, which no other
-// change has, and may be read in any order.
+// Finds the keys that updates have left behind. A before image and its update share a sequence, and may be
+// read in any order.
 #pragma once
 
 #include "plugins/lib/scratch/duck.hpp"

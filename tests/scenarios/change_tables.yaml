@@ -42,6 +42,10 @@ a before image with another key deletes that key, wherever it stands:
           3  | c2 | 2030-01-03 | NULL
           10 | a  | 2030-01-01 | NULL
     - {unchanged: true}
+    - source: |
+        INSERT INTO t__ct VALUES ('04', 'B', '2030-01-04', 1, 'b'), ('04', 'U', '2030-01-04', 1, 'b4'),
+          ('04', 'B', '2030-01-04', 3, 'c2'), ('04', 'U', '2030-01-04', 3, 'c4'), ('05', 'B', '2030-01-05', 10, 'a')
+      tables: {t: "id | v\n1 | b4\n3 | c4\n10 | a"}
 
 a change table of another name is not a dataset of its own:
   steps:
