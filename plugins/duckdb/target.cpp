@@ -72,7 +72,7 @@ TableCounts DuckdbTarget::commit(const std::vector<Scope>& scopes) {
   const auto removing =
       std::ranges::count_if(writers_, [](const auto& one) { return one.second.may_remove_rows(); });
   for (auto& [table, writer] : writers_) {
-    counts[table] = writer.finish(std::max<size_t>(1, removing));
+    counts[table] = writer.finish(std::max<size_t>(1, static_cast<size_t>(removing)));
     if (!writer.has_made_table() || std::cmp_greater(counts[table].inserted, duck::vector_rows))
       has_written_much = true;
   }
